@@ -1,0 +1,3 @@
+//! The `nearcast` command.
+
+fn main() {}
