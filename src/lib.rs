@@ -1,5 +1,10 @@
 //! Knows where everything in an online game is, and who can see it.
 
+mod entity;
+mod error;
 mod geom;
+mod limits;
 
+pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
+pub use error::{Error, Result};
 pub use geom::{Dir, Pos, Rect, Tile};

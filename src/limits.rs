@@ -1,0 +1,12 @@
+//! The engine's fixed limits. Past one, a call is refused with [`Error::Limit`](crate::Error::Limit).
+
+/// A map's longest side in pixels: a coordinate fits 20 bits.
+pub const MAP_SIDE: u32 = 1 << 20;
+/// Entities in a world at once: a handle fits the 24 bits that a move gives it, and 0 is none.
+pub const ENTITIES: usize = (1 << 24) - 1;
+/// The bytes in the name of a map, region or hazard.
+pub const NAME_BYTES: usize = 255;
+/// The game's own bytes about one entity.
+pub const STATE_BYTES: usize = 4096;
+/// The bytes in one game message, either way.
+pub const MESSAGE_BYTES: usize = 16 * 1024;
