@@ -33,6 +33,7 @@ macro_rules! coded {
         }
     };
 }
+pub(crate) use coded;
 
 coded! {
     /// What an entity is. Players, NPCs and monsters are actors.

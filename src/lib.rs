@@ -1,9 +1,13 @@
 //! Knows where everything in an online game is, and who can see it.
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod entity;
 mod error;
 mod geom;
 mod limits;
+mod wire;
 
 pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use error::{Error, Result};

@@ -1,3 +1,5 @@
 //! The `nearcast` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    nearcast::cli::main()
+}

@@ -1,0 +1,47 @@
+//! The `nearcast` command. Each subcommand is a file with a clap `Args` and a `run`.
+
+mod failure;
+mod progress;
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+
+use failure::{Context, Failure};
+use progress::Progress;
+
+/// Knows where everything in an online game is, and tells each player what it can see.
+#[derive(Parser)]
+#[command(name = "nearcast", version)]
+struct Cli {
+    /// How much to log on stderr: off, error, warn, info, debug or trace
+    #[arg(long, global = true, env = "NEARCAST_LOG", default_value = "info", value_name = "LEVEL")]
+    log: LevelFilter,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn run(command: Command) -> Result<ExitCode, Failure> {
+    match command {}
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_max_level(cli.log)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+    run(cli.command).unwrap_or_else(|failure| {
+        // With stderr closed, the status is all that is left to say it with.
+        let _ = writeln!(std::io::stderr(), "error: {failure}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,23 @@
+//! The bytes between server and client. `docs/protocol.md` describes them.
+
+pub(crate) mod control;
+pub(crate) mod framing;
+pub(crate) mod generated;
+#[cfg(feature = "net")]
+pub(crate) mod request;
+
+use crate::geom::Pos;
+
+/// The protocol version that a hello must name.
+#[cfg(feature = "net")]
+pub(crate) const VERSION: u32 = 1;
+
+/// One entity's share of a view's checksum, which is the wrapping sum of these over the view and the
+/// player itself. A sum needs no order, so the server can add up whole blocks.
+#[inline]
+pub(crate) fn checksum_term(handle: u32, pos: Pos) -> u32 {
+    const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+    let packed = u64::from(handle) << 40 | (pos.x as u64) << 20 | pos.y as u64;
+    let mixed = packed.wrapping_mul(GOLDEN);
+    ((mixed ^ mixed >> 32).wrapping_mul(GOLDEN) >> 32) as u32
+}

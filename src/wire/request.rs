@@ -1,0 +1,174 @@
+//! What a client sends: `schemas/client.fbs` as a Rust enum.
+
+use flatbuffers::FlatBufferBuilder;
+
+use super::framing::{BadMessage, verified};
+use super::generated::{client as schema, frame};
+use crate::entity::{Face, Mode, Step};
+use crate::geom::{Dir, Pos};
+use crate::limits;
+
+/// The longest request: a game message and the tables around it.
+pub(crate) const REQUEST_BYTES: usize = limits::MESSAGE_BYTES + 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Request<'a> {
+    /// The token is empty for a guest.
+    Hello {
+        version: u32,
+        token: &'a str,
+    },
+    /// A decoded step always has its reset number.
+    Step(Step),
+    Message(&'a [u8]),
+    Refresh,
+    Ping(u32),
+    Pong(u32),
+}
+
+impl<'a> Request<'a> {
+    /// Reads one whole message, prefix included.
+    pub(crate) fn decode(message: &'a [u8]) -> Result<Request<'a>, BadMessage> {
+        let request = verified::<schema::Request>(message, 2)?;
+        if let Some(step) = request.body_as_step() {
+            decode_step(step).map(Request::Step)
+        } else if let Some(hello) = request.body_as_hello() {
+            Ok(Request::Hello { version: hello.version(), token: hello.token().unwrap_or("") })
+        } else if let Some(message) = request.body_as_message() {
+            let bytes = message.bytes().unwrap_or_default().bytes();
+            if bytes.len() > limits::MESSAGE_BYTES {
+                return Err(BadMessage::TooLarge {
+                    size: bytes.len(),
+                    limit: limits::MESSAGE_BYTES,
+                });
+            }
+            Ok(Request::Message(bytes))
+        } else if request.body_as_refresh().is_some() {
+            Ok(Request::Refresh)
+        } else if let Some(ping) = request.body_as_ping() {
+            Ok(Request::Ping(ping.nonce()))
+        } else if let Some(pong) = request.body_as_pong() {
+            Ok(Request::Pong(pong.nonce()))
+        } else {
+            Err(unknown("request", request.body_type().0))
+        }
+    }
+
+    /// The size-prefixed message, made in `builder`, which is emptied first.
+    pub(crate) fn encode<'b>(self, builder: &'b mut FlatBufferBuilder<'_>) -> &'b [u8] {
+        use schema::Body;
+        builder.reset();
+        let (body_type, body) = match self {
+            Request::Hello { version, token } => {
+                let args = schema::HelloArgs { version, token: Some(builder.create_string(token)) };
+                (Body::Hello, schema::Hello::create(builder, &args).as_union_value())
+            }
+            Request::Step(step) => {
+                let args = schema::StepArgs {
+                    mode: frame::Mode(step.mode as u8),
+                    face: frame::Face(step.face as u8),
+                    dir: Dir::code(step.dir),
+                    speed: step.speed,
+                    x: step.to.x,
+                    y: step.to.y,
+                    reset: step.reset.unwrap_or(0),
+                };
+                (Body::Step, schema::Step::create(builder, &args).as_union_value())
+            }
+            Request::Message(bytes) => {
+                let args = schema::MessageArgs { bytes: Some(builder.create_vector(bytes)) };
+                (Body::Message, schema::Message::create(builder, &args).as_union_value())
+            }
+            Request::Refresh => {
+                let args = schema::RefreshArgs {};
+                (Body::Refresh, schema::Refresh::create(builder, &args).as_union_value())
+            }
+            Request::Ping(nonce) => {
+                let args = schema::PingArgs { nonce };
+                (Body::Ping, schema::Ping::create(builder, &args).as_union_value())
+            }
+            Request::Pong(nonce) => {
+                let args = schema::PongArgs { nonce };
+                (Body::Pong, schema::Pong::create(builder, &args).as_union_value())
+            }
+        };
+        let args = schema::RequestArgs { body_type, body: Some(body) };
+        let root = schema::Request::create(builder, &args);
+        builder.finish_size_prefixed(root, None);
+        builder.finished_data()
+    }
+}
+
+fn decode_step(step: schema::Step<'_>) -> Result<Step, BadMessage> {
+    let (mode, face, dir) = (step.mode().0, step.face().0, step.dir());
+    if dir > Dir::NONE {
+        return Err(unknown("direction", dir));
+    }
+    Ok(Step {
+        to: Pos::new(step.x(), step.y()),
+        mode: Mode::from_code(mode).ok_or_else(|| unknown("mode", mode))?,
+        face: Face::from_code(face).ok_or_else(|| unknown("face", face))?,
+        dir: Dir::from_index(dir),
+        speed: step.speed(),
+        reset: Some(step.reset()),
+    })
+}
+
+fn unknown(what: &str, code: u8) -> BadMessage {
+    BadMessage::Malformed(format!("unknown {what} {code}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn samples() -> [Request<'static>; 7] {
+        let step = Step::new(Mode::Charge, Pos::new(-3, 900_000)).face(Face::Jump).reset(7);
+        [
+            Request::Hello { version: 1, token: "abc" },
+            Request::Step(step),
+            Request::Step(step.dir(Dir::Up).speed(99)),
+            Request::Message(b"hi"),
+            Request::Refresh,
+            Request::Ping(0),
+            Request::Pong(u32::MAX),
+        ]
+    }
+
+    #[test]
+    fn every_request_reads_back_as_written() {
+        let mut builder = FlatBufferBuilder::new();
+        for request in samples() {
+            assert_eq!(Request::decode(request.encode(&mut builder)), Ok(request));
+        }
+    }
+
+    #[test]
+    fn damaged_requests_never_panic_and_unknown_values_are_named() {
+        let mut builder = FlatBufferBuilder::new();
+        let mut refusals = std::collections::HashSet::new();
+        for request in samples() {
+            let good = request.encode(&mut builder).to_vec();
+            for at in 0..good.len() {
+                assert!(Request::decode(&good[..at]).is_err());
+                for value in [0, 9, 0x80, 0xff] {
+                    let mut bad = good.clone();
+                    bad[at] = value;
+                    refusals.extend(Request::decode(&bad).err().map(|error| error.to_string()));
+                }
+            }
+        }
+        for what in ["request", "mode", "face", "direction"] {
+            assert!(refusals.contains(&format!("unknown {what} 9")), "{what}");
+        }
+    }
+
+    #[test]
+    fn the_longest_game_message_fits_and_a_longer_one_is_refused() {
+        let (mut builder, bytes) = (FlatBufferBuilder::new(), vec![0; limits::MESSAGE_BYTES + 1]);
+        let longest = Request::Message(&bytes[1..]).encode(&mut builder);
+        assert!(longest.len() <= REQUEST_BYTES && Request::decode(longest).is_ok());
+        let refused = Request::decode(Request::Message(&bytes).encode(&mut builder));
+        assert!(matches!(refused, Err(BadMessage::TooLarge { .. })));
+    }
+}
