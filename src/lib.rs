@@ -3,6 +3,7 @@
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+pub mod client;
 mod entity;
 mod error;
 mod geom;

@@ -1,0 +1,350 @@
+//! Reads one frame into a view, in the protocol's order, and notes the first rule that it breaks.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use super::update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds};
+use super::view::{Held, View};
+use super::violation::{Rule, Violation};
+use crate::entity::{Face, Kind, Mode, Reason};
+use crate::geom::{Dir, Pos, Rect, Tile};
+use crate::limits;
+use crate::wire::control::CloseCode;
+use crate::wire::framing::verified;
+use crate::wire::generated::frame as schema;
+
+/// `Frame`, `Enter` and `Close`.
+const FRAME_TABLES: usize = 3;
+
+pub(super) fn apply(view: &mut View, bytes: &[u8]) -> Option<Violation> {
+    let frame = match verified::<schema::Frame>(bytes, FRAME_TABLES) {
+        Ok(frame) => frame,
+        Err(error) => {
+            view.update.restart(0);
+            return Some(Violation::new(Rule::Malformed, view.tick, error));
+        }
+    };
+    let tick = frame.tick();
+    view.update.restart(tick);
+    view.update.ping = frame.ping();
+    view.update.pong = frame.pong();
+    view.update.close = frame.close().map(|close| Close {
+        code: CloseCode::from_code(close.code().0).unwrap_or(CloseCode::Other),
+        text: close.text().unwrap_or_default().to_owned(),
+    });
+    if tick == 0 && !is_about_the_world(frame) {
+        return None;
+    }
+    let payload = frame.payload().unwrap_or_default().bytes();
+    let mut reader = Reader { view, tick, payload, bounds: Rect::default(), broken: None };
+    reader.read(frame);
+    reader.broken
+}
+
+fn is_about_the_world(frame: schema::Frame<'_>) -> bool {
+    use schema::Frame as F;
+    let vtable = frame._tab.vtable();
+    // A field's slot follows its place in the schema, where the world's fields stand together.
+    (F::VT_MOVES..=F::VT_HAZARDS_GONE).step_by(2).any(|slot| vtable.get(slot) != 0)
+}
+
+/// Whether tick `a` is after tick `b`. Tick numbers wrap.
+fn is_after(a: u32, b: u32) -> bool {
+    a.wrapping_sub(b).cast_signed() > 0
+}
+
+/// Where a move ends.
+#[derive(Clone, Copy)]
+enum Target {
+    /// The low ten bits of x, and above them those of y.
+    Near(u32),
+    Exact(Pos),
+}
+
+impl Target {
+    fn resolve(self, from: Pos) -> Pos {
+        // The shifts sign-extend a ten-bit difference to -512..511.
+        let near = |low: u32, held: i32| {
+            held.wrapping_add(low.cast_signed().wrapping_sub(held) << 22 >> 22)
+        };
+        match self {
+            Target::Near(bits) => Pos::new(near(bits, from.x), near(bits >> 10, from.y)),
+            Target::Exact(pos) => pos,
+        }
+    }
+}
+
+struct Reader<'a> {
+    view: &'a mut View,
+    tick: u32,
+    /// What is left of it.
+    payload: &'a [u8],
+    bounds: Rect,
+    broken: Option<Violation>,
+}
+
+// A method that gives none has noted why. Its record is skipped, and the frame is read on.
+impl<'a> Reader<'a> {
+    fn read(&mut self, frame: schema::Frame<'_>) -> Option<()> {
+        let (tick, last) = (self.tick, self.view.tick);
+        if self.view.map.is_some() && !is_after(tick, last) {
+            return self.refuse(Rule::TickOrder, format_args!("it follows tick {last}"));
+        }
+        if let Some(enter) = frame.enter() {
+            self.enter(enter)?;
+        }
+        let Some(map) = &self.view.map else {
+            return self.refuse(Rule::NotEntered, "the first frame has no enter");
+        };
+        self.bounds = Rect::new(0, 0, map.size.0, map.size.1);
+        self.view.tick = tick;
+
+        for handle in frame.gone().unwrap_or_default() {
+            self.gone(handle);
+        }
+        for appear in frame.appear().unwrap_or_default() {
+            self.appear(appear);
+        }
+        for short in frame.moves().unwrap_or_default() {
+            let (who, to) = (short.who(), short.to());
+            let (mode, face, dir) =
+                ((who >> 24 & 3) as u8, (who >> 26 & 3) as u8, (who >> 28) as u8);
+            self.moved(who & 0xff_ffff, Target::Near(to), [mode, face, dir], (to >> 20) as u16);
+        }
+        for long in frame.long_moves().unwrap_or_default() {
+            let manner = [long.mode().0, long.heading() >> 4 & 3, long.heading() & 15];
+            let target = Target::Exact(Pos::new(long.x(), long.y()));
+            self.moved(long.handle(), target, manner, long.speed());
+        }
+        self.notes(frame);
+        self.own_affairs(frame);
+        self.terrain(frame);
+        self.check(frame.checksum()?)
+    }
+
+    fn enter(&mut self, enter: schema::Enter<'_>) -> Option<()> {
+        let map = MapInfo {
+            name: enter.map().to_owned(),
+            size: (enter.width(), enter.height()),
+            tile: (enter.tile_width(), enter.tile_height()),
+            block: (enter.block_width(), enter.block_height()),
+            radius: (enter.radius_x(), enter.radius_y()),
+            margin: enter.margin(),
+            tick: Duration::from_millis(enter.tick_ms().into()),
+        };
+        let is_empty = [map.size, map.tile, map.block].iter().any(|(x, y)| *x == 0 || *y == 0);
+        if is_empty || map.size.0.max(map.size.1) > limits::MAP_SIDE {
+            return self
+                .refuse(Rule::Malformed, "enter gives an impossible map, tile or block size");
+        }
+        self.bounds = Rect::new(0, 0, map.size.0, map.size.1);
+        let me = Seen {
+            id: enter.id(),
+            kind: Kind::Player,
+            pos: self.on_map(Pos::new(enter.x(), enter.y()))?,
+            dir: self.dir(enter.dir())?,
+            state: enter.state().unwrap_or_default().bytes().into(),
+        };
+        let handle = self.handle(enter.handle())?;
+        let view = &mut *self.view;
+        view.held.clear();
+        view.handles.clear();
+        view.hazards.clear();
+        view.tiles.clear();
+        (view.map, view.me, view.exact, view.update.enter) = (Some(map), handle, true, true);
+        self.hold(handle, me);
+        Some(())
+    }
+
+    fn hold(&mut self, handle: u32, seen: Seen) {
+        self.view.handles.insert(seen.id, handle);
+        self.view.held.insert(handle, Held { seen, told_in: self.tick, moved: false });
+    }
+
+    fn gone(&mut self, handle: u32) -> Option<()> {
+        if handle == self.view.me {
+            return self.refuse(Rule::UnknownHandle, "gone names the player itself");
+        }
+        let Some(held) = self.view.held.remove(&handle) else {
+            return self.unknown("gone", handle);
+        };
+        self.view.handles.remove(&held.seen.id);
+        self.view.update.gone.push(held.seen.id);
+        Some(())
+    }
+
+    fn appear(&mut self, appear: &schema::Appear) -> Option<()> {
+        let state = self.take(appear.length().into())?;
+        let (id, handle) = (appear.id(), self.handle(appear.handle())?);
+        if self.view.held.contains_key(&handle) {
+            return self
+                .refuse(Rule::SecondAppear, format_args!("handle {handle} is held already"));
+        }
+        if self.view.handles.contains_key(&id) {
+            return self.refuse(Rule::DuplicateId, format_args!("id {id} is held already"));
+        }
+        let seen = Seen {
+            id,
+            kind: self.known("kind", appear.kind().0, Kind::from_code)?,
+            pos: self.on_map(Pos::new(appear.x(), appear.y()))?,
+            dir: self.dir(appear.dir())?,
+            state: state.into(),
+        };
+        self.hold(handle, seen);
+        self.view.update.appear.push(id);
+        Some(())
+    }
+
+    #[inline]
+    fn moved(&mut self, handle: u32, target: Target, manner: [u8; 3], speed: u16) -> Option<()> {
+        let mode = self.known("mode", manner[0], Mode::from_code)?;
+        let face = self.known("face", manner[1], Face::from_code)?;
+        let dir = self.dir(manner[2])?;
+        let Some(held) = self.view.held.get_mut(&handle) else {
+            return self.unknown("move", handle);
+        };
+        let (id, from) = (held.seen.id, held.seen.pos);
+        let to = target.resolve(from);
+        if held.told_in == self.tick && held.moved {
+            return self.refuse(Rule::TwoMoves, format_args!("id {id} moves twice"));
+        }
+        if held.told_in == self.tick && to != from {
+            let detail = format_args!("id {id} appears at {from:?} and moves to {to:?}");
+            return self.refuse(Rule::Contradiction, detail);
+        }
+        if !self.bounds.contains(to) {
+            return self.refuse(Rule::OffMap, format_args!("id {id} moves to {to:?}"));
+        }
+        (held.told_in, held.moved) = (self.tick, true);
+        (held.seen.pos, held.seen.dir) = (to, dir.or(held.seen.dir));
+        let sequence = self.tick;
+        self.view.update.moves.push(Move { id, from, to, mode, face, dir, speed, sequence });
+        Some(())
+    }
+
+    fn notes(&mut self, frame: schema::Frame<'_>) -> Option<()> {
+        for note in frame.states().unwrap_or_default() {
+            let bytes = self.take(note.length())?;
+            if let Some(held) = self.view.held.get_mut(&note.handle()) {
+                held.seen.state = bytes.into();
+                self.view.update.states.push(held.seen.id);
+            } else {
+                self.unknown("state", note.handle());
+            }
+        }
+        for note in frame.messages().unwrap_or_default() {
+            let bytes = self.take(note.length())?.into();
+            let about = self.view.held.get(&note.handle()).map(|held| held.seen.id);
+            if about.is_none() && note.handle() != 0 {
+                self.unknown("message", note.handle());
+            }
+            self.view.update.messages.push(Message { about, bytes });
+        }
+        match self.payload.len() {
+            0 => Some(()),
+            left => self.refuse(Rule::Payload, format_args!("{left} bytes belong to nothing")),
+        }
+    }
+
+    fn own_affairs(&mut self, frame: schema::Frame<'_>) -> Option<()> {
+        if let Some(speeds) = frame.speeds() {
+            self.view.speeds = Speeds { walk: speeds.walk(), run: speeds.run() };
+        }
+        self.view.reset = frame.reset().unwrap_or(self.view.reset);
+        if self.view.update.enter && (frame.speeds().is_none() || frame.reset().is_none()) {
+            return self.refuse(Rule::Malformed, "enter comes without speeds or a reset number");
+        }
+        let correction = frame.correction()?;
+        if frame.reset().is_none() {
+            return self.refuse(Rule::Malformed, "a correction comes without a reset number");
+        }
+        let correction = Correction {
+            pos: self.on_map(Pos::new(correction.x(), correction.y()))?,
+            dir: self.dir(correction.dir())?,
+            reason: self.known("reason", correction.reason().0, Reason::from_code)?,
+        };
+        let me = &mut self.view.held.get_mut(&self.view.me)?.seen;
+        (me.pos, me.dir) = (correction.pos, correction.dir);
+        self.view.update.correction = Some(correction);
+        Some(())
+    }
+
+    fn terrain(&mut self, frame: schema::Frame<'_>) {
+        for change in frame.tiles().unwrap_or_default() {
+            self.tile(Tile::new(change.x(), change.y()), change.blocked());
+        }
+        let (tick, View { hazards, update, .. }) = (self.tick, &mut *self.view);
+        // One that ended may be gone already, so an unknown id breaks no rule.
+        let told_gone = frame.hazards_gone().unwrap_or_default().iter();
+        update.hazards_gone.extend(told_gone.filter(|id| hazards.remove(id).is_some()));
+        let ended = hazards.extract_if(|_, hazard| !is_after(hazard.ends, tick));
+        update.hazards_gone.extend(ended.map(|(id, _)| id));
+        for hazard in frame.hazards().unwrap_or_default() {
+            let rect = Rect::new(hazard.x(), hazard.y(), hazard.width(), hazard.height());
+            let id = hazard.id();
+            hazards.insert(id, Hazard { id, look: hazard.look(), rect, ends: hazard.ends() });
+            update.hazards.push(id);
+        }
+    }
+
+    fn tile(&mut self, tile: Tile, blocked: bool) -> Option<()> {
+        let MapInfo { size, tile: side, .. } = self.view.map.as_ref()?;
+        let grid = Rect::new(0, 0, size.0.div_ceil(side.0), size.1.div_ceil(side.1));
+        if !grid.contains(Pos::new(tile.x, tile.y)) {
+            return self.refuse(Rule::OffMap, format_args!("{tile:?} changes"));
+        }
+        self.view.tiles.insert(tile, blocked);
+        self.view.update.tiles.push((tile, blocked));
+        Some(())
+    }
+
+    fn check(&mut self, expected: u32) -> Option<()> {
+        self.view.update.checked = true;
+        let found = self.view.checksum();
+        if found != expected {
+            let detail =
+                format_args!("the view adds up to {found:#x}, the server's to {expected:#x}");
+            return self.refuse(Rule::Checksum, detail);
+        }
+        Some(())
+    }
+
+    fn take(&mut self, length: u32) -> Option<&'a [u8]> {
+        let bytes = self.payload.split_off(..length as usize);
+        bytes.or_else(|| self.refuse(Rule::Payload, "the lengths add up to more than the payload"))
+    }
+
+    fn handle(&mut self, handle: u32) -> Option<u32> {
+        if (1..=limits::ENTITIES).contains(&(handle as usize)) {
+            return Some(handle);
+        }
+        self.refuse(Rule::Malformed, format_args!("{handle} is no handle"))
+    }
+
+    fn on_map(&mut self, pos: Pos) -> Option<Pos> {
+        if self.bounds.contains(pos) {
+            return Some(pos);
+        }
+        self.refuse(Rule::OffMap, format_args!("{pos:?} is given"))
+    }
+
+    #[inline]
+    fn dir(&mut self, code: u8) -> Option<Option<Dir>> {
+        self.known("direction", code, |code| (code <= Dir::NONE).then(|| Dir::from_index(code)))
+    }
+
+    #[inline]
+    fn known<T>(&mut self, what: &str, code: u8, decode: impl Fn(u8) -> Option<T>) -> Option<T> {
+        decode(code).or_else(|| self.refuse(Rule::Malformed, format_args!("unknown {what} {code}")))
+    }
+
+    fn unknown(&mut self, what: &str, handle: u32) -> Option<()> {
+        self.refuse(Rule::UnknownHandle, format_args!("a {what} names handle {handle}"))
+    }
+
+    #[cold]
+    fn refuse<T>(&mut self, rule: Rule, detail: impl Display) -> Option<T> {
+        self.broken.get_or_insert_with(|| Violation::new(rule, self.tick, detail));
+        None
+    }
+}

@@ -1,0 +1,16 @@
+//! The player's side. A [`View`] follows the server's frames and checks each one; with the `net`
+//! feature, a `Client` keeps one over a connection.
+
+mod apply;
+#[cfg(feature = "net")]
+mod connection;
+mod update;
+mod view;
+mod violation;
+
+pub use crate::wire::control::CloseCode;
+#[cfg(feature = "net")]
+pub use connection::{Client, ClientError};
+pub use update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds, Update};
+pub use view::View;
+pub use violation::{Rule, Violation};

@@ -1,0 +1,184 @@
+//! What a view holds, and what one frame changed in it.
+
+use std::time::Duration;
+
+use super::violation::Violation;
+use crate::entity::{Face, Kind, Mode, Reason};
+use crate::geom::{Dir, Pos, Rect, Tile};
+use crate::wire::control::CloseCode;
+
+/// What one frame changed. Entities are named by the game's ids; look them up in the view.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Update {
+    /// The server's tick, or 0 in a frame that only pings, pongs or closes.
+    pub tick: u32,
+    /// The view was emptied and starts again: the player spawned, changed map or was refreshed.
+    pub enter: bool,
+    /// Who left the view.
+    pub gone: Vec<u64>,
+    /// Who came into it.
+    pub appear: Vec<u64>,
+    /// Who moved, the player included: one move each at most.
+    pub moves: Vec<Move>,
+    /// A step was refused.
+    pub correction: Option<Correction>,
+    /// Whose state the game replaced.
+    pub states: Vec<u64>,
+    /// The game's messages, in the order sent.
+    pub messages: Vec<Message>,
+    /// Tiles that changed, and whether each is blocked now.
+    pub tiles: Vec<(Tile, bool)>,
+    /// The ids of hazards that came into view.
+    pub hazards: Vec<u64>,
+    /// The ids of hazards that left the view or ended.
+    pub hazards_gone: Vec<u64>,
+    /// The frame carried a checksum of the view.
+    pub checked: bool,
+    /// The server asks for a pong with this number.
+    pub ping: Option<u32>,
+    /// The server answers the ping with this number.
+    pub pong: Option<u32>,
+    /// This is the last frame on the connection.
+    pub close: Option<Close>,
+    /// The first rule that the frame broke.
+    pub violation: Option<Violation>,
+}
+
+impl Update {
+    /// Empties it for the next frame, and keeps the lists' memory.
+    pub(super) fn restart(&mut self, tick: u32) {
+        (self.tick, self.enter, self.checked) = (tick, false, false);
+        (self.correction, self.ping, self.pong, self.close) = (None, None, None, None);
+        self.violation = None;
+        self.gone.clear();
+        self.appear.clear();
+        self.moves.clear();
+        self.states.clear();
+        self.messages.clear();
+        self.tiles.clear();
+        self.hazards.clear();
+        self.hazards_gone.clear();
+    }
+}
+
+/// An entity as the client knows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Seen {
+    /// The game's id for it.
+    pub id: u64,
+    /// What it is.
+    pub kind: Kind,
+    /// Where it is.
+    pub pos: Pos,
+    /// Where it looks, if it ever had a direction.
+    pub dir: Option<Dir>,
+    /// The game's own bytes about it.
+    pub state: Box<[u8]>,
+}
+
+/// An entity's net move in one tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Move {
+    /// Who moved.
+    pub id: u64,
+    /// Where the client held it before.
+    pub from: Pos,
+    /// Where it is now.
+    pub to: Pos,
+    /// How it moved.
+    pub mode: Mode,
+    /// How it held itself.
+    pub face: Face,
+    /// Where it looks.
+    pub dir: Option<Dir>,
+    /// In px/s.
+    pub speed: u16,
+    /// The tick of the move, which orders one entity's moves.
+    pub sequence: u32,
+}
+
+/// The server's answer to a step that it refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Correction {
+    /// Where the player really is.
+    pub pos: Pos,
+    /// Where the player really looks.
+    pub dir: Option<Dir>,
+    /// What was wrong with the step.
+    pub reason: Reason,
+}
+
+/// Bytes from the game.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message {
+    /// The entity whose viewers it was sent to, if it was sent that way.
+    pub about: Option<u64>,
+    /// What the game sent.
+    pub bytes: Box<[u8]>,
+}
+
+/// Tiles that hurt for a while.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hazard {
+    /// The server's number for it. It has nothing to do with entity ids.
+    pub id: u64,
+    /// The game's own number for what it looks like.
+    pub look: u32,
+    /// The pixels of the tiles that it covers.
+    pub rect: Rect,
+    /// The first tick in which it is no longer live.
+    pub ends: u32,
+}
+
+/// How fast the player may move, in px/s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Speeds {
+    /// In a walk.
+    pub walk: u16,
+    /// In a run.
+    pub run: u16,
+}
+
+/// The map that the player is on. Pairs are x, then y.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MapInfo {
+    /// The name that it was opened under.
+    pub name: String,
+    /// Its size in pixels.
+    pub size: (u32, u32),
+    /// A tile's size in pixels.
+    pub tile: (u32, u32),
+    /// A block's size in pixels.
+    pub block: (u32, u32),
+    /// How many blocks the view reaches from the player's own.
+    pub radius: (u32, u32),
+    /// How many pixels an entity may be outside its block and keep it.
+    pub margin: u32,
+    /// How long a tick lasts.
+    pub tick: Duration,
+}
+
+impl MapInfo {
+    /// Whether `pos` is on the map.
+    pub fn contains(&self, pos: Pos) -> bool {
+        Rect::new(0, 0, self.size.0, self.size.1).contains(pos)
+    }
+}
+
+/// Why the server ended the connection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Close {
+    /// The reason, for a program.
+    pub code: CloseCode,
+    /// The reason, for a person.
+    pub text: String,
+}

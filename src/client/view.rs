@@ -1,0 +1,138 @@
+//! What one player sees, as a plain value: frames go in, and no socket or clock is inside.
+
+use rustc_hash::FxHashMap;
+
+use super::apply::apply;
+use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
+use super::violation::Violation;
+use crate::geom::Tile;
+use crate::wire::checksum_term;
+
+/// One player's picture of the world. It checks every frame against every rule that a client can.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub(super) map: Option<MapInfo>,
+    pub(super) tick: u32,
+    /// The player's handle. Its entry in `held` is like any other.
+    pub(super) me: u32,
+    pub(super) held: FxHashMap<u32, Held>,
+    pub(super) handles: FxHashMap<u64, u32>,
+    pub(super) hazards: FxHashMap<u64, Hazard>,
+    pub(super) tiles: FxHashMap<Tile, bool>,
+    pub(super) speeds: Speeds,
+    pub(super) reset: u32,
+    pub(super) exact: bool,
+    pub(super) update: Update,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Held {
+    pub(super) seen: Seen,
+    /// The tick of the last frame that gave its position, and whether a move gave it.
+    pub(super) told_in: u32,
+    pub(super) moved: bool,
+}
+
+impl View {
+    /// A view that waits for its first `enter`.
+    pub fn new() -> View {
+        View::default()
+    }
+
+    /// Applies one whole frame, size prefix included, and says what it changed.
+    ///
+    /// # Errors
+    /// The first rule that the frame broke. Whatever made sense in it is applied all the same, so
+    /// that no game message is lost, and [`View::update`] shows that.
+    pub fn apply(&mut self, frame: &[u8]) -> Result<&Update, Violation> {
+        match apply(self, frame) {
+            None => Ok(&self.update),
+            Some(violation) => {
+                self.exact = false;
+                self.update.violation = Some(violation.clone());
+                Err(violation)
+            }
+        }
+    }
+
+    /// What the last frame changed.
+    pub fn update(&self) -> &Update {
+        &self.update
+    }
+
+    /// Whether every frame from the last `enter` on kept the rules. False before the first.
+    pub fn is_exact(&self) -> bool {
+        self.exact
+    }
+
+    /// The tick of the last frame about the world.
+    pub fn tick(&self) -> u32 {
+        self.tick
+    }
+
+    /// The map that the player is on; none before the first `enter`.
+    pub fn map(&self) -> Option<&MapInfo> {
+        self.map.as_ref()
+    }
+
+    /// The player, as the server last told it; none before the first `enter`.
+    pub fn me(&self) -> Option<&Seen> {
+        self.held.get(&self.me).map(|held| &held.seen)
+    }
+
+    /// How fast the player may move.
+    pub fn speeds(&self) -> Speeds {
+        self.speeds
+    }
+
+    /// The number that steps must carry. When it changes, steps already sent no longer count: go on
+    /// from [`View::me`].
+    pub fn reset(&self) -> u32 {
+        self.reset
+    }
+
+    /// The entity with this id, which may be the player.
+    pub fn get(&self, id: u64) -> Option<&Seen> {
+        self.held.get(self.handles.get(&id)?).map(|held| &held.seen)
+    }
+
+    /// Everyone in view but the player, in no order.
+    pub fn entities(&self) -> impl Iterator<Item = &Seen> {
+        self.held.iter().filter(|(handle, _)| **handle != self.me).map(|(_, held)| &held.seen)
+    }
+
+    /// How many are in view, the player left out.
+    pub fn len(&self) -> usize {
+        self.held.len().saturating_sub(1)
+    }
+
+    /// Whether no one else is in view.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The hazard with this id, if it is in view.
+    pub fn hazard(&self, id: u64) -> Option<&Hazard> {
+        self.hazards.get(&id)
+    }
+
+    /// The hazards in view, in no order.
+    pub fn hazards(&self) -> impl Iterator<Item = &Hazard> {
+        self.hazards.values()
+    }
+
+    /// Whether `tile` is blocked, if the server has said; otherwise it is as the map's file has it.
+    pub fn tile(&self, tile: Tile) -> Option<bool> {
+        self.tiles.get(&tile).copied()
+    }
+
+    /// Every tile that the server has spoken of and whether it is blocked, in no order.
+    pub fn tiles(&self) -> impl Iterator<Item = (Tile, bool)> {
+        self.tiles.iter().map(|(tile, blocked)| (*tile, *blocked))
+    }
+
+    pub(super) fn checksum(&self) -> u32 {
+        let terms = self.held.iter().map(|(handle, held)| checksum_term(*handle, held.seen.pos));
+        terms.fold(0, u32::wrapping_add)
+    }
+}
