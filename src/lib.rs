@@ -8,8 +8,10 @@ mod entity;
 mod error;
 mod geom;
 mod limits;
+mod map;
 mod wire;
 
 pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use error::{Error, Result};
 pub use geom::{Dir, Pos, Rect, Tile};
+pub use map::{Map, MapError, MapLoader, Path, Portal, Region, SpawnArea};

@@ -10,3 +10,11 @@ pub const NAME_BYTES: usize = 255;
 pub const STATE_BYTES: usize = 4096;
 /// The bytes in one game message, either way.
 pub const MESSAGE_BYTES: usize = 16 * 1024;
+/// The points of one polygon.
+pub const POLYGON_POINTS: usize = 4096;
+/// The regions on one map; likewise its portals, and its spawn areas.
+pub const MAP_PLACES: usize = 65_535;
+/// The bytes in a map's file; likewise in the tilesets and templates that it refers to, together.
+pub const MAP_FILE_BYTES: usize = 128 << 20;
+/// The tiles in a map that is read from a file: 8,192 × 8,192.
+pub const MAP_FILE_TILES: usize = 1 << 26;

@@ -1,0 +1,123 @@
+//! Straight lines over the terrain. A line runs between pixel centres, in exact integers.
+
+use super::Terrain;
+use crate::geom::{Pos, Tile};
+
+/// The tiles that a line touches after its first.
+struct Crossings {
+    at: Tile,
+    end: Tile,
+    step: (i32, i32),
+    /// Below zero the line next crosses into another column, above into another row; at zero both.
+    lead: i64,
+    per_column: i64,
+    per_row: i64,
+}
+
+impl Iterator for Crossings {
+    type Item = Tile;
+
+    #[inline]
+    fn next(&mut self) -> Option<Tile> {
+        if self.at == self.end {
+            return None;
+        }
+        let lead = self.lead;
+        if lead <= 0 {
+            self.at.x += self.step.0;
+            self.lead += self.per_column;
+        }
+        if lead >= 0 {
+            self.at.y += self.step.1;
+            self.lead -= self.per_row;
+        }
+        Some(self.at)
+    }
+}
+
+fn span(from: Pos, to: Pos) -> (i64, i64) {
+    (i64::from(to.x) - i64::from(from.x), i64::from(to.y) - i64::from(from.y))
+}
+
+impl Terrain {
+    #[inline]
+    fn crossings(&self, from: Pos, to: Pos) -> Crossings {
+        let (dx, dy) = span(from, to);
+        let (width, height) = (i64::from(self.tile_size.0), i64::from(self.tile_size.1));
+        let at = self.tile_of(from);
+        // In half pixels, so that a pixel's centre is a whole number and never on an edge.
+        let to_edge = |pixel: i32, tile: i32, side: i64, delta: i64| {
+            let behind = 2 * (i64::from(pixel) - i64::from(tile) * side) + 1;
+            if delta > 0 { 2 * side - behind } else { behind }
+        };
+        Crossings {
+            at,
+            end: self.tile_of(to),
+            step: (dx.signum() as i32, dy.signum() as i32),
+            lead: to_edge(from.x, at.x, width, dx) * dy.abs()
+                - to_edge(from.y, at.y, height, dy) * dx.abs(),
+            per_column: 2 * width * dy.abs(),
+            per_row: 2 * height * dx.abs(),
+        }
+    }
+
+    /// Every tile that the line touches, in order. Through an exact corner it goes diagonally.
+    #[inline]
+    pub(crate) fn tiles_on(&self, from: Pos, to: Pos) -> impl Iterator<Item = Tile> + use<> {
+        let crossings = self.crossings(from, to);
+        std::iter::once(crossings.at).chain(crossings)
+    }
+
+    /// Whether the line is on the map and touches only free tiles.
+    ///
+    /// The first tile is not checked, so that whoever stands in a closed door can leave.
+    #[inline]
+    pub(crate) fn is_clear(&self, from: Pos, to: Pos, cut_corners: bool) -> bool {
+        if !self.contains(from) || !self.contains(to) {
+            return false;
+        }
+        if self.blocked_count == 0 {
+            return true;
+        }
+        let mut crossings = self.crossings(from, to);
+        let mut previous = crossings.at;
+        crossings.all(|tile| {
+            let left = std::mem::replace(&mut previous, tile);
+            let at_corner = left.x != tile.x && left.y != tile.y;
+            !self.is_blocked(tile) && (cut_corners || !at_corner || self.corner_is_free(left, tile))
+        })
+    }
+
+    /// Whether both tiles beside a diagonal step are free.
+    #[inline]
+    pub(in crate::map) fn corner_is_free(&self, from: Tile, to: Tile) -> bool {
+        !self.is_blocked(Tile::new(from.x, to.y)) && !self.is_blocked(Tile::new(to.x, from.y))
+    }
+
+    /// How far one gets along the line before a wall or the map's edge.
+    pub(crate) fn reach(&self, from: Pos, to: Pos, cut_corners: bool) -> Pos {
+        if self.is_clear(from, to, cut_corners) {
+            return to;
+        }
+        let (dx, dy) = span(from, to);
+        let pixels = dx.abs().max(dy.abs());
+        let point = |travelled: i64| {
+            let axis = |start: i32, delta: i64| {
+                let moved = (2 * delta.abs() * travelled + pixels) / (2 * pixels).max(1);
+                (i64::from(start) + moved * delta.signum()) as i32
+            };
+            Pos::new(axis(from.x, dx), axis(from.y, dy))
+        };
+        // Rounding bends the line a little, so each candidate is checked as a line of its own.
+        let (mut clear, mut stopped) = (0, pixels.min(self.size.0.max(self.size.1).into()));
+        while stopped - clear > 1 {
+            let middle = clear.midpoint(stopped);
+            if self.is_clear(from, point(middle), cut_corners) {
+                clear = middle;
+            } else {
+                stopped = middle;
+            }
+        }
+        point(clear)
+    }
+}
