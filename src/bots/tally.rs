@@ -1,0 +1,129 @@
+//! What the bots count.
+
+use std::fmt::Display;
+use std::ops::Add;
+use std::time::Duration;
+
+/// Latency is counted in steps of this, up to [`LATENCY_STEPS`] of them.
+const LATENCY_STEP: Duration = Duration::from_micros(100);
+const LATENCY_STEPS: u128 = 600_000;
+/// One fault tends to repeat in every bot.
+const PROBLEMS_KEPT: usize = 10;
+
+/// Totals over all bots.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    /// Bots that got into the world.
+    pub connected: u64,
+    /// Bots that never did.
+    pub failed: u64,
+    /// Bots that got in, and lost their connection before the end.
+    pub dropped: u64,
+    /// Frames about the world.
+    pub frames: u64,
+    /// Bytes received.
+    pub bytes: u64,
+    /// Steps sent.
+    pub steps: u64,
+    /// Moves received, a bot's own included.
+    pub moves_seen: u64,
+    /// Steps refused.
+    pub corrections: u64,
+    /// Frames that carried a checksum of the view.
+    pub checksums: u64,
+    /// Times that a bot came to another map.
+    pub map_changes: u64,
+    /// Frames that broke a rule, and faults that the final check found.
+    pub violations: u64,
+}
+
+impl Add for Counters {
+    type Output = Counters;
+
+    fn add(self, other: Counters) -> Counters {
+        Counters {
+            connected: self.connected + other.connected,
+            failed: self.failed + other.failed,
+            dropped: self.dropped + other.dropped,
+            frames: self.frames + other.frames,
+            bytes: self.bytes + other.bytes,
+            steps: self.steps + other.steps,
+            moves_seen: self.moves_seen + other.moves_seen,
+            corrections: self.corrections + other.corrections,
+            checksums: self.checksums + other.checksums,
+            map_changes: self.map_changes + other.map_changes,
+            violations: self.violations + other.violations,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    pub(super) counters: Counters,
+    pub(super) problems: Vec<String>,
+    latencies: Vec<u64>,
+}
+
+impl Tally {
+    pub(super) fn violation(&mut self, what: impl Display) {
+        self.counters.violations += 1;
+        self.problem(what);
+    }
+
+    pub(super) fn problem(&mut self, what: impl Display) {
+        if self.problems.len() < PROBLEMS_KEPT {
+            let text = what.to_string();
+            if !self.problems.contains(&text) {
+                self.problems.push(text);
+            }
+        }
+    }
+
+    pub(super) fn echoed(&mut self, after: Duration) {
+        let steps = after.as_nanos().div_ceil(LATENCY_STEP.as_nanos()).min(LATENCY_STEPS);
+        self.count_latency(steps as usize, 1);
+    }
+
+    fn count_latency(&mut self, steps: usize, count: u64) {
+        if self.latencies.len() <= steps {
+            self.latencies.resize(steps + 1, 0);
+        }
+        self.latencies[steps] += count;
+    }
+
+    /// The least latency that `share` of the echoes did not exceed, rounded up to a step.
+    pub(super) fn latency(&self, share: f64) -> Option<Duration> {
+        let rank = (self.latencies.iter().sum::<u64>() as f64 * share).ceil() as u64;
+        let mut counted = 0;
+        let steps = self.latencies.iter().position(|count| {
+            counted += count;
+            counted >= rank
+        })?;
+        Some(LATENCY_STEP * steps as u32)
+    }
+
+    pub(super) fn absorb(&mut self, other: &Tally) {
+        self.counters = self.counters + other.counters;
+        other.problems.iter().for_each(|problem| self.problem(problem));
+        for (steps, count) in other.latencies.iter().enumerate() {
+            self.count_latency(steps, *count);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_span_the_tallies_that_were_joined() {
+        let (mut odd, mut even) = (Tally::default(), Tally::default());
+        assert_eq!(odd.latency(0.5), None);
+        for ms in 1..=100 {
+            if ms % 2 == 1 { &mut odd } else { &mut even }.echoed(Duration::from_millis(ms));
+        }
+        odd.absorb(&even);
+        assert_eq!(odd.latency(0.5), Some(Duration::from_millis(50)));
+        assert_eq!(odd.latency(0.99), Some(Duration::from_millis(99)));
+    }
+}
