@@ -2,6 +2,9 @@
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
+pub mod bots;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod cli;
 pub mod client;
 mod entity;

@@ -56,17 +56,22 @@ pub(super) fn check(mut bots: Vec<Standing<'_>>, partial_views: bool, tally: &mu
     let mut sightings = 0;
     for bot in &bots {
         let Seen { id, pos, .. } = *bot.me;
-        if let Some(to) = bot.awaited {
+        // Steps that lead there and back in one tick share an echo with the first of them.
+        if let Some(to) = bot.awaited.filter(|to| *to != pos) {
             tally.violation(format_args!("id {id}: its step to {to:?} was never answered"));
         }
         for seen in bot.view.entities() {
             let Some(other) = by_id.get(&seen.id) else { continue };
             let (other_id, truth) = (seen.id, other.me.pos);
             if other.map.name != bot.map.name || in_window(bot.map, pos, truth) == InWindow::No {
-                tally.violation(format_args!("id {id} holds id {other_id}, who is out of its window"));
+                tally.violation(format_args!(
+                    "id {id} holds id {other_id}, who is out of its window"
+                ));
             } else if seen.pos != truth {
                 let held = seen.pos;
-                tally.violation(format_args!("id {id} has id {other_id} at {held:?}, not {truth:?}"));
+                tally.violation(format_args!(
+                    "id {id} has id {other_id} at {held:?}, not {truth:?}"
+                ));
             } else {
                 sightings += 1;
             }
@@ -82,13 +87,16 @@ fn check_no_one_is_missing(bot: &Standing<'_>, sorted: &[Standing<'_>], tally: &
     let (map, Seen { id, pos, .. }) = (bot.map, bot.me);
     let reach = (i64::from(map.radius.1) + 1).saturating_mul(map.block.1.into());
     let first_from = |y: i64| {
-        sorted.partition_point(|other| (&other.map.name, i64::from(other.me.pos.y)) < (&map.name, y))
+        sorted
+            .partition_point(|other| (&other.map.name, i64::from(other.me.pos.y)) < (&map.name, y))
     };
     let y = i64::from(pos.y);
     for other in &sorted[first_from(y - reach)..first_from(y.saturating_add(reach))] {
         let Seen { id: other_id, pos: at, .. } = other.me;
         if in_window(map, *pos, *at) == InWindow::Yes && bot.view.get(*other_id).is_none() {
-            tally.violation(format_args!("id {id} at {pos:?} does not hold id {other_id} at {at:?}"));
+            tally.violation(format_args!(
+                "id {id} at {pos:?} does not hold id {other_id} at {at:?}"
+            ));
         }
     }
 }
@@ -103,7 +111,8 @@ mod tests {
             let (name, tick) = (String::new(), std::time::Duration::ZERO);
             let (size, tile, block, radius) = ((1000, 1000), (32, 32), (100, 100), (1, 1));
             let map = MapInfo { name, size, tile, block, radius, margin, tick };
-            [189, 190, 199, 200, 209, 210].map(|x| in_window(&map, Pos::new(0, 50), Pos::new(x, 50)))
+            [189, 190, 199, 200, 209, 210]
+                .map(|x| in_window(&map, Pos::new(0, 50), Pos::new(x, 50)))
         };
         use InWindow::*;
         assert_eq!(verdicts(0), [Yes, Yes, Yes, No, No, No]);

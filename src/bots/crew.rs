@@ -102,7 +102,9 @@ impl Crew {
     }
 
     fn bots(&self) -> impl Iterator<Item = &Bot> {
-        self.seats.iter().filter_map(|seat| if let Seat::Taken(bot) = seat { Some(&**bot) } else { None })
+        self.seats
+            .iter()
+            .filter_map(|seat| if let Seat::Taken(bot) = seat { Some(&**bot) } else { None })
     }
 
     fn run(mut crew: MutexGuard<'_, Crew>, mut poll: Poll) {
@@ -130,7 +132,8 @@ impl Crew {
             Seat::Taken(bot) => !bot.entered,
             Seat::Empty => false,
         });
-        while let Some((seat, _)) = self.arriving.pop_front_if(|(_, at)| at.elapsed() > LOGIN_WAIT) {
+        while let Some((seat, _)) = self.arriving.pop_front_if(|(_, at)| at.elapsed() > LOGIN_WAIT)
+        {
             self.lose(seat, "the server did not answer");
         }
         while !self.halted
@@ -139,7 +142,11 @@ impl Crew {
         {
             let seat = self.seats.len();
             let dialled = TcpStream::connect(self.options.address).and_then(|mut stream| {
-                registry.register(&mut stream, Token(seat), Interest::READABLE | Interest::WRITABLE)?;
+                registry.register(
+                    &mut stream,
+                    Token(seat),
+                    Interest::READABLE | Interest::WRITABLE,
+                )?;
                 Ok(stream)
             });
             self.seats.push(dialled.map(Seat::Dialling).unwrap_or_else(|error| {
@@ -196,7 +203,8 @@ impl Crew {
             let walker = Walker::new(self.options.seed.rotate_left(32) ^ number as u64);
             match Client::over(Socket::new(stream), token) {
                 Ok(client) => {
-                    self.seats[seat] = Seat::Taken(Box::new(Bot { client, walker, entered: false }));
+                    self.seats[seat] =
+                        Seat::Taken(Box::new(Bot { client, walker, entered: false }));
                 }
                 Err(error) => {
                     self.tally.counters.failed += 1;

@@ -56,7 +56,8 @@ impl Options {
             address,
             count,
             // Half the cores, since the server is often on the same machine.
-            threads: thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 8)),
+            threads: thread::available_parallelism()
+                .map_or(1, |cores| (cores.get() / 2).clamp(1, 8)),
             maps: vec![Map::demo(), Map::demo_cave()],
             tokens: Vec::new(),
             gait: Gait::default(),
@@ -149,7 +150,11 @@ impl Bots {
             }
             let views = crews.iter_mut().flat_map(|crew| crew.dismiss()).collect();
             let mut total = Tally::default();
-            crews.iter().map(|crew| &crew.tally).chain([&tally]).for_each(|part| total.absorb(part));
+            crews
+                .iter()
+                .map(|crew| &crew.tally)
+                .chain([&tally])
+                .for_each(|part| total.absorb(part));
             return Report {
                 counters: total.counters,
                 latency_p50: total.latency(0.5),
@@ -178,7 +183,8 @@ fn allow_descriptors(count: usize) -> io::Result<()> {
     let allowed = rlimit::increase_nofile_limit(u64::MAX)?;
     let needed = count as u64 + 32;
     if allowed < needed {
-        let text = format!("{count} bots need {needed} open files, and `ulimit -Hn` allows {allowed}");
+        let text =
+            format!("{count} bots need {needed} open files, and `ulimit -Hn` allows {allowed}");
         return Err(io::Error::other(text));
     }
     Ok(())

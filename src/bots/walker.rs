@@ -70,7 +70,13 @@ impl Walker {
         self.in_flight.back().map(|(to, _)| *to)
     }
 
-    pub(super) fn observe(&mut self, update: &Update, view: &View, maps: &[Map], tally: &mut Tally) {
+    pub(super) fn observe(
+        &mut self,
+        update: &Update,
+        view: &View,
+        maps: &[Map],
+        tally: &mut Tally,
+    ) {
         let (Some(map), Some(me)) = (view.map(), view.me()) else { return };
         if update.enter || update.moves.iter().any(|told| told.id == me.id) {
             // Two steps in one tick are echoed as one move, to the second's target.
@@ -78,7 +84,6 @@ impl Walker {
             for (_, sent) in self.in_flight.drain(..answered.map_or(0, |last| last + 1)) {
                 tally.echoed(sent.elapsed());
             }
-            self.forget_round_trip(me.pos);
         }
         let (name, reset) = self.sent_under.get_or_insert_with(|| (map.name.clone(), view.reset()));
         if update.enter && *name != map.name {
@@ -103,13 +108,6 @@ impl Walker {
                 // The view has checked that the tile is on a map of this size.
                 let _ = terrain.set_blocked(*tile, *blocked);
             }
-        }
-    }
-
-    /// Steps that lead back to where the server has the bot may all have been echoed by that one move.
-    fn forget_round_trip(&mut self, told: Pos) {
-        if self.awaited() == Some(told) {
-            self.in_flight.clear();
         }
     }
 

@@ -102,7 +102,8 @@ fn options(args: &Args) -> Result<Options, Failure> {
         options.maps = args.map.iter().map(Map::load).collect::<Result<_, _>>()?;
     }
     if let Some(path) = &args.tokens {
-        options.tokens = read_tokens(path).context(format_args!("cannot read {}", path.display()))?;
+        options.tokens =
+            read_tokens(path).context(format_args!("cannot read {}", path.display()))?;
         if options.tokens.len() < options.count {
             let (path, found, count) = (path.display(), options.tokens.len(), options.count);
             return Err(Failure::new(format_args!("{path} has {found} tokens for {count} bots")));
@@ -117,7 +118,9 @@ fn options(args: &Args) -> Result<Options, Failure> {
 fn resolve(name: &str) -> Result<SocketAddr, Failure> {
     let found = name.to_socket_addrs().context(format_args!("{name:?} is no HOST:PORT"))?;
     // `localhost` often lists ::1 first, and the server listens on 127.0.0.1 unless told otherwise.
-    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| Failure::new(format!("{name:?} has no address")))
+    found
+        .min_by_key(SocketAddr::is_ipv6)
+        .ok_or_else(|| Failure::new(format!("{name:?} has no address")))
 }
 
 fn read_tokens(path: &Path) -> std::io::Result<Vec<String>> {
@@ -131,7 +134,8 @@ fn read_tokens(path: &Path) -> std::io::Result<Vec<String>> {
 
 fn print(report: &Report, as_json: bool) -> std::io::Result<()> {
     let counters = report.counters;
-    let ms = |latency: Option<Duration>| json!(latency.map(|time| time.as_micros() as f64 / 1000.0));
+    let ms =
+        |latency: Option<Duration>| json!(latency.map(|time| time.as_micros() as f64 / 1000.0));
     let rows = [
         ("connected", json!(counters.connected)),
         ("failed", json!(counters.failed)),

@@ -1,5 +1,6 @@
 //! The `nearcast` command. Each subcommand is a file with a clap `Args` and a `run`.
 
+mod bots;
 mod failure;
 mod progress;
 
@@ -24,10 +25,14 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Bots(bots::Args),
+}
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
-    match command {}
+    match command {
+        Command::Bots(args) => bots::run(args),
+    }
 }
 
 /// Runs the command that the process's arguments name.

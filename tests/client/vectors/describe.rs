@@ -1,0 +1,102 @@
+//! Updates and views in the JSON of `schemas/vectors.json`. Lists whose order is free are sorted.
+
+use nearcast::client::{Seen, Update, View};
+use nearcast::{Dir, Tile};
+use serde_json::{Value, json};
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn unhex(text: &str) -> Vec<u8> {
+    (0..text.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&text[at..at + 2], 16).unwrap())
+        .collect()
+}
+
+fn sorted<K: Ord>(items: impl Iterator<Item = (K, Value)>) -> Value {
+    let mut items: Vec<_> = items.collect();
+    items.sort_by(|a, b| a.0.cmp(&b.0));
+    items.into_iter().map(|(_, value)| value).collect()
+}
+
+/// As strings, since a JSON number cannot hold 64 bits in every language.
+fn ids(ids: &[u64]) -> Value {
+    sorted(ids.iter().map(|id| (id, json!(id.to_string()))))
+}
+
+fn tiles(tiles: impl Iterator<Item = (Tile, bool)>) -> Value {
+    sorted(tiles.map(|(at, blocked)| (at, json!({"x": at.x, "y": at.y, "blocked": blocked}))))
+}
+
+fn dir(dir: Option<Dir>) -> Option<u8> {
+    dir.map(|dir| dir as u8)
+}
+
+fn entity(seen: &Seen) -> Value {
+    json!({
+        "id": seen.id.to_string(), "kind": seen.kind.name(), "x": seen.pos.x, "y": seen.pos.y,
+        "dir": dir(seen.dir), "state": hex(&seen.state),
+    })
+}
+
+pub fn view(view: &View) -> Value {
+    let Some((map, me)) = view.map().zip(view.me()) else { return Value::Null };
+    let hazards = view.hazards().map(|hazard| {
+        let (id, rect) = (hazard.id, hazard.rect);
+        let value = json!({
+            "id": id.to_string(), "look": hazard.look, "x": rect.x, "y": rect.y,
+            "width": rect.width, "height": rect.height, "ends": hazard.ends,
+        });
+        (id, value)
+    });
+    json!({
+        "map": {
+            "name": map.name, "size": map.size, "tile": map.tile, "block": map.block,
+            "radius": map.radius, "margin": map.margin, "tick_ms": map.tick.as_millis() as u64,
+        },
+        "me": entity(me),
+        "reset": view.reset(),
+        "speeds": {"walk": view.speeds().walk, "run": view.speeds().run},
+        "entities": sorted(view.entities().map(|seen| (seen.id, entity(seen)))),
+        "hazards": sorted(hazards),
+        "tiles": tiles(view.tiles()),
+    })
+}
+
+/// Keys that would be null, false or an empty list are left out.
+pub fn update(update: &Update) -> Value {
+    let moves = update.moves.iter().map(|told| {
+        let value = json!({
+            "id": told.id.to_string(), "from": [told.from.x, told.from.y], "to": [told.to.x, told.to.y],
+            "mode": told.mode.name(), "face": told.face.name(), "dir": dir(told.dir), "speed": told.speed,
+        });
+        (told.id, value)
+    });
+    let messages = update.messages.iter().map(|message| {
+        json!({"about": message.about.map(|id| id.to_string()), "bytes": hex(&message.bytes)})
+    });
+    let mut value = json!({
+        "tick": update.tick,
+        "enter": update.enter,
+        "gone": ids(&update.gone),
+        "appear": ids(&update.appear),
+        "moves": sorted(moves),
+        "correction": update.correction.map(|told| {
+            json!({"x": told.pos.x, "y": told.pos.y, "dir": dir(told.dir), "reason": told.reason.name()})
+        }),
+        "states": ids(&update.states),
+        "messages": messages.collect::<Value>(),
+        "tiles": tiles(update.tiles.iter().copied()),
+        "hazards": ids(&update.hazards),
+        "hazards_gone": ids(&update.hazards_gone),
+        "checked": update.checked,
+        "ping": update.ping,
+        "pong": update.pong,
+        "close": update.close.as_ref().map(|close| json!({"code": close.code.name(), "text": close.text})),
+    });
+    let nothing = [Value::Null, json!(false), json!([])];
+    value.as_object_mut().unwrap().retain(|_, field| !nothing.contains(field));
+    value
+}
