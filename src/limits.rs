@@ -18,3 +18,12 @@ pub const MAP_PLACES: usize = 65_535;
 pub const MAP_FILE_BYTES: usize = 128 << 20;
 /// The tiles in a map that is read from a file: 8,192 × 8,192.
 pub const MAP_FILE_TILES: usize = 1 << 26;
+/// The tiles in all of a Tiled map's layers and collision shapes together.
+#[cfg(feature = "tiled")]
+pub const MAP_LAYER_TILES: usize = 1 << 28;
+/// The XML nodes, or JSON objects, in one Tiled file.
+#[cfg(feature = "tiled")]
+pub const MAP_FILE_NODES: usize = 1 << 22;
+/// How deep a Tiled map's groups may nest.
+#[cfg(feature = "tiled")]
+pub const MAP_GROUP_DEPTH: usize = 32;

@@ -2,6 +2,7 @@
 
 mod bots;
 mod failure;
+mod map;
 mod progress;
 
 use std::io::{IsTerminal, Write};
@@ -27,11 +28,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Bots(bots::Args),
+    Map(map::Args),
 }
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Bots(args) => bots::run(args),
+        Command::Map(args) => map::run(args),
     }
 }
 

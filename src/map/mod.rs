@@ -7,6 +7,8 @@ mod load;
 mod path;
 mod places;
 mod terrain;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -136,12 +138,7 @@ impl Map {
 
     /// Puts up or takes down a wall. Clones, and worlds that opened the map, are not affected.
     pub fn set_blocked(&mut self, tile: Tile, blocked: bool) -> Result<()> {
-        if !self.terrain.has_tile(tile) {
-            let (Tile { x, y }, (columns, rows)) = (tile, self.tiles());
-            return Err(Error::Invalid(format!(
-                "tile ({x}, {y}) is off the map, which has {columns} x {rows} tiles"
-            )));
-        }
+        self.check_tile(tile)?;
         self.terrain.set_blocked(tile, blocked);
         Ok(())
     }
@@ -197,6 +194,16 @@ impl Map {
     pub fn add_spawn_area(&mut self, area: SpawnArea) -> Result<()> {
         area.check()?;
         add_place(&mut self.spawn_areas, area, "a map's number of spawn areas")
+    }
+
+    pub(crate) fn check_tile(&self, tile: Tile) -> Result<()> {
+        if !self.terrain.has_tile(tile) {
+            let (Tile { x, y }, (columns, rows)) = (tile, self.tiles());
+            return Err(Error::Invalid(format!(
+                "tile ({x}, {y}) is off the map, which has {columns} x {rows} tiles"
+            )));
+        }
+        Ok(())
     }
 
     pub(crate) fn terrain(&self) -> &Terrain {

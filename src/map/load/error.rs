@@ -40,6 +40,10 @@ impl Fault {
         Fault(format!("{place}: {}", self.0))
     }
 
+    pub(super) fn at_line(self, number: usize) -> Fault {
+        self.within(format_args!("line {number}"))
+    }
+
     pub(super) fn in_file(self, file: impl Into<PathBuf>) -> MapError {
         MapError { file: file.into(), fault: self }
     }

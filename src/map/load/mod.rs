@@ -3,6 +3,8 @@
 mod error;
 mod moving_ai;
 mod text;
+#[cfg(feature = "tiled")]
+mod tiled;
 
 use std::path::Path;
 
@@ -12,23 +14,30 @@ use super::Map;
 use crate::limits;
 
 /// Reads maps, with a choice of what counts as a wall in Tiled ones. Made by [`Map::loader`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "tiled"), allow(dead_code))]
 pub struct MapLoader {
-    collision_layer: Option<String>,
-    collision_property: Option<String>,
+    collision_layer: String,
+    collision_property: String,
+}
+
+impl Default for MapLoader {
+    fn default() -> MapLoader {
+        MapLoader { collision_layer: "Collision".into(), collision_property: "collides".into() }
+    }
 }
 
 impl MapLoader {
     /// Takes walls from the layer or group with this name, in any case, instead of `Collision`.
     #[must_use]
     pub fn collision_layer(self, name: impl Into<String>) -> MapLoader {
-        MapLoader { collision_layer: Some(name.into()), ..self }
+        MapLoader { collision_layer: name.into(), ..self }
     }
 
     /// Takes as walls the tiles for which this property is true, instead of `collides`.
     #[must_use]
     pub fn collision_property(self, name: impl Into<String>) -> MapLoader {
-        MapLoader { collision_property: Some(name.into()), ..self }
+        MapLoader { collision_property: name.into(), ..self }
     }
 
     /// Reads a map, and names it after the file without its extension.
@@ -46,17 +55,17 @@ impl MapLoader {
     }
 
     /// `folder` is where the files that the map refers to are looked for.
+    #[cfg_attr(not(feature = "tiled"), allow(unused_variables))]
     fn read(&self, name: &str, bytes: &[u8], folder: Option<&Path>) -> Parsed<Map> {
         let text = text::decode(bytes)?;
         match text.trim_start().chars().next() {
             None => Err(Fault::new("the file is empty")),
-            Some('<' | '{') => self.read_tiled(name, &text, folder),
+            #[cfg(feature = "tiled")]
+            Some('<' | '{') => tiled::parse(self, name, &text, folder),
+            #[cfg(not(feature = "tiled"))]
+            Some('<' | '{') => Err(Fault::new("a Tiled map needs nearcast's `tiled` feature")),
             Some(_) => moving_ai::parse(name, &text),
         }
-    }
-
-    fn read_tiled(&self, _: &str, _: &str, _: Option<&Path>) -> Parsed<Map> {
-        Err(Fault::new("reading a Tiled map needs nearcast's `tiled` feature"))
     }
 }
 

@@ -14,14 +14,14 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 fn at_line(number: usize, cause: String) -> Fault {
-    Fault::new(cause).within(format_args!("line {number}"))
+    Fault::new(cause).at_line(number)
 }
 
 pub(super) fn parse(name: &str, text: &str) -> Parsed<Map> {
     let mut lines = lines(text);
     let (mut last_line, (width, height)) = header(&mut lines)?;
     let mut map = open_ground(name, (width, height), DEFAULT_TILE)
-        .map_err(|fault| fault.within(format_args!("line {last_line}")))?;
+        .map_err(|fault| fault.at_line(last_line))?;
 
     let mut rows = Vec::new();
     for (number, row) in lines {

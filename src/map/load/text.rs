@@ -38,3 +38,9 @@ pub(super) fn decode(bytes: &[u8]) -> Parsed<Cow<'_, str>> {
             .map_or_else(|_| rest.iter().copied().map(char::from).collect(), Cow::Borrowed)),
     }
 }
+
+/// The number of the line that holds the byte at `offset`.
+#[cfg(feature = "tiled")]
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}

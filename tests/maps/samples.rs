@@ -1,0 +1,68 @@
+//! Maps that Tiled itself saved.
+
+use nearcast::Map;
+
+use crate::{data, picture};
+
+#[test]
+fn the_mana_world_maps_have_their_walls_portals_and_monsters() {
+    let Some(folder) = data::folder() else { return };
+    let load = |name: &str| Map::load(folder.join(format!("manaworld/maps/{name}.tmx")));
+    let mut joined = 0;
+    for (name, tiles, blocked, portals, monsters, everywhere) in [
+        ("007-1", (144, 124), 14_090, 4, 126, 11),
+        ("008-1", (162, 120), 14_822, 8, 136, 11),
+        ("009-1", (117, 75), 7377, 12, 14, 1),
+    ] {
+        let map = load(name).unwrap();
+        let areas = || map.spawn_areas().iter();
+        assert_eq!(
+            (map.tiles(), map.blocked_count(), map.portals().len()),
+            (tiles, blocked, portals)
+        );
+        assert_eq!(areas().map(|area| area.count()).sum::<u32>(), monsters);
+        assert_eq!(areas().filter(|area| area.rect().is_none()).count(), everywhere);
+        assert_eq!(map.warnings(), [""; 0]);
+        for portal in map.portals() {
+            if let Ok(destination) = load(portal.destination_map()) {
+                assert!(!destination.is_blocked(portal.destination()));
+                joined += 1;
+            }
+        }
+    }
+    assert_eq!(joined, 12);
+}
+
+#[test]
+fn every_encoding_of_a_sample_gives_the_same_walls() {
+    let Some(folder) = data::folder() else { return };
+    let load = |name: &str| {
+        let path = folder.join(format!("tiled/tiled_{name}.tmx"));
+        picture(&Map::loader().collision_layer("tile layer 1").load(path).unwrap())
+    };
+    let expected = load("csv");
+    assert_eq!(expected.matches('#').count(), 161);
+    for name in ["", "_gzip", "_zlib", "_zstandard", "_external"] {
+        assert_eq!(load(&format!("base64{name}")), expected, "{name}");
+    }
+}
+
+#[test]
+fn the_other_samples_have_their_extent_and_tiles() {
+    let Some(folder) = data::folder() else { return };
+    for (file, layer, tiles, blocked) in [
+        ("tiled_xml.tmx", "Tile Layer 1", (100, 100), 70),
+        ("tiled_base64_zlib_infinite.tmx", "Background", (64, 64), 2304),
+        ("tiled_flipped.tmx", "Tile Layer 1", (2, 2), 4),
+        ("tiled_group_layers.tmx", "tile-3", (8, 8), 9),
+        ("tiled_object_groups.tmx", "group", (10, 10), 0),
+        ("json/all_layer_types/map.json", "Tile Layer 1", (8, 6), 48),
+        ("json/b64_gzip/map.json", "Tile Layer 1", (8, 6), 48),
+        ("json/b64_zlib/map.json", "Tile Layer 1", (8, 6), 48),
+        ("json/infinite_map/map.json", "Tile Layer 1", (8, 8), 48),
+    ] {
+        let map =
+            Map::loader().collision_layer(layer).load(folder.join("tiled").join(file)).unwrap();
+        assert_eq!((map.tiles(), map.blocked_count()), (tiles, blocked), "{file}");
+    }
+}
