@@ -1,0 +1,215 @@
+// Reads a whole frame into plain values, so that a damaged one is refused before it changes a view.
+
+import { ByteBuffer, type Encoding } from "flatbuffers";
+
+import type { Appear } from "./generated/appear.js";
+import type { Enter } from "./generated/enter.js";
+import { Frame } from "./generated/frame.js";
+import type { LongMove } from "./generated/long-move.js";
+import type { Move } from "./generated/move.js";
+import type { Note } from "./generated/note.js";
+import { PREFIX, announced } from "./splitter.js";
+import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, Violation } from "./types.js";
+import type {
+  Close, Correction, Hazard, MapInfo, Move as Told, Seen, Speeds, TileChange,
+} from "./types.js";
+
+const MAP_SIDE = 2 ** 20;
+const HANDLES = 2 ** 24;
+
+export interface Arrival {
+  handle: number;
+  seen: Omit<Seen, "state">;
+}
+
+export interface MoveRecord extends Pick<Told, "mode" | "face" | "dir" | "speed"> {
+  handle: number;
+  /** Whether `x` and `y` are only the low ten bits. */
+  short: boolean;
+  x: number;
+  y: number;
+}
+
+export interface NoteRecord {
+  handle: number;
+  length: number;
+}
+
+export interface Decoded {
+  tick: number;
+  enter: (Arrival & { map: MapInfo; state: Uint8Array }) | null;
+  gone: number[];
+  appear: (Arrival & { length: number })[];
+  moves: MoveRecord[];
+  payload: Uint8Array;
+  states: NoteRecord[];
+  messages: NoteRecord[];
+  checksum: number | null;
+  reset: number | null;
+  correction: Correction | null;
+  speeds: Speeds | null;
+  tiles: TileChange[];
+  hazards: Hazard[];
+  hazardsGone: bigint[];
+}
+
+export interface Control {
+  ping: number | null;
+  pong: number | null;
+  close: Close | null;
+}
+
+function malformed(detail: string): never {
+  throw new Violation("malformed", detail);
+}
+
+/** FlatBuffers for JavaScript has no verifier, and reads zeros past the end. This refuses to. */
+class CheckedBuffer extends ByteBuffer {
+  private within(offset: number, length: number): number {
+    if (offset < 0 || length < 0 || offset + length > this.capacity()) {
+      malformed("an offset or length points outside the frame");
+    }
+    return offset;
+  }
+
+  override readUint8(offset: number): number {
+    return super.readUint8(this.within(offset, 1));
+  }
+
+  override readUint16(offset: number): number {
+    return super.readUint16(this.within(offset, 2));
+  }
+
+  override readInt32(offset: number): number {
+    return super.readInt32(this.within(offset, 4));
+  }
+
+  override __vector_len(offset: number): number {
+    const length = super.__vector_len(offset);
+    this.within(this.__vector(offset), length);
+    return length;
+  }
+
+  override __string(offset: number, encoding?: Encoding): string | Uint8Array {
+    this.__vector_len(offset);
+    return super.__string(offset, encoding);
+  }
+}
+
+function known<T>(what: string, values: readonly T[], code: number): T {
+  const value = values[code];
+  return value === undefined ? malformed(`unknown ${what} ${code}`) : value;
+}
+
+function list<In, Out>(length: number, at: (index: number) => In | null, read: (item: In) => Out): Out[] {
+  const items: Out[] = [];
+  for (let index = 0; index < length; index++) {
+    items.push(read(at(index) ?? malformed("a list is cut short")));
+  }
+  return items;
+}
+
+function arrival(from: Appear | Enter, kind: number): Arrival {
+  const handle = from.handle();
+  if (handle === 0 || handle >= HANDLES) malformed(`${handle} is no handle`);
+  const [id, x, y, dir] = [from.id(), from.x(), from.y(), known("direction", DIRS, from.dir())];
+  return { handle, seen: { id, kind: known("kind", KINDS, kind), x, y, dir } };
+}
+
+function entered(enter: Enter): Decoded["enter"] {
+  const map: MapInfo = {
+    name: enter.map() ?? malformed("enter names no map"),
+    size: [enter.width(), enter.height()],
+    tile: [enter.tileWidth(), enter.tileHeight()],
+    block: [enter.blockWidth(), enter.blockHeight()],
+    radius: [enter.radiusX(), enter.radiusY()],
+    margin: enter.margin(),
+    tickMs: enter.tickMs(),
+  };
+  if (Math.min(...map.size, ...map.tile, ...map.block) === 0 || Math.max(...map.size) > MAP_SIDE) {
+    malformed("enter gives an impossible map, tile or block size");
+  }
+  const state = Uint8Array.from(enter.stateArray() ?? []);
+  return { ...arrival(enter, KINDS.indexOf("player")), map, state };
+}
+
+function manner(mode: number, face: number, dir: number): Pick<Told, "mode" | "face" | "dir"> {
+  return {
+    mode: known("mode", MODES, mode),
+    face: known("face", FACES, face),
+    dir: known("direction", DIRS, dir),
+  };
+}
+
+function shortMove(move: Move): MoveRecord {
+  const [who, to] = [move.who(), move.to()];
+  const how = manner((who >>> 24) & 3, (who >>> 26) & 3, who >>> 28);
+  const [x, y] = [to & 1023, (to >>> 10) & 1023];
+  return { handle: who % HANDLES, short: true, x, y, speed: to >>> 20, ...how };
+}
+
+function longMove(move: LongMove): MoveRecord {
+  const how = manner(move.mode(), (move.heading() >>> 4) & 3, move.heading() & 15);
+  return { handle: move.handle(), short: false, x: move.x(), y: move.y(), speed: move.speed(), ...how };
+}
+
+function note(record: Note): NoteRecord {
+  return { handle: record.handle(), length: record.length() };
+}
+
+function world(frame: Frame): Decoded {
+  const [enter, correction, speeds] = [frame.enter(), frame.correction(), frame.speeds()];
+  return {
+    tick: frame.tick(),
+    enter: enter && entered(enter),
+    gone: list(frame.goneLength(), (n) => frame.gone(n), Number),
+    appear: list(frame.appearLength(), (n) => frame.appear(n), (appear) => ({
+      ...arrival(appear, appear.kind()),
+      length: appear.length(),
+    })),
+    moves: list(frame.movesLength(), (n) => frame.moves(n), shortMove).concat(
+      list(frame.longMovesLength(), (n) => frame.longMoves(n), longMove),
+    ),
+    payload: frame.payloadArray() ?? new Uint8Array(),
+    states: list(frame.statesLength(), (n) => frame.states(n), note),
+    messages: list(frame.messagesLength(), (n) => frame.messages(n), note),
+    checksum: frame.checksum(),
+    reset: frame.reset(),
+    correction: correction && {
+      x: correction.x(),
+      y: correction.y(),
+      dir: known("direction", DIRS, correction.dir()),
+      reason: known("reason", REASONS, correction.reason()),
+    },
+    speeds: speeds && { walk: speeds.walk(), run: speeds.run() },
+    tiles: list(frame.tilesLength(), (n) => frame.tiles(n), (tile) => ({
+      x: tile.x(), y: tile.y(), blocked: tile.blocked(),
+    })),
+    hazards: list(frame.hazardsLength(), (n) => frame.hazards(n), (hazard) => ({
+      id: hazard.id(), look: hazard.look(), x: hazard.x(), y: hazard.y(),
+      width: hazard.width(), height: hazard.height(), ends: hazard.ends(),
+    })),
+    hazardsGone: list(frame.hazardsGoneLength(), (n) => frame.hazardsGone(n), BigInt),
+  };
+}
+
+function isEmpty(field: unknown): boolean {
+  return field === null || (field as { length?: number }).length === 0;
+}
+
+/** Throws a `Violation`. `world` is null in a frame that only pings, pongs or closes. */
+export function decode(bytes: Uint8Array): { control: Control; world: Decoded | null } {
+  if (announced(bytes) !== bytes.length - PREFIX) {
+    malformed(`the size prefix does not match the ${bytes.length} bytes given`);
+  }
+  const frame = Frame.getSizePrefixedRootAsFrame(new CheckedBuffer(bytes));
+  const close = frame.close();
+  const control: Control = {
+    ping: frame.ping(),
+    pong: frame.pong(),
+    close: close && { code: CLOSE_CODES.at(close.code()) ?? "other", text: close.text() ?? "" },
+  };
+  const { tick, ...fields } = world(frame);
+  const isControl = tick === 0 && Object.values(fields).every(isEmpty);
+  return { control, world: isControl ? null : { tick, ...fields } };
+}

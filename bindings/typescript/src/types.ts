@@ -1,0 +1,143 @@
+// What a view holds, and what one frame changes in it. Lengths are pixels, speeds px/s.
+
+// Each list is in the order of its codes on the wire.
+export const KINDS = ["player", "npc", "monster", "item", "decoration"] as const;
+export const MODES = ["turn", "walk", "run", "charge", "teleport"] as const;
+export const FACES = ["forward", "backward", "jump"] as const;
+export const REASONS = ["outside", "not_granted", "too_far", "blocked", "occupied"] as const;
+export const CLOSE_CODES = [
+  "other", "malformed", "too_large", "version", "login", "replaced",
+  "slow", "flood", "timeout", "full", "despawned", "shutdown",
+] as const;
+export const DIRS = [0, 1, 2, 3, 4, 5, 6, 7, null] as const;
+
+export type Kind = (typeof KINDS)[number];
+export type Mode = (typeof MODES)[number];
+export type Face = (typeof FACES)[number];
+export type Reason = (typeof REASONS)[number];
+export type CloseCode = (typeof CLOSE_CODES)[number];
+/** 0 to 7 clockwise from up, or none. */
+export type Dir = (typeof DIRS)[number];
+
+/** x to the right, y down. */
+export interface Pos {
+  readonly x: number;
+  readonly y: number;
+}
+
+/** An entity as the client knows it. The view changes it in place. */
+export interface Seen extends Pos {
+  readonly id: bigint;
+  readonly kind: Kind;
+  readonly dir: Dir;
+  /** The game's own bytes about it. */
+  readonly state: Uint8Array;
+}
+
+/** An entity's net move in one tick. */
+export interface Move {
+  readonly id: bigint;
+  readonly from: Pos;
+  readonly to: Pos;
+  readonly mode: Mode;
+  readonly face: Face;
+  readonly dir: Dir;
+  readonly speed: number;
+  /** The tick of the move, which orders one entity's moves. */
+  readonly sequence: number;
+}
+
+/** Where the player really is after a refused step. */
+export interface Correction extends Pos {
+  readonly dir: Dir;
+  readonly reason: Reason;
+}
+
+/** Bytes from the game. */
+export interface Message {
+  /** The entity whose viewers it was sent to, if it was sent that way. */
+  readonly about: bigint | null;
+  readonly bytes: Uint8Array;
+}
+
+/** A tile, by column and row, and whether it is blocked now. */
+export interface TileChange extends Pos {
+  readonly blocked: boolean;
+}
+
+/** Tiles that hurt for a while. */
+export interface Hazard extends Pos {
+  readonly id: bigint;
+  /** The game's own number for what it looks like. */
+  readonly look: number;
+  readonly width: number;
+  readonly height: number;
+  /** The first tick in which it is no longer live. */
+  readonly ends: number;
+}
+
+export interface Speeds {
+  readonly walk: number;
+  readonly run: number;
+}
+
+export type Pair = readonly [x: number, y: number];
+
+/** The map that the player is on. */
+export interface MapInfo {
+  readonly name: string;
+  readonly size: Pair;
+  readonly tile: Pair;
+  readonly block: Pair;
+  /** How many blocks the view reaches from the player's own. */
+  readonly radius: Pair;
+  /** How far an entity may be outside its block and keep it. */
+  readonly margin: number;
+  readonly tickMs: number;
+}
+
+/** Why a connection ended. */
+export interface Close {
+  readonly code: CloseCode;
+  readonly text: string;
+}
+
+/** What one frame changed. Entities and hazards are named by id; look them up in the view. */
+export interface Update {
+  /** 0 in a frame that only pings, pongs or closes. */
+  tick: number;
+  /** The view was emptied and starts again. */
+  enter: boolean;
+  gone: bigint[];
+  appear: bigint[];
+  /** The player's own included. */
+  moves: Move[];
+  correction: Correction | null;
+  /** Whose state the game replaced. */
+  states: bigint[];
+  messages: Message[];
+  tiles: TileChange[];
+  hazards: bigint[];
+  hazardsGone: bigint[];
+  /** The frame carried a checksum of the view. */
+  checked: boolean;
+  ping: number | null;
+  pong: number | null;
+  close: Close | null;
+  /** The first rule that the frame broke. */
+  violation: Violation | null;
+}
+
+/** The rules of `docs/protocol.md`. */
+export type Rule =
+  | "malformed" | "not_entered" | "tick_order" | "unknown_handle" | "second_appear" | "duplicate_id"
+  | "two_moves" | "contradiction" | "payload" | "off_map" | "checksum";
+
+/** A frame broke a rule, so the view may be wrong until the next enter. */
+export class Violation extends Error {
+  override readonly name = "Violation";
+
+  constructor(readonly rule: Rule, detail: string) {
+    super(`a frame breaks the rule ${rule}: ${detail}`);
+  }
+}

@@ -1,0 +1,254 @@
+// What one player sees. Frames go in; no socket or clock is inside.
+
+import { type Arrival, type Decoded, type MoveRecord, decode } from "./decode.js";
+import { Violation } from "./types.js";
+import type { Hazard, MapInfo, Pos, Rule, Seen, Speeds, TileChange, Update } from "./types.js";
+
+interface Held {
+  seen: { -readonly [Key in keyof Seen]: Seen[Key] };
+  /** The tick of the last frame that gave its position, and whether a move gave it. */
+  toldIn: number;
+  moved: boolean;
+}
+
+function refuse(rule: Rule, detail: string): never {
+  throw new Violation(rule, detail);
+}
+
+/** Notes the first rule that `work` breaks, so that the rest of the frame can still be read. */
+function attempt(update: Update, work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!(error instanceof Violation)) throw error;
+    update.violation ??= error;
+  }
+}
+
+/** Tick numbers wrap. */
+function isAfter(a: number, b: number): boolean {
+  return ((a - b) | 0) > 0;
+}
+
+/** The one coordinate within -512..511 of `held` that has these low ten bits. */
+function near(low: number, held: number): number {
+  return held + (((low - held) << 22) >> 22);
+}
+
+function onMap(map: MapInfo, { x, y }: Pos): void {
+  if (x < 0 || y < 0 || x >= map.size[0] || y >= map.size[1]) refuse("off_map", `(${x}, ${y}) is given`);
+}
+
+function checksumTerm(handle: number, { x, y }: Pos): number {
+  const mix = (value: bigint) => BigInt.asUintN(64, value * 0x9e37_79b9_7f4a_7c15n);
+  const mixed = mix((BigInt(handle) << 40n) | (BigInt(x) << 20n) | BigInt(y));
+  return Number(mix(mixed ^ (mixed >> 32n)) >> 32n);
+}
+
+/** One player's picture of the world. It checks every frame against every rule that a client can. */
+export class View {
+  #map: MapInfo | null = null;
+  #tick = 0;
+  #reset = 0;
+  #speeds: Speeds = { walk: 0, run: 0 };
+  #exact = false;
+  /** The player's handle. Its entry in `#held` is like any other. */
+  #me = 0;
+  readonly #held = new Map<number, Held>();
+  readonly #byId = new Map<bigint, Seen>();
+  readonly #hazards = new Map<bigint, Hazard>();
+  readonly #tiles = new Map<string, TileChange>();
+
+  /** Null before the first enter. */
+  get map(): MapInfo | null {
+    return this.#map;
+  }
+
+  /** The player, as the server last told it. Null before the first enter. */
+  get me(): Seen | null {
+    return this.#held.get(this.#me)?.seen ?? null;
+  }
+
+  /** The tick of the last frame about the world. */
+  get tick(): number {
+    return this.#tick;
+  }
+
+  /** What steps must carry. When it changes, steps already sent no longer count: go on from `me`. */
+  get reset(): number {
+    return this.#reset;
+  }
+
+  get speeds(): Speeds {
+    return this.#speeds;
+  }
+
+  /** Whether every frame from the last enter on kept the rules. */
+  get exact(): boolean {
+    return this.#exact;
+  }
+
+  /** How many are in view, the player left out. */
+  get size(): number {
+    return Math.max(this.#held.size - 1, 0);
+  }
+
+  get hazards(): ReadonlyMap<bigint, Hazard> {
+    return this.#hazards;
+  }
+
+  /** The entity with this id, which may be the player. */
+  get(id: bigint): Seen | undefined {
+    return this.#byId.get(id);
+  }
+
+  /** Everyone in view but the player. */
+  *entities(): Generator<Seen> {
+    for (const [handle, { seen }] of this.#held) if (handle !== this.#me) yield seen;
+  }
+
+  /** Whether a tile is blocked, if the server has said; otherwise it is as the map's file has it. */
+  tile(x: number, y: number): boolean | undefined {
+    return this.#tiles.size === 0 ? undefined : this.#tiles.get(`${x},${y}`)?.blocked;
+  }
+
+  /** Every tile that the server has spoken of. */
+  tiles(): Iterable<TileChange> {
+    return this.#tiles.values();
+  }
+
+  /**
+   * Applies one whole frame, size prefix included. One that breaks a rule has `violation` set, and
+   * as much of it is applied as makes sense.
+   */
+  apply(bytes: Uint8Array): Update {
+    const update: Update = {
+      tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [],
+      messages: [], tiles: [], hazards: [], hazardsGone: [], checked: false,
+      ping: null, pong: null, close: null, violation: null,
+    };
+    attempt(update, () => {
+      const { control, world } = decode(bytes);
+      Object.assign(update, control);
+      if (world) this.#read(world, update);
+    });
+    if (update.violation) this.#exact = false;
+    return update;
+  }
+
+  #read(frame: Decoded, update: Update): void {
+    update.tick = frame.tick;
+    if (this.#map && !isAfter(frame.tick, this.#tick)) {
+      refuse("tick_order", `tick ${frame.tick} follows tick ${this.#tick}`);
+    }
+    this.#tick = frame.tick;
+    if (frame.enter) this.#enter(frame.enter, update);
+    const map = this.#map ?? refuse("not_entered", "the first frame has no enter");
+
+    let taken = 0;
+    const take = (length: number): Uint8Array => {
+      if (taken + length > frame.payload.length) refuse("payload", "the lengths add up to too much");
+      return Uint8Array.from(frame.payload.subarray(taken, (taken += length)));
+    };
+    const each = <T>(items: T[], work: (item: T) => void): void => {
+      for (const item of items) attempt(update, () => work(item));
+    };
+    each(frame.gone, (handle) => update.gone.push(this.#forget(handle)));
+    each(frame.appear, (appear) => update.appear.push(this.#hold(map, appear, take(appear.length))));
+    each(frame.moves, (move) => this.#move(map, move, update));
+    each(frame.states, ({ handle, length }) => {
+      const [state, { seen }] = [take(length), this.#find(handle)];
+      seen.state = state;
+      update.states.push(seen.id);
+    });
+    each(frame.messages, ({ handle, length }) => {
+      update.messages.push({ bytes: take(length), about: this.#held.get(handle)?.seen.id ?? null });
+      if (handle !== 0) this.#find(handle);
+    });
+    attempt(update, () => {
+      if (taken < frame.payload.length) refuse("payload", "some bytes belong to nothing");
+    });
+    attempt(update, () => this.#ownAffairs(map, frame, update));
+    each(frame.tiles, (tile) => {
+      onMap(map, { x: tile.x * map.tile[0], y: tile.y * map.tile[1] });
+      this.#tiles.set(`${tile.x},${tile.y}`, tile);
+      update.tiles.push(tile);
+    });
+    this.#burn(frame, update);
+    update.checked = frame.checksum !== null;
+    if (update.checked && frame.checksum !== this.#checksum()) {
+      refuse("checksum", "the view does not add up to the server's");
+    }
+  }
+
+  #enter(enter: NonNullable<Decoded["enter"]>, update: Update): void {
+    onMap(enter.map, enter.seen);
+    for (const table of [this.#held, this.#byId, this.#hazards, this.#tiles]) table.clear();
+    [this.#map, this.#me, this.#exact, update.enter] = [enter.map, enter.handle, true, true];
+    this.#hold(enter.map, enter, enter.state);
+  }
+
+  #find(handle: number): Held {
+    return this.#held.get(handle) ?? refuse("unknown_handle", `handle ${handle} is not held`);
+  }
+
+  #forget(handle: number): bigint {
+    if (handle === this.#me) refuse("unknown_handle", "gone names the player itself");
+    const { id } = this.#find(handle).seen;
+    this.#held.delete(handle);
+    this.#byId.delete(id);
+    return id;
+  }
+
+  #hold(map: MapInfo, arrival: Arrival, state: Uint8Array): bigint {
+    const [handle, seen] = [arrival.handle, { ...arrival.seen, state }];
+    if (this.#held.has(handle)) refuse("second_appear", `handle ${handle} is held already`);
+    if (this.#byId.has(seen.id)) refuse("duplicate_id", `id ${seen.id} is held already`);
+    onMap(map, seen);
+    this.#held.set(handle, { seen, toldIn: this.#tick, moved: false });
+    this.#byId.set(seen.id, seen);
+    return seen.id;
+  }
+
+  #move(map: MapInfo, { handle, short, x, y, ...manner }: MoveRecord, update: Update): void {
+    const held = this.#find(handle);
+    const { seen } = held;
+    const from = { x: seen.x, y: seen.y };
+    const to = short ? { x: near(x, from.x), y: near(y, from.y) } : { x, y };
+    if (held.toldIn === this.#tick) {
+      if (held.moved) refuse("two_moves", `id ${seen.id} moves twice`);
+      if (to.x !== from.x || to.y !== from.y) refuse("contradiction", `id ${seen.id} is in two places`);
+    }
+    onMap(map, to);
+    [held.toldIn, held.moved] = [this.#tick, true];
+    [seen.x, seen.y, seen.dir] = [to.x, to.y, manner.dir ?? seen.dir];
+    update.moves.push({ id: seen.id, from, to, ...manner, sequence: this.#tick });
+  }
+
+  #ownAffairs(map: MapInfo, { enter, speeds, reset, correction }: Decoded, update: Update): void {
+    this.#speeds = speeds ?? this.#speeds;
+    this.#reset = reset ?? this.#reset;
+    if (enter && !speeds) refuse("malformed", "enter comes without speeds");
+    if ((enter ?? correction) && reset === null) refuse("malformed", "the reset number is missing");
+    if (!correction) return;
+    onMap(map, correction);
+    const { seen } = this.#find(this.#me);
+    [seen.x, seen.y, seen.dir] = [correction.x, correction.y, correction.dir];
+    update.correction = correction;
+  }
+
+  #burn(frame: Decoded, update: Update): void {
+    const ended = [...this.#hazards.values()].filter(({ ends }) => !isAfter(ends, frame.tick));
+    // One that ended may be gone already, so an unknown id breaks no rule.
+    const gone = frame.hazardsGone.concat(ended.map(({ id }) => id));
+    update.hazardsGone = gone.filter((id) => this.#hazards.delete(id));
+    for (const hazard of frame.hazards) this.#hazards.set(hazard.id, hazard);
+    update.hazards = frame.hazards.map(({ id }) => id);
+  }
+
+  #checksum(): number {
+    let sum = 0;
+    for (const [handle, { seen }] of this.#held) sum = (sum + checksumTerm(handle, seen)) >>> 0;
+    return sum;
+  }
+}
