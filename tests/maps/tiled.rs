@@ -88,17 +88,18 @@ fn json_gives_walls_by_property_and_places_from_objects() {
 fn the_collision_layer_and_property_can_be_chosen() {
     let tileset = r#"<tileset firstgid="1"><tile id="1"><properties><property name="Solid" value="true"/></properties></tile></tileset>"#;
     let text = tmx(&format!(
-        r#"{tileset}{}<group name="Walls">{}</group>"#,
+        r#"{tileset}{}<group name="Old&#160;Walls ">{}</group>"#,
         csv("Ground", "1,1,2,1,1,1"),
         csv("Low", "1,0,0,0,0,0")
     ));
-    let loader = Map::loader().collision_layer("walls").collision_property("solid");
+    let loader = Map::loader().collision_layer("old walls").collision_property("solid");
     assert_eq!(picture(&loader.parse("test", text.as_bytes()).unwrap()), "#.#/...");
 
     let open = read(&text);
     assert_eq!(picture(&open), ".../...");
     assert!(
-        open.warnings()[0].ends_with(r#"open ground; its layers are ["Ground", "Walls", "Low"]"#)
+        open.warnings()[0]
+            .ends_with(r#"open ground; its layers are ["Ground", "Old\u{a0}Walls ", "Low"]"#)
     );
 }
 

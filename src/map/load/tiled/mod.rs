@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use self::files::Files;
-use self::model::{Document, Layer, Object, Point, Template};
+use self::model::{Document, Layer, Object, Point, Template, folded};
 use self::objects::{Instance, Place};
 use self::tilesets::Tilesets;
 use self::walls::{Doubts, Patch, Walls};
@@ -55,10 +55,10 @@ pub(super) fn parse(
     }
     let mut files = Files::beside(folder);
     let listed = std::mem::take(&mut document.tilesets);
-    let tilesets = Tilesets::read(listed, &settings.collision_property.to_lowercase(), &mut files)?;
+    let tilesets = Tilesets::read(listed, &folded(&settings.collision_property), &mut files)?;
 
     let mut layers = Vec::new();
-    flatten(&document.layers, None, 0, &settings.collision_layer.to_lowercase(), &mut layers)?;
+    flatten(&document.layers, None, 0, &folded(&settings.collision_layer), &mut layers)?;
     let (origin, size) = extent(&document, &layers);
     let map = open_ground(name, size, (document.tilewidth, document.tileheight))?;
     let mut reader = Reader {
@@ -91,7 +91,7 @@ fn flatten<'a>(
     for layer in layers {
         within_limit("the depth of groups", depth, limits::MAP_GROUP_DEPTH)?;
         let offset = Point { x: around.x + layer.offsetx, y: around.y + layer.offsety };
-        let is_collision = in_collision || layer.name.trim().to_lowercase() == collision;
+        let is_collision = in_collision || folded(&layer.name) == collision;
         let placed = Placed { layer, offset, is_collision };
         all.push(placed);
         flatten(&layer.layers, Some(placed), depth + 1, collision, all)?;

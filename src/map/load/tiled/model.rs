@@ -135,13 +135,18 @@ pub(super) struct Properties(BTreeMap<String, String>);
 
 impl Properties {
     pub(super) fn insert(&mut self, name: &str, value: &str) {
-        self.0.insert(name.trim().to_lowercase(), value.trim().to_owned());
+        self.0.insert(folded(name), value.trim().to_owned());
     }
 
-    /// `name` is in lower case. An empty value counts as none.
+    /// `name` is [`folded`]. An empty value counts as none.
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
+}
+
+/// A name as it is compared: in lower case, with one plain space between its words.
+pub(super) fn folded(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 pub(super) fn truth(name: &str, value: &str) -> Parsed<bool> {
@@ -152,10 +157,15 @@ pub(super) fn truth(name: &str, value: &str) -> Parsed<bool> {
     }
 }
 
+/// A template's numbers are read again for each object that uses it.
+const LONGEST_NUMBER: usize = 128;
+
 pub(super) fn number<T: std::str::FromStr>(name: &str, value: &str) -> Parsed<T> {
     let cause =
         || format!("`{name}` cannot be {}: it is no number, or out of range", quoted(value));
     // A float property holds a whole number as `3.0`.
     let digits = value.trim();
-    digits.strip_suffix(".0").unwrap_or(digits).parse().map_err(|_| Fault::new(cause()))
+    let digits =
+        Some(digits.strip_suffix(".0").unwrap_or(digits)).filter(|it| it.len() <= LONGEST_NUMBER);
+    digits.and_then(|digits| digits.parse().ok()).ok_or_else(|| Fault::new(cause()))
 }

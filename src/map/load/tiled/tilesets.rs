@@ -30,7 +30,7 @@ pub(super) struct Tilesets {
 }
 
 impl Tilesets {
-    /// `property` is in lower case.
+    /// `property` is folded.
     pub(super) fn read(
         listed: Vec<Tileset>,
         property: &str,
