@@ -78,6 +78,18 @@ pub enum Error {
     },
 }
 
+impl Error {
+    pub(crate) fn panicked(panic: &(dyn std::any::Any + Send)) -> Error {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Error::Stopped { cause: format!("a worker panicked: {text}") }
+    }
+
+    pub(crate) fn no_thread(error: std::io::Error) -> Error {
+        Error::Stopped { cause: format!("a thread could not be started: {error}") }
+    }
+}
+
 /// Refuses a `count` above `limit`.
 pub(crate) fn within_limit(what: &'static str, count: usize, limit: usize) -> Result<()> {
     if count > limit { Err(Error::Limit { what, limit: limit as u64 }) } else { Ok(()) }

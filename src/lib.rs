@@ -1,20 +1,67 @@
 //! Knows where everything in an online game is, and who can see it.
+//!
+//! A [`World`] holds maps and their entities, checks each move, and every tick makes one frame for each
+//! player whose view changed: what appeared, left and moved near it.
+//!
+//! ```
+//! use nearcast::client::View;
+//! use nearcast::{Kind, Map, MapOptions, Mode, Pos, Spawn, Step, World};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let mut world = World::builder().shards(4).stepped()?;
+//! let map = world.open_map(&Map::new("plain", 8192, 8192)?, MapOptions::new())?;
+//! let player = world.spawn(Spawn::new(1, Kind::Player, map, Pos::new(100, 2000)))?;
+//! let wolf = world.spawn(Spawn::new(2, Kind::Monster, map, Pos::new(300, 1900)))?;
+//!
+//! let mut view = View::new(); // what the player's client holds
+//! for step in 1..=10 {
+//!     world.step(player, Step::new(Mode::Walk, Pos::new(100 + 8 * step, 2000)))?;
+//!     world.place(wolf, Pos::new(300, 1900 + 8 * step))?;
+//!     world.tick()?;
+//!     for frame in world.frames() {
+//!         view.apply(&frame.parts().concat())?;
+//!     }
+//! }
+//! assert_eq!(view.get(2).map(|wolf| wolf.pos()), Some(Pos::new(300, 1980)));
+//! # Ok(())
+//! # }
+//! ```
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod bots;
+mod cells;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 pub mod client;
 mod entity;
 mod error;
+mod event;
 mod geom;
+mod handoff;
 mod limits;
 mod map;
+mod metrics;
+mod movement;
+mod npc;
+mod runtime;
+mod shape;
+mod shard;
+mod sync;
+mod view;
 mod wire;
 
+pub use cells::{Eye, Sight};
 pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use error::{Error, Result};
+pub use event::{Event, HazardId};
 pub use geom::{Dir, Pos, Rect, Tile};
 pub use map::{Map, MapError, MapLoader, Path, Portal, Region, SpawnArea};
+pub use movement::Hazard;
+pub use npc::{Behaviour, Mind, Monster};
+pub use runtime::{Audience, MapOptions, Query, World, WorldBuilder};
+pub use shape::Shape;
+pub use shard::Spawn;
+pub use view::Found;
+pub use wire::Frame;

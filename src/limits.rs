@@ -27,3 +27,39 @@ pub const MAP_FILE_NODES: usize = 1 << 22;
 /// How deep a Tiled map's groups may nest.
 #[cfg(feature = "tiled")]
 pub const MAP_GROUP_DEPTH: usize = 32;
+/// Maps open at once: an index fits 16 bits.
+pub const MAPS: usize = 1 << 16;
+/// A map's shards, and a world's threads: an index fits 8 bits.
+pub const SHARDS: usize = 255;
+/// A tick's length.
+pub const TICK_MS: usize = 10_000;
+/// A view's radius in blocks.
+pub const RADIUS_BLOCKS: usize = 1024;
+/// A view's margin in blocks: how far an entity's block lags its position fits a byte.
+pub const MARGIN_BLOCKS: usize = 127;
+/// The commands that may wait for one shard.
+pub const QUEUE: usize = 1 << 22;
+/// The commands that may wait for one entity, so that no client fills a shard's queue.
+pub const COMMANDS_IN_FLIGHT: usize = 1024;
+/// The edits of one map's tiles, regions and hazards between two real-time ticks.
+pub const MAP_EDITS_PER_TICK: usize = 4096;
+/// The tiles that the game has set on one map. Each client that enters is told them all.
+pub const DOORS: usize = 16_384;
+/// The live hazards on one map.
+pub const HAZARDS: usize = 4096;
+/// The entities that one viewer has pinned.
+pub const PINS: usize = 256;
+/// The nearest entities, which no cap, level of detail or budget delays.
+pub const ALWAYS_EXACT: usize = 20;
+/// A smaller budget, in bytes a tick, is raised to this.
+pub const LEAST_BUDGET: u32 = 64;
+/// The ticks of a map's history.
+pub const HISTORY_TICKS: usize = 200;
+/// The ticks for which a message to several waits for a stalled shard's players.
+pub const POST_TICKS: u64 = 100;
+/// The work of one search for the game, in about tiles looked at.
+pub const PATH_BUDGET: u32 = 200_000;
+/// Likewise for a behaviour, which may search five times a second.
+pub const BEHAVIOUR_PATH_BUDGET: u32 = 2_000;
+/// The I/O threads of all the servers that one world has had.
+pub const OUTLETS: usize = 1024;

@@ -1,11 +1,16 @@
 //! The bytes between server and client. `docs/protocol.md` describes them.
 
+mod batch;
 pub(crate) mod control;
+mod draft;
 pub(crate) mod framing;
 pub(crate) mod generated;
 #[cfg(feature = "net")]
 pub(crate) mod request;
 
+pub use self::batch::Frame;
+pub(crate) use self::batch::{Batch, Span};
+pub(crate) use self::draft::{Draft, is_short, short_move};
 use crate::geom::Pos;
 
 /// The protocol version that a hello must name.

@@ -1,0 +1,129 @@
+//! Reading a map's entities across its shards, each exactly once.
+
+use super::{Block, Grid, Motion, Presence, Profile, State, Window};
+use crate::entity::Entity;
+use crate::handoff::{Place, Routes};
+
+/// An entity in one of the parts.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen<'a> {
+    pub(crate) place: Place,
+    pub(crate) motion: &'a Motion,
+    state: &'a State,
+}
+
+impl<'a> Seen<'a> {
+    #[inline]
+    pub(crate) fn new(state: &'a State, strip: usize, slot: u32) -> Seen<'a> {
+        Seen { place: Place::new(strip, slot), motion: state.motions.at(slot), state }
+    }
+
+    #[inline]
+    pub(crate) fn profile(&self) -> &'a Profile {
+        self.state.profiles.at(self.place.slot())
+    }
+}
+
+/// The states of a map's shards: published ones, or live ones between two stepped ticks.
+pub(crate) trait Parts {
+    fn count(&self) -> usize;
+
+    fn state(&self, strip: usize) -> &State;
+
+    /// Ghosts that count, because their new owner does not show them yet.
+    fn in_transit(&self) -> &[Place] {
+        &[]
+    }
+
+    /// Listed entities that do not count, because their new owner shows them already. Sorted.
+    fn superseded(&self) -> &[Place] {
+        &[]
+    }
+
+    #[inline]
+    fn at(&self, place: Place) -> Seen<'_> {
+        Seen::new(self.state(place.strip()), place.strip(), place.slot())
+    }
+
+    #[inline]
+    fn counts(&self, seen: Seen<'_>) -> bool {
+        match seen.motion.presence() {
+            Presence::Listed => self.superseded().binary_search(&seen.place).is_err(),
+            Presence::Stray => true,
+            Presence::Ghost => self.in_transit().contains(&seen.place),
+            Presence::Absent => false,
+        }
+    }
+
+    #[inline]
+    fn for_each_in<'a>(&'a self, grid: &Grid, window: Window, mut visit: impl FnMut(Seen<'a>)) {
+        let superseded = self.superseded();
+        for strip in 0..self.count() {
+            let state = self.state(strip);
+            for row in state.rows_between(window.top, window.bottom) {
+                for member in row.cells.between(window.left, window.right) {
+                    let seen = Seen::new(state, strip, member.slot());
+                    if seen.motion.presence() == Presence::Listed
+                        && (superseded.is_empty() || self.counts(seen))
+                    {
+                        visit(seen);
+                    }
+                }
+            }
+        }
+        let strays = (0..self.count()).flat_map(|strip| {
+            self.state(strip).strays.iter().map(move |&slot| Place::new(strip, slot))
+        });
+        strays.chain(self.in_transit().iter().copied()).for_each(|place| {
+            let seen = self.at(place);
+            if seen.motion.presence() != Presence::Absent
+                && window.contains(grid.block_of(seen.motion))
+            {
+                visit(seen);
+            }
+        });
+    }
+
+    /// Visits each far-visible entity, with the blocks that it is seen from.
+    fn for_each_beacon<'a>(&'a self, grid: &Grid, mut visit: impl FnMut(Seen<'a>, Window)) {
+        for strip in 0..self.count() {
+            for &slot in &self.state(strip).beacons {
+                let seen = self.at(Place::new(strip, slot));
+                if let Some(radius) = seen.profile().traits().far_visible
+                    && self.counts(seen)
+                {
+                    visit(seen, Block::window(grid.block_of(seen.motion), (radius, radius)));
+                }
+            }
+        }
+    }
+
+    /// Finds an entity on map number `map`, which these are the parts of.
+    #[inline]
+    fn find(&self, routes: &Routes, map: u16, entity: Entity) -> Option<Seen<'_>> {
+        let holding = |place: Place| {
+            let state = (place.strip() < self.count()).then(|| self.state(place.strip()))?;
+            state.profiles.get(place.slot())?.is(entity).then(|| self.at(place))
+        };
+        let current = holding(routes.place(entity.handle));
+        if let Some(seen) = current.filter(|&seen| self.counts(seen)) {
+            return Some(seen);
+        }
+        let previous = routes.previous_place(entity.handle);
+        if let Some(seen) = holding(previous).filter(|&seen| self.counts(seen)) {
+            return Some(seen);
+        }
+        let is_absent = current.is_some_and(|seen| seen.motion.presence() == Presence::Absent);
+        if is_absent || previous == Place::NONE || routes.map_of(entity) != Some(map) {
+            return None;
+        }
+        // It has migrated twice since these were published: rare enough to search.
+        (0..self.count()).find_map(|strip| {
+            let slots = (0..).zip(self.state(strip).profiles.iter());
+            let mut copies = slots.filter(|(_, profile)| profile.is(entity));
+            copies.find_map(|(slot, _)| {
+                Some(self.at(Place::new(strip, slot))).filter(|&seen| self.counts(seen))
+            })
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! What snapshots say about an entity, split by how often it changes.
+
+use std::sync::Arc;
+
+use crate::entity::{Entity, Face, Kind, Mode};
+use crate::geom::Pos;
+use crate::handoff::Shared;
+
+/// Where a player sees from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Eye {
+    /// Its own position, as usual.
+    Own,
+    /// A fixed point. The player is seen by no one.
+    At(Pos),
+    /// Another entity's position, or its own while that one is not on the map. The player is seen by
+    /// no one.
+    Through(Entity),
+}
+
+/// All of a move but its target.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gait {
+    pub(crate) mode: Mode,
+    pub(crate) face: Face,
+    /// A direction's wire code. `Dir::NONE` keeps the entity's direction.
+    pub(crate) dir: u8,
+    pub(crate) speed: u16,
+}
+
+/// Whether the cell lists are right about a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Presence {
+    Listed,
+    /// It arrived or changed block since the last publish. Never so in a snapshot.
+    Stray,
+    /// Handed to another shard, and kept until that one shows it.
+    Ghost,
+    /// Despawned, on another map, or waiting to respawn.
+    Absent,
+}
+
+/// What a move changes. Every snapshot copies the chunks of these that were touched, hence 16 bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Motion {
+    pub(crate) pos: Pos,
+    pub(crate) speed: u16,
+    /// These two count, and wrap, so that a diff from state notices a move that ends where it began.
+    pub(crate) moves: u8,
+    pub(crate) teleports: u8,
+    /// Bits 0-2: mode. 3-4: face. 5-7: kind.
+    style: u8,
+    /// Bits 0-3: direction. 4-5: presence.
+    heading: u8,
+    /// The entity's block, less the block of its position.
+    pub(crate) lag: [i8; 2],
+}
+
+const _: () = assert!(size_of::<Motion>() == 16);
+
+impl Default for Motion {
+    fn default() -> Motion {
+        let mut motion = Motion::new(Kind::Item, Pos::default(), 0);
+        motion.set_presence(Presence::Absent);
+        motion
+    }
+}
+
+impl Motion {
+    pub(crate) fn new(kind: Kind, pos: Pos, dir: u8) -> Motion {
+        let style = (kind as u8) << 5;
+        Motion { pos, speed: 0, moves: 0, teleports: 0, style, heading: dir, lag: [0; 2] }
+    }
+
+    #[inline]
+    pub(crate) fn set_gait(&mut self, gait: Gait) {
+        self.style = self.style & 0xE0 | (gait.face as u8) << 3 | gait.mode as u8;
+        self.heading = if gait.dir < 8 { self.heading & 0xF0 | gait.dir } else { self.heading };
+        self.speed = gait.speed;
+    }
+
+    #[inline]
+    pub(crate) fn mode_code(&self) -> u8 {
+        self.style & 7
+    }
+
+    #[inline]
+    pub(crate) fn face_code(&self) -> u8 {
+        self.style >> 3 & 3
+    }
+
+    #[inline]
+    pub(crate) fn kind_code(&self) -> u8 {
+        self.style >> 5
+    }
+
+    #[inline]
+    pub(crate) fn kind(&self) -> Kind {
+        Kind::from_code(self.kind_code()).unwrap_or(Kind::Decoration)
+    }
+
+    #[inline]
+    pub(crate) fn dir_code(&self) -> u8 {
+        self.heading & 15
+    }
+
+    #[inline]
+    pub(crate) fn presence(&self) -> Presence {
+        match self.heading >> 4 {
+            0 => Presence::Listed,
+            1 => Presence::Stray,
+            2 => Presence::Ghost,
+            _ => Presence::Absent,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_presence(&mut self, presence: Presence) {
+        self.heading = self.heading & 15 | (presence as u8) << 4;
+    }
+}
+
+/// What moves leave alone, so that snapshots go on sharing it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Profile {
+    pub(crate) id: u64,
+    /// A free slot keeps its last entity's: only the `Motion` says that it is absent.
+    pub(crate) handle: u32,
+    /// The generation, and in the low byte a count of map changes and respawns: to a viewer, each of
+    /// these makes a new entity.
+    pub(crate) life: u32,
+    /// The layers that it is seen in: none for a spectator.
+    pub(crate) layers: u32,
+    /// Counts replacements of the game's bytes, and wraps.
+    pub(crate) revision: u16,
+    pub(crate) priority: u8,
+    /// None for [`Traits::USUAL`].
+    traits: Option<Shared<Traits>>,
+}
+
+/// What few entities have.
+#[derive(Clone, Debug)]
+pub(crate) struct Traits {
+    pub(crate) state: Option<Arc<[u8]>>,
+    pub(crate) is_in: u32,
+    pub(crate) sees: u32,
+    /// In the order of their handles.
+    pub(crate) pins: Vec<Entity>,
+    pub(crate) radius: Option<(i32, i32)>,
+    pub(crate) far_visible: Option<i32>,
+    pub(crate) eye: Eye,
+}
+
+impl Traits {
+    const USUAL: &Traits = &Traits {
+        state: None,
+        is_in: 1,
+        sees: 1,
+        pins: Vec::new(),
+        radius: None,
+        far_visible: None,
+        eye: Eye::Own,
+    };
+
+    /// Whether it may see beyond the map's usual window.
+    pub(crate) fn is_far_sighted(&self) -> bool {
+        !self.pins.is_empty() || self.radius.is_some() || self.eye != Eye::Own
+    }
+}
+
+impl Profile {
+    pub(crate) fn new(entity: Entity) -> Profile {
+        let Entity { id, handle, generation } = entity;
+        Profile { id, handle, life: generation << 8, layers: 1, ..Profile::default() }
+    }
+
+    #[inline]
+    pub(crate) fn entity(&self) -> Entity {
+        Entity { id: self.id, handle: self.handle, generation: self.life >> 8 }
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, entity: Entity) -> bool {
+        self.handle == entity.handle && self.life >> 8 == entity.generation
+    }
+
+    pub(crate) fn begin_new_life(&mut self) {
+        self.life = self.life & !0xFF | self.life.wrapping_add(1) & 0xFF;
+    }
+
+    #[inline]
+    pub(crate) fn traits(&self) -> &Traits {
+        self.traits.as_deref().unwrap_or(Traits::USUAL)
+    }
+
+    pub(crate) fn edit_traits(&mut self, edit: impl FnOnce(&mut Traits)) {
+        let traits = self.traits.get_or_insert_with(|| Shared::new(Traits::USUAL.clone()));
+        let traits = Shared::make_mut(traits);
+        edit(traits);
+        self.layers = if traits.eye == Eye::Own { traits.is_in } else { 0 };
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &[u8] {
+        self.traits.as_ref().and_then(|traits| traits.state.as_deref()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn is_spectator(&self) -> bool {
+        self.layers == 0 && self.traits().eye != Eye::Own
+    }
+}

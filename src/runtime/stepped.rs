@@ -1,0 +1,203 @@
+//! The driver that advances when told. Between ticks the caller's thread has the shards to itself,
+//! so a command is a plain call.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::balance::{self, SeamBalancer};
+use super::crew::Crew;
+use crate::entity::Entity;
+use crate::error::{Error, Result};
+use crate::geom::Pos;
+use crate::handoff::Shared;
+use crate::shard::{Command, Env, Moment, Report, Shard};
+use crate::wire::Batch;
+
+/// Below this many moves, waking the threads costs more than it saves.
+const PARALLEL_MOVES: usize = 1024;
+
+/// One thread's part of a batch of moves, by shard.
+#[derive(Default)]
+#[repr(align(128))]
+struct Sorted {
+    by_shard: Vec<Vec<(u32, Pos)>>,
+    refusal: Option<Error>,
+}
+
+pub(super) struct Stepped {
+    /// Those of one map are together, in the order of their strips.
+    shards: Vec<Shard>,
+    /// Each map's shards, by its index.
+    maps: Vec<Range<usize>>,
+    pub(super) crew: Crew,
+    finished: u64,
+    sorted: Vec<Sorted>,
+    balancer: Option<SeamBalancer>,
+    failure: Option<Error>,
+}
+
+fn moment(env: &Env, tick: u64) -> Moment {
+    Moment { tick, ms: tick * u64::from(env.settings.tick_ms) }
+}
+
+/// The index of the entity's shard, and its slot there.
+#[inline]
+fn locate(env: &Env, maps: &[Range<usize>], entity: Entity) -> Result<(usize, u32)> {
+    let found = env.routes.locate(entity);
+    let (owner, slot) = found.ok_or(Error::UnknownEntity { id: entity.id })?;
+    Ok((maps[usize::from(owner.map)].start + usize::from(owner.strip), slot))
+}
+
+#[inline]
+fn check_open(shard: &Shard, id: impl FnOnce() -> u64) -> Result<()> {
+    if shard.site().is_closed() { Err(Error::UnknownEntity { id: id() }) } else { Ok(()) }
+}
+
+impl Stepped {
+    pub(super) fn new(threads: usize, rebalance: bool) -> Result<Stepped> {
+        Ok(Stepped {
+            shards: Vec::new(),
+            maps: Vec::new(),
+            crew: Crew::new(threads).map_err(Error::no_thread)?,
+            finished: 0,
+            sorted: (0..threads).map(|_| Sorted::default()).collect(),
+            balancer: rebalance.then(SeamBalancer::default),
+            failure: None,
+        })
+    }
+
+    pub(super) fn finished_tick(&self) -> u64 {
+        self.finished
+    }
+
+    #[inline]
+    pub(super) fn check_running(&self) -> Result<()> {
+        self.failure.as_ref().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    pub(super) fn add(&mut self, env: &Env, mut shards: Vec<Shard>) {
+        shards.iter_mut().for_each(|shard| shard.begin(moment(env, self.finished + 1)));
+        self.shards.append(&mut shards);
+        self.index_maps();
+    }
+
+    /// A later map that has taken over a retired one's index overwrites it.
+    fn index_maps(&mut self) {
+        self.maps.clear();
+        for (index, shard) in self.shards.iter().enumerate().filter(|(_, it)| it.owner().strip == 0)
+        {
+            let map = usize::from(shard.owner().map);
+            self.maps.resize(self.maps.len().max(map + 1), 0..0);
+            self.maps[map] = index..index + shard.site().strips.len();
+        }
+    }
+
+    #[inline]
+    pub(super) fn shards_of(&self, map: u16) -> &[Shard] {
+        self.maps.get(usize::from(map)).map_or(&[], |range| &self.shards[range.clone()])
+    }
+
+    pub(super) fn shards_of_mut(&mut self, map: u16) -> &mut [Shard] {
+        &mut self.shards[self.maps[usize::from(map)].clone()]
+    }
+
+    #[inline]
+    pub(super) fn apply(&mut self, env: &Env, Command { entity, action }: Command) -> Result<()> {
+        self.check_running()?;
+        let (index, slot) = locate(env, &self.maps, entity)?;
+        let shard = &mut self.shards[index];
+        check_open(shard, || entity.id)?;
+        shard.apply(slot, action)?;
+        if let Some(owner) = shard.send_traveller() {
+            self.shards_of_mut(owner.map)[usize::from(owner.strip)].adopt();
+        }
+        Ok(())
+    }
+
+    pub(super) fn place_all(&mut self, env: &Env, moves: &[(Entity, Pos)]) -> Result<()> {
+        self.check_running()?;
+        let (maps, shards) = (&self.maps[..], &mut self.shards[..]);
+        let mut refusal = None;
+        if shards.len() == 1 || self.crew.threads() == 1 || moves.len() < PARALLEL_MOVES {
+            for &(entity, to) in moves {
+                let placed = locate(env, maps, entity).and_then(|(index, slot)| {
+                    check_open(&shards[index], || entity.id)?;
+                    shards[index].place(slot, to)
+                });
+                if let Err(error) = placed {
+                    refusal.get_or_insert(error);
+                }
+            }
+            return refusal.map_or(Ok(()), Err);
+        }
+        // Routing is split by position in the batch and applying by shard, so neither is serial.
+        let (count, share) = (shards.len(), moves.len().div_ceil(self.sorted.len()));
+        self.crew.for_each(&mut self.sorted, |index, sorted| {
+            sorted.by_shard.resize_with(count, Vec::new);
+            sorted.by_shard.iter_mut().for_each(Vec::clear);
+            for &(entity, to) in moves.chunks(share).nth(index).unwrap_or_default() {
+                match locate(env, maps, entity) {
+                    Ok((shard, slot)) => sorted.by_shard[shard].push((slot, to)),
+                    Err(error) => sorted.refusal = sorted.refusal.take().or(Some(error)),
+                }
+            }
+        });
+        let (sorted, first_refusal) = (&self.sorted, std::sync::OnceLock::new());
+        self.crew.for_each(shards, |index, shard| {
+            for &(slot, to) in sorted.iter().flat_map(|sorted| &sorted.by_shard[index]) {
+                let placed =
+                    check_open(shard, || shard.id_in(slot)).and_then(|()| shard.place(slot, to));
+                if let Err(error) = placed {
+                    first_refusal.get_or_init(|| error);
+                }
+            }
+        });
+        self.sorted.iter_mut().for_each(|it| refusal = refusal.take().or(it.refusal.take()));
+        refusal.or(first_refusal.into_inner()).map_or(Ok(()), Err)
+    }
+
+    pub(super) fn tick(
+        &mut self,
+        env: &Env,
+        batches: &mut Vec<Shared<Batch>>,
+        mut read: impl FnMut(&mut Report),
+    ) -> Result<()> {
+        self.check_running()?;
+        let (crew, shards) = (&mut self.crew, &mut self.shards);
+        let next = moment(env, self.finished + 2);
+        let ran = catch_unwind(AssertUnwindSafe(|| {
+            crew.for_each(shards, |_, shard| shard.publish());
+            crew.for_each(shards, |_, shard| shard.finish());
+            for shard in shards.iter_mut() {
+                batches.extend(shard.take_frames());
+                read(shard.report());
+            }
+            // The next tick begins at once, so that commands and queries find the migrants adopted.
+            crew.for_each(shards, |_, shard| shard.begin(next));
+        }));
+        self.failure = ran.err().map(|panic| Error::panicked(&*panic));
+        self.finished += 1;
+        self.drop_closed_maps();
+        if let Some(balancer) = &mut self.balancer
+            && self.finished.is_multiple_of(balance::TICKS)
+        {
+            balancer.run(&env.atlas.load());
+        }
+        self.check_running()
+    }
+
+    fn drop_closed_maps(&mut self) {
+        let mut end = self.shards.len();
+        let count = end;
+        while end > 0 {
+            let start = end - self.shards[end - 1].site().strips.len();
+            if self.shards[start..end].iter().all(Shard::is_done) {
+                self.shards.drain(start..end);
+            }
+            end = start;
+        }
+        if self.shards.len() < count {
+            self.index_maps();
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What the game and the I/O threads ask of a shard.
+
+use std::sync::Arc;
+
+use super::{OutletId, Site, Spawn};
+use crate::cells::{Eye, Post};
+use crate::entity::{Entity, Mode, Step};
+use crate::geom::{Dir, Pos};
+use crate::movement::Speeds;
+
+pub(crate) struct Command {
+    /// The default entity for a message to an area or a map.
+    pub(crate) entity: Entity,
+    pub(crate) action: Action,
+}
+
+pub(crate) enum Action {
+    Spawn(Box<Spawn>),
+    Despawn,
+    /// For an entity that respawns.
+    Kill,
+    Step(Step),
+    Place(Pos),
+    Teleport(Pos),
+    ChangeMap(Arc<Site>, Pos),
+    KnockBack(Dir, u32),
+    WalkTo(Pos),
+    Recall,
+    Speeds(Speeds),
+    Root(bool),
+    Grant(Mode, u32),
+    State(Arc<[u8]>),
+    Layers {
+        is_in: u32,
+        sees: u32,
+    },
+    Pin(Entity, bool),
+    Priority(u8),
+    Radius(Option<(i32, i32)>),
+    FarVisible(Option<i32>),
+    Eye(Eye),
+    Watch(bool),
+    Cap(Option<u32>),
+    Detail(bool),
+    Budget(Option<u32>),
+    Refresh,
+    /// A message for this player alone, and its order.
+    Tell(u64, Arc<[u8]>),
+    Post(Box<Post>),
+    Link(LinkAction),
+}
+
+/// What only a server asks.
+#[cfg_attr(not(feature = "net"), expect(dead_code))]
+pub(crate) enum LinkAction {
+    Attach(OutletId, u64),
+    Detach(OutletId, u64),
+    Pause(bool),
+    Budget(Option<u32>),
+    Message(Box<[u8]>),
+}
+
+// A queue's slots are allocated up front.
+const _: () = assert!(size_of::<Command>() <= 48);

@@ -1,0 +1,210 @@
+//! Turns a scene into frames for the shard's players and view events for its watchers, and hands the
+//! frames to their outlets.
+
+use super::body::{Body, flag};
+use super::outlet::Outlets;
+use super::{OutletId, Shard, Site};
+use crate::cells::{Scene, Seen, State};
+use crate::entity::Entity;
+use crate::event::Event;
+use crate::handoff::{Pool, Shared};
+use crate::metrics::RowLoad;
+use crate::movement::Speeds;
+use crate::view::{BlockFrame, Composer, Me, Stage, Survey};
+use crate::wire::Batch;
+
+#[derive(Default)]
+pub(super) struct Output {
+    pub(super) composer: Composer,
+    /// Someone may need a frame even if no shard has published.
+    pub(super) is_due: bool,
+    pub(super) doors_changed: bool,
+    batches: Pool<Batch>,
+    /// The last tick's, for a driver that takes the game's frames itself.
+    kept: Option<Shared<Batch>>,
+    ended: Vec<(u16, u64)>,
+    /// The outlets that had no room.
+    muted: Vec<u16>,
+    has_new_watcher: bool,
+    in_sight: Vec<(Entity, u32)>,
+}
+
+impl Output {
+    pub(super) fn end(&mut self, outlet: u16, address: u64) {
+        self.ended.push((outlet, address));
+    }
+
+    pub(super) fn note_muted(&mut self, outlet: u16) {
+        if !self.muted.contains(&outlet) {
+            self.muted.push(outlet);
+        }
+    }
+
+    pub(super) fn is_clear(&self) -> bool {
+        self.ended.is_empty()
+    }
+
+    fn unmute(&mut self, outlets: &Outlets, bodies: &mut [Body]) {
+        let has_room = |outlet: &mut u16| outlets.get(*outlet).is_some_and(|it| it.has_room());
+        for outlet in self.muted.extract_if(.., has_room) {
+            for body in bodies.iter_mut().filter(|it| it.is(flag::MUTED) && it.outlet == outlet) {
+                body.flags = body.flags & !flag::MUTED | flag::OWN_FRAME;
+                self.is_due = true;
+            }
+        }
+    }
+
+    /// The players of an outlet that has no room start afresh once it has: no queue grows, and no
+    /// client holds a view with a frame missing.
+    fn deliver(&mut self, batch: &Shared<Batch>, outlets: &Outlets, bodies: &mut [Body]) {
+        let last = batch.ended.iter().map(|&(outlet, _)| usize::from(outlet) + 1).max();
+        for outlet in 0..batch.frames.len().max(last.unwrap_or(0)) as u16 {
+            let ended = batch.ended.iter().filter(|it| it.0 == outlet);
+            let has_news = !batch.addressed_to(outlet).is_empty() || ended.clone().next().is_some();
+            let Some(inlet) = outlets.get(outlet).filter(|_| has_news) else { continue };
+            if inlet.send(batch) {
+                continue;
+            }
+            self.ended.extend(ended.filter(|_| !inlet.is_closed()));
+            self.note_muted(outlet);
+            for body in bodies.iter_mut().filter(|it| it.is(flag::LINKED) && it.outlet == outlet) {
+                body.set(flag::MUTED, true);
+                body.extra().viewer.restart();
+            }
+        }
+    }
+
+    /// Returns the bytes of all frames.
+    fn compose(
+        &mut self,
+        (stage, site, strip): (&Stage<'_>, &Site, usize),
+        (state, bodies): (&State, &mut [Body]),
+        batch: &mut Batch,
+    ) -> u64 {
+        const SERVED: u16 = flag::LINKED | flag::MUTED;
+        let composer = &mut self.composer;
+        composer.begin_tick(stage, std::mem::take(&mut self.doors_changed));
+        let mut all_bytes = 0;
+        for row in state.rows.iter().filter(|row| !row.cells.players.is_empty()) {
+            let players = &row.cells.players[..];
+            let (mut start, mut bytes, mut own_frames) = (0, 0, 0);
+            for index in 0..composer.begin_row(stage, (row.index, players), batch) {
+                let (group, shared) = composer.block(stage, index, batch);
+                let end = group.end as usize;
+                for player in &players[std::mem::replace(&mut start, end)..end] {
+                    let body = &mut bodies[player.slot() as usize];
+                    let span = match (body.flags & (SERVED | flag::OWN_FRAME), shared) {
+                        (flag::LINKED, BlockFrame::Shared(span)) => span,
+                        (flag::LINKED, BlockFrame::Nothing) => continue,
+                        (flags, _) if flags & SERVED != flag::LINKED => continue,
+                        _ => {
+                            let (speeds, extra) = (body.speeds, body.extra());
+                            let me = Me {
+                                seen: Seen::new(state, strip, player.slot()),
+                                reset: extra.mover.reset,
+                                speeds: if extra.mover.rooted { Speeds::ROOTED } else { speeds },
+                            };
+                            let (span, is_plain) =
+                                composer.own_frame(stage, group, (&me, &mut extra.viewer), batch);
+                            self.is_due |= extra.viewer.is_owed();
+                            body.set(flag::OWN_FRAME, !is_plain);
+                            own_frames += 1;
+                            let Some(span) = span else { continue };
+                            span
+                        }
+                    };
+                    bytes += span.bytes() as u64;
+                    batch.address(body.outlet, body.address, span);
+                }
+            }
+            let frames =
+                RowLoad::SHARED_FRAME * players.len() as u64 + RowLoad::OWN_FRAME * own_frames;
+            let work =
+                frames + bytes / RowLoad::BYTES_PER_UNIT + std::mem::take(&mut composer.work);
+            site.count_work(row.index, work);
+            all_bytes += bytes;
+        }
+        all_bytes
+    }
+}
+
+impl Shard {
+    /// With `has_changed`, `next_scene` is the tick's scene; without, the last one still holds.
+    pub(super) fn make_frames(&mut self, has_changed: bool) {
+        let (output, env, site) = (&mut self.output, &*self.env, &*self.site);
+        output.kept = None;
+        output.unmute(&env.outlets, &mut self.store.bodies);
+        let is_due = std::mem::take(&mut output.is_due) || has_changed;
+        if is_due && self.store.players > 0 || !output.ended.is_empty() {
+            let scene: &Scene = if has_changed { &self.next_scene } else { &self.scene };
+            let stage = Stage {
+                now: Survey {
+                    parts: scene,
+                    grid: &site.grid,
+                    routes: &env.routes,
+                    map: site.id.index,
+                },
+                before: &self.scene,
+                ground: &self.ground,
+                name: &site.name,
+                tick: self.now.tick,
+                tick_ms: env.settings.tick_ms,
+                checksum_every: env.settings.checksum_every,
+            };
+            let mut batches = std::mem::take(&mut output.batches);
+            let batch = batches.lend(|batch| {
+                batch.begin(stage.tick);
+                batch.ended.append(&mut output.ended);
+                let entities = (&self.store.state, &mut self.store.bodies[..]);
+                let bytes = output.compose((&stage, site, self.strip), entities, batch);
+                site.strips[self.strip].gauges.frame_bytes.add(bytes);
+            });
+            output.batches = batches;
+            output.deliver(&batch, &env.outlets, &mut self.store.bodies);
+            output.kept = env.outlets.get(OutletId::GAME.index()).is_none().then_some(batch);
+        }
+        output.composer.end_tick();
+    }
+
+    /// The last tick's frames, if the game has no outlet for them.
+    pub(crate) fn take_frames(&mut self) -> Option<Shared<Batch>> {
+        self.output.kept.take()
+    }
+
+    pub(super) fn set_watching(&mut self, slot: u32, on: bool) {
+        self.store.set_watching(slot, on);
+        self.output.has_new_watcher |= on;
+        if !on && let Some(life) = self.store.body(slot).life_if_any() {
+            life.watched = Vec::new();
+        }
+    }
+
+    /// Tells the game who came into the views of those that watch, and who left.
+    pub(super) fn watch(&mut self, has_changed: bool) {
+        if !(std::mem::take(&mut self.output.has_new_watcher) || has_changed) {
+            return;
+        }
+        let (site, routes, in_sight) = (&*self.site, &self.env.routes, &mut self.output.in_sight);
+        let survey = Survey { parts: &self.scene, grid: &site.grid, routes, map: site.id.index };
+        for &slot in &self.store.watchers {
+            let me = Seen::new(&self.store.state, self.strip, slot);
+            let body = &mut self.store.bodies[slot as usize];
+            in_sight.clear();
+            if !body.is(flag::DEAD) {
+                survey.for_each_visible(me, |it| {
+                    in_sight.push((it.profile().entity(), it.profile().life))
+                });
+            }
+            in_sight.sort_unstable();
+            let (viewer, watched) = (me.profile().entity(), &mut body.life().watched);
+            if watched != in_sight {
+                let left = watched.iter().filter(|it| in_sight.binary_search(it).is_err());
+                let came = in_sight.iter().filter(|it| watched.binary_search(it).is_err());
+                let events = &mut self.report.events;
+                events.extend(left.map(|&(entity, _)| Event::ViewLeave { viewer, entity }));
+                events.extend(came.map(|&(entity, _)| Event::ViewEnter { viewer, entity }));
+                watched.clone_from(in_sight);
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Who sees what, and what each player must be told.
+//!
+//! There are two ways to a frame. A viewer that holds exactly its window gets slices of the tick's
+//! moves and the notices of its block (`window`). Any other holds a list of what it was told, which
+//! is compared with the state of the scene (`listed`). A viewer can change between the two in any
+//! tick, so the second is also how migration, late shards and fresh views are dealt with.
+
+mod cap;
+mod compose;
+mod crowd;
+mod listed;
+mod mail;
+mod survey;
+mod viewer;
+mod window;
+
+pub(crate) use compose::{BlockFrame, Composer, Me, Stage};
+pub use survey::Found;
+pub(crate) use survey::Survey;
+pub(crate) use viewer::Viewer;
