@@ -22,7 +22,7 @@
 //!         view.apply(&frame.parts().concat())?;
 //!     }
 //! }
-//! assert_eq!(view.get(2).map(|wolf| wolf.pos()), Some(Pos::new(300, 1980)));
+//! assert_eq!(view.get(2).map(|wolf| wolf.pos), Some(Pos::new(300, 1980)));
 //! # Ok(())
 //! # }
 //! ```
