@@ -45,12 +45,18 @@ mod map;
 mod metrics;
 mod movement;
 mod npc;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod replay;
 mod runtime;
 mod shape;
 mod shard;
 mod sync;
 mod view;
 mod wire;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod workload;
 
 pub use cells::{Eye, Sight};
 pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};

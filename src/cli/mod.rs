@@ -1,9 +1,11 @@
 //! The `nearcast` command. Each subcommand is a file with a clap `Args` and a `run`.
 
+mod bench;
 mod bots;
 mod failure;
 mod map;
 mod progress;
+mod replay;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -27,14 +29,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Bench(bench::Args),
     Bots(bots::Args),
     Map(map::Args),
+    Replay(replay::Args),
 }
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
+        Command::Bench(args) => bench::run(args),
         Command::Bots(args) => bots::run(args),
         Command::Map(args) => map::run(args),
+        Command::Replay(args) => replay::run(args),
     }
 }
 

@@ -1,0 +1,100 @@
+//! Runs a script of ops on the stepped driver, and prints what its players' frames say.
+//! `docs/replay.md` describes the script and the output.
+
+mod op;
+mod output;
+mod stage;
+mod value;
+
+use std::io::{self, BufRead, Read, Write};
+use std::path::PathBuf;
+
+use self::op::Line;
+use self::stage::Stage;
+
+/// The bytes in one line of a script: room for a million `blocked` tiles.
+const LINE_BYTES: u64 = 16 << 20;
+/// The ticks that one op may run: over half a day of game time.
+const TICKS_AT_ONCE: u32 = 1_000_000;
+
+/// Why a script did not run to its end.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplayError {
+    /// A line is no valid op.
+    #[error("line {line}: {cause}")]
+    Invalid {
+        /// Its number, from 1.
+        line: u64,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A frame broke a rule, which is a bug in the engine.
+    #[error("{0}")]
+    Violation(String),
+    /// The world could not start, or stopped.
+    #[error(transparent)]
+    World(crate::Error),
+    /// The script could not be read.
+    #[error("cannot read the script: {0}")]
+    Read(io::Error),
+    /// The output could not be written.
+    #[error("cannot write the output: {0}")]
+    Write(io::Error),
+}
+
+/// How to run scripts.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    shards: usize,
+    folder: Option<PathBuf>,
+}
+
+impl Replay {
+    /// Cuts every map into `shards` strips. Scripts may name no file.
+    pub fn new(shards: usize) -> Replay {
+        Replay { shards, folder: None }
+    }
+
+    /// Lets scripts name map files, relative to `folder`.
+    #[must_use]
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Replay {
+        Replay { folder: Some(folder.into()), ..self }
+    }
+
+    /// Runs `script`, and writes JSON Lines to `output`, which is flushed after every op that prints.
+    pub fn run(&self, mut script: impl BufRead, mut output: impl Write) -> Result<(), ReplayError> {
+        let mut stage = Stage::new(self, &mut output)?;
+        let mut bytes = Vec::new();
+        for number in 1.. {
+            bytes.clear();
+            let mut limited = script.by_ref().take(LINE_BYTES + 1);
+            if limited.read_until(b'\n', &mut bytes).map_err(ReplayError::Read)? == 0 {
+                break;
+            }
+            let invalid = |cause| ReplayError::Invalid { line: number, cause };
+            if let Some(text) = text_of(&bytes).map_err(invalid)? {
+                stage.perform(number, Line::parse(text).map_err(invalid)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A line without its ending and byte order mark; none if it is blank or a comment.
+fn text_of(line: &[u8]) -> Result<Option<&str>, String> {
+    if line.len() as u64 > LINE_BYTES {
+        return Err(format!("longer than the limit of {LINE_BYTES} bytes"));
+    }
+    if line.starts_with(b"\xFF\xFE") || line.starts_with(b"\xFE\xFF") {
+        return Err("the script is in UTF-16; save it as UTF-8".into());
+    }
+    let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii();
+    if line.contains(&b'\r') {
+        return Err("lines end in a lone CR; save the script with LF or CRLF".into());
+    }
+    if line.is_empty() || line.starts_with(b"#") {
+        return Ok(None);
+    }
+    str::from_utf8(line).map(Some).map_err(|error| format!("not UTF-8: {error}"))
+}

@@ -1,0 +1,156 @@
+//! The lines that a replay prints. Lists are sorted, so that any shard count prints the same bytes.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::value::Bytes;
+use crate::client::View;
+use crate::{Dir, Event, Pos, World};
+
+/// A JSON object whose keys keep the order in which they were added.
+#[derive(Debug, Default)]
+pub(super) struct Object(Vec<(&'static str, Field)>);
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+enum Field {
+    Plain(Value),
+    Object(Object),
+    List(Vec<Object>),
+}
+
+impl Serialize for Object {
+    fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+impl Object {
+    pub(super) fn of(key: &'static str, value: impl Serialize) -> Object {
+        Object::default().with(key, value)
+    }
+
+    /// Adds a key, unless its value is none.
+    pub(super) fn with(mut self, key: &'static str, value: impl Serialize) -> Object {
+        self.0.extend(Some(json!(value)).filter(|v| !v.is_null()).map(|v| (key, Field::Plain(v))));
+        self
+    }
+
+    fn at(self, pos: Pos) -> Object {
+        self.with("x", pos.x).with("y", pos.y)
+    }
+
+    fn facing(self, dir: Option<Dir>) -> Object {
+        self.with("dir", dir.map(|dir| dir as u8))
+    }
+
+    fn object(mut self, key: &'static str, object: Option<Object>) -> Object {
+        self.0.extend(object.map(|object| (key, Field::Object(object))));
+        self
+    }
+
+    fn list(mut self, key: &'static str, items: impl Iterator<Item = Object>) -> Object {
+        let items: Vec<Object> = items.collect();
+        self.0.extend((!items.is_empty()).then_some((key, Field::List(items))));
+        self
+    }
+
+    fn ids(self, key: &'static str, ids: &[u64]) -> Object {
+        self.with(key, (!ids.is_empty()).then(|| sorted(ids, |&id| id).collect::<Vec<_>>()))
+    }
+}
+
+fn sorted<T, K: Ord>(items: &[T], key: impl Fn(&T) -> K) -> impl Iterator<Item = &T> {
+    let mut items: Vec<&T> = items.iter().collect();
+    items.sort_by_key(|item| key(item));
+    items.into_iter()
+}
+
+/// What the frame that `view` took last says; none if it holds no news, as with a mere checksum.
+pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
+    let update = view.update();
+    let held = |ids| sorted(ids, |&id| id).filter_map(|&id| view.get(id));
+    let enter = view.map().zip(view.me()).filter(|_| update.enter);
+    let appear = held(&update.appear).map(|seen| {
+        let state = (!seen.state.is_empty()).then(|| Bytes::new(&seen.state));
+        let entity = Object::of("id", seen.id).with("kind", seen.kind.name());
+        entity.at(seen.pos).facing(seen.dir).with("state", state)
+    });
+    let moves = sorted(&update.moves, |step| step.id).map(|step| {
+        let target = Object::of("id", step.id).at(step.to).with("mode", step.mode.name());
+        target.with("face", step.face.name()).facing(step.dir).with("speed", step.speed)
+    });
+    let correction = update.correction.map(|correction| {
+        let place = Object::default().at(correction.pos).facing(correction.dir);
+        place.with("reason", correction.reason.name())
+    });
+    let states = held(&update.states)
+        .map(|seen| Object::of("id", seen.id).with("bytes", Bytes::new(&seen.state)));
+    let messages = (update.messages.iter()).map(|message| {
+        Object::of("about", message.about).with("bytes", Bytes::new(&message.bytes))
+    });
+    let tiles = sorted(&update.tiles, |&(tile, _)| tile)
+        .map(|(tile, blocked)| Object::of("tile", (tile.x, tile.y)).with("blocked", blocked));
+    let hazards =
+        sorted(&update.hazards, |&id| id).filter_map(|&id| view.hazard(id)).map(|hazard| {
+            let rect = (hazard.rect.x, hazard.rect.y, hazard.rect.width, hazard.rect.height);
+            let area = Object::of("id", hazard.id).with("rect", rect);
+            area.with("look", hazard.look).with("ends", hazard.ends)
+        });
+
+    let address = Object::of("tick", tick).with("to", to);
+    let address_keys = address.0.len();
+    let line = address
+        .object("enter", enter.map(|(map, me)| Object::of("map", &map.name).at(me.pos)))
+        .ids("gone", &update.gone)
+        .list("appear", appear)
+        .list("moves", moves)
+        .object("correction", correction)
+        .list("states", states)
+        .list("messages", messages)
+        .list("tiles", tiles)
+        .list("hazards", hazards)
+        .ids("hazards_gone", &update.hazards_gone);
+    (line.0.len() > address_keys).then_some(line)
+}
+
+/// The lines for a tick's events. Moves and corrections are left out: frames show them.
+pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
+    let line =
+        |name: &str, id: u64| Object::of("tick", world.now()).with("event", name).with("id", id);
+    let mut lines: Vec<_> = (events.iter())
+        .filter_map(|event| {
+            let (kind, entity, name, other, map) = match event {
+                Event::RegionEnter { entity, name } => {
+                    ("region_enter", entity, Some(name), None, None)
+                }
+                Event::RegionLeave { entity, name } => {
+                    ("region_leave", entity, Some(name), None, None)
+                }
+                Event::SafeZoneBound { entity, name } => {
+                    ("safe_zone_bound", entity, Some(name), None, None)
+                }
+                Event::HazardHit { entity, name, .. } => {
+                    ("hazard_hit", entity, Some(name), None, None)
+                }
+                Event::Portal { entity, to, .. } => {
+                    ("portal", entity, None, None, world.map_name(*to))
+                }
+                Event::ViewEnter { viewer, entity } => {
+                    ("view_enter", viewer, None, Some(entity.id()), None)
+                }
+                Event::ViewLeave { viewer, entity } => {
+                    ("view_leave", viewer, None, Some(entity.id()), None)
+                }
+                Event::Arrived { entity } => ("arrived", entity, None, None, None),
+                Event::Respawned { entity } => ("respawned", entity, None, None, None),
+                _ => return None,
+            };
+            let line = line(kind, entity.id()).with("name", name.map(|name| &**name));
+            Some(((entity.id(), other), line.with("other", other).with("map", map)))
+        })
+        .collect();
+    // Stable: one entity's events keep the order of their causes.
+    lines.sort_by_key(|&(key, _)| key);
+    lines.into_iter().map(|(_, line)| line).collect()
+}
