@@ -2,10 +2,14 @@
 //! `cargo test --test client -- --ignored write_the_vectors`.
 
 mod describe;
+mod engine;
 mod forged;
 
 use nearcast::client::{Rule, View};
+use nearcast::{Face, Kind, Mode, Reason};
 use serde_json::{Value, json};
+
+use crate::schema::frame::{Frame, size_prefixed_root_as_frame};
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schemas/vectors.json");
 
@@ -26,17 +30,20 @@ fn outcome(view: &mut View, frame: &[u8]) -> Value {
 }
 
 fn generate() -> String {
-    let cases = [forged::edges(), forged::refusals()].into_iter().flatten().map(|case| {
-        let mut view = View::new();
-        let lines = case.frames.iter().enumerate().map(|(index, frame)| {
-            let outcome = outcome(&mut view, frame);
-            let expected = case.refused.filter(|_| index + 1 == case.frames.len());
-            assert_eq!(outcome["refused"].as_str(), expected.map(Rule::name), "{}", case.name);
-            format!("  {outcome}")
+    let cases = [engine::recorded(), forged::edges(), forged::refusals()]
+        .into_iter()
+        .flatten()
+        .map(|case| {
+            let mut view = View::new();
+            let lines = case.frames.iter().enumerate().map(|(index, frame)| {
+                let outcome = outcome(&mut view, frame);
+                let expected = case.refused.filter(|_| index + 1 == case.frames.len());
+                assert_eq!(outcome["refused"].as_str(), expected.map(Rule::name), "{}", case.name);
+                format!("  {outcome}")
+            });
+            let frames = lines.collect::<Vec<_>>().join(",\n");
+            format!("{{\"name\":{},\"frames\":[\n{frames}\n]}}", json!(case.name))
         });
-        let frames = lines.collect::<Vec<_>>().join(",\n");
-        format!("{{\"name\":{},\"frames\":[\n{frames}\n]}}", json!(case.name))
-    });
     format!("{{\"version\":1,\"cases\":[\n{}\n]}}\n", cases.collect::<Vec<_>>().join(",\n"))
 }
 
@@ -96,4 +103,31 @@ fn no_damage_to_a_frame_makes_the_view_panic() {
         }
     }
     assert!(refusals > 1000, "only {refusals} were refused");
+}
+
+#[test]
+fn the_vectors_use_every_field_of_a_frame_and_every_name() {
+    let mut used = std::collections::BTreeSet::new();
+    for case in committed() {
+        for (bytes, _) in frames(&case).filter(|(_, frame)| frame["refused"].is_null()) {
+            let vtable = size_prefixed_root_as_frame(&bytes).unwrap()._tab.vtable();
+            used.extend(
+                (4..vtable.num_bytes() as u16).step_by(2).filter(|at| vtable.get(*at) != 0),
+            );
+        }
+    }
+    let fields = (Frame::VT_TICK..=Frame::VT_CLOSE).step_by(2);
+    assert_eq!(fields.filter(|field| !used.contains(field)).collect::<Vec<_>>(), [0; 0]);
+
+    let text = std::fs::read_to_string(FILE).unwrap();
+    let names = |key: &str, name_of: fn(u8) -> Option<&'static str>| {
+        for name in (0..).map_while(name_of) {
+            assert!(text.contains(&format!("\"{key}\":\"{name}\"")), "no vector has {key} {name}");
+        }
+    };
+    names("kind", |code| Kind::from_code(code).map(Kind::name));
+    names("mode", |code| Mode::from_code(code).map(Mode::name));
+    names("face", |code| Face::from_code(code).map(Face::name));
+    names("reason", |code| Reason::from_code(code).map(Reason::name));
+    names("refused", |code| Rule::from_code(code).map(Rule::name));
 }

@@ -1,0 +1,153 @@
+//! The vectors that are recorded from the engine: all that player 1 is sent.
+
+use std::time::Duration;
+
+use nearcast::client::View;
+use nearcast::{
+    Audience, Dir, Entity, Face, Hazard, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos, Rect,
+    Sight, Spawn, Step, Tile, World,
+};
+
+use super::Case;
+
+const START: Pos = Pos::new(1000, 1000);
+
+struct Scene {
+    world: World,
+    map: MapId,
+    me: Entity,
+    view: View,
+    frames: Vec<Vec<u8>>,
+}
+
+impl Scene {
+    fn spawn(&mut self, id: u64, kind: Kind, x: i32, y: i32) -> Entity {
+        self.world.spawn(Spawn::new(id, kind, self.map, Pos::new(x, y))).unwrap()
+    }
+
+    /// Records the tick's frame, once the view that it gives is found equal to the engine's own state.
+    fn tick(&mut self) {
+        self.world.tick().unwrap();
+        for frame in self.world.frames().filter(|frame| frame.player() == self.me.id()) {
+            let mut bytes = Vec::new();
+            frame.write_to(&mut bytes);
+            self.view.apply(&bytes).unwrap();
+            self.frames.push(bytes);
+        }
+        let query = self.world.query(self.world.map_of(self.me).unwrap()).unwrap();
+        let truth = query.view(self.me, Kinds::ALL);
+        assert_eq!(self.view.len(), truth.len());
+        for found in truth.iter().chain(&query.get(self.me)) {
+            let seen = self.view.get(found.id()).unwrap();
+            assert_eq!((seen.kind, seen.pos, seen.dir), (found.kind(), found.pos(), found.dir()));
+            assert_eq!(*seen.state, *query.state(found.entity()).unwrap_or_default());
+        }
+    }
+
+    fn step(&mut self, step: Step) {
+        self.world.step(self.me, step).unwrap();
+        self.tick();
+    }
+}
+
+fn record(name: &str, play: impl FnOnce(&mut Scene)) -> Case {
+    let mut world = World::builder().checksum_every(1).stepped().unwrap();
+    let terrain = Map::new("field", 1 << 20, 8192).unwrap();
+    let map = world.open_map(&terrain, MapOptions::new().occupancy(true)).unwrap();
+    let me = world.spawn(Spawn::new(1, Kind::Player, map, START).state(b"me")).unwrap();
+    let mut scene = Scene { world, map, me, view: View::new(), frames: Vec::new() };
+    play(&mut scene);
+    Case { name: format!("engine: {name}"), frames: scene.frames, refused: None }
+}
+
+fn coming_and_going(scene: &mut Scene) {
+    let npc = scene.spawn(u64::MAX >> 1, Kind::Npc, 1100, 900);
+    scene.spawn(2, Kind::Player, 0, 0);
+    scene.spawn(3, Kind::Decoration, 1919, 1919);
+    let far = scene.spawn(4, Kind::Monster, 1920, 1000);
+    scene.tick();
+    scene.world.place(far, Pos::new(1919, 1000)).unwrap();
+    scene.world.despawn(npc).unwrap();
+    scene.tick();
+    scene.world.despawn(far).unwrap();
+    scene.spawn(4, Kind::Item, 500, 500);
+    scene.tick();
+}
+
+fn moving(scene: &mut Scene) {
+    let (me, npc) = (scene.me, scene.spawn(2, Kind::Npc, 100, 100));
+    scene.tick();
+    scene.step(Step::new(Mode::Walk, Pos::new(1030, 1000)).dir(Dir::Right));
+    scene.step(Step::new(Mode::Run, Pos::new(1010, 1030)).face(Face::Backward).speed(200));
+    scene.step(Step::new(Mode::Turn, Pos::new(1010, 1030)).dir(Dir::UpLeft));
+    scene.world.grant(me, Mode::Charge, 100).unwrap();
+    scene.step(Step::new(Mode::Charge, Pos::new(1010, 950)).face(Face::Jump).dir(Dir::Up));
+    scene.world.place(npc, Pos::new(1800, 100)).unwrap();
+    scene.tick();
+    scene.world.teleport(npc, Pos::new(1790, 110)).unwrap();
+    scene.world.set_speeds(me, 5000, 60_000).unwrap();
+    scene.step(Step::new(Mode::Run, Pos::new(1020, 950)).face(Face::Jump).dir(Dir::Down));
+    scene.spawn(3, Kind::Item, (1 << 20) - 1, 8191);
+    scene.world.teleport(me, Pos::new((1 << 20) - 2, 8000)).unwrap();
+    scene.tick();
+}
+
+fn being_refused(scene: &mut Scene) {
+    scene.spawn(2, Kind::Npc, 1000, 1032);
+    scene.world.set_tile(scene.map, Tile::new(32, 31), true).unwrap();
+    scene.tick();
+    scene.step(Step::new(Mode::Walk, Pos::new(-1, 1000)));
+    scene.step(Step::new(Mode::Teleport, Pos::new(900, 900)));
+    scene.step(Step::new(Mode::Walk, Pos::new(100, 1000)));
+    scene.step(Step::new(Mode::Turn, START).dir(Dir::Left));
+    scene.step(Step::new(Mode::Walk, Pos::new(1030, 1000)));
+    scene.step(Step::new(Mode::Walk, Pos::new(1000, 1030)));
+}
+
+fn talking(scene: &mut Scene) {
+    let (me, npc) = (scene.me, scene.spawn(2, Kind::Npc, 900, 900));
+    scene.tick();
+    let chest = Spawn::new(3, Kind::Item, scene.map, Pos::new(950, 950));
+    scene.world.spawn(chest.state(&[0, 255, 7]).dir(Dir::Down)).unwrap();
+    scene.world.set_state(npc, b"angry").unwrap();
+    scene.world.set_state(me, b"").unwrap();
+    scene.world.send(Audience::Player(me), b"first").unwrap();
+    scene.world.send(Audience::Viewers(npc), b"second").unwrap();
+    scene.world.send(Audience::Map(scene.map), b"").unwrap();
+    scene.tick();
+    scene.world.refresh(me).unwrap();
+    scene.tick();
+}
+
+fn doors_fire_and_another_map(scene: &mut Scene) {
+    let (map, door) = (scene.map, Tile::new(20, 21));
+    let fire = |x: i32| {
+        let (lasts, every) = (Duration::from_secs(9), Duration::from_secs(1));
+        Hazard::new("fire", Rect::new(x, 640, 96, 32), lasts, every).look(7)
+    };
+    scene.spawn(2, Kind::Npc, 900, 900);
+    scene.tick();
+    scene.world.set_tile(map, door, true).unwrap();
+    let hazard = scene.world.add_hazard(map, fire(320)).unwrap();
+    scene.world.add_hazard(map, fire(640)).unwrap();
+    scene.tick();
+    scene.world.set_tile(map, door, false).unwrap();
+    scene.world.remove_hazard(map, hazard).unwrap();
+    scene.tick();
+    let cellar = Map::with_tiles("källare", 960, 640, (48, 16)).unwrap();
+    let sight = Sight::new((96, 64), (3, 1)).margin(8);
+    scene.map = scene.world.open_map(&cellar, MapOptions::new().sight(sight)).unwrap();
+    scene.spawn(3, Kind::Monster, 10, 10);
+    scene.world.change_map(scene.me, scene.map, Pos::new(100, 100)).unwrap();
+    scene.tick();
+}
+
+pub fn recorded() -> Vec<Case> {
+    vec![
+        record("every kind comes and goes", coming_and_going),
+        record("every mode and face, near and far", moving),
+        record("every reason for a correction", being_refused),
+        record("states, messages and a refresh", talking),
+        record("doors, hazards and a change of map", doors_fire_and_another_map),
+    ]
+}
