@@ -49,6 +49,10 @@ mod npc;
 #[doc(hidden)]
 pub mod replay;
 mod runtime;
+#[cfg(feature = "net")]
+mod server;
+#[cfg(feature = "net")]
+mod session;
 mod shape;
 mod shard;
 mod sync;
@@ -67,6 +71,12 @@ pub use map::{Map, MapError, MapLoader, Path, Portal, Region, SpawnArea};
 pub use movement::Hazard;
 pub use npc::{Behaviour, Mind, Monster};
 pub use runtime::{Audience, MapOptions, Query, World, WorldBuilder};
+#[cfg(feature = "tls")]
+pub use server::Tls;
+#[cfg(feature = "net")]
+pub use server::{Limits, Server, ServerBuilder, Stats};
+#[cfg(feature = "net")]
+pub use session::TokenKey;
 pub use shape::Shape;
 pub use shard::Spawn;
 pub use view::Found;

@@ -3,9 +3,12 @@
 mod bench;
 mod bots;
 mod failure;
+mod gateway;
+mod listen;
 mod map;
 mod progress;
 mod replay;
+mod serve;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -30,6 +33,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Bench(bench::Args),
+    Serve(serve::Args),
+    Gateway(gateway::Args),
     Bots(bots::Args),
     Map(map::Args),
     Replay(replay::Args),
@@ -38,6 +43,8 @@ enum Command {
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Bench(args) => bench::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Gateway(args) => gateway::run(args),
         Command::Bots(args) => bots::run(args),
         Command::Map(args) => map::run(args),
         Command::Replay(args) => replay::run(args),

@@ -5,7 +5,7 @@ use crate::entity::Entity;
 use crate::error::{Error, Result, within_limit};
 use crate::handoff::Shared;
 use crate::limits;
-pub(crate) use crate::shard::OutletId;
+use crate::shard::OutletId;
 use crate::shard::{Action, LinkAction, OutletQueue};
 use crate::wire::{Batch, Frame};
 

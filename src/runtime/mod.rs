@@ -16,7 +16,7 @@ mod world;
 
 pub use builder::WorldBuilder;
 #[cfg(feature = "net")]
-pub(crate) use link::{Delivery, Outlet, OutletId};
+pub(crate) use link::{Delivery, Outlet};
 pub use maps::MapOptions;
 pub use query::Query;
 pub use sight::Audience;

@@ -88,11 +88,6 @@ impl Splitter {
         Ok(self.spent.then_some(&self.pieces))
     }
 
-    /// Whether a message has begun and not ended.
-    pub(crate) fn is_mid_message(&self) -> bool {
-        !self.spent && !self.pieces.is_empty()
-    }
-
     fn total(&self, bytes: &[u8]) -> Result<Option<usize>, BadMessage> {
         match announced(bytes) {
             Some(size) if size > self.limit => {
@@ -129,7 +124,6 @@ mod tests {
                 assert!(input.is_empty());
             }
             assert_eq!(found, messages, "pieces of {piece}");
-            assert!(!splitter.is_mid_message());
         }
     }
 
@@ -137,7 +131,6 @@ mod tests {
     fn an_oversized_message_is_refused_before_its_body_is_kept() {
         let mut splitter = Splitter::new(40);
         assert_eq!(splitter.next(&mut &[41, 0][..]), Ok(None));
-        assert!(splitter.is_mid_message());
         let refused = splitter.next(&mut &[0; 30][..]);
         assert_eq!(refused, Err(BadMessage::TooLarge { size: 41, limit: 40 }));
         assert_eq!(splitter.pieces.len(), PREFIX);

@@ -5,3 +5,5 @@
 pub(crate) mod client;
 #[rustfmt::skip]
 pub(crate) mod frame;
+#[rustfmt::skip]
+pub(crate) mod gateway;

@@ -1,0 +1,110 @@
+//! Serves a real-time world to clients over TCP, TLS, WebSocket and gateway links.
+//!
+//! One thread accepts, and deals connections out to the I/O threads. Each of those runs an `edge`
+//! (sockets and limits) over a `host` (sessions and the world). A gateway runs the same edge over a
+//! link, and the server's `hub` runs the same host behind that link.
+
+mod accept;
+mod admission;
+mod builder;
+mod direct;
+mod edge;
+pub(crate) mod front;
+pub(crate) mod gateway;
+mod host;
+mod limits;
+mod logins;
+mod slots;
+mod stats;
+pub(crate) mod threads;
+pub(crate) mod transport;
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use builder::ServerBuilder;
+pub use limits::Limits;
+pub use stats::Stats;
+#[cfg(feature = "tls")]
+pub use transport::Tls;
+
+use crate::error::Result;
+
+/// Connects clients to a world's players, on threads of its own. Dropping it shuts it down.
+///
+/// ```
+/// use nearcast::client::Client;
+/// use nearcast::{Map, MapOptions, Server, World};
+///
+/// let mut world = World::builder().real_time()?;
+/// let map = world.open_map(&Map::demo(), MapOptions::new())?;
+/// let server = Server::builder().listen(([127, 0, 0, 1], 0)).guests(map).start(&world)?;
+///
+/// let client = Client::connect(server.addresses()[0], None)?;
+/// assert!(client.view().me().is_some());
+/// for _ in 0..3 {
+///     for event in world.tick()? {
+///         println!("{event:?}");
+///     }
+/// }
+/// server.shutdown()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Server {
+    addresses: front::Addresses,
+    gateway_address: Option<SocketAddr>,
+    threads: threads::Threads,
+    counters: Vec<Arc<stats::Counters>>,
+    sessions: Arc<host::Sessions>,
+    clients: Arc<admission::Admission>,
+    gateways: Arc<admission::Admission>,
+}
+
+impl Server {
+    /// Settings with no listener yet.
+    pub fn builder() -> ServerBuilder {
+        ServerBuilder::new()
+    }
+
+    /// Where TCP clients connect, in the order given, with the real port where that was 0.
+    pub fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses.tcp
+    }
+
+    /// Where WebSocket clients connect.
+    pub fn websocket_addresses(&self) -> &[SocketAddr] {
+        &self.addresses.websocket
+    }
+
+    /// Where gateways connect.
+    pub fn gateway_address(&self) -> Option<SocketAddr> {
+        self.gateway_address
+    }
+
+    /// The counts as they are now. It is cheap enough to call every tick.
+    pub fn stats(&self) -> Stats {
+        let mut stats = Stats::sum(self.counters.iter().map(Arc::as_ref));
+        stats.connections = self.clients.count();
+        stats.gateways = self.gateways.count();
+        stats.sessions = self.sessions.directory.len();
+        stats
+    }
+
+    /// False once one of its threads has failed. [`Server::shutdown`] then gives the cause.
+    pub fn is_running(&self) -> bool {
+        self.threads.are_running()
+    }
+
+    /// Stops accepting, tells every client why, and writes what they are owed, for two seconds at most.
+    /// Guests are despawned; other players stay in the world.
+    pub fn shutdown(mut self) -> Result<()> {
+        self.threads.stop()
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Server").field("addresses", &self.addresses).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,15 @@
+//! The network's edge, over real loopback sockets.
+#![cfg(all(feature = "cli", feature = "tls"))]
+
+mod backpressure;
+mod command;
+mod edge;
+mod gateway;
+mod logins;
+mod mischief;
+mod process;
+#[path = "../../src/wire/generated/mod.rs"]
+mod schema;
+mod slow;
+mod stage;
+mod transports;
