@@ -1,6 +1,7 @@
 //! The client's side: the view, the connection, the bots and the protocol's test vectors.
 #![cfg(feature = "cli")]
 
+mod bots;
 mod connection;
 mod forge;
 #[path = "../../src/wire/generated/mod.rs"]
