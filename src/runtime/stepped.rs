@@ -166,6 +166,11 @@ impl Stepped {
         let (crew, shards) = (&mut self.crew, &mut self.shards);
         let next = moment(env, self.finished + 2);
         let ran = catch_unwind(AssertUnwindSafe(|| {
+            for strips in self.maps.iter().filter(|strips| strips.len() > 1) {
+                if shards[strips.start].site().occupancy.is_some() {
+                    Shard::think_in_turn(&mut shards[strips.clone()]);
+                }
+            }
             crew.for_each(shards, |_, shard| shard.publish());
             crew.for_each(shards, |_, shard| shard.finish());
             for shard in shards.iter_mut() {

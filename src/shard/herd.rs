@@ -30,6 +30,9 @@ pub(super) struct Herd {
     graves: BinaryHeap<Reverse<(u64, u32, u32)>>,
     planner: Planner,
     columns: Vec<i32>,
+    /// The id, shard and list entry of those whose turn comes, and the last tick that had turns.
+    turns: Vec<(u64, usize, (u32, u32))>,
+    took_turns_in: u64,
 }
 
 impl Herd {
@@ -42,6 +45,8 @@ impl Herd {
             graves: BinaryHeap::new(),
             planner: Planner::default(),
             columns: Vec::new(),
+            turns: Vec::new(),
+            took_turns_in: 0,
         }
     }
 
@@ -109,15 +114,48 @@ impl Shard {
     }
 
     pub(super) fn think(&mut self) {
+        if self.site.occupancy.is_some() {
+            return Shard::think_in_turn(std::slice::from_mut(self));
+        }
+        self.respawn_those_due();
+        let mut list = std::mem::take(self.herd.list(self.now.tick));
+        list.retain(|&(slot, handle)| self.store.body(slot).handle == handle && self.beat(slot));
+        *self.herd.list(self.now.tick) = list;
+    }
+
+    /// Runs this tick's beats of one map's `shards`, unless they have run, in the order of the ids.
+    /// Who wins a tile then does not depend on where the seams are.
+    pub(crate) fn think_in_turn(shards: &mut [Shard]) {
+        let tick = shards[0].now.tick;
+        if shards[0].herd.took_turns_in == tick || shards[0].site.is_closed() {
+            return;
+        }
+        let mut turns = std::mem::take(&mut shards[0].herd.turns);
+        for (index, shard) in shards.iter_mut().enumerate() {
+            shard.herd.took_turns_in = tick;
+            shard.respawn_those_due();
+            for (slot, handle) in shard.herd.list(tick).drain(..) {
+                if shard.store.body(slot).handle == handle {
+                    turns.push((shard.store.entity(slot).id, index, (slot, handle)));
+                }
+            }
+        }
+        turns.sort_unstable();
+        for (_, index, entry) in turns.drain(..) {
+            if shards[index].beat(entry.0) {
+                shards[index].herd.list(tick).push(entry);
+            }
+        }
+        shards[0].herd.turns = turns;
+    }
+
+    fn respawn_those_due(&mut self) {
         while let Some(&Reverse((tick, slot, handle))) = self.herd.graves.peek()
             && tick <= self.now.tick
         {
             self.herd.graves.pop();
             self.respawn(slot, handle);
         }
-        let mut list = std::mem::take(self.herd.list(self.now.tick));
-        list.retain(|&(slot, handle)| self.store.body(slot).handle == handle && self.beat(slot));
-        *self.herd.list(self.now.tick) = list;
     }
 
     /// Says whether the entity stays on its list.

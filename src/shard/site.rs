@@ -55,7 +55,7 @@ pub(crate) struct Site {
     seams: Box<[AtomicU32]>,
     pub(crate) seam_moves: Gauge,
     pub(crate) ground: Versions<Ground>,
-    pub(super) occupancy: Option<Occupancy>,
+    pub(crate) occupancy: Option<Occupancy>,
     pub(crate) timeline: Timeline,
     /// Whether anyone reads `timeline`'s scenes.
     pub(super) shares_scenes: bool,
