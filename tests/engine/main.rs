@@ -1,0 +1,21 @@
+//! The engine as a game sees it: held to a brute-force model, and to examples of each behaviour.
+
+mod game;
+mod model;
+
+mod crowds;
+mod events;
+mod hazards;
+mod maps;
+mod monsters;
+mod movement;
+mod properties;
+mod queries;
+mod real_time;
+mod regions;
+#[cfg(feature = "cli")]
+mod replay;
+mod rules;
+mod tiles;
+#[cfg(feature = "cli")]
+mod workloads;

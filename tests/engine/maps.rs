@@ -1,0 +1,127 @@
+//! Several maps at once: changes of map, portals and instances.
+
+use nearcast::{Error, Event, Kind, Kinds, Map, MapOptions, Mode, Portal, Rect, Spawn, Tile};
+
+use crate::game::{Game, at, data, open_ground};
+
+fn with_portal_to(destination: &str) -> Game {
+    let mut map = open_ground();
+    map.add_portal(Portal::new(Rect::new(128, 96, 32, 32), destination, Tile::new(2, 3))).unwrap();
+    Game::on(&map, MapOptions::new())
+}
+
+fn cellar() -> Map {
+    Map::new("cellar", 640, 480).unwrap()
+}
+
+#[test]
+fn leaving_a_map_and_coming_back_in_one_tick_is_gone_and_appear() {
+    let mut game = Game::new();
+    let cellar = game.world.open_map(&cellar(), MapOptions::new()).unwrap();
+    let (watcher, traveller) = (game.player(1, at(100, 100)), game.player(2, at(110, 100)));
+    game.tick();
+    game.world.change_map(traveller, cellar, at(5, 5)).unwrap();
+    game.world.change_map(traveller, game.map, at(110, 100)).unwrap();
+    game.tick();
+    assert_eq!((game.told(watcher).gone, game.told(watcher).appear), (vec![2], vec![2]));
+    assert!(game.told(traveller).enter);
+    assert_eq!(game.sees(traveller), [1]);
+}
+
+#[test]
+fn a_portal_takes_a_player_to_its_tile_on_the_other_map_and_leaves_an_npc() {
+    let mut game = with_portal_to("cellar");
+    let cellar = game.world.open_map(&cellar(), MapOptions::new()).unwrap();
+    let (player, npc) = (game.player(1, at(112, 112)), game.npc(2, at(112, 112)));
+    game.tick();
+    game.walk(player, at(140, 112));
+    game.walk(npc, at(140, 112));
+    let events = game.ticks(2);
+    let is_passage = |event: &&Event| matches!(event, Event::Portal { entity, from, to, .. } if (*entity, *from, *to) == (player, game.map, cellar));
+    assert_eq!(events.iter().filter(is_passage).count(), 1);
+    assert_eq!(game.view(player).map().unwrap().name, "cellar");
+    assert_eq!(game.view(player).me().unwrap().pos, at(80, 112));
+    assert_eq!((game.sees(player).len(), game.world.map_of(npc)), (0, Some(game.map)));
+}
+
+#[test]
+fn a_portal_to_a_map_that_is_not_open_is_plain_ground() {
+    let mut game = with_portal_to("nowhere");
+    let player = game.player(1, at(112, 112));
+    assert_eq!(game.attempt(player, Mode::Walk, at(140, 112)), Ok(()));
+    game.ticks(2);
+    assert_eq!(game.pos(player), at(140, 112));
+}
+
+#[test]
+fn arriving_on_a_portal_does_not_send_a_player_back() {
+    let mut game = with_portal_to("cellar");
+    let mut map = cellar();
+    map.add_portal(Portal::new(Rect::new(64, 96, 32, 32), "ground", Tile::new(4, 3))).unwrap();
+    let cellar = game.world.open_map(&map, MapOptions::new()).unwrap();
+    let player = game.player(1, at(112, 112));
+    game.walk(player, at(140, 112));
+    for _ in 0..5 {
+        game.tick();
+        assert_eq!(game.world.map_of(player), Some(cellar));
+    }
+}
+
+#[test]
+fn instances_of_one_map_keep_their_own_entities_and_doors() {
+    let (mut game, door) = (Game::new(), Tile::new(1, 0));
+    let [first, second] = [1, 2].map(|id| {
+        let map =
+            game.world.open_map(&cellar(), MapOptions::new().name(format!("cellar-{id}"))).unwrap();
+        game.world.spawn(Spawn::new(id, Kind::Player, map, at(16, 16))).unwrap()
+    });
+    game.world.set_tile(game.world.map("cellar-1").unwrap(), door, true).unwrap();
+    assert!(game.attempt(first, Mode::Walk, at(48, 16)).is_err());
+    assert_eq!(game.attempt(second, Mode::Walk, at(48, 16)), Ok(()));
+    assert!(game.sees(first).is_empty() && game.sees(second).is_empty());
+}
+
+#[test]
+fn closing_a_map_despawns_all_on_it_and_frees_its_name() {
+    let mut game = Game::new();
+    let old = game.world.open_map(&cellar(), MapOptions::new()).unwrap();
+    let again = game.world.open_map(&cellar(), MapOptions::new());
+    assert!(matches!(again, Err(Error::DuplicateMap { .. })));
+    let [stayer, leaver] =
+        [1, 2].map(|id| game.world.spawn(Spawn::new(id, Kind::Player, old, at(5, 5))).unwrap());
+    game.tick();
+    game.world.change_map(leaver, game.map, at(5, 5)).unwrap();
+    game.world.close_map(old).unwrap();
+    let new = game.world.open_map(&cellar(), MapOptions::new()).unwrap();
+    game.tick();
+    assert_eq!((game.world.entity(stayer.id()), game.world.map_of(leaver)), (None, Some(game.map)));
+    assert_eq!(game.world.change_map(leaver, old, at(5, 5)), Err(Error::UnknownMap));
+    assert!(game.world.query(new).unwrap().all(Kinds::ALL).is_empty());
+    assert_eq!(game.view(leaver).map().unwrap().name, "ground");
+}
+
+#[test]
+#[cfg_attr(not(feature = "tiled"), ignore = "needs the `tiled` feature")]
+fn real_maps_fill_their_spawn_areas_and_are_joined_by_their_warps() {
+    let Some(folder) = data("manaworld/maps") else { return };
+    let [here, there] =
+        ["007-1.tmx", "008-1.tmx"].map(|file| Map::load(folder.join(file)).unwrap());
+    let mut game = Game::on(&here, MapOptions::new().populate(true));
+    let other = game.world.open_map(&there, MapOptions::new()).unwrap();
+    game.tick();
+    let monsters = game.world.query(game.map).unwrap().all(Kinds::from(Kind::Monster));
+    assert_eq!(monsters.len(), 126);
+    assert!(monsters.iter().all(|monster| !here.is_blocked(here.tile_of(monster.pos()))));
+
+    let warp = here.portals().iter().find(|warp| warp.destination_map() == "008-1").unwrap();
+    let mouth = here.centre(here.tile_of(at(warp.area().x, warp.area().y)));
+    let beside =
+        [(32, 0), (-32, 0), (0, 32), (0, -32)].map(|(dx, dy)| at(mouth.x + dx, mouth.y + dy));
+    let start =
+        beside.into_iter().find(|&pos| !warp.area().contains(pos) && here.can_walk(pos, mouth));
+    let player = game.player(1, start.unwrap());
+    game.walk(player, mouth);
+    game.ticks(2);
+    assert_eq!(game.world.map_of(player), Some(other));
+    assert_eq!(there.tile_of(game.pos(player)), warp.destination());
+}

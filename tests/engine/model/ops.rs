@@ -1,0 +1,153 @@
+//! The calls of a script, and what each does to the model.
+
+use std::collections::BTreeSet;
+
+use nearcast::{Dir, Face, Kind, Mode, Pos, Rect, Tile};
+
+use super::steps::Purse;
+use super::{Body, Eye, Id, Lately, Model};
+
+#[derive(Clone, Debug)]
+pub(super) enum To {
+    Player(Id),
+    Viewers(Id),
+    Area(usize, Rect),
+    Map(usize),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Op {
+    Spawn { id: Id, kind: Kind, map: usize, pos: Pos, state: Vec<u8> },
+    Despawn(Id),
+    Place(Id, Pos),
+    PlaceAll(Vec<(Id, Pos)>),
+    Teleport(Id, Pos),
+    ChangeMap(Id, usize, Pos),
+    Step { id: Id, mode: Mode, to: Pos, face: Face, dir: Option<Dir>, stale: bool },
+    Grant(Id, Mode, u32),
+    SetTile(usize, Tile, bool),
+    Seams(usize, Vec<i32>),
+    State(Id, Vec<u8>),
+    Send(To, Vec<u8>),
+    Refresh(Id),
+    Layers { id: Id, is_in: u32, sees: u32 },
+    Pin { viewer: Id, id: Id, on: bool },
+    Radius(Id, Option<(i32, i32)>),
+    FarVisible(Id, Option<i32>),
+    Spectate(Id, Eye),
+    Cap(Id, Option<usize>),
+    Detail(Id, bool),
+    Budget(Id, Option<u32>),
+}
+
+impl Model {
+    /// Applies `op`, or gives none and changes nothing if the world must refuse it.
+    pub(super) fn apply(&mut self, op: &Op) -> Option<()> {
+        match op.clone() {
+            Op::Spawn { id, kind, map, pos, state } => self.spawn(id, kind, map, pos, state)?,
+            Op::Despawn(id) => self.despawn(id)?,
+            Op::Place(id, pos) => self.shift(id, pos, Mode::Walk, None)?,
+            Op::PlaceAll(moves) => {
+                moves
+                    .into_iter()
+                    .try_for_each(|(id, pos)| self.shift(id, pos, Mode::Walk, None))?;
+            }
+            Op::Teleport(id, pos) => self.shift(id, pos, Mode::Teleport, None)?,
+            Op::ChangeMap(id, map, pos) => self.change_map(id, map, pos)?,
+            Op::Step { stale: true, id, .. } => self.body(id).map(drop)?,
+            Op::Step { id, mode, to, face, dir, .. } => match self.judge(id, mode, to)? {
+                Ok(()) => {
+                    let body = self.body(id)?;
+                    body.purse.pay(mode, body.pos, to);
+                    self.shift(id, to, mode, dir.map(|dir| (face, dir)))?;
+                }
+                Err(reason) => self.body(id)?.lately.refusals.push(reason),
+            },
+            Op::Grant(id, Mode::Charge, range) => self.body(id)?.purse.charge = Some(range),
+            Op::Grant(id, _, range) => self.body(id)?.purse.teleport = Some(range),
+            Op::SetTile(map, tile, true) => _ = self.grounds[map].walls.insert(tile),
+            Op::SetTile(map, tile, false) => _ = self.grounds[map].walls.remove(&tile),
+            Op::Seams(..) => {}
+            Op::State(id, state) => {
+                let body = self.body(id)?;
+                (body.state, body.lately.restated) = (state, true);
+            }
+            Op::Send(to, bytes) => self.messages.push((to, bytes)),
+            Op::Refresh(id) => self.body(id)?.lately.refreshed = true,
+            Op::Layers { id, is_in, sees } => {
+                let body = self.body(id)?;
+                (body.is_in, body.sees) = (is_in, sees);
+            }
+            Op::Pin { viewer, id, on: true } => _ = self.body(viewer)?.pins.insert(id),
+            Op::Pin { viewer, id, on: false } => _ = self.body(viewer)?.pins.remove(&id),
+            Op::Radius(id, radius) => self.body(id)?.radius = radius,
+            Op::FarVisible(id, far) => self.body(id)?.far = far,
+            Op::Spectate(id, eye) => self.body(id)?.eye = eye,
+            Op::Cap(id, cap) => self.body(id)?.cap = cap,
+            Op::Detail(id, on) => self.body(id)?.detail = on,
+            Op::Budget(id, budget) => self.body(id)?.budget = budget,
+        }
+        Some(())
+    }
+
+    fn body(&mut self, id: Id) -> Option<&mut Body> {
+        self.bodies.get_mut(&id)
+    }
+
+    fn spawn(&mut self, id: Id, kind: Kind, map: usize, pos: Pos, state: Vec<u8>) -> Option<()> {
+        (!self.bodies.contains_key(&id) && self.grounds[map].contains(pos)).then_some(())?;
+        self.stays += 1;
+        let body = Body {
+            kind,
+            map,
+            pos,
+            block: self.grounds[map].block_of(pos),
+            stay: self.stays,
+            state,
+            is_in: 1,
+            sees: 1,
+            pins: BTreeSet::new(),
+            radius: None,
+            far: None,
+            eye: Eye::Own,
+            cap: None,
+            detail: false,
+            budget: None,
+            purse: Purse::full(),
+            lately: Lately { arrived: true, ..Lately::default() },
+        };
+        self.bodies.insert(id, body);
+        Some(())
+    }
+
+    fn despawn(&mut self, id: Id) -> Option<()> {
+        self.bodies.remove(&id)?;
+        for body in self.bodies.values_mut() {
+            body.pins.remove(&id);
+            if body.eye == Eye::Through(id) {
+                body.eye = Eye::Lost;
+            }
+        }
+        Some(())
+    }
+
+    fn shift(&mut self, id: Id, to: Pos, mode: Mode, heading: Option<(Face, Dir)>) -> Option<()> {
+        let body = self.bodies.get_mut(&id)?;
+        self.grounds[body.map].contains(to).then_some(())?;
+        body.pos = to;
+        body.lately.moved = Some((mode, heading));
+        body.lately.teleported |= mode == Mode::Teleport;
+        Some(())
+    }
+
+    fn change_map(&mut self, id: Id, map: usize, pos: Pos) -> Option<()> {
+        if self.bodies.get(&id)?.map == map {
+            return self.shift(id, pos, Mode::Teleport, None);
+        }
+        self.grounds[map].contains(pos).then_some(())?;
+        self.stays += 1;
+        let body = self.bodies.get_mut(&id)?;
+        (body.map, body.pos, body.stay, body.lately.arrived) = (map, pos, self.stays, true);
+        Some(())
+    }
+}

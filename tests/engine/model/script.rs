@@ -1,0 +1,244 @@
+//! Random maps and random calls, chosen to land on edges: of blocks, of views and of maps.
+
+use fastrand::Rng;
+use nearcast::{Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile};
+
+use super::ops::{Op, To};
+use super::{Body, Eye, Ground, Id, Model, TILE};
+
+/// Which features a script uses, besides spawning, moving, changing map and moving seams.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mix {
+    pub steps: bool,
+    pub notes: bool,
+    pub layers_and_pins: bool,
+    pub reach: bool,
+    pub spectators: bool,
+    pub caps: bool,
+    pub detail: bool,
+    pub budgets: bool,
+    pub queries: bool,
+    /// Three times the entities, on one small map.
+    pub crowded: bool,
+}
+
+pub(super) struct Script {
+    pub rng: Rng,
+    mix: Mix,
+    /// Half of the calls concern the same entity as the one before, so that they pile up.
+    last: Id,
+    notes: u32,
+}
+
+type View = (Option<&'static str>, (i32, i32), (i32, i32));
+const VIEWS: [View; 8] = [
+    (Some("blocks"), (384, 384), (2, 2)),
+    (Some("grid"), (128, 128), (8, 8)),
+    (Some("nine-screen"), (736, 448), (1, 1)),
+    (Some("tiles"), (32, 32), (15, 11)),
+    (Some("tiles:3,5"), (32, 32), (3, 5)),
+    (None, (100, 37), (1, 4)),
+    (None, (64, 64), (0, 0)),
+    (None, (1500, 900), (1, 2)),
+];
+
+impl Script {
+    pub fn new(seed: u64, mix: Mix) -> Script {
+        Script { rng: Rng::with_seed(seed), mix, last: 0, notes: 0 }
+    }
+
+    pub fn ids(&self) -> Id {
+        if self.mix.crowded { 120 } else { 40 }
+    }
+
+    fn one_in(&mut self, n: u32) -> bool {
+        self.rng.u32(..n) == 0
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    pub fn grounds(&mut self) -> Vec<Ground> {
+        let count = if self.mix.crowded { 1 } else { self.rng.usize(1..=3) };
+        (0..count).map(|index| self.ground(index)).collect()
+    }
+
+    fn ground(&mut self, index: usize) -> Ground {
+        let (preset, block, radius) = self.pick(&VIEWS);
+        let windows = if self.mix.crowded { 2 } else { self.rng.i32(1..=4) };
+        let mut side = |block: i32, radius: i32| {
+            let most = (block * (2 * radius + 1) * windows + block) / TILE;
+            self.rng.i32(most / 2..=most).max(2) * TILE
+        };
+        let size = (side(block.0, radius.0), side(block.1, radius.1));
+        let margin = self.pick(&[0, 0, 1, 8, 31]);
+        let occupancy = self.mix.steps && self.rng.bool();
+        let (name, walls) = (format!("map-{index}"), Default::default());
+        Ground { name, size, preset, block, radius, margin, walls, occupancy }
+    }
+
+    /// Anywhere on the map, and often on either side of a block's edge or of its margin.
+    pub fn anywhere(&mut self, ground: &Ground) -> Pos {
+        let mut axis = |size: i32, block: i32| {
+            let at = self.rng.i32(0..size);
+            let off_edge =
+                self.pick(&[0, -1, ground.margin, ground.margin - 1, -ground.margin - 1]);
+            if self.one_in(3) { (at / block * block + off_edge).clamp(0, size - 1) } else { at }
+        };
+        Pos::new(axis(ground.size.0, ground.block.0), axis(ground.size.1, ground.block.1))
+    }
+
+    fn near(&mut self, pos: Pos, reach: i32) -> Pos {
+        Pos::new(pos.x + self.rng.i32(-reach..=reach), pos.y + self.rng.i32(-reach..=reach))
+    }
+
+    fn target(&mut self, model: &Model, body: &Body) -> Pos {
+        let ground = &model.grounds[body.map];
+        let reach = self.pick(&[0, 8, 40, ground.block.1, 513, 0]);
+        let to = if reach == 0 { self.anywhere(ground) } else { self.near(body.pos, reach) };
+        Pos::new(to.x.clamp(0, ground.size.0 - 1), to.y.clamp(0, ground.size.1 - 1))
+    }
+
+    /// Bytes that no other state or message of the script has.
+    fn note(&mut self) -> Vec<u8> {
+        self.notes += 1;
+        let mut bytes = self.notes.to_le_bytes().to_vec();
+        bytes.resize(self.rng.usize(2..14), 0xAB);
+        bytes
+    }
+
+    pub fn spawn(&mut self, model: &Model, id: Id) -> Op {
+        use Kind::*;
+        let kind = self.pick(&[Player, Player, Player, Npc, Monster, Item, Decoration]);
+        let map = self.rng.usize(..model.grounds.len());
+        let state = if self.mix.notes && self.rng.bool() { self.note() } else { Vec::new() };
+        Op::Spawn { id, kind, map, pos: self.anywhere(&model.grounds[map]), state }
+    }
+
+    pub fn op(&mut self, model: &Model) -> Op {
+        loop {
+            if self.rng.bool() {
+                self.last = self.rng.u64(..self.ids());
+            }
+            let id = self.last;
+            let op = match model.bodies.get(&id) {
+                None if self.one_in(8) => Some(Op::Place(id, Pos::new(0, 0))),
+                None => Some(self.spawn(model, id)),
+                Some(body) => match self.rng.u32(..10) {
+                    0..=3 => self.movement(model, id, body),
+                    4..=6 if self.mix.steps => self.step(model, id, body),
+                    7..=9 => self.rule(model, id, body),
+                    _ => None,
+                },
+            };
+            if let Some(op) = op {
+                return op;
+            }
+        }
+    }
+
+    fn movement(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        let map = self.rng.usize(..model.grounds.len());
+        let ground = &model.grounds[map];
+        Some(match self.rng.u32(..24) {
+            0..=1 => Op::Despawn(id),
+            2..=5 => Op::ChangeMap(id, map, self.anywhere(ground)),
+            6..=8 => Op::Teleport(id, self.target(model, body)),
+            9 => Op::Teleport(id, Pos::new(model.grounds[body.map].size.0, 0)),
+            10 => self.spawn(model, id),
+            11 => {
+                Op::Seams(map, (0..self.rng.u32(..17)).map(|_| self.anywhere(ground).y).collect())
+            }
+            12..=13 => {
+                // Only a long batch is spread over the threads.
+                let (mut moves, many) = (Vec::new(), if self.one_in(6) { 80 } else { 2 });
+                for (&id, body) in &model.bodies {
+                    let times = self.pick(&[0, 0, 1, many, many]);
+                    moves.extend((0..times).map(|_| (id, self.target(model, body))));
+                }
+                self.rng.shuffle(&mut moves);
+                Op::PlaceAll(moves)
+            }
+            _ => Op::Place(id, self.target(model, body)),
+        })
+    }
+
+    fn step(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        use Mode::*;
+        Kinds::ACTORS.contains(body.kind).then_some(())?;
+        let ground = &model.grounds[body.map];
+        let reach = self.pick(&[0, 8, 32, 32, 70, 150, 700]);
+        let to = self.near(body.pos, reach);
+        Some(match self.rng.u32(..10) {
+            0..=1 => Op::Grant(id, self.pick(&[Charge, Teleport]), self.rng.u32(1..600)),
+            2 if ground.contains(to) => {
+                Op::SetTile(body.map, Tile::new(to.x / TILE, to.y / TILE), !self.one_in(4))
+            }
+            _ => {
+                let mode = self.pick(&[Turn, Walk, Walk, Walk, Run, Run, Charge, Teleport]);
+                let face = self.pick(&[Face::Forward, Face::Backward, Face::Jump]);
+                let dir = Dir::from_index(self.rng.u8(..10));
+                model.judge(id, mode, to).map(drop)?;
+                Op::Step { id, mode, to, face, dir, stale: self.one_in(12) }
+            }
+        })
+    }
+
+    fn rule(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        let (mix, is_player) = (self.mix, body.kind == Kind::Player);
+        let other = Some(self.rng.u64(..self.ids()))
+            .filter(|other| *other != id && model.bodies.contains_key(other));
+        let on = !self.one_in(3);
+        Some(match self.rng.u32(..14) {
+            0..=1 if mix.notes => Op::State(id, self.note()),
+            2 if mix.notes && is_player && self.one_in(3) => Op::Refresh(id),
+            3..=4 if mix.layers_and_pins => Op::Layers {
+                id,
+                is_in: self.pick(&[1, 1, 2, 3, 0]),
+                sees: self.pick(&[1, 1, 2, 3]),
+            },
+            5..=6 if mix.layers_and_pins && is_player => match body.pins.first() {
+                Some(&pinned) if !on => Op::Pin { viewer: id, id: pinned, on },
+                _ => Op::Pin { viewer: id, id: other?, on },
+            },
+            7 if mix.reach && is_player => {
+                Op::Radius(id, on.then(|| (self.rng.i32(0..12), self.rng.i32(0..12))))
+            }
+            8 if mix.reach => Op::FarVisible(id, self.rng.bool().then(|| self.rng.i32(1..20))),
+            9 if mix.spectators && is_player => Op::Spectate(
+                id,
+                match self.rng.u32(..4) {
+                    0 => Eye::At(self.anywhere(&model.grounds[body.map])),
+                    1 => Eye::Through(other?),
+                    _ => Eye::Own,
+                },
+            ),
+            10..=11 if mix.caps && is_player => {
+                Op::Cap(id, on.then(|| self.pick(&[0, 1, 5, 20, 24, 30])))
+            }
+            12 if mix.detail && is_player => Op::Detail(id, on),
+            13 if mix.budgets && is_player => Op::Budget(id, on.then(|| self.rng.u32(100..600))),
+            _ => return None,
+        })
+    }
+
+    /// The messages that end a tick. Sent last, their audience is the same at the call and at the
+    /// tick's end.
+    pub fn messages(&mut self, model: &Model) -> Vec<Op> {
+        let count = if self.mix.notes { self.rng.usize(..5) } else { 0 };
+        let mut message = || {
+            let id = self.rng.u64(..self.ids());
+            let body = model.bodies.get(&id)?;
+            let Pos { x, y } = self.near(body.pos, 300);
+            let to = match self.rng.u32(..5) {
+                0 if body.kind == Kind::Player => To::Player(id),
+                1 => To::Area(body.map, Rect::new(x, y, self.rng.u32(..900), self.rng.u32(..900))),
+                2 => To::Map(body.map),
+                _ => To::Viewers(id),
+            };
+            Some(Op::Send(to, self.note()))
+        };
+        (0..count).filter_map(|_| message()).collect()
+    }
+}

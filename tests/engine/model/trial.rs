@@ -1,0 +1,195 @@
+//! Runs one random script on a world and on the model, side by side.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use nearcast::{Audience, Entity, Kind, Map, MapId, MapOptions, Shape, Sight, Spawn, Step, World};
+
+use super::frames::{Told, Watcher};
+use super::ops::{Op, To};
+use super::queries::{self, HISTORY};
+use super::script::{Mix, Script};
+use super::{Eye, Ground, Id, Model};
+use crate::game::Clients;
+
+const BUSY_TICKS: usize = 24;
+/// With nothing moving, a view under level of detail or a budget must be exact after so many.
+const SETTLING_TICKS: usize = 80;
+
+/// Runs `case` for seeds from 0, and names the seed of a failure. `NEARCAST_SEED=N` runs that one
+/// alone and prints its calls, and `NEARCAST_SEEDS=N` runs that many.
+pub fn for_seeds(count: u64, case: impl Fn(u64)) {
+    let seeds = match setting("NEARCAST_SEED") {
+        Some(seed) => seed..=seed,
+        None => 0..=setting("NEARCAST_SEEDS").unwrap_or(count).max(1) - 1,
+    };
+    for seed in seeds {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| case(seed))) {
+            println!("failed; run it again with NEARCAST_SEED={seed}");
+            resume_unwind(panic);
+        }
+    }
+}
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().expect("a whole number"))
+}
+
+pub(super) struct Trial {
+    pub world: World,
+    pub maps: Vec<MapId>,
+    /// The latest entity of each id, which may be despawned.
+    pub entities: BTreeMap<Id, Entity>,
+    pub model: Model,
+    /// The model at the end of the last ticks, newest first.
+    pub past: VecDeque<Model>,
+    clients: Clients,
+    watchers: BTreeMap<Id, Watcher>,
+    is_verbose: bool,
+}
+
+/// Checks every frame of the script that `seed` makes, and gives them all.
+pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
+    let mut script = Script::new(seed, mix);
+    let mut trial = Trial::new(script.grounds(), shards, seed);
+    for id in 0..script.ids() {
+        trial.call(script.spawn(&trial.model, id));
+    }
+    let mut transcript = Vec::new();
+    for _ in 0..BUSY_TICKS {
+        let most_calls = [0, 3, 40, 40][script.rng.usize(..4)];
+        for _ in 0..script.rng.usize(..=most_calls) {
+            let op = script.op(&trial.model);
+            trial.call(op);
+            if mix.queries && script.rng.u8(..4) == 0 {
+                queries::check_shapes(&trial, &mut script);
+            }
+        }
+        script.messages(&trial.model).into_iter().for_each(|op| trial.call(op));
+        transcript.extend(trial.tick());
+        if mix.queries {
+            queries::check_views(&trial, &mut script);
+        }
+    }
+    if mix.detail || mix.budgets {
+        (0..SETTLING_TICKS).for_each(|_| transcript.extend(trial.tick()));
+        for (&id, watcher) in &trial.watchers {
+            watcher.check_exact(&trial.model, id, trial.clients.view(id).expect("it has entered"));
+        }
+    }
+    transcript
+}
+
+impl Trial {
+    fn new(grounds: Vec<Ground>, shards: usize, seed: u64) -> Trial {
+        let threads = if seed % 5 == 4 { shards.min(3) } else { 1 };
+        let builder = World::builder().shards(shards).threads(threads).rebalance(seed % 2 == 1);
+        let mut world = builder.checksum_every(3).stepped().unwrap();
+        let is_verbose = setting("NEARCAST_SEED").is_some();
+        if is_verbose {
+            println!("{shards} shards on {threads} threads: {grounds:?}");
+        }
+        let maps = grounds.iter().map(|ground| open(&mut world, ground, shards)).collect();
+        let (entities, past, clients, watchers) = Default::default();
+        let model = Model { grounds, ..Model::default() };
+        Trial { world, maps, entities, model, past, clients, watchers, is_verbose }
+    }
+
+    fn call(&mut self, op: Op) {
+        if self.is_verbose {
+            println!("tick {}: {op:?}", self.world.now() + 1);
+        }
+        let outcome = self.call_world(&op);
+        assert_eq!(outcome.is_ok(), self.model.apply(&op).is_some(), "{op:?} gave {outcome:?}");
+    }
+
+    fn call_world(&mut self, op: &Op) -> nearcast::Result<()> {
+        let Trial { world, maps, entities, watchers, .. } = self;
+        let of = |id: Id| entities[&id];
+        match op.clone() {
+            Op::Spawn { id, kind, map, pos, state } => {
+                entities
+                    .insert(id, world.spawn(Spawn::new(id, kind, maps[map], pos).state(&state))?);
+                watchers.extend((kind == Kind::Player).then(|| (id, Watcher::default())));
+                Ok(())
+            }
+            Op::Despawn(id) => {
+                watchers.remove(&id);
+                world.despawn(of(id))
+            }
+            Op::Place(id, pos) => world.place(of(id), pos),
+            Op::PlaceAll(moves) => {
+                world.place_all(&moves.iter().map(|&(id, pos)| (of(id), pos)).collect::<Vec<_>>())
+            }
+            Op::Teleport(id, pos) => world.teleport(of(id), pos),
+            Op::ChangeMap(id, map, pos) => world.change_map(of(id), maps[map], pos),
+            Op::Step { id, mode, to, face, dir, stale } => {
+                let step = Step::new(mode, to).face(face).dir(dir);
+                world.step(of(id), if stale { step.reset(u32::MAX) } else { step })
+            }
+            Op::Grant(id, mode, range) => world.grant(of(id), mode, range),
+            Op::SetTile(map, tile, blocked) => world.set_tile(maps[map], tile, blocked),
+            Op::Seams(map, heights) => world.set_seams(maps[map], &heights),
+            Op::State(id, state) => world.set_state(of(id), &state),
+            Op::Send(to, bytes) => {
+                let audience = match to {
+                    To::Player(id) => Audience::Player(of(id)),
+                    To::Viewers(id) => Audience::Viewers(of(id)),
+                    To::Area(map, rect) => Audience::Area(maps[map], Shape::rect(rect)),
+                    To::Map(map) => Audience::Map(maps[map]),
+                };
+                world.send(audience, &bytes)
+            }
+            Op::Refresh(id) => world.refresh(of(id)),
+            Op::Layers { id, is_in, sees } => world.set_layers(of(id), is_in, sees),
+            Op::Pin { viewer, id, on } => world.pin(of(viewer), of(id), on),
+            Op::Radius(id, radius) => world.set_radius(of(id), radius.map(unsigned)),
+            Op::FarVisible(id, far) => world.set_far_visible(of(id), far.map(|far| far as u32)),
+            Op::Spectate(id, Eye::Own | Eye::Lost) => world.spectate(of(id), nearcast::Eye::Own),
+            Op::Spectate(id, Eye::At(pos)) => world.spectate(of(id), nearcast::Eye::At(pos)),
+            Op::Spectate(id, Eye::Through(eye)) => {
+                world.spectate(of(id), nearcast::Eye::Through(of(eye)))
+            }
+            Op::Cap(id, cap) => world.set_cap(of(id), cap.map(|cap| cap as u32)),
+            Op::Detail(id, on) => world.set_detail(of(id), on),
+            Op::Budget(id, budget) => world.set_budget(of(id), budget),
+        }
+    }
+
+    fn tick(&mut self) -> Vec<Told> {
+        self.world.tick().unwrap();
+        self.clients.receive(&self.world);
+        assert_eq!(
+            self.world.frames().count(),
+            self.clients.frames.len(),
+            "two frames for one player"
+        );
+        let stranger = self.clients.frames.keys().find(|id| !self.watchers.contains_key(id));
+        assert_eq!(stranger, None, "a frame for one who is no player");
+        self.model.settle();
+        let (tick, model, clients) = (self.world.now(), &self.model, &self.clients);
+        let told = (self.watchers.iter_mut())
+            .map(|(&id, watcher)| watcher.check_frame(model, tick, id, clients))
+            .collect();
+        self.model.begin_tick();
+        self.past.truncate(HISTORY);
+        self.past.push_front(self.model.clone());
+        told
+    }
+}
+
+fn unsigned((x, y): (i32, i32)) -> (u32, u32) {
+    (x as u32, y as u32)
+}
+
+fn open(world: &mut World, ground: &Ground, shards: usize) -> MapId {
+    let custom = Sight::new(unsigned(ground.block), unsigned(ground.radius));
+    let sight = ground.preset.map_or(custom, |name| name.parse().unwrap());
+    let options = MapOptions::new()
+        .shards(shards)
+        .sight(sight.margin(ground.margin as u32))
+        .occupancy(ground.occupancy)
+        .history(HISTORY as _);
+    let (width, height) = unsigned(ground.size);
+    world.open_map(&Map::new(&ground.name, width, height).unwrap(), options).unwrap()
+}

@@ -1,0 +1,85 @@
+//! Random scripts, on 1 to 16 shards, against the brute-force model.
+
+use crate::model::{Mix, for_seeds, run};
+
+fn holds_for(seeds: u64, mix: Mix) {
+    for_seeds(seeds, |seed| drop(run(seed, 1 + seed as usize % 16, mix)));
+}
+
+fn everything() -> Mix {
+    Mix {
+        steps: true,
+        notes: true,
+        layers_and_pins: true,
+        reach: true,
+        spectators: true,
+        caps: true,
+        ..Mix::default()
+    }
+}
+
+#[test]
+fn frames_equal_the_models_as_entities_come_move_and_go() {
+    holds_for(48, Mix::default());
+}
+
+#[test]
+fn steps_are_accepted_and_corrected_as_the_model_says() {
+    holds_for(32, Mix { steps: true, ..Mix::default() });
+}
+
+#[test]
+fn states_and_messages_reach_exactly_their_audience() {
+    holds_for(16, Mix { notes: true, ..Mix::default() });
+}
+
+#[test]
+fn layers_and_pins_give_the_models_frames() {
+    holds_for(32, Mix { layers_and_pins: true, notes: true, ..Mix::default() });
+}
+
+#[test]
+fn own_radii_and_far_visible_entities_give_the_models_frames() {
+    holds_for(16, Mix { reach: true, notes: true, ..Mix::default() });
+}
+
+#[test]
+fn spectators_see_what_the_model_says_and_are_not_seen() {
+    holds_for(16, Mix { spectators: true, notes: true, ..Mix::default() });
+}
+
+#[test]
+fn a_capped_view_is_full_and_holds_the_nearest() {
+    holds_for(8, Mix { caps: true, layers_and_pins: true, crowded: true, ..Mix::default() });
+}
+
+#[test]
+fn level_of_detail_never_delays_the_nearest_or_a_teleport_and_ends_exact() {
+    holds_for(4, Mix { detail: true, caps: true, notes: true, crowded: true, ..Mix::default() });
+}
+
+#[test]
+fn a_view_under_a_budget_ends_exact() {
+    holds_for(4, Mix { budgets: true, detail: true, crowded: true, ..everything() });
+}
+
+#[test]
+fn every_rule_holds_beside_every_other() {
+    holds_for(32, everything());
+}
+
+#[test]
+fn every_query_equals_brute_force_now_and_in_the_past() {
+    holds_for(16, Mix { queries: true, notes: true, ..Mix::default() });
+    holds_for(16, Mix { queries: true, ..everything() });
+}
+
+#[test]
+fn frames_are_the_same_on_any_number_of_shards() {
+    for_seeds(6, |seed| {
+        let mix = Mix { detail: true, budgets: true, crowded: seed % 3 == 0, ..everything() };
+        let (one, many) = (run(seed, 1, mix), run(seed, 2 + seed as usize * 5 % 15, mix));
+        assert_eq!(one.len(), many.len());
+        one.iter().zip(&many).for_each(|(one, many)| assert_eq!(one, many));
+    });
+}
