@@ -57,6 +57,8 @@ mod shape;
 mod shard;
 mod sync;
 mod view;
+#[cfg(feature = "admin")]
+mod viewer;
 mod wire;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -70,7 +72,7 @@ pub use geom::{Dir, Pos, Rect, Tile};
 pub use map::{Map, MapError, MapLoader, Path, Portal, Region, SpawnArea};
 pub use movement::Hazard;
 pub use npc::{Behaviour, Mind, Monster};
-pub use runtime::{Audience, MapOptions, Query, World, WorldBuilder};
+pub use runtime::{Audience, MapOptions, Query, ShardStats, World, WorldBuilder};
 #[cfg(feature = "tls")]
 pub use server::Tls;
 #[cfg(feature = "net")]
@@ -80,4 +82,6 @@ pub use session::TokenKey;
 pub use shape::Shape;
 pub use shard::Spawn;
 pub use view::Found;
+#[cfg(feature = "admin")]
+pub use viewer::{Admin, AdminBuilder};
 pub use wire::Frame;

@@ -1,7 +1,7 @@
 //! What the commands that listen have in common: flags, secrets, signals and the descriptor limit.
 
 use std::io::Write;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +13,8 @@ use crate::server::front::Front;
 use crate::server::transport::Tls;
 use crate::session::Secret;
 
+pub(super) const CLIENT_PORT: u16 = 7400;
+pub(super) const ADMIN_PORT: u16 = 7480;
 /// Enough for ten thousand clients and the process's own files.
 const DESCRIPTORS_WANTED: u64 = 10_240;
 /// The longest secret, certificate chain or key file.
@@ -52,7 +54,7 @@ impl Listeners {
         if !self.listen.is_empty() {
             front.tcp.clone_from(&self.listen);
         } else if front.tcp.is_empty() {
-            front.tcp.push(([127, 0, 0, 1], 7400).into());
+            front.tcp.push(([127, 0, 0, 1], CLIENT_PORT).into());
         }
         if !self.websocket.is_empty() {
             front.websocket =
@@ -74,6 +76,20 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let hint = "write it like 127.0.0.1:7400 or [::1]:7400";
     let mut found = text.trim().to_socket_addrs().map_err(|error| format!("{error}; {hint}"))?;
     found.next().ok_or_else(|| format!("the name has no address; {hint}"))
+}
+
+/// The origins under which a browser on this machine finds an admin listener's pages.
+pub(super) fn origins_of(admin: SocketAddr) -> [String; 2] {
+    [format!("http://{}", reachable(admin)), format!("http://localhost:{}", admin.port())]
+}
+
+/// Loopback in place of an unspecified address.
+pub(super) fn reachable(address: SocketAddr) -> SocketAddr {
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+        _ => address,
+    }
 }
 
 pub(super) fn read_small(path: &Path) -> Result<Vec<u8>, Failure> {

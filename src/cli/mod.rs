@@ -2,6 +2,7 @@
 
 mod bench;
 mod bots;
+mod demo;
 mod failure;
 mod gateway;
 mod listen;
@@ -33,6 +34,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Bench(bench::Args),
+    Demo(demo::Args),
     Serve(serve::Args),
     Gateway(gateway::Args),
     Bots(bots::Args),
@@ -43,6 +45,7 @@ enum Command {
 fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Bench(args) => bench::run(args),
+        Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Gateway(args) => gateway::run(args),
         Command::Bots(args) => bots::run(args),

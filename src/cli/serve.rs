@@ -1,5 +1,6 @@
 //! `nearcast serve`.
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,7 +8,7 @@ use std::process::ExitCode;
 use super::listen::{self, Listeners, StopSignal};
 use super::{Failure, gateway};
 use crate::server::front::Front;
-use crate::{Error, Event, Map, MapId, MapOptions, Server, ServerBuilder, Sight, World};
+use crate::{Admin, Error, Event, Map, MapId, MapOptions, Server, ServerBuilder, Sight, World};
 
 /// Run the server, and let guests in at random free tiles
 ///
@@ -41,7 +42,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let server = configure(&args)?.guests(first_map).start(&world)?;
     listen::raise_descriptor_limit();
     let stop = StopSignal::install()?;
-    listen::announce(server.addresses(), server.websocket_addresses(), server.gateway_address());
+    announce(&server, None);
     let outcome = drive(&mut world, &server, |_, _| !stop.has_come());
     Ok(finish(outcome, server, world))
 }
@@ -76,6 +77,16 @@ fn configure(args: &Args) -> Result<ServerBuilder, Failure> {
         server = server.gateway(address, secret.ok_or_else(gateway::missing_secret)?.expose());
     }
     Ok(server)
+}
+
+pub(super) fn announce(server: &Server, admin: Option<&Admin>) {
+    listen::announce(server.addresses(), server.websocket_addresses(), server.gateway_address());
+    let Some(address) = admin.map(|admin| listen::reachable(admin.address())) else { return };
+    let mut out = std::io::stdout().lock();
+    let _ = writeln!(out, "live map on http://{address}/");
+    if !server.websocket_addresses().is_empty() {
+        let _ = writeln!(out, "play on http://{address}/play");
+    }
 }
 
 /// Gives `go_on` each tick's events until it says no, a worker panics or an I/O thread fails.

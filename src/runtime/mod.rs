@@ -5,6 +5,7 @@ mod builder;
 mod commands;
 mod crew;
 mod directory;
+mod inspect;
 #[cfg(feature = "net")]
 mod link;
 mod maps;
@@ -15,6 +16,9 @@ mod stepped;
 mod world;
 
 pub use builder::WorldBuilder;
+pub use inspect::ShardStats;
+#[cfg(feature = "admin")]
+pub(crate) use inspect::Still;
 #[cfg(feature = "net")]
 pub(crate) use link::{Delivery, Outlet};
 pub use maps::MapOptions;

@@ -157,6 +157,7 @@ impl ServerBuilder {
         let mut server = Server {
             addresses,
             gateway_address: None,
+            is_secure: self.front.tls.is_some(),
             threads: Threads::default(),
             counters: Vec::new(),
             sessions: Arc::new(sessions),

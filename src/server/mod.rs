@@ -54,6 +54,7 @@ use crate::error::Result;
 pub struct Server {
     addresses: front::Addresses,
     gateway_address: Option<SocketAddr>,
+    is_secure: bool,
     threads: threads::Threads,
     counters: Vec<Arc<stats::Counters>>,
     sessions: Arc<host::Sessions>,
@@ -84,11 +85,25 @@ impl Server {
 
     /// The counts as they are now. It is cheap enough to call every tick.
     pub fn stats(&self) -> Stats {
-        let mut stats = Stats::sum(self.counters.iter().map(Arc::as_ref));
-        stats.connections = self.clients.count();
-        stats.gateways = self.gateways.count();
-        stats.sessions = self.sessions.directory.len();
-        stats
+        self.stats_reader()()
+    }
+
+    /// [`Server::stats`] for another thread.
+    pub(crate) fn stats_reader(&self) -> impl Fn() -> Stats + Send + Sync + use<> {
+        let (counters, sessions) = (self.counters.clone(), Arc::clone(&self.sessions));
+        let (clients, gateways) = (Arc::clone(&self.clients), Arc::clone(&self.gateways));
+        move || {
+            let mut stats = Stats::sum(counters.iter().map(Arc::as_ref));
+            stats.connections = clients.count();
+            stats.gateways = gateways.count();
+            stats.sessions = sessions.directory.len();
+            stats
+        }
+    }
+
+    /// Whether its listeners speak TLS.
+    pub fn is_secure(&self) -> bool {
+        self.is_secure
     }
 
     /// False once one of its threads has failed. [`Server::shutdown`] then gives the cause.

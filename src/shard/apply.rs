@@ -22,6 +22,9 @@ impl Shard {
                 Ok(())
             }
             (None, Action::Post(post)) if entity.handle == 0 => return self.new_posts.push(*post),
+            // The game did not ask, so it gets no refusal.
+            #[cfg(feature = "admin")]
+            (None, Action::Probe(_)) if self.env.routes.is_dead(entity) => Ok(()),
             (None, _) if self.env.routes.is_dead(entity) => {
                 Err(Error::UnknownEntity { id: entity.id })
             }
@@ -123,6 +126,8 @@ impl Shard {
             }
             Action::Post(post) => self.new_posts.push(*post),
             Action::Link(action) => self.link(slot, action)?,
+            #[cfg(feature = "admin")]
+            Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
         }
         Ok(())
     }

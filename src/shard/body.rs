@@ -101,6 +101,18 @@ impl Body {
         self.extra.as_mut()?.life.as_deref_mut()
     }
 
+    #[cfg(feature = "admin")]
+    pub(super) fn holding(&self) -> crate::view::Holding {
+        use crate::view::{Holding, Link};
+        let link = match (self.is(flag::LINKED), self.is(flag::MUTED)) {
+            (false, _) => Link::None,
+            (true, true) => Link::BackedUp,
+            (true, false) => Link::Flowing,
+        };
+        let unused = Viewer::default();
+        Holding::of(self.extra.as_ref().map_or(&unused, |extra| &extra.viewer), link)
+    }
+
     /// Ends its trip, for a move that makes the path useless.
     pub(super) fn halt(&mut self) {
         if let Some(life) = self.life_if_any() {

@@ -48,6 +48,9 @@ pub(crate) enum Action {
     Tell(u64, Arc<[u8]>),
     Post(Box<Post>),
     Link(LinkAction),
+    /// Asks what a player's client holds, and changes nothing.
+    #[cfg(feature = "admin")]
+    Probe(Arc<std::sync::OnceLock<crate::view::Holding>>),
 }
 
 /// What only a server asks.

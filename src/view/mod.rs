@@ -8,6 +8,8 @@
 mod cap;
 mod compose;
 mod crowd;
+#[cfg(feature = "admin")]
+mod holding;
 mod listed;
 mod mail;
 mod survey;
@@ -15,6 +17,8 @@ mod viewer;
 mod window;
 
 pub(crate) use compose::{BlockFrame, Composer, Me, Stage};
+#[cfg(feature = "admin")]
+pub(crate) use holding::{Holding, Link};
 pub use survey::Found;
 pub(crate) use survey::Survey;
 pub(crate) use viewer::Viewer;
