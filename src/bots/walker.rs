@@ -114,10 +114,11 @@ impl Walker {
     /// A step that the server has no reason to refuse, if there is one.
     pub(super) fn step(&mut self, view: &View, gait: Gait) -> Option<Step> {
         let (terrain, period) = (self.terrain.as_ref()?, gait.period(view.map()?));
-        if self.in_flight.len() >= STEPS_IN_FLIGHT {
+        let told = view.me()?.pos;
+        let from = self.awaited().unwrap_or(told);
+        if self.in_flight.len() >= STEPS_IN_FLIGHT && from != told {
             return None;
         }
-        let from = self.awaited().unwrap_or(view.me()?.pos);
         let mut choices = Dir::ALL;
         self.rng.shuffle(&mut choices);
         let straight_on = (self.rng.u8(..TURN_ODDS) != 0).then_some(self.heading);
