@@ -2,6 +2,9 @@
 
 mod bench;
 mod bots;
+mod check;
+mod completions;
+mod config;
 mod demo;
 mod failure;
 mod gateway;
@@ -10,6 +13,7 @@ mod map;
 mod progress;
 mod replay;
 mod serve;
+mod soak;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -36,9 +40,12 @@ enum Command {
     Bench(bench::Args),
     Demo(demo::Args),
     Serve(serve::Args),
+    Check(check::Args),
     Gateway(gateway::Args),
     Bots(bots::Args),
     Map(map::Args),
+    Soak(soak::Args),
+    Completions(completions::Args),
     Replay(replay::Args),
 }
 
@@ -47,6 +54,9 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Bench(args) => bench::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Soak(args) => soak::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Gateway(args) => gateway::run(args),
         Command::Bots(args) => bots::run(args),
         Command::Map(args) => map::run(args),

@@ -1,82 +1,34 @@
 //! `nearcast serve`.
 
 use std::io::Write;
-use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::listen::{self, Listeners, StopSignal};
-use super::{Failure, gateway};
-use crate::server::front::Front;
-use crate::{Admin, Error, Event, Map, MapId, MapOptions, Server, ServerBuilder, Sight, World};
+use super::Failure;
+use super::config::Flags;
+use super::listen::{self, StopSignal};
+use crate::{Admin, Error, Event, Server, World};
 
-/// Run the server, and let guests in at random free tiles
+/// Run the server; with no settings, guests join the built-in map on loopback
 ///
 /// The first line on stdout is `listening on ADDR`. SIGTERM and Ctrl-C tell the clients, and exit 0.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A map to open; guests start on the first [default: the built-in ones]
-    #[arg(long, value_name = "FILE")]
-    map: Vec<PathBuf>,
-    /// Shards for each map that is taller than a view
-    #[arg(long, value_name = "N")]
-    shards: Option<usize>,
-    /// Who sees whom: blocks, grid, nine-screen, tiles or tiles:RX,RY [default: blocks]
-    #[arg(long, value_name = "PRESET")]
-    view: Option<Sight>,
-    /// Let guests in even on an address that is not loopback
-    #[arg(long)]
-    allow_public_guests: bool,
     #[command(flatten)]
-    listeners: Listeners,
-    /// Where gateways connect
-    #[arg(long, value_name = "ADDR", value_parser = listen::address)]
-    gateway: Option<SocketAddr>,
-    /// The secret that gateways must show [default: $NEARCAST_GATEWAY_SECRET]
-    #[arg(long, value_name = "FILE", requires = "gateway")]
-    gateway_secret_file: Option<PathBuf>,
+    flags: Flags,
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
-    let (mut world, first_map) = open_world(&args)?;
-    let server = configure(&args)?.guests(first_map).start(&world)?;
+    let plan = args.flags.plan()?;
+    let mut world = plan.world().real_time()?;
+    plan.open_maps(&mut world)?;
+    let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;
+    let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;
+    admin.iter().for_each(|admin| admin.watch(&server));
     listen::raise_descriptor_limit();
     let stop = StopSignal::install()?;
-    announce(&server, None);
+    announce(&server, admin.as_ref());
     let outcome = drive(&mut world, &server, |_, _| !stop.has_come());
     Ok(finish(outcome, server, world))
-}
-
-fn open_world(args: &Args) -> Result<(World, MapId), Failure> {
-    let mut maps = args.map.iter().map(Map::load).collect::<Result<Vec<Map>, _>>()?;
-    if maps.is_empty() {
-        maps = vec![Map::demo(), Map::demo_cave()];
-    }
-    let mut builder = World::builder();
-    if let Some(shards) = args.shards {
-        builder = builder.shards(shards);
-    }
-    let mut world = builder.real_time()?;
-    let mut opened = Vec::new();
-    for map in &maps {
-        for warning in map.warnings() {
-            tracing::warn!("{}: {warning}", map.name());
-        }
-        opened.push(world.open_map(map, MapOptions::new().sight(args.view.unwrap_or_default()))?);
-    }
-    Ok((world, opened[0]))
-}
-
-fn configure(args: &Args) -> Result<ServerBuilder, Failure> {
-    let mut server = Server::builder().front(args.listeners.over(Front::default())?);
-    if args.allow_public_guests {
-        server = server.allow_public_guests();
-    }
-    if let Some(address) = args.gateway {
-        let secret = listen::secret(args.gateway_secret_file.as_deref(), gateway::SECRET_VARIABLE)?;
-        server = server.gateway(address, secret.ok_or_else(gateway::missing_secret)?.expose());
-    }
-    Ok(server)
 }
 
 pub(super) fn announce(server: &Server, admin: Option<&Admin>) {
@@ -126,7 +78,7 @@ pub(super) fn finish(outcome: crate::Result<()>, server: Server, world: World) -
 mod tests {
     use super::*;
     use crate::client::{Client, ClientError, CloseCode};
-    use crate::{Behaviour, Kind, Mind, Spawn};
+    use crate::{Behaviour, Kind, Map, MapOptions, Mind, Spawn};
 
     struct Bomb;
 

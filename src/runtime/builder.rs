@@ -24,6 +24,12 @@ pub struct WorldBuilder {
     frames: bool,
 }
 
+impl Default for WorldBuilder {
+    fn default() -> WorldBuilder {
+        WorldBuilder::new()
+    }
+}
+
 impl WorldBuilder {
     pub(super) fn new() -> WorldBuilder {
         WorldBuilder {

@@ -1,0 +1,180 @@
+//! From settings to a world, a server and an admin listener. `serve` and `check` share all of it.
+
+use std::net::SocketAddr;
+
+use super::value::{File, suggestion};
+use super::{Config, MapConfig, MapSource};
+use crate::cli::{Context, Failure, gateway, listen};
+use crate::server::front::Front;
+use crate::server::transport::Tls;
+use crate::session::Secret;
+use crate::{
+    Admin, AdminBuilder, Map, MapId, MapOptions, Server, ServerBuilder, Sight, TokenKey, World,
+    WorldBuilder,
+};
+
+pub(super) const LOGIN_SECRET: &str = "NEARCAST_LOGIN_SECRET";
+
+/// Settings whose files have all been read.
+pub(in crate::cli) struct Plan {
+    config: Config,
+    /// Each with where it was asked for.
+    maps: Vec<(Map, MapOptions, String)>,
+    login_secret: Option<Secret>,
+    gateway_secret: Option<Secret>,
+}
+
+impl Plan {
+    pub(super) fn new(mut config: Config) -> Result<Plan, Failure> {
+        if config.maps.is_empty() {
+            let builtin = |map| MapConfig::new(Some(MapSource::Builtin(map)), "a built-in map");
+            config.maps = vec![builtin(Map::demo), builtin(Map::demo_cave)];
+        }
+        let maps = config.maps.iter().map(|map| load(map, &config)).collect::<Result<_, _>>()?;
+        if config.front.tls.is_none() {
+            config.front.tls = tls(config.tls_cert.as_ref(), config.tls_key.as_ref())?;
+        }
+        for (_, origins) in config.front.websocket.iter_mut().filter(|(_, it)| it.is_empty()) {
+            origins.clone_from(&config.origins);
+        }
+        let gateway_secret = match (config.gateway, &config.gateway_secret) {
+            (None, None) => None,
+            (None, Some(file)) => Err("there is no gateway listener").context(&file.origin)?,
+            (Some(_), file) => {
+                let secret = secret(file.as_ref(), gateway::SECRET_VARIABLE)?;
+                Some(secret.ok_or_else(gateway::missing_secret)?)
+            }
+        };
+        let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
+        Ok(Plan { config, maps, login_secret, gateway_secret })
+    }
+
+    pub(in crate::cli) fn world(&self) -> WorldBuilder {
+        self.config.world.clone()
+    }
+
+    pub(in crate::cli) fn front(&self) -> &Front {
+        &self.config.front
+    }
+
+    pub(in crate::cli) fn has_guests(&self) -> bool {
+        self.config.guests.unwrap_or(self.login_secret.is_none() || self.config.guest_map.is_some())
+    }
+
+    pub(in crate::cli) fn has_logins(&self) -> bool {
+        self.login_secret.is_some()
+    }
+
+    /// Opens the maps in their order, and warns of what is doubtful in them.
+    pub(in crate::cli) fn open_maps(
+        &self,
+        world: &mut World,
+    ) -> Result<Vec<(MapId, &Map)>, Failure> {
+        let mut opened = Vec::new();
+        for (map, options, origin) in &self.maps {
+            map.warnings().iter().for_each(|warning| tracing::warn!("{}: {warning}", map.name()));
+            opened.push((world.open_map(map, options.clone()).context(origin)?, map));
+        }
+        for (_, map) in &opened {
+            let targets = map.portals().iter().map(|portal| portal.destination_map());
+            let mut closed: Vec<_> = targets.filter(|name| world.map(name).is_none()).collect();
+            closed.sort_unstable();
+            closed.dedup();
+            if !closed.is_empty() {
+                tracing::warn!(
+                    "{}: portals lead to maps that are not open: {closed:?}",
+                    map.name()
+                );
+            }
+        }
+        Ok(opened)
+    }
+
+    /// `admin` is where the play page is, whose guests the WebSocket listeners then let in.
+    pub(in crate::cli) fn server(
+        &self,
+        world: &World,
+        admin: Option<SocketAddr>,
+    ) -> Result<ServerBuilder, Failure> {
+        let (config, mut front) = (&self.config, self.config.front.clone());
+        if let Some(admin) = admin.filter(|_| self.has_guests()) {
+            front.websocket.iter_mut().for_each(|(_, it)| it.extend(listen::origins_of(admin)));
+        }
+        let mut server = Server::builder().front(front);
+        if self.has_guests() {
+            server = server.guests(self.guest_map(world)?);
+        }
+        if config.public_guests {
+            server = server.allow_public_guests();
+        }
+        if let Some(secret) = &self.login_secret {
+            server = server.logins(TokenKey::new(secret.expose())?);
+        }
+        if let Some(grace) = config.grace {
+            server = server.grace(grace);
+        }
+        if let Some((address, secret)) = config.gateway.zip(self.gateway_secret.as_ref()) {
+            server = server.gateway(address, secret.expose());
+        }
+        Ok(server)
+    }
+
+    fn guest_map(&self, world: &World) -> Result<MapId, Failure> {
+        let Some((name, origin)) = &self.config.guest_map else {
+            return world.maps().first().copied().ok_or_else(|| Failure::new("no map is open"));
+        };
+        world.map(name).ok_or_else(|| {
+            let open: Vec<_> =
+                world.maps().into_iter().filter_map(|it| world.map_name(it)).collect();
+            let hint = suggestion(name, open.iter().map(String::as_str)).unwrap_or_default();
+            Failure::new(format_args!("{origin}: no map is named {name:?}{hint}"))
+        })
+    }
+
+    pub(in crate::cli) fn admin(&self) -> Option<AdminBuilder> {
+        let address = self.config.admin?;
+        if !address.ip().to_canonical().is_loopback() {
+            tracing::warn!(
+                "the admin listener on {address} shows every player to whoever reaches it"
+            );
+        }
+        let admin =
+            self.config.admin_hosts.iter().fold(Admin::builder(address), AdminBuilder::host);
+        Some(self.config.stall_after.into_iter().fold(admin, AdminBuilder::stall_after))
+    }
+}
+
+fn load(map: &MapConfig, config: &Config) -> Result<(Map, MapOptions, String), Failure> {
+    let loaded = match &map.source {
+        Some(MapSource::File(path)) => map.loader.load(path).context(&map.origin)?,
+        Some(MapSource::Builtin(make)) => make(),
+        None => Err("a map needs `file` or `builtin`").context(&map.origin)?,
+    };
+    let sight = match (map.view, map.block, map.radius) {
+        (view, None, None) => view.unwrap_or(config.view),
+        (None, Some(block), Some(radius)) => Sight::new(block, radius),
+        _ => Err("give a map either `view`, or both `block` and `radius`").context(&map.origin)?,
+    };
+    let options = map.options.clone().sight(sight.margin(map.margin));
+    Ok((loaded, options.populate(map.populate.unwrap_or(config.populate)), map.origin.clone()))
+}
+
+fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> {
+    let read = |file: &File| listen::read_small(&file.path).context(&file.origin);
+    match (cert, key) {
+        (None, None) => Ok(None),
+        (Some(cert), Some(key)) => {
+            Tls::from_pem(read(cert)?, read(key)?).map(Some).context(&cert.origin)
+        }
+        (Some(only), None) | (None, Some(only)) => {
+            Err("TLS needs both tls.cert and tls.key").context(&only.origin)
+        }
+    }
+}
+
+fn secret(file: Option<&File>, variable: &str) -> Result<Option<Secret>, Failure> {
+    match file {
+        Some(file) => listen::secret(Some(&file.path), variable).context(&file.origin),
+        None => listen::secret(None, variable),
+    }
+}

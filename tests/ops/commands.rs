@@ -1,0 +1,63 @@
+//! `demo`, `soak` and `completions`.
+
+use std::process::Command;
+
+use crate::http::get_until;
+use crate::process::{NEARCAST, Process};
+
+#[cfg(unix)]
+#[test]
+fn two_demos_run_at_once_with_monsters_a_safe_zone_a_fire_wall_and_a_portal() {
+    let folder = tempfile::tempdir().unwrap();
+    let demo =
+        || Process::start(Command::new(NEARCAST).args(["demo", "--bots=20"]).current_dir(&folder));
+    for mut demo in [demo(), demo()] {
+        assert!(demo.address.ip().is_loopback() && demo.announced("websocket").ip().is_loopback());
+        let admin = demo.live_map();
+        get_until(admin, "/api/maps/meadow", |it| it.json()["hazards"][0]["name"] == "fire wall");
+        get_until(admin, "/api/maps/meadow/places", |it| {
+            it.json()["regions"][0]["safe"] == true && it.json()["portals"][0]["to"] == "cave"
+        });
+        get_until(admin, "/api/maps", |it| {
+            let entities = |map: usize| it.json()["maps"][map]["entities"].as_u64().unwrap();
+            it.json()["connections"] == 20 && entities(0) > 250 && entities(1) > 0
+        });
+        let interrupt = format!("kill -INT {}", demo.child.id());
+        assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+        let summary: Vec<_> = demo.lines.by_ref().map(Result::unwrap).collect();
+        assert_eq!(
+            summary.last().unwrap().split_whitespace().collect::<Vec<_>>(),
+            ["violations", "0"]
+        );
+        assert!(demo.child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn the_demo_ends_by_itself_when_told_how_long() {
+    let output =
+        Command::new(NEARCAST).args(["demo", "--bots=0", "--seconds=0.2"]).output().unwrap();
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains("monsters")
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_short_soak_gets_every_descriptor_back() {
+    let flags = ["soak", "--seconds=0", "--clients=20", "--round=0"];
+    let output = Command::new(NEARCAST).args(flags).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let descriptors = |when: &str| report["descriptors"][when].as_u64().unwrap();
+    assert!(descriptors("last_quarter") >= descriptors("idle") + 20, "{report}");
+    assert!(descriptors("after") == descriptors("idle") && report["violations"] == 0, "{report}");
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_a_flag_with_the_printed_script() {
+    let script = "eval \"$(\"$0\" completions bash)\"; COMP_WORDS=(nearcast serve --conf); COMP_CWORD=2; \
+                  _nearcast nearcast --conf serve; echo $COMPREPLY";
+    let output = Command::new("bash").args(["-c", script, NEARCAST]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "--config\n");
+}
