@@ -45,6 +45,7 @@ mod map;
 mod metrics;
 mod movement;
 mod npc;
+mod record;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod replay;
@@ -72,6 +73,7 @@ pub use geom::{Dir, Pos, Rect, Tile};
 pub use map::{Map, MapError, MapLoader, Path, Portal, Region, SpawnArea};
 pub use movement::Hazard;
 pub use npc::{Behaviour, Mind, Monster};
+pub use record::Recording;
 pub use runtime::{Audience, MapOptions, Query, ShardStats, World, WorldBuilder};
 #[cfg(feature = "tls")]
 pub use server::Tls;

@@ -63,3 +63,9 @@ pub const PATH_BUDGET: u32 = 200_000;
 pub const BEHAVIOUR_PATH_BUDGET: u32 = 2_000;
 /// The I/O threads of all the servers that one world has had.
 pub const OUTLETS: usize = 1024;
+/// The memory of outcomes that wait to be written. Past it, the recording stops.
+pub const RECORDING_BYTES: usize = 256 << 20;
+/// Likewise their pages: one for each shard and tick in which something happened.
+pub const RECORDING_PAGES: usize = 1 << 16;
+/// The ticks that one op of a script may run: over half a day of game time.
+pub const TICKS_AT_ONCE: u32 = 1_000_000;

@@ -11,6 +11,7 @@ mod gateway;
 mod listen;
 mod map;
 mod progress;
+mod record;
 mod replay;
 mod serve;
 mod soak;

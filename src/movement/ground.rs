@@ -90,7 +90,7 @@ impl Ground {
     pub(crate) fn with_hazard(&self, hazard: LiveHazard, now: u64) -> Result<Ground> {
         let mut next = self.clone();
         let hazards = Arc::make_mut(&mut next.hazards);
-        hazards.retain(|other| other.ends > now);
+        hazards.retain(|other| other.ends > now && other.id != hazard.id);
         hazards.insert(hazards.partition_point(|other| other.id < hazard.id), Arc::new(hazard));
         within_limit("the number of hazards on a map", hazards.len(), limits::HAZARDS)?;
         Ok(next.indexed())

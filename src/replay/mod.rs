@@ -3,6 +3,7 @@
 
 mod op;
 mod output;
+mod playback;
 mod stage;
 mod value;
 
@@ -14,8 +15,6 @@ use self::stage::Stage;
 
 /// The bytes in one line of a script: room for a million `blocked` tiles.
 const LINE_BYTES: u64 = 16 << 20;
-/// The ticks that one op may run: over half a day of game time.
-const TICKS_AT_ONCE: u32 = 1_000_000;
 
 /// Why a script did not run to its end.
 #[derive(Debug, thiserror::Error)]
@@ -73,12 +72,22 @@ impl Replay {
                 break;
             }
             let invalid = |cause| ReplayError::Invalid { line: number, cause };
-            if let Some(text) = text_of(&bytes).map_err(invalid)? {
-                stage.perform(number, Line::parse(text).map_err(invalid)?)?;
+            match text_of(&bytes).and_then(|text| text.map(Line::parse).transpose()) {
+                Ok(None) => {}
+                Ok(Some(line)) => stage.perform(number, line)?,
+                Err(_) if stage.is_recording && is_last(&bytes) => {
+                    tracing::warn!("the recording is cut off in line {number}");
+                }
+                Err(cause) => return Err(invalid(cause)),
             }
         }
         Ok(())
     }
+}
+
+/// Whether the script ends in the middle of this line.
+fn is_last(line: &[u8]) -> bool {
+    !line.ends_with(b"\n") && line.len() as u64 <= LINE_BYTES
 }
 
 /// A line without its ending and byte order mark; none if it is blank or a comment.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::value::{Area, Bytes, Direction, Habits, Named, Pair, Window};
-use crate::{Face, Kind, Mode};
+use crate::{Face, Kind, Mode, Reason};
 
 /// One line of a script.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub(super) enum Op {
     Step(StepOp),
     Place { id: u64, x: i32, y: i32 },
     Teleport { id: u64, x: i32, y: i32 },
-    Tick { n: Option<u32> },
+    Tick { n: Option<u32>, late: Option<u64> },
     Seams { y: Vec<i32> },
     Grant { id: u64, mode: Named<Mode>, range: u32 },
     Speeds { id: u64, walk: u16, run: u16 },
@@ -54,6 +54,32 @@ pub(super) enum Op {
     Spectate { id: u64, at: Option<(i32, i32)>, through: Option<u64> },
     Watch { id: u64, on: Option<bool> },
     Refresh { id: u64 },
+    // The rest are what recordings need, and are in `docs/recordings.md`.
+    Recording(Header),
+    Move(MoveOp),
+    Correct { id: u64, reason: Named<Reason> },
+    Leave { id: u64 },
+    Door { tile: (i32, i32), blocked: bool },
+    EndHazard { id: u64 },
+}
+
+/// Unknown keys pass, so that a newer recording is refused for its version.
+#[derive(Debug, Deserialize)]
+pub(super) struct Header {
+    pub version: u64,
+    pub tick_ms: Option<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MoveOp {
+    pub id: u64,
+    pub x: i32,
+    pub y: i32,
+    pub mode: Option<Named<Mode>>,
+    pub face: Option<Named<Face>>,
+    pub dir: Option<Direction>,
+    pub speed: u16,
 }
 
 #[derive(Debug, Deserialize)]
@@ -133,8 +159,9 @@ pub(super) struct RegionOp {
 pub(super) struct HazardOp {
     pub name: String,
     pub rect: Area,
-    pub ms: u32,
-    pub every_ms: u32,
+    pub ms: u64,
+    pub every_ms: u64,
+    pub id: Option<u64>,
     pub owner: Option<u64>,
     #[serde(default)]
     pub look: u32,

@@ -5,10 +5,12 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use super::op::{HazardOp, Line, MapOp, Op, RegionOp, SpawnOp, StepOp};
+use super::op::{HazardOp, Header, Line, MapOp, Op, RegionOp, SpawnOp, StepOp};
 use super::output::{self, Object};
-use super::{Replay, ReplayError, TICKS_AT_ONCE};
+use super::playback::Limbo;
+use super::{Replay, ReplayError};
 use crate::client::View;
+use crate::limits::TICKS_AT_ONCE;
 use crate::{
     Audience, Entity, Error, Eye, Hazard, HazardId, Kinds, Map, MapId, MapOptions, Mode, Monster,
     Portal, Pos, Region, Shape, Sight, Spawn, Step, Tile, World,
@@ -48,6 +50,9 @@ pub(super) struct Stage<'a> {
     named_map: Option<String>,
     views: HashMap<u64, View>,
     hazards: HashMap<(MapId, String), HazardId>,
+    limbo: Limbo,
+    has_begun: bool,
+    pub(super) is_recording: bool,
 }
 
 impl<'a> Stage<'a> {
@@ -57,13 +62,26 @@ impl<'a> Stage<'a> {
     ) -> Result<Self, ReplayError> {
         let world =
             World::builder().shards(settings.shards).stepped().map_err(ReplayError::World)?;
-        let (views, hazards) = Default::default();
-        Ok(Stage { settings, output, world, first_map: None, named_map: None, views, hazards })
+        let (views, hazards, limbo, has_begun, is_recording) = Default::default();
+        Ok(Stage {
+            settings,
+            output,
+            world,
+            first_map: None,
+            named_map: None,
+            views,
+            hazards,
+            limbo,
+            has_begun,
+            is_recording,
+        })
     }
 
     pub(super) fn perform(&mut self, number: u64, line: Line) -> Result<(), ReplayError> {
         self.named_map = line.map;
-        match self.dispatch(line.op) {
+        let outcome = self.dispatch(line.op);
+        self.has_begun = true;
+        match outcome {
             Ok(()) => Ok(()),
             Err(Trouble::Refused(cause)) => {
                 self.print([self.answer().with("line", number).with("error", cause)])
@@ -92,11 +110,13 @@ impl<'a> Stage<'a> {
                 let entity = self.world.entity(id).ok_or(Error::UnknownEntity { id })?;
                 self.world.change_map(entity, self.map()?, Pos::new(x, y))?;
             }
-            Op::Tick { n: Some(n) } if n > TICKS_AT_ONCE => {
+            Op::Tick { n: Some(n), .. } if n > TICKS_AT_ONCE => {
                 return Err(invalid(format!("`n` is {n}, over the limit of {TICKS_AT_ONCE}")));
             }
-            Op::Tick { n } => {
-                (0..n.unwrap_or(1)).try_for_each(|_| self.tick()).map_err(Trouble::Fatal)?
+            Op::Tick { n, late } => {
+                (0..n.unwrap_or(1)).try_for_each(|_| self.tick()).map_err(Trouble::Fatal)?;
+                let warning = late.map(|it| Object::of("tick", self.world.now()).with("late", it));
+                self.print(warning).map_err(Trouble::Fatal)?;
             }
             Op::Seams { y } => self.world.set_seams(self.map()?, &y)?,
             Op::Grant { id, mode, range } => self.world.grant(self.entity(id)?, mode.0, range)?,
@@ -156,7 +176,34 @@ impl<'a> Stage<'a> {
             }
             Op::Watch { id, on } => self.world.watch(self.entity(id)?, on.unwrap_or(true))?,
             Op::Refresh { id } => self.world.refresh(self.entity(id)?)?,
+            Op::Recording(header) => self.begin_recording(&header)?,
+            Op::Move(op) => {
+                self.world.repeat_move(self.entity(op.id)?, Pos::new(op.x, op.y), op.gait())?;
+            }
+            Op::Correct { id, reason } => self.world.correct(self.entity(id)?, reason.0)?,
+            Op::Leave { id } => {
+                let entity = self.entity(id)?;
+                self.limbo.take(&mut self.world, entity)?;
+            }
+            Op::Door { tile: (x, y), blocked } => {
+                // A recording has no walls, and only a change is told.
+                self.world.set_tile(self.map()?, Tile::new(x, y), !blocked)?;
+                self.world.set_tile(self.map()?, Tile::new(x, y), blocked)?;
+            }
+            Op::EndHazard { id } => self.world.remove_hazard(self.map()?, HazardId(id))?,
         }
+        Ok(())
+    }
+
+    fn begin_recording(&mut self, header: &Header) -> Result<(), Trouble> {
+        header.check().map_err(invalid)?;
+        if self.has_begun {
+            return Err(invalid("`recording` must be a script's first op"));
+        }
+        let tick = header.tick_ms.ok_or_else(|| invalid("missing key `tick_ms`"))?;
+        let world = World::builder().shards(self.settings.shards);
+        self.world = world.tick(Duration::from_millis(tick.into())).stepped().map_err(invalid)?;
+        self.is_recording = true;
         Ok(())
     }
 
@@ -221,10 +268,14 @@ impl<'a> Stage<'a> {
     }
 
     fn add_hazard(&mut self, op: HazardOp) -> Result<(), Trouble> {
-        let [lasts, every] = [op.ms, op.every_ms].map(|ms| Duration::from_millis(ms.into()));
+        let [lasts, every] = [op.ms, op.every_ms].map(Duration::from_millis);
         let hazard = Hazard::new(&op.name, op.rect.into(), lasts, every).look(op.look);
         let map = self.map()?;
-        let id = self.world.add_hazard(map, op.owner.into_iter().fold(hazard, Hazard::owner))?;
+        let hazard = op.owner.into_iter().fold(hazard, Hazard::owner);
+        let id = match op.id {
+            Some(id) => self.world.add_hazard_as(HazardId(id), map, hazard)?,
+            None => self.world.add_hazard(map, hazard)?,
+        };
         self.hazards.insert((map, op.name), id);
         Ok(())
     }
@@ -246,7 +297,7 @@ impl<'a> Stage<'a> {
     fn tick(&mut self) -> Result<(), ReplayError> {
         let events = self.world.tick().map_err(ReplayError::World)?;
         let (tick, mut lines, mut bytes) = (self.world.now(), Vec::new(), Vec::new());
-        for frame in self.world.frames() {
+        for frame in self.world.frames().filter(|it| !self.limbo.holds(&self.world, it.player())) {
             let to = frame.player();
             bytes.clear();
             frame.write_to(&mut bytes);

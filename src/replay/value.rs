@@ -3,7 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Dir, Face, Kind, Mode, Monster, Rect, Sight};
+use crate::{Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight};
 
 /// A value that a script gives by name, in any letter case.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ macro_rules! named {
     )*};
 }
 
-named!(Kind Mode Face);
+named!(Kind Mode Face Reason);
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "u8")]

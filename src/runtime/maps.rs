@@ -235,8 +235,18 @@ impl World {
 
     /// Adds a hazard, which clients see until it is over.
     pub fn add_hazard(&mut self, map: MapId, hazard: Hazard) -> Result<HazardId> {
+        self.add_hazard_as(HazardId(self.core.next_number()), map, hazard)
+    }
+
+    /// It replaces any hazard of the map that has this id.
+    pub(crate) fn add_hazard_as(
+        &mut self,
+        id: HazardId,
+        map: MapId,
+        hazard: Hazard,
+    ) -> Result<HazardId> {
         within_limit("a hazard's name in bytes", hazard.name.len(), limits::NAME_BYTES)?;
-        let (id, env, tick) = (HazardId(self.core.next_number()), &self.core.env, self.next_tick());
+        let (env, tick) = (&self.core.env, self.next_tick());
         let (ends, every_ticks) =
             (tick + env.ticks_in(hazard.lasts), env.ticks_in(hazard.every).max(1));
         self.edit_ground(map, |ground| {

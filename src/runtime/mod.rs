@@ -6,6 +6,7 @@ mod commands;
 mod crew;
 mod directory;
 mod inspect;
+mod journals;
 #[cfg(feature = "net")]
 mod link;
 mod maps;

@@ -2,7 +2,7 @@
 
 use super::body::{Body, flag};
 use super::store::Migrant;
-use super::{Action, Command, LinkAction, OutletId, Settings, Shard, Spawn};
+use super::{Action, Command, LinkAction, Outcome, OutletId, Settings, Shard, Spawn};
 use crate::cells::{Eye, Motion, Post, Profile};
 use crate::entity::{Entity, Kind};
 use crate::error::{Error, Result, within_limit};
@@ -67,10 +67,15 @@ impl Shard {
             body.life().behaviour = spawn.behaviour;
             body.life().respawn_ticks = spawn.respawn_after.map(|it| self.env.ticks_in(it).max(1));
         }
+        if self.journal.is_some() {
+            let spawn = Box::new((motion, profile.clone(), body.speeds));
+            self.write_note(entity, Outcome::Spawn(spawn));
+        }
         self.arrive(Migrant { motion, profile, body });
     }
 
     pub(crate) fn apply(&mut self, slot: u32, action: Action) -> Result<()> {
+        let note = self.outcome_of(slot, &action);
         match action {
             Action::Spawn(_) => unreachable!("a spawn names a handle that no shard holds"),
             Action::Despawn => self.despawn(slot, false),
@@ -78,6 +83,10 @@ impl Shard {
             Action::Step(step) => self.step(slot, &step)?,
             Action::Place(to) => self.place(slot, to)?,
             Action::Teleport(to) => self.teleport(slot, to)?,
+            #[cfg(feature = "cli")]
+            Action::Move(to, gait) => self.repeat_move(slot, to, gait)?,
+            #[cfg(feature = "cli")]
+            Action::Correct(reason) => self.correct(slot, reason),
             Action::ChangeMap(site, to) => self.change_map(slot, site, to)?,
             Action::KnockBack(dir, distance) => self.knock_back(slot, dir, distance)?,
             Action::WalkTo(to) => self.walk_to(slot, to)?,
@@ -128,6 +137,9 @@ impl Shard {
             Action::Link(action) => self.link(slot, action)?,
             #[cfg(feature = "admin")]
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
+        }
+        if let Some((entity, outcome)) = note {
+            self.write_note(entity, outcome);
         }
         Ok(())
     }
@@ -194,6 +206,7 @@ impl Shard {
 
     fn despawn(&mut self, slot: u32, is_orphan: bool) {
         let entity = self.store.entity(slot);
+        self.note(slot, |_| Outcome::Despawn);
         let Migrant { body, .. } = self.depart(slot);
         if body.is(flag::LINKED) && body.outlet != OutletId::GAME.index() {
             self.output.end(body.outlet, body.address);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::body::flag;
 use super::store::Migrant;
-use super::{Command, Shard, Site};
+use super::{Command, Outcome, Shard, Site};
 use crate::cells::{Ghost, Snapshot};
 use crate::handoff::Owner;
 use crate::sync::Receiver;
@@ -136,7 +136,15 @@ impl Shard {
                     self.settle_regions(slot);
                 }
             } else {
-                convoy.migrants.drain(..).for_each(|migrant| self.arrive(migrant));
+                for migrant in convoy.migrants.drain(..) {
+                    if self.journal.is_some() {
+                        self.write_note(
+                            migrant.profile.entity(),
+                            Outcome::Arrive(migrant.motion.pos),
+                        );
+                    }
+                    self.arrive(migrant);
+                }
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
             }
             if self.border.spares.len() < MOST_SPARES {
@@ -172,6 +180,7 @@ impl Shard {
         let (_, traveller) = self.border.travellers.first_key_value()?;
         let owner = traveller.to.owner(traveller.to.strip_at(traveller.migrant.motion.pos));
         self.dispatch_travellers();
+        self.send_journal();
         self.send_convoys();
         Some(owner)
     }

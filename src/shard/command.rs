@@ -22,6 +22,11 @@ pub(crate) enum Action {
     Step(Step),
     Place(Pos),
     Teleport(Pos),
+    /// These two are a recording's outcomes, played back.
+    #[cfg(feature = "cli")]
+    Move(Pos, crate::cells::Gait),
+    #[cfg(feature = "cli")]
+    Correct(crate::entity::Reason),
     ChangeMap(Arc<Site>, Pos),
     KnockBack(Dir, u32),
     WalkTo(Pos),

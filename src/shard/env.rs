@@ -1,10 +1,10 @@
 //! All that every shard of a world shares.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::Site;
 use super::outlet::Outlets;
+use super::{Site, Tray};
 use crate::entity::{Entity, MapId};
 use crate::event::Event;
 use crate::handoff::{Routes, Shared, SnapshotCell};
@@ -119,12 +119,21 @@ pub(crate) struct Env {
     pub(crate) outlets: Outlets,
     /// None if the driver takes the reports and the game's frames from the shards itself.
     pub(crate) reports: Option<Reports>,
+    /// Set before the first map is opened, if the world is recorded.
+    pub(crate) tray: OnceLock<Arc<Tray>>,
 }
 
 impl Env {
     pub(crate) fn new(settings: Settings, reports: Option<Reports>) -> Env {
         let atlas = SnapshotCell::new(Shared::new(Atlas::default()));
-        Env { settings, routes: Routes::new(), atlas, outlets: Outlets::new(), reports }
+        Env {
+            settings,
+            routes: Routes::new(),
+            atlas,
+            outlets: Outlets::new(),
+            reports,
+            tray: OnceLock::new(),
+        }
     }
 
     /// The ticks that cover `duration`.

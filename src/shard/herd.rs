@@ -4,8 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Shard;
 use super::body::flag;
+use super::{Outcome, Shard};
 use crate::cells::{Gait, Parts, Seen};
 use crate::entity::{Face, Mode};
 use crate::error::{Error, Result};
@@ -298,6 +298,7 @@ impl Shard {
             self.herd.graves.push(Reverse((self.now.tick + delay, slot, handle)));
             self.lift_foot(slot);
             self.store.kill(slot);
+            self.note(slot, |_| Outcome::Leave);
         }
     }
 
@@ -307,6 +308,7 @@ impl Shard {
         {
             let home = body.life().home;
             self.store.revive(slot, home);
+            self.note(slot, |_| Outcome::Arrive(home));
             self.emit(Event::Respawned { entity: self.store.entity(slot) });
             self.set_foot(slot, home);
         }

@@ -16,6 +16,7 @@ mod command;
 mod env;
 mod frames;
 mod herd;
+mod journal;
 mod outlet;
 mod site;
 mod spawn;
@@ -30,6 +31,8 @@ pub(crate) use self::command::{Action, Command, LinkAction};
 pub(crate) use self::env::{Atlas, Env, Report, Reports, Settings};
 use self::frames::Output;
 use self::herd::Herd;
+use self::journal::Journal;
+pub(crate) use self::journal::{Outcome, Page, Tray};
 pub(crate) use self::outlet::{OutletId, OutletQueue};
 pub(crate) use self::site::{Site, SitePlan, Strip};
 pub use self::spawn::Spawn;
@@ -80,6 +83,8 @@ pub(crate) struct Shard {
     /// Despawned entities whose handles are not free yet, and whether the game never asked for that.
     retiring: Vec<(Entity, bool)>,
     report: Report,
+    /// None unless the world is being recorded.
+    journal: Option<Box<Journal>>,
 }
 
 impl Parts for [Shard] {
@@ -127,6 +132,7 @@ impl Shard {
             recent_posts: Vec::new(),
             retiring: Vec::new(),
             report: Report::default(),
+            journal: env.tray.get().map(|tray| Journal::open(tray, &site)),
         };
         let shards = inboxes.into_iter().enumerate().map(shard).collect();
         (site, shards)
@@ -225,6 +231,7 @@ impl Shard {
         if site.published_ticks().any(|published| published < tick) {
             self.gauges().partial_ticks.add(1);
         }
+        self.note_lateness();
         let has_changed = !self.scene.is_latest(site.snapshots());
         if has_changed {
             self.next_scene.load(tick, &site.grid, site.snapshots());
@@ -246,6 +253,7 @@ impl Shard {
         if let Some(reports) = &self.env.reports {
             reports.send(&mut self.report);
         }
+        self.finish_journal();
         self.send_convoys();
         self.previous_tick = tick;
     }

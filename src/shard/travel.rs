@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::body::flag;
 use super::store::Migrant;
 use super::zones::Contact;
-use super::{Shard, Site};
+use super::{Outcome, Shard, Site};
 use crate::cells::Gait;
 use crate::entity::{Face, Mode, Reason, Step};
 use crate::error::{Error, Result};
@@ -92,6 +92,7 @@ impl Shard {
         gait: impl FnOnce(Pos) -> Gait,
     ) -> Pos {
         let from = self.store.put(slot, to, gait);
+        self.note_move(slot);
         if (self.site.occupancy.is_some() || self.ground.has_zones())
             && self.store.body(slot).is(flag::ACTOR)
         {
@@ -135,6 +136,22 @@ impl Shard {
         Ok(())
     }
 
+    #[cfg(feature = "cli")]
+    pub(super) fn repeat_move(&mut self, slot: u32, to: Pos, gait: Gait) -> Result<()> {
+        self.check_on_map(to)?;
+        self.check_alive(slot)?;
+        self.store.body(slot).halt();
+        let contact = if gait.mode == Mode::Teleport { Contact::Stands } else { Contact::Passes };
+        self.force(slot, to, contact, |_| gait);
+        Ok(())
+    }
+
+    pub(super) fn correct(&mut self, slot: u32, reason: Reason) {
+        self.overrule(slot);
+        self.tell(slot, |viewer| viewer.correction = Some(reason));
+        self.note(slot, |_| Outcome::Correct(reason));
+    }
+
     pub(super) fn knock_back(&mut self, slot: u32, dir: Dir, distance: u32) -> Result<()> {
         self.check_alive(slot)?;
         let (from, (dx, dy), rules) = (self.store.pos(slot), dir.offset(), self.site.rules);
@@ -175,6 +192,7 @@ impl Shard {
             return Err(Error::UnknownMap);
         }
         self.overrule(slot);
+        self.note(slot, |_| Outcome::Leave);
         let mut migrant = self.depart(slot);
         (migrant.motion.pos, migrant.motion.lag) = (to, [0; 2]);
         migrant.profile.begin_new_life();
@@ -217,8 +235,7 @@ impl Shard {
                 self.stride(slot, step.to, approval.gait);
             }
             Err(reason) => {
-                self.overrule(slot);
-                self.tell(slot, |viewer| viewer.correction = Some(reason));
+                self.correct(slot, reason);
                 self.gauges().corrections[reason as usize].add(1);
                 self.emit(Event::Corrected { entity: self.store.entity(slot), pos: from, reason });
             }
@@ -238,6 +255,7 @@ impl Shard {
     /// A move of the entity's own, to a tile that it has claimed. A portal may take it off the map.
     pub(super) fn stride(&mut self, slot: u32, to: Pos, gait: Gait) {
         let from = self.store.put(slot, to, |_| gait);
+        self.note_move(slot);
         self.emit(Event::Moved { entity: self.store.entity(slot), from, to, mode: gait.mode });
         if self.ground.has_zones() && self.store.body(slot).is(flag::ACTOR) {
             let contact =

@@ -33,6 +33,7 @@ impl Shard {
         }
         self.ground_version = version;
         let old = std::mem::replace(&mut self.ground, self.site.ground.get(version));
+        self.note_ground(&old);
         self.output.is_due = true;
         self.output.doors_changed |= old.last_door() != self.ground.last_door();
         self.hazards_until = self.ground.hazards.iter().map(|it| it.ends).max().unwrap_or(0);

@@ -1,0 +1,76 @@
+//! Recordings of stepped worlds, where every tick must match.
+
+use nearcast::{Error, Map, MapOptions, Recording, World};
+
+use crate::film::Film;
+use crate::game::Game;
+use crate::{Tape, replay};
+
+const FIXTURE: &str = include_str!("version-1.jsonl");
+const FIXTURE_OUTPUT: &str = include_str!("version-1.out");
+
+fn record(seed: u64, ticks: u64) -> (Film, String) {
+    let (world, tape) = (World::builder().shards(3).stepped().unwrap(), Tape::default());
+    let recording = Recording::start(&world, tape.clone()).unwrap();
+    let mut game = Game::new(world, seed, true);
+    // The quiet ticks show hazards that end, and respawns.
+    (0..ticks).for_each(|tick| game.play(if tick % 20 < 15 { 30 } else { 0 }));
+    recording.finish().unwrap();
+    (game.film, tape.text())
+}
+
+#[test]
+fn a_random_game_replays_to_the_same_frames() {
+    for seed in 0..12 {
+        let (film, script) = record(seed, 100);
+        let output = replay(script, 1 + seed as usize % 2).unwrap();
+        let compared = film.assert_matches(&Film::of_replay(&output), 100);
+        assert!(compared.iter().sum::<usize>() > 600);
+    }
+}
+
+#[test]
+fn a_version_1_recording_replays_as_it_always_did() {
+    assert_eq!(replay(FIXTURE, 2).unwrap(), FIXTURE_OUTPUT);
+}
+
+#[test]
+fn a_recording_cut_anywhere_replays_to_its_last_whole_tick() {
+    let header = FIXTURE.find('\n').unwrap();
+    let ends = FIXTURE.match_indices("{\"op\":\"tick\"}").map(|(at, op)| at + op.len());
+    let ends: Vec<usize> = ends.take(4).collect();
+    let near_ends = ends.iter().flat_map(|&end| end - 2..end + 3);
+    for cut in (header..ends[3]).step_by(211).chain(near_ends) {
+        let whole = ends.iter().filter(|&&end| end <= cut).count();
+        let next = FIXTURE_OUTPUT.find(&format!("{{\"tick\":{},", whole + 1)).unwrap();
+        let script = &FIXTURE.as_bytes()[..cut];
+        assert_eq!(replay(script, 1).unwrap(), FIXTURE_OUTPUT[..next], "cut at {cut}");
+    }
+    // After a power cut, a file's last blocks may be zeros.
+    assert_eq!(replay(format!("{FIXTURE}{{\"op\0\0\0\0"), 1).unwrap(), FIXTURE_OUTPUT);
+}
+
+#[test]
+fn damage_before_the_end_is_an_error() {
+    let error = replay(FIXTURE.replacen("\"spawn\"", "\"spa", 1), 1).unwrap_err();
+    assert!(error.to_string().starts_with("line 3: "), "{error}");
+}
+
+#[test]
+fn a_newer_recording_is_refused_for_its_version() {
+    let error = replay(r#"{"op":"recording","version":2,"zip":true}"#, 1).unwrap_err().to_string();
+    assert!(error.contains("version 2") && error.contains("newer release"), "{error}");
+}
+
+#[test]
+fn two_recordings_in_one_file_are_refused() {
+    let error = replay(FIXTURE.repeat(2), 1).unwrap_err().to_string();
+    assert!(error.contains("first op"), "{error}");
+}
+
+#[test]
+fn a_recording_cannot_start_once_a_map_is_open() {
+    let mut world = World::builder().stepped().unwrap();
+    world.open_map(&Map::demo(), MapOptions::new()).unwrap();
+    assert!(matches!(Recording::start(&world, Tape::default()), Err(Error::Invalid(_))));
+}
