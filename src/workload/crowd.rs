@@ -48,7 +48,9 @@ impl Crowd {
     pub fn new(mut world: World, shards: usize, walkers: Walkers) -> Result<Crowd> {
         let workload = walkers.workload();
         let ground = Map::new(workload.name, workload.side as u32, workload.side as u32)?;
-        let map = world.open_map(&ground, MapOptions::new().shards(shards))?;
+        // In real time, every spawn and the first moves may wait for one shard at once.
+        let queue = 2 * workload.entities() as usize + 1;
+        let map = world.open_map(&ground, MapOptions::new().shards(shards).queue(queue))?;
         let mut entities = Vec::with_capacity(walkers.positions().len());
         for (id, &pos) in (0..).zip(walkers.positions()) {
             let kind = if id < u64::from(workload.players) { Kind::Player } else { Kind::Npc };
