@@ -123,14 +123,14 @@ pub fn rebalance(report: &mut Report) -> Outcome<()> {
     {
         let (mut times, mut bytes) = (vec![Vec::new(); SHARDS], vec![0.0; SHARDS]);
         for tick in 0..settling_ticks + 15 {
-            let start = crowd.busy_nanos()?;
+            let start = crowd.world().0.stats();
             crowd.plan();
             crowd.tick()?;
             if tick < settling_ticks {
                 continue;
             }
-            for ((times, end), start) in times.iter_mut().zip(crowd.busy_nanos()?).zip(start) {
-                times.push((end - start) as f64);
+            for ((times, end), start) in times.iter_mut().zip(crowd.world().0.stats()).zip(start) {
+                times.push((end.busy_time - start.busy_time).as_secs_f64());
             }
             let (world, map) = crowd.world();
             let (seams, positions) = (world.seams(map), crowd.walkers().positions());

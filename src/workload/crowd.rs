@@ -106,12 +106,6 @@ impl Crowd {
             + self.batch.capacity() * size_of::<(Entity, Pos)>()
     }
 
-    /// The nanoseconds that each shard has worked so far. Only a real-time world counts them.
-    pub fn busy_nanos(&self) -> Result<Vec<u64>> {
-        let site = self.world.site(self.map)?;
-        Ok(site.strips.iter().map(|strip| strip.gauges.busy_nanos.get()).collect())
-    }
-
     /// Makes up the next tick's moves.
     pub fn plan(&mut self) {
         self.walkers.advance();

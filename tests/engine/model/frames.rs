@@ -129,13 +129,10 @@ impl Watcher {
             |other: &Id| distance_squared(model.viewpoint(body).0, model.bodies[other].pos);
         for other in held.difference(&pinned) {
             assert!(in_sight.contains(other), "{context}: {other} is not to be seen");
-            let keeps_its_place = self.held.contains_key(other)
-                && distance(other) <= 4 * distance(&in_sight[cap - 1]);
+            let slack = if self.held.contains_key(other) { 2 * 2 } else { 1 };
+            let is_near = distance(other) <= slack * distance(&in_sight[cap - 1]);
             let is_favoured = model.bodies[other].far.is_some();
-            assert!(
-                keeps_its_place || is_favoured || in_sight[..cap].contains(other),
-                "{context}: {other} is too far"
-            );
+            assert!(is_near || is_favoured, "{context}: {other} is too far");
         }
     }
 
