@@ -74,8 +74,9 @@ impl Listeners {
 /// Parses `HOST:PORT`.
 pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let hint = "write it like 127.0.0.1:7400 or [::1]:7400";
-    let mut found = text.trim().to_socket_addrs().map_err(|error| format!("{error}; {hint}"))?;
-    found.next().ok_or_else(|| format!("the name has no address; {hint}"))
+    let found = text.trim().to_socket_addrs().map_err(|error| format!("{error}; {hint}"))?;
+    // `localhost` must mean the same to the side that listens and the side that connects.
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| format!("the name has no address; {hint}"))
 }
 
 /// The origins under which a browser on this machine finds an admin listener's pages.
@@ -141,14 +142,15 @@ pub(super) fn raise_descriptor_limit() {
     }
 }
 
-/// Whether SIGTERM or Ctrl-C has come.
+/// Whether SIGTERM or Ctrl-C has come. A second one ends the process at once, with status 1.
 pub(super) struct StopSignal(Arc<AtomicBool>);
 
 impl StopSignal {
     pub(super) fn install() -> Result<StopSignal, Failure> {
         let flag = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, Arc::clone(&flag))
+            signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&flag))
+                .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
                 .context("cannot handle signals")?;
         }
         Ok(StopSignal(flag))

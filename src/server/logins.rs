@@ -28,7 +28,14 @@ impl Logins {
         let key =
             self.key.as_ref().ok_or_else(|| refuse("the server takes no tokens, only guests"))?;
         let id = key.check(token, SystemTime::now()).map_err(|bad| refuse(bad.to_string()))?;
-        world.entity(id).ok_or_else(|| refuse(format!("player {id} is not in the world")))
+        let entity =
+            world.entity(id).ok_or_else(|| refuse(format!("player {id} is not in the world")))?;
+        // One that was spawned in this tick is in no query yet. If it is no player, the login times out.
+        let query = world.map_of(entity).and_then(|map| world.query(map).ok());
+        match query.as_ref().and_then(|query| query.get(entity)).map(|found| found.kind()) {
+            None | Some(Kind::Player) => Ok(entity),
+            Some(_) => Err(refuse(format!("entity {id} is not a player"))),
+        }
     }
 }
 

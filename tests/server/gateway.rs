@@ -1,14 +1,14 @@
 //! The gateway link itself. What clients see through it is tested beside the direct way.
 
-use std::io::{Read, Write};
+use std::io::{Cursor, Read, Write};
 use std::net::TcpStream;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use flatbuffers::FlatBufferBuilder;
 use nearcast::bots::{Bots, Gait, Options};
-use nearcast::client::{CloseCode, View};
-use nearcast::{Event, Kind, Limits, MapOptions, Pos, Sight};
+use nearcast::client::{Client, CloseCode, View};
+use nearcast::{Audience, Event, Kind, Limits, MapOptions, Pos, Sight};
 
 use crate::mischief::requests;
 use crate::process::{GATEWAY_SECRET, Process, gateway_command};
@@ -137,6 +137,58 @@ fn a_link_that_breaks_the_rules_is_closed_with_a_reason_and_its_sessions_end() {
     assert_eq!(stage.server().stats().accepted(), 3);
 }
 
+/// A link with one player, 1, for whom more waits than a link may queue before its views are held.
+fn congested(limits: Limits) -> (Stage, Link) {
+    let mut stage = listening(limits);
+    let player = stage.spawn(1, Kind::Player, MIDDLE);
+    let mut client = Client::over(Cursor::new(Vec::new()), Some(&token(1))).unwrap();
+    let mut link = Link::open(
+        &stage,
+        &[greeting(), part(7, PartKind::Open, client.stream_mut().get_ref())].concat(),
+    );
+    link.part(7, PartKind::Restart);
+    for _ in 0..24 {
+        let frames = stage.server().stats().frames();
+        (0..48).for_each(|_| {
+            patiently(|| stage.world.send(Audience::Player(player), &[7; 16 * 1024]))
+        });
+        eventually(|| stage.server().stats().frames() > frames || stage.disconnects("slow") > 0);
+    }
+    (stage, link)
+}
+
+#[test]
+fn a_link_that_falls_behind_has_its_views_held_until_it_catches_up() {
+    let (mut stage, mut link) = congested(Limits::new());
+    let runner = stage.spawn(2, Kind::Npc, MIDDLE);
+    for x in 2001..=2010 {
+        let tick = stage.world.now();
+        stage.world.place(runner, Pos::new(x, 2048)).unwrap();
+        eventually(|| stage.world.now() > tick + 1);
+    }
+    let first_seen_at = link.find(|batch| {
+        let mut payload = batch.payload()?.bytes();
+        batch.parts()?.iter().find_map(|part| {
+            let frame = payload.split_off(..part.length() as usize)?;
+            Some(
+                flatbuffers::size_prefixed_root::<frame::Frame>(frame)
+                    .unwrap()
+                    .appear()?
+                    .iter()
+                    .next()?
+                    .x(),
+            )
+        })
+    });
+    assert_eq!(first_seen_at, 2010);
+}
+
+#[test]
+fn a_link_that_stops_reading_is_cut_off() {
+    let (stage, _link) = congested(Limits::new().stall_timeout(Duration::from_millis(500)));
+    eventually(|| stage.disconnects("slow") == 1 && stage.server().stats().gateways() == 0);
+}
+
 #[test]
 fn a_gateway_with_the_wrong_secret_says_so_and_does_not_show_it() {
     let stage = listening(Limits::new());
@@ -178,8 +230,7 @@ fn when_a_gateway_dies_with_a_thousand_players_they_come_back_through_another() 
         bots
     };
     let bots = play(stage.address);
-    let mut bystander =
-        nearcast::client::Client::connect(stage.server().addresses()[0], None).unwrap();
+    let mut bystander = Client::connect(stage.server().addresses()[0], None).unwrap();
     assert_eq!(stage.server().stats().connections(), PLAYERS + 1);
 
     stage.gateway = None;

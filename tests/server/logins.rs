@@ -28,6 +28,8 @@ fn a_forged_expired_or_borrowed_token_lets_no_one_in(way: Way) {
     let mut stage = Stage::new(way);
     let mut victim = stage.join(2, MIDDLE);
     stage.spawn(1, Kind::Player, MIDDLE);
+    let item = stage.spawn(4, Kind::Item, MIDDLE);
+    eventually(|| stage.world.query(stage.map).unwrap().get(item).is_some());
     let forger = TokenKey::new("some other sixteen bytes").unwrap();
     let cases = [
         (forger.issue(2, Duration::from_secs(600)), "signature is wrong"),
@@ -35,6 +37,7 @@ fn a_forged_expired_or_borrowed_token_lets_no_one_in(way: Way) {
         (key().issue(2, Duration::ZERO), "expired"),
         ("2".to_owned(), "not of the form"),
         (token(3), "not in the world"),
+        (token(4), "not a player"),
     ];
     for (token, cause) in cases {
         let close = closed(&mut stage.knock(&token));
