@@ -123,3 +123,7 @@ impl fmt::Debug for Server {
         formatter.debug_struct("Server").field("addresses", &self.addresses).finish_non_exhaustive()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/network.md")]
+struct NetworkManual;
