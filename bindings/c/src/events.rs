@@ -1,0 +1,139 @@
+//! What the world tells the game.
+
+use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+
+use nearcast::Event;
+
+use crate::codes::NcPoint;
+use crate::pointers::Results;
+use crate::registry::{NcWorld, with_game};
+use crate::status::{NcStatus, c_text};
+
+/// What happened, and which fields of `NcEvent` say more. Skip a kind that you do not know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum NcEventKind {
+    /// By a step, a behaviour, a path or a knock-back: `from`, `to`, and an `NcMode` in `code`.
+    Moved,
+    /// A step was refused: it stays at `to`, for the `NcReason` in `code`.
+    Corrected,
+    /// It came into the region named `text`.
+    RegionEnter,
+    /// It is no longer in the region named `text`.
+    RegionLeave,
+    /// A player entered the safe zone named `text`.
+    SafeZoneBound,
+    /// It touched the hazard named `text`, whose number is `other`.
+    HazardHit,
+    /// A player walked into a portal to the map named `text`.
+    Portal,
+    /// It watches, and now sees the entity with the id `other`.
+    ViewEnter,
+    /// It watches, and no longer sees the entity with the id `other`.
+    ViewLeave,
+    /// It reached the target of `nc_walk_to`.
+    Arrived,
+    /// It is back after `nc_kill`.
+    Respawned,
+    /// A call about it was refused after it had returned, for the reason in `text`.
+    Refused,
+}
+
+/// Something that happened in a tick. Fields that its kind does not use are zero.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[expect(missing_docs)]
+pub struct NcEvent {
+    /// The game's id for the entity that it happened to.
+    pub id: u64,
+    pub other: u64,
+    /// Never null. It lasts until the world's next `nc_tick` or its end.
+    pub text: *const c_char,
+    pub from: NcPoint,
+    pub to: NcPoint,
+    pub kind: NcEventKind,
+    pub code: u8,
+}
+
+/// The last tick's events, and the texts that were handed out with them.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    pub(crate) events: Vec<Event>,
+    texts: Vec<CString>,
+}
+
+impl Inbox {
+    pub(crate) fn clear(&mut self) {
+        self.events.clear();
+        self.texts.clear();
+    }
+}
+
+fn translate(
+    event: &Event,
+    world: &nearcast::World,
+    mut keep: impl FnMut(&str) -> *const c_char,
+) -> Option<NcEvent> {
+    use NcEventKind as Kind;
+    let plain = |kind, entity: &nearcast::Entity| {
+        let (from, to) = Default::default();
+        NcEvent { id: entity.id(), other: 0, text: c"".as_ptr(), from, to, kind, code: 0 }
+    };
+    let mut named = |kind, entity, text: &str| NcEvent { text: keep(text), ..plain(kind, entity) };
+    Some(match event {
+        &Event::Moved { ref entity, from, to, mode, .. } => NcEvent {
+            from: from.into(),
+            to: to.into(),
+            code: mode as u8,
+            ..plain(Kind::Moved, entity)
+        },
+        &Event::Corrected { ref entity, pos, reason, .. } => {
+            NcEvent { to: pos.into(), code: reason as u8, ..plain(Kind::Corrected, entity) }
+        }
+        Event::RegionEnter { entity, name, .. } => named(Kind::RegionEnter, entity, name),
+        Event::RegionLeave { entity, name, .. } => named(Kind::RegionLeave, entity, name),
+        Event::SafeZoneBound { entity, name, .. } => named(Kind::SafeZoneBound, entity, name),
+        Event::HazardHit { entity, hazard, name, .. } => {
+            NcEvent { other: hazard.get(), ..named(Kind::HazardHit, entity, name) }
+        }
+        Event::Portal { entity, to, .. } => {
+            named(Kind::Portal, entity, &world.map_name(*to).unwrap_or_default())
+        }
+        Event::ViewEnter { viewer, entity, .. } => {
+            NcEvent { other: entity.id(), ..plain(Kind::ViewEnter, viewer) }
+        }
+        Event::ViewLeave { viewer, entity, .. } => {
+            NcEvent { other: entity.id(), ..plain(Kind::ViewLeave, viewer) }
+        }
+        Event::Arrived { entity, .. } => plain(Kind::Arrived, entity),
+        Event::Respawned { entity, .. } => plain(Kind::Respawned, entity),
+        Event::Refused { entity, error, .. } => named(Kind::Refused, entity, &error.to_string()),
+        // The others need a server.
+        _ => return None,
+    })
+}
+
+/// The last tick's events. Those of one entity come in the order of their causes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_events(
+    world: NcWorld,
+    out: *mut NcEvent,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> NcStatus {
+    with_game(world, |game| {
+        let (Inbox { events, texts }, mut used) = (&mut game.inbox, 0);
+        // A second call in one tick meets the same texts in the same order.
+        let mut keep = |text: &str| {
+            if used == texts.len() {
+                texts.push(c_text(text));
+            }
+            used += 1;
+            texts[used - 1].as_ptr()
+        };
+        let events = events.iter().filter_map(|event| translate(event, &game.world, &mut keep));
+        // SAFETY: the crate's rule.
+        unsafe { Results::new(out, capacity, count) }?.end_with(events)
+    })
+}

@@ -1,0 +1,26 @@
+//! The C ABI of the embedded [`nearcast::World`]. `README.md` is its manual.
+//!
+//! # Safety
+//! One rule holds for every pointer that a caller passes, also inside a struct: it is null, or for the
+//! length of the call it is valid for its type and count. Text ends with a zero byte.
+
+mod codes;
+mod entities;
+mod events;
+mod maps;
+mod pointers;
+mod queries;
+mod registry;
+mod sight;
+mod status;
+mod world;
+
+pub use codes::*;
+pub use entities::*;
+pub use events::*;
+pub use maps::*;
+pub use queries::*;
+pub use registry::{NcEntity, NcMap, NcWorld};
+pub use sight::*;
+pub use status::{NcStatus, nc_error_message};
+pub use world::*;

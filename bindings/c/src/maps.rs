@@ -1,0 +1,208 @@
+//! Maps, and what lies on them.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::time::Duration;
+
+use nearcast::{Hazard, Map, MapOptions, Region, Sight, Tile};
+
+use crate::codes::{NcPoint, NcRect};
+use crate::pointers::{list, needed, text, text_if_any};
+use crate::registry::{NcMap, NcWorld, new_handle, with_game};
+use crate::status::{Fault, NcStatus, Outcome, each};
+
+/// A map and its rules. Give `name`, and `file` or a size; zero gives the default of the rest.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[expect(missing_docs)]
+pub struct NcMapOptions {
+    /// What clients and portals know it by.
+    pub name: *const c_char,
+    /// A Moving AI `.map` file, or with the `tiled` feature a Tiled one.
+    pub file: *const c_char,
+    /// In pixels.
+    pub width: u32,
+    pub height: u32,
+    /// In pixels: 32.
+    pub tile_width: u32,
+    pub tile_height: u32,
+    /// Blocked tiles.
+    pub walls: *const NcPoint,
+    pub wall_count: usize,
+    /// "blocks", "grid", "nine-screen", "tiles" or "tiles:RX,RY": "blocks".
+    pub view: *const c_char,
+    /// Instead of `view`: an entity sees those whose block is within the radius of its own.
+    pub block_width: u32,
+    pub block_height: u32,
+    pub radius_x: u32,
+    pub radius_y: u32,
+    /// An entity keeps its block while it is at most this many pixels outside it.
+    pub margin: u32,
+    /// A step onto another actor's tile is refused.
+    pub occupancy: bool,
+    /// Steps are measured as the crow flies, instead of by their longer axis.
+    pub euclidean: bool,
+    /// A step may pass exactly through a wall's corner.
+    pub cut_corners: bool,
+}
+
+impl NcMapOptions {
+    fn terrain(&self, name: &str, file: Option<&str>) -> Outcome<Map> {
+        let tile = |side| if side == 0 { 32 } else { side };
+        let tile = (tile(self.tile_width), tile(self.tile_height));
+        match (file, self.width | self.height | self.tile_width | self.tile_height) {
+            (None, _) => Ok(Map::with_tiles(name, self.width, self.height, tile)?),
+            (Some(file), 0) => Map::load(file).map_err(|error| Fault::new(NcStatus::File, error)),
+            (Some(_), _) => Err(Fault::new(NcStatus::Invalid, "give `file` or sizes, not both")),
+        }
+    }
+
+    fn sight(&self, preset: Option<&str>) -> Outcome<Sight> {
+        let custom = ((self.block_width, self.block_height), (self.radius_x, self.radius_y));
+        let sight = match (preset, custom) {
+            (preset, ((0, 0), (0, 0))) => preset.map_or(Ok(Sight::default()), str::parse)?,
+            (None, (block, radius)) => Sight::new(block, radius),
+            _ => return Err(Fault::new(NcStatus::Invalid, "give `view` or a block, not both")),
+        };
+        Ok(sight.margin(self.margin))
+    }
+}
+
+/// Opens a map.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_map_open(
+    world: NcWorld,
+    options: Option<&NcMapOptions>,
+    map: Option<&mut MaybeUninit<NcMap>>,
+) -> NcStatus {
+    with_game(world, |game| {
+        let (handle, given) = (needed("map", map)?.write(0), needed("options", options)?);
+        // SAFETY: the crate's rule.
+        let (name, file, view, walls) = unsafe {
+            (
+                text("name", given.name)?,
+                text_if_any("file", given.file)?,
+                text_if_any("view", given.view)?,
+                list("walls", given.walls, given.wall_count)?,
+            )
+        };
+        let mut terrain = given.terrain(name, file)?;
+        each(walls, |_, wall| Ok(terrain.set_blocked(Tile::new(wall.x, wall.y), true)?))?;
+        let options = (MapOptions::new().name(name).sight(given.sight(view)?))
+            .occupancy(given.occupancy)
+            .euclidean(given.euclidean)
+            .cut_corners(given.cut_corners);
+        let opened = game.world.open_map(&terrain, options)?;
+        *handle = new_handle();
+        game.maps.insert(*handle, opened);
+        Ok(())
+    })
+}
+
+/// Closes a map, and despawns all that is on it.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_map_close(world: NcWorld, map: NcMap) -> NcStatus {
+    with_game(world, |game| {
+        game.world.close_map(game.map(map)?)?;
+        game.maps.remove(&map);
+        game.entities.sweep(&game.world);
+        Ok(())
+    })
+}
+
+/// Opens or closes a door. Clients are told.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_tile(
+    world: NcWorld,
+    map: NcMap,
+    tile: NcPoint,
+    blocked: bool,
+) -> NcStatus {
+    with_game(world, |game| {
+        Ok(game.world.set_tile(game.map(map)?, Tile::new(tile.x, tile.y), blocked)?)
+    })
+}
+
+/// Adds a region, which gives events when actors enter and leave it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_add_region(
+    world: NcWorld,
+    map: NcMap,
+    name: *const c_char,
+    area: NcRect,
+    is_safe_zone: bool,
+) -> NcStatus {
+    with_game(world, |game| {
+        // SAFETY: the crate's rule.
+        let region = Region::rect(unsafe { text("name", name) }?, area.into());
+        Ok(game.world.add_region(game.map(map)?, region.safe(is_safe_zone))?)
+    })
+}
+
+/// Removes every region with this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_remove_region(
+    world: NcWorld,
+    map: NcMap,
+    name: *const c_char,
+) -> NcStatus {
+    with_game(world, |game| {
+        // SAFETY: the crate's rule.
+        Ok(game.world.remove_region(game.map(map)?, unsafe { text("name", name) }?)?)
+    })
+}
+
+/// A fire wall, or any other timed area.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct NcHazard {
+    /// What its hits are named.
+    pub name: *const c_char,
+    /// It covers each tile that this overlaps.
+    pub area: NcRect,
+    /// How long it is live.
+    pub lasts_ms: u32,
+    /// It hits each actor that touches it at once, and then at most this often.
+    pub every_ms: u32,
+    /// Tells clients what to draw.
+    pub look: u32,
+}
+
+/// Adds a hazard. `number`, which may be null, gets what hits and clients know it by.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_add_hazard(
+    world: NcWorld,
+    map: NcMap,
+    hazard: Option<&NcHazard>,
+    number: Option<&mut MaybeUninit<u64>>,
+) -> NcStatus {
+    with_game(world, |game| {
+        let given = needed("hazard", hazard)?;
+        let [lasts, every] =
+            [given.lasts_ms, given.every_ms].map(|ms| Duration::from_millis(ms.into()));
+        // SAFETY: the crate's rule.
+        let hazard =
+            Hazard::new(unsafe { text("name", given.name) }?, given.area.into(), lasts, every);
+        let (id, now) =
+            (game.world.add_hazard(game.map(map)?, hazard.look(given.look))?, game.world.now());
+        if game.hazards.len() == game.hazards.capacity() {
+            game.hazards.retain(|_, &mut (_, over_by)| now < over_by);
+        }
+        // In real time it starts up to two ticks after the last finished one.
+        let ticks = lasts.as_millis().div_ceil(game.world.tick_length().as_millis()) as u64;
+        game.hazards.insert(id.get(), (id, now + 2 + ticks));
+        if let Some(number) = number {
+            number.write(id.get());
+        }
+        Ok(())
+    })
+}
+
+/// Ends a hazard early. One that is over already is no error.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_remove_hazard(world: NcWorld, map: NcMap, number: u64) -> NcStatus {
+    with_game(world, |game| {
+        let (map, hazard) = (game.map(map)?, game.hazards.get(&number));
+        Ok(hazard.map_or(Ok(()), |&(id, _)| game.world.remove_hazard(map, id))?)
+    })
+}

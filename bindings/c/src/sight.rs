@@ -1,0 +1,112 @@
+//! Who sees whom, and what clients are told.
+
+use nearcast::{Audience, Entity};
+
+use crate::codes::unless_none;
+use crate::pointers::list;
+use crate::registry::{NcEntity, NcWorld, command, with_game};
+use crate::status::NcStatus;
+
+/// Whether the game gets an event for each entity that enters or leaves this one's view.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_watch(world: NcWorld, viewer: NcEntity, on: bool) -> NcStatus {
+    command(world, viewer, |world, viewer| world.watch(viewer, on))
+}
+
+/// Sets two bit masks, both 1 at first: A sees B only if `A.sees & B.is_in` is not 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_layers(
+    world: NcWorld,
+    entity: NcEntity,
+    is_in: u32,
+    sees: u32,
+) -> NcStatus {
+    command(world, entity, |world, entity| world.set_layers(entity, is_in, sees))
+}
+
+/// Keeps `entity` in `viewer`'s view wherever it is on the same map, or ends that.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_pin(world: NcWorld, viewer: NcEntity, entity: NcEntity, on: bool) -> NcStatus {
+    with_game(world, |game| {
+        Ok(game.world.pin(game.entities.get(viewer)?, game.entities.get(entity)?, on)?)
+    })
+}
+
+/// Gives a viewer its own radius in blocks, or with `NC_NONE` the map's again.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_radius(world: NcWorld, viewer: NcEntity, x: u32, y: u32) -> NcStatus {
+    command(world, viewer, |world, viewer| {
+        world.set_radius(viewer, unless_none(x).zip(unless_none(y)))
+    })
+}
+
+/// Makes an entity visible from this many blocks away as well. `NC_NONE` ends that.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_far_visible(world: NcWorld, entity: NcEntity, blocks: u32) -> NcStatus {
+    command(world, entity, |world, entity| world.set_far_visible(entity, unless_none(blocks)))
+}
+
+/// Limits a player's frames to the nearest `cap` entities or so. `NC_NONE` ends that.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_cap(world: NcWorld, player: NcEntity, cap: u32) -> NcStatus {
+    command(world, player, |world, player| world.set_cap(player, unless_none(cap)))
+}
+
+/// Under a cap, entities with a higher priority get a place first. It is 0 at first.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_priority(world: NcWorld, entity: NcEntity, priority: u8) -> NcStatus {
+    command(world, entity, |world, entity| world.set_priority(entity, priority))
+}
+
+/// Whether a player hears less often of the steps of those who are far away.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_detail(world: NcWorld, player: NcEntity, on: bool) -> NcStatus {
+    command(world, player, |world, player| world.set_detail(player, on))
+}
+
+/// Limits a player's frames to about this many bytes a tick. `NC_NONE` ends that.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_budget(world: NcWorld, player: NcEntity, bytes: u32) -> NcStatus {
+    command(world, player, |world, player| world.set_budget(player, unless_none(bytes)))
+}
+
+/// Makes a player's next frame start afresh, as a client that has just connected needs.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_refresh(world: NcWorld, player: NcEntity) -> NcStatus {
+    command(world, player, |world, player| world.refresh(player))
+}
+
+/// Replaces the game's own bytes about an entity, which its viewers get.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_set_state(
+    world: NcWorld,
+    entity: NcEntity,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    with_game(world, |game| {
+        // SAFETY: the crate's rule.
+        Ok(game
+            .world
+            .set_state(game.entities.get(entity)?, unsafe { list("bytes", bytes, size) }?)?)
+    })
+}
+
+/// Adds the game's own bytes to one player's next frame, or with `to_viewers` to the frames of the
+/// entity and of all who see it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send(
+    world: NcWorld,
+    entity: NcEntity,
+    to_viewers: bool,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    with_game(world, |game| {
+        let audience: fn(Entity) -> Audience =
+            if to_viewers { Audience::Viewers } else { Audience::Player };
+        // SAFETY: the crate's rule.
+        let bytes = unsafe { list("bytes", bytes, size) }?;
+        Ok(game.world.send(audience(game.entities.get(entity)?), bytes)?)
+    })
+}

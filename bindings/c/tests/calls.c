@@ -1,0 +1,266 @@
+/* Every call from plain C: what it does, and what a null, stale or foreign handle comes to. */
+
+#include <nearcast.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXPECT(is_so) \
+    ((is_so) ? (void)0 : (fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #is_so, nc_error_message()), exit(1)))
+#define GIVES(status, call) EXPECT((call) == NC_STATUS_##status)
+#define OK(call) GIVES(OK, call)
+#define SAYS(text) EXPECT(strstr(nc_error_message(), text))
+#define AT(x, y) ((NcPoint){x, y})
+
+static const NcPoint wall = {4, 0};
+static const NcMapOptions field = {.name = "field", .width = 4096, .height = 4096, .walls = &wall, .wall_count = 1};
+
+static NcWorld world;
+static NcMap map;
+static NcEntity hero, wolf;
+static NcFound found[4];
+static size_t count;
+
+static void populate(void) {
+    OK(nc_map_open(world, &field, &map));
+    NcSpawn spawns[] = {
+        {.id = 1, .map = map, .at = {100, 16}, .kind = NC_KIND_PLAYER, .dir = NC_NO_DIR},
+        {.id = 2, .map = map, .at = {200, 16}, .kind = NC_KIND_MONSTER, .dir = 6, .respawn_ms = 50},
+    };
+    NcEntity entities[2];
+    OK(nc_spawn(world, spawns, 2, entities));
+    hero = entities[0], wolf = entities[1];
+}
+
+/* Ticks until there is an event of this kind. */
+static NcEvent await(NcEventKind kind) {
+    NcEvent events[32];
+    for (int tick = 0; tick < 1000; ++tick) {
+        OK(nc_tick(world, NULL));
+        OK(nc_events(world, events, 32, &count));
+        for (size_t index = 0; index < count; ++index) {
+            if (events[index].kind == kind) return events[index];
+        }
+    }
+    fprintf(stderr, "no event of kind %d\n", kind);
+    exit(1);
+}
+
+static size_t in_view(void) {
+    OK(nc_view(world, hero, false, NC_ALL_KINDS, found, 4, &count));
+    return count;
+}
+
+/* Ticks, and says whether the hero's frame holds these bytes. */
+static bool is_told(const char *text) {
+    NcFrame frame;
+    char bytes[1024];
+    OK(nc_tick(world, NULL));
+    OK(nc_frames(world, &frame, 1, &count));
+    if (count == 0) return false;
+    size_t size = frame.head_size + frame.tail_size, length = strlen(text);
+    EXPECT(frame.player == 1 && size <= sizeof bytes);
+    memcpy(bytes, frame.head, frame.head_size);
+    memcpy(bytes + frame.head_size, frame.tail, frame.tail_size);
+    for (size_t at = 0; at + length <= size; ++at) {
+        if (memcmp(bytes + at, text, length) == 0) return true;
+    }
+    return false;
+}
+
+static void steps_are_checked(void) {
+    NcStep step = {.entity = hero, .to = {170, 16}, .reset = NC_NONE, .mode = NC_MODE_WALK, .dir = 2};
+    OK(nc_step(world, &step, 1));
+    NcEvent event = await(NC_EVENT_KIND_CORRECTED);
+    EXPECT(event.id == 1 && event.code == NC_REASON_BLOCKED && event.to.x == 100);
+    OK(nc_set_tile(world, map, wall, false));
+    OK(nc_step(world, &step, 1));
+    event = await(NC_EVENT_KIND_MOVED);
+    EXPECT(event.from.x == 100 && event.to.x == 170 && event.code == NC_MODE_WALK);
+
+    OK(nc_set_speeds(world, hero, 1, 1));
+    OK(nc_grant(world, hero, NC_MODE_TELEPORT, 900));
+    step.mode = NC_MODE_TELEPORT, step.to.y = 800;
+    OK(nc_step(world, &step, 1));
+    EXPECT(await(NC_EVENT_KIND_MOVED).to.y == 800);
+    OK(nc_root(world, hero, true));
+    step.mode = NC_MODE_WALK, step.to.y = 1600;
+    OK(nc_step(world, &step, 1));
+    EXPECT(await(NC_EVENT_KIND_CORRECTED).code == NC_REASON_TOO_FAR);
+}
+
+static void the_game_moves_entities(void) {
+    OK(nc_knock_back(world, hero, 2, 500));
+    OK(nc_get(world, hero, found));
+    EXPECT(found[0].id == 1 && found[0].at.x > 100 && found[0].at.x < 128);
+    OK(nc_walk_to(world, hero, AT(300, 16)));
+    EXPECT(await(NC_EVENT_KIND_ARRIVED).id == 1);
+    OK(nc_kill(world, wolf));
+    GIVES(OFF_MAP, nc_get(world, wolf, found));
+    EXPECT(await(NC_EVENT_KIND_RESPAWNED).id == 2);
+    OK(nc_get(world, wolf, found));
+    EXPECT(found[0].kind == NC_KIND_MONSTER && found[0].dir == 6);
+}
+
+static void the_ground_gives_events(void) {
+    OK(nc_add_region(world, map, "town", (NcRect){96, 0, 32, 32}, true));
+    EXPECT(strcmp(await(NC_EVENT_KIND_SAFE_ZONE_BOUND).text, "town") == 0);
+    OK(nc_teleport(world, hero, map, AT(900, 900)));
+    OK(nc_recall(world, hero));
+    OK(nc_get(world, hero, found));
+    EXPECT(found[0].at.x == 112);
+    OK(nc_tick(world, NULL));
+    OK(nc_remove_region(world, map, "town"));
+    EXPECT(await(NC_EVENT_KIND_REGION_LEAVE).id == 1);
+
+    uint64_t number;
+    OK(nc_add_hazard(world, map, &(NcHazard){"fire", {96, 0, 32, 32}, 9000, 50, 7}, &number));
+    NcEvent hit = await(NC_EVENT_KIND_HAZARD_HIT);
+    EXPECT(hit.other == number && strcmp(hit.text, "fire") == 0);
+    OK(nc_remove_hazard(world, map, number));
+    OK(nc_tick(world, NULL));
+    OK(nc_events(world, NULL, 0, &count));
+}
+
+static void rules_of_sight_hold(void) {
+    OK(nc_set_layers(world, wolf, 2, 1));
+    EXPECT(in_view() == 0);
+    OK(nc_view(world, hero, true, NC_ALL_KINDS, found, 4, &count));
+    EXPECT(count == 1);
+    OK(nc_pin(world, hero, wolf, true));
+    EXPECT(in_view() == 1);
+    OK(nc_pin(world, hero, wolf, false));
+    OK(nc_set_layers(world, wolf, 1, 1));
+    OK(nc_teleport(world, wolf, map, AT(2000, 16)));
+    OK(nc_set_radius(world, hero, 5, 0));
+    EXPECT(in_view() == 1);
+    OK(nc_set_radius(world, hero, NC_NONE, NC_NONE));
+    EXPECT(in_view() == 0);
+    OK(nc_set_far_visible(world, wolf, 5));
+    EXPECT(in_view() == 1);
+}
+
+static void frames_carry_the_games_bytes(void) {
+    OK(nc_set_state(world, wolf, (const uint8_t *)"grey", 4));
+    EXPECT(is_told("grey"));
+    OK(nc_send(world, wolf, true, (const uint8_t *)"howl", 4));
+    EXPECT(is_told("howl"));
+    OK(nc_set_priority(world, wolf, 1));
+    OK(nc_set_detail(world, hero, true));
+    OK(nc_set_budget(world, hero, 500));
+    OK(nc_refresh(world, hero));
+    EXPECT(is_told("grey"));
+    OK(nc_set_cap(world, hero, 0));
+    OK(nc_refresh(world, hero));
+    EXPECT(!is_told("grey") && count == 1);
+}
+
+static void queries_fill_buffers(void) {
+    GIVES(BUFFER_TOO_SMALL, nc_within_rect(world, map, (NcRect){0, 0, 999, 99}, NC_ALL_KINDS, &found[3], 1, &count));
+    EXPECT(count == 2);
+    OK(nc_within_circle(world, map, AT(0, 0), 999, 1 << NC_KIND_MONSTER, found, 4, &count));
+    EXPECT(count == 1 && found[0].id == 2);
+    OK(nc_nearest(world, map, AT(999, 0), NC_ALL_KINDS, found, 1, &count));
+    EXPECT(count == 1 && found[0].id == 2);
+    bool is_clear = true;
+    OK(nc_line_of_sight(world, map, AT(100, 16), AT(200, 16), &is_clear));
+    EXPECT(!is_clear);
+    NcPoint path[16];
+    OK(nc_path(world, map, AT(100, 16), AT(200, 16), path, 16, &count));
+    EXPECT(count > 1 && path[count - 1].x == 200);
+    GIVES(NO_PATH, nc_path(world, map, AT(100, 16), AT(140, 16), path, 16, &count));
+}
+
+static void a_batch_goes_on_after_a_refusal(void) {
+    NcSpawn spawns[] = {{.id = 1, .map = map}, {.id = 3, .map = map, .kind = 99}, {.id = 4, .map = map}};
+    NcEntity entities[3], again;
+    GIVES(DUPLICATE, nc_spawn(world, spawns, 3, entities));
+    SAYS("item 0: duplicate id 1");
+    OK(nc_find(world, 4, &again));
+    EXPECT(entities[0] == 0 && entities[1] == 0 && entities[2] == again);
+    NcMove moves[] = {{0, {1, 1}}, {wolf, {-1, 0}}, {hero, {7, 7}}};
+    GIVES(UNKNOWN_ENTITY, nc_place(world, moves, 3));
+    OK(nc_get(world, hero, found));
+    EXPECT(found[0].at.x == 7);
+}
+
+static void stale_and_foreign_handles_are_errors(void) {
+    NcEntity old = hero;
+    OK(nc_despawn(world, &old, 1));
+    OK(nc_spawn(world, &(NcSpawn){.id = 1, .map = map}, 1, &hero));
+    GIVES(UNKNOWN_ENTITY, nc_refresh(world, old));
+    GIVES(UNKNOWN_ENTITY, nc_refresh(world, map));
+    GIVES(UNKNOWN_WORLD, nc_refresh(hero, world));
+    GIVES(UNKNOWN_WORLD, nc_tick(0, NULL));
+
+    NcWorld first = world;
+    NcMap first_map = map;
+    old = hero;
+    OK(nc_world_create(NULL, &world));
+    populate();
+    GIVES(UNKNOWN_ENTITY, nc_refresh(world, old));
+    GIVES(UNKNOWN_MAP, nc_map_close(world, first_map));
+    OK(nc_world_destroy(first));
+    GIVES(UNKNOWN_WORLD, nc_world_destroy(first));
+    GIVES(UNKNOWN_WORLD, nc_refresh(first, old));
+    OK(nc_map_close(world, map));
+    GIVES(UNKNOWN_MAP, nc_map_close(world, map));
+    GIVES(UNKNOWN_ENTITY, nc_refresh(world, hero));
+    GIVES(UNKNOWN_ENTITY, nc_find(world, 1, &hero));
+}
+
+static void bad_arguments_are_named(void) {
+    GIVES(NULL_POINTER, nc_world_create(NULL, NULL));
+    GIVES(NULL_POINTER, nc_place(world, NULL, 1));
+    SAYS("`moves` is null");
+    GIVES(NULL_POINTER, nc_frames(world, NULL, 0, NULL));
+    GIVES(INVALID, nc_despawn(world, &hero, (size_t)-1));
+    GIVES(INVALID, nc_remove_region(world, map, "\xff"));
+    GIVES(INVALID, nc_knock_back(world, hero, 8, 1));
+    NcMap other;
+    GIVES(NULL_POINTER, nc_map_open(world, &(NcMapOptions){.width = 9, .height = 9}, &other));
+    GIVES(FILE, nc_map_open(world, &(NcMapOptions){.name = "b", .file = "none.map"}, &other));
+    SAYS("none.map");
+    NcWorld too_many;
+    GIVES(LIMIT, nc_world_create(&(NcWorldOptions){.shards = 999}, &too_many));
+    EXPECT(too_many == 0);
+}
+
+static void a_real_time_world_refuses_by_event_and_is_recorded(void) {
+    OK(nc_world_destroy(world));
+    OK(nc_world_create(&(NcWorldOptions){.shards = 2, .tick_ms = 10, .real_time = true}, &world));
+    remove("calls.jsonl");
+    OK(nc_record(world, "calls.jsonl"));
+    GIVES(FILE, nc_record(world, "calls.jsonl"));
+    populate();
+    OK(nc_place(world, &(NcMove){hero, {-1, 0}}, 1));
+    EXPECT(strstr(await(NC_EVENT_KIND_REFUSED).text, "off the map"));
+    OK(nc_record_finish(world));
+    char line[32];
+    FILE *file = fopen("calls.jsonl", "r");
+    EXPECT(file && fgets(line, sizeof line, file) && strstr(line, "recording"));
+    fclose(file);
+}
+
+int main(void) {
+    void (*tests[])(void) = {
+        steps_are_checked,
+        the_game_moves_entities,
+        the_ground_gives_events,
+        rules_of_sight_hold,
+        frames_carry_the_games_bytes,
+        queries_fill_buffers,
+        a_batch_goes_on_after_a_refusal,
+        stale_and_foreign_handles_are_errors,
+        bad_arguments_are_named,
+        a_real_time_world_refuses_by_event_and_is_recorded,
+    };
+    EXPECT(nc_abi_version() == NC_ABI_VERSION);
+    for (size_t index = 0; index < sizeof tests / sizeof *tests; ++index) {
+        OK(nc_world_create(NULL, &world));
+        populate();
+        tests[index]();
+        OK(nc_world_destroy(world));
+    }
+    return 0;
+}
