@@ -1,26 +1,11 @@
 // The play page: one guest among the others, shown nothing that a client is not told.
 
 import { type Client, type Update, connect } from "../src/index.js";
+import { element, penOf, show } from "../map/dom.js";
 import { Controls } from "./controls.js";
 import { COLOURS, Overview, drawWorld } from "./draw.js";
 import { Hero } from "./hero.js";
 import { type Terrain, fetchJson, loadTerrain } from "./terrain.js";
-
-function element(id: string): HTMLElement {
-  const found = document.getElementById(id);
-  if (!found) throw new Error(`the page has no #${id}`);
-  return found;
-}
-
-function penOf(id: string): CanvasRenderingContext2D {
-  const pen = (element(id) as HTMLCanvasElement).getContext("2d");
-  if (!pen) throw new Error("this browser cannot draw on a canvas");
-  return pen;
-}
-
-function show(id: string, text: string | number): void {
-  element(id).textContent = String(text);
-}
 
 function giveUp(why: unknown): void {
   show("notice-text", why instanceof Error ? why.message : String(why));
@@ -78,7 +63,7 @@ async function play(): Promise<void> {
   element("notice").hidden = true;
   measureEachSecond(client);
 
-  const [world, overview] = [penOf("world"), new Overview(penOf("overview"))];
+  const [world, overview] = [penOf(element("world")), new Overview(penOf(element("overview")))];
   const controls = new Controls(world.canvas);
   const frame = (now: number): void => {
     if (terrain) hero.walk(client, terrain, controls.wish, controls.running, now);

@@ -11,7 +11,7 @@ export interface Terrain extends Places {
   isBlocked(x: number, y: number): boolean;
 }
 
-interface Places {
+export interface Places {
   readonly regions: readonly { name: string; safe: boolean; rect: Box; points: Pair[] | null }[];
   readonly portals: readonly { to: string; rect: Box }[];
 }

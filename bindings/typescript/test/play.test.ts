@@ -1,32 +1,14 @@
 // The play page in a real browser, served by `nearcast demo`. $SCREENSHOT names a PNG to write.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
+import { openPage } from "./browser.js";
 import { startServer, until } from "./server.js";
-
-function findBrowser(): string {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const onPath = ["chromium", "chromium-browser", "google-chrome"]
-    .flatMap((name) => folders.map((folder) => join(folder, name)));
-  return process.env.CHROMIUM ?? onPath.find(existsSync) ?? assert.fail("install Chromium, or set $CHROMIUM");
-}
 
 test("a person walks among the bots with the arrow keys", async (context) => {
   const server = startServer(context, "demo", "--bots", "200");
-  const browser = await chromium.launch({ executablePath: findBrowser(), args: ["--disable-gpu"] });
-  context.after(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const errors: string[] = [];
-  page.on("pageerror", (error) => errors.push(error.message));
-  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-  await page.goto(await server.said(/(http:\S+\/play)/));
-
-  const text = async (id: string) => (await page.locator(`#${id}`).textContent()) ?? "";
+  const { page, errors, text } = await openPage(context, await server.said(/(http:\S+\/play)/));
   await page.locator("#overview").waitFor({ timeout: 60_000 });
   await until("others in view", async () => Number(await text("in-view")) > 0);
 

@@ -73,7 +73,8 @@ impl Reader<'_> {
             (table.iter().map(entry).collect(), HashSet::new());
         entries.sort_by_key(|entry| entry.1);
         for (key, offset, value) in &entries {
-            if !seen.insert(key) && !(key == "maps" && value.is_array()) {
+            let may_repeat = key == "maps" && value.is_array();
+            if !seen.insert(key) && !may_repeat {
                 self.refuse(*offset, format_args!("{key} is given twice"));
             }
         }
