@@ -3,7 +3,8 @@
 #[cfg(not(loom))]
 pub(crate) use {
     crossbeam_channel::{Receiver, Sender, TrySendError, bounded},
-    std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
+    std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering, fence},
+    std::thread::{Thread, current, park_timeout},
 };
 
 /// Pins this thread: nothing that it loads from a snapshot cell is freed until the guard drops.

@@ -1,10 +1,12 @@
-//! What threads share: snapshot cells, the table of owners, and pools. Nothing here blocks.
+//! What threads share: snapshot cells, the table of owners, pools, and the workers' alarm.
 
+mod alarm;
 mod cell;
 mod pool;
 mod routes;
 mod versions;
 
+pub(crate) use alarm::Alarm;
 pub(crate) use cell::{SnapshotCell, reclaim};
 pub(crate) use pool::{Pool, Spares};
 pub(crate) use routes::{Owner, Place, Routes};

@@ -97,6 +97,15 @@ impl WorldBuilder {
         Ok(World::new(env, self.shards, Driver::RealTime(driver)))
     }
 
+    /// A real-time world whose clock and shards are the caller's to run.
+    #[cfg(any(feature = "cli", loom))]
+    pub(crate) fn by_hand(self) -> Result<(World, super::Crank)> {
+        let reports = Some(Reports::new(self.event_limit));
+        let env = Arc::new(Env::new(self.settings(true)?, reports));
+        let (driver, crank) = RealTime::by_hand(&env)?;
+        Ok((World::new(env, self.shards, Driver::RealTime(driver)), crank))
+    }
+
     fn settings(&self, frames_for_game: bool) -> Result<Settings> {
         let (threads, tick_ms) = (self.threads.unwrap_or(1), self.tick.as_millis());
         if self.shards == 0 || threads == 0 {

@@ -24,5 +24,7 @@ pub(crate) use inspect::Still;
 pub(crate) use link::{Delivery, Outlet};
 pub use maps::MapOptions;
 pub use query::Query;
+#[cfg(any(feature = "cli", loom))]
+pub(crate) use realtime::Crank;
 pub use sight::Audience;
 pub use world::World;

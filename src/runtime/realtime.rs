@@ -3,16 +3,17 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle, Thread};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
 use super::balance::{self, SeamBalancer, WorkerBalancer};
 use crate::error::{Error, Result};
-use crate::handoff::Shared;
+use crate::handoff::{Alarm, Shared};
+use crate::metrics::Gauge;
 use crate::shard::{Env, Moment, OutletQueue, Report, Shard};
-use crate::sync::{self, AtomicBool, AtomicU64, Ordering, Receiver, Sender};
+use crate::sync::{self, AtomicU64, Ordering, Receiver, Sender};
 use crate::wire::Batch;
 
 /// The shards that may be on their way to a worker. The last half is kept for one map's opening.
@@ -23,11 +24,14 @@ const POLL: Duration = Duration::from_millis(1);
 struct Clock {
     start: Instant,
     tick_ms: u64,
+    /// The tick, if it is set by hand.
+    set: Option<Gauge>,
 }
 
 impl Clock {
     fn now(&self) -> Moment {
-        let ms = self.start.elapsed().as_millis() as u64;
+        let elapsed = || self.start.elapsed().as_millis() as u64;
+        let ms = self.set.as_ref().map_or_else(elapsed, |tick| tick.get() * self.tick_ms);
         Moment { tick: ms / self.tick_ms, ms }
     }
 
@@ -42,7 +46,6 @@ impl Clock {
 
 struct WorkerLink {
     inbox: Sender<Box<Shard>>,
-    thread: OnceLock<Thread>,
     finished: CachePadded<AtomicU64>,
 }
 
@@ -50,31 +53,30 @@ impl WorkerLink {
     fn has_room(&self) -> bool {
         self.inbox.len() < INBOX / 2
     }
-
-    fn wake(&self) {
-        if let Some(thread) = self.thread.get() {
-            thread.unpark();
-        }
-    }
 }
 
 /// What the workers and every clone of the world share.
 struct Host {
     clock: Clock,
     workers: Box<[WorkerLink]>,
-    is_stopping: AtomicBool,
+    /// Wakes the workers by their index, and after them the balancer.
+    alarm: Alarm,
     failure: OnceLock<Error>,
 }
 
 impl Host {
-    fn is_stopping(&self) -> bool {
-        // Pairs with the Release in `stop`: who sees it finds the failure, if there was one.
-        self.is_stopping.load(Ordering::Acquire)
+    fn new(clock: Clock, workers: usize) -> (Arc<Host>, Vec<Receiver<Box<Shard>>>) {
+        let link = |_| {
+            let (inbox, receiver) = sync::bounded(INBOX);
+            (WorkerLink { inbox, finished: CachePadded::new(AtomicU64::new(0)) }, receiver)
+        };
+        let (links, inboxes): (Vec<_>, Vec<_>) = (0..workers).map(link).unzip();
+        let (alarm, failure) = (Alarm::new(workers + 1), OnceLock::new());
+        (Arc::new(Host { clock, workers: links.into(), alarm, failure }), inboxes)
     }
 
-    fn stop(&self) {
-        self.is_stopping.store(true, Ordering::Release);
-        self.workers.iter().for_each(WorkerLink::wake);
+    fn is_stopping(&self) -> bool {
+        self.alarm.is_stopping()
     }
 
     /// A stalled worker holds this back by less than a tick.
@@ -84,12 +86,21 @@ impl Host {
         if is_done { tick } else { tick.saturating_sub(1) }
     }
 
+    fn await_finished(&self, tick: u64) {
+        let mut pause = POLL / 8;
+        thread::sleep(self.clock.start_of(tick).saturating_duration_since(Instant::now()));
+        while self.finished_tick() < tick && !self.is_stopping() {
+            thread::sleep(pause);
+            pause = (2 * pause).min(POLL);
+        }
+    }
+
     /// Runs a thread's work, and stops the world if it panics.
     fn guard(&self, work: impl FnOnce()) {
         if let Err(panic) = catch_unwind(AssertUnwindSafe(work)) {
             let error = self.failure.get_or_init(|| Error::panicked(&*panic));
             tracing::error!("{error}");
-            self.stop();
+            self.alarm.stop();
         }
     }
 }
@@ -120,7 +131,7 @@ impl Worker<'_> {
             host.workers[self.index].finished.store(now.tick, Ordering::Release);
             self.let_go();
             let next = host.clock.start_of(now.tick + 1);
-            thread::park_timeout(next.saturating_duration_since(Instant::now()));
+            host.alarm.sleep(next.saturating_duration_since(Instant::now()));
         }
     }
 
@@ -133,7 +144,7 @@ impl Worker<'_> {
             shard.publish();
             if shard.site().strips.len() > 1 && shard.is_met() {
                 let others = shard.site().strips.iter().map(|strip| strip.worker.get() as usize);
-                others.filter(|&it| it != self.index).for_each(|it| self.host.workers[it].wake());
+                others.filter(|&it| it != self.index).for_each(|it| self.host.alarm.wake(it));
             }
             let end = Instant::now();
             self.waiting.push((index, end - std::mem::replace(&mut start, end)));
@@ -158,7 +169,7 @@ impl Worker<'_> {
                 false
             });
             if !self.waiting.is_empty() {
-                thread::park_timeout(deadline.saturating_duration_since(Instant::now()).min(POLL));
+                self.host.alarm.sleep(deadline.saturating_duration_since(Instant::now()).min(POLL));
             }
         }
     }
@@ -172,7 +183,7 @@ impl Worker<'_> {
                 self.shards.remove(index);
             } else if wanted != self.index && other.has_room() {
                 match other.inbox.try_send(self.shards.remove(index)) {
-                    Ok(()) => other.wake(),
+                    Ok(()) => self.host.alarm.wake(wanted),
                     Err(refused) => self.shards.insert(index, refused.into_inner()),
                 }
             }
@@ -184,11 +195,32 @@ fn balance(host: &Host, env: &Env) {
     let (mut seams, mut workers) = (SeamBalancer::default(), WorkerBalancer::default());
     let period = Duration::from_millis(balance::TICKS * host.clock.tick_ms);
     while !host.is_stopping() {
-        thread::park_timeout(period);
+        host.alarm.sleep(period);
         let (atlas, tick) = (env.atlas.load(), host.clock.now().tick);
         let is_on_time = |it: &WorkerLink| it.finished.load(Ordering::Acquire) + 2 >= tick;
         seams.run(&atlas);
         workers.run(&atlas, host.workers.iter().map(is_on_time), period);
+    }
+}
+
+/// Stands in for the clock and the workers, so that a simulation or a model can run the shards' phases
+/// in any order.
+#[cfg(any(feature = "cli", loom))]
+pub(crate) struct Crank {
+    host: Arc<Host>,
+    inbox: Receiver<Box<Shard>>,
+}
+
+#[cfg(any(feature = "cli", loom))]
+impl Crank {
+    pub(crate) fn set_tick(&self, tick: u64) -> Moment {
+        self.host.clock.set.iter().for_each(|set| set.set(tick));
+        self.host.clock.now()
+    }
+
+    /// The shards of the maps that were opened since the last call.
+    pub(crate) fn take_shards(&self) -> impl Iterator<Item = Box<Shard>> {
+        std::iter::from_fn(|| self.inbox.try_recv().ok())
     }
 }
 
@@ -205,44 +237,53 @@ pub(super) struct RealTime {
 }
 
 impl RealTime {
-    pub(super) fn start(env: &Arc<Env>, workers: usize, rebalance: bool) -> Result<RealTime> {
-        let link = |_| {
-            let (inbox, receiver) = sync::bounded(INBOX);
-            let finished = CachePadded::new(AtomicU64::new(0));
-            (WorkerLink { inbox, thread: OnceLock::new(), finished }, receiver)
-        };
-        let (links, inboxes): (Vec<_>, Vec<_>) = (0..workers).map(link).unzip();
-        let host = Arc::new(Host {
-            clock: Clock { start: Instant::now(), tick_ms: env.settings.tick_ms.into() },
-            workers: links.into(),
-            is_stopping: AtomicBool::new(false),
-            failure: OnceLock::new(),
-        });
+    fn new(env: &Env, host: Arc<Host>) -> Result<RealTime> {
         let frames = env.outlets.open(Box::new(|| ()))?;
-        let owned = Some(Owned { threads: Vec::new(), frames, last_awaited: 0 });
-        let mut driver = RealTime { host, owned };
+        Ok(RealTime { host, owned: Some(Owned { threads: Vec::new(), frames, last_awaited: 0 }) })
+    }
+
+    pub(super) fn start(env: &Arc<Env>, workers: usize, rebalance: bool) -> Result<RealTime> {
+        let tick_ms = env.settings.tick_ms.into();
+        let (host, inboxes) =
+            Host::new(Clock { start: Instant::now(), tick_ms, set: None }, workers);
+        let mut driver = RealTime::new(env, host)?;
         for (index, inbox) in inboxes.into_iter().enumerate() {
-            let thread = driver.spawn(format!("nearcast-shard-{index}"), move |host| {
+            driver.spawn(format!("nearcast-shard-{index}"), index, move |host| {
                 Worker { host, index, inbox, shards: Vec::new(), waiting: Vec::new() }.run();
             })?;
-            driver.host.workers[index].thread.get_or_init(|| thread);
         }
         if rebalance && workers > 1 {
             let env = Arc::clone(env);
-            driver.spawn("nearcast-balance".into(), move |host| balance(host, &env))?;
+            driver.spawn("nearcast-balance".into(), workers, move |host| balance(host, &env))?;
         }
         Ok(driver)
     }
 
-    fn spawn(&mut self, name: String, work: impl FnOnce(&Host) + Send + 'static) -> Result<Thread> {
+    /// The same driver with no thread and no clock: whoever holds the [`Crank`] is both.
+    #[cfg(any(feature = "cli", loom))]
+    pub(super) fn by_hand(env: &Arc<Env>) -> Result<(RealTime, Crank)> {
+        let (tick_ms, set) = (env.settings.tick_ms.into(), Some(Gauge::default()));
+        let (host, mut inboxes) = Host::new(Clock { start: Instant::now(), tick_ms, set }, 1);
+        let crank = Crank { host: Arc::clone(&host), inbox: inboxes.remove(0) };
+        Ok((RealTime::new(env, host)?, crank))
+    }
+
+    fn spawn(
+        &mut self,
+        name: String,
+        sleeper: usize,
+        work: impl FnOnce(&Host) + Send + 'static,
+    ) -> Result<()> {
         let host = Arc::clone(&self.host);
-        let spawned = thread::Builder::new().name(name).spawn(move || host.guard(|| work(&host)));
+        let spawned = thread::Builder::new().name(name).spawn(move || {
+            host.alarm.enlist(sleeper);
+            host.guard(|| work(&host));
+        });
         let handle = spawned.map_err(Error::no_thread)?;
-        let thread = handle.thread().clone();
         if let Some(owned) = &mut self.owned {
             owned.threads.push(handle);
         }
-        Ok(thread)
+        Ok(())
     }
 
     pub(super) fn share(&self) -> RealTime {
@@ -285,7 +326,7 @@ impl RealTime {
             shard.strip().worker.set(index as u64);
             // There is room, so this fails only if the worker has ended, and the world with it.
             let _ = workers[index].inbox.try_send(Box::new(shard));
-            workers[index].wake();
+            self.host.alarm.wake(index);
         }
     }
 
@@ -298,12 +339,9 @@ impl RealTime {
         let (Some(owned), Some(reports)) = (&mut self.owned, &env.reports) else {
             return Err(Error::Invalid("only the original world has ticks, not a clone".into()));
         };
-        let (host, mut pause) = (&*self.host, POLL / 8);
-        let next = host.clock.start_of(owned.last_awaited + 1);
-        thread::sleep(next.saturating_duration_since(Instant::now()));
-        while host.finished_tick() <= owned.last_awaited && !host.is_stopping() {
-            thread::sleep(pause);
-            pause = (2 * pause).min(POLL);
+        let host = &*self.host;
+        if host.clock.set.is_none() {
+            host.await_finished(owned.last_awaited + 1);
         }
         owned.last_awaited = host.finished_tick().max(owned.last_awaited + 1);
         if !host.is_stopping() {
@@ -319,9 +357,8 @@ impl RealTime {
     /// Does nothing for a clone.
     pub(super) fn stop(&mut self) -> Result<()> {
         if let Some(owned) = self.owned.take() {
-            self.host.stop();
+            self.host.alarm.stop();
             for thread in owned.threads {
-                thread.thread().unpark();
                 let _ = thread.join();
             }
         }

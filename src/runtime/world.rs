@@ -164,6 +164,12 @@ impl World {
         self.with_atlas(|atlas| Some(atlas.at(owner.map)?.id))
     }
 
+    /// The shard that an entity's commands go to.
+    #[cfg(any(feature = "cli", loom))]
+    pub(crate) fn owner_of(&self, entity: Entity) -> Option<crate::handoff::Owner> {
+        Some(self.core.env.routes.locate(entity)?.0)
+    }
+
     pub(crate) fn guest_id(&self) -> u64 {
         1 << 63 | self.core.next_number()
     }
