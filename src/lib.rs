@@ -56,6 +56,10 @@ mod server;
 mod session;
 mod shape;
 mod shard;
+#[cfg(feature = "cli")]
+mod sim;
+#[cfg(feature = "cli")]
+mod stress;
 mod sync;
 mod view;
 #[cfg(feature = "admin")]

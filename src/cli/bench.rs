@@ -68,7 +68,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let ms = round(median(times), 1e4);
     let (moves, bytes) = (moves / u64::from(ticks), bytes / u64::from(ticks));
     let kbit = round(workload.kbit_per_client(bytes), 1e1);
-    let peak = peak_rss_mb().map(|mb| round(mb, 1e1));
+    let peak = super::memory_mb("VmHWM").map(|mb| round(mb, 1e1));
     let report = if json {
         let report = json!({
             "workload": workload.name, "shards": shards, "ticks": ticks,
@@ -88,11 +88,4 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     writeln!(stdout(), "{report}")?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The most memory that the process has held, where the system tells it as Linux does.
-fn peak_rss_mb() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }

@@ -1,6 +1,5 @@
 //! `nearcast bots`: load and check a running server.
 
-use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -8,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::value_parser;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Context, Failure, Progress};
 use crate::bots::{Bots, Counters, Gait, Options, Report};
@@ -152,9 +151,5 @@ fn print(report: &Report, as_json: bool) -> std::io::Result<()> {
         ("latency_p50_ms", ms(report.latency_p50)),
         ("latency_p99_ms", ms(report.latency_p99)),
     ];
-    let mut out = std::io::stdout().lock();
-    if as_json {
-        return writeln!(out, "{}", Value::from_iter(rows));
-    }
-    rows.iter().try_for_each(|(name, value)| writeln!(out, "{name:<15} {value}"))
+    super::print_rows(rows, as_json)
 }

@@ -13,8 +13,11 @@ mod map;
 mod progress;
 mod record;
 mod replay;
+mod report;
 mod serve;
 mod soak;
+mod sim;
+mod stress;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -24,6 +27,7 @@ use tracing::level_filters::LevelFilter;
 
 use failure::{Context, Failure};
 use progress::Progress;
+use report::{memory_mb, print_rows};
 
 /// Knows where everything in an online game is, and tells each player what it can see.
 #[derive(Parser)]
@@ -48,6 +52,8 @@ enum Command {
     Soak(soak::Args),
     Completions(completions::Args),
     Replay(replay::Args),
+    Sim(sim::Args),
+    Stress(stress::Args),
 }
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
@@ -62,6 +68,8 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Bots(args) => bots::run(args),
         Command::Map(args) => map::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Sim(args) => sim::run(args),
+        Command::Stress(args) => stress::run(args),
     }
 }
 
