@@ -28,6 +28,8 @@ pub(super) struct Convoy {
     /// The strip and its count of convoys to this one; none from another map.
     from: Option<(usize, u64)>,
     migrants: Vec<Migrant>,
+    /// The tick of their last frames. A late shard must not follow those with one that is no later.
+    framed: u64,
     /// The serials of the snapshots that the migrants' last frames were made from.
     heard: Vec<u64>,
     /// Sent to those from another map while they were leaving it.
@@ -49,6 +51,8 @@ struct Outbound {
 
 pub(super) struct Border {
     inbox: Receiver<Box<Convoy>>,
+    /// The next to be adopted, if it came from a tick that this shard had not left behind.
+    ahead: Option<Box<Convoy>>,
     /// The last convoy to and from each strip.
     sent: Vec<u64>,
     received: Vec<u64>,
@@ -67,6 +71,7 @@ impl Border {
     pub(super) fn new(inbox: Receiver<Box<Convoy>>, strips: usize) -> Border {
         Border {
             inbox,
+            ahead: None,
             sent: vec![0; strips],
             received: vec![0; strips],
             ghosts: Vec::new(),
@@ -123,8 +128,13 @@ impl Border {
 impl Shard {
     pub(crate) fn adopt(&mut self) {
         let mut has_adopted = false;
-        for _ in 0..self.border.inbox.len() {
-            let Ok(mut convoy) = self.border.inbox.try_recv() else { break };
+        for _ in 0..self.border.inbox.len() + usize::from(self.border.ahead.is_some()) {
+            let next = self.border.ahead.take().or_else(|| self.border.inbox.try_recv().ok());
+            let Some(mut convoy) = next else { break };
+            if convoy.framed >= self.now.tick {
+                self.border.ahead = Some(convoy);
+                break;
+            }
             has_adopted = true;
             if let Some((strip, number)) = convoy.from {
                 self.border.received[strip] = number;
@@ -163,6 +173,7 @@ impl Shard {
             let owner = traveller.to.owner(strip);
             if self.env.routes.hand_over(handle, owner, traveller.commands.len()) {
                 let convoy = self.border.convoy(&traveller.to, strip, None);
+                convoy.framed = self.previous_tick;
                 convoy.migrants.push(traveller.migrant);
                 convoy.commands.extend(traveller.commands);
                 self.gauges().migrations.add(1);
@@ -245,6 +256,7 @@ impl Shard {
             if convoy.heard.is_empty() {
                 convoy.heard.extend(self.scene.sources.iter().map(|source| source.serial));
             }
+            convoy.framed = self.now.tick;
             convoy.migrants.push(migrant);
         }
     }
