@@ -38,8 +38,10 @@ impl Place {
     }
 }
 
-// The word, from its low bits up: commands in flight, OPEN, DEAD, strip, map, generation.
-const IN_FLIGHT: u64 = (1 << 14) - 1;
+// The word, from its low bits up: commands in flight, GONE, OPEN, DEAD, strip, map, generation.
+const IN_FLIGHT: u64 = (1 << 13) - 1;
+/// The owner has published its removal.
+const GONE: u64 = 1 << 13;
 /// Takes commands. Cleared by the despawn call, before the owner has heard of it.
 const OPEN: u64 = 1 << 14;
 /// The owner has removed the entity.
@@ -166,6 +168,18 @@ impl Routes {
     pub(crate) fn bury(&self, handle: u32) {
         let bury = |word| Some(word & !OPEN | DEAD);
         let _ = self.route(handle).word.fetch_update(Ordering::AcqRel, Ordering::Acquire, bury);
+    }
+
+    /// The owner's word that its snapshot no longer has the entity.
+    pub(crate) fn mark_gone(&self, handle: u32) {
+        // Pairs with the Acquire in `is_gone`: no scene has both this entity and its id's next holder.
+        self.route(handle).word.fetch_or(GONE, Ordering::Release);
+    }
+
+    /// Whether no scene loaded from now on can show `entity`.
+    pub(crate) fn is_gone(&self, entity: Entity) -> bool {
+        let word = self.route(entity.handle).word.load(Ordering::Acquire);
+        word & GONE != 0 || generation_in(word) != entity.generation
     }
 
     /// Whether the owner has removed `entity`.

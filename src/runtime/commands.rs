@@ -23,12 +23,14 @@ impl World {
             Driver::RealTime(driver) => {
                 driver.check_running()?;
                 core.env.routes.reserve(entity)?;
+                let spawn = Spawn { follows: core.directory.leaver(entity.id), ..spawn };
                 site.enqueue(strip, Command { entity, action: Action::Spawn(Box::new(spawn)) })
             }
         })
     }
 
-    /// Removes an entity for good. Its id is free at once.
+    /// Removes an entity for good. Its id is free at once; in real time, its next holder appears
+    /// only after this one is gone, which can take a tick more.
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
         self.last_command(entity, Action::Despawn)
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use dashmap::{DashMap, Entry};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use crate::entity::Entity;
 use crate::error::{Error, Result, within_limit};
@@ -30,8 +31,17 @@ struct Handles {
     resting: VecDeque<(u64, u32)>,
 }
 
+/// In real time: entities that were despawned, but that a shard may still show.
+#[derive(Default)]
+struct Leavers {
+    by_id: FxHashMap<u64, Entity>,
+    /// How many were left by the last sweep.
+    swept: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Directory {
+    leavers: Mutex<Leavers>,
     ids: DashMap<Key, u32>,
     handles: Mutex<Handles>,
 }
@@ -75,6 +85,20 @@ impl Directory {
         within_limit("the number of entities", handles.used as usize + 1, limits::ENTITIES)?;
         handles.used += 1;
         Ok(handles.used)
+    }
+
+    /// Call it from `unregister`'s `end`, so that the id's next `register` finds it.
+    pub(crate) fn note_leaver(&self, routes: &Routes, entity: Entity) {
+        let mut leavers = self.leavers.lock();
+        if leavers.by_id.len() > 2 * leavers.swept + 64 {
+            leavers.by_id.retain(|_, leaver| !routes.is_gone(*leaver));
+            leavers.swept = leavers.by_id.len();
+        }
+        leavers.by_id.insert(entity.id, entity);
+    }
+
+    pub(crate) fn leaver(&self, id: u64) -> Option<Entity> {
+        self.leavers.lock().by_id.get(&id).copied()
     }
 
     pub(crate) fn get(&self, routes: &Routes, id: u64) -> Option<Entity> {

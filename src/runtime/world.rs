@@ -203,6 +203,9 @@ impl World {
         core.directory.unregister(entity, || {
             route(&core.env, atlas, &mut self.driver, Command { entity, action })?;
             core.env.routes.close(entity);
+            if matches!(self.driver, Driver::RealTime(_)) {
+                core.directory.note_leaver(&core.env.routes, entity);
+            }
             Ok(())
         })
     }

@@ -17,7 +17,9 @@ impl Shard {
         let entity = command.entity;
         let result = match (self.slot_of(entity), command.action) {
             (Some(slot), action) => self.apply(slot, action),
-            (None, Action::Spawn(spawn)) => {
+            (None, Action::Spawn(spawn))
+                if spawn.follows.is_none_or(|last| self.env.routes.is_gone(last)) =>
+            {
                 self.spawn(entity, *spawn);
                 Ok(())
             }

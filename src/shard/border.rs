@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::body::flag;
 use super::store::Migrant;
-use super::{Command, Outcome, Shard, Site};
+use super::{Action, Command, Outcome, Shard, Site};
 use crate::cells::{Ghost, Snapshot};
 use crate::handoff::Owner;
 use crate::sync::Receiver;
@@ -63,6 +63,8 @@ pub(super) struct Border {
     outbox: Vec<Outbound>,
     /// Commands that came before their entity.
     early: Vec<Command>,
+    /// Whether a spawn is among them, which waits for the last holder of its id to go.
+    has_early_spawn: bool,
     #[expect(clippy::vec_box, reason = "they travel boxed")]
     spares: Vec<Box<Convoy>>,
 }
@@ -79,6 +81,7 @@ impl Border {
             travellers: BTreeMap::new(),
             outbox: Vec::new(),
             early: Vec::new(),
+            has_early_spawn: false,
             spares: Vec::new(),
         }
     }
@@ -94,6 +97,7 @@ impl Border {
 
     /// Keeps a command whose entity is leaving the map, or has not come yet.
     pub(super) fn hold(&mut self, command: Command) {
+        self.has_early_spawn |= matches!(command.action, Action::Spawn(_));
         match self.travellers.get_mut(&command.entity.handle) {
             Some(traveller) => traveller.commands.push(command),
             None => self.early.push(command),
@@ -161,7 +165,7 @@ impl Shard {
                 self.border.spares.push(convoy);
             }
         }
-        if has_adopted {
+        if std::mem::take(&mut self.border.has_early_spawn) || has_adopted {
             std::mem::take(&mut self.border.early).into_iter().for_each(|it| self.receive(it));
         }
     }

@@ -280,6 +280,7 @@ impl Shard {
     fn free_handles(&mut self) {
         let (routes, orphans) = (&self.env.routes, &mut self.report.orphans);
         self.retiring.retain(|&(entity, is_orphan)| {
+            routes.mark_gone(entity.handle);
             let is_quiet = routes.is_quiet(entity.handle);
             match (is_quiet, is_orphan) {
                 (true, true) => orphans.push(entity),

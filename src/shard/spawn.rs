@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::entity::{Kind, MapId};
+use crate::entity::{Entity, Kind, MapId};
 use crate::error::{Error, Result, within_limit};
 use crate::geom::{Dir, Pos};
 use crate::limits;
@@ -22,6 +22,8 @@ pub struct Spawn {
     pub(crate) layers: (u32, u32),
     pub(crate) behaviour: Option<Box<dyn Behaviour>>,
     pub(crate) respawn_after: Option<Duration>,
+    /// The id's last holder, if another shard may still show it.
+    pub(crate) follows: Option<Entity>,
 }
 
 impl Spawn {
@@ -38,6 +40,7 @@ impl Spawn {
             layers: (1, 1),
             behaviour: None,
             respawn_after: None,
+            follows: None,
         }
     }
 
