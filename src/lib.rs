@@ -45,6 +45,9 @@ mod map;
 mod metrics;
 mod movement;
 mod npc;
+#[cfg(loom)]
+#[doc(hidden)]
+pub mod probe;
 mod record;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -15,8 +15,8 @@ mod record;
 mod replay;
 mod report;
 mod serve;
-mod soak;
 mod sim;
+mod soak;
 mod stress;
 
 use std::io::{IsTerminal, Write};

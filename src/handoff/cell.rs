@@ -10,10 +10,10 @@
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
-use crossbeam_epoch::{Atomic, Guard};
+use crossbeam_epoch::Atomic;
 
 use super::Shared;
-use crate::sync::{self, Ordering};
+use crate::sync::{self, Guard, Ordering};
 
 type Pointer<'g, T> = crossbeam_epoch::Shared<'g, T>;
 
@@ -32,6 +32,7 @@ impl<T: Send + Sync + 'static> SnapshotCell<T> {
         let guard = sync::pin();
         // Pairs with the Release half of `publish`, so that the value is seen whole.
         let pointer = self.current.load(Ordering::Acquire, &guard);
+        sync::follow(pointer.as_raw());
         // SAFETY: rules 1 and 3. The cell's own count is borrowed, never dropped.
         let borrowed = ManuallyDrop::new(unsafe { Shared::from_raw(pointer.as_raw()) });
         Shared::clone(&borrowed)

@@ -2,6 +2,7 @@
 
 use super::client::Truth;
 use super::game::Game;
+use super::ledger::Footprint;
 use super::{Fault, Tally, ensure};
 use crate::entity::Kinds;
 use crate::event::Event;
@@ -27,14 +28,15 @@ impl Game {
                 self.echoes.remove(&entity);
             }
         }
-        let mut bytes = Vec::new();
+        let (mut bytes, footprints) = (Vec::new(), self.footprints());
         for frame in self.world.frames() {
             let id = frame.player() as usize;
             let client = self.clients.get_mut(id).ok_or("a frame is for no player")?;
             bytes.clear();
             frame.write_to(&mut bytes);
             let checked = client.read(&bytes, frame.restarts(), &self.tracks).and_then(|tick| {
-                client.check(id, &Truth { tracks: &self.tracks, radii: &self.radii, tick })
+                let (tracks, radii) = (&self.tracks, &self.radii);
+                client.check(id, &Truth { tracks, footprints: &footprints, radii, tick })
             });
             let is_exact = checked.map_err(|fault| format!("a frame for {id}: {fault}"))?;
             self.tally.frames += 1;
@@ -64,13 +66,18 @@ impl Game {
         Ok(())
     }
 
+    fn footprints(&self) -> Vec<Footprint> {
+        self.tracks.iter().map(|track| track.footprint(0)).collect()
+    }
+
     pub(crate) fn forget_before(&mut self, tick: u64) {
         self.tracks.iter_mut().for_each(|track| track.forget_before(tick));
     }
 
     /// For a player that may have had no frame.
     pub(super) fn check_view(&mut self, id: usize) -> Result<(), Fault> {
-        let truth = Truth { tracks: &self.tracks, radii: &self.radii, tick: 0 };
+        let footprints = &self.footprints();
+        let truth = Truth { tracks: &self.tracks, footprints, radii: &self.radii, tick: 0 };
         let checked = self.clients[id].check(id, &truth);
         let is_exact = checked.map_err(|fault| format!("the view of {id}: {fault}"))?;
         self.tally.exact_views += u64::from(is_exact);

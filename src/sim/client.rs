@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ledger::{Fact, Spot, Track};
+use super::ledger::{Fact, Footprint, Spot, Track};
 use super::{Fault, ensure};
 use crate::client::View;
 use crate::limits;
@@ -10,6 +10,8 @@ use crate::limits;
 /// What a frame is judged by.
 pub(super) struct Truth<'a> {
     pub(super) tracks: &'a [Track],
+    /// By id. They spare a look at the tracks of those far away.
+    pub(super) footprints: &'a [Footprint],
     /// Each map's radius in blocks.
     pub(super) radii: &'a [i32],
     pub(super) tick: u64,
@@ -163,10 +165,11 @@ impl Client {
 
         // A cap excuses a missing entity only if the view is full.
         let is_full = |me: &Fact| me.cap.is_some_and(|cap| self.view.len() >= cap.into());
-        for (other, track) in tracks.iter().enumerate() {
-            if other == id || self.is_held[other] {
-                continue;
-            }
+        let reach = tracks[id].footprint(radius);
+        let around = (0..tracks.len()).filter(|&other| truth.footprints[other].overlaps(reach));
+        let pinned = own.iter().flat_map(|me| me.pins).flatten().map(|pin| pin.0 as usize);
+        for other in around.chain(pinned).filter(|&other| other != id && !self.is_held[other]) {
+            let track = &tracks[other];
             let (mut may_miss, mut may_see) = (false, false);
             for fact in track.at(tick) {
                 for me in &own {

@@ -116,9 +116,8 @@ impl Game {
         })
     }
 
-    /// Puts the seams of one of the maps anywhere, even on top of each other.
-    pub(crate) fn move_seams(&mut self) -> Result<(), Fault> {
-        let map = self.rng.usize(..self.maps.len());
+    /// Puts a map's seams anywhere, even on top of each other.
+    pub(crate) fn move_seams(&mut self, map: usize) -> Result<(), Fault> {
         let Arena { rows, strips, .. } = self.arenas[map];
         let heights: Vec<i32> = (1..strips).map(|_| self.rng.i32(0..rows * BLOCK)).collect();
         Ok(self.world.set_seams(self.maps[map], &heights)?)

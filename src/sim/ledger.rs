@@ -62,6 +62,16 @@ impl Fact {
     }
 }
 
+/// A bit for each column of blocks and one for each row, modulo 32.
+#[derive(Clone, Copy)]
+pub(super) struct Footprint(u32, u32);
+
+impl Footprint {
+    pub(super) fn overlaps(self, other: Footprint) -> bool {
+        (self.0 & other.0 != 0) & (self.1 & other.1 != 0)
+    }
+}
+
 /// One id's facts, from the oldest that anyone may still be shown. Never empty.
 pub(super) struct Track(VecDeque<Fact>);
 
@@ -110,6 +120,18 @@ impl Track {
     /// All of its commands must have been applied.
     pub(super) fn settle(&mut self) {
         self.0.drain(..self.0.len() - 1);
+    }
+
+    /// The blocks within `radius` of any of its open facts, and maybe more.
+    pub(super) fn footprint(&self, radius: i32) -> Footprint {
+        let bits = |pixel: i32| {
+            ((1u32 << (2 * radius + 1)) - 1)
+                .rotate_left((pixel / BLOCK - radius).rem_euclid(32) as u32)
+        };
+        let spots = self.0.iter().filter_map(|fact| fact.spot);
+        spots.fold(Footprint(0, 0), |all, it| {
+            Footprint(all.0 | bits(it.pos.x), all.1 | bits(it.pos.y))
+        })
     }
 
     pub(super) fn has_been_at(&self, pos: Pos) -> bool {

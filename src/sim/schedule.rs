@@ -136,7 +136,8 @@ impl Simulation {
             }
         }
         if self.happens(weather.quakes) {
-            self.game.move_seams()?;
+            let map = self.game.rng.usize(..self.game.maps.len());
+            self.game.move_seams(map)?;
         }
         let due: Vec<u64> = self.game.tracks.iter().map(|track| track.last().number).collect();
 

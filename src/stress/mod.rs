@@ -25,7 +25,7 @@ pub(crate) struct Plan {
     pub(crate) seed: u64,
     pub(crate) shards: usize,
     pub(crate) tick: Duration,
-    /// The entities that only teleport about the big map. Three in four do in each tick.
+    /// The entities that only teleport about the big map. One in four does in each tick.
     pub(crate) swarm: usize,
 }
 
@@ -94,12 +94,14 @@ impl Stress {
         let half = (2 * self.ticks_played / TICKS_A_ROUND % 2) as usize;
         (0..COMMANDS_A_TICK[half]).try_for_each(|_| game.play(CAST))?;
         for id in CAST..CAST + self.plan.swarm {
-            if game.rng.u8(..4) > 0 {
+            if game.rng.u8(..4) == 0 {
                 game.scatter(id)?;
             }
         }
-        if game.rng.u8(..12) == 0 {
-            game.move_seams()?;
+        for (map, every) in [(0, 3), (1, 20)] {
+            if game.rng.u8(..every) == 0 {
+                game.move_seams(map)?;
+            }
         }
         if game.rng.u8(..25) == 0 {
             let longest = self.plan.tick.as_micros() as u64 * [1, 2, 4, 16][game.rng.usize(..4)];
