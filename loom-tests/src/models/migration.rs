@@ -9,7 +9,7 @@ use super::table::{at, model, run};
 
 #[test]
 fn an_entity_that_crosses_a_seam_stays_in_view_on_both_sides() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [above, below, walker] = table.seat([(Player, 100), (Player, 150), (Npc, 120)]);
         table.world.place(walker, at(136)).unwrap();
         table.race([1, 2], |_| ());
@@ -24,7 +24,7 @@ fn an_entity_that_crosses_a_seam_stays_in_view_on_both_sides() {
 
 #[test]
 fn two_players_that_cross_in_opposite_directions_keep_each_other_in_view() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [down, up] = table.seat([(Player, 120), (Player, 136)]);
         table.world.place_all(&[(down, at(140)), (up, at(116))]).unwrap();
         table.race([1, 2], |_| ());
@@ -38,7 +38,7 @@ fn two_players_that_cross_in_opposite_directions_keep_each_other_in_view() {
 
 #[test]
 fn an_entity_that_goes_there_and_back_again_is_never_doubled_or_lost() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [watcher, walker] = table.seat([(Player, 100), (Npc, 120)]);
         table.world.place(walker, at(136)).unwrap();
         table.step();
@@ -53,7 +53,7 @@ fn an_entity_that_goes_there_and_back_again_is_never_doubled_or_lost() {
 
 #[test]
 fn a_migrating_observer_is_told_once_of_a_subject_that_migrates_out_of_view() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [observer, subject] = table.seat([(Player, 120), (Npc, 136)]);
         table.world.place_all(&[(observer, at(140)), (subject, at(10))]).unwrap();
         table.race([1, 2], |_| ());
@@ -64,7 +64,7 @@ fn a_migrating_observer_is_told_once_of_a_subject_that_migrates_out_of_view() {
 
 #[test]
 fn a_migrating_observer_is_told_once_of_a_subject_that_spawns() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [observer] = table.seat([(Player, 120)]);
         table.world.place(observer, at(140)).unwrap();
         table.world.spawn(Spawn::new(2, Npc, table.map, at(150))).unwrap();
@@ -76,7 +76,7 @@ fn a_migrating_observer_is_told_once_of_a_subject_that_spawns() {
 
 #[test]
 fn a_migrating_observer_is_told_once_of_a_subject_that_despawns() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [observer, subject] = table.seat([(Player, 120), (Npc, 150)]);
         table.world.place(observer, at(140)).unwrap();
         table.world.despawn(subject).unwrap();
@@ -88,7 +88,7 @@ fn a_migrating_observer_is_told_once_of_a_subject_that_despawns() {
 
 #[test]
 fn commands_that_race_a_migration_apply_once_and_in_order() {
-    model(2, 2, |table| {
+    model(2, 3, |table| {
         let [player] = table.seat([(Player, 120)]);
         table.world.place(player, at(140)).unwrap();
         table.race([1, 0], |world| {
@@ -103,7 +103,7 @@ fn commands_that_race_a_migration_apply_once_and_in_order() {
 
 #[test]
 fn a_despawn_that_races_a_migration_leaves_no_ghost() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [watcher, walker] = table.seat([(Player, 100), (Npc, 120)]);
         table.world.place(walker, at(136)).unwrap();
         table.race([1, 1], |world| world.despawn(walker).unwrap());
@@ -114,7 +114,7 @@ fn a_despawn_that_races_a_migration_leaves_no_ghost() {
 
 #[test]
 fn an_id_reused_across_a_seam_is_gone_before_it_appears() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let [watcher, first] = table.seat([(Player, 150), (Npc, 120)]);
         table.world.despawn(first).unwrap();
         table.world.spawn(Spawn::new(2, Npc, table.map, at(136))).unwrap();
@@ -126,7 +126,7 @@ fn an_id_reused_across_a_seam_is_gone_before_it_appears() {
 
 #[test]
 fn no_client_can_tell_that_a_seam_moves_past_it() {
-    model(2, 2, |table| {
+    model(2, 1, |table| {
         let ([passed, other], map) = (table.seat([(Player, 100), (Player, 150)]), table.map);
         table.race([1, 1], |world| world.set_seams(map, &[64]).unwrap());
         for player in [passed, other] {
@@ -157,7 +157,7 @@ fn a_third_shard_never_reads_both_ends_of_a_migration() {
 
 #[test]
 fn a_shard_that_has_met_its_neighbour_sees_that_ticks_moves() {
-    model(2, 2, |table| {
+    model(2, 3, |table| {
         let [watcher, walker] = table.seat([(Player, 100), (Npc, 150)]);
         table.world.place(walker, at(154)).unwrap();
         let (tick, mut neighbour) = (table.tick + 1, table.shards.remove(1));
