@@ -83,6 +83,20 @@ fn a_snapshot_is_read_whole_and_freed_only_when_no_reader_can_reach_it() {
     assert!(WAS_FREED_MEANWHILE.load(Relaxed), "no schedule reclaimed while the reader ran");
 }
 
+/// The real epoch's fences would hide a weak publish, and nothing promises that they stay.
+#[test]
+fn a_publish_needs_no_help_from_the_epoch_to_be_seen_whole() {
+    explore(None, || {
+        probe::with_no_reclamation(|| {
+            let cell = Arc::new(Cell::new(Plain::new(1)).0);
+            let shared = Arc::clone(&cell);
+            let reader = spawn(move || [shared.load().read(), shared.load().read()]);
+            cell.publish(Plain::new(2));
+            assert!(matches!(reader.join().unwrap(), [1, 1] | [1, 2] | [2, 2]));
+        });
+    });
+}
+
 #[test]
 fn of_two_scenes_offered_at_once_the_newer_stays() {
     explore(None, || {
