@@ -118,7 +118,11 @@ impl Kinds {
 
     /// Whether `kind` is in the set.
     pub const fn contains(self, kind: Kind) -> bool {
-        self.0 >> kind as u8 & 1 != 0
+        self.has_code(kind as u8)
+    }
+
+    pub(crate) const fn has_code(self, code: u8) -> bool {
+        self.0 >> code & 1 != 0
     }
 }
 

@@ -49,6 +49,7 @@ mod npc;
 #[doc(hidden)]
 pub mod probe;
 mod record;
+mod prefetch;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod replay;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::handoff::Buffer;
+
 /// Scratch for a counting sort, which then serves as an index of the result.
 #[derive(Default)]
 pub(crate) struct Buckets {
@@ -82,14 +84,14 @@ impl Buckets {
     /// Replaces `out` with `items` in the order of their keys, and empties `items`.
     pub(crate) fn drain_sorted<T: Copy + Default>(
         &mut self,
-        items: &mut Vec<T>,
+        items: &mut Buffer<T>,
         key: impl Fn(&T) -> i32,
-        out: &mut Vec<T>,
+        out: &mut Buffer<T>,
     ) {
         let widen = |(low, high): (i32, i32), key: i32| (low.min(key), high.max(key));
         let span = items.iter().map(&key).fold((i32::MAX, i32::MIN), widen);
-        out.clear();
+        out.recycle();
         self.sort(std::iter::once(&items[..]), span, key, |item| *item, out);
-        items.clear();
+        items.recycle();
     }
 }

@@ -3,6 +3,10 @@
 use super::{Block, Grid, Motion, Presence, Profile, State, Window};
 use crate::entity::Entity;
 use crate::handoff::{Place, Routes};
+use crate::prefetch::prefetch;
+
+/// How many slots a search lists before it looks at them, so that their loads overlap.
+const RUN: usize = 64;
 
 /// An entity in one of the parts.
 #[derive(Clone, Copy)]
@@ -21,6 +25,11 @@ impl<'a> Seen<'a> {
     #[inline]
     pub(crate) fn profile(&self) -> &'a Profile {
         self.state.profiles.at(self.place.slot())
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_profile(&self) {
+        prefetch(self.profile());
     }
 }
 
@@ -56,19 +65,46 @@ pub(crate) trait Parts {
     }
 
     #[inline]
-    fn for_each_in<'a>(&'a self, grid: &Grid, window: Window, mut visit: impl FnMut(Seen<'a>)) {
+    fn for_each_in<'a>(&'a self, grid: &Grid, window: Window, visit: impl FnMut(Seen<'a>)) {
+        self.for_each_where(grid, window, |_| true, visit);
+    }
+
+    /// Visits those in `window` that pass `test`, which should have no branch.
+    #[inline]
+    fn for_each_where<'a>(
+        &'a self,
+        grid: &Grid,
+        window: Window,
+        test: impl Fn(&Motion) -> bool,
+        mut visit: impl FnMut(Seen<'a>),
+    ) {
         let superseded = self.superseded();
+        let mut sift = |strip: usize, slots: &mut [u32]| {
+            let (state, mut kept) = (self.state(strip), 0);
+            for index in 0..slots.len() {
+                let motion = state.motions.at(slots[index]);
+                slots[kept] = slots[index];
+                kept += usize::from((motion.presence() == Presence::Listed) & test(motion));
+            }
+            let passed = slots[..kept].iter().map(|&slot| Seen::new(state, strip, slot));
+            passed.clone().for_each(|seen| seen.prefetch_profile());
+            passed.filter(|&seen| superseded.is_empty() || self.counts(seen)).for_each(&mut visit);
+        };
+        let mut slots = [0; RUN];
         for strip in 0..self.count() {
-            let state = self.state(strip);
-            for row in state.rows_between(window.top, window.bottom) {
+            let mut count = 0;
+            for row in self.state(strip).rows_between(window.top, window.bottom) {
                 for member in row.cells.between(window.left, window.right) {
-                    let seen = Seen::new(state, strip, member.slot());
-                    if seen.motion.presence() == Presence::Listed
-                        && (superseded.is_empty() || self.counts(seen))
-                    {
-                        visit(seen);
+                    if count == RUN {
+                        sift(strip, &mut slots);
+                        count = 0;
                     }
+                    slots[count] = member.slot();
+                    count += 1;
                 }
+            }
+            if count > 0 {
+                sift(strip, &mut slots[..count]);
             }
         }
         let strays = (0..self.count()).flat_map(|strip| {
@@ -77,6 +113,7 @@ pub(crate) trait Parts {
         strays.chain(self.in_transit().iter().copied()).for_each(|place| {
             let seen = self.at(place);
             if seen.motion.presence() != Presence::Absent
+                && test(seen.motion)
                 && window.contains(grid.block_of(seen.motion))
             {
                 visit(seen);

@@ -2,7 +2,7 @@
 //! until an entity enters or leaves one of its blocks.
 
 use super::{Block, Buckets};
-use crate::handoff::{Pool, Shared};
+use crate::handoff::{Buffer, Pool, Shared};
 
 /// An entity in a row: its column, its slot, and whether it came in the row's latest rebuild.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,8 +84,8 @@ impl Edit {
 /// Gathers a tick's edits, and rebuilds each row that they touch once.
 #[derive(Default)]
 pub(crate) struct RowEditor {
-    pub(crate) edits: Vec<Edit>,
-    sorted: Vec<Edit>,
+    pub(crate) edits: Buffer<Edit>,
+    sorted: Buffer<Edit>,
     next_rows: Vec<Row>,
     pool: Pool<Cells>,
 }
@@ -121,11 +121,6 @@ impl RowEditor {
         }
         self.next_rows.extend(old_rows);
         std::mem::swap(rows, &mut self.next_rows);
-        // A mass spawn must not leave its scratch behind.
-        if self.sorted.capacity() > 8 * self.sorted.len() + 4096 {
-            self.edits.shrink_to(2 * self.sorted.len());
-            self.sorted.shrink_to(2 * self.sorted.len());
-        }
     }
 }
 

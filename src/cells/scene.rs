@@ -1,6 +1,6 @@
 //! A whole map at one moment: a snapshot of each shard, with their migrations reconciled.
 
-use super::{Grid, Parts, Presence, Snapshot, State};
+use super::{Grid, Parts, Snapshot, State};
 use crate::handoff::{Place, Shared, SnapshotCell};
 use crate::sync::{AtomicU64, Ordering};
 
@@ -63,14 +63,12 @@ impl Scene {
         for (strip, source) in self.sources.iter().enumerate() {
             for ghost in &source.ghosts {
                 let arrived = self.sources[usize::from(ghost.to)].has_received(strip, ghost.convoy);
-                let motion = source.state.motions.at(ghost.slot);
-                let list = match (motion.presence(), arrived) {
-                    (Presence::Listed, true) => &mut self.superseded,
-                    (Presence::Ghost, false) => &mut self.in_transit,
-                    _ => continue,
-                };
-                list.push(Place::new(strip, ghost.slot));
-                self.unsettled_rows.push(grid.block_of(motion).row);
+                if arrived == ghost.is_listed {
+                    let list = if arrived { &mut self.superseded } else { &mut self.in_transit };
+                    list.push(Place::new(strip, ghost.slot));
+                    self.unsettled_rows
+                        .push(grid.block_of(source.state.motions.at(ghost.slot)).row);
+                }
             }
         }
         self.superseded.sort_unstable();

@@ -7,6 +7,7 @@ use super::chunks::Chunks;
 use super::rows::Row;
 use super::{Block, Motion, Profile};
 use crate::entity::Entity;
+use crate::handoff::Buffer;
 use crate::shape::Shape;
 
 /// A shard's entities, by slot and by block. They may be in any row, not only in the shard's strip.
@@ -21,7 +22,7 @@ pub(crate) struct State {
     /// The slots of those with pins, a radius or an eye of their own.
     pub(crate) far_sighted: Vec<u32>,
     /// The slots that `rows` does not have in the right block yet. Empty in a snapshot.
-    pub(crate) strays: Vec<u32>,
+    pub(crate) strays: Buffer<u32>,
 }
 
 impl State {
@@ -97,6 +98,8 @@ pub(crate) struct Change {
 pub(crate) struct Ghost {
     pub(crate) slot: u32,
     pub(crate) to: u8,
+    /// It is still in the cell lists: this is the snapshot that promises it.
+    pub(crate) is_listed: bool,
     pub(crate) convoy: u64,
 }
 
@@ -123,9 +126,9 @@ pub(crate) struct Snapshot {
     pub(crate) state: State,
     pub(crate) players: u32,
     /// By row.
-    pub(crate) moves: Vec<SharedMove>,
+    pub(crate) moves: Buffer<SharedMove>,
     /// By row.
-    pub(crate) changes: Vec<Change>,
+    pub(crate) changes: Buffer<Change>,
     pub(crate) ghosts: Vec<Ghost>,
     /// The last convoy adopted from each strip.
     pub(crate) received: Vec<u64>,

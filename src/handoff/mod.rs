@@ -8,7 +8,7 @@ mod versions;
 
 pub(crate) use alarm::Alarm;
 pub(crate) use cell::{SnapshotCell, reclaim};
-pub(crate) use pool::{Pool, Spares};
+pub(crate) use pool::{Buffer, Pool, Spares};
 pub(crate) use routes::{Owner, Place, Routes};
 pub(crate) use triomphe::Arc as Shared;
 pub(crate) use versions::Versions;

@@ -75,3 +75,57 @@ impl<T> Spares<T> {
         }
     }
 }
+
+/// A list that is filled anew each tick. It keeps its capacity, but not that of a burst, such as a
+/// mass spawn, which has been over for a while.
+#[derive(Debug)]
+pub(crate) struct Buffer<T> {
+    items: Vec<T>,
+    peak: usize,
+    uses: u8,
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Buffer<T> {
+        Buffer { items: Vec::new(), peak: 0, uses: 0 }
+    }
+}
+
+impl<T> Buffer<T> {
+    const SMALL_BYTES: usize = 256 << 10;
+    const HUGE_BYTES: usize = 16 << 20;
+
+    /// Empties it.
+    pub(crate) fn recycle(&mut self) {
+        let (used, capacity) = (self.items.len(), self.items.capacity());
+        self.items.clear();
+        let bytes = capacity * size_of::<T>();
+        if bytes > Self::SMALL_BYTES {
+            let is_far_too_big = bytes > Self::HUGE_BYTES && capacity > 3 * used;
+            self.peak = if is_far_too_big { used } else { self.peak.max(used) };
+            self.uses += 1;
+            if self.uses == 4 || is_far_too_big {
+                if capacity > self.peak + self.peak / 3 {
+                    self.items.shrink_to(self.peak + self.peak / 8);
+                }
+                (self.peak, self.uses) = (0, 0);
+            }
+        }
+    }
+}
+
+impl<T> std::ops::Deref for Buffer<T> {
+    type Target = Vec<T>;
+
+    #[inline]
+    fn deref(&self) -> &Vec<T> {
+        &self.items
+    }
+}
+
+impl<T> std::ops::DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.items
+    }
+}

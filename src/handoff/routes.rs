@@ -29,6 +29,14 @@ impl Place {
         Place((strip as u32) << 24 | slot)
     }
 
+    pub(crate) fn from_bits(bits: u32) -> Place {
+        Place(bits)
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        self.0
+    }
+
     pub(crate) fn strip(self) -> usize {
         (self.0 >> 24) as usize
     }

@@ -118,7 +118,7 @@ impl Stepped {
         self.check_running()?;
         let (maps, shards) = (&self.maps[..], &mut self.shards[..]);
         let mut refusal = None;
-        if shards.len() == 1 || self.crew.threads() == 1 || moves.len() < PARALLEL_MOVES {
+        if shards.len() == 1 || moves.len() < PARALLEL_MOVES {
             for &(entity, to) in moves {
                 let placed = locate(env, maps, entity).and_then(|(index, slot)| {
                     check_open(&shards[index], || entity.id)?;
@@ -130,7 +130,8 @@ impl Stepped {
             }
             return refusal.map_or(Ok(()), Err);
         }
-        // Routing is split by position in the batch and applying by shard, so neither is serial.
+        // Routing is split by position in the batch and applying by shard, so neither is serial, and
+        // each shard's memory is gone through in one run.
         let (count, share) = (shards.len(), moves.len().div_ceil(self.sorted.len()));
         self.crew.for_each(&mut self.sorted, |index, sorted| {
             sorted.by_shard.resize_with(count, Vec::new);

@@ -225,7 +225,7 @@ impl Shard {
                     site.owner(to),
                     0,
                 ) {
-                    border.ghosts.push(Ghost { slot, to: to as u8, convoy });
+                    border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
                 }
             }
         }
@@ -250,7 +250,8 @@ impl Shard {
         let promised = std::mem::take(&mut self.border.promised);
         self.gauges().migrations.add(promised as u64);
         for index in self.border.ghosts.len() - promised..self.border.ghosts.len() {
-            let Ghost { slot, to, convoy } = self.border.ghosts[index];
+            self.border.ghosts[index].is_listed = false;
+            let Ghost { slot, to, convoy, .. } = self.border.ghosts[index];
             let mut migrant = self.store.emigrate(slot);
             if migrant.body.flags & (flag::LINKED | flag::MUTED) == flag::LINKED {
                 let (handle, viewer) = (migrant.body.handle, &mut migrant.body.extra().viewer);

@@ -4,14 +4,19 @@
 use super::body::{Body, flag};
 use super::outlet::Outlets;
 use super::{OutletId, Shard, Site};
-use crate::cells::{Scene, Seen, State};
+use crate::cells::{Member, Scene, Seen, State};
 use crate::entity::Entity;
 use crate::event::Event;
 use crate::handoff::{Pool, Shared};
 use crate::metrics::RowLoad;
 use crate::movement::Speeds;
-use crate::view::{BlockFrame, Composer, Me, Stage, Survey};
+use crate::prefetch::prefetch;
+use crate::view::{BlockFrame, Composer, Me, PinMoves, Stage, Survey};
 use crate::wire::Batch;
+
+const SERVED: u16 = flag::LINKED | flag::MUTED;
+/// How many players ahead memory is prefetched.
+const AHEAD: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Output {
@@ -25,6 +30,8 @@ pub(super) struct Output {
     ended: Vec<(u16, u64)>,
     /// The outlets that had no room.
     muted: Vec<u16>,
+    /// By slot, up to the last that has pins.
+    pin_moves: Vec<PinMoves>,
     has_new_watcher: bool,
     in_sight: Vec<(Entity, u32)>,
 }
@@ -81,28 +88,36 @@ impl Output {
         (state, bodies): (&State, &mut [Body]),
         batch: &mut Batch,
     ) -> u64 {
-        const SERVED: u16 = flag::LINKED | flag::MUTED;
-        let composer = &mut self.composer;
-        composer.begin_tick(stage, std::mem::take(&mut self.doors_changed));
-        let mut all_bytes = 0;
+        self.composer.begin_tick(stage, std::mem::take(&mut self.doors_changed));
+        self.follow_pins(stage, strip, (state, bodies));
+        let (composer, mut all_bytes) = (&mut self.composer, 0);
         for row in state.rows.iter().filter(|row| !row.cells.players.is_empty()) {
             let players = &row.cells.players[..];
+            // Each player is at a random place in memory: its loads start well before they are needed.
+            players.iter().take(AHEAD).for_each(|it| prefetch(&bodies[it.slot() as usize]));
             let (mut start, mut bytes, mut own_frames) = (0, 0, 0);
             for index in 0..composer.begin_row(stage, (row.index, players), batch) {
                 let (group, shared) = composer.block(stage, index, batch);
                 let end = group.end as usize;
-                for player in &players[std::mem::replace(&mut start, end)..end] {
-                    let body = &mut bodies[player.slot() as usize];
+                for at in std::mem::replace(&mut start, end)..end {
+                    prefetch_players(state, bodies, &players[at..]);
+                    let slot = players[at].slot();
+                    let body = &mut bodies[slot as usize];
+                    let pins = self.pin_moves.get(slot as usize).copied().unwrap_or_default();
                     let span = match (body.flags & (SERVED | flag::OWN_FRAME), shared) {
-                        (flag::LINKED, BlockFrame::Shared(span)) => span,
-                        (flag::LINKED, BlockFrame::Nothing) => continue,
+                        (flag::LINKED, BlockFrame::Shared(span)) if pins.is_empty() => span,
+                        (flag::LINKED, BlockFrame::Nothing) if pins.is_empty() => continue,
+                        (flag::LINKED, BlockFrame::Shared(_) | BlockFrame::Nothing) => {
+                            composer.with_pins(stage, group, pins, batch)
+                        }
                         (flags, _) if flags & SERVED != flag::LINKED => continue,
                         _ => {
                             let (speeds, extra) = (body.speeds, body.extra());
                             let me = Me {
-                                seen: Seen::new(state, strip, player.slot()),
+                                seen: Seen::new(state, strip, slot),
                                 reset: extra.mover.reset,
                                 speeds: if extra.mover.rooted { Speeds::ROOTED } else { speeds },
+                                pins,
                             };
                             let (span, is_plain) =
                                 composer.own_frame(stage, group, (&me, &mut extra.viewer), batch);
@@ -124,7 +139,49 @@ impl Output {
             site.count_work(row.index, work);
             all_bytes += bytes;
         }
+        if !self.pin_moves.is_empty() {
+            state
+                .far_sighted
+                .iter()
+                .for_each(|&slot| self.pin_moves[slot as usize] = PinMoves::default());
+        }
         all_bytes
+    }
+
+    fn follow_pins(
+        &mut self,
+        stage: &Stage<'_>,
+        strip: usize,
+        (state, bodies): (&State, &mut [Body]),
+    ) {
+        let slots = state.far_sighted.iter().max().map_or(0, |&last| last as usize + 1);
+        self.pin_moves.resize(slots, PinMoves::default());
+        for &slot in &state.far_sighted {
+            let body = &mut bodies[slot as usize];
+            if body.flags & (SERVED | flag::OWN_FRAME) == flag::LINKED {
+                let me = Seen::new(state, strip, slot);
+                match self.composer.follow_pins(stage, me, &mut body.extra().viewer) {
+                    Some(moves) => self.pin_moves[slot as usize] = moves,
+                    None => body.set(flag::OWN_FRAME, true),
+                }
+            }
+        }
+    }
+}
+
+#[inline]
+fn prefetch_players(state: &State, bodies: &[Body], coming: &[Member]) {
+    if let Some(far) = coming.get(AHEAD) {
+        prefetch(&bodies[far.slot() as usize]);
+    }
+    if let Some(slot) = coming.get(AHEAD / 3).map(|near| near.slot())
+        && bodies[slot as usize].is(flag::OWN_FRAME)
+        && let Some(extra) = &bodies[slot as usize].extra
+    {
+        prefetch(&extra.viewer);
+        prefetch(&extra.mover.reset);
+        prefetch(state.profiles.at(slot));
+        prefetch(state.motions.at(slot));
     }
 }
 

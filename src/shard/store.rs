@@ -10,6 +10,7 @@ use crate::cells::{
 };
 use crate::entity::{Entity, Mode};
 use crate::geom::Pos;
+use crate::handoff::Buffer;
 use crate::wire;
 
 /// What has happened to a slot in this tick.
@@ -54,9 +55,9 @@ pub(super) struct Store {
     free: Vec<u32>,
     /// That of the next snapshot.
     serial: u64,
-    dirty: Vec<Dirty>,
-    moves: Vec<SharedMove>,
-    changes: Vec<Change>,
+    dirty: Buffer<Dirty>,
+    moves: Buffer<SharedMove>,
+    changes: Buffer<Change>,
     editor: RowEditor,
     buckets: Buckets,
     motion_pool: ChunkPool<Motion>,
@@ -74,13 +75,6 @@ fn set_member(slots: &mut Vec<u32>, slot: u32, was: bool, is: bool) {
     }
 }
 
-/// Gives back what a burst, such as a mass spawn, made `list` take.
-fn trim<T>(list: &mut Vec<T>, used: usize) {
-    if list.capacity() > 3 * used + (1 << 16) {
-        list.shrink_to(used + used / 4);
-    }
-}
-
 impl Store {
     pub(super) fn new(grid: Grid) -> Store {
         Store {
@@ -92,9 +86,9 @@ impl Store {
             watchers: Vec::new(),
             free: Vec::new(),
             serial: 1,
-            dirty: Vec::new(),
-            moves: Vec::new(),
-            changes: Vec::new(),
+            dirty: Buffer::default(),
+            moves: Buffer::default(),
+            changes: Buffer::default(),
             editor: RowEditor::default(),
             buckets: Buckets::default(),
             motion_pool: ChunkPool::default(),
@@ -121,7 +115,7 @@ impl Store {
     }
 
     /// The slot's index in `dirty`. The hint's top byte is the serial, so old hints need no clearing.
-    #[inline]
+    #[inline(always)]
     fn touch(&mut self, slot: u32) -> usize {
         let (body, stamp) = (&mut self.bodies[slot as usize], (self.serial as u32) << 24);
         let hint = (body.dirty ^ stamp) as usize;
@@ -160,7 +154,8 @@ impl Store {
     pub(super) fn put(&mut self, slot: u32, to: Pos, gait: impl FnOnce(Pos) -> Gait) -> Pos {
         let index = self.touch(slot);
         let dirty = &mut self.dirty[index];
-        let motion = self.state.motions.edit(slot, &mut self.motion_pool);
+        let stored = self.state.motions.edit(slot, &mut self.motion_pool);
+        let mut motion = *stored;
         let from = std::mem::replace(&mut motion.pos, to);
         let mut gait = gait(from);
         dirty.did |= did::MOVE;
@@ -183,6 +178,7 @@ impl Store {
             motion.set_presence(Presence::Stray);
             self.state.strays.push(slot);
         }
+        *stored = motion;
         from
     }
 
@@ -291,8 +287,11 @@ impl Store {
 
     /// Brings the cell lists up to date, and encodes each move once.
     pub(super) fn settle(&mut self) {
+        if self.dirty.is_empty() {
+            return;
+        }
         let mut dirty = std::mem::take(&mut self.dirty);
-        for dirty in &dirty {
+        for dirty in dirty.iter() {
             let motion = self.state.motions.at(dirty.slot);
             let is_plain_move = (dirty.did == did::MOVE)
                 & (dirty.layers & 1 != 0)
@@ -305,15 +304,9 @@ impl Store {
                 self.settle_one(dirty);
             }
         }
-        let used = dirty.len();
-        dirty.clear();
+        dirty.recycle();
         self.dirty = dirty;
-        if used > 0 {
-            trim(&mut self.dirty, used);
-            let strays = self.state.strays.len();
-            self.state.strays.clear();
-            trim(&mut self.state.strays, strays);
-        }
+        self.state.strays.recycle();
         self.editor.apply(&mut self.state.rows, self.serial, &mut self.buckets);
     }
 
@@ -376,12 +369,7 @@ impl Store {
         self.serial += 1;
         snapshot.players = self.players;
         snapshot.state.share_from(&self.state);
-        let (moves, changes) = (self.moves.len(), self.changes.len());
         self.buckets.drain_sorted(&mut self.moves, |it| it.block.row, &mut snapshot.moves);
         self.buckets.drain_sorted(&mut self.changes, |it| it.at.row, &mut snapshot.changes);
-        trim(&mut self.moves, moves);
-        trim(&mut snapshot.moves, moves);
-        trim(&mut self.changes, changes);
-        trim(&mut snapshot.changes, changes);
     }
 }

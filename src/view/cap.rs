@@ -1,22 +1,18 @@
-//! Which of a crowd a player with a cap gets to see.
+//! Which of a crowd a player with a cap gets to see: the closest, then those with a priority, then
+//! those that it holds and that have not strayed too far, then the nearest of the rest.
 
 use std::cmp::Reverse;
 
 use super::Stage;
-use super::crowd::{Crowd, Rank, mark};
+use super::crowd::{Crowd, FARTHEST, Gaze, Rank, mark};
 use crate::cells::Parts;
-use crate::geom::Pos;
-use crate::limits;
 
 #[derive(Default)]
 pub(super) struct Chooser {
-    /// The nearest competitors, those marked close first.
-    near: Vec<Rank>,
-    close: usize,
-    others: Vec<Rank>,
-    /// The squared distances of the last close one, and of the last near one.
-    pub(super) close_limit: u64,
-    near_limit: u64,
+    /// Those given a place for any reason but that they were held.
+    pub(super) chosen: Vec<Rank>,
+    found: Vec<Rank>,
+    favoured: Vec<(Reverse<u8>, Rank)>,
 }
 
 /// Puts the `count` nearest first, and returns the squared distance of the last of them.
@@ -25,83 +21,91 @@ fn nearest_first(ranks: &mut [Rank], count: usize) -> u64 {
 }
 
 impl Chooser {
-    /// Finds the `count` nearest competitors, and marks the first of them close.
-    pub(super) fn find_nearest(
+    pub(super) fn choose(&mut self, crowd: &mut Crowd, rank: Rank, marks: u8) {
+        crowd.marks[rank.index()] |= mark::WANTED | marks;
+        self.chosen.push(rank);
+    }
+
+    fn choose_found(&mut self, crowd: &mut Crowd, count: usize, marks: u8) {
+        let found = &self.found[..count];
+        found.iter().for_each(|rank| crowd.marks[rank.index()] |= mark::WANTED | marks);
+        self.chosen.extend_from_slice(found);
+    }
+
+    /// Chooses the `count` nearest, ties to the lower id, and returns the last one's squared distance.
+    pub(super) fn choose_close(
         &mut self,
         stage: &Stage<'_>,
         crowd: &mut Crowd,
-        (eye, sees): (Pos, u32),
-        count: usize,
-        reach: &mut u32,
-    ) {
-        crowd.around((eye, sees), count, *reach, &mut self.near);
-        let count = count.min(self.near.len());
-        self.close = count.min(limits::ALWAYS_EXACT);
-        self.near_limit = nearest_first(&mut self.near, count);
-        self.close_limit = nearest_first(&mut self.near[..count], self.close);
-        if self.near[self.close..].iter().any(|rank| rank.distance_squared() == self.close_limit) {
-            let id = |rank: &Rank| stage.now.parts.at(crowd.all[rank.index()].place).profile().id;
-            self.near.sort_unstable_by_key(|rank| (rank.distance_squared(), id(rank)));
+        gaze: Gaze,
+        (count, guess): (usize, u32),
+    ) -> u64 {
+        crowd.search(gaze, count, guess, &mut self.found);
+        let count = count.min(self.found.len());
+        let last = nearest_first(&mut self.found, count);
+        if self.found[count..].iter().any(|rank| rank.distance_squared() == last) {
+            let id = |rank: &Rank| stage.now.parts.at(crowd.places[rank.index()]).profile().id;
+            self.found.sort_unstable_by_key(|rank| (rank.distance_squared(), id(rank)));
         }
-        self.near.truncate(count);
-        self.near[..self.close].iter().for_each(|rank| crowd.marks[rank.index()] |= mark::CLOSE);
-        let last = (self.near_limit as f32).sqrt() as u32;
-        *reach = last + last / 12;
+        self.choose_found(crowd, count, mark::CLOSE);
+        last
     }
 
-    /// Marks at most `cap` competitors as wanted: the close ones, those with a priority, those held
-    /// that are not yet twice as far as the last near one, and then the nearest. `held` lists the held
-    /// ones, and those that are wanted but not held are added to `new`.
-    pub(super) fn choose(
+    /// Chooses up to `room` of those with a priority, the highest and then the nearest first.
+    pub(super) fn choose_favoured(&mut self, crowd: &mut Crowd, gaze: Gaze, room: usize) {
+        let open = crowd.favoured.iter().filter(|it| crowd.is_open(it.0 as usize, gaze.sees));
+        self.favoured.clear();
+        self.favoured
+            .extend(open.map(|&(it, high)| (Reverse(high), crowd.rank(gaze.eye, it as usize))));
+        if self.favoured.len() > room {
+            self.favoured.select_nth_unstable(room);
+        }
+        for index in 0..self.favoured.len().min(room) {
+            self.choose(crowd, self.favoured[index].1, 0);
+        }
+    }
+
+    /// Makes the `kept` ones, which are marked as wanted, into exactly `room`, or all that there are.
+    pub(super) fn fit(
         &mut self,
         crowd: &mut Crowd,
-        (eye, sees): (Pos, u32),
-        cap: usize,
-        held: &[Rank],
-        new: &mut Vec<Rank>,
+        (gaze, guess): (Gaze, u32),
+        kept: &mut [Rank],
+        room: usize,
     ) {
-        let mut room = cap;
-        let mut take = |crowd: &mut Crowd, ranks: &[Rank], room: &mut usize| {
-            let ranks = &ranks[..ranks.len().min(*room)];
-            *room -= ranks.len();
-            for &rank in ranks {
-                let marks = &mut crowd.marks[rank.index()];
-                *marks |= mark::WANTED;
-                if *marks & mark::HELD == 0 {
-                    new.push(rank);
+        if let Some(vacant) = room.checked_sub(kept.len()) {
+            if vacant > 0 {
+                crowd.search(gaze, vacant, guess, &mut self.found);
+                let count = vacant.min(self.found.len());
+                nearest_first(&mut self.found, count);
+                self.choose_found(crowd, count, 0);
+            }
+        } else if kept.len() - room <= 3 {
+            for _ in room..kept.len() {
+                let is_wanted = |rank: &&Rank| crowd.marks[rank.index()] & mark::WANTED != 0;
+                if let Some(farthest) = kept.iter().filter(is_wanted).max() {
+                    crowd.marks[farthest.index()] &= !mark::WANTED;
                 }
             }
-        };
-        let is_open = |crowd: &Crowd, rank: &Rank| crowd.marks[rank.index()] & mark::WANTED == 0;
-        take(crowd, &self.near[..self.close], &mut room);
-
-        let favoured = crowd.favoured.iter().map(|&index| index as usize);
-        let favoured = favoured.chain(crowd.in_window..crowd.all.len());
-        let ranks = favoured.filter(|&it| crowd.competes(it, sees)).map(|it| crowd.rank(eye, it));
-        self.others.clear();
-        self.others.extend(ranks.filter(|rank| is_open(crowd, rank)));
-        self.others.sort_unstable_by_key(|rank| {
-            let is_new = crowd.marks[rank.index()] & mark::HELD == 0;
-            (Reverse(crowd.all[rank.index()].priority), is_new, *rank)
-        });
-        take(crowd, &self.others, &mut room);
-
-        for (ranks, limit) in [(held, 4 * self.near_limit), (&self.near[self.close..], u64::MAX)] {
-            if room == 0 {
-                break;
-            }
-            self.others.clear();
-            self.others.extend_from_slice(ranks);
-            let mut kept = 0;
-            for rank in ranks {
-                self.others[kept] = *rank;
-                kept += usize::from(is_open(crowd, rank) & (rank.distance_squared() <= limit));
-            }
-            self.others.truncate(kept);
-            if kept > room {
-                nearest_first(&mut self.others, room);
-            }
-            take(crowd, &self.others, &mut room);
+        } else {
+            nearest_first(kept, room);
+            kept[room..].iter().for_each(|rank| crowd.marks[rank.index()] &= !mark::WANTED);
         }
     }
+}
+
+/// A distance that the `cap`th nearest is certainly beyond, and seldom by more than a tenth. Counting
+/// is several times cheaper than finding that entity. `guess` is kept from tick to tick.
+pub(super) fn inner_radius(crowd: &Crowd, gaze: Gaze, cap: usize, guess: &mut u32) -> u32 {
+    for attempt in 0.. {
+        let radius = *guess;
+        let count = crowd.count_within(gaze, radius);
+        let scale = (0.88 * cap as f32 / count.max(1) as f32).sqrt().clamp(0.5, 2.0);
+        let scale = if attempt > 8 { 0.5 } else { scale };
+        *guess = ((radius as f32 * scale) as u32 + u32::from(count < cap)).min(FARTHEST);
+        if radius == 0 && count >= cap || count < cap && (4 * count >= 3 * cap || attempt >= 4) {
+            return radius;
+        }
+    }
+    0
 }

@@ -5,31 +5,31 @@ use super::viewer::Told;
 use crate::cells::{Buckets, Parts, Seen, Window};
 use crate::geom::Pos;
 use crate::handoff::Place;
+use crate::wire;
 
 /// What an entity is to the viewer at hand.
 pub(super) mod mark {
     pub(crate) const OWN: u8 = 1;
-    pub(crate) const PINNED: u8 = 2;
-    pub(crate) const HELD: u8 = 4;
-    pub(crate) const WANTED: u8 = 8;
-    /// Among the nearest, which are never late.
-    pub(crate) const CLOSE: u8 = 16;
+    pub(crate) const HELD: u8 = 2;
+    pub(crate) const WANTED: u8 = 4;
+    /// Pinned, or among the nearest: never late.
+    pub(crate) const CLOSE: u8 = 8;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Candidate {
     pub(super) told: Told,
-    pub(super) place: Place,
     pub(super) layers: u32,
-    pub(super) priority: u8,
+    /// Its last move in the short form, or zeros if that has none.
+    pub(super) record: [u8; 8],
 }
 
 impl Candidate {
     fn of(seen: Seen<'_>) -> Candidate {
-        let profile = seen.profile();
-        // Far-visible entities would lose every place under a cap to nearer ones.
-        let priority = profile.priority.max(u8::from(profile.traits().far_visible.is_some()));
-        Candidate { told: Told::of(seen), place: seen.place, layers: profile.layers, priority }
+        let (profile, motion) = (seen.profile(), seen.motion);
+        let is_short = wire::is_short(motion.pos, motion);
+        let record = if is_short { wire::short_move(profile.handle, motion) } else { [0; 8] };
+        Candidate { told: Told::of(seen), layers: profile.layers, record }
     }
 }
 
@@ -39,9 +39,9 @@ pub(super) struct Rank(u64);
 
 impl Rank {
     #[inline]
-    pub(super) fn new(eye: Pos, pos: Pos, index: u32) -> Rank {
+    pub(super) fn new(eye: Pos, pos: Pos, index: usize) -> Rank {
         let (dx, dy) = (i64::from(pos.x - eye.x), i64::from(pos.y - eye.y));
-        Rank(((dx * dx + dy * dy) as u64).min((1 << 40) - 1) << 24 | u64::from(index))
+        Rank(((dx * dx + dy * dy) as u64).min((1 << 40) - 1) << 24 | index as u64)
     }
 
     #[inline]
@@ -55,11 +55,59 @@ impl Rank {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Spot {
-    pos: Pos,
-    layers: u32,
-    index: u32,
+/// Who looks, and from where.
+#[derive(Clone, Copy)]
+pub(super) struct Gaze {
+    pub(super) eye: Pos,
+    pub(super) sees: u32,
+}
+
+/// A fine grid over the window's entities, which are stored in the order of its cells.
+#[derive(Default)]
+struct Cells {
+    index: Buckets,
+    origin: Pos,
+    last: (i32, i32),
+    shift: u32,
+    /// By field and as floats, so that counting is done four at a time on any x86-64.
+    xs: Vec<f32>,
+    ys: Vec<f32>,
+    layers: Vec<u32>,
+}
+
+impl Cells {
+    fn sort(&mut self, spots: &[(Pos, u32)], sorted: &mut Vec<(Pos, u32)>) {
+        let (mut low, mut high) = spots.first().map_or_else(Default::default, |it| (it.0, it.0));
+        for (pos, _) in spots {
+            low = Pos::new(low.x.min(pos.x), low.y.min(pos.y));
+            high = Pos::new(high.x.max(pos.x), high.y.max(pos.y));
+        }
+        // One to four in a cell, were they spread evenly over a square.
+        let side = low.chebyshev(high) / (spots.len() as u32).isqrt().max(1);
+        let shift = side.next_power_of_two().trailing_zeros();
+        let last = ((high.x - low.x) >> shift, (high.y - low.y) >> shift);
+        (self.origin, self.last, self.shift) = (low, last, shift);
+        let cell = |(pos, _): &(Pos, u32)| {
+            ((pos.y - low.y) >> shift) * (last.0 + 1) + ((pos.x - low.x) >> shift)
+        };
+        sorted.clear();
+        let cells = (0, (last.0 + 1) * (last.1 + 1) - 1);
+        self.index.sort([spots].into_iter(), cells, cell, |it| *it, sorted);
+    }
+
+    /// For each row of cells, those stored in the cells that a square around `eye` touches.
+    #[inline]
+    fn around(&self, eye: Pos, radius: u32) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let span = |centre: i32, origin: i32, last: i32| {
+            let cell = |pixel: i32| (pixel - origin) >> self.shift;
+            (cell(centre - radius as i32).max(0), cell(centre + radius as i32).min(last))
+        };
+        let (left, right) = span(eye.x, self.origin.x, self.last.0);
+        let (top, bottom) = span(eye.y, self.origin.y, self.last.1);
+        let rows = if left <= right { top..bottom + 1 } else { 0..0 };
+        rows.map(|row| row * (self.last.0 + 1))
+            .map(move |at| self.index.range(at + left, at + right))
+    }
 }
 
 #[derive(Default)]
@@ -67,26 +115,24 @@ pub(super) struct Crowd {
     window: Option<Window>,
     /// Those in the window, then those that only the viewer at hand has in sight.
     pub(super) all: Vec<Candidate>,
+    pub(super) places: Vec<Place>,
     pub(super) marks: Vec<u8>,
     pub(super) in_window: usize,
-    /// Those in the window that have a priority.
-    pub(super) favoured: Vec<u32>,
-    /// Those that the viewer at hand has pinned.
-    pub(super) pinned: Vec<u32>,
-    /// Open addressing by handle: the handle and the index, or 0.
-    table: Vec<(u32, u32)>,
-    /// Those in the window by cell of a fine grid; empty until a search needs it.
-    spots: Vec<Spot>,
-    unsorted: Vec<Spot>,
-    cells: Buckets,
-    origin: Pos,
-    last_cell: (i32, i32),
-    shift: u32,
+    /// The indexes and priorities of those that have one.
+    pub(super) favoured: Vec<(u32, u8)>,
+    /// Open addressing by handle: an index plus one, or 0. Handles are dense, so with room to
+    /// spare their low bits seldom collide.
+    table: Vec<u32>,
+    cells: Cells,
+    spots: [Vec<(Pos, u32)>; 2],
 }
 
-#[inline]
-fn hash(handle: u32) -> usize {
-    (u64::from(handle).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 36) as usize
+/// No two positions on a map are farther apart.
+pub(super) const FARTHEST: u32 = 1 << 21;
+
+fn probes(handle: u32, size: usize) -> impl Iterator<Item = usize> {
+    let step = handle.wrapping_mul(0x9E37_79B9) >> 8 | 1;
+    (0u32..).map(move |n| handle.wrapping_add(n.wrapping_mul(step)) as usize & (size - 1))
 }
 
 impl Crowd {
@@ -97,152 +143,139 @@ impl Crowd {
     /// Gets ready for the next viewer.
     pub(super) fn gather(&mut self, stage: &Stage<'_>, window: Window) {
         if self.window.replace(window) != Some(window) {
-            self.all.clear();
-            self.spots.clear();
-            let all = &mut self.all;
-            stage
-                .now
-                .parts
-                .for_each_in(stage.now.grid, window, |seen| all.push(Candidate::of(seen)));
-            self.in_window = self.all.len();
-            self.index();
+            self.fill(stage, window);
         }
         self.all.truncate(self.in_window);
-        self.pinned.clear();
+        self.places.truncate(self.in_window);
+        self.favoured.truncate(self.favoured.partition_point(|it| it.0 < self.in_window as u32));
         self.marks.clear();
         self.marks.resize(self.in_window, 0);
     }
 
-    fn index(&mut self) {
+    fn fill(&mut self, stage: &Stage<'_>, window: Window) {
+        let (scene, [mut spots, mut sorted]) = (stage.now.parts, std::mem::take(&mut self.spots));
+        spots.clear();
+        scene.for_each_in(stage.now.grid, window, |seen| {
+            seen.prefetch_profile();
+            spots.push((seen.motion.pos, seen.place.bits()));
+        });
+        self.cells.sort(&spots, &mut sorted);
+        self.all.clear();
+        self.places.clear();
         self.favoured.clear();
+        sorted.iter().for_each(|&(_, place)| self.push(scene.at(Place::from_bits(place))));
+        (self.in_window, self.spots) = (self.all.len(), [spots, sorted]);
+
+        let Cells { xs, ys, layers, .. } = &mut self.cells;
+        xs.clear();
+        xs.extend(self.all.iter().map(|it| it.told.pos.x as f32));
+        ys.clear();
+        ys.extend(self.all.iter().map(|it| it.told.pos.y as f32));
+        layers.clear();
+        layers.extend(self.all.iter().map(|it| it.layers));
         self.table.clear();
-        self.table.resize((3 * self.all.len() + 1).next_power_of_two(), (0, 0));
-        let mask = self.table.len() - 1;
-        for (index, candidate) in (0..).zip(&self.all) {
-            let mut at = hash(candidate.told.handle) & mask;
-            while self.table[at].0 != 0 {
-                at = (at + 1) & mask;
-            }
-            self.table[at] = (candidate.told.handle, index);
-            if candidate.priority > 0 {
-                self.favoured.push(index);
+        self.table.resize((6 * self.all.len() + 1).next_power_of_two(), 0);
+        for (entry, candidate) in (1..).zip(&self.all) {
+            let mut probes = probes(candidate.told.handle, self.table.len());
+            if let Some(free) = probes.find(|&at| self.table[at] == 0) {
+                self.table[free] = entry;
             }
         }
+    }
+
+    fn push(&mut self, seen: Seen<'_>) {
+        let profile = seen.profile();
+        // Far-visible entities would lose every place under a cap to nearer ones.
+        let priority = profile.priority.max(u8::from(profile.traits().far_visible.is_some()));
+        if priority > 0 {
+            self.favoured.push((self.all.len() as u32, priority));
+        }
+        self.all.push(Candidate::of(seen));
+        self.places.push(seen.place);
     }
 
     #[inline]
     pub(super) fn index_of(&self, handle: u32) -> Option<usize> {
-        let mask = self.table.len() - 1;
-        let mut at = hash(handle) & mask;
-        loop {
-            match self.table[at] {
-                (found, index) if found == handle => return Some(index as usize),
-                (0, _) => break,
-                _ => at = (at + 1) & mask,
-            }
+        let first = self.table[handle as usize & (self.table.len() - 1)].wrapping_sub(1) as usize;
+        match self.all.get(first) {
+            Some(candidate) if candidate.told.handle == handle => Some(first),
+            _ => self.probe(handle),
         }
-        (self.in_window..self.all.len()).find(|&index| self.all[index].told.handle == handle)
     }
 
-    /// Marks `seen`, which may be outside the window.
-    pub(super) fn include(&mut self, seen: Seen<'_>, marks: u8) {
+    fn probe(&self, handle: u32) -> Option<usize> {
+        let entries = probes(handle, self.table.len()).map(|at| self.table[at] as usize);
+        let in_window = entries.map_while(|entry| entry.checked_sub(1));
+        let mut indexes = in_window.chain(self.in_window..self.all.len());
+        indexes.find(|&index| self.all[index].told.handle == handle)
+    }
+
+    /// Marks `seen`, which may be outside the window, and returns its index.
+    pub(super) fn include(&mut self, seen: Seen<'_>, marks: u8) -> usize {
         let index = self.index_of(seen.profile().handle).unwrap_or_else(|| {
-            self.all.push(Candidate::of(seen));
+            self.push(seen);
             self.marks.push(0);
             self.all.len() - 1
         });
         self.marks[index] |= marks;
-        if marks & mark::PINNED != 0 {
-            self.pinned.push(index as u32);
-        }
+        index
     }
 
-    /// Whether it is seen by the usual rule, and so counts against a cap.
+    /// Whether it is seen by the usual rule, and has no place yet.
     #[inline]
-    pub(super) fn competes(&self, index: usize, sees: u32) -> bool {
-        (self.all[index].layers & sees != 0) & (self.marks[index] & (mark::OWN | mark::PINNED) == 0)
+    pub(super) fn is_open(&self, index: usize, sees: u32) -> bool {
+        (self.all[index].layers & sees != 0) & (self.marks[index] & (mark::OWN | mark::WANTED) == 0)
     }
 
     #[inline]
     pub(super) fn rank(&self, eye: Pos, index: usize) -> Rank {
-        Rank::new(eye, self.all[index].told.pos, index as u32)
+        Rank::new(eye, self.all[index].told.pos, index)
     }
 
-    /// Fills `found` with competitors in no order: all of them, or at least the `count` nearest.
-    /// `reach` is a guess at how far those go.
-    pub(super) fn around(
-        &mut self,
-        (eye, sees): (Pos, u32),
-        count: usize,
-        reach: u32,
-        found: &mut Vec<Rank>,
-    ) {
-        found.clear();
-        let mut unsearched = 0;
-        if self.in_window > 2 * count + 32 {
-            if self.spots.is_empty() {
-                self.build_grid();
+    /// Fills `found` with open ones in no order: all of them, or at least the `count` nearest.
+    /// `radius` is a guess at how far those go.
+    pub(super) fn search(&self, gaze: Gaze, count: usize, mut radius: u32, found: &mut Vec<Rank>) {
+        loop {
+            let (limit, mut kept, mut looked_at) = (u64::from(radius).pow(2), 0, 0);
+            for cells in self.cells.around(gaze.eye, radius) {
+                looked_at += cells.len();
+                if found.len() < looked_at {
+                    found.resize(looked_at + 64, Rank::default());
+                }
+                // Written always and kept sometimes: a branch here would often be mispredicted.
+                for index in cells {
+                    let rank = self.rank(gaze.eye, index);
+                    found[kept] = rank;
+                    kept += usize::from(
+                        (rank.distance_squared() <= limit) & self.is_open(index, gaze.sees),
+                    );
+                }
             }
-            let mut radius = reach.max(1 << self.shift);
-            while !self.search((eye, sees), radius, found) && found.len() < count {
-                radius += radius / 2 + 1;
+            if kept >= count || radius >= FARTHEST {
+                found.truncate(kept);
+                break;
             }
-            unsearched = self.in_window;
+            let wider = radius + radius / 2 + (1 << self.cells.shift) / 2 + 1;
+            radius = if looked_at == self.in_window { FARTHEST } else { wider.min(FARTHEST) };
         }
-        let rest = (unsearched..self.all.len()).filter(|&index| self.competes(index, sees));
-        found.extend(rest.map(|index| self.rank(eye, index)));
+        let beyond = (self.in_window..self.all.len()).filter(|&it| self.is_open(it, gaze.sees));
+        found.extend(beyond.map(|index| self.rank(gaze.eye, index)));
     }
 
-    fn build_grid(&mut self) {
-        let spot =
-            |(index, it): (u32, &Candidate)| Spot { pos: it.told.pos, layers: it.layers, index };
-        self.unsorted.clear();
-        self.unsorted.extend((0..).zip(&self.all[..self.in_window]).map(spot));
-        let (mut low, mut high) = (self.unsorted[0].pos, self.unsorted[0].pos);
-        for Spot { pos, .. } in &self.unsorted {
-            low = Pos::new(low.x.min(pos.x), low.y.min(pos.y));
-            high = Pos::new(high.x.max(pos.x), high.y.max(pos.y));
-        }
-        // One to four in a cell, were they spread evenly over a square.
-        let side = low.chebyshev(high) / (self.in_window as u32).isqrt();
-        let shift = side.next_power_of_two().trailing_zeros();
-        let last = ((high.x - low.x) >> shift, (high.y - low.y) >> shift);
-        (self.origin, self.last_cell, self.shift) = (low, last, shift);
-        let cell = |Spot { pos, .. }: &Spot| {
-            ((pos.y - low.y) >> shift) * (last.0 + 1) + ((pos.x - low.x) >> shift)
+    /// At least the number that the viewer can see within `radius`.
+    pub(super) fn count_within(&self, gaze: Gaze, radius: u32) -> usize {
+        let Cells { xs, ys, layers, .. } = &self.cells;
+        // The extra pixel is more than floats can lose.
+        let (x, y, limit) = (gaze.eye.x as f32, gaze.eye.y as f32, (radius as f32 + 1.0).powi(2));
+        let count = |cells: std::ops::Range<usize>| -> u32 {
+            let all = xs[cells.clone()].iter().zip(&ys[cells.clone()]).zip(&layers[cells]);
+            all.map(|((px, py), layers)| {
+                let distance_squared = (px - x) * (px - x) + (py - y) * (py - y);
+                u32::from((distance_squared <= limit) & (layers & gaze.sees != 0))
+            })
+            .sum()
         };
-        let cells = (0, (last.0 + 1) * (last.1 + 1) - 1);
-        self.cells.sort([&self.unsorted[..]].into_iter(), cells, cell, |it| *it, &mut self.spots);
-    }
-
-    /// Finds the competitors within `radius`, and says whether that is certainly all of them.
-    fn search(&self, (eye, sees): (Pos, u32), radius: u32, found: &mut Vec<Rank>) -> bool {
-        let span = |centre: i32, origin: i32, last: i32| {
-            let cell = |pixel: i32| (pixel - origin) >> self.shift;
-            (cell(centre - radius as i32).max(0), cell(centre + radius as i32).min(last))
-        };
-        let (left, right) = span(eye.x, self.origin.x, self.last_cell.0);
-        let (top, bottom) = span(eye.y, self.origin.y, self.last_cell.1);
-        let is_all = (left, top, (right, bottom)) == (0, 0, self.last_cell);
-        let limit = if is_all { u64::MAX } else { u64::from(radius).pow(2) };
-        found.clear();
-        for row in (top..bottom + 1).filter(|_| left <= right) {
-            let first = row * (self.last_cell.0 + 1);
-            let spots = &self.spots[self.cells.range(first + left, first + right)];
-            let mut kept = found.len();
-            found.resize(kept + spots.len(), Rank::default());
-            // Written always and kept sometimes: a branch here would often be mispredicted.
-            for spot in spots {
-                let rank = Rank::new(eye, spot.pos, spot.index);
-                found[kept] = rank;
-                kept += usize::from(
-                    (rank.distance_squared() <= limit)
-                        & (spot.layers & sees != 0)
-                        & (self.marks[spot.index as usize] & (mark::OWN | mark::PINNED) == 0),
-                );
-            }
-            found.truncate(kept);
-        }
-        is_all
+        self.cells.around(gaze.eye, radius).map(count).sum::<u32>() as usize + self.all.len()
+            - self.in_window
     }
 }

@@ -2,29 +2,38 @@
 //! It needs no record of earlier ticks, and it is where caps, level of detail and budgets apply.
 
 use super::Stage;
-use super::cap::Chooser;
-use super::crowd::{Crowd, Rank, mark};
-use super::viewer::{Rest, Told};
+use super::cap::{self, Chooser};
+use super::crowd::{Crowd, Gaze, Rank, mark};
+use super::viewer::{Limits, Rest, Told};
 use crate::cells::{Parts, Seen, Window};
-use crate::geom::Pos;
 use crate::handoff::Place;
 use crate::limits;
-use crate::wire::Draft;
+use crate::prefetch::prefetch;
+use crate::wire::{self, Draft};
 
 /// With level of detail, the ticks between updates: within twice the distance of the close ones, and
 /// beyond. Powers of two.
 const DETAIL_TICKS: [u64; 2] = [4, 8];
 /// The most that is carried over as overspent, so that a burst cannot freeze a view for long.
 const MOST_DEBT: usize = 2 * limits::STATE_BYTES;
-const NOT_HELD: u32 = u32::MAX;
+
+/// An entry of the client's list, as it stands in the crowd.
+#[derive(Clone, Copy)]
+struct Match {
+    index: u32,
+    /// It has changed, and level of detail lets that be told now.
+    is_due: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Lister {
     pub(super) crowd: Crowd,
     chooser: Chooser,
-    /// For each entry of the client's list, its index in the crowd.
-    matches: Vec<u32>,
-    held: Vec<Rank>,
+    matches: Vec<Match>,
+    /// Those that have a place because they were held.
+    kept: Vec<Rank>,
+    /// The indexes in the list of those that go or are due, and then of only those that go.
+    busy: Vec<u32>,
     new: Vec<Rank>,
     /// Changes that wait for room in the budget: the index in the list, and in the crowd.
     waiting: Vec<(u32, u32)>,
@@ -39,131 +48,152 @@ impl Lister {
         (told, rest): (&mut Vec<Told>, &mut Rest),
         draft: &mut Draft,
     ) -> bool {
-        let (eye, sees) = self.gather(stage, me, beacons);
-        self.match_up(told, eye, sees);
-        self.choose(stage, (eye, sees), rest);
-        let mut owes = self.update(stage, told, (eye, rest), draft);
-        if rest.limits.paused {
-            return false;
-        }
+        told.iter().step_by(3).for_each(prefetch);
+        let (gaze, own) = self.gather(stage, me, beacons);
+        let mut owes = self.choose(stage, (gaze, own), (told, rest));
+        self.update(stage, told, rest.limits, draft);
         match rest.limits.bytes() {
+            _ if rest.limits.paused => owes = false,
             None => self.new.iter().for_each(|&rank| self.add(stage, rank, told, draft)),
             Some(budget) => owes |= self.spend(stage, budget as usize, (told, rest), draft),
+        }
+        for &gone in self.busy.iter().rev() {
+            told.swap_remove(gone as usize);
         }
         rest.compared = stage.tick;
         owes
     }
 
+    /// Returns how the player looks, and its own index in the crowd.
     fn gather(
         &mut self,
         stage: &Stage<'_>,
         me: Seen<'_>,
         beacons: &[(Place, Window)],
-    ) -> (Pos, u32) {
-        let (eye, window) = stage.now.eye(me);
-        self.crowd.gather(stage, window);
-        self.crowd.include(me, mark::OWN);
+    ) -> (Gaze, usize) {
+        let (crowd, (eye, window)) = (&mut self.crowd, stage.now.eye(me));
+        crowd.gather(stage, window);
+        let own = crowd.include(me, mark::OWN);
+        self.chooser.chosen.clear();
         for seen in stage.now.pinned(me) {
-            self.crowd.include(seen, mark::PINNED | mark::WANTED | mark::CLOSE);
+            let index = crowd.include(seen, 0);
+            self.chooser.choose(crowd, crowd.rank(eye, index), mark::CLOSE);
         }
         for &(place, _) in beacons.iter().filter(|(_, reach)| reach.contains(window.centre())) {
-            self.crowd.include(stage.now.parts.at(place), 0);
+            crowd.include(stage.now.parts.at(place), 0);
         }
-        (eye, me.profile().traits().sees)
+        (Gaze { eye, sees: me.profile().traits().sees }, own)
     }
 
-    fn match_up(&mut self, told: &[Told], eye: Pos, sees: u32) {
-        let (crowd, held) = (&mut self.crowd, &mut self.held);
-        held.clear();
-        self.matches.clear();
-        self.matches.extend(told.iter().map(|entry| {
-            let found = crowd.index_of(entry.handle);
-            let Some(index) = found.filter(|&it| crowd.all[it].told.life == entry.life) else {
-                return NOT_HELD;
-            };
-            if crowd.competes(index, sees) {
-                held.push(crowd.rank(eye, index));
-            }
-            crowd.marks[index] |= mark::HELD;
-            index as u32
-        }));
-    }
-
-    /// Marks who is wanted and who is close, and lists the wanted ones that are not held.
-    fn choose(&mut self, stage: &Stage<'_>, (eye, sees): (Pos, u32), rest: &mut Rest) {
-        let (crowd, limits) = (&mut self.crowd, rest.limits);
-        let cap = limits.cap.map(|cap| cap as usize).filter(|&cap| cap + 1 < crowd.all.len());
-        if cap.is_some() || limits.detail || limits.bytes().is_some() {
-            let count = cap.unwrap_or(limits::ALWAYS_EXACT);
-            self.chooser.find_nearest(stage, crowd, (eye, sees), count, &mut rest.reach);
-        }
-        self.new.clear();
-        let is_new = |crowd: &Crowd, index: usize| {
-            crowd.marks[index] & (mark::WANTED | mark::HELD) == mark::WANTED
-        };
-        let Some(cap) = cap else {
-            for index in 0..crowd.all.len() {
-                crowd.marks[index] |= if crowd.competes(index, sees) { mark::WANTED } else { 0 };
-                if is_new(crowd, index) {
-                    self.new.push(crowd.rank(eye, index));
-                }
-            }
-            return;
-        };
-        let pinned = crowd.pinned.iter().map(|&index| index as usize);
-        self.new.extend(pinned.filter(|&it| is_new(crowd, it)).map(|it| crowd.rank(eye, it)));
-        self.chooser.choose(crowd, (eye, sees), cap, &self.held, &mut self.new);
-    }
-
-    /// Drops those that are not wanted, and tells or queues the changes of the others.
-    fn update(
+    /// Marks who is wanted, and lists those of them that are not held. Says whether level of detail
+    /// holds anything back.
+    fn choose(
         &mut self,
         stage: &Stage<'_>,
-        told: &mut Vec<Told>,
-        (eye, rest): (Pos, &Rest),
-        draft: &mut Draft,
+        (gaze, own): (Gaze, usize),
+        (told, rest): (&[Told], &mut Rest),
     ) -> bool {
-        let (crowd, limits) = (&self.crowd, rest.limits);
-        let (mut kept, mut owes) = (0, false);
-        self.waiting.clear();
-        for (at, &index) in self.matches.iter().enumerate() {
-            let marks = crowd.marks.get(index as usize).copied().unwrap_or(0);
-            if marks & mark::WANTED == 0 {
-                draft.gone(told[at].handle);
-                continue;
-            }
-            told[kept] = told[at];
-            let (entry, now) = (&mut told[kept], &crowd.all[index as usize]);
-            kept += 1;
-            if *entry == now.told || limits.paused {
-                continue;
-            }
-            let is_urgent = marks & mark::CLOSE != 0 || entry.missed_teleport(&now.told);
-            if limits.detail && !is_urgent && !entry.missed_more_than_steps(&now.told) {
-                let distance = crowd.rank(eye, index as usize).distance_squared();
-                let period = DETAIL_TICKS[usize::from(distance > 4 * self.chooser.close_limit)];
-                // The handle spreads the entities over the period's ticks.
-                let phase = u64::from(entry.handle);
-                if (stage.tick + phase) ^ (rest.compared + phase) < period {
-                    owes = true;
-                    continue;
-                }
-            }
-            if is_urgent || limits.bytes().is_none() {
-                entry.catch_up(stage.now.parts.at(now.place), now.told, draft);
-            } else {
-                self.waiting.push((kept as u32 - 1, index));
+        let (crowd, chooser, limits) = (&mut self.crowd, &mut self.chooser, rest.limits);
+        let cap = limits.cap.map(|cap| cap as usize).filter(|&cap| cap + 1 < crowd.all.len());
+        let places = cap.map(|cap| cap + chooser.chosen.len());
+        let (mut close, mut too_far) = (0, u64::MAX);
+        if cap.is_some() || limits.detail || limits.bytes().is_some() {
+            let count = cap.unwrap_or(usize::MAX).min(limits::ALWAYS_EXACT);
+            close = chooser.choose_close(stage, crowd, gaze, (count, rest.reach));
+            rest.reach = ((close as f32).sqrt() * 1.2) as u32;
+        }
+        if let (Some(cap), Some(places)) = (cap, places) {
+            chooser.choose_favoured(crowd, gaze, places - chooser.chosen.len());
+            if places > chooser.chosen.len() {
+                rest.inner = rest.inner.max(rest.reach / 2);
+                too_far =
+                    4 * u64::from(cap::inner_radius(crowd, gaze, cap, &mut rest.inner)).pow(2);
             }
         }
-        told.truncate(kept);
+        let owes = self.match_up(stage, (gaze, own), (told, rest), (4 * close, too_far));
+        let (crowd, chooser) = (&mut self.crowd, &mut self.chooser);
+        if let Some(places) = places {
+            chooser.fit(crowd, (gaze, rest.reach), &mut self.kept, places - chooser.chosen.len());
+        } else {
+            for index in 0..crowd.all.len() {
+                if crowd.is_open(index, gaze.sees) {
+                    chooser.choose(crowd, crowd.rank(gaze.eye, index), 0);
+                }
+            }
+        }
+        self.new.clear();
+        self.new
+            .extend(chooser.chosen.iter().filter(|it| crowd.marks[it.index()] & mark::HELD == 0));
         owes
     }
 
+    /// Finds each held entity in the crowd, and gives it a place unless it is `too_far`. This loop
+    /// is most of a capped viewer's cost, so it has next to no branch.
+    fn match_up(
+        &mut self,
+        stage: &Stage<'_>,
+        (gaze, own): (Gaze, usize),
+        (told, rest): (&[Told], &Rest),
+        (far, too_far): (u64, u64),
+    ) -> bool {
+        let (crowd, mut kept, mut owes) = (&mut self.crowd, 0, false);
+        self.kept.resize(told.len(), Rank::default());
+        self.matches.resize(told.len(), Match { index: 0, is_due: false });
+        let periods = if rest.limits.detail { DETAIL_TICKS } else { [0; 2] };
+        for (entry, found) in told.iter().zip(&mut self.matches) {
+            // One that is gone stands in for the player itself, which is never wanted.
+            let index = crowd.index_of(entry.handle);
+            let index = index.filter(|&it| crowd.all[it].told.life == entry.life).unwrap_or(own);
+            let (rank, now) = (crowd.rank(gaze.eye, index), &crowd.all[index].told);
+            let keeps = crowd.is_open(index, gaze.sees) & (rank.distance_squared() <= too_far);
+            self.kept[kept] = rank;
+            kept += usize::from(keeps);
+            let marks = &mut crowd.marks[index];
+            *marks |= mark::HELD | (u8::from(keeps) * mark::WANTED);
+            // The handle spreads the entities over the period's ticks.
+            let phase = u64::from(entry.handle);
+            let period = periods[usize::from(rank.distance_squared() > far)];
+            let may_tell = (*marks & mark::CLOSE != 0)
+                | entry.missed_more_than_steps(now)
+                | ((stage.tick + phase) ^ (rest.compared + phase) >= period);
+            let has_changed = entry.differs(now);
+            owes |= has_changed & !may_tell;
+            *found = Match { index: index as u32, is_due: has_changed & may_tell };
+        }
+        self.kept.truncate(kept);
+        owes
+    }
+
+    /// Tells of those that go, and tells or queues the changes that are due.
+    fn update(&mut self, stage: &Stage<'_>, told: &mut [Told], limits: Limits, draft: &mut Draft) {
+        let (crowd, mut count) = (&self.crowd, 0);
+        self.busy.resize(told.len(), 0);
+        for (at, found) in (0..).zip(&self.matches) {
+            self.busy[count] = at;
+            let goes = crowd.marks[found.index as usize] & mark::WANTED == 0;
+            count += usize::from(goes | (found.is_due & !limits.paused));
+        }
+        self.busy.truncate(count);
+        self.waiting.clear();
+        let has_budget = limits.bytes().is_some();
+        self.busy.retain(|&at| {
+            let (entry, index) = (&mut told[at as usize], self.matches[at as usize].index);
+            let (marks, now) = (crowd.marks[index as usize], &crowd.all[index as usize].told);
+            if marks & mark::WANTED == 0 {
+                draft.gone(entry.handle);
+            } else if has_budget && marks & mark::CLOSE == 0 && !entry.missed_teleport(now) {
+                self.waiting.push((at, index));
+            } else {
+                catch_up(stage, (crowd, index as usize), entry, draft);
+            }
+            marks & mark::WANTED == 0
+        });
+    }
+
     fn add(&self, stage: &Stage<'_>, rank: Rank, told: &mut Vec<Told>, draft: &mut Draft) {
-        let candidate = &self.crowd.all[rank.index()];
-        let seen = stage.now.parts.at(candidate.place);
+        let seen = stage.now.parts.at(self.crowd.places[rank.index()]);
         draft.appear(seen.profile(), seen.motion);
-        told.push(candidate.told);
+        told.push(self.crowd.all[rank.index()].told);
     }
 
     /// Shares what is left of the budget between newcomers, nearest first, and waiting changes, in
@@ -195,11 +225,29 @@ impl Lister {
         let first = self.waiting.partition_point(|&(at, _)| at < rest.turn);
         let mut in_turn = self.waiting[first..].iter().chain(&self.waiting[..first]).peekable();
         while let Some(&(at, index)) = in_turn.next_if(|_| draft.size() < end) {
-            let now = &self.crowd.all[index as usize];
-            told[at as usize].catch_up(stage.now.parts.at(now.place), now.told, draft);
+            catch_up(stage, (&self.crowd, index as usize), &mut told[at as usize], draft);
             rest.turn = at + 1;
         }
         rest.debt = (rest.debt as usize + draft.size()).saturating_sub(paid).min(MOST_DEBT) as u32;
         added < far.len() || in_turn.peek().is_some()
+    }
+}
+
+#[inline]
+fn catch_up(
+    stage: &Stage<'_>,
+    (crowd, index): (&Crowd, usize),
+    entry: &mut Told,
+    draft: &mut Draft,
+) {
+    let now = &crowd.all[index];
+    if !entry.missed_more_than_steps(&now.told)
+        & wire::is_near(entry.pos, now.told.pos)
+        & (now.record != [0; 8])
+    {
+        draft.encoded_move(now.record);
+        *entry = now.told;
+    } else {
+        entry.catch_up(stage.now.parts.at(crowd.places[index]), now.told, draft);
     }
 }

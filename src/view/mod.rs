@@ -12,11 +12,13 @@ mod crowd;
 mod holding;
 mod listed;
 mod mail;
+mod own;
 mod survey;
+mod tell;
 mod viewer;
 mod window;
 
-pub(crate) use compose::{BlockFrame, Composer, Me, Stage};
+pub(crate) use compose::{BlockFrame, Composer, Me, PinMoves, Stage};
 #[cfg(feature = "admin")]
 pub(crate) use holding::{Holding, Link};
 pub use survey::Found;

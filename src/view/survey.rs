@@ -1,10 +1,10 @@
 //! Questions about a map's state: the rules of sight, and searches by area.
 
-use crate::cells::{Eye, Grid, Parts, Seen, Window};
+use crate::cells::{Eye, Grid, Motion, Parts, Seen, Window};
 use crate::entity::{Entity, Kind, Kinds};
 use crate::geom::{Dir, Pos};
 use crate::handoff::{Place, Routes};
-use crate::shape::Shape;
+use crate::shape::{Form, Shape};
 
 /// An entity as a query found it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,17 +133,26 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
     }
 
     #[inline]
-    pub(crate) fn for_each_within(
-        &self,
-        shape: &Shape,
-        kinds: Kinds,
-        mut visit: impl FnMut(Seen<'a>),
-    ) {
-        self.parts.for_each_in(self.grid, self.grid.blocks_around(shape.bounds()), |seen| {
-            if shape.contains(seen.motion.pos) && kinds.contains(seen.motion.kind()) {
-                visit(seen);
+    pub(crate) fn for_each_within(&self, shape: &Shape, kinds: Kinds, visit: impl FnMut(Seen<'a>)) {
+        let (grid, window) = (self.grid, self.grid.blocks_around(shape.bounds()));
+        let is_kind = |motion: &Motion| kinds.has_code(motion.kind_code());
+        match shape.0 {
+            // The usual shape, without the choice of shape in the loop.
+            Form::Circle { centre, radius } if grid.contains(centre) => {
+                let test = |motion: &Motion| {
+                    let (dx, dy) =
+                        (i64::from(motion.pos.x - centre.x), i64::from(motion.pos.y - centre.y));
+                    ((dx * dx + dy * dy) as u64 <= u64::from(radius).pow(2)) & is_kind(motion)
+                };
+                self.parts.for_each_where(grid, window, test, visit);
             }
-        });
+            _ => self.parts.for_each_where(
+                grid,
+                window,
+                |it| shape.contains(it.pos) & is_kind(it),
+                visit,
+            ),
+        }
     }
 
     /// Like a circle query for players, without looking at anything else.

@@ -41,7 +41,16 @@ impl Told {
     /// Whether `now` differs by more than walking, which is all that level of detail may delay.
     #[inline]
     pub(super) fn missed_more_than_steps(&self, now: &Told) -> bool {
-        (self.teleports, self.revision) != (now.teleports, now.revision)
+        (self.teleports != now.teleports) | (self.revision != now.revision)
+    }
+
+    /// For the same entity.
+    #[inline]
+    pub(super) fn differs(&self, now: &Told) -> bool {
+        (self.pos.x != now.pos.x)
+            | (self.pos.y != now.pos.y)
+            | (self.moves != now.moves)
+            | self.missed_more_than_steps(now)
     }
 
     #[inline]
@@ -114,8 +123,9 @@ pub(super) struct Rest {
     pub(super) debt: u32,
     /// Where in `told` the last frame ran out of budget.
     pub(super) turn: u32,
-    /// How far the nearest entities reached last time, in px.
+    /// Guesses from the last tick, in px: how far the close ones reach, and the cap's inner radius.
     pub(super) reach: u32,
+    pub(super) inner: u32,
     /// Messages for this player alone, with their order.
     pub(super) inbox: Vec<(u64, Arc<[u8]>)>,
     /// The ids of the hazards that it holds, sorted.
@@ -192,7 +202,6 @@ impl Viewer {
     /// Whether its block's frame will do next tick, if nothing happens to it.
     pub(super) fn is_plain(&self) -> bool {
         matches!(self.held, Held::Window { sees: 1, .. })
-            && self.told.is_empty()
             && self.rest.as_ref().is_none_or(|rest| {
                 rest.hazards.is_empty()
                     && rest.limits.bytes().is_none()

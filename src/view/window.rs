@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use super::Stage;
 use crate::cells::{Block, Buckets, Change, Member, Parts, Seen, State, Window, in_rows};
+use crate::handoff::Place;
+use crate::prefetch::prefetch;
 use crate::wire::{Batch, Draft};
 
 /// The players of a row that share a block.
@@ -23,6 +25,13 @@ struct Link {
     strip: u32,
     change: u32,
     earlier: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Filed {
+    col: i32,
+    strip: u32,
+    change: u32,
 }
 
 /// A viewer's windows before and after the tick, and what it can see in them.
@@ -45,14 +54,24 @@ pub(super) struct Band {
     base: usize,
     /// For each strip with moves in reach: the strip, and which of its moves.
     lanes: Vec<(usize, Range<usize>)>,
+    /// The rows that a viewer who stepped here from a neighbouring row saw or sees.
+    wide: (i32, i32),
+    /// The strips with anything in those rows, and whether each has advanced.
+    near: Vec<(usize, bool)>,
+    /// The changes in those rows, and the same by column once a viewer has needed that.
+    changes: Vec<Filed>,
+    sorted_changes: Vec<Filed>,
+    changes_by_column: Buckets,
+    /// Those that a moving window has left behind or come upon.
+    outside: Vec<(Place, bool)>,
 }
 
 impl Band {
-    /// `advanced` names the strips whose snapshot is one on from the last scene's.
+    /// `advanced` says of each strip whether its snapshot is one on from the last scene's.
     pub(super) fn fill(
         &mut self,
         stage: &Stage<'_>,
-        advanced: &[usize],
+        advanced: &[bool],
         (row, players): (i32, &[Member]),
         batch: &mut Batch,
     ) {
@@ -61,14 +80,36 @@ impl Band {
         let (top, bottom) = (row - grid.radius.1, row + grid.radius.1);
         self.links.clear();
         self.lanes.clear();
-        for &strip in advanced {
-            let source = &*sources[strip];
-            let moves = in_rows(&source.moves, top, bottom, |record| record.block.row);
-            if !moves.is_empty() {
-                self.lanes.push((strip, moves));
+        self.near.clear();
+        self.changes.clear();
+        self.sorted_changes.clear();
+        self.wide = (top - 1, bottom + 1);
+        for (strip, source) in sources.iter().enumerate() {
+            let changes = if advanced[strip] {
+                in_rows(&source.changes, top - 1, bottom + 1, |change| change.at.row)
+            } else {
+                0..0
+            };
+            if changes.is_empty() && source.state.rows_between(top - 1, bottom + 1).is_empty() {
+                continue;
             }
-            for index in in_rows(&source.changes, top, bottom, |change| change.at.row) {
-                self.link(row, grid.radius, &source.changes[index], strip, index);
+            self.near.push((strip, advanced[strip]));
+            if advanced[strip] {
+                self.lanes.push((strip, in_rows(&source.moves, top, bottom, |it| it.block.row)));
+            }
+            for (index, change) in (changes.start..).zip(&source.changes[changes]) {
+                self.changes.push(Filed {
+                    col: change.at.col,
+                    strip: strip as u32,
+                    change: index as u32,
+                });
+                if change.at.row > bottom && !change.leaves {
+                    // The next row is the first that may see it appear.
+                    prefetch(source.state.profiles.at(change.slot));
+                    prefetch(source.state.motions.at(change.slot));
+                } else if (top..=bottom).contains(&change.at.row) {
+                    self.link(row, grid.radius, change, strip, index);
+                }
             }
         }
         self.base = batch.tails.len();
@@ -140,9 +181,79 @@ impl Band {
             next = link.earlier;
         }
     }
+
+    /// The notices for a viewer that changed block: what stood still while its window moved, and
+    /// what changed around it.
+    pub(super) fn notices_after_move(
+        &mut self,
+        stage: &Stage<'_>,
+        advanced: &[bool],
+        look: &Look,
+        draft: &mut Draft,
+    ) {
+        let scene = stage.now.parts;
+        let is_near = self.wide.0 <= look.old.top
+            && look.old.bottom <= self.wide.1
+            && look.old.left.abs_diff(look.new.left) <= 2;
+        self.outside.clear();
+        let mut list_outside = |(strip, has_advanced): (usize, bool)| {
+            let source = &*scene.sources[strip];
+            let fresh_serial = has_advanced.then_some(source.serial);
+            for (window, other, leaves) in [(look.old, look.new, true), (look.new, look.old, false)]
+            {
+                for_each_outside(&source.state, window, other, fresh_serial, |slot| {
+                    prefetch(source.state.profiles.at(slot));
+                    if !leaves {
+                        prefetch(source.state.motions.at(slot));
+                    }
+                    self.outside.push((Place::new(strip, slot), leaves));
+                });
+            }
+        };
+        if is_near {
+            self.near.iter().copied().for_each(&mut list_outside);
+            self.notice_near_changes(stage, look, draft);
+        } else {
+            advanced.iter().copied().enumerate().for_each(&mut list_outside);
+            for (source, _) in scene.sources.iter().zip(advanced).filter(|(_, it)| **it) {
+                for (window, leaves) in [(look.old, true), (look.new, false)] {
+                    let rows = in_rows(&source.changes, window.top, window.bottom, |it| it.at.row);
+                    let changes = source.changes[rows].iter().filter(|it| it.leaves == leaves);
+                    changes.for_each(|change| notice(change, &source.state, look, draft));
+                }
+            }
+        }
+        for &(place, leaves) in &self.outside {
+            let seen = scene.at(place);
+            match seen.profile() {
+                profile if profile.layers & look.sees == 0 => {}
+                profile if leaves => draft.gone(profile.handle),
+                profile => draft.appear(profile, seen.motion),
+            }
+        }
+    }
+
+    fn notice_near_changes(&mut self, stage: &Stage<'_>, look: &Look, draft: &mut Draft) {
+        if self.sorted_changes.is_empty() {
+            let (lists, cols) =
+                ([&self.changes[..]].into_iter(), (0, stage.now.grid.cols() as i32 - 1));
+            self.changes_by_column.sort(
+                lists,
+                cols,
+                |it| it.col,
+                |it| *it,
+                &mut self.sorted_changes,
+            );
+        }
+        let (left, right) = (look.old.left.min(look.new.left), look.old.right.max(look.new.right));
+        for filed in &self.sorted_changes[self.changes_by_column.range(left, right)] {
+            let source = &*stage.now.parts.sources[filed.strip as usize];
+            notice(&source.changes[filed.change as usize], &source.state, look, draft);
+        }
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn notice(change: &Change, state: &State, look: &Look, draft: &mut Draft) {
     let (from, to) =
         if change.leaves { (change.at, change.other) } else { (change.other, change.at) };
@@ -164,39 +275,6 @@ fn notice(change: &Change, state: &State, look: &Look, draft: &mut Draft) {
         }
         if change.restates {
             draft.state(state.profiles.at(change.slot));
-        }
-    }
-}
-
-/// The notices for a viewer that changed block: what changed around it, and what stood still while
-/// its window moved.
-pub(super) fn notices_after_move(
-    stage: &Stage<'_>,
-    advanced: &[usize],
-    look: &Look,
-    draft: &mut Draft,
-) {
-    let mut advanced = advanced.iter().peekable();
-    for (strip, source) in stage.now.parts.sources.iter().enumerate() {
-        let has_advanced = advanced.next_if_eq(&&strip).is_some();
-        let fresh_serial = has_advanced.then_some(source.serial);
-        let state = &source.state;
-        for (window, other, leaves) in [(look.old, look.new, true), (look.new, look.old, false)] {
-            if has_advanced {
-                let near = in_rows(&source.changes, window.top, window.bottom, |it| it.at.row);
-                let matters = |it: &&Change| (it.leaves == leaves) & window.contains(it.at);
-                let changes = source.changes[near].iter().filter(matters);
-                changes.for_each(|change| notice(change, state, look, draft));
-            }
-            for_each_outside(state, window, other, fresh_serial, |slot| {
-                let profile = state.profiles.at(slot);
-                if profile.layers & look.sees == 0 {
-                } else if leaves {
-                    draft.gone(profile.handle);
-                } else {
-                    draft.appear(profile, state.motions.at(slot));
-                }
-            });
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::handoff::Buffer;
+
 /// Where a frame's two parts are. Players in one block often share both.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Span {
@@ -36,9 +38,9 @@ impl Span {
 #[derive(Debug, Default)]
 pub(crate) struct Batch {
     pub(crate) tick: u64,
-    pub(crate) heads: Vec<u8>,
+    pub(crate) heads: Buffer<u8>,
     /// For each row with players, the moves in its reach, by column: a window's are one slice.
-    pub(crate) tails: Vec<[u8; 8]>,
+    pub(crate) tails: Buffer<[u8; 8]>,
     /// For each outlet, its addresses and their frames.
     pub(crate) frames: Vec<Vec<(u64, Span)>>,
     /// The outlets and addresses of players that were despawned.
@@ -48,12 +50,8 @@ pub(crate) struct Batch {
 impl Batch {
     pub(crate) fn begin(&mut self, tick: u64) {
         self.tick = tick;
-        // A mass arrival must not leave its buffer behind.
-        if self.heads.capacity() > 8 * self.heads.len() + (1 << 20) {
-            self.heads = Vec::with_capacity(2 * self.heads.len());
-        }
-        self.heads.clear();
-        self.tails.clear();
+        self.heads.recycle();
+        self.tails.recycle();
         self.frames.iter_mut().for_each(Vec::clear);
         self.ended.clear();
     }

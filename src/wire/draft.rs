@@ -23,8 +23,12 @@ fn words<const W: usize, const N: usize>(words: [u32; W]) -> [u8; N] {
 /// Whether a client that holds the entity at `held` can be told `motion` in 8 bytes.
 #[inline]
 pub(crate) fn is_short(held: Pos, motion: &Motion) -> bool {
-    let offsets = (motion.pos.x - held.x + 512) as u32 | (motion.pos.y - held.y + 512) as u32;
-    (offsets < 1024) & (motion.speed < 4096) & (motion.mode_code() != Mode::Teleport as u8)
+    is_near(held, motion.pos) & (motion.speed < 4096) & (motion.mode_code() != Mode::Teleport as u8)
+}
+
+#[inline]
+pub(crate) fn is_near(held: Pos, to: Pos) -> bool {
+    (to.x - held.x + 512) as u32 | ((to.y - held.y + 512) as u32) < 1024
 }
 
 #[inline]
@@ -176,6 +180,11 @@ impl Draft {
     #[inline]
     pub(crate) fn short_move(&mut self, handle: u32, motion: &Motion) {
         self.moves.push(short_move(handle, motion));
+    }
+
+    #[inline]
+    pub(crate) fn encoded_move(&mut self, record: [u8; 8]) {
+        self.moves.push(record);
     }
 
     pub(crate) fn long_move(&mut self, handle: u32, motion: &Motion, mode_code: u8) {

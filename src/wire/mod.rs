@@ -10,7 +10,7 @@ pub(crate) mod request;
 
 pub use self::batch::Frame;
 pub(crate) use self::batch::{Batch, Span};
-pub(crate) use self::draft::{Draft, is_short, short_move};
+pub(crate) use self::draft::{Draft, is_near, is_short, short_move};
 use crate::geom::Pos;
 
 /// The protocol version that a hello must name.
