@@ -136,6 +136,8 @@ pub(crate) struct Profile {
     /// Counts replacements of the game's bytes, and wraps.
     pub(crate) revision: u16,
     pub(crate) priority: u8,
+    /// `HAS_STATE` and `FAR_VISIBLE`, which spare a look at the traits.
+    summary: u8,
     /// None for [`Traits::USUAL`].
     traits: Option<Shared<Traits>>,
 }
@@ -171,6 +173,9 @@ impl Traits {
 }
 
 impl Profile {
+    const HAS_STATE: u8 = 1;
+    const FAR_VISIBLE: u8 = 2;
+
     pub(crate) fn new(entity: Entity) -> Profile {
         let Entity { id, handle, generation } = entity;
         Profile { id, handle, life: generation << 8, layers: 1, ..Profile::default() }
@@ -199,12 +204,22 @@ impl Profile {
         let traits = self.traits.get_or_insert_with(|| Shared::new(Traits::USUAL.clone()));
         let traits = Shared::make_mut(traits);
         edit(traits);
+        self.summary = (u8::from(traits.state.is_some()) * Self::HAS_STATE)
+            | (u8::from(traits.far_visible.is_some()) * Self::FAR_VISIBLE);
         self.layers = if traits.eye == Eye::Own { traits.is_in } else { 0 };
     }
 
     #[inline]
     pub(crate) fn state(&self) -> &[u8] {
-        self.traits.as_ref().and_then(|traits| traits.state.as_deref()).unwrap_or_default()
+        match self.summary & Self::HAS_STATE {
+            0 => &[],
+            _ => self.traits().state.as_deref().unwrap_or_default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_far_visible(&self) -> bool {
+        self.summary & Self::FAR_VISIBLE != 0
     }
 
     #[inline]

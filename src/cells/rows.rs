@@ -34,19 +34,26 @@ impl Member {
     }
 }
 
+/// The members in a cache line.
+const STRIDE: usize = 8;
+
 #[derive(Debug, Default)]
 pub(crate) struct Cells {
     /// The snapshot that this was built for. In any later one, no member counts as fresh.
     pub(crate) serial: u64,
     pub(crate) members: Vec<Member>,
     pub(crate) players: Vec<Member>,
+    /// The column of the last member of each whole `STRIDE`: a search misses the cache twice,
+    /// where one of the members alone would miss it at most steps.
+    samples: Vec<i32>,
 }
 
 impl Cells {
     /// The members from column `left` on.
     #[inline]
     pub(crate) fn from(&self, left: i32) -> &[Member] {
-        &self.members[self.members.partition_point(|member| member.col() < left)..]
+        let near = &self.members[STRIDE * self.samples.partition_point(|&col| col < left)..];
+        &near[near.iter().take(STRIDE).filter(|member| member.col() < left).count()..]
     }
 
     #[inline]
@@ -108,6 +115,10 @@ impl RowEditor {
                 let old = old.as_deref().unwrap_or(&empty);
                 cells.serial = serial;
                 merge(&old.members, edits.iter(), &mut cells.members);
+                cells.samples.clear();
+                cells.samples.reserve(cells.members.capacity() / STRIDE);
+                let strides = cells.members.chunks_exact(STRIDE);
+                cells.samples.extend(strides.map(|stride| stride[STRIDE - 1].col()));
                 merge(&old.players, edits.iter().filter(|edit| edit.is_player), &mut cells.players);
             });
             if let Some(old) = old {
@@ -136,7 +147,16 @@ fn merge<'a>(
     }
     for edit in edits {
         let key = edit.member.aged();
-        let (before, rest) = old.split_at(old.partition_point(|&member| member < key));
+        // Copied while it is searched, since the old row is cold and this reads it in order.
+        let mut passed = 0;
+        while let Some(stride) = old[passed..].first_chunk::<STRIDE>()
+            && stride[STRIDE - 1] < key
+        {
+            out.extend_from_slice(&stride.map(Member::aged));
+            passed += STRIDE;
+        }
+        let last = old[passed..].iter().take(STRIDE).filter(|&&member| member < key).count();
+        let (before, rest) = old[passed..].split_at(last);
         out.extend(before.iter().map(|member| member.aged()));
         if edit.adds {
             out.push(edit.member);

@@ -102,9 +102,9 @@ impl Output {
                 for at in std::mem::replace(&mut start, end)..end {
                     prefetch_players(state, bodies, &players[at..]);
                     let slot = players[at].slot();
-                    let body = &mut bodies[slot as usize];
+                    let Body { flags, outlet, address, .. } = bodies[slot as usize];
                     let pins = self.pin_moves.get(slot as usize).copied().unwrap_or_default();
-                    let span = match (body.flags & (SERVED | flag::OWN_FRAME), shared) {
+                    let span = match (flags & (SERVED | flag::OWN_FRAME), shared) {
                         (flag::LINKED, BlockFrame::Shared(span)) if pins.is_empty() => span,
                         (flag::LINKED, BlockFrame::Nothing) if pins.is_empty() => continue,
                         (flag::LINKED, BlockFrame::Shared(_) | BlockFrame::Nothing) => {
@@ -112,6 +112,10 @@ impl Output {
                         }
                         (flags, _) if flags & SERVED != flag::LINKED => continue,
                         _ => {
+                            if let Some(next) = players.get(at + 1) {
+                                prefetch_lists(bodies, next.slot());
+                            }
+                            let body = &mut bodies[slot as usize];
                             let (speeds, extra) = (body.speeds, body.extra());
                             let me = Me {
                                 seen: Seen::new(state, strip, slot),
@@ -129,7 +133,7 @@ impl Output {
                         }
                     };
                     bytes += span.bytes() as u64;
-                    batch.address(body.outlet, body.address, span);
+                    batch.address(outlet, address, span);
                 }
             }
             let frames =
@@ -156,7 +160,13 @@ impl Output {
     ) {
         let slots = state.far_sighted.iter().max().map_or(0, |&last| last as usize + 1);
         self.pin_moves.resize(slots, PinMoves::default());
-        for &slot in &state.far_sighted {
+        for (at, &slot) in state.far_sighted.iter().enumerate() {
+            if let Some(&[near, .., far]) = state.far_sighted.get(at + AHEAD / 3..at + AHEAD) {
+                prefetch(state.profiles.at(far).traits());
+                bodies[far as usize].extra.iter().for_each(|extra| prefetch(&extra.viewer));
+                state.profiles.at(near).traits().pins.iter().take(4).for_each(prefetch);
+                bodies[near as usize].extra.iter().for_each(|extra| extra.viewer.prefetch());
+            }
             let body = &mut bodies[slot as usize];
             if body.flags & (SERVED | flag::OWN_FRAME) == flag::LINKED {
                 let me = Seen::new(state, strip, slot);
@@ -263,5 +273,12 @@ impl Shard {
                 watched.clone_from(in_sight);
             }
         }
+    }
+}
+
+fn prefetch_lists(bodies: &[Body], slot: u32) {
+    let body = &bodies[slot as usize];
+    if let Some(extra) = body.extra.as_ref().filter(|_| body.is(flag::OWN_FRAME)) {
+        extra.viewer.prefetch();
     }
 }

@@ -64,6 +64,7 @@ pub(crate) enum BlockFrame {
 pub(crate) struct Composer {
     pub(super) draft: Draft,
     pub(super) block_draft: Draft,
+    pub(super) has_pins: bool,
     /// The moves of pinned entities outside their viewers' windows.
     pub(super) pin_moves: Vec<[u8; 8]>,
     pub(super) band: Band,
@@ -101,6 +102,7 @@ impl Composer {
         let serial_before = |strip: usize| before.sources.get(strip).map_or(0, |it| it.serial);
         self.advanced.clear();
         self.pin_moves.clear();
+        self.has_pins = false;
         self.is_broken = false;
         for (strip, source) in now.sources.iter().enumerate() {
             let publishes = source.serial - serial_before(strip);
@@ -175,7 +177,9 @@ impl Composer {
     ) -> (Group, BlockFrame) {
         let group = self.band.groups[index];
         let block = Block { col: group.col, row: self.row };
-        if self.busy.iter().any(|blocks| blocks.contains(block)) {
+        let is_checked = self.is_checksum_due(stage, group.col);
+        // A checksum covers a player's far pins too.
+        if is_checked & self.has_pins || self.busy.iter().any(|blocks| blocks.contains(block)) {
             return (group, BlockFrame::EachTheirOwn);
         }
         let window = stage.now.grid.window(block);
@@ -186,7 +190,7 @@ impl Composer {
         if self.block_draft.is_empty() && moves.is_empty() {
             return (group, BlockFrame::Nothing);
         }
-        if self.is_checksum_due(stage, group.col) {
+        if is_checked {
             let sum = self.window_sum(stage, window, 1);
             self.block_draft.checksum(sum);
         }

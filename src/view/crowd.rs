@@ -186,7 +186,7 @@ impl Crowd {
     fn push(&mut self, seen: Seen<'_>) {
         let profile = seen.profile();
         // Far-visible entities would lose every place under a cap to nearer ones.
-        let priority = profile.priority.max(u8::from(profile.traits().far_visible.is_some()));
+        let priority = profile.priority.max(u8::from(profile.is_far_visible()));
         if priority > 0 {
             self.favoured.push((self.all.len() as u32, priority));
         }
@@ -194,11 +194,16 @@ impl Crowd {
         self.places.push(seen.place);
     }
 
+    /// Where `handle` most likely is; any number if it is not in the window.
     #[inline]
-    pub(super) fn index_of(&self, handle: u32) -> Option<usize> {
-        let first = self.table[handle as usize & (self.table.len() - 1)].wrapping_sub(1) as usize;
-        match self.all.get(first) {
-            Some(candidate) if candidate.told.handle == handle => Some(first),
+    pub(super) fn guess(&self, handle: u32) -> u32 {
+        self.table[handle as usize & (self.table.len() - 1)].wrapping_sub(1)
+    }
+
+    #[inline]
+    pub(super) fn index_of(&self, handle: u32, guess: u32) -> Option<usize> {
+        match self.all.get(guess as usize) {
+            Some(candidate) if candidate.told.handle == handle => Some(guess as usize),
             _ => self.probe(handle),
         }
     }
@@ -212,7 +217,7 @@ impl Crowd {
 
     /// Marks `seen`, which may be outside the window, and returns its index.
     pub(super) fn include(&mut self, seen: Seen<'_>, marks: u8) -> usize {
-        let index = self.index_of(seen.profile().handle).unwrap_or_else(|| {
+        let index = self.probe(seen.profile().handle).unwrap_or_else(|| {
             self.push(seen);
             self.marks.push(0);
             self.all.len() - 1

@@ -8,7 +8,6 @@ use super::viewer::{Limits, Rest, Told};
 use crate::cells::{Parts, Seen, Window};
 use crate::handoff::Place;
 use crate::limits;
-use crate::prefetch::prefetch;
 use crate::wire::{self, Draft};
 
 /// With level of detail, the ticks between updates: within twice the distance of the close ones, and
@@ -48,7 +47,6 @@ impl Lister {
         (told, rest): (&mut Vec<Told>, &mut Rest),
         draft: &mut Draft,
     ) -> bool {
-        told.iter().step_by(3).for_each(prefetch);
         let (gaze, own) = self.gather(stage, me, beacons);
         let mut owes = self.choose(stage, (gaze, own), (told, rest));
         self.update(stage, told, rest.limits, draft);
@@ -138,11 +136,14 @@ impl Lister {
     ) -> bool {
         let (crowd, mut kept, mut owes) = (&mut self.crowd, 0, false);
         self.kept.resize(told.len(), Rank::default());
-        self.matches.resize(told.len(), Match { index: 0, is_due: false });
+        // A loop of its own, so that these loads overlap.
+        self.matches.clear();
+        self.matches
+            .extend(told.iter().map(|it| Match { index: crowd.guess(it.handle), is_due: false }));
         let periods = if rest.limits.detail { DETAIL_TICKS } else { [0; 2] };
         for (entry, found) in told.iter().zip(&mut self.matches) {
             // One that is gone stands in for the player itself, which is never wanted.
-            let index = crowd.index_of(entry.handle);
+            let index = crowd.index_of(entry.handle, found.index);
             let index = index.filter(|&it| crowd.all[it].told.life == entry.life).unwrap_or(own);
             let (rank, now) = (crowd.rank(gaze.eye, index), &crowd.all[index].told);
             let keeps = crowd.is_open(index, gaze.sees) & (rank.distance_squared() <= too_far);

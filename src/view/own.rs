@@ -61,6 +61,7 @@ impl Composer {
     ) -> Option<PinMoves> {
         let (block, start) = (stage.now.grid.block_of(me.motion), self.pin_moves.len());
         let mut held = viewer.told.iter();
+        self.has_pins = true;
         self.extras.clear();
         for seen in stage.now.pinned(me).filter(|&it| !window::is_in_window(stage, block, 1, it)) {
             let (now, held) = (Told::of(seen), held.next()?);

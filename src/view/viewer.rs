@@ -6,6 +6,7 @@ use crate::cells::{Block, Seen};
 use crate::entity::{Mode, Reason};
 use crate::geom::Pos;
 use crate::limits;
+use crate::prefetch::prefetch;
 use crate::wire::{self, Draft};
 
 /// An entity as the client holds it.
@@ -171,6 +172,16 @@ impl Viewer {
 
     pub(crate) fn limits_mut(&mut self) -> &mut Limits {
         &mut self.rest().limits
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.told.iter().step_by(3).take(64).for_each(prefetch);
+        if let Some(rest) = &self.rest {
+            prefetch(&rest.limits);
+            prefetch(&rest.hazards);
+            prefetch(&rest.own);
+        }
     }
 
     /// Makes the next frame `enter` and the whole view.
