@@ -120,6 +120,7 @@ impl Routes {
         })[handle as usize % SEGMENT];
         let generation = (generation_in(route.word.load(Ordering::Relaxed)) + 1) & 0xFF_FFFF;
         route.place.store(Place::NONE.0, Ordering::Relaxed);
+        route.previous.store(Place::NONE.0, Ordering::Relaxed);
         let word = u64::from(generation) << GENERATION_SHIFT | owner_bits(owner) | OPEN;
         route.word.store(word, Ordering::Release);
         Entity { id, handle, generation }

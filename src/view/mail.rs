@@ -79,6 +79,11 @@ impl Mailbag {
     }
 
     #[inline]
+    pub(super) fn is_about(&self, handle: u32) -> bool {
+        self.by_handle.binary_search_by_key(&handle, |it| it.0).is_ok()
+    }
+
+    #[inline]
     pub(super) fn deliver(&mut self, to: &Listener<'_>, draft: &mut Draft) {
         if !(self.posts.is_empty() && to.inbox.is_empty()) {
             self.choose(to);

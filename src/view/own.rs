@@ -66,6 +66,7 @@ impl Composer {
         for seen in stage.now.pinned(me).filter(|&it| !window::is_in_window(stage, block, 1, it)) {
             let (now, held) = (Told::of(seen), held.next()?);
             let is_simple = held.is_same_entity(&now) & !held.missed_more_than_steps(&now);
+            let is_simple = is_simple && !self.mail.is_about(now.handle);
             if !is_simple || held.differs(&now) && !wire::is_short(held.pos, seen.motion) {
                 return None;
             }
