@@ -55,11 +55,7 @@ impl Buckets {
         for list in lists.clone() {
             list.iter().for_each(|item| starts[(key(item) - lowest) as usize + 2] += 1);
         }
-        let mut sum = 0;
-        for start in starts.iter_mut() {
-            sum += *start;
-            *start = sum;
-        }
+        add_up(starts);
         for list in lists {
             for item in list {
                 let next = &mut starts[(key(item) - lowest) as usize + 1];
@@ -67,6 +63,19 @@ impl Buckets {
                 *next += 1;
             }
         }
+    }
+
+    /// Makes this the index of items that are in order already, with keys in `0..span`.
+    pub(crate) fn index_sorted(&mut self, keys: impl ExactSizeIterator<Item = i32>, span: i32) {
+        self.starts.clear();
+        self.keys.clear();
+        if span as usize > 16 * keys.len() {
+            return self.keys.extend(keys);
+        }
+        self.lowest = 0;
+        self.starts.resize(span as usize + 1, 0);
+        keys.for_each(|key| self.starts[key as usize + 1] += 1);
+        add_up(&mut self.starts);
     }
 
     /// Which of the items just sorted have a key in `first..=last`.
@@ -93,5 +102,14 @@ impl Buckets {
         out.recycle();
         self.sort(std::iter::once(&items[..]), span, key, |item| *item, out);
         items.recycle();
+    }
+}
+
+#[inline]
+fn add_up(counts: &mut [u32]) {
+    let mut sum = 0;
+    for count in counts {
+        sum += *count;
+        *count = sum;
     }
 }

@@ -1,12 +1,13 @@
 //! Reading a map's entities across its shards, each exactly once.
 
-use super::{Block, Grid, Motion, Presence, Profile, State, Window};
+use super::{Block, Grid, Member, Motion, Presence, Profile, State, Window};
 use crate::entity::Entity;
 use crate::handoff::{Place, Routes};
 use crate::prefetch::prefetch;
 
 /// How many slots a search lists before it looks at them, so that their loads overlap.
 const RUN: usize = 64;
+const ROWS: usize = 6;
 
 /// An entity in one of the parts.
 #[derive(Clone, Copy)]
@@ -93,14 +94,23 @@ pub(crate) trait Parts {
         let mut slots = [0; RUN];
         for strip in 0..self.count() {
             let mut count = 0;
-            for row in self.state(strip).rows_between(window.top, window.bottom) {
-                for member in row.cells.between(window.left, window.right) {
-                    if count == RUN {
-                        sift(strip, &mut slots);
-                        count = 0;
+            let state = self.state(strip);
+            for rows in state.rows_between(window.top, window.bottom).chunks(ROWS) {
+                // All the searches first: they have no branch to mispredict, so they overlap.
+                let mut starts: [&[Member]; ROWS] = [&[]; ROWS];
+                for (start, row) in starts.iter_mut().zip(rows) {
+                    *start = row.cells.from(window.left);
+                }
+                for members in &starts[..rows.len()] {
+                    for member in members.iter().take_while(|it| it.col() <= window.right) {
+                        if count == RUN {
+                            sift(strip, &mut slots);
+                            count = 0;
+                        }
+                        prefetch(state.motions.at(member.slot()));
+                        slots[count] = member.slot();
+                        count += 1;
                     }
-                    slots[count] = member.slot();
-                    count += 1;
                 }
             }
             if count > 0 {

@@ -16,6 +16,9 @@ use crate::wire::Batch;
 /// Below this many moves, waking the threads costs more than it saves.
 const PARALLEL_MOVES: usize = 1024;
 
+/// How many moves ahead an entity's memory is prefetched.
+const AHEAD: usize = 12;
+
 /// One thread's part of a batch of moves, by shard.
 #[derive(Default)]
 #[repr(align(128))]
@@ -119,7 +122,12 @@ impl Stepped {
         let (maps, shards) = (&self.maps[..], &mut self.shards[..]);
         let mut refusal = None;
         if shards.len() == 1 || moves.len() < PARALLEL_MOVES {
-            for &(entity, to) in moves {
+            for (at, &(entity, to)) in moves.iter().enumerate() {
+                if let Some((coming, _)) = moves.get(at + AHEAD)
+                    && let [only] = &*shards
+                {
+                    only.prefetch(env.routes.place(coming.handle).slot());
+                }
                 let placed = locate(env, maps, entity).and_then(|(index, slot)| {
                     check_open(&shards[index], || entity.id)?;
                     shards[index].place(slot, to)
@@ -145,11 +153,13 @@ impl Stepped {
         });
         let (sorted, first_refusal) = (&self.sorted, std::sync::OnceLock::new());
         self.crew.for_each(shards, |index, shard| {
-            for &(slot, to) in sorted.iter().flat_map(|sorted| &sorted.by_shard[index]) {
-                let placed =
-                    check_open(shard, || shard.id_in(slot)).and_then(|()| shard.place(slot, to));
-                if let Err(error) = placed {
-                    first_refusal.get_or_init(|| error);
+            for moves in sorted.iter().map(|sorted| &sorted.by_shard[index]) {
+                for (at, &(slot, to)) in moves.iter().enumerate() {
+                    moves.get(at + AHEAD).inspect(|coming| shard.prefetch(coming.0));
+                    let is_open = check_open(shard, || shard.id_in(slot));
+                    if let Err(error) = is_open.and_then(|()| shard.place(slot, to)) {
+                        first_refusal.get_or_init(|| error);
+                    }
                 }
             }
         });
@@ -180,6 +190,11 @@ impl Stepped {
             }
             // The next tick begins at once, so that commands and queries find the migrants adopted.
             crew.for_each(shards, |_, shard| shard.begin(next));
+            // More maps than a queue holds may have sent travellers to one.
+            while shards.iter().any(Shard::has_unsent_convoys) {
+                shards.iter_mut().for_each(Shard::send_convoys);
+                shards.iter_mut().for_each(Shard::adopt);
+            }
         }));
         self.failure = ran.err().map(|panic| Error::panicked(&*panic));
         self.finished += 1;

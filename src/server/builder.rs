@@ -16,9 +16,9 @@ use super::logins::Logins;
 use super::stats::Counters;
 use super::threads::{Reactor, Threads};
 use super::transport::Listener;
-use crate::World;
 use crate::entity::MapId;
 use crate::error::{Error, Result};
+use crate::runtime::World;
 use crate::session::{Directory, Secret, TokenKey};
 
 const GATEWAY_LINKS: usize = 1024;

@@ -14,11 +14,12 @@ use super::slots::{Key, Slots};
 use super::threads::Bell;
 use crate::entity::Entity;
 use crate::error::{Error, Result};
+use crate::runtime::World;
 use crate::runtime::{Delivery, Outlet};
 use crate::session::{Directory, Pace};
+use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 use crate::wire::request::Request;
-use crate::{Frame, World};
 
 pub(super) const DESPAWNED: &str = "the game removed the player";
 /// A whole view costs far more than the request for it, so more requests than this wait.

@@ -5,9 +5,10 @@ use std::time::SystemTime;
 use super::edge::{GOODBYE, Refusal};
 use crate::entity::{Entity, Kind, MapId};
 use crate::error::Error;
+use crate::runtime::World;
 use crate::session::TokenKey;
+use crate::shard::Spawn;
 use crate::wire::control::CloseCode;
-use crate::{Spawn, World};
 
 /// The ways in that a server offers.
 #[derive(Clone, Debug, Default)]

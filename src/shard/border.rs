@@ -266,8 +266,12 @@ impl Shard {
         }
     }
 
+    pub(crate) fn has_unsent_convoys(&self) -> bool {
+        !self.border.outbox.is_empty()
+    }
+
     /// A convoy that does not fit is tried again next tick, and so is any later one for that strip.
-    pub(super) fn send_convoys(&mut self) {
+    pub(crate) fn send_convoys(&mut self) {
         let outbox = &mut self.border.outbox;
         let mut index = 0;
         while index < outbox.len() {

@@ -44,6 +44,7 @@ use crate::handoff::{self, Owner, Pool, Shared};
 use crate::limits;
 use crate::metrics::Gauges;
 use crate::movement::Ground;
+use crate::prefetch::prefetch;
 use crate::sync::Receiver;
 
 /// When a tick takes place. The time runs on through ticks that were missed.
@@ -156,6 +157,13 @@ impl Shard {
 
     pub(crate) fn ground(&self) -> &Ground {
         &self.ground
+    }
+
+    /// Starts loading what a move of the entity in `slot`, if there is one, will touch.
+    #[inline]
+    pub(crate) fn prefetch(&self, slot: u32) {
+        self.store.bodies.get(slot as usize).inspect(|body| prefetch(*body));
+        self.store.state.motions.get(slot).inspect(|motion| prefetch(*motion));
     }
 
     pub(crate) fn id_in(&self, slot: u32) -> u64 {

@@ -11,6 +11,7 @@ use crate::cells::{
 use crate::entity::{Entity, Mode};
 use crate::geom::Pos;
 use crate::handoff::Buffer;
+use crate::prefetch::prefetch;
 use crate::wire;
 
 /// What has happened to a slot in this tick.
@@ -290,8 +291,9 @@ impl Store {
         if self.dirty.is_empty() {
             return;
         }
-        let mut dirty = std::mem::take(&mut self.dirty);
-        for dirty in dirty.iter() {
+        let mut all = std::mem::take(&mut self.dirty);
+        for (at, dirty) in all.iter().enumerate() {
+            all.get(at + 12).inspect(|coming| prefetch(self.state.motions.at(coming.slot)));
             let motion = self.state.motions.at(dirty.slot);
             let is_plain_move = (dirty.did == did::MOVE)
                 & (dirty.layers & 1 != 0)
@@ -304,8 +306,8 @@ impl Store {
                 self.settle_one(dirty);
             }
         }
-        dirty.recycle();
-        self.dirty = dirty;
+        all.recycle();
+        self.dirty = all;
         self.state.strays.recycle();
         self.editor.apply(&mut self.state.rows, self.serial, &mut self.buckets);
     }

@@ -77,10 +77,11 @@ impl Shard {
                     Zone::Region(region) if covers(region.region.area(), tile) => {
                         self.enter_region(slot, region, tile);
                     }
-                    Zone::Hazard(hazard) if contact != Contact::Settles => {
-                        if covers(&Area::Rect(hazard.area), tile) {
-                            self.burn(slot, hazard);
-                        }
+                    Zone::Hazard(hazard)
+                        if contact != Contact::Settles
+                            && covers(&Area::Rect(hazard.area), tile) =>
+                    {
+                        self.burn(slot, hazard);
                     }
                     Zone::Portal(it) if takes_portals && portal.is_none() => {
                         // Whoever has landed on one must step off it first.

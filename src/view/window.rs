@@ -48,6 +48,7 @@ pub(super) struct Look {
 #[derive(Default)]
 pub(super) struct Band {
     pub(super) groups: Vec<Group>,
+    groups_by_column: Buckets,
     links: Vec<Link>,
     by_column: Buckets,
     /// Where this row's moves begin in the batch's tails.
@@ -75,7 +76,7 @@ impl Band {
         (row, players): (i32, &[Member]),
         batch: &mut Batch,
     ) {
-        self.group(players);
+        self.group(players, stage.now.grid.cols() as i32);
         let (grid, sources) = (stage.now.grid, &stage.now.parts.sources);
         let (top, bottom) = (row - grid.radius.1, row + grid.radius.1);
         self.links.clear();
@@ -122,7 +123,7 @@ impl Band {
         );
     }
 
-    fn group(&mut self, players: &[Member]) {
+    fn group(&mut self, players: &[Member], cols: i32) {
         self.groups.clear();
         self.groups.resize(players.len() + 1, Group::default());
         let (mut last, mut col) = (0, players[0].col());
@@ -132,6 +133,7 @@ impl Band {
             self.groups[last] = Group { col, end: index, link: 0 };
         }
         self.groups.truncate(last + 1);
+        self.groups_by_column.index_sorted(self.groups.iter().map(|group| group.col), cols);
     }
 
     /// Files a change with each group that it may matter to.
@@ -152,8 +154,7 @@ impl Band {
                 return;
             }
         }
-        let first = self.groups.partition_point(|group| group.col < left);
-        for group in self.groups[first..].iter_mut().take_while(|group| group.col <= right) {
+        for group in &mut self.groups[self.groups_by_column.range(left, right)] {
             self.links.push(Link {
                 strip: strip as u32,
                 change: index as u32,

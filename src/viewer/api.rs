@@ -6,11 +6,14 @@ use serde_json::{Value, json};
 
 use super::http::Response;
 use crate::cells::{Parts, Seen, Window};
+use crate::entity::{Entity, Kind};
+use crate::error::Error;
 use crate::geom::Rect;
 use crate::map::Area;
 use crate::runtime::Still;
+use crate::runtime::World;
+use crate::server::Stats;
 use crate::view::{Holding, Link};
-use crate::{Entity, Error, Kind, Stats, World};
 
 /// The most handles that are listed of one view.
 const LISTED: usize = 20_000;

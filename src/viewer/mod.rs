@@ -20,7 +20,8 @@ use parking_lot::Mutex;
 use self::http::Listener;
 use self::routes::{Routes, Served};
 use crate::error::{Error, Result};
-use crate::{Server, World};
+use crate::runtime::World;
+use crate::server::Server;
 
 /// Serves `/metrics`, `/healthz` and the live map over HTTP until it is dropped.
 ///

@@ -3,7 +3,8 @@
 use std::fmt::{Display, Write};
 
 use super::http::Response;
-use crate::{ShardStats, Stats, World};
+use crate::runtime::{ShardStats, World};
+use crate::server::Stats;
 
 /// A metric's name, its help and how to read it. A name that ends in `_total` is a counter.
 type Metric<T> = (&'static str, &'static str, fn(&T) -> f64);

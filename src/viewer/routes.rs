@@ -11,8 +11,10 @@ use serde_json::json;
 
 use super::http::{Request, Response};
 use super::{api, feed, pages, prometheus, why};
+use crate::error::Error;
 use crate::runtime::Still;
-use crate::{Error, Stats, World};
+use crate::runtime::World;
+use crate::server::Stats;
 
 /// What is known of the server, if there is one.
 pub(super) struct Served {
@@ -70,8 +72,9 @@ impl Routes {
             ["api", "maps", name, "places"] => api::places(&still(&world, name)?),
             ["api", "maps", name, "entities"] => {
                 let side = |name, default| parameter(request, name).map(|it| it.unwrap_or(default));
-                let first = crate::Pos::new(side("left", 0)?, side("top", 0)?);
-                let last = crate::Pos::new(side("right", i32::MAX)?, side("bottom", i32::MAX)?);
+                let first = crate::geom::Pos::new(side("left", 0)?, side("top", 0)?);
+                let last =
+                    crate::geom::Pos::new(side("right", i32::MAX)?, side("bottom", i32::MAX)?);
                 feed::entities(&still(&world, name)?, first, last)
             }
             ["api", "maps", name, "handles", handle] => {

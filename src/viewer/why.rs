@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::api::Subject;
 use super::http::Response;
-use crate::World;
 use crate::cells::{Eye, Scene, Seen};
+use crate::runtime::World;
 use crate::view::{Holding, Link, Survey};
 
 /// A name for programs, and a sentence about "A" and "B" for people.
@@ -36,7 +36,7 @@ pub(super) fn sees(world: &mut World, viewer: u64, subject: u64) -> Result<Respo
         (Some(a), Some(b)) => {
             let (is_told, causes) = match &viewer.holding {
                 Some(holding) => delivery(holding, b),
-                None if a.motion.kind() == crate::Kind::Player => {
+                None if a.motion.kind() == crate::entity::Kind::Player => {
                     let text = "A shard is late, so what A's client holds is not known.";
                     (true, Some(("late", text.to_owned())))
                 }

@@ -125,3 +125,24 @@ fn real_maps_fill_their_spawn_areas_and_are_joined_by_their_warps() {
     assert_eq!(game.world.map_of(player), Some(other));
     assert_eq!(there.tile_of(game.pos(player)), warp.destination());
 }
+
+#[test]
+fn walkers_from_more_maps_than_a_queue_holds_all_come_through_their_portals_at_once() {
+    let mut game = Game::new();
+    let mut map = cellar();
+    map.add_portal(Portal::new(Rect::new(128, 96, 32, 32), "ground", Tile::new(2, 3))).unwrap();
+    let mut send_off = |n: u64| {
+        let instance = game.world.open_map(&map, MapOptions::new().name(n.to_string())).unwrap();
+        // Ids that are equal modulo 4 walk in the same tick.
+        let spawn = nearcast::Spawn::new(4 * n, nearcast::Kind::Player, instance, at(112, 112));
+        let player = game.world.spawn(spawn).unwrap();
+        game.world.walk_to(player, at(140, 112)).unwrap();
+        player
+    };
+    let players: Vec<_> = (0..100).map(&mut send_off).collect();
+    game.until(10, |game| game.world.map_of(players[0]) == Some(game.map));
+    for (x, &player) in (0..).zip(&players) {
+        game.world.place(player, at(x, 7)).unwrap();
+        assert_eq!(game.pos(player), at(x, 7));
+    }
+}

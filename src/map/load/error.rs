@@ -49,8 +49,8 @@ impl Fault {
     }
 }
 
-impl From<crate::Error> for Fault {
-    fn from(error: crate::Error) -> Fault {
+impl From<crate::error::Error> for Fault {
+    fn from(error: crate::error::Error) -> Fault {
         Fault::new(error)
     }
 }

@@ -7,7 +7,7 @@ pub enum Tls {}
 
 impl Tls {
     #[cfg(feature = "cli")]
-    pub(crate) fn from_pem(_: impl AsRef<[u8]>, _: impl AsRef<[u8]>) -> crate::Result<Tls> {
+    pub(crate) fn from_pem(_: impl AsRef<[u8]>, _: impl AsRef<[u8]>) -> crate::error::Result<Tls> {
         Err(left_out())
     }
 
@@ -21,7 +21,7 @@ pub(crate) enum Trust {}
 
 #[cfg(feature = "cli")]
 impl Trust {
-    pub(crate) fn new(_: &[u8], _: &str) -> crate::Result<Trust> {
+    pub(crate) fn new(_: &[u8], _: &str) -> crate::error::Result<Trust> {
         Err(left_out())
     }
 
@@ -31,8 +31,8 @@ impl Trust {
 }
 
 #[cfg(feature = "cli")]
-fn left_out() -> crate::Error {
-    crate::Error::Invalid("this build has no TLS; build with the `tls` feature".to_owned())
+fn left_out() -> crate::error::Error {
+    crate::error::Error::Invalid("this build has no TLS; build with the `tls` feature".to_owned())
 }
 
 pub(super) enum Tunnel {}
