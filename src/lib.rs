@@ -45,11 +45,11 @@ mod map;
 mod metrics;
 mod movement;
 mod npc;
+mod prefetch;
 #[cfg(loom)]
 #[doc(hidden)]
 pub mod probe;
 mod record;
-mod prefetch;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod replay;
