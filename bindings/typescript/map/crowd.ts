@@ -12,7 +12,7 @@ const LONGEST_GLIDE_PX = 320;
 const TAIL_MS = 420;
 const REACH_PX = 14;
 /** From few to many. */
-const HEAT = ["#1b3a6b", "#2779b8", "#3fc1c0", "#ffd166", "#fff6e0"];
+const HEAT = ["#2358a800", "#2779b878", "#3fc1c0b8", "#ffd166e0", "#fff6e0f0"];
 
 export class Dot {
   kind = 0;
@@ -95,19 +95,27 @@ export class Crowd {
 const heatRamp = ((): Uint32Array => {
   const pen = newPen(256, 1);
   const ramp = (pen.fillStyle = pen.createLinearGradient(0, 0, 256, 0));
-  HEAT.forEach((colour, index) => ramp.addColorStop(index / (HEAT.length - 1), index ? colour : `${colour}60`));
+  HEAT.forEach((colour, index) => ramp.addColorStop(index / (HEAT.length - 1), colour));
   pen.fillRect(0, 0, 256, 1);
   return new Uint32Array(pen.getImageData(0, 0, 256, 1).data.buffer);
 })();
+
+/** Along one axis, whose `length` cells are `stride` apart. */
+function blur(cells: Float32Array, stride: number, length: number): Float32Array {
+  return cells.map((own, index) => {
+    const at = Math.floor(index / stride) % length;
+    const [before, after] = [at > 0 ? cells[index - stride] : own, at < length - 1 ? cells[index + stride] : own];
+    return ((before ?? 0) + 2 * own + (after ?? 0)) / 4;
+  });
+}
 
 /** On a logarithmic scale, so that one packed square does not black out the rest. */
 function paintDensity(counts: Uint16Array, columns: number, rows: number): HTMLCanvasElement {
   const [pen, image] = [newPen(columns, rows), new ImageData(columns, rows)];
   const pixels = new Uint32Array(image.data.buffer);
-  const top = Math.log(counts.reduce((most, count) => Math.max(most, count), 16));
-  counts.forEach((count, index) => {
-    if (count > 0) pixels[index] = heatRamp[Math.floor((255 * Math.log(count)) / top)] ?? 0;
-  });
+  const spread = blur(blur(Float32Array.from(counts), 1, columns), columns, rows);
+  const top = Math.log1p(spread.reduce((most, count) => Math.max(most, count), 8));
+  spread.forEach((count, index) => (pixels[index] = heatRamp[Math.floor((255 * Math.log1p(count)) / top)] ?? 0));
   pen.putImageData(image, 0, 0);
   return pen.canvas;
 }

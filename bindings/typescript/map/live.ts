@@ -5,8 +5,9 @@ import type { Camera } from "./camera.js";
 import type { Crowd, Dot } from "./crowd.js";
 import { type Pen, clear, count } from "./dom.js";
 import { BAD, FIRE, GOLD, GOOD, INK, KINDS, label, shardColour } from "./look.js";
+import { drawSpecks } from "./specks.js";
 
-/** With more than this, dots are plain squares with no tail, which keeps 20,000 smooth. */
+/** With more than this, dots are specks with no tail. */
 const FINE_DOTS = 2500;
 const MOST_RAYS = 150;
 const MOST_LABELS = 40;
@@ -35,7 +36,8 @@ export function drawLive(pen: Pen, scene: Scene): void {
   if (selection) drawWindow(pen, scene, selection);
   drawHazards(pen, scene);
   if (crowd.density) pen.drawImage(crowd.density.picture, ...camera.box(crowd.density.box));
-  drawDots(pen, scene);
+  else if (crowd.count > FINE_DOTS) drawSpecks(pen, camera, crowd, selection?.held);
+  else drawDots(pen, scene);
   drawSeams(pen, scene);
   if (selection) drawSelection(pen, scene, selection);
 }
@@ -110,11 +112,6 @@ function drawDots(pen: Pen, { camera, crowd, selection }: Scene): void {
   for (const { colour, isLit, dots } of groups.reverse()) {
     pen.fillStyle = colour;
     pen.globalAlpha = isLit ? 1 : 0.8;
-    if (crowd.count > FINE_DOTS) {
-      const side = Math.round(Math.max(2, Math.min(16 * camera.scale, 6)));
-      for (const { x, y } of dots) pen.fillRect(Math.round(camera.x(x) - side / 2), Math.round(camera.y(y) - side / 2), side, side);
-      continue;
-    }
     stroke(pen, `${colour}48`, radius * 1.1, [], () => dots.forEach(({ x, y, tailX, tailY }) => {
       pen.moveTo(camera.x(tailX), camera.y(tailY));
       pen.lineTo(camera.x(x), camera.y(y));

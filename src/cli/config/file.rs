@@ -82,6 +82,9 @@ impl Reader<'_> {
     }
 
     fn sections(&mut self, config: &mut Config, root: &DeTable<'_>) {
+        if root.is_empty() {
+            tracing::warn!("{} has no settings in it", self.path.display());
+        }
         let sections = keys::sections();
         for (name, offset, value) in self.entries(root) {
             let is_heading = |it: &DeValue<'_>| match it.as_array() {
