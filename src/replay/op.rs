@@ -175,6 +175,7 @@ impl Line {
         })?;
         let mut keys: Map<String, Value> =
             object.into_iter().map(|(key, value)| (key.to_ascii_lowercase(), value)).collect();
+        keys.values_mut().for_each(drop_zero_fractions);
         let mut take_name = |key: &str| match keys.remove(key) {
             None | Some(Value::Null) => Ok(None),
             Some(Value::String(name)) => Ok(Some(name)),
@@ -190,5 +191,19 @@ impl Line {
                 .replacen(" field", " key", 1)
         })?;
         Ok(Line { map, op })
+    }
+}
+
+/// Many languages write 32 as `32.0`. Past 2⁵³ such a number may have been rounded, and is refused.
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(keys) => keys.values_mut().for_each(drop_zero_fractions),
+        _ => {
+            let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() < 2_f64.powi(53);
+            if let Some(number) = value.as_f64().filter(is_whole) {
+                *value = (number as i64).into();
+            }
+        }
     }
 }

@@ -25,11 +25,12 @@ fn the_tour_prints_what_its_comments_say_on_any_number_of_shards() {
 }
 
 #[test]
-fn a_script_reads_the_same_with_a_bom_crlf_and_capitals() {
+fn a_script_reads_the_same_with_a_bom_crlf_capitals_and_zero_fractions() {
     let clean = format!("{START}{{\"op\":\"tick\"}}");
     let saved = format!("\u{FEFF}{}\r\n \r\n", clean.replace('\n', " \r\n"))
         .replace("\"op\":\"spawn\"", "\"Op\":\"SPAWN\"")
-        .replace("player", "Player");
+        .replace("player", "Player")
+        .replace("7680", "7680.0");
     assert_eq!(replay(saved, 1).unwrap(), replay(clean, 1).unwrap());
 }
 
