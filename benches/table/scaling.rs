@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use nearcast::World;
 use nearcast::workload::{Crowd, Walkers, Workload, median};
+use nearcast::{ShardStats, World};
 
 use crate::measure::{Outcome, cores, live_heap};
 use crate::plot::{self, Line};
@@ -126,17 +126,16 @@ pub fn rebalance(report: &mut Report) -> Outcome<()> {
             let start = crowd.world().0.stats();
             crowd.plan();
             crowd.tick()?;
-            if tick < settling_ticks {
-                continue;
+            // Ticks go by the clock, and a worker that is behind must not be given more.
+            let is_behind = |shard: &ShardStats| shard.queued > 0 || shard.ticks_behind > 0;
+            while crowd.world().0.stats().iter().any(is_behind) {
+                std::thread::sleep(TICK / 25);
             }
-            for ((times, end), start) in times.iter_mut().zip(crowd.world().0.stats()).zip(start) {
-                times.push((end.busy_time - start.busy_time).as_secs_f64());
-            }
-            let (world, map) = crowd.world();
-            let (seams, positions) = (world.seams(map), crowd.walkers().positions());
-            for frame in world.frames() {
-                let y = positions[frame.player() as usize].y;
-                bytes[seams.partition_point(|&seam| seam <= y)] += frame.len() as f64;
+            if tick >= settling_ticks {
+                for (start, end) in start.iter().zip(crowd.world().0.stats()) {
+                    times[end.shard].push((end.busy_time - start.busy_time).as_secs_f64());
+                    bytes[end.shard] += (end.frame_bytes - start.frame_bytes) as f64;
+                }
             }
         }
         for (what, work) in
