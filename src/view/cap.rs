@@ -15,9 +15,19 @@ pub(super) struct Chooser {
     favoured: Vec<(Reverse<u8>, Rank)>,
 }
 
-/// Puts the `count` nearest first, and returns the squared distance of the last of them.
-fn nearest_first(ranks: &mut [Rank], count: usize) -> u64 {
-    count.checked_sub(1).map_or(0, |last| ranks.select_nth_unstable(last).1.distance_squared())
+/// What breaks a tie. A rank's own index would depend on where the seams are.
+fn id_of(stage: &Stage<'_>, crowd: &Crowd, rank: &Rank) -> u64 {
+    stage.now.parts.at(crowd.places[rank.index()]).profile().id
+}
+
+/// Puts the `count` nearest first, ties to the lower id, and returns the last one's squared distance.
+fn nearest_first(stage: &Stage<'_>, crowd: &Crowd, ranks: &mut [Rank], count: usize) -> u64 {
+    let Some(last) = count.checked_sub(1) else { return 0 };
+    let last = ranks.select_nth_unstable(last).1.distance_squared();
+    if ranks[count..].iter().any(|rank| rank.distance_squared() == last) {
+        ranks.sort_unstable_by_key(|rank| (rank.distance_squared(), id_of(stage, crowd, rank)));
+    }
+    last
 }
 
 impl Chooser {
@@ -42,23 +52,27 @@ impl Chooser {
     ) -> u64 {
         crowd.search(gaze, count, guess, &mut self.found);
         let count = count.min(self.found.len());
-        let last = nearest_first(&mut self.found, count);
-        if self.found[count..].iter().any(|rank| rank.distance_squared() == last) {
-            let id = |rank: &Rank| stage.now.parts.at(crowd.places[rank.index()]).profile().id;
-            self.found.sort_unstable_by_key(|rank| (rank.distance_squared(), id(rank)));
-        }
+        let last = nearest_first(stage, crowd, &mut self.found, count);
         self.choose_found(crowd, count, mark::CLOSE);
         last
     }
 
     /// Chooses up to `room` of those with a priority, the highest and then the nearest first.
-    pub(super) fn choose_favoured(&mut self, crowd: &mut Crowd, gaze: Gaze, room: usize) {
+    pub(super) fn choose_favoured(
+        &mut self,
+        stage: &Stage<'_>,
+        crowd: &mut Crowd,
+        gaze: Gaze,
+        room: usize,
+    ) {
         let open = crowd.favoured.iter().filter(|it| crowd.is_open(it.0 as usize, gaze.sees));
         self.favoured.clear();
         self.favoured
             .extend(open.map(|&(it, high)| (Reverse(high), crowd.rank(gaze.eye, it as usize))));
         if self.favoured.len() > room {
-            self.favoured.select_nth_unstable(room);
+            self.favoured.select_nth_unstable_by_key(room, |(priority, rank)| {
+                (*priority, rank.distance_squared(), id_of(stage, crowd, rank))
+            });
         }
         for index in 0..self.favoured.len().min(room) {
             self.choose(crowd, self.favoured[index].1, 0);
@@ -68,6 +82,7 @@ impl Chooser {
     /// Makes the `kept` ones, which are marked as wanted, into exactly `room`, or all that there are.
     pub(super) fn fit(
         &mut self,
+        stage: &Stage<'_>,
         crowd: &mut Crowd,
         (gaze, guess): (Gaze, u32),
         kept: &mut [Rank],
@@ -77,18 +92,21 @@ impl Chooser {
             if vacant > 0 {
                 crowd.search(gaze, vacant, guess, &mut self.found);
                 let count = vacant.min(self.found.len());
-                nearest_first(&mut self.found, count);
+                nearest_first(stage, crowd, &mut self.found, count);
                 self.choose_found(crowd, count, 0);
             }
         } else if kept.len() - room <= 3 {
-            for _ in room..kept.len() {
-                let is_wanted = |rank: &&Rank| crowd.marks[rank.index()] & mark::WANTED != 0;
-                if let Some(farthest) = kept.iter().filter(is_wanted).max() {
-                    crowd.marks[farthest.index()] &= !mark::WANTED;
-                }
+            for last in (room..kept.len()).rev() {
+                let left = &mut kept[..=last];
+                let farthest = left.iter().map(|rank| rank.distance_squared()).fold(0, u64::max);
+                let tied = (0..left.len()).filter(|&at| left[at].distance_squared() == farthest);
+                let id = |&at: &usize| id_of(stage, crowd, &left[at]);
+                let loser = tied.max_by(|a, b| id(a).cmp(&id(b))).unwrap_or(last);
+                left.swap(loser, last);
+                crowd.marks[left[last].index()] &= !mark::WANTED;
             }
         } else {
-            nearest_first(kept, room);
+            nearest_first(stage, crowd, kept, room);
             kept[room..].iter().for_each(|rank| crowd.marks[rank.index()] &= !mark::WANTED);
         }
     }

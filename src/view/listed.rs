@@ -101,7 +101,7 @@ impl Lister {
             rest.reach = ((close as f32).sqrt() * 1.2) as u32;
         }
         if let (Some(cap), Some(places)) = (cap, places) {
-            chooser.choose_favoured(crowd, gaze, places - chooser.chosen.len());
+            chooser.choose_favoured(stage, crowd, gaze, places - chooser.chosen.len());
             if places > chooser.chosen.len() {
                 rest.inner = rest.inner.max(rest.reach / 2);
                 too_far =
@@ -111,7 +111,13 @@ impl Lister {
         let owes = self.match_up(stage, (gaze, own), (told, rest), (4 * close, too_far));
         let (crowd, chooser) = (&mut self.crowd, &mut self.chooser);
         if let Some(places) = places {
-            chooser.fit(crowd, (gaze, rest.reach), &mut self.kept, places - chooser.chosen.len());
+            chooser.fit(
+                stage,
+                crowd,
+                (gaze, rest.reach),
+                &mut self.kept,
+                places - chooser.chosen.len(),
+            );
         } else {
             for index in 0..crowd.all.len() {
                 if crowd.is_open(index, gaze.sees) {

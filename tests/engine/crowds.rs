@@ -143,3 +143,14 @@ fn frames_carry_a_checksum_from_time_to_time() {
     };
     assert!((5..=20).contains(&(0..1000).filter(is_checked).count()));
 }
+
+#[test]
+fn a_tie_at_the_edge_of_a_capped_view_goes_to_the_lower_id() {
+    let (mut game, player, _) = queue_of(20);
+    (21..=40).rev().for_each(|id| _ = game.npc(id, at(1000, SEAM + [-300, 300][id as usize % 2])));
+    for cap in [35, 33, 25, 28] {
+        game.world.set_cap(player, Some(cap)).unwrap();
+        game.tick();
+        assert_eq!(game.sees(player), (1..=cap.into()).collect::<Vec<u64>>());
+    }
+}

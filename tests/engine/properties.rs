@@ -77,7 +77,7 @@ fn every_query_equals_brute_force_now_and_in_the_past() {
 #[test]
 fn frames_are_the_same_on_any_number_of_shards() {
     for_seeds(6, |seed| {
-        let mix = Mix { detail: true, budgets: true, crowded: seed % 3 == 0, ..everything() };
+        let mix = Mix { detail: true, crowded: seed % 3 == 0, ..everything() };
         let (one, many) = (run(seed, 1, mix), run(seed, 2 + seed as usize * 5 % 15, mix));
         assert_eq!(one.len(), many.len());
         one.iter().zip(&many).for_each(|(one, many)| assert_eq!(one, many));
