@@ -113,11 +113,16 @@ pub fn memory(report: &mut Report, workload: Workload) -> Outcome<()> {
     Ok(())
 }
 
-/// Four shards share one real-time worker, so that none is timed while another has its core.
+/// In real time, on no more workers than cores, so that no shard is timed while another has its core.
 pub fn rebalance(report: &mut Report) -> Outcome<()> {
     const SHARDS: usize = 4;
     const TICK: Duration = Duration::from_millis(25);
-    let world = World::builder().shards(SHARDS).threads(1).tick(TICK).frames(true).real_time()?;
+    let world = World::builder()
+        .shards(SHARDS)
+        .threads(cores().clamp(2, SHARDS))
+        .tick(TICK)
+        .frames(true)
+        .real_time()?;
     let mut crowd = Crowd::new(world, SHARDS, Walkers::gathered(Workload::CITY, 0.8))?;
     for (when, settling_ticks, target) in [("before", 6, Target::None), ("after", 90, AtMost(1.3))]
     {
