@@ -145,5 +145,7 @@ pub enum Event {
         entity: Entity,
         /// Why.
         error: Error,
+        /// What `World::set_tag` had set when the command was given.
+        tag: u64,
     },
 }

@@ -66,6 +66,12 @@ impl World {
         Ok(Query { source: Source::Finished(scene), site: Cow::Owned(site), routes, tick })
     }
 
+    /// One entity as [`World::query`] shows it, on whichever map it is. None if that does not show it:
+    /// it is gone or killed, or in real time its first tick on the map has not finished.
+    pub fn find(&self, entity: Entity) -> Option<Found> {
+        self.query(self.map_of(entity)?).ok()?.get(entity)
+    }
+
     /// A map as it was at the end of the tick `ticks_ago` before its last finished one, to judge a hit
     /// as a lagging attacker saw it. It needs [`MapOptions::history`](crate::MapOptions::history).
     /// Walls are as they are now.

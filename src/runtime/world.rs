@@ -50,6 +50,7 @@ pub struct World {
     atlas: Shared<Atlas>,
     pub(super) driver: Driver,
     batches: Vec<Shared<Batch>>,
+    tag: u64,
 }
 
 impl World {
@@ -61,7 +62,7 @@ impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
         let core = Core { env, directory, opened_maps: Mutex::new(0), shards, counter: 1.into() };
-        World { core: Arc::new(core), atlas, driver, batches: Vec::new() }
+        World { core: Arc::new(core), atlas, driver, batches: Vec::new(), tag: 0 }
     }
 
     /// The same real-time world, for another thread to command and query. Ticks, events and
@@ -71,7 +72,13 @@ impl World {
             return Err(Error::Invalid("only a real-time world can be shared".into()));
         };
         let (core, atlas) = (Arc::clone(&self.core), Shared::clone(&self.atlas));
-        Ok(World { core, atlas, driver: Driver::RealTime(driver.share()), batches: Vec::new() })
+        Ok(World {
+            core,
+            atlas,
+            driver: Driver::RealTime(driver.share()),
+            batches: Vec::new(),
+            tag: 0,
+        })
     }
 
     /// Runs a tick, or in real time waits for the next one to finish, and returns its events.
@@ -152,6 +159,12 @@ impl World {
         }
     }
 
+    /// Marks the commands given from now on, so that an [`Event::Refused`] says which it is about.
+    /// It is 0 at first, and in each clone. Any other number costs a queued command an allocation.
+    pub fn set_tag(&mut self, tag: u64) {
+        self.tag = tag;
+    }
+
     /// The entity that has this id now.
     pub fn entity(&self, id: u64) -> Option<Entity> {
         let entity = self.core.directory.get(&self.core.env.routes, id)?;
@@ -193,6 +206,10 @@ impl World {
 
     #[inline]
     pub(super) fn command(&mut self, entity: Entity, action: Action) -> Result<()> {
+        let action = match (self.tag, &self.driver) {
+            (0, _) | (_, Driver::Stepped(_)) => action,
+            (tag, Driver::RealTime(_)) => Action::Tagged(tag, Box::new(action)),
+        };
         let (core, atlas) = (&*self.core, &mut self.atlas);
         route(&core.env, atlas, &mut self.driver, Command { entity, action })
     }

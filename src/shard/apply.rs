@@ -15,6 +15,7 @@ impl Shard {
     /// Takes a command that was counted as in flight, and applies it now or once its entity is here.
     pub(super) fn receive(&mut self, command: Command) {
         let entity = command.entity;
+        let tag = if let Action::Tagged(tag, _) = command.action { tag } else { 0 };
         let result = match (self.slot_of(entity), command.action) {
             (Some(slot), action) => self.apply(slot, action),
             (None, Action::Spawn(spawn))
@@ -34,7 +35,7 @@ impl Shard {
         };
         self.env.routes.delivered(entity.handle);
         if let Err(error) = result {
-            self.emit(Event::Refused { entity, error });
+            self.emit(Event::Refused { entity, error, tag });
         }
     }
 
@@ -139,6 +140,7 @@ impl Shard {
             Action::Link(action) => self.link(slot, action)?,
             #[cfg(feature = "admin")]
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
+            Action::Tagged(_, action) => self.apply(slot, *action)?,
         }
         if let Some((entity, outcome)) = note {
             self.write_note(entity, outcome);

@@ -56,6 +56,8 @@ pub(crate) enum Action {
     /// Asks what a player's client holds, and changes nothing.
     #[cfg(feature = "admin")]
     Probe(Arc<std::sync::OnceLock<crate::view::Holding>>),
+    /// A queued action, and the number that its refusal must carry.
+    Tagged(u64, Box<Action>),
 }
 
 /// What only a server asks.

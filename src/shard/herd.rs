@@ -270,6 +270,7 @@ impl Shard {
         (life.is_stuck, life.waited) = (true, 0);
         if std::mem::take(&mut life.is_sent) {
             self.emit(Event::Refused {
+                tag: 0,
                 entity: self.store.entity(slot),
                 error: Error::NoPath { to },
             });
