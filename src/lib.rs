@@ -27,6 +27,9 @@
 //! # }
 //! ```
 
+#[cfg(feature = "net")]
+#[doc(hidden)]
+pub mod backend;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod bots;
@@ -73,6 +76,9 @@ mod wire;
 #[doc(hidden)]
 pub mod workload;
 
+#[cfg(feature = "net")]
+#[doc(inline)]
+pub use backend::{Backend, BackendBuilder};
 pub use cells::{Eye, Sight};
 pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use error::{Error, Result};

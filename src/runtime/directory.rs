@@ -105,6 +105,11 @@ impl Directory {
         self.ids.get(&key(id)).map(|held| routes.current(id, *held & !RESPAWNS))
     }
 
+    #[cfg(feature = "net")]
+    pub(crate) fn ids(&self) -> impl Iterator<Item = u64> {
+        self.ids.iter().map(|held| u64::from(held.key()[1]) << 32 | u64::from(held.key()[0]))
+    }
+
     pub(crate) fn respawns(&self, entity: Entity) -> bool {
         self.ids.get(&key(entity.id)).is_some_and(|held| *held == entity.handle | RESPAWNS)
     }

@@ -1,4 +1,4 @@
-//! What a server needs of a real-time world, beyond what the game has.
+//! What a server and a backend link need of a real-time world, beyond what the game has.
 
 use super::world::{Driver, World};
 use crate::entity::Entity;
@@ -76,5 +76,31 @@ impl World {
     pub(crate) fn client_message(&mut self, player: Entity, bytes: &[u8]) -> Result<()> {
         within_limit("a message in bytes", bytes.len(), limits::MESSAGE_BYTES)?;
         self.command(player, Action::Link(LinkAction::Message(bytes.into())))
+    }
+
+    /// Up to `count` of the ids that are in use, the lowest after `after`, in order. Some may be of
+    /// entities that have just gone with their map.
+    pub(crate) fn ids(&self, after: Option<u64>, count: usize) -> Vec<u64> {
+        let mut ids: Vec<u64> = self.core.directory.ids().filter(|&id| Some(id) > after).collect();
+        if count < ids.len() {
+            ids.select_nth_unstable(count);
+            ids.truncate(count);
+        }
+        ids.sort_unstable();
+        ids
+    }
+
+    /// A tick whose end shows all the commands given so far. A change of map takes the extra one.
+    pub(crate) fn settling_tick(&self) -> u64 {
+        self.next_tick() + 1
+    }
+
+    /// Whether every shard has got this far. [`World::now`] does not wait for a late one.
+    pub(crate) fn has_reached(&self, tick: u64) -> bool {
+        self.with_atlas(|atlas| {
+            atlas.open_sites().all(|site| {
+                site.timeline.finished() >= tick && site.published_ticks().all(|it| it >= tick)
+            })
+        })
     }
 }

@@ -2,6 +2,8 @@
 #![allow(warnings, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 
 #[rustfmt::skip]
+pub(crate) mod backend;
+#[rustfmt::skip]
 pub(crate) mod client;
 #[rustfmt::skip]
 pub(crate) mod frame;
