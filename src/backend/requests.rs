@@ -81,7 +81,7 @@ impl Desk {
             | Body::SetSeams => maps::edit(world, request),
             Body::Spawn => spawn(world, request),
             Body::PlaceAll => place_all(world, body(request.body_as_place_all())?, progress),
-            Body::Send => send(world, request),
+            Body::Tell => send(world, request),
             Body::Settle => {
                 let tick = *progress.settles_in.get_or_insert_with(|| world.settling_tick());
                 if world.has_reached(tick) { Ok(()) } else { Err(Error::Busy) }
@@ -129,7 +129,7 @@ fn place_all(world: &mut World, all: schema::PlaceAll<'_>, progress: &mut Progre
 }
 
 fn send(world: &mut World, request: Request<'_>) -> Result<()> {
-    let send = body(request.body_as_send())?;
+    let send = body(request.body_as_tell())?;
     let audience = match send.to() {
         schema::Audience::Player => Audience::Player(entity_with(world, request.entity())?),
         schema::Audience::Viewers => Audience::Viewers(entity_with(world, request.entity())?),

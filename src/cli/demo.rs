@@ -52,7 +52,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     serve::announce(&server, Some(&admin));
 
     let (began, mut progress) = (Instant::now(), Progress::new());
-    let outcome = serve::drive(&mut world, &server, |world, events| {
+    let outcome = serve::drive(&mut world, &server, None, |world, events| {
         game.play(world, events);
         let (counters, seconds) = (bots.counters(), began.elapsed().as_secs());
         progress.show(format_args!(

@@ -41,7 +41,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let roots = args.server_ca.as_deref().map(listen::read_small).transpose()?;
     let upstream = Upstream {
         address: args.connect,
-        secret: secret.ok_or_else(missing_secret)?,
+        secret: secret.ok_or_else(|| listen::missing_secret("gateway", SECRET_VARIABLE))?,
         trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
     };
     let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, &upstream)?;
@@ -57,10 +57,4 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         Err(error) => tracing::error!("{error}"),
     }
     Ok(ExitCode::FAILURE)
-}
-
-pub(super) fn missing_secret() -> Failure {
-    Failure::new(format!(
-        "a gateway link needs a secret: give --gateway-secret-file or set {SECRET_VARIABLE}"
-    ))
 }

@@ -117,6 +117,12 @@ pub(super) fn secret(file: Option<&Path>, variable: &str) -> Result<Option<Secre
     Secret::new(text.trim_start_matches('\u{feff}').trim().as_bytes()).map(Some).context(source)
 }
 
+pub(super) fn missing_secret(link: &str, variable: &str) -> Failure {
+    Failure::new(format!(
+        "a {link} link needs a secret: give --{link}-secret-file or set {variable}"
+    ))
+}
+
 /// Prints a line for each address, TCP clients' first.
 pub(super) fn announce(tcp: &[SocketAddr], websocket: &[SocketAddr], gateway: Option<SocketAddr>) {
     let mut out = std::io::stdout().lock();

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use super::config::Flags;
 use super::listen::{self, StopSignal};
 use super::{Failure, record};
-use crate::{Admin, Error, Event, Server, World};
+use crate::{Admin, Backend, Error, Event, Server, World};
 
 /// Run the server; with no settings, guests join the built-in map on loopback
 ///
@@ -30,10 +30,15 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;
     let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;
     admin.iter().for_each(|admin| admin.watch(&server));
+    let backend = plan.backend().map(|backend| backend.start(&world)).transpose()?;
     listen::raise_descriptor_limit();
     let stop = StopSignal::install()?;
     announce(&server, admin.as_ref());
-    let outcome = drive(&mut world, &server, |_, _| !stop.has_come());
+    if let Some(backend) = &backend {
+        let _ = writeln!(std::io::stdout(), "backend on {}", backend.address());
+    }
+    let outcome = drive(&mut world, &server, backend.as_ref(), |_, _| !stop.has_come());
+    let outcome = outcome.and(backend.map_or(Ok(()), Backend::shutdown));
     Ok(finish(outcome, server, world))
 }
 
@@ -47,20 +52,26 @@ pub(super) fn announce(server: &Server, admin: Option<&Admin>) {
     }
 }
 
-/// Gives `go_on` each tick's events until it says no, a worker panics or an I/O thread fails.
+/// Gives each tick's events to the backend, or else to `go_on`, until that says no, a worker panics or
+/// an I/O thread fails.
 pub(super) fn drive(
     world: &mut World,
     server: &Server,
+    backend: Option<&Backend>,
     mut go_on: impl FnMut(&mut World, Vec<Event>) -> bool,
 ) -> crate::Result<()> {
-    while server.is_running() {
-        let events = match world.tick() {
-            Err(lost @ Error::EventsLost { .. }) => {
+    while server.is_running() && backend.is_none_or(Backend::is_running) {
+        let mut events = match world.tick() {
+            Err(lost @ Error::EventsLost { count }) => {
+                backend.inspect(|backend| backend.forward_lost(count));
                 tracing::warn!("{lost}");
                 Vec::new()
             }
             events => events?,
         };
+        if let Some(backend) = backend {
+            backend.forward(world.now(), std::mem::take(&mut events));
+        }
         if !go_on(world, events) {
             break;
         }
@@ -104,7 +115,7 @@ mod tests {
         let beside = client.view().me().unwrap().pos;
         world.spawn(Spawn::new(1, Kind::Monster, map, beside).behaviour(Bomb)).unwrap();
 
-        let outcome = drive(&mut world, &server, |world, _| world.now() < 2000);
+        let outcome = drive(&mut world, &server, None, |world, _| world.now() < 2000);
         assert!(
             outcome.as_ref().is_err_and(|error| error.to_string().contains("a bug in the game"))
         );

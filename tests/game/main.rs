@@ -1,12 +1,25 @@
 //! Games on the world: the arena example, in process and over the backend link, and the link itself.
 
+#[macro_use]
+mod peer;
+
 #[path = "../../examples/arena.rs"]
 #[expect(dead_code, reason = "its `main`")]
 mod arena;
 mod calls;
+mod command;
+mod connection;
 mod play;
+mod remote;
+mod requests;
+#[path = "../../src/wire/generated/mod.rs"]
+mod schema;
+mod stage;
+mod state;
+
+use std::time::Duration;
 
 const SECRET: &str = "a secret for games in tests";
 /// Only a failing test waits this long.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
-const TICK: std::time::Duration = std::time::Duration::from_millis(10);
+const PATIENCE: Duration = Duration::from_secs(30);
+const TICK: Duration = Duration::from_millis(10);

@@ -1,12 +1,12 @@
 //! One match of the arena, played by bots over TCP. It knows the rules and not who enforces them.
 
 use std::net::SocketAddr;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use nearcast::client::Client;
 use nearcast::{Kind, Mode, Pos, Server, Step, TokenKey, World};
+use parking_lot::FairMutex;
 
 use crate::arena::Arena;
 use crate::{PATIENCE, SECRET, TICK};
@@ -137,16 +137,15 @@ fn bots_play_the_arena_over_tcp() {
     let key = key.unwrap();
     let server = Server::builder().listen(([127, 0, 0, 1], 0)).logins(key.clone());
     let server = server.start(&world).unwrap();
-    let (arena, is_over) = (Mutex::new(Arena::new(world, key).unwrap()), AtomicBool::new(false));
+    let (arena, is_over) =
+        (FairMutex::new(Arena::new(world, key).unwrap()), AtomicBool::new(false));
     std::thread::scope(|scope| {
         scope.spawn(|| {
             while !is_over.load(Relaxed) {
-                arena.lock().unwrap().tick().unwrap();
-                // The lock is not fair, and logins need it.
-                std::thread::sleep(TICK / 4);
+                arena.lock().tick().unwrap();
             }
         });
         let _stop = StopOnDrop(&is_over);
-        play(server.addresses()[0], |name| arena.lock().unwrap().log_in(name).unwrap(), || {});
+        play(server.addresses()[0], |name| arena.lock().log_in(name).unwrap(), || {});
     });
 }

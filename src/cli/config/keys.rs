@@ -77,6 +77,8 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("tls.key", |it, v| set(&mut it.tls_key, v.file())),
         ("gateway.listen", |it, v| set(&mut it.gateway, address(v.text()?))),
         ("gateway.secret_file", |it, v| set(&mut it.gateway_secret, v.file())),
+        ("backend.listen", |it, v| set(&mut it.backend, Ok(private_address(v.text()?)?))),
+        ("backend.secret_file", |it, v| set(&mut it.backend_secret, v.file())),
         ("admin.listen", |it, v| set(&mut it.admin, Ok(private_address(v.text()?)?))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
         ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),

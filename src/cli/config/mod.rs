@@ -51,6 +51,12 @@ pub(super) struct Flags {
     /// The secret that gateways must show [default: $NEARCAST_GATEWAY_SECRET]
     #[arg(long, value_name = "FILE")]
     gateway_secret_file: Option<PathBuf>,
+    /// Where a game in another process connects; a port alone means loopback
+    #[arg(long, value_name = "ADDR", value_parser = value::private_address)]
+    backend: Option<SocketAddr>,
+    /// The secret that the game must show [default: $NEARCAST_BACKEND_SECRET]
+    #[arg(long, value_name = "FILE")]
+    backend_secret_file: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -71,6 +77,8 @@ struct Config {
     tls_key: Option<File>,
     gateway: Option<SocketAddr>,
     gateway_secret: Option<File>,
+    backend: Option<SocketAddr>,
+    backend_secret: Option<File>,
     admin: Option<SocketAddr>,
     admin_hosts: Vec<String>,
     stall_after: Option<Duration>,
@@ -150,6 +158,10 @@ impl Flags {
         if let Some(path) = self.gateway_secret_file.clone() {
             config.gateway_secret = Some(File { path, origin: "--gateway-secret-file".into() });
         }
+        config.backend = self.backend.or(config.backend);
+        if let Some(path) = self.backend_secret_file.clone() {
+            config.backend_secret = Some(File { path, origin: "--backend-secret-file".into() });
+        }
         Ok(())
     }
 }
@@ -166,6 +178,7 @@ impl Config {
         let secrets = [
             (plan::LOGIN_SECRET, &mut self.login_secret),
             (super::gateway::SECRET_VARIABLE, &mut self.gateway_secret),
+            (plan::BACKEND_SECRET, &mut self.backend_secret),
         ];
         for (variable, file) in secrets {
             file.take_if(|_| std::env::var_os(variable).is_some());

@@ -9,11 +9,12 @@ use crate::server::front::Front;
 use crate::server::transport::Tls;
 use crate::session::Secret;
 use crate::{
-    Admin, AdminBuilder, Map, MapId, MapOptions, Server, ServerBuilder, Sight, TokenKey, World,
-    WorldBuilder,
+    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, MapOptions, Server, ServerBuilder,
+    Sight, TokenKey, World, WorldBuilder,
 };
 
 pub(super) const LOGIN_SECRET: &str = "NEARCAST_LOGIN_SECRET";
+pub(super) const BACKEND_SECRET: &str = "NEARCAST_BACKEND_SECRET";
 
 /// Settings whose files have all been read.
 pub(in crate::cli) struct Plan {
@@ -22,6 +23,7 @@ pub(in crate::cli) struct Plan {
     maps: Vec<(Map, MapOptions, String)>,
     login_secret: Option<Secret>,
     gateway_secret: Option<Secret>,
+    backend_secret: Option<Secret>,
 }
 
 impl Plan {
@@ -37,16 +39,12 @@ impl Plan {
         for (_, origins) in config.front.websocket.iter_mut().filter(|(_, it)| it.is_empty()) {
             origins.clone_from(&config.origins);
         }
-        let gateway_secret = match (config.gateway, &config.gateway_secret) {
-            (None, None) => None,
-            (None, Some(file)) => Err("there is no gateway listener").context(&file.origin)?,
-            (Some(_), file) => {
-                let secret = secret(file.as_ref(), gateway::SECRET_VARIABLE)?;
-                Some(secret.ok_or_else(gateway::missing_secret)?)
-            }
-        };
+        let gateway = (config.gateway, config.gateway_secret.as_ref());
+        let gateway_secret = link_secret("gateway", gateway, gateway::SECRET_VARIABLE)?;
+        let backend = (config.backend, config.backend_secret.as_ref());
+        let backend_secret = link_secret("backend", backend, BACKEND_SECRET)?;
         let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
-        Ok(Plan { config, maps, login_secret, gateway_secret })
+        Ok(Plan { config, maps, login_secret, gateway_secret, backend_secret })
     }
 
     pub(in crate::cli) fn world(&self) -> WorldBuilder {
@@ -119,6 +117,17 @@ impl Plan {
         Ok(server)
     }
 
+    pub(in crate::cli) fn backend_address(&self) -> Option<SocketAddr> {
+        self.config.backend
+    }
+
+    pub(in crate::cli) fn backend(&self) -> Option<BackendBuilder> {
+        let (address, secret) = self.config.backend.zip(self.backend_secret.as_ref())?;
+        let mut backend = Backend::builder(address, secret.expose());
+        backend.tls.clone_from(&self.config.front.tls);
+        Some(self.maps.iter().map(|(map, ..)| map).fold(backend, BackendBuilder::offer))
+    }
+
     fn guest_map(&self, world: &World) -> Result<MapId, Failure> {
         let Some((name, origin)) = &self.config.guest_map else {
             return world.maps().first().copied().ok_or_else(|| Failure::new("no map is open"));
@@ -168,6 +177,21 @@ fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> 
         }
         (Some(only), None) | (None, Some(only)) => {
             Err("TLS needs both tls.cert and tls.key").context(&only.origin)
+        }
+    }
+}
+
+/// A trusted link's listener and its secret come together or not at all.
+fn link_secret(
+    link: &str,
+    (listener, file): (Option<SocketAddr>, Option<&File>),
+    variable: &str,
+) -> Result<Option<Secret>, Failure> {
+    match (listener, file) {
+        (None, None) => Ok(None),
+        (None, Some(file)) => Err(format!("there is no {link} listener")).context(&file.origin),
+        (Some(_), file) => {
+            secret(file, variable)?.map(Some).ok_or_else(|| listen::missing_secret(link, variable))
         }
     }
 }

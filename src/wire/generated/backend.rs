@@ -118,7 +118,7 @@ impl Audience {
   pub const Player: Self = Self(0);
   /// Those who see `Request.entity`, and itself.
   pub const Viewers: Self = Self(1);
-  /// The players in `Send.area`.
+  /// The players in `Tell.area`.
   pub const Area: Self = Self(2);
   /// Every player on the map.
   pub const Map: Self = Self(3);
@@ -362,7 +362,7 @@ pub const ENUM_VALUES_BODY: [Body; 40] = [
   Body::SetBudget,
   Body::Refresh,
   Body::PlaceAll,
-  Body::Send,
+  Body::Tell,
   Body::OpenMap,
   Body::CloseMap,
   Body::SetTile,
@@ -409,7 +409,7 @@ impl Body {
   pub const SetBudget: Self = Self(23);
   pub const Refresh: Self = Self(24);
   pub const PlaceAll: Self = Self(25);
-  pub const Send: Self = Self(26);
+  pub const Tell: Self = Self(26);
   pub const OpenMap: Self = Self(27);
   pub const CloseMap: Self = Self(28);
   pub const SetTile: Self = Self(29);
@@ -453,7 +453,7 @@ impl Body {
     Self::SetBudget,
     Self::Refresh,
     Self::PlaceAll,
-    Self::Send,
+    Self::Tell,
     Self::OpenMap,
     Self::CloseMap,
     Self::SetTile,
@@ -497,7 +497,7 @@ impl Body {
       Self::SetBudget => Some("SetBudget"),
       Self::Refresh => Some("Refresh"),
       Self::PlaceAll => Some("PlaceAll"),
-      Self::Send => Some("Send"),
+      Self::Tell => Some("Tell"),
       Self::OpenMap => Some("OpenMap"),
       Self::CloseMap => Some("CloseMap"),
       Self::SetTile => Some("SetTile"),
@@ -4687,36 +4687,36 @@ impl ::core::fmt::Debug for PlaceAll<'_> {
       ds.finish()
   }
 }
-pub enum SendOffset {}
+pub enum TellOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-pub struct Send<'a> {
+pub struct Tell<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
 
-impl<'a> ::flatbuffers::Follow<'a> for Send<'a> {
-  type Inner = Send<'a>;
+impl<'a> ::flatbuffers::Follow<'a> for Tell<'a> {
+  type Inner = Tell<'a>;
   #[inline]
   unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
     Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
   }
 }
 
-impl<'a> Send<'a> {
+impl<'a> Tell<'a> {
   pub const VT_TO: ::flatbuffers::VOffsetT = 4;
   pub const VT_AREA: ::flatbuffers::VOffsetT = 6;
   pub const VT_PAYLOAD: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
-    Send { _tab: table }
+    Tell { _tab: table }
   }
   #[allow(unused_mut)]
   pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
     _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    args: &'args SendArgs<'args>
-  ) -> ::flatbuffers::WIPOffset<Send<'bldr>> {
-    let mut builder = SendBuilder::new(_fbb);
+    args: &'args TellArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Tell<'bldr>> {
+    let mut builder = TellBuilder::new(_fbb);
     if let Some(x) = args.payload { builder.add_payload(x); }
     if let Some(x) = args.area { builder.add_area(x); }
     builder.add_to(args.to);
@@ -4729,25 +4729,25 @@ impl<'a> Send<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<Audience>(Send::VT_TO, Some(Audience::Player)).unwrap()}
+    unsafe { self._tab.get::<Audience>(Tell::VT_TO, Some(Audience::Player)).unwrap()}
   }
   #[inline]
   pub fn area(&self) -> Option<Shape<'a>> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Shape>>(Send::VT_AREA, None)}
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Shape>>(Tell::VT_AREA, None)}
   }
   #[inline]
   pub fn payload(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Send::VT_PAYLOAD, None)}
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Tell::VT_PAYLOAD, None)}
   }
 }
 
-impl ::flatbuffers::Verifiable for Send<'_> {
+impl ::flatbuffers::Verifiable for Tell<'_> {
   #[inline]
   fn run_verifier(
     v: &mut ::flatbuffers::Verifier, pos: usize
@@ -4760,15 +4760,15 @@ impl ::flatbuffers::Verifiable for Send<'_> {
     Ok(())
   }
 }
-pub struct SendArgs<'a> {
+pub struct TellArgs<'a> {
     pub to: Audience,
     pub area: Option<::flatbuffers::WIPOffset<Shape<'a>>>,
     pub payload: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
 }
-impl<'a> Default for SendArgs<'a> {
+impl<'a> Default for TellArgs<'a> {
   #[inline]
   fn default() -> Self {
-    SendArgs {
+    TellArgs {
       to: Audience::Player,
       area: None,
       payload: None,
@@ -4776,41 +4776,41 @@ impl<'a> Default for SendArgs<'a> {
   }
 }
 
-pub struct SendBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+pub struct TellBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
   fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
   start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
 }
-impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SendBuilder<'a, 'b, A> {
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TellBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_to(&mut self, to: Audience) {
-    self.fbb_.push_slot::<Audience>(Send::VT_TO, to, Audience::Player);
+    self.fbb_.push_slot::<Audience>(Tell::VT_TO, to, Audience::Player);
   }
   #[inline]
   pub fn add_area(&mut self, area: ::flatbuffers::WIPOffset<Shape<'b >>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Shape>>(Send::VT_AREA, area);
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Shape>>(Tell::VT_AREA, area);
   }
   #[inline]
   pub fn add_payload(&mut self, payload: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Send::VT_PAYLOAD, payload);
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Tell::VT_PAYLOAD, payload);
   }
   #[inline]
-  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SendBuilder<'a, 'b, A> {
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> TellBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
-    SendBuilder {
+    TellBuilder {
       fbb_: _fbb,
       start_: start,
     }
   }
   #[inline]
-  pub fn finish(self) -> ::flatbuffers::WIPOffset<Send<'a>> {
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Tell<'a>> {
     let o = self.fbb_.end_table(self.start_);
     ::flatbuffers::WIPOffset::new(o.value())
   }
 }
 
-impl ::core::fmt::Debug for Send<'_> {
+impl ::core::fmt::Debug for Tell<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-    let mut ds = f.debug_struct("Send");
+    let mut ds = f.debug_struct("Tell");
       ds.field("to", &self.to());
       ds.field("area", &self.area());
       ds.field("payload", &self.payload());
@@ -7023,13 +7023,13 @@ impl<'a> Request<'a> {
 
   #[inline]
   #[allow(non_snake_case)]
-  pub fn body_as_send(&self) -> Option<Send<'a>> {
-    if self.body_type() == Body::Send {
+  pub fn body_as_tell(&self) -> Option<Tell<'a>> {
+    if self.body_type() == Body::Tell {
       self.body().map(|t| {
        // Safety:
        // Created from a valid Table for this object
        // Which contains a valid union in this slot
-       unsafe { Send::init_from_table(t) }
+       unsafe { Tell::init_from_table(t) }
      })
     } else {
       None
@@ -7269,7 +7269,7 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::SetBudget => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetBudget>>("Body::SetBudget", pos),
           Body::Refresh => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Refresh>>("Body::Refresh", pos),
           Body::PlaceAll => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<PlaceAll>>("Body::PlaceAll", pos),
-          Body::Send => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Send>>("Body::Send", pos),
+          Body::Tell => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Tell>>("Body::Tell", pos),
           Body::OpenMap => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<OpenMap>>("Body::OpenMap", pos),
           Body::CloseMap => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<CloseMap>>("Body::CloseMap", pos),
           Body::SetTile => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetTile>>("Body::SetTile", pos),
@@ -7533,8 +7533,8 @@ impl ::core::fmt::Debug for Request<'_> {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
           }
         },
-        Body::Send => {
-          if let Some(x) = self.body_as_send() {
+        Body::Tell => {
+          if let Some(x) = self.body_as_tell() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")

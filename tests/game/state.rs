@@ -1,0 +1,119 @@
+//! What a backend that comes back can learn.
+
+use nearcast::Kind::{Npc, Player};
+use nearcast::{Mode, Pos};
+
+use crate::peer::{Peer, socket};
+use crate::schema::backend::*;
+use crate::schema::frame::{Kind, TileChange};
+use crate::stage::{Stage, frame, wait_for};
+
+#[test]
+fn the_world_goes_on_without_a_backend_and_the_next_one_reads_all_of_it() {
+    let stage = Stage::new();
+    let mut first = Peer::over(socket(stage.backend.address()));
+    let run = first.greet(false).run();
+    (1..=3).for_each(|id| _ = first.spawn((id, "plain"), Player, 100, 100));
+    put!(first, "cellar", OpenMap(OpenMapArgs { size: Some(&Size::new(640, 320)) }));
+    let at = Point::new(7, 8);
+    for id in [4, u64::MAX] {
+        put!(
+            first,
+            (id, "cellar"),
+            Spawn(SpawnArgs {
+                kind: Kind::Item,
+                at: Some(&at),
+                dir: 2,
+                state: first.bytes("key"),
+                respawn_ms: Some(999_999),
+            })
+        );
+    }
+    put!(first, 4, Kill(KillArgs {}));
+    put!(first, "plain", SetTile(SetTileArgs { tile: Some(&at), blocked: true }));
+    let (area, corners) = (Rect::new(900, 900, 9, 9), [(900, 0), (999, 0), (999, 99)]);
+    let corners = corners.map(|(x, y)| Point::new(x, y));
+    let mut hazards = Vec::new();
+    for name in ["gone", "kept"] {
+        let polygon = Some(first.out.create_vector(&corners));
+        let region = RegionArgs { name: first.text(name), polygon, ..Default::default() };
+        let region = Some(Region::create(&mut first.out, &region));
+        put!(first, "plain", AddRegion(AddRegionArgs { region: region }));
+        hazards.push(
+            ask!(
+                first,
+                "plain",
+                AddHazard(AddHazardArgs {
+                    name: first.text(name),
+                    rect: Some(&area),
+                    lasts_ms: 999_999,
+                    every_ms: 70,
+                    look: 5,
+                })
+            )
+            .hazard(),
+        );
+    }
+    put!(first, "plain", RemoveRegion(RemoveRegionArgs { name: first.text("gone") }));
+    put!(first, "plain", RemoveHazard(RemoveHazardArgs { hazard: hazards[0] }));
+    put!(first, "plain", SetSeams(SetSeamsArgs { heights: Some(first.out.create_vector(&[800])) }));
+
+    // Of the two joins it deals with one.
+    let (mut stays, leaves) = (stage.client(1), stage.client(2));
+    first.until(|first| first.events.len() == 2);
+    first.events_done = 1;
+    first.settle();
+    let last_request = first.last_id;
+    drop(first);
+    wait_for(|| !stage.backend.is_linked());
+    stays.step(nearcast::Step::new(Mode::Walk, Pos::new(110, 100))).unwrap();
+    frame(&mut stays, |_, view| view.me().unwrap().pos.x == 110);
+    drop(leaves);
+
+    let mut second = Peer::over(socket(stage.backend.address()));
+    let welcome = second.greet(false);
+    assert_eq!((welcome.run(), welcome.last_request(), welcome.tick_ms()), (run, last_request, 10));
+    // The join, the move and the leaving: each is missed or told, whenever the link came up.
+    second.until(|second| second.missed + second.events.len() as u64 == 3);
+    second.settle();
+    assert!(second.missed >= 1 && second.missed + second.events.len() as u64 == 3);
+
+    let all = second.list(2);
+    let brief = all.iter().map(|it| (it.id(), it.map().unwrap(), it.connected(), it.absent()));
+    let players =
+        [(1, "plain", true, false), (2, "plain", false, false), (3, "plain", false, false)];
+    let items = [(4, "cellar", false, true), (u64::MAX, "cellar", false, false)];
+    assert_eq!(Vec::from_iter(brief), [&players[..], &items].concat());
+    assert_eq!(all[0].at(), Some(&Point::new(110, 100)));
+    assert_eq!((all[4].kind(), all[4].at(), all[4].dir()), (Kind::Item, Some(&at), 2));
+    assert_eq!(all[4].state().unwrap().bytes(), b"key");
+
+    let maps = ask!(second, 0, ListMaps(ListMapsArgs {})).maps().unwrap();
+    let maps = maps.iter().map(|map| (map.name().unwrap(), map.size().unwrap().y()));
+    assert_eq!(Vec::from_iter(maps), [("plain", 4096), ("cellar", 320)]);
+    let plain = ask!(second, "plain", ReadMap(ReadMapArgs {})).maps().unwrap().get(0);
+    assert!(plain.doors().unwrap().iter().eq([&TileChange::new(7, 8, true)]));
+    assert!(plain.seams().unwrap().iter().eq([768]));
+    let (regions, live) = (plain.regions().unwrap(), plain.hazards().unwrap());
+    assert_eq!((regions.len(), regions.get(0).name(), live.len()), (1, "kept", 1));
+    assert!(regions.get(0).polygon().unwrap().iter().eq(&corners));
+    let live = live.get(0);
+    assert_eq!(
+        (live.id(), live.rect(), live.every_ms(), live.look()),
+        (hazards[1], Some(&area), 70, 5)
+    );
+}
+
+#[test]
+fn an_answer_too_large_for_a_query_is_refused_and_comes_in_pages_as_a_list() {
+    let mut stage = Stage::new();
+    let (mut game, map) = (stage.link(), stage.world.map("plain").unwrap());
+    for id in 0..4200 {
+        let spawn = || nearcast::Spawn::new(id, Npc, map, Pos::new(9, 9)).state(&[1; 4096]);
+        wait_for(|| stage.world.spawn(spawn()).is_ok());
+    }
+    game.settle();
+    let all = ask!(game, "plain", Query(QueryArgs { question: Question::All, states: true }));
+    assert_eq!(all.refusal().unwrap().code(), RefusalCode::Limit);
+    assert!(game.list(0).iter().map(Entity::id).eq(0..4200));
+}
