@@ -1,0 +1,1 @@
+"""Made from `schemas/` by `schemas/generate`. Do not edit."""
