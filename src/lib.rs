@@ -101,3 +101,7 @@ pub use view::Found;
 #[cfg(feature = "admin")]
 pub use viewer::{Admin, AdminBuilder};
 pub use wire::Frame;
+
+#[cfg(all(doctest, feature = "net"))]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;
