@@ -105,3 +105,7 @@ pub use wire::Frame;
 #[cfg(all(doctest, feature = "net"))]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

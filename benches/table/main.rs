@@ -7,6 +7,7 @@ mod fanout;
 mod features;
 mod measure;
 mod plot;
+mod projection;
 mod report;
 mod rivals;
 mod scaling;
@@ -26,7 +27,7 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 type Section = fn(&mut Report) -> Outcome<()>;
 
-const SECTIONS: [(&str, Section); 16] = [
+const SECTIONS: [(&str, Section); 17] = [
     ("room", fanout::room),
     ("field", fanout::field),
     ("city", fanout::city),
@@ -38,6 +39,7 @@ const SECTIONS: [(&str, Section); 16] = [
     ("query", features::query),
     ("shards", scaling::shards),
     ("many-shards", scaling::many_shards),
+    ("projection", projection::run),
     ("entities", scaling::entities),
     ("memory", |report| scaling::memory(report, Workload::CONTINENT)),
     ("rebalance", scaling::rebalance),

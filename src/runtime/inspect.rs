@@ -27,7 +27,7 @@ pub struct ShardStats {
     pub ticks_behind: u64,
     /// The work of its last tick, without waits. Measured in real time only.
     pub tick_time: Duration,
-    /// The total of `tick_time`.
+    /// The total of its ticks' work. When stepped, measured only on a map with several shards.
     pub busy_time: Duration,
     /// The ticks that it skipped because it was late.
     pub missed_ticks: u64,

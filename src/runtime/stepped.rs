@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
 
 use super::balance::{self, SeamBalancer};
 use super::crew::Crew;
@@ -41,6 +42,13 @@ pub(super) struct Stepped {
 
 fn moment(env: &Env, tick: u64) -> Moment {
     Moment { tick, ms: tick * u64::from(env.settings.tick_ms) }
+}
+
+/// Maps in one piece go untimed: there can be thousands, each idle for less than the clock takes.
+fn timed(shard: &mut Shard, phase: impl FnOnce(&mut Shard)) {
+    let start = (shard.site().strips.len() > 1).then(Instant::now);
+    phase(shard);
+    start.inspect(|start| shard.gauges().busy_nanos.add(start.elapsed().as_nanos() as u64));
 }
 
 /// The index of the entity's shard, and its slot there.
@@ -182,14 +190,14 @@ impl Stepped {
                     Shard::think_in_turn(&mut shards[strips.clone()]);
                 }
             }
-            crew.for_each(shards, |_, shard| shard.publish());
-            crew.for_each(shards, |_, shard| shard.finish());
+            crew.for_each(shards, |_, shard| timed(shard, Shard::publish));
+            crew.for_each(shards, |_, shard| timed(shard, Shard::finish));
             for shard in shards.iter_mut() {
                 batches.extend(shard.take_frames());
                 read(shard.report());
             }
             // The next tick begins at once, so that commands and queries find the migrants adopted.
-            crew.for_each(shards, |_, shard| shard.begin(next));
+            crew.for_each(shards, |_, shard| timed(shard, |it| it.begin(next)));
             // More maps than a queue holds may have sent travellers to one.
             while shards.iter().any(Shard::has_unsent_convoys) {
                 shards.iter_mut().for_each(Shard::send_convoys);

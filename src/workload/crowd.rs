@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
 use super::audit::{check_view, sampled_players};
 use super::walk::Walkers;
@@ -116,14 +117,21 @@ impl Crowd {
 
     /// Hands over the planned moves, runs the tick, and copies every frame into a reused buffer.
     pub fn tick(&mut self) -> Result<()> {
+        self.tick_in_parts().map(drop)
+    }
+
+    /// Like `tick`, and returns how long `World::tick` alone took.
+    pub fn tick_in_parts(&mut self) -> Result<Duration> {
         self.world.place_all(&self.batch)?;
+        let start = Instant::now();
         self.world.tick()?;
+        let took = start.elapsed();
         self.world.send_frames(&mut self.sinks, |Sink(buffer), frame| {
             buffer.clear();
             frame.write_to(buffer);
             black_box(buffer);
         });
-        Ok(())
+        Ok(took)
     }
 
     /// Decodes the last tick's frames of a sample of the players, and holds their views to brute
