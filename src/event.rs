@@ -149,3 +149,13 @@ pub enum Event {
         tag: u64,
     },
 }
+
+/// What these count as against a limit on unread events: one each, and one more for every 64 bytes of
+/// a message, so that the limit bounds memory.
+pub(crate) fn weight(events: &[Event]) -> usize {
+    let extra = |event: &Event| match event {
+        Event::Message { bytes, .. } => bytes.len() / 64,
+        _ => 0,
+    };
+    events.len() + events.iter().map(extra).sum::<usize>()
+}

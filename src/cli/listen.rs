@@ -107,7 +107,7 @@ pub(super) fn read_small(path: &Path) -> Result<Vec<u8>, Failure> {
 /// The text in `file`, or else in the environment's `variable`, without the white space around it.
 /// A flag's value would show in the list of processes.
 pub(super) fn secret(file: Option<&Path>, variable: &str) -> Result<Option<Secret>, Failure> {
-    let (bytes, source) = match (file, std::env::var_os(variable)) {
+    let (bytes, source) = match (file, std::env::var_os(variable).filter(|it| !it.is_empty())) {
         (Some(file), _) => (read_small(file)?, file.display().to_string()),
         (None, Some(value)) => (value.into_encoded_bytes(), variable.to_owned()),
         (None, None) => return Ok(None),

@@ -70,6 +70,14 @@ impl Recording {
         self.tray.close(None);
         let Some(thread) = self.thread.take() else { return Ok(()) };
         thread.thread().unpark();
+        let deadline = std::time::Instant::now() + PATIENCE;
+        while !thread.is_finished() && self.error().is_none() {
+            if std::time::Instant::now() > deadline {
+                let text = "the recording's file does not take the last ticks";
+                return Err(io::Error::new(io::ErrorKind::TimedOut, text));
+            }
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
         match self.error() {
             // The thread may be stuck in a write, so it is not waited for.
             Some(error) => Err(copy_of(error)),
@@ -77,6 +85,9 @@ impl Recording {
         }
     }
 }
+
+/// How long the end of a recording waits for its file: a pipe that no one reads must not hold up a shutdown.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
 fn copy_of(error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), error.to_string())

@@ -65,7 +65,7 @@ impl WorldBuilder {
     }
 
     /// In real time, how many unread events are kept before [`Error::EventsLost`]: 1,048,576 by
-    /// default.
+    /// default. Every 64 bytes of a client's message count as one more.
     pub fn event_limit(self, event_limit: usize) -> WorldBuilder {
         WorldBuilder { event_limit, ..self }
     }

@@ -229,6 +229,7 @@ struct Owned {
     threads: Vec<JoinHandle<()>>,
     frames: OutletQueue,
     last_awaited: u64,
+    has_reported_loss: bool,
 }
 
 pub(super) struct RealTime {
@@ -239,7 +240,15 @@ pub(super) struct RealTime {
 impl RealTime {
     fn new(env: &Env, host: Arc<Host>) -> Result<RealTime> {
         let frames = env.outlets.open(Box::new(|| ()))?;
-        Ok(RealTime { host, owned: Some(Owned { threads: Vec::new(), frames, last_awaited: 0 }) })
+        Ok(RealTime {
+            host,
+            owned: Some(Owned {
+                threads: Vec::new(),
+                frames,
+                last_awaited: 0,
+                has_reported_loss: false,
+            }),
+        })
     }
 
     pub(super) fn start(env: &Arc<Env>, workers: usize, rebalance: bool) -> Result<RealTime> {
@@ -345,10 +354,13 @@ impl RealTime {
         }
         owned.last_awaited = host.finished_tick().max(owned.last_awaited + 1);
         if !host.is_stopping() {
-            match reports.take_lost() {
-                0 => reports.read_all(read),
-                count => return Err(Error::EventsLost { count }),
+            // Never twice running, or a queue that stays full would never be read again.
+            let count = if owned.has_reported_loss { 0 } else { reports.take_lost() };
+            owned.has_reported_loss = count > 0;
+            if count > 0 {
+                return Err(Error::EventsLost { count });
             }
+            reports.read_all(read);
             batches.extend(std::iter::from_fn(|| owned.frames.try_recv()));
         }
         self.check_running()

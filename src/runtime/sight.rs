@@ -12,9 +12,11 @@ use crate::shard::{Action, Command};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Audience {
-    /// One player.
+    /// One player. It gets nothing while it has no client, nor in the tick of its despawn: to tell it
+    /// why it is thrown out, despawn it a tick later.
     Player(Entity),
-    /// The players that hold the entity in view at the tick's end, and the entity itself.
+    /// The players that hold the entity in view at the tick's end, and the entity itself. One that
+    /// is killed or despawned in the tick has no viewers: tell of a death by [`Audience::Area`].
     Viewers(Entity),
     /// The players that stand in an area.
     Area(MapId, Shape),

@@ -195,6 +195,8 @@ impl Stepped {
             for shard in shards.iter_mut() {
                 batches.extend(shard.take_frames());
                 read(shard.report());
+                // In turn, or the order of adoption, and so of events, would be the threads' luck.
+                shard.send_convoys();
             }
             // The next tick begins at once, so that commands and queries find the migrants adopted.
             crew.for_each(shards, |_, shard| timed(shard, |it| it.begin(next)));

@@ -52,6 +52,7 @@ pub(crate) enum Action {
     /// A message for this player alone, and its order.
     Tell(u64, Arc<[u8]>),
     Post(Box<Post>),
+    #[cfg_attr(not(feature = "net"), allow(dead_code))]
     Link(LinkAction),
     /// Asks what a player's client holds, and changes nothing.
     #[cfg(feature = "admin")]
@@ -61,7 +62,7 @@ pub(crate) enum Action {
 }
 
 /// What only a server asks.
-#[cfg_attr(not(feature = "net"), expect(dead_code))]
+#[cfg_attr(not(feature = "net"), allow(dead_code))]
 pub(crate) enum LinkAction {
     Attach(OutletId, u64),
     Detach(OutletId, u64),

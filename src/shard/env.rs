@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::outlet::Outlets;
 use super::{Site, Tray};
 use crate::entity::{Entity, MapId};
-use crate::event::Event;
+use crate::event::{self, Event};
 use crate::handoff::{Routes, Shared, SnapshotCell};
 use crate::sync::{self, AtomicU64, Ordering, Receiver, Sender};
 
@@ -87,12 +87,13 @@ impl Reports {
             return;
         }
         let count = report.events.len() as u64;
-        if self.unread.fetch_add(count, Ordering::Relaxed) + count <= self.limit {
+        let weight = event::weight(&report.events) as u64;
+        if self.unread.fetch_add(weight, Ordering::Relaxed) + weight <= self.limit {
             let full = std::mem::replace(report, self.emptied.1.try_recv().unwrap_or_default());
             let Err(refused) = self.queue.0.try_send(full) else { return };
             *report = refused.into_inner();
         }
-        self.unread.fetch_sub(count, Ordering::Relaxed);
+        self.unread.fetch_sub(weight, Ordering::Relaxed);
         self.lost.fetch_add(count, Ordering::Relaxed);
         report.events.clear();
     }
@@ -101,7 +102,7 @@ impl Reports {
     pub(crate) fn read_all(&self, mut read: impl FnMut(&mut Report)) {
         for _ in 0..self.queue.1.len() {
             let Ok(mut report) = self.queue.1.try_recv() else { break };
-            self.unread.fetch_sub(report.events.len() as u64, Ordering::Relaxed);
+            self.unread.fetch_sub(event::weight(&report.events) as u64, Ordering::Relaxed);
             read(&mut report);
             let _ = self.emptied.0.try_send(report);
         }
@@ -117,7 +118,8 @@ pub(crate) struct Env {
     pub(crate) routes: Routes,
     pub(crate) atlas: SnapshotCell<Atlas>,
     pub(crate) outlets: Outlets,
-    /// None if the driver takes the reports and the game's frames from the shards itself.
+    /// None if the driver takes the reports and the game's frames from the shards itself, and has
+    /// them send their convoys.
     pub(crate) reports: Option<Reports>,
     /// Set before the first map is opened, if the world is recorded.
     pub(crate) tray: OnceLock<Arc<Tray>>,

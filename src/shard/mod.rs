@@ -262,7 +262,9 @@ impl Shard {
             reports.send(&mut self.report);
         }
         self.finish_journal();
-        self.send_convoys();
+        if self.env.reports.is_some() {
+            self.send_convoys();
+        }
         self.previous_tick = tick;
     }
 

@@ -58,6 +58,7 @@ impl Inlet {
 }
 
 /// An outlet's receiving end.
+#[cfg_attr(not(feature = "net"), allow(dead_code))]
 pub(crate) struct OutletQueue {
     id: OutletId,
     queue: Receiver<Shared<Batch>>,
@@ -65,6 +66,7 @@ pub(crate) struct OutletQueue {
 }
 
 impl OutletQueue {
+    #[cfg(feature = "net")]
     pub(crate) fn id(&self) -> OutletId {
         self.id
     }

@@ -76,3 +76,40 @@ fn a_game_that_stops_reading_is_told_how_many_events_it_lost() {
     assert_eq!(read + lost, STEPS as u64);
     assert!(lost > 0);
 }
+
+#[test]
+fn a_stepped_world_gives_the_same_events_in_the_same_order_on_any_number_of_threads() {
+    use nearcast::{Kind, Map, Monster, Pos, Sight, Spawn};
+
+    let run = |threads: usize| {
+        let mut world = World::builder().shards(8).threads(threads).stepped().unwrap();
+        let options = MapOptions::new().shards(8).sight(Sight::new((64, 64), (8, 8)));
+        let map = world.open_map(&Map::new("a", 512, 512).unwrap(), options).unwrap();
+        world.spawn(Spawn::new(0, Kind::Player, map, Pos::new(0, 0))).unwrap();
+        for id in 1..200 {
+            let monster = Spawn::new(id, Kind::Monster, map, Pos::new(256, 56 + 2 * id as i32));
+            world.spawn(monster.behaviour(Monster::new().chase(0))).unwrap();
+        }
+        (0..80).flat_map(|_| world.tick().unwrap()).collect::<Vec<_>>()
+    };
+    let alone = run(1);
+    assert!(alone.len() > 500);
+    assert!(alone == run(4));
+}
+
+#[test]
+fn a_game_that_lost_events_gets_them_again_though_they_keep_coming() {
+    let builder = World::builder().event_limit(10).tick(std::time::Duration::from_millis(20));
+    let mut game = Game::within(builder.real_time().unwrap(), &open_ground(), MapOptions::new());
+    let npc = game.npc(1, at(0, 0));
+    let (turn, start) = (nearcast::Step::new(nearcast::Mode::Turn, at(0, 0)), game.world.now());
+    crate::real_time::eventually(|| {
+        let _ = game.world.step(npc, turn);
+        game.world.now() > start + 20
+    });
+    assert!(matches!(game.world.tick(), Err(Error::EventsLost { .. })));
+    (0..20).for_each(|_| game.world.step(npc, turn).unwrap());
+    let sent = game.world.now();
+    crate::real_time::eventually(|| game.world.now() > sent + 2);
+    assert!(game.world.tick().is_ok());
+}

@@ -86,8 +86,8 @@ pub unsafe extern "C" fn nc_within_circle(
     count: Option<&mut MaybeUninit<usize>>,
 ) -> NcStatus {
     let shape = Shape::circle(centre.into(), radius);
-    // SAFETY: the crate's rule.
     ask_map(world, map, |query| {
+        // SAFETY: the crate's rule.
         within(query, shape, kinds, unsafe { Results::new(out, capacity, count) }?)
     })
 }

@@ -181,7 +181,7 @@ impl Config {
             (plan::BACKEND_SECRET, &mut self.backend_secret),
         ];
         for (variable, file) in secrets {
-            file.take_if(|_| std::env::var_os(variable).is_some());
+            file.take_if(|_| std::env::var_os(variable).is_some_and(|secret| !secret.is_empty()));
         }
         for ((name, _), variable) in keys::KEYS.iter().zip(&variables) {
             // A compose file or a unit sets a variable that it has no value for to nothing.
