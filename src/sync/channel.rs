@@ -50,6 +50,10 @@ impl<T> End<T> {
         self.lock().pop_front().ok_or(())
     }
 
+    pub(crate) fn try_iter(&self) -> impl Iterator<Item = T> {
+        std::iter::from_fn(|| self.try_recv().ok())
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.lock().len()
     }
