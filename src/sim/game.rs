@@ -52,7 +52,7 @@ pub(crate) struct Game {
     /// For each entity, the numbers of the echoes that have not come back.
     pub(super) echoes: rustc_hash::FxHashMap<Entity, std::ops::Range<u64>>,
     /// A post, and a player that gets it if that stay of its lasts.
-    pub(super) owed_posts: Vec<(u64, usize, u32)>,
+    pub(crate) owed_posts: Vec<(u64, usize, u32)>,
     posts: u64,
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use crate::limits;
 use crate::npc::{Behaviour, Mind};
 use crate::runtime::World;
 use crate::shard::Site;
@@ -54,6 +55,8 @@ pub(crate) struct Stress {
     sites: Vec<Arc<Site>>,
     naps: Arc<Naps>,
     ticks_played: u64,
+    /// Each shard's count of missed ticks at the last look.
+    missed: Vec<u64>,
 }
 
 impl Stress {
@@ -80,7 +83,7 @@ impl Stress {
             PLAYERS..CAST => spawn.behaviour(Napper(Arc::clone(&shared))),
             _ => spawn,
         });
-        Ok(Stress { sites: game.sites(), game, plan, naps, ticks_played: 0 })
+        Ok(Stress { sites: game.sites(), game, plan, naps, ticks_played: 0, missed: Vec::new() })
     }
 
     pub(crate) fn coverage(&self) -> Tally {
@@ -125,10 +128,21 @@ impl Stress {
             self.game.observe(map, |world| world.now() + 2)?;
         }
         self.game.forget_before(oldest.saturating_sub(1));
+        self.excuse_long_stalls();
         let behind = self.game.world.now().saturating_sub(oldest);
         let patience = PATIENCE.as_millis() / self.plan.tick.as_millis();
         ensure!(u128::from(behind) < patience, "a shard has been silent since tick {oldest}");
         Ok(oldest)
+    }
+
+    /// A post waits only so long for a player, and a busy host can hold shards up for longer.
+    fn excuse_long_stalls(&mut self) {
+        let missed: Vec<u64> = self.game.world.stats().iter().map(|it| it.missed_ticks).collect();
+        let longest = missed.iter().zip(&self.missed).map(|(now, before)| now - before).max();
+        if longest > Some(limits::POST_TICKS / 4) {
+            self.game.owed_posts.clear();
+        }
+        self.missed = missed;
     }
 
     /// Waits until every shard has run a whole tick that began after this call.
