@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use crate::event::Event;
+use crate::event::{Event, weight};
 
 /// Reached only if the link's thread is held up for many ticks.
 const WAITING_EVENTS: usize = 1 << 21;
@@ -32,7 +32,7 @@ impl Mail {
             waiting.events = events;
             return;
         }
-        if waiting.events.len() + events.len() > WAITING_EVENTS {
+        if weight(&waiting.events) + weight(&events) > WAITING_EVENTS {
             let count = events.len();
             // These say who is connected, which a game that has missed events will ask.
             events.retain(|event| matches!(event, Event::Joined { .. } | Event::Left { .. }));
