@@ -28,7 +28,7 @@ pub(super) struct Listeners {
     /// Where WebSocket clients connect
     #[arg(long, value_name = "ADDR", value_parser = address)]
     websocket: Vec<SocketAddr>,
-    /// A site whose pages may use the WebSocket, like https://play.example.com, or * for any
+    /// A site whose pages may use the WebSocket, like `https://play.example.com`, or * for any
     #[arg(long, value_name = "URL", requires = "websocket")]
     origin: Vec<String>,
     /// Speak TLS on every listener, with this PEM certificate chain
