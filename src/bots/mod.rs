@@ -134,6 +134,11 @@ impl Bots {
         }
     }
 
+    /// The first few violations and lost connections so far, in words.
+    pub fn problems(&self) -> Vec<String> {
+        self.crews.iter().flat_map(|crew| crew.lock().tally.problems.clone()).collect()
+    }
+
     /// Has them stand still and check each other, and disconnects them.
     pub fn finish(self) -> Report {
         self.crews.iter().for_each(|crew| crew.lock().halt());

@@ -1,7 +1,6 @@
 //! `nearcast serve`.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::config::Flags;
@@ -16,16 +15,13 @@ use crate::{Admin, Backend, Error, Event, Server, World};
 pub(super) struct Args {
     #[command(flatten)]
     flags: Flags,
-    /// Write all that happens to a script for `nearcast replay`
-    #[arg(long, value_name = "FILE")]
-    record: Option<PathBuf>,
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let plan = args.flags.plan()?;
     let mut world = plan.world().real_time()?;
     // It ends when it is dropped, after the world has stopped.
-    let _recording = args.record.map(|path| record::start(&world, &path)).transpose()?;
+    let _recording = plan.record().map(|path| record::start(&world, path)).transpose()?;
     plan.open_maps(&mut world)?;
     let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;
     let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;

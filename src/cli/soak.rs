@@ -51,8 +51,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         let round_began = Instant::now();
         if let Some(oldest) = (groups.len() == GROUPS).then(|| groups.pop_front()).flatten() {
             // Half vanish in mid-step; half stand still and check each other first.
-            total =
-                total + if round % 2 == 0 { oldest.counters() } else { oldest.finish().counters };
+            total = total + dismiss(oldest, round % 2 == 1);
         }
         let options = Options::new(server.clients, args.clients as usize / GROUPS);
         let group = Bots::start(Options { threads: 1, seed: round, ..options })?;
@@ -72,7 +71,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         ));
     }
     drop(progress);
-    total = groups.into_iter().fold(total, |total, group| total + group.counters());
+    total = groups.into_iter().fold(total, |total, group| total + dismiss(group, false));
     let deadline = Instant::now() + Duration::from_secs(20);
     while sample()?.descriptors > idle.descriptors && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(50));
@@ -105,6 +104,18 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     });
     writeln!(io::stdout(), "{report:#}").context("cannot print the result")?;
     Ok(if faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Disconnects a group, and logs what went wrong for it.
+fn dismiss(group: Bots, checks_first: bool) -> Counters {
+    let (counters, problems) = if checks_first {
+        let report = group.finish();
+        (report.counters, report.problems)
+    } else {
+        (group.counters(), group.problems())
+    };
+    problems.iter().for_each(|problem| tracing::warn!("{problem}"));
+    counters
 }
 
 #[derive(Clone, Copy)]

@@ -86,6 +86,7 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_spelling() {
         ),
         ("[login]\nsecret_file = \"gone\"", "toml:2: login.secret_file: cannot read"),
         ("[tls]\ncert = \"a.pem\"", "toml:2: tls.cert: TLS needs both"),
+        ("[world]\nrecord = \"gone/a\"", "toml:2: world.record: cannot record to"),
         (&secret, "toml:2: login.secret: a secret may not stand here"),
         (&misspelt, "toml:2: login.secrte: unknown key"),
         (&unquoted, "toml:2: "),
@@ -120,13 +121,15 @@ fn serve_runs_what_the_file_says() {
         world.tick = "20ms"
         clients = { listen = "127.0.0.1:0", websocket = "127.0.0.1:0" }
         login = { secret_file = "login.secret", guest_map = "yard-2" }
+        world.record = "night.jsonl"
         admin.listen = 0
         maps = [
             { file = "yard.map" },
             { file = "yard.map", name = "yard-2", block = [64, 32], radius = 1 },
         ]"#;
-    let (mut command, _folder) = with_config("serve", config);
+    let (mut command, folder) = with_config("serve", config);
     let mut server = Process::start(&mut command);
+    assert!(folder.path().join("night.jsonl").exists());
     let websocket = server.announced("websocket");
     let admin = server.live_map();
     assert_eq!(get(admin, "/play.json").json()["websocket"], format!("ws://{websocket}"));

@@ -19,6 +19,14 @@ fn verdict(it: &Watched, (a, b): (u64, u64), sees: bool, causes: &[&str]) -> Str
     answer.json()["causes"][0]["text"].as_str().unwrap().to_owned()
 }
 
+fn log_in(it: &Watched, id: u64) -> (Server, Client) {
+    let key = TokenKey::new("a secret for logins in tests").unwrap();
+    let server = Server::builder().listen(([127, 0, 0, 1], 0)).logins(key.clone());
+    let server = server.start(&it.world).unwrap();
+    let client = Client::connect(server.addresses()[0], Some(&key.issue(id, PATIENCE))).unwrap();
+    (server, client)
+}
+
 #[test]
 fn each_rule_of_sight_is_named_when_it_decides() {
     let options = MapOptions::new().sight(Sight::blocks().margin(32));
@@ -61,16 +69,12 @@ fn each_rule_of_sight_is_named_when_it_decides() {
 #[test]
 fn under_a_cap_the_verdict_is_what_the_client_really_holds() {
     let mut it = Watched::plain();
-    let key = TokenKey::new("a secret for logins in tests").unwrap();
-    let server = Server::builder().listen(([127, 0, 0, 1], 0)).logins(key.clone());
-    let server = server.start(&it.world).unwrap();
     let player = it.spawn(100, Kind::Player, 500, 500);
     it.world.set_cap(player, Some(3)).unwrap();
     for id in 1..=6 {
         it.spawn(id, Kind::Item, 500 + 40 * id as i32, 500);
     }
-    let mut client =
-        Client::connect(server.addresses()[0], Some(&key.issue(100, PATIENCE))).unwrap();
+    let (_server, mut client) = log_in(&it, 100);
     let shown = get_until(it.address, "/api/entities/100", |it| {
         let here = &it.json()["here"];
         here["withheldCount"] == 3 && here["held"].as_array().unwrap().len() == 3
@@ -89,4 +93,23 @@ fn under_a_cap_the_verdict_is_what_the_client_really_holds() {
     }
     it.world.set_cap(player, None).unwrap();
     verdict(&it, (100, 6), true, &["in_window"]);
+}
+
+#[test]
+fn a_byte_budget_and_a_link_that_is_not_read_are_named() {
+    let mut it = Watched::plain();
+    let player = it.spawn(0, Kind::Player, 100, 100);
+    it.world.set_budget(player, Some(64)).unwrap();
+    let (_server, _unread) = log_in(&it, 0);
+    for id in 1..=4000 {
+        let item = Spawn::new(id, Kind::Item, it.map, Pos::new(100 + id as i32 / 4, 100));
+        it.world.spawn(item.state(&[0; 2000])).unwrap();
+    }
+    assert!(verdict(&it, (0, 4000), false, &["budget", "in_window"]).contains("64 bytes"));
+    it.world.set_budget(player, None).unwrap();
+    get_until(it.address, "/api/entities/0/sees/4000", |answer| {
+        // The server notices a backlog when it has another frame to add.
+        it.world.try_clone().unwrap().place(player, Pos::new(100, 100)).unwrap();
+        answer.text().contains("backed_up")
+    });
 }

@@ -43,6 +43,7 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         }),
         ("world.view", |it, v| set(&mut it.view, v.sight())),
         ("world.populate", |it, v| set(&mut it.populate, v.flag())),
+        ("world.record", |it, v| set(&mut it.record, v.file())),
         ("world.rebalance", |it, v| with(&mut it.world, W::rebalance, v.flag())),
         ("world.checksum_every", |it, v| with(&mut it.world, W::checksum_every, v.number(0..=ANY))),
         ("clients.listen", |it, v| set(&mut it.front.tcp, v.list(address))),

@@ -37,6 +37,9 @@ pub(super) struct Flags {
     /// Fill the maps' spawn areas with monsters
     #[arg(long)]
     populate: bool,
+    /// Write all that happens to a script for `nearcast replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// Let guests in even on an address that is not loopback
     #[arg(long)]
     allow_public_guests: bool,
@@ -64,6 +67,7 @@ struct Config {
     world: WorldBuilder,
     view: Sight,
     populate: bool,
+    record: Option<File>,
     maps: Vec<MapConfig>,
     front: Front,
     origins: Vec<String>,
@@ -149,6 +153,9 @@ impl Flags {
         }
         config.view = self.view.unwrap_or(config.view);
         config.populate |= self.populate;
+        if let Some(path) = self.record.clone() {
+            config.record = Some(File { path, origin: "--record".into() });
+        }
         config.public_guests |= self.allow_public_guests;
         config.front = self.listeners.over(std::mem::take(&mut config.front))?;
         if let Some(address) = self.admin {

@@ -1,6 +1,7 @@
 //! From settings to a world, a server and an admin listener. `serve` and `check` share all of it.
 
 use std::net::SocketAddr;
+use std::path::Path;
 
 use super::value::{File, suggestion};
 use super::{Config, MapConfig, MapSource};
@@ -33,6 +34,12 @@ impl Plan {
             config.maps = vec![builtin(Map::demo), builtin(Map::demo_cave)];
         }
         let maps = config.maps.iter().map(|map| load(map, &config)).collect::<Result<_, _>>()?;
+        if let Some(File { path, origin }) = &config.record
+            && path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir())
+        {
+            let why = format!("cannot record to {}: there is no such folder", path.display());
+            return Err(why).context(origin);
+        }
         if config.front.tls.is_none() {
             config.front.tls = tls(config.tls_cert.as_ref(), config.tls_key.as_ref())?;
         }
@@ -49,6 +56,10 @@ impl Plan {
 
     pub(in crate::cli) fn world(&self) -> WorldBuilder {
         self.config.world.clone()
+    }
+
+    pub(in crate::cli) fn record(&self) -> Option<&Path> {
+        self.config.record.as_ref().map(|file| &*file.path)
     }
 
     pub(in crate::cli) fn front(&self) -> &Front {
