@@ -149,7 +149,7 @@ impl BitOr for Kind {
 }
 
 /// A spawned entity. It stays valid across shards and maps, and is refused once despawned, even if
-/// its id is spawned again.
+/// its id is spawned again. Use it only with its own world: another may take it for one of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Entity {
     pub(crate) id: u64,
@@ -166,7 +166,7 @@ impl Entity {
     }
 }
 
-/// An open map. It is refused once the map is closed.
+/// An open map. It is refused once the map is closed. Use it only with its own world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct MapId {
     pub(crate) index: u16,

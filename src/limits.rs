@@ -45,6 +45,8 @@ pub const COMMANDS_IN_FLIGHT: usize = 1024;
 pub const MAP_EDITS_PER_TICK: usize = 4096;
 /// The tiles that the game has set on one map. Each client that enters is told them all.
 pub const DOORS: usize = 16_384;
+/// The columns, and the rows, of tiles on a map with occupancy, whose table's index is made up front.
+pub const OCCUPANCY_TILES: usize = 1 << 17;
 /// The live hazards on one map.
 pub const HAZARDS: usize = 4096;
 /// The entities that one viewer has pinned.

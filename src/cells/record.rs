@@ -47,7 +47,8 @@ pub(crate) enum Presence {
 pub(crate) struct Motion {
     pub(crate) pos: Pos,
     pub(crate) speed: u16,
-    /// These two count, and wrap, so that a diff from state notices a move that ends where it began.
+    /// These two count the ticks that had any, and wrap, so that a diff from state notices a move that
+    /// ends where it began.
     pub(crate) moves: u8,
     pub(crate) teleports: u8,
     /// Bits 0-2: mode. 3-4: face. 5-7: kind.

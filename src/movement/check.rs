@@ -57,8 +57,9 @@ pub(crate) struct Mover {
     /// Of the allowance, as of `spent_at_ms`.
     spent_micros: u32,
     spent_at_ms: u64,
-    /// Earlier speeds, and when they stop counting.
-    grace: Option<(Speeds, u64)>,
+    /// The highest speeds given up in an even and in an odd period of `GRACE_MS`, and when they stop
+    /// counting. With one entry, each further change would prolong the speeds before it.
+    grace: [(Speeds, u64); 2],
     /// The ranges of a charge and a teleport.
     grants: [Option<u32>; 2],
     pub(crate) reset: u32,
@@ -83,13 +84,11 @@ impl Mover {
     }
 
     pub(crate) fn speeds_change(&mut self, old: Speeds, now_ms: u64) {
-        let kept = |speeds: Speeds| match self.grace {
-            Some((earlier, until)) if now_ms < until => {
-                Speeds { walk: speeds.walk.max(earlier.walk), run: speeds.run.max(earlier.run) }
-            }
-            _ => speeds,
-        };
-        self.grace = Some((kept(old), now_ms + GRACE_MS));
+        let until = now_ms + GRACE_MS;
+        let (kept, kept_until) = &mut self.grace[(until / GRACE_MS % 2) as usize];
+        let earlier = if now_ms < *kept_until { *kept } else { old };
+        *kept = Speeds { walk: old.walk.max(earlier.walk), run: old.run.max(earlier.run) };
+        *kept_until = until;
     }
 
     pub(crate) fn check(
@@ -109,9 +108,9 @@ impl Mover {
             Some(index) => distance <= f64::from(self.grants[index].ok_or(Reason::NotGranted)?),
             None if from == step.to => true,
             None => {
-                let earlier = self.grace.filter(|&(_, until)| now_ms < until);
+                let earlier = self.grace.iter().filter(|&&(_, until)| now_ms < until);
                 let speed =
-                    earlier.map_or(0, |(old, _)| old.of(step.mode)).max(speeds.of(step.mode));
+                    earlier.map(|(old, _)| old.of(step.mode)).fold(speeds.of(step.mode), u16::max);
                 // A speed of 0 gives infinity, which the cast turns into the largest cost.
                 spent = spent.saturating_add((distance * 1e6 / f64::from(speed)) as u64);
                 spent <= u64::from(ALLOWANCE_MICROS)

@@ -93,7 +93,8 @@ impl World {
         self.command(entity, Action::WalkTo(to))
     }
 
-    /// Sets an entity's speeds in px/s. For a second, steps at the old ones still pass.
+    /// Sets an entity's speeds in px/s. Steps at the old ones still pass for a second, or for up to
+    /// two if the speeds change again meanwhile.
     pub fn set_speeds(&mut self, entity: Entity, walk: u16, run: u16) -> Result<()> {
         self.command(entity, Action::Speeds(Speeds { walk, run }))
     }

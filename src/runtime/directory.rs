@@ -121,14 +121,15 @@ impl Directory {
         entity: Entity,
         end: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let entry = self.ids.entry(key(entity.id));
-        end()?;
-        if let Entry::Occupied(held) = entry
-            && held.get() & !RESPAWNS == entity.handle
-        {
-            held.remove();
+        match self.ids.entry(key(entity.id)) {
+            Entry::Occupied(held) if held.get() & !RESPAWNS == entity.handle => {
+                end()?;
+                held.remove();
+                Ok(())
+            }
+            // Another world's entity may have the handle of one of ours, whose id would dangle.
+            _ => Err(Error::UnknownEntity { id: entity.id }),
         }
-        Ok(())
     }
 
     /// For entities that went with their map.

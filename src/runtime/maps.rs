@@ -131,6 +131,14 @@ impl World {
     ) -> Result<SitePlan<'a>> {
         within_limit("a map's name in bytes", name.len(), limits::NAME_BYTES)?;
         within_limit("a map's history in ticks", options.history as usize, limits::HISTORY_TICKS)?;
+        if options.occupancy {
+            let side = map.tiles().0.max(map.tiles().1) as usize;
+            within_limit(
+                "the side in tiles of a map with occupancy",
+                side,
+                limits::OCCUPANCY_TILES,
+            )?;
+        }
         let grid = Grid::new((map.width(), map.height()), map.tile_size(), options.sight)?;
         let is_small = grid.rows() <= 2 * grid.radius.1 as u32 + 1;
         let shards = options.shards.unwrap_or(if is_small { 1 } else { self.core.shards });

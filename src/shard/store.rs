@@ -159,11 +159,13 @@ impl Store {
         let mut motion = *stored;
         let from = std::mem::replace(&mut motion.pos, to);
         let mut gait = gait(from);
+        // Counted once a tick, or 256 of them would look like none.
+        motion.moves = motion.moves.wrapping_add(u8::from(dirty.did & did::MOVE == 0));
         dirty.did |= did::MOVE;
-        motion.moves = motion.moves.wrapping_add(1);
-        if gait.mode == Mode::Teleport || dirty.did & did::TELEPORT != 0 {
+        let has_teleported = dirty.did & did::TELEPORT != 0;
+        if gait.mode == Mode::Teleport || has_teleported {
             dirty.did |= did::TELEPORT;
-            motion.teleports = motion.teleports.wrapping_add(u8::from(gait.mode == Mode::Teleport));
+            motion.teleports = motion.teleports.wrapping_add(u8::from(!has_teleported));
             gait.mode = Mode::Teleport;
         }
         motion.set_gait(gait);

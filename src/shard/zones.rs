@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Shard;
 use super::body::flag;
+use super::{Shard, Site};
 use crate::entity::Kinds;
 use crate::event::Event;
 use crate::geom::{Pos, Tile};
@@ -87,16 +87,20 @@ impl Shard {
                         // Whoever has landed on one must step off it first.
                         let area = Area::Rect(it.area());
                         if covers(&area, tile) && !covers(&area, terrain.tile_of(from)) {
-                            portal = Some(it);
+                            portal = self.destination_of(it);
                         }
                     }
                     _ => {}
                 }
             }
+            // What lies behind the portal is never reached.
+            if portal.is_some() {
+                break;
+            }
         }
         self.near_zones = near;
-        if let Some(portal) = portal {
-            self.take_portal(slot, portal);
+        if let Some((site, to)) = portal {
+            self.take_portal(slot, site, to);
         }
     }
 
@@ -178,18 +182,18 @@ impl Shard {
     }
 
     /// A portal to a map that is not open, or to a tile that it lacks, is plain ground.
-    fn take_portal(&mut self, slot: u32, portal: &Portal) {
-        let Some(site) = self.env.atlas.load().named(portal.destination_map()).cloned() else {
-            return;
-        };
-        let ground = site.ground.in_use();
-        if ground.terrain.has_tile(portal.destination()) {
-            let event =
-                Event::Portal { entity: self.store.entity(slot), from: self.site.id, to: site.id };
-            let before = self.report.events.len();
-            if self.change_map(slot, site, ground.terrain.centre(portal.destination())).is_ok() {
-                self.report.events.insert(before, event);
-            }
+    fn destination_of(&self, portal: &Portal) -> Option<(Arc<Site>, Pos)> {
+        let site = Arc::clone(self.env.atlas.load().named(portal.destination_map())?);
+        let (ground, tile) = (site.ground.in_use(), portal.destination());
+        ground.terrain.has_tile(tile).then(|| (site, ground.terrain.centre(tile)))
+    }
+
+    fn take_portal(&mut self, slot: u32, site: Arc<Site>, to: Pos) {
+        let event =
+            Event::Portal { entity: self.store.entity(slot), from: self.site.id, to: site.id };
+        let before = self.report.events.len();
+        if self.change_map(slot, site, to).is_ok() {
+            self.report.events.insert(before, event);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Rules of visibility, and views in a crowd.
 
-use nearcast::{Audience, Entity, Eye, Kind, Spawn};
+use nearcast::{Audience, Dir, Entity, Eye, Kind, Mode, Spawn, Step};
 
 use crate::game::{Game, SEAM, at};
 
@@ -153,4 +153,19 @@ fn a_tie_at_the_edge_of_a_capped_view_goes_to_the_lower_id() {
         game.tick();
         assert_eq!(game.sees(player), (1..=cap.into()).collect::<Vec<u64>>());
     }
+}
+
+#[test]
+fn any_number_of_moves_on_the_spot_reaches_a_viewer_with_rules() {
+    let (mut game, player, queue) = queue_of(1);
+    let (npc, spot) = (queue[0], game.pos(queue[0]));
+    game.world.set_radius(player, Some((1, 1))).unwrap();
+    game.tick();
+    (0..256)
+        .for_each(|_| game.world.step(npc, Step::new(Mode::Turn, spot).dir(Dir::Left)).unwrap());
+    game.tick();
+    assert_eq!(game.told_move(player, npc).map(|told| told.dir), Some(Some(Dir::Left)));
+    (0..256).for_each(|_| game.world.teleport(npc, spot).unwrap());
+    game.tick();
+    assert_eq!(game.told_move(player, npc).map(|told| told.mode), Some(Mode::Teleport));
 }

@@ -1,6 +1,8 @@
 //! Several maps at once: changes of map, portals and instances.
 
-use nearcast::{Error, Event, Kind, Kinds, Map, MapOptions, Mode, Portal, Rect, Spawn, Tile};
+use nearcast::{
+    Error, Event, Kind, Kinds, Map, MapOptions, Mode, Portal, Rect, Region, Spawn, Tile,
+};
 
 use crate::game::{Game, at, data, open_ground};
 
@@ -145,4 +147,31 @@ fn walkers_from_more_maps_than_a_queue_holds_all_come_through_their_portals_at_o
         game.world.place(player, at(x, 7)).unwrap();
         assert_eq!(game.pos(player), at(x, 7));
     }
+}
+
+#[test]
+fn a_step_ends_at_a_portal_and_touches_nothing_behind_it() {
+    let mut game = with_portal_to("cellar");
+    let cellar = game.world.open_map(&cellar(), MapOptions::new()).unwrap();
+    let vault = Region::rect("vault", Rect::new(192, 96, 32, 32)).safe(true);
+    game.world.add_region(game.map, vault).unwrap();
+    let player = game.player(1, at(100, 100));
+    game.walk(player, at(200, 100));
+    assert_eq!(game.world.map_of(player), Some(cellar));
+    assert!(game.world.recall(player).is_err(), "it was bound to the vault");
+}
+
+#[test]
+fn occupancy_on_too_many_tiles_is_refused_at_once() {
+    let dust = Map::with_tiles("dust", 1 << 20, 1 << 20, (1, 1)).unwrap();
+    let opened = Game::new().world.open_map(&dust, MapOptions::new().occupancy(true));
+    assert!(matches!(opened, Err(Error::Limit { .. })), "{opened:?}");
+}
+
+#[test]
+fn despawning_another_worlds_entity_harms_no_one_here() {
+    let (mut here, mut there) = (Game::new(), Game::new());
+    let (native, stranger) = (here.npc(1, at(5, 5)), there.npc(2, at(5, 5)));
+    assert!(matches!(here.world.despawn(stranger), Err(Error::UnknownEntity { id: 2, .. })));
+    assert_eq!(here.world.entity(1), Some(native));
 }

@@ -249,3 +249,13 @@ fn a_knock_back_goes_its_length_or_until_a_wall_stops_it() {
     game.world.knock_back(player, Dir::Left, u32::MAX).unwrap();
     assert!((0..32).contains(&game.pos(player).x), "{:?}", game.pos(player));
 }
+
+#[test]
+fn a_slow_that_is_set_again_and_again_still_takes_hold() {
+    let (mut game, player) = lone_player(MapOptions::new());
+    let caught_in = (0..60).find(|tick| {
+        game.world.set_speeds(player, 16 + tick % 2, 32).unwrap();
+        game.attempt(player, Mode::Walk, at(game.pos(player).x + 8, 1000)).is_err()
+    });
+    assert!(caught_in.is_some_and(|tick| tick >= 20), "{caught_in:?}");
+}
