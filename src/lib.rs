@@ -41,6 +41,9 @@ pub mod client;
 mod entity;
 mod error;
 mod event;
+#[cfg(all(fuzzing, feature = "net"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod geom;
 mod handoff;
 mod limits;

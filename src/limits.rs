@@ -70,4 +70,4 @@ pub const RECORDING_BYTES: usize = 256 << 20;
 /// Likewise their pages: one for each shard and tick in which something happened.
 pub const RECORDING_PAGES: usize = 1 << 16;
 /// The ticks that one op of a script may run: over half a day of game time.
-pub const TICKS_AT_ONCE: u32 = 1_000_000;
+pub const TICKS_AT_ONCE: u32 = if cfg!(fuzzing) { 32 } else { 1_000_000 };

@@ -18,7 +18,7 @@ const FULL_BYTES: usize = 1 << 20;
 
 /// Why a link is over.
 #[derive(Debug)]
-pub(super) struct Broken {
+pub(crate) struct Broken {
     /// None if there is no one left to tell.
     pub(super) code: Option<CloseCode>,
     pub(super) text: String,
@@ -153,7 +153,7 @@ impl Link {
         let mut input = self.connection.read(buffer)?;
         let mut splitter = std::mem::replace(&mut self.splitter, Splitter::new(0));
         while let Some(message) = splitter.next(&mut input)? {
-            act(self, verified::<Batch>(message, 4)?)?;
+            act(self, verified_batch(message)?)?;
             if let Some(limit) = self.next_limit.take() {
                 splitter = Splitter::new(limit);
             }
@@ -163,8 +163,12 @@ impl Link {
     }
 }
 
+pub(crate) fn verified_batch(message: &[u8]) -> Result<Batch<'_>, BadMessage> {
+    verified::<Batch>(message, 4)
+}
+
 /// Each part of `batch` with its bytes.
-pub(super) fn parts(batch: Batch<'_>) -> impl Iterator<Item = Result<(&Part, &[u8]), Broken>> {
+pub(crate) fn parts(batch: Batch<'_>) -> impl Iterator<Item = Result<(&Part, &[u8]), Broken>> {
     let mut payload = batch.payload().unwrap_or_default().bytes();
     batch.parts().into_iter().flatten().map(move |part| {
         let bytes = payload.split_off(..part.length() as usize);

@@ -8,5 +8,7 @@ mod relay;
 
 pub(super) use desk::Terms;
 pub(super) use hub::Hub;
+#[cfg(fuzzing)]
+pub(crate) use link::{parts, verified_batch};
 #[cfg(feature = "cli")]
 pub(crate) use relay::{Gateway, Upstream};

@@ -21,7 +21,7 @@ pub use tls::Tls;
 pub(crate) use tls::Trust;
 use tls::Tunnel;
 pub(crate) use websocket::Origins;
-use websocket::WebSocket;
+pub(crate) use websocket::WebSocket;
 
 /// One thread's room for reading, shared by all its connections.
 pub(crate) struct ReadBuffer {

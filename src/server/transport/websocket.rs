@@ -63,14 +63,14 @@ enum State {
     Ended,
 }
 
-pub(super) struct WebSocket {
+pub(crate) struct WebSocket {
     state: State,
     /// The start of a handshake, header or control frame.
     partial: Vec<u8>,
 }
 
 impl WebSocket {
-    pub(super) fn new(origins: Origins) -> WebSocket {
+    pub(crate) fn new(origins: Origins) -> WebSocket {
         WebSocket { state: State::Handshake(origins), partial: Vec::new() }
     }
 
@@ -83,7 +83,7 @@ impl WebSocket {
     }
 
     /// Appends the stream's bytes in `input` to `plain`. Send `reply` even after an error.
-    pub(super) fn unwrap(
+    pub(crate) fn unwrap(
         &mut self,
         input: &[u8],
         plain: &mut Vec<u8>,
