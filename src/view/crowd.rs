@@ -226,6 +226,12 @@ impl Crowd {
         index
     }
 
+    /// The scene's state of those that the viewer at hand should hold.
+    pub(super) fn wanted(&self) -> impl Iterator<Item = &Told> {
+        let marked = self.all.iter().zip(&self.marks);
+        marked.filter(|(_, marks)| **marks & mark::WANTED != 0).map(|(it, _)| &it.told)
+    }
+
     /// Whether it is seen by the usual rule, and has no place yet.
     #[inline]
     pub(super) fn is_open(&self, index: usize, sees: u32) -> bool {

@@ -126,7 +126,17 @@ impl Composer {
             _ => (0, false),
         };
         let own = Some(Told::of(me)).filter(|_| !has_me);
-        let terms = viewer.told.iter().chain(&own).map(|it| checksum_term(it.handle, it.pos));
-        terms.fold(window_sum, u32::wrapping_add)
+        let term = |it: &Told| checksum_term(it.handle, it.pos);
+        let others = match viewer.held {
+            Held::Window { .. } => {
+                self.extras.iter().map(|it| term(&it.1)).fold(0, u32::wrapping_add)
+            }
+            // Only the list says what a client holds while something is kept back from it.
+            _ if viewer.owes || viewer.limits().paused => {
+                viewer.told.iter().map(term).fold(0, u32::wrapping_add)
+            }
+            _ => self.lister.crowd.wanted().map(term).fold(0, u32::wrapping_add),
+        };
+        window_sum.wrapping_add(others).wrapping_add(own.as_ref().map_or(0, term))
     }
 }
