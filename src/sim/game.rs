@@ -116,10 +116,12 @@ impl Game {
         })
     }
 
-    /// Puts a map's seams anywhere, even on top of each other.
-    pub(crate) fn move_seams(&mut self, map: usize) -> Result<(), Fault> {
+    /// Puts each of a map's seams up to `reach` strips from its even place, so that some meet or cross.
+    pub(crate) fn move_seams(&mut self, map: usize, reach: i32) -> Result<(), Fault> {
         let Arena { rows, strips, .. } = self.arenas[map];
-        let heights: Vec<i32> = (1..strips).map(|_| self.rng.i32(0..rows * BLOCK)).collect();
+        let strip = rows * BLOCK / strips as i32;
+        let height = |seam: i32| self.rng.i32((seam - reach) * strip..=(seam + reach) * strip);
+        let heights: Vec<i32> = (1..strips as i32).map(height).collect();
         Ok(self.world.set_seams(self.maps[map], &heights)?)
     }
 

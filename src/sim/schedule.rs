@@ -137,7 +137,7 @@ impl Simulation {
         }
         if self.happens(weather.quakes) {
             let map = self.game.rng.usize(..self.game.maps.len());
-            self.game.move_seams(map)?;
+            self.game.move_seams(map, 2)?;
         }
         let due: Vec<u64> = self.game.tracks.iter().map(|track| track.last().number).collect();
 

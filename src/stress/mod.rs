@@ -101,9 +101,10 @@ impl Stress {
                 game.scatter(id)?;
             }
         }
-        for (map, every) in [(0, 3), (1, 20)] {
-            if game.rng.u8(..every) == 0 {
-                game.move_seams(map)?;
+        // The big map's stay near, so that each shard soon reaches the most memory that it will need.
+        for (map, chance, reach) in [(0, 60, 1), (1, 5, 4)] {
+            if game.rng.u8(..100) < chance {
+                game.move_seams(map, reach)?;
             }
         }
         if game.rng.u8(..25) == 0 {
