@@ -140,18 +140,23 @@ fn no_client_can_tell_that_a_seam_moves_past_it() {
 #[test]
 fn a_third_shard_never_reads_both_ends_of_a_migration() {
     model(3, 2, |table| {
-        let [walker, bystander] = table.seat([(Npc, 120), (Npc, 300)]);
-        table.world.place_all(&[(walker, at(136)), (bystander, at(304))]).unwrap();
+        let [walker, watcher] = table.seat([(Npc, 120), (Player, 300)]);
+        table.world.place_all(&[(walker, at(200)), (watcher, at(304))]).unwrap();
         let (tick, mut third) = (table.tick + 1, table.shards.remove(2));
         third.begin(tick);
         third.publish();
-        let reader = spawn(move || third.finish());
+        let reader = spawn(move || {
+            third.finish();
+            third
+        });
         run(&mut table.shards[0], tick);
         table.shards[1].begin(tick + 1);
         table.shards[1].publish();
-        reader.join().unwrap();
-        let ids: Vec<u64> = table.census().iter().map(|it| it.0).collect();
-        assert_eq!(ids, [1, 2]);
+        let mut third = reader.join().unwrap();
+        run(&mut third, tick + 1);
+        table.read();
+        assert_eq!(table.told(watcher), [Appear(1)]);
+        assert_eq!(table.view(watcher), [(1, 200), (2, 304)]);
     });
 }
 
