@@ -10,10 +10,11 @@ use super::link::Terms;
 use super::mail::Mail;
 use super::requests::Desk;
 use crate::error::{Error, Result};
+use crate::map::Map;
+use crate::runtime::World;
 use crate::server::threads::{Reactor, Threads};
 use crate::server::transport::{Listener, Tls};
 use crate::session::Secret;
-use crate::{Map, World};
 
 /// A backend link's settings.
 #[derive(Clone, Debug)]

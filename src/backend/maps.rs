@@ -5,10 +5,15 @@ use std::collections::HashMap;
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
 use super::requests::{body, map_in};
 use super::values::{self, millis, pair, rect, required, tile};
+use crate::cells::Sight;
+use crate::entity::MapId;
 use crate::error::{Error, Result, within_limit};
+use crate::event::HazardId;
+use crate::map::{Map, Portal};
 use crate::movement::Ground;
+use crate::movement::Hazard;
+use crate::runtime::{MapOptions, World};
 use crate::wire::generated::backend::{OpenMap, Request};
-use crate::{Hazard, HazardId, Map, MapId, MapOptions, Portal, Sight, World};
 
 /// The maps of which a game can open instances.
 pub(super) struct Library {

@@ -22,9 +22,9 @@ use std::sync::Arc;
 
 pub use builder::BackendBuilder;
 
-use crate::World;
 use crate::error::{Error, Result};
 use crate::event::Event;
+use crate::runtime::World;
 use crate::server::threads::{Bell, Threads};
 
 /// Lets a game in any language run a real-time world over TCP, as `docs/backend.md` describes.

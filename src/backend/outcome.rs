@@ -1,7 +1,8 @@
 //! What a request gave, before it is encoded.
 
+use crate::geom::Pos;
 use crate::movement::Ground;
-use crate::{Found, Pos};
+use crate::view::Found;
 
 /// About the most that one answer may hold.
 pub(super) const ANSWER_BYTES: usize = 16 << 20;

@@ -5,9 +5,11 @@ use rustc_hash::FxHashSet;
 use super::outcome::{ANSWER_BYTES, EntityRow, Outcome};
 use super::requests::{body, entity_with, map_in};
 use super::values::{self, pos, required, tile, unknown};
+use crate::entity::{Entity, Kinds};
 use crate::error::{Result, within_limit};
+use crate::runtime::{Query, World};
+use crate::view::Found;
 use crate::wire::generated::backend::{Question, Request};
-use crate::{Entity, Found, Kinds, Query, World};
 
 /// The most entities on a page of the list.
 const PAGE: usize = 65_536;

@@ -5,11 +5,14 @@ use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
 use super::outcome::{Contents, EntityRow, MapRow, Outcome};
 use super::values::{wire_outline, wire_point, wire_rect};
 use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::geom::Dir;
+use crate::map::Region;
 use crate::movement::LiveHazard;
+use crate::runtime::World;
 use crate::wire::control::CloseCode;
 use crate::wire::generated::backend::{self as schema, EventKind, RefusalCode};
 use crate::wire::generated::frame;
-use crate::{Dir, Event, Region, World};
 
 type Builder = FlatBufferBuilder<'static>;
 type Tables<T> = Option<WIPOffset<Vector<'static, ForwardsUOffset<T>>>>;

@@ -6,9 +6,15 @@ use super::maps::{self, Library};
 use super::outcome::Outcome;
 use super::questions;
 use super::values::{self, bytes, millis, pair, pos, required, unknown};
+use crate::cells::Eye;
+use crate::entity::{Entity, Face, Kind, MapId, Step};
 use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::map::Map;
+use crate::npc::Monster;
+use crate::runtime::{Audience, World};
+use crate::shard::Spawn;
 use crate::wire::generated::backend::{self as schema, Body, Request};
-use crate::{Audience, Entity, Event, Eye, Face, Kind, Map, MapId, Monster, Spawn, Step, World};
 
 /// How far a request got before it had to wait.
 #[derive(Default)]

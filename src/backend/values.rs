@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use crate::entity::Mode;
 use crate::error::{Error, Result};
+use crate::geom::{Dir, Pos, Rect, Tile};
 use crate::map::Area;
+use crate::map::Region;
+use crate::shape::Shape;
 use crate::wire::generated::{backend as schema, frame};
-use crate::{Dir, Mode, Pos, Rect, Region, Shape, Tile};
 
 pub(super) fn required<T>(field: &str, value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Error::Invalid(format!("the request needs `{field}`")))
