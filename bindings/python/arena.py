@@ -1,140 +1,141 @@
-"""A small game over the backend link: players hunt wolves, pick up their gold, and chat.
+"""A game: players gather coins, and talk to those who see them.
 
-A client sends the messages `hit`, `take` and `say TEXT`. An actor's state is `HEALTH GOLD NAME`, so
-the world holds all that the game knows, and the game can be restarted at any time.
+A client sends `take` beside a coin, or `say TEXT`. A player's state is JSON with its name and gold.
+All that matters is in the server's world, so the game can be restarted under its players.
 """
 
 import argparse
 import contextlib
+import hashlib
+import json
+import math
 import os
-from dataclasses import dataclass
+import random
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 
 from nearcast import Backend, Refused, issue_token
 from nearcast.generated import backend as wire
 from nearcast.generated.frame import Kind
-from nearcast.stream import items
 
 MAP = "arena"
-CAMP = wire.PointT(100, 100)
-DENS = [wire.PointT(400, 100), wire.PointT(400, 700), wire.PointT(800, 400)]
-FULL_HEALTH, DAMAGE, BOUNTY = 100, 40, 10
-REACH, EARSHOT = 64, 400
+SIZE = 1536
+COINS = range(1, 61)
+WORTH = 2
+REACH = 32
 
 
 @dataclass
-class Fighter:
-    health: int
-    gold: int
+class Player:
     name: str
-
-    @classmethod
-    def from_state(cls, state: bytes) -> "Fighter":
-        health, gold, name = state.decode().split(" ", 2)
-        return cls(int(health), int(gold), name)
+    gold: int = 0
 
     def state(self) -> bytes:
-        return f"{self.health} {self.gold} {self.name}".encode()
+        return json.dumps(asdict(self)).encode()
 
 
 class Arena:
-    def __init__(self, link: Backend, login_secret: bytes) -> None:
-        """Opens the arena, or takes over the one that the server has."""
-        self.link, self.login_secret = link, login_secret
-        self.fighters: dict[int, Fighter] = {}
-        self.drops: set[int] = set()
-        self.last_id = 0
-        for entity in link.entities():
-            if entity.map == MAP:
-                self.recall(entity)
-        if all(known.name != MAP for known in items(link.ask(wire.ListMapsT()).maps)):
-            link.ask(wire.OpenMapT(size=wire.SizeT(1024, 1024)), map=MAP)
-            for den in DENS:
-                wolf = wire.SpawnT(Kind.Monster, den, monster=wire.MonsterT(), respawnMs=10_000)
-                self.enlist(wolf, "wolf")
+    def __init__(self, link: Backend) -> None:
+        self.link = link
+        # A query does not show this tick's commands, so it could hand out one coin twice.
+        self.coins: dict[int, wire.PointT] = {}
+        self.players: dict[int, Player] = {}
+        link.ask(wire.SettleT())
+        if all(map.name != MAP for map in link.ask(wire.ListMapsT()).maps):
+            link.ask(wire.OpenMapT(size=wire.SizeT(SIZE, SIZE)), map=MAP)
+        for entity in self.read_entities():
+            if entity.map != MAP or entity.at is None:
+                continue
+            if entity.id in COINS:
+                self.coins[entity.id] = entity.at
+            elif entity.kind == Kind.Player:
+                self.players[entity.id] = Player(**json.loads(bytes(entity.state)))
+        for coin in COINS:
+            if coin not in self.coins:
+                self.coins[coin] = anywhere()
+                link.do(wire.SpawnT(Kind.Item, self.coins[coin]), entity=coin, map=MAP)
 
-    def recall(self, entity: wire.EntityT) -> None:
-        self.last_id = entity.id
-        if entity.absent:
-            self.fighters[entity.id] = Fighter(FULL_HEALTH, 0, "wolf")
-        elif entity.kind == Kind.Item:
-            self.drops.add(entity.id)
-        else:
-            self.fighters[entity.id] = Fighter.from_state(bytes(items(entity.state)))
+    def read_entities(self) -> Iterator[wire.EntityT]:
+        page = self.link.ask(wire.ListEntitiesT())
+        yield from page.entities
+        while page.more:
+            page = self.link.ask(wire.ListEntitiesT(after=page.entities[-1].id))
+            yield from page.entities
 
-    def log_in(self, name: str) -> str:
-        """Adds a player, and gives the token for it."""
-        return issue_token(self.login_secret, self.enlist(wire.SpawnT(Kind.Player, CAMP), name))
+    def admit(self, name: str) -> int:
+        """Makes sure that the player is in the world, and returns its id."""
+        # Stands in for a table of accounts: the same id each time, clear of the coins'.
+        id = 2**56 + int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+        player = Player(name)
+        spawn = wire.SpawnT(Kind.Player, wire.PointT(SIZE // 2, SIZE // 2), state=player.state())
+        # No event tells when the server drops a player who left, so `players` cannot be asked.
+        try:
+            self.link.ask(spawn, entity=id, map=MAP)
+            self.players[id] = player
+        except Refused as refusal:
+            if refusal.code != wire.RefusalCode.DuplicateId:
+                raise
+        return id
 
-    def enlist(self, spawn: wire.SpawnT, name: str) -> int:
-        self.last_id += 1
-        self.fighters[self.last_id] = Fighter(FULL_HEALTH, 0, name)
-        spawn.state = self.fighters[self.last_id].state()
-        self.link.ask(spawn, self.last_id, MAP)
-        return self.last_id
+    def play(self) -> None:
+        while True:
+            for event in self.link.events():
+                if event.kind == wire.EventKind.Message and event.entity in self.players:
+                    self.hear(event.entity, bytes(event.payload))
+                elif event.refusal is not None:
+                    print(f"refused: {event.refusal.text}", file=sys.stderr)
 
-    def tick(self) -> None:
-        for event in self.link.events():
-            if event.kind == wire.EventKind.Message and event.entity in self.fighters:
-                # The player may have left the world since.
-                with contextlib.suppress(Refused):
-                    self.obey(event.entity, bytes(items(event.payload)).decode(errors="replace"))
+    def hear(self, id: int, message: bytes) -> None:
+        if message == b"take":
+            # The player may have left the world since it sent this.
+            with contextlib.suppress(Refused):
+                self.take(id)
+        elif message.startswith(b"say "):
+            line = self.players[id].name.encode() + b": " + message[4:204]
+            self.link.do(wire.TellT(wire.Audience.Viewers, payload=line), entity=id)
 
-    def obey(self, player: int, order: str) -> None:
-        verb, _, text = order.partition(" ")
-        for me in items(self.link.ask(wire.QueryT(wire.Question.Get), player).entities):
-            if verb == "hit":
-                for wolf in self.within_reach(me, Kind.Monster)[:1]:
-                    self.hurt(wolf)
-            elif verb == "take":
-                # A query shows the last tick, so it can find a drop that has just been taken.
-                for drop in self.drops & {it.id for it in self.within_reach(me, Kind.Item)}:
-                    self.drops.remove(drop)
-                    self.fighters[player].gold += BOUNTY
-                    self.link.do(wire.DespawnT(), drop)
-                self.show(player)
-            elif verb == "say":
-                line = f"{self.fighters[player].name}: {text}".encode()
-                nearby = wire.ShapeT(wire.Form.Circle, me.at, radius=EARSHOT)
-                self.link.do(wire.TellT(wire.Audience.Area, nearby, line), player)
+    def take(self, id: int) -> None:
+        found = self.link.ask(wire.QueryT(wire.Question.Get), entity=id).entities
+        if not found or (here := found[0].at) is None:
+            return
+        player = self.players[id]
+        for coin, at in self.coins.items():
+            if math.hypot(at.x - here.x, at.y - here.y) <= REACH:
+                # Both go in one batch, so a crash cannot part them.
+                player.gold += WORTH
+                self.coins[coin] = anywhere()
+                self.link.do(wire.TeleportT(self.coins[coin]), entity=coin)
+                self.link.do(wire.SetStateT(player.state()), entity=id)
+                return
 
-    def within_reach(self, me: wire.EntityT, kind: int) -> list[wire.EntityT]:
-        reach = wire.ShapeT(wire.Form.Circle, me.at, radius=REACH)
-        return items(
-            self.link.ask(wire.QueryT(wire.Question.Within, 1 << kind, reach), me.id).entities
-        )
 
-    def hurt(self, wolf: wire.EntityT) -> None:
-        fighter = self.fighters[wolf.id]
-        fighter.health -= DAMAGE
-        if fighter.health <= 0:
-            fighter.health = FULL_HEALTH
-            self.last_id += 1
-            self.drops.add(self.last_id)
-            self.link.do(wire.KillT(), wolf.id)
-            self.link.do(wire.SpawnT(Kind.Item, wolf.at), self.last_id, MAP)
-        self.show(wolf.id)
-
-    def show(self, entity: int) -> None:
-        self.link.do(wire.SetStateT(self.fighters[entity].state()), entity)
+def anywhere() -> wire.PointT:
+    return wire.PointT(random.randrange(SIZE), random.randrange(SIZE))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Runs the game, and prints a token for each name.")
-    parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--port", type=int, default=7402, help="of `nearcast serve --backend`")
+    parser = argparse.ArgumentParser(description="Runs the arena until it is stopped.")
+    parser.add_argument("names", nargs="*", help="players to let in; prints a token for each")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=7402, help="that of `serve --backend`")
     args = parser.parse_args()
-    secrets = [os.environ.get(f"NEARCAST_{use}_SECRET", "").strip() for use in ("BACKEND", "LOGIN")]
-    if not all(secrets):
-        parser.error("set NEARCAST_BACKEND_SECRET and NEARCAST_LOGIN_SECRET as for the server")
+    for variable in ("NEARCAST_BACKEND_SECRET", "NEARCAST_LOGIN_SECRET"):
+        if variable not in os.environ:
+            parser.error(f"set {variable} as it is set for the server")
     try:
-        link = Backend(("127.0.0.1", args.port), secrets[0].encode(), moves=False)
-        arena = Arena(link, secrets[1].encode())
-        for name in args.names:
-            print(arena.log_in(name), flush=True)
-        while True:
-            arena.tick()
-    except OSError as error:
-        parser.exit(1, f"{error}\n")
+        secret = os.environ["NEARCAST_BACKEND_SECRET"]
+        with Backend((args.host, args.port), secret, moves=False) as link:
+            arena = Arena(link)
+            for name in args.names:
+                id = arena.admit(name)
+                token = issue_token(os.environ["NEARCAST_LOGIN_SECRET"], id, lifetime=3600)
+                print(token, flush=True)
+            arena.play()
+    except (OSError, Refused, ValueError) as error:
+        sys.exit(f"arena: {args.host}:{args.port}: {error}")
+    except KeyboardInterrupt:
+        pass
 
 
 if __name__ == "__main__":

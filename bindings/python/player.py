@@ -1,62 +1,75 @@
-"""A client for arena.py. It hunts a wolf, takes its gold and boasts of it."""
+"""A client that plays arena.py: it gathers gold, says so, and leaves."""
 
 import argparse
+import json
+import math
+import sys
 import time
-from collections.abc import Iterator
 
-from nearcast import Client, Entity
+from nearcast import Client, Message, Violation
 from nearcast.generated.frame import Kind
 
-PACE_S = 0.1
-CLOSE_ENOUGH = 40
+BEAT = 0.1  # seconds from one step to the next
 
 
-def listen(client: Client) -> Iterator[str]:
-    """Keeps the view up to date for one pace."""
-    deadline = time.monotonic() + PACE_S
-    while (left := deadline - time.monotonic()) > 0:
-        if update := client.poll(left):
-            yield from (message.payload.decode(errors="replace") for message in update.messages)
+def gold(client: Client) -> int:
+    return int(json.loads(client.view.me.state)["gold"])
 
 
-def act(client: Client) -> None:
-    """Goes for the nearest gold, or else the nearest wolf."""
-    view, me = client.view, client.view.me
-
-    def distance(other: Entity) -> int:
-        return max(abs(other.x - me.x), abs(other.y - me.y))
-
-    prey = [it for it in view.entities.values() if it.kind in (Kind.Item, Kind.Monster)]
-    target = min(prey, key=lambda it: (it.kind != Kind.Item, distance(it)), default=None)
-    if target and distance(target) <= CLOSE_ENOUGH:
-        client.send(b"take" if target.kind == Kind.Item else b"hit")
-    elif target:
-        part = min(1.0, view.speeds.walk * PACE_S / distance(target))
-        client.step(me.x + int((target.x - me.x) * part), me.y + int((target.y - me.y) * part))
+def listen(client: Client, seconds: float) -> list[Message]:
+    """Keeps the view up to date for a while."""
+    messages: list[Message] = []
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        if update := client.receive(left):
+            messages += update.messages
+    return messages
 
 
-def hunt(client: Client) -> str:
-    """Gives the boast as the player heard it."""
-    purse = client.view.me.state.split()[1]
-    while (gold := client.view.me.state.split()[1]) == purse:
-        act(client)
-        for line in listen(client):
-            print(line)
-    client.send(b"say I have " + gold + b" gold")
+def gather(client: Client, goal: int) -> None:
+    view = client.view
+    # Steps go on from where the last one aimed: `view.me` is a round trip behind.
+    x, y, reset = view.me.x, view.me.y, view.reset
+    while gold(client) < goal:
+        if view.reset != reset:  # The steps in flight are void.
+            x, y, reset = view.me.x, view.me.y, view.reset
+        if coins := [(e.x, e.y) for e in view.entities.values() if e.kind == Kind.Item]:
+            to_x, to_y = min(coins, key=lambda coin: math.dist(coin, (x, y)))
+            if (to_x, to_y) == (x, y):
+                # Again on each beat, since a message is lost while the game is away.
+                client.send(b"take")
+            else:
+                stride = int(view.walk_speed * BEAT)
+                x += max(-stride, min(stride, to_x - x))
+                y += max(-stride, min(stride, to_y - y))
+                client.step(x, y)
+        listen(client, BEAT)
+
+
+def say(client: Client, text: str) -> str:
+    """Says it until the game has passed it on, and returns the line that others hear."""
     while True:
-        for line in listen(client):
-            return line
+        client.send(f"say {text}".encode())
+        for message in listen(client, 1):
+            if message.about == client.view.me.id and message.payload.endswith(text.encode()):
+                return message.payload.decode(errors="replace")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("token")
-    parser.add_argument("--port", type=int, default=7400, help="of `nearcast serve --listen`")
+    parser.add_argument("token", help="one that arena.py printed")
+    parser.add_argument("--gold", type=int, default=10, help="how much to gather")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=7400, help="that of `serve --listen`")
     args = parser.parse_args()
     try:
-        print(hunt(Client(("127.0.0.1", args.port), args.token)))
-    except OSError as error:
-        parser.exit(1, f"{error}\n")
+        with Client((args.host, args.port), args.token) as client:
+            gather(client, args.gold)
+            print(say(client, f"I have {gold(client)} gold"))
+    except (OSError, Violation) as error:
+        sys.exit(f"player: {args.host}:{args.port}: {error}")
+    except KeyboardInterrupt:
+        pass
 
 
 if __name__ == "__main__":

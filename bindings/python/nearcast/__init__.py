@@ -1,15 +1,20 @@
-"""A client for a nearcast server, and the game's end of its backend link."""
+"""A client and a backend link for nearcast servers."""
 
-from .backend import Backend, Refused, issue_token
-from .client import Client
-from .stream import Closed
-from .view import Entity, Update, View, Violation
+from ._backend import Backend
+from ._client import Client
+from ._errors import Closed, Refused, Violation
+from ._model import Entity, Map, Message, Move, Update
+from ._token import issue_token
+from ._view import View
 
 __all__ = [
     "Backend",
     "Client",
     "Closed",
     "Entity",
+    "Map",
+    "Message",
+    "Move",
     "Refused",
     "Update",
     "View",

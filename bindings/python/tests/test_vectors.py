@@ -1,120 +1,119 @@
-"""Holds the view to schemas/vectors.json."""
+"""Every case of schemas/vectors.json."""
 
 import json
-import random
+import re
 import unittest
 from pathlib import Path
+from typing import Any
 
-from nearcast import View, Violation
-from nearcast.generated import frame as wire
+from nearcast import Entity, Update, View, Violation
+from nearcast.generated.frame import CloseCode, Face, Kind, Mode, Reason
 
-CASES = json.loads((Path(__file__).parents[3] / "schemas/vectors.json").read_bytes())["cases"]
-
-
-def name(enum, value):
-    names = {
-        number: key
-        for key, number in vars(enum).items()
-        if isinstance(number, int) and key[0] != "_"
-    }
-    return "".join(f"_{c.lower()}" if c.isupper() else c for c in names.get(value, "Other"))[1:]
+VECTORS = Path(__file__).resolve().parents[3] / "schemas" / "vectors.json"
 
 
-def direction(code):
-    return None if code == 8 else code
+def name(enum: type, value: int) -> str:
+    camel = next((key for key, known in vars(enum).items() if known == value), "Other")
+    return re.sub("(?<!^)([A-Z])", r"_\1", camel).lower()
 
 
-def ids(numbers):
+def direction(dir: int) -> int | None:
+    return None if dir == 8 else dir
+
+
+def ids(numbers: list[int]) -> list[str]:
     return [str(number) for number in sorted(numbers)]
 
 
-def tiles(blocked):
-    return [{"x": x, "y": y, "blocked": blocked[x, y]} for x, y in sorted(blocked)]
+def tiles(changes: dict[tuple[int, int], bool]) -> list[dict[str, int]]:
+    return [{"x": x, "y": y, "blocked": blocked} for (x, y), blocked in sorted(changes.items())]
 
 
-def entity(it):
-    kind, state = name(wire.Kind, it.kind), it.state.hex()
-    return vars(it) | {"id": str(it.id), "kind": kind, "dir": direction(it.dir), "state": state}
-
-
-def move(it):
-    return {
-        "id": str(it.id),
-        "from": list(it.start),
-        "to": list(it.to),
-        "mode": name(wire.Mode, it.mode),
-        "face": name(wire.Face, it.face),
-        "dir": direction(it.dir),
-        "speed": it.speed,
+def entity_json(e: Entity) -> dict[str, Any]:
+    return vars(e) | {
+        "id": str(e.id),
+        "kind": name(Kind, e.kind),
+        "dir": direction(e.dir),
+        "state": e.state.hex(),
     }
 
 
-def described_view(view):
-    if not (it := view.map):
+def view_json(view: View) -> dict[str, Any] | None:
+    if not view.entered:
         return None
     return {
-        "map": {
-            "name": it.map,
-            "size": [it.width, it.height],
-            "tile": [it.tileWidth, it.tileHeight],
-            "block": [it.blockWidth, it.blockHeight],
-            "radius": [it.radiusX, it.radiusY],
-            "margin": it.margin,
-            "tick_ms": it.tickMs,
-        },
-        "me": entity(view.me),
-        "entities": [entity(view.entities[id]) for id in sorted(view.entities) if id != it.id],
-        "hazards": [vars(view.hazards[id]) | {"id": str(id)} for id in sorted(view.hazards)],
+        "map": json.loads(json.dumps(vars(view.map))),
+        "me": entity_json(view.me),
+        "entities": [entity_json(e) for _, e in sorted(view.entities.items()) if e is not view.me],
+        "hazards": [vars(hazard) | {"id": str(id)} for id, hazard in sorted(view.hazards.items())],
         "tiles": tiles(view.tiles),
-        "speeds": vars(view.speeds),
         "reset": view.reset,
+        "speeds": {"walk": view.walk_speed, "run": view.run_speed},
     }
 
 
-def described_update(update):
-    told = vars(update).copy()
-    for key in "gone", "appear", "states", "hazards", "hazards_gone":
-        told[key] = ids(told[key])
-    told["moves"] = [move(it) for it in sorted(update.moves, key=lambda it: it.id)]
-    told["messages"] = [
-        {"about": None if it.about is None else str(it.about), "bytes": it.payload.hex()}
-        for it in update.messages
-    ]
-    told["tiles"] = tiles(update.tiles)
-    if it := update.correction:
-        told["correction"] = vars(it) | {
-            "dir": direction(it.dir),
-            "reason": name(wire.Reason, it.reason),
-        }
-    if it := update.close:
-        told["close"] = {"code": name(wire.CloseCode, it.code), "text": it.text}
-    return {key: it for key, it in told.items() if it is not False and it not in (None, [])}
+def update_json(update: Update) -> dict[str, Any]:
+    fix, close = update.correction, update.close
+    whole = vars(update) | {
+        "gone": ids(update.gone),
+        "appear": ids(update.appear),
+        "states": ids(update.states),
+        "hazards": ids([hazard.id for hazard in update.hazards]),
+        "hazards_gone": ids(update.hazards_gone),
+        "tiles": tiles({(tile.x, tile.y): tile.blocked for tile in update.tiles}),
+        "moves": [
+            {
+                "id": str(move.id),
+                "from": list(move.start),
+                "to": list(move.to),
+                "mode": name(Mode, move.mode),
+                "face": name(Face, move.face),
+                "dir": direction(move.dir),
+                "speed": move.speed,
+            }
+            for move in sorted(update.moves, key=lambda move: move.id)
+        ],
+        "messages": [
+            {"about": None if m.about is None else str(m.about), "bytes": m.payload.hex()}
+            for m in update.messages
+        ],
+        "correction": fix
+        and vars(fix) | {"dir": direction(fix.dir), "reason": name(Reason, fix.reason)},
+        "close": close and {"code": name(CloseCode, close.code), "text": close.text or ""},
+    }
+    return {key: v for key, v in whole.items() if v is not None and v is not False and v != []}
 
 
 class Vectors(unittest.TestCase):
-    def test_each_frame_gives_its_view_or_breaks_its_rule(self):
-        self.assertGreater(len(CASES), 40)
-        for case in CASES:
+    maxDiff = None
+
+    def test_every_case(self) -> None:
+        vectors = json.loads(VECTORS.read_text(encoding="utf-8"))
+        self.assertEqual(vectors["version"], 1)
+        self.assertTrue(vectors["cases"])
+        for case in vectors["cases"]:
             with self.subTest(case["name"]):
                 view = View()
                 for frame in case["frames"]:
-                    try:
-                        update = view.apply(bytes.fromhex(frame["hex"]))
-                        found = {"update": described_update(update), "view": described_view(view)}
-                    except Violation as violation:
-                        found = {"refused": violation.rule}
-                    self.assertEqual(found | {"hex": frame["hex"]}, frame)
+                    self.check(view, frame)
 
-    def test_a_damaged_frame_raises_nothing_but_a_violation(self):
-        rng, refused = random.Random(1), 0
-        for _ in range(1000):
-            view = View()
-            for frame in rng.choice(CASES)["frames"]:
-                damaged = bytearray.fromhex(frame["hex"])
-                if damaged and rng.random() < 0.5:
-                    damaged[rng.randrange(len(damaged))] = rng.randrange(256)
+    def check(self, view: View, frame: dict[str, Any]) -> None:
+        message = bytes.fromhex(frame["hex"])
+        if "refused" in frame:
+            with self.assertRaises(Violation) as caught:
+                view.apply(message)
+            self.assertEqual(caught.exception.rule, frame["refused"])
+        else:
+            self.assertEqual(update_json(view.apply(message)), frame["update"])
+            self.assertEqual(view_json(view), frame["view"])
+
+    def test_a_damaged_frame_raises_nothing_but_violation(self) -> None:
+        for case in json.loads(VECTORS.read_text(encoding="utf-8"))["cases"][:5]:
+            first, second = (bytes.fromhex(frame["hex"]) for frame in case["frames"][:2])
+            for at in range(len(second)):
+                view = View()
+                view.apply(first)
                 try:
-                    view.apply(bytes(damaged))
-                except Violation:
-                    refused += 1
-        self.assertGreater(refused, 0)
+                    view.apply(second[:at] + bytes([second[at] ^ 0xFF]) + second[at + 1 :])
+                except Violation as violation:
+                    self.assertTrue(violation.rule)

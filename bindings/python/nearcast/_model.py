@@ -1,0 +1,66 @@
+"""What a view holds, and what a frame changes. Enums are the plain ints of `generated.frame`."""
+
+from dataclasses import dataclass, field
+
+from .generated.frame import CloseT, CorrectionT, HazardT, TileChangeT
+
+
+@dataclass(frozen=True, kw_only=True)
+class Map:
+    name: str
+    size: tuple[int, int]
+    tile: tuple[int, int]
+    block: tuple[int, int]
+    radius: tuple[int, int]
+    margin: int
+    tick_ms: int
+
+
+@dataclass(kw_only=True)
+class Entity:
+    """The view changes it in place, until it is gone or the next `enter`."""
+
+    id: int
+    kind: int
+    x: int
+    y: int
+    dir: int
+    state: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Move:
+    id: int
+    start: tuple[int, int]
+    to: tuple[int, int]
+    mode: int
+    face: int
+    dir: int
+    speed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    about: int | None
+    payload: bytes
+
+
+@dataclass(kw_only=True)
+class Update:
+    """What one frame changed. The lists of ints hold ids, never handles."""
+
+    tick: int
+    enter: bool = False
+    gone: list[int] = field(default_factory=list)
+    appear: list[int] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
+    states: list[int] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    correction: CorrectionT | None = None
+    tiles: list[TileChangeT] = field(default_factory=list)
+    hazards_gone: list[int] = field(default_factory=list)
+    hazards: list[HazardT] = field(default_factory=list)
+    checked: bool = False
+    ping: int | None = None
+    pong: int | None = None
+    close: CloseT | None = None
