@@ -1,17 +1,17 @@
 //! A whole map at one moment: a snapshot of each shard, with their migrations reconciled.
 
 use super::{Grid, Parts, Snapshot, State};
-use crate::handoff::{Place, Shared, SnapshotCell};
+use crate::handoff::{Buffer, Place, Shared, SnapshotCell};
 use crate::sync::{AtomicU64, Ordering};
 
 #[derive(Debug, Default)]
 pub(crate) struct Scene {
     pub(crate) tick: u64,
     pub(crate) sources: Vec<Shared<Snapshot>>,
-    in_transit: Vec<Place>,
-    superseded: Vec<Place>,
+    in_transit: Buffer<Place>,
+    superseded: Buffer<Place>,
     /// The rows of both those lists, sorted. Empty unless a shard is late.
-    pub(crate) unsettled_rows: Vec<i32>,
+    pub(crate) unsettled_rows: Buffer<i32>,
 }
 
 impl Parts for Scene {
@@ -61,7 +61,7 @@ impl Scene {
             self.sources.extend(cells.clone().map(SnapshotCell::load));
         }
         for (strip, source) in self.sources.iter().enumerate() {
-            for ghost in &source.ghosts {
+            for ghost in source.ghosts.iter() {
                 let arrived = self.sources[usize::from(ghost.to)].has_received(strip, ghost.convoy);
                 if arrived == ghost.is_listed {
                     let list = if arrived { &mut self.superseded } else { &mut self.in_transit };
@@ -77,17 +77,17 @@ impl Scene {
 
     pub(crate) fn release(&mut self) {
         self.sources.clear();
-        self.in_transit.clear();
-        self.superseded.clear();
-        self.unsettled_rows.clear();
+        self.in_transit.recycle();
+        self.superseded.recycle();
+        self.unsettled_rows.recycle();
     }
 
     pub(crate) fn share_from(&mut self, other: &Scene) {
         self.tick = other.tick;
         self.sources.clone_from(&other.sources);
-        self.in_transit.clone_from(&other.in_transit);
-        self.superseded.clone_from(&other.superseded);
-        self.unsettled_rows.clone_from(&other.unsettled_rows);
+        self.in_transit.copy_from(&other.in_transit);
+        self.superseded.copy_from(&other.superseded);
+        self.unsettled_rows.copy_from(&other.unsettled_rows);
     }
 
     /// Rises with every publish on the map, so it orders the map's scenes.

@@ -129,7 +129,7 @@ pub(crate) struct Snapshot {
     pub(crate) moves: Buffer<SharedMove>,
     /// By row.
     pub(crate) changes: Buffer<Change>,
-    pub(crate) ghosts: Vec<Ghost>,
+    pub(crate) ghosts: Buffer<Ghost>,
     /// The last convoy adopted from each strip.
     pub(crate) received: Vec<u64>,
     /// Recent messages, with the serial that first had them, so that a late reader loses none.

@@ -1,4 +1,5 @@
-//! Buffers that come back, so that a warm tick allocates nothing.
+//! Buffers that come back, so that a warm tick allocates nothing. What a burst or a stall added is
+//! given back once it has gone unused for a while, or memory would follow the worst moment ever.
 
 use std::collections::VecDeque;
 
@@ -7,11 +8,13 @@ use super::Shared;
 /// Values that were handed to other threads. Each is used again once they have all let go of it.
 pub(crate) struct Pool<T> {
     lent: VecDeque<Shared<T>>,
+    /// The takes in a row at which there were values to spare.
+    idle_takes: usize,
 }
 
 impl<T> Default for Pool<T> {
     fn default() -> Pool<T> {
-        Pool { lent: VecDeque::new() }
+        Pool { lent: VecDeque::new(), idle_takes: 0 }
     }
 }
 
@@ -26,8 +29,21 @@ impl<T> Pool<T> {
 
     /// One of the oldest values, if no one else holds it.
     pub(crate) fn take(&mut self) -> Option<Shared<T>> {
+        self.shed();
         let free = self.lent.iter().take(4).position(Shared::is_unique)?;
         self.lent.swap_remove_front(free)
+    }
+
+    /// Drops a sixteenth of the values, once that many have been spare for several turns of the pool.
+    fn shed(&mut self) {
+        let spare = 1 + self.lent.len() / 16;
+        // They come back in about the order in which they were lent, so one look will do.
+        let has_spare = self.lent.get(spare + 1).is_some_and(Shared::is_unique);
+        self.idle_takes = if has_spare { self.idle_takes + 1 } else { 0 };
+        if self.idle_takes > 32 + 4 * self.lent.len() {
+            self.lent.drain(..spare);
+            self.idle_takes = 0;
+        }
     }
 
     /// Has `empty` drop whatever the returned values still hold, which may free others in turn.
@@ -92,24 +108,41 @@ impl<T> Default for Buffer<T> {
 }
 
 impl<T> Buffer<T> {
-    const SMALL_BYTES: usize = 256 << 10;
+    const SMALL_BYTES: usize = 2 << 10;
+    const BIG_BYTES: usize = 256 << 10;
     const HUGE_BYTES: usize = 16 << 20;
 
     /// Empties it.
     pub(crate) fn recycle(&mut self) {
-        let (used, capacity) = (self.items.len(), self.items.capacity());
+        let used = self.items.len();
         self.items.clear();
+        if self.items.capacity() * size_of::<T>() > Self::SMALL_BYTES {
+            self.trim(used);
+        }
+    }
+
+    pub(crate) fn copy_from(&mut self, items: &[T])
+    where
+        T: Copy,
+    {
+        self.recycle();
+        self.items.extend_from_slice(items);
+    }
+
+    /// The bigger it is, the sooner and closer it is cut: a short list's length varies more.
+    fn trim(&mut self, used: usize) {
+        let capacity = self.items.capacity();
         let bytes = capacity * size_of::<T>();
-        if bytes > Self::SMALL_BYTES {
-            let is_far_too_big = bytes > Self::HUGE_BYTES && capacity > 3 * used;
-            self.peak = if is_far_too_big { used } else { self.peak.max(used) };
-            self.uses += 1;
-            if self.uses == 4 || is_far_too_big {
-                if capacity > self.peak + self.peak / 3 {
-                    self.items.shrink_to(self.peak + self.peak / 8);
-                }
-                (self.peak, self.uses) = (0, 0);
+        let is_far_too_big = bytes > Self::HUGE_BYTES && capacity > 3 * used;
+        self.peak = if is_far_too_big { used } else { self.peak.max(used) };
+        self.uses += 1;
+        let (patience, slack) =
+            if bytes > Self::BIG_BYTES { (4, self.peak / 3) } else { (64, self.peak) };
+        if self.uses >= patience || is_far_too_big {
+            if capacity > self.peak + slack {
+                self.items.shrink_to(self.peak + slack * 3 / 8);
             }
+            (self.peak, self.uses) = (0, 0);
         }
     }
 }
@@ -127,5 +160,30 @@ impl<T> std::ops::DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Vec<T> {
         &mut self.items
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pool_gives_back_what_a_stalled_reader_made_it_add() {
+        let mut pool = Pool::<u8>::default();
+        let held: Vec<_> = (0..8).map(|_| pool.lend(|_| {})).collect();
+        assert_eq!(pool.lent.len(), 8);
+        drop(held);
+        (0..1000).for_each(|_| drop(pool.lend(|_| {})));
+        assert_eq!(pool.lent.len(), 2);
+    }
+
+    #[test]
+    fn a_buffer_keeps_its_usual_size_and_forgets_a_burst() {
+        for burst in [10_000, 1_000_000, 30_000_000] {
+            let mut buffer = Buffer::<u8>::default();
+            buffer.copy_from(&vec![0; burst]);
+            (0..200).for_each(|_| buffer.copy_from(&[0; 3000]));
+            assert!((3000..=6000).contains(&buffer.capacity()), "{burst}: {}", buffer.capacity());
+        }
     }
 }

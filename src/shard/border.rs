@@ -22,6 +22,8 @@ const CONVOYS_OUT: u64 = 2;
 /// The most entities in a tick from one strip to another, so that a seam's move is spread out.
 const CONVOY_SIZE: usize = 4096;
 const MOST_SPARES: usize = 8;
+/// The room that a spare convoy may keep, however few it carried.
+const USUAL_CONVOY: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Convoy {
@@ -87,7 +89,7 @@ impl Border {
     }
 
     pub(super) fn write(&self, snapshot: &mut Snapshot) {
-        snapshot.ghosts.clone_from(&self.ghosts);
+        snapshot.ghosts.copy_from(&self.ghosts);
         snapshot.received.clone_from(&self.received);
     }
 
@@ -140,6 +142,7 @@ impl Shard {
                 break;
             }
             has_adopted = true;
+            let aboard = convoy.migrants.len();
             if let Some((strip, number)) = convoy.from {
                 self.border.received[strip] = number;
                 let extras =
@@ -161,7 +164,9 @@ impl Shard {
                 }
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
             }
-            if self.border.spares.len() < MOST_SPARES {
+            // One that a moving seam or a stall once filled would keep that size for good.
+            let is_oversized = convoy.migrants.capacity() > 4 * aboard + USUAL_CONVOY;
+            if self.border.spares.len() < MOST_SPARES && !is_oversized {
                 self.border.spares.push(convoy);
             }
         }

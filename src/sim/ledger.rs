@@ -120,6 +120,8 @@ impl Track {
     /// All of its commands must have been applied.
     pub(super) fn settle(&mut self) {
         self.0.drain(..self.0.len() - 1);
+        // Or the longest stall so far would show in the stress run's memory.
+        self.0.shrink_to(4);
     }
 
     /// The blocks within `radius` of any of its open facts, and maybe more.
