@@ -75,7 +75,7 @@ impl Alarm {
 }
 
 /// A number that starts at 0.
-pub struct Versions(handoff::Versions<u32>);
+pub struct Versions(handoff::Versions<u64>);
 
 impl Default for Versions {
     fn default() -> Versions {
@@ -89,7 +89,7 @@ impl Versions {
     }
 
     /// The version chosen for `tick`, and its number.
-    pub fn choose(&self, tick: u64) -> (u32, u32) {
+    pub fn choose(&self, tick: u64) -> (u64, u64) {
         let version = self.0.choose(tick);
         (version, *self.0.get(version))
     }

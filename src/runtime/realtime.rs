@@ -109,7 +109,6 @@ struct Worker<'a> {
     host: &'a Host,
     index: usize,
     inbox: Receiver<Box<Shard>>,
-    #[expect(clippy::vec_box, reason = "they move between workers boxed")]
     shards: Vec<Box<Shard>>,
     /// The shards that have published this tick but not finished it, and the time that took.
     waiting: Vec<(usize, Duration)>,

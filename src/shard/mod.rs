@@ -64,7 +64,7 @@ pub(crate) struct Shard {
     commands: Receiver<Command>,
     store: Store,
     ground: Shared<Ground>,
-    ground_version: u32,
+    ground_version: u64,
     /// The last tick in which a hazard is live or has just ended.
     hazards_until: u64,
     near_zones: Vec<u32>,

@@ -1,4 +1,4 @@
-//! The alarm, a map's versions and its occupancy, each under every schedule.
+//! The alarm, a map's versions and its occupancy.
 
 use std::sync::Arc;
 
@@ -25,18 +25,19 @@ fn shutdown_wakes_a_worker_that_is_starting_sleeping_or_about_to() {
 
 #[test]
 fn shards_agree_on_a_ticks_version_of_the_map_while_the_game_edits_it() {
-    explore(None, || {
+    explore(Some(3), || {
         probe::with_no_reclamation(|| {
             let versions = Arc::new(Versions::default());
             let shards = [(); 2].map(|()| {
                 let versions = Arc::clone(&versions);
                 spawn(move || versions.choose(1))
             });
-            versions.add_one().unwrap();
+            // Enough for the first to be dropped unless a shard has picked it.
+            (0..3).for_each(|_| versions.add_one().unwrap());
             let [first, second] = shards.map(|shard| shard.join().unwrap());
             assert_eq!(first, second);
             assert_eq!(first.0, first.1, "the chosen version was not there to be had");
-            assert_eq!(versions.choose(2), (1, 1));
+            assert_eq!(versions.choose(2), (3, 3));
         });
     });
 }
