@@ -11,8 +11,8 @@ use crate::handoff::{Pool, Shared};
 use crate::metrics::RowLoad;
 use crate::movement::Speeds;
 use crate::prefetch::prefetch;
-use crate::view::{BlockFrame, Composer, Me, PinMoves, Stage, Survey};
-use crate::wire::Batch;
+use crate::view::{BlockFrame, Composer, Group, Me, PinMoves, Stage, Survey};
+use crate::wire::{Batch, Span};
 
 const SERVED: u16 = flag::LINKED | flag::MUTED;
 /// How many players ahead memory is prefetched.
@@ -115,18 +115,11 @@ impl Output {
                             if let Some(next) = players.get(at + 1) {
                                 prefetch_lists(bodies, next.slot());
                             }
-                            let body = &mut bodies[slot as usize];
-                            let (speeds, extra) = (body.speeds, body.extra());
-                            let me = Me {
-                                seen: Seen::new(state, strip, slot),
-                                reset: extra.mover.reset,
-                                speeds: if extra.mover.rooted { Speeds::ROOTED } else { speeds },
-                                pins,
-                            };
-                            let (span, is_plain) =
-                                composer.own_frame(stage, group, (&me, &mut extra.viewer), batch);
-                            self.is_due |= extra.viewer.is_owed();
-                            body.set(flag::OWN_FRAME, !is_plain);
+                            let player =
+                                (Seen::new(state, strip, slot), &mut bodies[slot as usize]);
+                            let (span, is_owed) =
+                                own_frame(composer, (stage, group), player, pins, batch);
+                            self.is_due |= is_owed;
                             own_frames += 1;
                             let Some(span) = span else { continue };
                             span
@@ -177,6 +170,24 @@ impl Output {
             }
         }
     }
+}
+
+/// The frame of a player for whom its block's will not do, and whether more is owed to it.
+#[inline]
+fn own_frame(
+    composer: &mut Composer,
+    (stage, group): (&Stage<'_>, Group),
+    (seen, body): (Seen<'_>, &mut Body),
+    pins: PinMoves,
+    batch: &mut Batch,
+) -> (Option<Span>, bool) {
+    let (speeds, extra) = (body.speeds, body.extra());
+    let speeds = if extra.mover.rooted { Speeds::ROOTED } else { speeds };
+    let me = Me { seen, reset: extra.mover.reset, speeds, pins };
+    let (span, is_plain) = composer.own_frame(stage, group, (&me, &mut extra.viewer), batch);
+    let is_owed = extra.viewer.is_owed();
+    body.set(flag::OWN_FRAME, !is_plain);
+    (span, is_owed)
 }
 
 #[inline]

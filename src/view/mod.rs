@@ -24,3 +24,4 @@ pub(crate) use holding::{Holding, Link};
 pub use survey::Found;
 pub(crate) use survey::Survey;
 pub(crate) use viewer::Viewer;
+pub(crate) use window::Group;
