@@ -17,7 +17,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use nearcast::bots::{Bots, Gait, Options, Report};
+use nearcast::__private::bots::{Bots, Gait, Options, Report};
 
 use mischief::Mischief;
 use process::{Process, gateway_command};

@@ -16,7 +16,7 @@ macro_rules! coded {
         impl $name {
             const ALL: &[$name] = &[$($name::$value),*];
 
-            /// The value with this number in the wire schema.
+            /// The value with this place in the list, from 0, as on the wire.
             pub fn from_code(code: u8) -> Option<$name> {
                 $name::ALL.get(usize::from(code)).copied()
             }
@@ -150,6 +150,7 @@ impl BitOr for Kind {
 
 /// A spawned entity. It stays valid across shards and maps, and is refused once despawned, even if
 /// its id is spawned again. Use it only with its own world: another may take it for one of its own.
+/// The default is no entity, which every call refuses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Entity {
     pub(crate) id: u64,
@@ -175,6 +176,7 @@ pub struct MapId {
 
 /// A client's request to move. The server checks it, and answers a refusal with a correction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Step {
     pub(crate) to: Pos,
     pub(crate) mode: Mode,

@@ -23,7 +23,7 @@ pub enum Error {
         /// The id that is taken.
         id: u64,
     },
-    /// The map was closed, or belongs to another world.
+    /// The map was closed, or never opened.
     #[error("unknown map: it was closed or never opened")]
     UnknownMap,
     /// A map with this name is open already.

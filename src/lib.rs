@@ -28,15 +28,12 @@
 //! ```
 
 #[cfg(feature = "net")]
-#[doc(hidden)]
-pub mod backend;
+mod backend;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod bots;
+mod bots;
 mod cells;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 pub mod client;
 mod entity;
 mod error;
@@ -57,8 +54,7 @@ mod prefetch;
 pub mod probe;
 mod record;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod replay;
+mod replay;
 mod runtime;
 #[cfg(feature = "net")]
 mod server;
@@ -76,18 +72,16 @@ mod view;
 mod viewer;
 mod wire;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod workload;
+mod workload;
 
 #[cfg(feature = "net")]
-#[doc(inline)]
 pub use backend::{Backend, BackendBuilder};
 pub use cells::{Eye, Sight};
 pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use error::{Error, Result};
 pub use event::{Event, HazardId};
 pub use geom::{Dir, Pos, Rect, Tile};
-pub use map::{Map, MapError, MapLoader, Path, Portal, Region, SpawnArea};
+pub use map::{Map, MapError, MapLoader, Portal, Region, SpawnArea, TilePath};
 pub use movement::Hazard;
 pub use npc::{Behaviour, Mind, Monster};
 pub use record::Recording;
@@ -104,6 +98,24 @@ pub use view::Found;
 #[cfg(feature = "admin")]
 pub use viewer::{Admin, AdminBuilder};
 pub use wire::Frame;
+
+/// For this package's own command, tests and benchmarks. It is no part of the API, and changes freely.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::backend::answer_batch;
+    pub use crate::cli::main;
+
+    pub mod bots {
+        pub use crate::bots::*;
+    }
+    pub mod replay {
+        pub use crate::replay::*;
+    }
+    pub mod workload {
+        pub use crate::workload::*;
+    }
+}
 
 #[cfg(all(doctest, feature = "net"))]
 #[doc = include_str!("../docs/guide.md")]

@@ -1,5 +1,5 @@
 //! The `nearcast` command.
 
 fn main() -> std::process::ExitCode {
-    nearcast::cli::main()
+    nearcast::__private::main()
 }

@@ -1,7 +1,7 @@
 //! The engine as a contender.
 
+use nearcast::__private::workload::{Crowd, Walkers, Workload};
 use nearcast::World;
-use nearcast::workload::{Crowd, Walkers, Workload};
 
 use crate::measure::{Outcome, Samples, cpu_ms};
 

@@ -1,6 +1,6 @@
 //! The five workloads: the engine beside every rival. A ratio is the rival's time over the engine's.
 
-use nearcast::workload::Workload;
+use nearcast::__private::workload::Workload;
 
 use crate::external::{self, LAB, REPLICON};
 use crate::measure::Outcome;

@@ -1,6 +1,6 @@
 //! What caps, rules of visibility and queries cost.
 
-use nearcast::workload::{BLOCK, Workload};
+use nearcast::__private::workload::{BLOCK, Workload};
 use nearcast::{Kinds, Pos, Shape};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;

@@ -16,7 +16,7 @@ mod worlds;
 use std::alloc::System;
 use std::process::ExitCode;
 
-use nearcast::workload::Workload;
+use nearcast::__private::workload::Workload;
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 use measure::Outcome;

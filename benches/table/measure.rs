@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
-use nearcast::workload::median;
+use nearcast::__private::workload::median;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 

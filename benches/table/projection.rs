@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use nearcast::__private::workload::{Crowd, Walkers, Workload, median};
 use nearcast::World;
-use nearcast::workload::{Crowd, Walkers, Workload, median};
 
 use crate::measure::Outcome;
 use crate::report::{Report, Target};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nearcast::workload::{Crowd, Walkers, Workload, median};
+use nearcast::__private::workload::{Crowd, Walkers, Workload, median};
 use nearcast::{ShardStats, World};
 
 use crate::measure::{Outcome, cores, live_heap};

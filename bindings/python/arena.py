@@ -82,7 +82,7 @@ class Arena:
         while True:
             for event in self.link.events():
                 if event.kind == wire.EventKind.Message and event.entity in self.players:
-                    self.hear(event.entity, bytes(event.payload))
+                    self.hear(event.entity, bytes(event.bytes))
                 elif event.refusal is not None:
                     print(f"refused: {event.refusal.text}", file=sys.stderr)
 
@@ -93,7 +93,7 @@ class Arena:
                 self.take(id)
         elif message.startswith(b"say "):
             line = self.players[id].name.encode() + b": " + message[4:204]
-            self.link.do(wire.TellT(wire.Audience.Viewers, payload=line), entity=id)
+            self.link.do(wire.TellT(wire.Audience.Viewers, bytes=line), entity=id)
 
     def take(self, id: int) -> None:
         found = self.link.ask(wire.QueryT(wire.Question.Get), entity=id).entities

@@ -90,7 +90,7 @@ pub(super) fn edit(world: &mut World, request: Request<'_>) -> Result<()> {
     if let Some(given) = request.body_as_set_tile() {
         world.set_tile(map, tile(given.tile()), given.blocked())
     } else if let Some(given) = request.body_as_add_region() {
-        world.add_region(map, values::region(given.region())?)
+        world.add_region(map, values::region(given.area())?)
     } else if let Some(given) = request.body_as_remove_region() {
         world.remove_region(map, given.name())
     } else if let Some(given) = request.body_as_remove_hazard() {

@@ -101,7 +101,7 @@ impl Draft {
                 (EventKind::Corrected, entity)
             }
             Event::Message { entity, bytes } => {
-                args.payload = Some(out.create_vector(bytes));
+                args.bytes = Some(out.create_vector(bytes));
                 (EventKind::Message, entity)
             }
             Event::RegionEnter { entity, name } => {

@@ -105,7 +105,8 @@ pub(super) fn body<T>(body: Option<T>) -> Result<T> {
 fn spawn(world: &mut World, request: Request<'_>) -> Result<()> {
     let given = body(request.body_as_spawn())?;
     let map = world.map(required("map", request.map())?).ok_or(Error::UnknownMap)?;
-    let kind = Kind::from_code(given.kind().0).ok_or_else(|| unknown("kind", given.kind().0))?;
+    let code = required("kind", given.kind())?.0;
+    let kind = Kind::from_code(code).ok_or_else(|| unknown("kind", code))?;
     let mut spawn = Spawn::new(request.entity(), kind, map, pos(given.at()))
         .dir(values::dir(given.dir())?)
         .speeds(given.walk(), given.run())
@@ -145,7 +146,7 @@ fn send(world: &mut World, request: Request<'_>) -> Result<()> {
         schema::Audience::Map => Audience::Map(map_in(world, request)?),
         other => return Err(unknown("audience", other.0)),
     };
-    world.send(audience, bytes(send.payload()))
+    world.send(audience, bytes(send.bytes()))
 }
 
 fn step(given: schema::Step<'_>) -> Result<Step> {
@@ -196,7 +197,7 @@ fn command(world: &mut World, request: Request<'_>) -> Result<()> {
         Body::Root => world.root(subject?, body(request.body_as_root())?.on()),
         Body::Grant => {
             let given = body(request.body_as_grant())?;
-            world.grant(subject?, values::mode(given.mode())?, given.distance())
+            world.grant(subject?, values::mode(given.mode())?, given.range())
         }
         Body::SetState => {
             world.set_state(subject?, bytes(body(request.body_as_set_state())?.state()))

@@ -9,6 +9,7 @@ use crate::limits;
 ///
 /// It parses from `blocks`, `grid`, `nine-screen`, `tiles` and `tiles:RX,RY`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Sight {
     /// None for the map's tile size.
     block: Option<(u32, u32)>,

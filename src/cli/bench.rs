@@ -14,7 +14,7 @@ use crate::workload::{Crowd, Walkers, Workload, median};
 /// The first views go out, and the buffers grow, before the timing starts.
 const WARM_TICKS: u32 = 8;
 
-/// Times a standard workload on the stepped driver, and checks a sample of its frames
+/// Time a standard workload on the stepped driver, and check a sample of its frames
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The map and the crowd

@@ -16,7 +16,7 @@ use crate::map::Map;
 /// A million bots' tokens fit.
 const TOKEN_FILE_BYTES: u64 = 256 << 20;
 
-/// Connects honest players that walk about and check every frame
+/// Connect honest players that walk about and check every frame
 ///
 /// At the end they stand still and check each other: each must hold exactly the bots in its window,
 /// where they really are. The exit status is 1 after a violation.
@@ -52,7 +52,7 @@ pub(super) struct Args {
     /// The server caps or filters views, so a bot that is missing from one is no violation
     #[arg(long)]
     partial_views: bool,
-    /// Decides every turn that they take
+    /// The seed for every turn that they take
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Print the result as one JSON object

@@ -42,18 +42,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Bench(bench::Args),
     Demo(demo::Args),
     Serve(serve::Args),
     Check(check::Args),
     Gateway(gateway::Args),
     Bots(bots::Args),
     Map(map::Args),
-    Soak(soak::Args),
-    Completions(completions::Args),
     Replay(replay::Args),
+    Bench(bench::Args),
     Sim(sim::Args),
     Stress(stress::Args),
+    Soak(soak::Args),
+    Completions(completions::Args),
 }
 
 fn run(command: Command) -> Result<ExitCode, Failure> {

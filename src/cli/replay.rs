@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use super::{Context, Failure};
 use crate::replay::{Replay, ReplayError};
 
-/// Runs a script of ops, and prints what each player is told
+/// Run a script of ops, and print what each player is told
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// A JSON Lines script, or - for stdin

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Failure, Progress};
 use crate::sim::{Tally, simulate};
 
-/// Runs real shards on one thread with late, stalled and reordered phases, and checks every view
+/// Run real shards on one thread with late, stalled and reordered phases, and check every view
 ///
 /// Each seed makes one small world, and does the same every time. After a violation the seed is
 /// printed, and the exit status is 1.
@@ -23,10 +23,10 @@ pub(super) struct Args {
     /// How many seeds in a row [default: 1 with --seed, else as many as fit in 10 seconds]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     seeds: Option<u64>,
-    /// Goes on to further seeds for this long
+    /// Go on to further seeds for this long
     #[arg(long, value_name = "S", conflicts_with = "seeds", value_parser = value_parser!(u32).range(1..))]
     seconds: Option<u32>,
-    /// Prints one JSON object
+    /// Print one JSON object
     #[arg(long)]
     json: bool,
 }

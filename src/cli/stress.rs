@@ -16,7 +16,7 @@ use crate::stress::{Plan, Stress};
 /// How often in a run the memory is noted.
 const SAMPLES: u32 = 10;
 
-/// Runs more shards than cores with crowds on moving seams and injected stalls, and checks every view
+/// Run more shards than cores with crowds on moving seams and injected stalls, and check every view
 ///
 /// Entities teleport, change map, reuse ids, and change layers, pins and caps. The run ends at the
 /// first violation, with exit status 1.
@@ -34,10 +34,10 @@ pub(super) struct Args {
     /// Entities that do nothing but teleport across the seams
     #[arg(long, value_name = "N", default_value_t = 6000, value_parser = value_parser!(u32).range(..=1_000_000))]
     swarm: u32,
-    /// Seeds the commands; the threads' timing differs all the same [default: a random one]
+    /// The seed for the commands; the threads' timing differs all the same [default: a random one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Prints one JSON object
+    /// Print one JSON object
     #[arg(long)]
     json: bool,
 }

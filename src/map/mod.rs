@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use self::area::Area;
 pub use self::load::{MapError, MapLoader};
-pub use self::path::Path;
+pub use self::path::TilePath;
 pub(crate) use self::path::{Pathfinder, Search};
 pub use self::places::{Portal, Region, SpawnArea};
 pub(crate) use self::terrain::Terrain;
@@ -154,8 +154,8 @@ impl Map {
     }
 
     /// A shortest path that cuts no corner; none if either tile is blocked or nothing joins them.
-    pub fn path(&self, from: Tile, to: Tile) -> Option<Path> {
-        Path::find(&self.terrain, from, to)
+    pub fn path(&self, from: Tile, to: Tile) -> Option<TilePath> {
+        TilePath::find(&self.terrain, from, to)
     }
 
     /// The regions and safe zones.

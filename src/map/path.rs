@@ -18,19 +18,19 @@ const DIAGONAL: u64 = 768_398_401;
 
 /// A shortest way between two tiles.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Path {
+pub struct TilePath {
     length: f64,
     waypoints: Vec<Tile>,
 }
 
-impl Path {
-    pub(super) fn find(terrain: &Terrain, from: Tile, to: Tile) -> Option<Path> {
+impl TilePath {
+    pub(super) fn find(terrain: &Terrain, from: Tile, to: Tile) -> Option<TilePath> {
         if terrain.is_blocked(from) {
             return None;
         }
         let mut waypoints = Vec::new();
         match Pathfinder::default().find(terrain, from, to, u32::MAX, &mut waypoints) {
-            Search::Found { length } => Some(Path { length, waypoints }),
+            Search::Found { length } => Some(TilePath { length, waypoints }),
             Search::Unreachable | Search::OverBudget => None,
         }
     }

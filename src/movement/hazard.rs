@@ -8,6 +8,7 @@ use crate::geom::Rect;
 
 /// A fire wall, or any other timed area. It covers each tile that its rectangle overlaps.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Hazard {
     pub(crate) name: Arc<str>,
     pub(crate) rect: Rect,

@@ -14,6 +14,7 @@ const SULK: u8 = 10;
 /// Wanders around its home, chases the nearest player that it sees, and runs home when it has been
 /// led too far.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Monster {
     wander: u32,
     chase: u32,

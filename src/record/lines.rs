@@ -161,7 +161,7 @@ impl Lines {
                 self.on("door", site).key("tile", list([tile.x, tile.y])).key("blocked", blocked)
             }
             Outcome::Hazard(ref hazard) => self.hazard(tick, site, hazard),
-            Outcome::HazardGone(hazard) => self.on("end_hazard", site).key("id", hazard.0),
+            Outcome::HazardGone(hazard) => self.on("remove_hazard", site).key("id", hazard.0),
         };
         line.end();
     }

@@ -32,14 +32,14 @@ pub(super) enum Op {
     Grant { id: u64, mode: Named<Mode>, range: u32 },
     Speeds { id: u64, walk: u16, run: u16 },
     Root { id: u64, on: Option<bool> },
-    KnockBack { id: u64, dir: Direction, px: u32 },
+    KnockBack { id: u64, dir: Direction, distance: u32 },
     WalkTo { id: u64, x: i32, y: i32 },
     Recall { id: u64 },
     SetTile { tile: (i32, i32), blocked: bool },
     Region(RegionOp),
     RemoveRegion { name: String },
     Hazard(HazardOp),
-    RemoveHazard { name: String },
+    RemoveHazard { name: Option<String>, id: Option<u64> },
     Query { name: String, x: i32, y: i32, r: u32 },
     State { id: u64, bytes: Bytes },
     Send { bytes: Bytes, id: Option<u64>, viewers: Option<u64>, rect: Option<Area> },
@@ -60,7 +60,6 @@ pub(super) enum Op {
     Correct { id: u64, reason: Named<Reason> },
     Leave { id: u64 },
     Door { tile: (i32, i32), blocked: bool },
-    EndHazard { id: u64 },
 }
 
 /// Unknown keys pass, so that a newer recording is refused for its version.

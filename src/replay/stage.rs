@@ -122,7 +122,9 @@ impl<'a> Stage<'a> {
             Op::Grant { id, mode, range } => self.world.grant(self.entity(id)?, mode.0, range)?,
             Op::Speeds { id, walk, run } => self.world.set_speeds(self.entity(id)?, walk, run)?,
             Op::Root { id, on } => self.world.root(self.entity(id)?, on.unwrap_or(true))?,
-            Op::KnockBack { id, dir, px } => self.world.knock_back(self.entity(id)?, dir.0, px)?,
+            Op::KnockBack { id, dir, distance } => {
+                self.world.knock_back(self.entity(id)?, dir.0, distance)?
+            }
             Op::WalkTo { id, x, y } => self.world.walk_to(self.entity(id)?, Pos::new(x, y))?,
             Op::Recall { id } => self.world.recall(self.entity(id)?)?,
             Op::SetTile { tile: (x, y), blocked } => {
@@ -134,7 +136,7 @@ impl<'a> Stage<'a> {
             }
             Op::RemoveRegion { name } => self.world.remove_region(self.map()?, &name)?,
             Op::Hazard(op) => self.add_hazard(op)?,
-            Op::RemoveHazard { name } => self.remove_hazard(name)?,
+            Op::RemoveHazard { name, id } => self.remove_hazard(name, id)?,
             Op::Query { name, x, y, r } => self.query(&name, Shape::circle(Pos::new(x, y), r))?,
             Op::State { id, bytes } => self.world.set_state(self.entity(id)?, bytes.as_slice())?,
             Op::Send { bytes, id, viewers, rect } => {
@@ -190,7 +192,6 @@ impl<'a> Stage<'a> {
                 self.world.set_tile(self.map()?, Tile::new(x, y), !blocked)?;
                 self.world.set_tile(self.map()?, Tile::new(x, y), blocked)?;
             }
-            Op::EndHazard { id } => self.world.remove_hazard(self.map()?, HazardId(id))?,
         }
         Ok(())
     }
@@ -280,11 +281,17 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    fn remove_hazard(&mut self, name: String) -> Result<(), Trouble> {
-        let key = (self.map()?, name);
-        let unknown = || Trouble::Refused(format!("unknown hazard {:?}", key.1));
-        let id = self.hazards.remove(&key).ok_or_else(unknown)?;
-        Ok(self.world.remove_hazard(key.0, id)?)
+    fn remove_hazard(&mut self, name: Option<String>, id: Option<u64>) -> Result<(), Trouble> {
+        let map = self.map()?;
+        let id = match (name, id) {
+            (None, Some(id)) => HazardId(id),
+            (Some(name), None) => {
+                let unknown = Trouble::Refused(format!("unknown hazard {name:?}"));
+                self.hazards.remove(&(map, name)).ok_or(unknown)?
+            }
+            _ => return Err(Trouble::Invalid("give either `name` or `id`".into())),
+        };
+        Ok(self.world.remove_hazard(map, id)?)
     }
 
     fn query(&mut self, name: &str, shape: Shape) -> Result<(), Trouble> {

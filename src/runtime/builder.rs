@@ -111,8 +111,10 @@ impl WorldBuilder {
         if self.shards == 0 || threads == 0 {
             return Err(Error::Invalid("a world needs at least one shard and one thread".into()));
         }
-        if tick_ms == 0 {
-            return Err(Error::Invalid("a tick must last at least 1 ms".into()));
+        // Rounding would give the game another rate than it asked for, in silence.
+        if tick_ms == 0 || !self.tick.subsec_nanos().is_multiple_of(1_000_000) {
+            let text = format!("a tick lasts whole milliseconds, at least 1, not {:?}", self.tick);
+            return Err(Error::Invalid(text));
         }
         within_limit("the number of shards", self.shards, limits::SHARDS)?;
         within_limit("the number of threads", threads, limits::SHARDS)?;

@@ -11,6 +11,7 @@ use crate::movement::Speeds;
 use crate::npc::Behaviour;
 
 /// An entity to be spawned.
+#[must_use]
 pub struct Spawn {
     pub(crate) id: u64,
     pub(crate) kind: Kind,
@@ -28,6 +29,8 @@ pub struct Spawn {
 
 impl Spawn {
     /// An entity with the game's own `id`, at `pos` on `map`. It may stand in a wall.
+    ///
+    /// The world makes up ids from 2⁶³ up, for guests and for a map's monsters: keep yours below.
     pub fn new(id: u64, kind: Kind, map: MapId, pos: Pos) -> Spawn {
         Spawn {
             id,

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nearcast::bots::{Bots, Counters, Gait, Options, Report};
+use nearcast::__private::bots::{Bots, Counters, Gait, Options, Report};
 use nearcast::{Map, MapId, MapOptions, Portal, Rect, Server, Sight, Tile, TokenKey, World};
 use serde_json::Value;
 

@@ -3,6 +3,7 @@
 mod game;
 mod model;
 
+mod api;
 mod crowds;
 mod events;
 mod hazards;

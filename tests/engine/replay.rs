@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use nearcast::replay::{Replay, ReplayError};
+use nearcast::__private::replay::{Replay, ReplayError};
 
 const TOUR: &str = include_str!("../../docs/tour.jsonl");
 const START: &str = r#"{"op":"map","map":"a","width":7680,"height":7680}

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use nearcast::__private::workload::{Crowd, Walkers, Workload, check_view, in_view};
 use nearcast::World;
-use nearcast::workload::{Crowd, Walkers, Workload, check_view, in_view};
 
 fn run(workload: Workload, shards: usize, has_rules: bool) -> u64 {
     let world = World::builder().shards(shards).stepped().unwrap();

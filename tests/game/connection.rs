@@ -109,7 +109,7 @@ fn damaged_batches_are_refused_or_answered_and_never_panic() {
         for _ in 0..random.usize(1..4) {
             batch[random.usize(..sound.len())] = random.u8(..);
         }
-        if let Ok(report) = nearcast::backend::answer_batch(&mut world, &batch) {
+        if let Ok(report) = nearcast::__private::answer_batch(&mut world, &batch) {
             flatbuffers::size_prefixed_root::<Report>(&report).unwrap();
             answered += 1;
         }

@@ -233,7 +233,7 @@ impl Peer {
         y: i32,
     ) -> u64 {
         let kind = crate::schema::frame::Kind(kind as u8);
-        put!(self, about, Spawn(SpawnArgs { kind: kind, at: Some(&Point::new(x, y)) }))
+        put!(self, about, Spawn(SpawnArgs { kind: Some(kind), at: Some(&Point::new(x, y)) }))
     }
 
     pub fn pos(&mut self, entity: u64) -> (i32, i32) {

@@ -50,7 +50,7 @@ impl Remote {
                 safe: true,
             };
             let camp = Some(Region::create(&mut link.out, &camp));
-            put!(link, MAP, AddRegion(AddRegionArgs { region: camp }));
+            put!(link, MAP, AddRegion(AddRegionArgs { area: camp }));
         }
         link.settle();
         let all = link.list(0);
@@ -79,7 +79,11 @@ impl Remote {
     fn spawn(&mut self, kind: Kind, at: Point, state: &str) -> u64 {
         self.last_id += 1;
         let (link, about) = (&mut self.link, (self.last_id, MAP));
-        put!(link, about, Spawn(SpawnArgs { kind: kind, at: Some(&at), state: link.bytes(state) }));
+        put!(
+            link,
+            about,
+            Spawn(SpawnArgs { kind: Some(kind), at: Some(&at), state: link.bytes(state) })
+        );
         link.settle();
         self.last_id
     }
@@ -94,7 +98,7 @@ impl Remote {
                 EventKind::RegionLeave => self.fighter(id).in_camp = false,
                 EventKind::HazardHit => self.hurt(id, 10),
                 EventKind::Message => {
-                    self.obey(id, str::from_utf8(event.payload().unwrap().bytes()).unwrap());
+                    self.obey(id, str::from_utf8(event.bytes().unwrap().bytes()).unwrap());
                 }
                 kind => assert_ne!(kind, EventKind::Refused, "{event:?}"),
             }
@@ -148,7 +152,7 @@ impl Remote {
                 put!(
                     self.link,
                     id,
-                    Tell(TellArgs { to: Audience::Area, area: area, payload: payload })
+                    Tell(TellArgs { to: Audience::Area, area: area, bytes: payload })
                 );
             }
             _ => self.send(id, Audience::Player, "no such order"),
@@ -204,7 +208,7 @@ impl Remote {
     }
 
     fn send(&mut self, id: u64, to: Audience, text: &str) {
-        put!(self.link, id, Tell(TellArgs { to: to, payload: self.link.bytes(text) }));
+        put!(self.link, id, Tell(TellArgs { to: to, bytes: self.link.bytes(text) }));
     }
 
     fn fighter(&mut self, id: u64) -> &mut Fighter {

@@ -20,7 +20,7 @@ fn each_way_to_move_does_so() {
     put!(game, 5, WalkTo(WalkToArgs { to: Some(&to) }));
     put!(game, 6, Root(RootArgs { on: true }));
     put!(game, 6, Step(StepArgs { to: Some(&to) }));
-    put!(game, 7, Grant(GrantArgs { mode: Mode::Teleport, distance: 900 }));
+    put!(game, 7, Grant(GrantArgs { mode: Mode::Teleport, range: 900 }));
     put!(game, 7, Step(StepArgs { to: Some(&Point::new(900, 100)), mode: Mode::Teleport }));
     put!(game, 8, Step(StepArgs { to: Some(&to), reset: Some(99) }));
 
@@ -50,6 +50,8 @@ fn refusals_name_their_request_whether_they_come_at_once_or_from_the_shard() {
         (put!(game, 2, Kill(KillArgs {})), RefusalCode::UnknownEntity),
         (put!(game, 1, SetState(SetStateArgs { state: large })), RefusalCode::Limit),
         (put!(game, 1, KnockBack(KnockBackArgs { dir: 9 })), RefusalCode::Invalid),
+        (put!(game, 1, KnockBack(KnockBackArgs { distance: 9 })), RefusalCode::Invalid),
+        (put!(game, (9, "plain"), Spawn(SpawnArgs { at: Some(&off) })), RefusalCode::Invalid),
         (put!(game, 1, Query(QueryArgs { question: Question::Within })), RefusalCode::Invalid),
         (
             put!(game, "plain", OpenMap(OpenMapArgs { size: Some(&size) })),
@@ -207,7 +209,7 @@ fn a_client_gets_what_the_game_sends_and_sets() {
     let audiences = [(1, Audience::Player), (2, Audience::Viewers), (60, Audience::Map)];
     for (entity, to) in audiences.into_iter().chain([(60, Audience::Area)]) {
         let (area, payload) = (game.circle(&Point::new(90, 90), 20), game.bytes([to.0]));
-        ask!(game, entity, Tell(TellArgs { to: to, area: area, payload: payload }));
+        ask!(game, entity, Tell(TellArgs { to: to, area: area, bytes: payload }));
         frame(&mut client, |update, _| update.messages.iter().any(|it| *it.bytes == [to.0]));
     }
     ask!(game, 1, Refresh(RefreshArgs {}));
@@ -221,7 +223,7 @@ fn a_client_gets_what_the_game_sends_and_sets() {
         view.len() == 59
     });
     client.send(b"thanks").unwrap();
-    assert_eq!(game.event(EventKind::Message, 1).payload().unwrap().bytes(), b"thanks");
+    assert_eq!(game.event(EventKind::Message, 1).bytes().unwrap().bytes(), b"thanks");
     drop(client);
     game.event(EventKind::Left, 1);
 }
@@ -238,11 +240,7 @@ fn regions_hazards_and_portals_have_their_events() {
     let file = game.bytes("type octile\r\nheight 2\r\nwidth 3\r\nmap\r\n...\r\n.@.\r\n");
     put!(game, "hut", OpenMap(OpenMapArgs { file: file, portals: portals }));
     let bed = RegionArgs { name: game.text("bed"), rect: Some(&corner), polygon: None, safe: true };
-    put!(
-        game,
-        "hut",
-        AddRegion(AddRegionArgs { region: Some(Region::create(&mut game.out, &bed)) })
-    );
+    put!(game, "hut", AddRegion(AddRegionArgs { area: Some(Region::create(&mut game.out, &bed)) }));
     game.spawn((1, "hut"), Player, 5, 5);
     assert_eq!(game.event(EventKind::RegionEnter, 1).name(), Some("bed"));
     assert_eq!(game.event(EventKind::SafeZoneBound, 1).name(), Some("bed"));
@@ -287,7 +285,7 @@ fn a_monster_chases_dies_and_returns_and_its_moves_can_be_left_out() {
         game,
         (2, "plain"),
         Spawn(SpawnArgs {
-            kind: crate::schema::frame::Kind::Monster,
+            kind: Some(crate::schema::frame::Kind::Monster),
             at: Some(&Point::new(300, 100)),
             monster: Some(monster),
             respawn_ms: Some(50),

@@ -21,7 +21,7 @@ fn the_world_goes_on_without_a_backend_and_the_next_one_reads_all_of_it() {
             first,
             (id, "cellar"),
             Spawn(SpawnArgs {
-                kind: Kind::Item,
+                kind: Some(Kind::Item),
                 at: Some(&at),
                 dir: 2,
                 state: first.bytes("key"),
@@ -38,7 +38,7 @@ fn the_world_goes_on_without_a_backend_and_the_next_one_reads_all_of_it() {
         let polygon = Some(first.out.create_vector(&corners));
         let region = RegionArgs { name: first.text(name), polygon, ..Default::default() };
         let region = Some(Region::create(&mut first.out, &region));
-        put!(first, "plain", AddRegion(AddRegionArgs { region: region }));
+        put!(first, "plain", AddRegion(AddRegionArgs { area: region }));
         hazards.push(
             ask!(
                 first,

@@ -1,7 +1,7 @@
 use std::f64::consts::SQRT_2;
 
 use fastrand::Rng;
-use nearcast::{Dir, Map, Path, Tile};
+use nearcast::{Dir, Map, Tile, TilePath};
 use pathfinding::prelude::dijkstra_all;
 
 use crate::data;
@@ -18,7 +18,7 @@ fn moves(map: &Map, from: Tile) -> impl Iterator<Item = (Tile, u64)> + use<'_> {
 }
 
 /// Follows the path by legal moves, and gives the length walked.
-fn walk(map: &Map, mut at: Tile, path: &Path) -> f64 {
+fn walk(map: &Map, mut at: Tile, path: &TilePath) -> f64 {
     let mut walked = 0;
     for &waypoint in path.waypoints() {
         assert!(map.can_walk(map.centre(at), map.centre(waypoint)));

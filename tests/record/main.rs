@@ -10,7 +10,7 @@ mod trouble;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use nearcast::replay::{Replay, ReplayError};
+use nearcast::__private::replay::{Replay, ReplayError};
 use parking_lot::Mutex;
 
 /// A file in memory. Whoever holds its lock makes it a disk that hangs.

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use nearcast::bots::{Bots, Options};
+use nearcast::__private::bots::{Bots, Options};
 use nearcast::client::{Client, CloseCode};
 
 use crate::mischief::Mischief;

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use flatbuffers::FlatBufferBuilder;
-use nearcast::bots::{Bots, Options};
+use nearcast::__private::bots::{Bots, Options};
 use nearcast::client::{Client, CloseCode, View};
 use nearcast::{Audience, Event, Kind, Limits, MapOptions, Pos, Server, Spawn, World};
 

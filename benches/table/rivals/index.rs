@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use flat_spatial::grid::GridHandle;
-use nearcast::workload::{BLOCK, RADIUS};
+use nearcast::__private::workload::{BLOCK, RADIUS};
 use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree};
 

@@ -6,8 +6,8 @@ mod post;
 mod push;
 mod rescan;
 
+use nearcast::__private::workload::{BLOCK, Walkers, Workload};
 use nearcast::Pos;
-use nearcast::workload::{BLOCK, Walkers, Workload};
 
 use crate::measure::{Outcome, Samples};
 use index::{FlatSpatial, Grid, RStar};

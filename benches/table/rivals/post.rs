@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hint::black_box;
 
+use nearcast::__private::workload::{Walkers, check_view, sampled_players};
 use nearcast::Pos;
-use nearcast::workload::{Walkers, check_view, sampled_players};
 
 pub type Move = [u8; 8];
 const APPEAR_BYTES: usize = 24;

@@ -1,7 +1,7 @@
 //! The usual hand-written design: notices when an entity changes block, and every move pushed to
 //! every player near it.
 
-use nearcast::workload::{RADIUS, Walkers};
+use nearcast::__private::workload::{RADIUS, Walkers};
 
 use super::index::{Grid, Index};
 use super::post::{News, Post};

@@ -1,6 +1,6 @@
 //! Views found by querying an index in every tick, and comparing the answer with the last one.
 
-use nearcast::workload::Walkers;
+use nearcast::__private::workload::Walkers;
 
 use super::index::{Grid, Index};
 use super::post::{Move, News, Post};

@@ -43,12 +43,11 @@ public:
     }
 
     void add(Id id, Spot at, bool is_player) {
-        NcSpawn spawn{};
+        NcSpawn spawn = NC_SPAWN_INIT;
         spawn.id = id;
         spawn.map = map_;
         spawn.at = {at.x, at.y};
         spawn.kind = is_player ? NC_KIND_PLAYER : NC_KIND_NPC;
-        spawn.dir = NC_NO_DIR;
         check(nc_spawn(world_.handle, &spawn, 1, &entities_[id]));
         if (is_player) check(nc_watch(world_.handle, entities_[id], true));
     }
@@ -78,7 +77,7 @@ public:
         return events_;
     }
 
-    // A game that drops its own packets too sends these to its clients.
+    // A game that also gives up its own packet format sends these to its clients.
     const std::vector<NcFrame>& frames() {
         fill(frames_, [&](auto... buffer) { return nc_frames(world_.handle, buffer...); });
         return frames_;

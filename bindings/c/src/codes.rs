@@ -104,6 +104,13 @@ pub(crate) fn dir_if_any(code: u8) -> Outcome<Option<Dir>> {
     (code != NC_NO_DIR).then(|| decode("direction", code, Dir::from_index)).transpose()
 }
 
+/// A struct's room to grow. Refusing what is not zero is what lets a later version give it a meaning.
+#[inline]
+pub(crate) fn unused<T: Default + PartialEq>(reserved: T) -> Outcome {
+    let text = "`reserved` is not zero: clear the struct first, or link a later nearcast";
+    if reserved == T::default() { Ok(()) } else { Err(Fault::new(NcStatus::Invalid, text)) }
+}
+
 pub(crate) fn unless_none(number: u32) -> Option<u32> {
     (number != NC_NONE).then_some(number)
 }

@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use nearcast::{Dir, Face, Kind, Mode, Monster, Spawn, Step};
 
-use crate::codes::{NcPoint, decode, dir_if_any, unless_none};
+use crate::codes::{NcPoint, decode, dir_if_any, unless_none, unused};
 use crate::pointers::{list, needed, room};
 use crate::registry::{NcEntity, NcMap, NcWorld, command, with_game};
 use crate::status::{Fault, NcStatus, each};
 
-/// A new entity. It may stand in a wall.
+/// A new entity. It may stand in a wall. `NC_SPAWN_INIT` has the defaults.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 #[expect(missing_docs)]
 pub struct NcSpawn {
-    /// The game's own id, which frames, events and queries name it by.
+    /// The game's own id, which frames, events and queries name it by. Keep it below 2^63.
     pub id: u64,
     pub map: NcMap,
     pub at: NcPoint,
@@ -27,6 +27,8 @@ pub struct NcSpawn {
     pub dir: u8,
     /// It wanders and chases players by itself, as the built-in monster does.
     pub roams: bool,
+    /// Must be zero.
+    pub reserved: [u64; 4],
 }
 
 /// A move of the game's own.
@@ -38,7 +40,7 @@ pub struct NcMove {
     pub to: NcPoint,
 }
 
-/// A client's request to move.
+/// A client's request to move. Start from `NC_STEP_INIT`: zero is a turn, with the reset number 0.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 #[expect(missing_docs)]
@@ -55,6 +57,8 @@ pub struct NcStep {
     pub face: u8,
     /// 0 to 7, or `NC_NO_DIR` to keep the direction.
     pub dir: u8,
+    /// Must be zero.
+    pub reserved: [u8; 7],
 }
 
 /// Spawns a batch. `entities` gets `count` handles, and 0 for each spawn that was refused.
@@ -71,6 +75,7 @@ pub unsafe extern "C" fn nc_spawn(
             unsafe { (list("spawns", spawns, count)?, room("entities", entities, count)?) };
         each(spawns, |index, given| {
             let handle = handles[index].write(0);
+            unused(given.reserved)?;
             let kind = decode("kind", given.kind, Kind::from_code)?;
             let mut spawn = Spawn::new(given.id, kind, game.map(given.map)?, given.at.into());
             if given.roams {
@@ -153,6 +158,7 @@ pub unsafe extern "C" fn nc_step(world: NcWorld, steps: *const NcStep, count: us
     with_game(world, |game| {
         // SAFETY: the crate's rule.
         each(unsafe { list("steps", steps, count) }?, |_, given| {
+            unused(given.reserved)?;
             let step = Step::new(decode("mode", given.mode, Mode::from_code)?, given.to.into())
                 .face(decode("face", given.face, Face::from_code)?)
                 .dir(dir_if_any(given.dir)?)

@@ -11,33 +11,34 @@ use crate::registry::{NcWorld, with_game};
 use crate::status::{NcStatus, c_text};
 
 /// What happened, and which fields of `NcEvent` say more. Skip a kind that you do not know.
+/// The numbers are those of the backend link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum NcEventKind {
     /// By a step, a behaviour, a path or a knock-back: `from`, `to`, and an `NcMode` in `code`.
-    Moved,
+    Moved = 2,
     /// A step was refused: it stays at `to`, for the `NcReason` in `code`.
-    Corrected,
+    Corrected = 3,
     /// It came into the region named `text`.
-    RegionEnter,
+    RegionEnter = 5,
     /// It is no longer in the region named `text`.
-    RegionLeave,
+    RegionLeave = 6,
     /// A player entered the safe zone named `text`.
-    SafeZoneBound,
-    /// It touched the hazard named `text`, whose number is `other`.
-    HazardHit,
+    SafeZoneBound = 7,
+    /// It touched the `hazard` named `text`, whose owner is `other`.
+    HazardHit = 8,
     /// A player walked into a portal to the map named `text`.
-    Portal,
+    Portal = 9,
     /// It watches, and now sees the entity with the id `other`.
-    ViewEnter,
+    ViewEnter = 10,
     /// It watches, and no longer sees the entity with the id `other`.
-    ViewLeave,
+    ViewLeave = 11,
     /// It reached the target of `nc_walk_to`.
-    Arrived,
+    Arrived = 12,
     /// It is back after `nc_kill`.
-    Respawned,
-    /// A call about it was refused after it had returned, for the reason in `text`.
-    Refused,
+    Respawned = 13,
+    /// A call about it was refused after it had returned: an `NcStatus` in `code`, and `text`.
+    Refused = 14,
 }
 
 /// Something that happened in a tick. Fields that its kind does not use are zero.
@@ -48,12 +49,15 @@ pub struct NcEvent {
     /// The game's id for the entity that it happened to.
     pub id: u64,
     pub other: u64,
+    pub hazard: u64,
     /// Never null. It lasts until the world's next `nc_tick` or its end.
     pub text: *const c_char,
     pub from: NcPoint,
     pub to: NcPoint,
     pub kind: NcEventKind,
     pub code: u8,
+    /// For later kinds.
+    pub reserved: [u64; 2],
 }
 
 /// The last tick's events, and the texts that were handed out with them.
@@ -77,8 +81,18 @@ fn translate(
 ) -> Option<NcEvent> {
     use NcEventKind as Kind;
     let plain = |kind, entity: &nearcast::Entity| {
-        let (from, to) = Default::default();
-        NcEvent { id: entity.id(), other: 0, text: c"".as_ptr(), from, to, kind, code: 0 }
+        let (other, hazard, from, to, code, reserved) = Default::default();
+        NcEvent {
+            id: entity.id(),
+            other,
+            hazard,
+            text: c"".as_ptr(),
+            from,
+            to,
+            kind,
+            code,
+            reserved,
+        }
     };
     let mut named = |kind, entity, text: &str| NcEvent { text: keep(text), ..plain(kind, entity) };
     Some(match event {
@@ -94,9 +108,11 @@ fn translate(
         Event::RegionEnter { entity, name, .. } => named(Kind::RegionEnter, entity, name),
         Event::RegionLeave { entity, name, .. } => named(Kind::RegionLeave, entity, name),
         Event::SafeZoneBound { entity, name, .. } => named(Kind::SafeZoneBound, entity, name),
-        Event::HazardHit { entity, hazard, name, .. } => {
-            NcEvent { other: hazard.get(), ..named(Kind::HazardHit, entity, name) }
-        }
+        Event::HazardHit { entity, hazard, name, owner, .. } => NcEvent {
+            hazard: hazard.get(),
+            other: owner.unwrap_or(0),
+            ..named(Kind::HazardHit, entity, name)
+        },
         Event::Portal { entity, to, .. } => {
             named(Kind::Portal, entity, &world.map_name(*to).unwrap_or_default())
         }
@@ -108,7 +124,10 @@ fn translate(
         }
         Event::Arrived { entity, .. } => plain(Kind::Arrived, entity),
         Event::Respawned { entity, .. } => plain(Kind::Respawned, entity),
-        Event::Refused { entity, error, .. } => named(Kind::Refused, entity, &error.to_string()),
+        Event::Refused { entity, error, .. } => NcEvent {
+            code: NcStatus::of(error) as u8,
+            ..named(Kind::Refused, entity, &error.to_string())
+        },
         // The others need a server.
         _ => return None,
     })

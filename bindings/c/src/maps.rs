@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nearcast::{Hazard, Map, MapOptions, Region, Sight, Tile};
 
-use crate::codes::{NcPoint, NcRect};
+use crate::codes::{NcPoint, NcRect, unused};
 use crate::pointers::{list, needed, text, text_if_any};
 use crate::registry::{NcMap, NcWorld, new_handle, with_game};
 use crate::status::{Fault, NcStatus, Outcome, each};
@@ -44,6 +44,8 @@ pub struct NcMapOptions {
     pub euclidean: bool,
     /// A step may pass exactly through a wall's corner.
     pub cut_corners: bool,
+    /// Must be zero.
+    pub reserved: [u64; 12],
 }
 
 impl NcMapOptions {
@@ -77,6 +79,7 @@ pub unsafe extern "C" fn nc_map_open(
 ) -> NcStatus {
     with_game(world, |game| {
         let (handle, given) = (needed("map", map)?.write(0), needed("options", options)?);
+        unused(given.reserved)?;
         // SAFETY: the crate's rule.
         let (name, file, view, walls) = unsafe {
             (
@@ -166,6 +169,10 @@ pub struct NcHazard {
     pub every_ms: u32,
     /// Tells clients what to draw.
     pub look: u32,
+    /// Unless 0, the id that its hits name as the owner.
+    pub owner: u64,
+    /// Must be zero.
+    pub reserved: [u64; 4],
 }
 
 /// Adds a hazard. `number`, which may be null, gets what hits and clients know it by.
@@ -178,11 +185,13 @@ pub unsafe extern "C" fn nc_add_hazard(
 ) -> NcStatus {
     with_game(world, |game| {
         let given = needed("hazard", hazard)?;
+        unused(given.reserved)?;
         let [lasts, every] =
             [given.lasts_ms, given.every_ms].map(|ms| Duration::from_millis(ms.into()));
         // SAFETY: the crate's rule.
         let hazard =
             Hazard::new(unsafe { text("name", given.name) }?, given.area.into(), lasts, every);
+        let hazard = if given.owner == 0 { hazard } else { hazard.owner(given.owner) };
         let (id, now) =
             (game.world.add_hazard(game.map(map)?, hazard.look(given.look))?, game.world.now());
         if game.hazards.len() == game.hazards.capacity() {

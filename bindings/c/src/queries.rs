@@ -130,23 +130,37 @@ pub unsafe extern "C" fn nc_nearest(
     })
 }
 
-/// What an entity sees, in no order; or with `reverse`, those who see it.
+/// What an entity sees, in no order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nc_view(
     world: NcWorld,
     entity: NcEntity,
-    reverse: bool,
     kinds: u8,
     out: *mut NcFound,
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> NcStatus {
     ask_about(world, entity, |query, entity| {
-        let kinds = Kinds::from_bits(kinds);
-        let found = if reverse { query.viewers(entity, kinds) } else { query.view(entity, kinds) };
+        let found = query.view(entity, Kinds::from_bits(kinds)).into_iter().map(NcFound::from);
         // SAFETY: the crate's rule.
-        unsafe { Results::new(out, capacity, count) }?
-            .end_with(found.into_iter().map(NcFound::from))
+        unsafe { Results::new(out, capacity, count) }?.end_with(found)
+    })
+}
+
+/// Those who see an entity, in no order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_viewers(
+    world: NcWorld,
+    entity: NcEntity,
+    kinds: u8,
+    out: *mut NcFound,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> NcStatus {
+    ask_about(world, entity, |query, entity| {
+        let found = query.viewers(entity, Kinds::from_bits(kinds)).into_iter().map(NcFound::from);
+        // SAFETY: the crate's rule.
+        unsafe { Results::new(out, capacity, count) }?.end_with(found)
     })
 }
 

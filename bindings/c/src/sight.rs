@@ -5,7 +5,7 @@ use nearcast::{Audience, Entity};
 use crate::codes::unless_none;
 use crate::pointers::list;
 use crate::registry::{NcEntity, NcWorld, command, with_game};
-use crate::status::NcStatus;
+use crate::status::{NcStatus, Outcome};
 
 /// Whether the game gets an event for each entity that enters or leaves this one's view.
 #[unsafe(no_mangle)]
@@ -92,21 +92,34 @@ pub unsafe extern "C" fn nc_set_state(
     })
 }
 
-/// Adds the game's own bytes to one player's next frame, or with `to_viewers` to the frames of the
-/// entity and of all who see it.
+/// Adds the game's own bytes to one player's next frame.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nc_send(
     world: NcWorld,
-    entity: NcEntity,
-    to_viewers: bool,
+    player: NcEntity,
     bytes: *const u8,
     size: usize,
 ) -> NcStatus {
-    with_game(world, |game| {
-        let audience: fn(Entity) -> Audience =
-            if to_viewers { Audience::Viewers } else { Audience::Player };
-        // SAFETY: the crate's rule.
-        let bytes = unsafe { list("bytes", bytes, size) }?;
-        Ok(game.world.send(audience(game.entities.get(entity)?), bytes)?)
-    })
+    // SAFETY: the crate's rule.
+    send(world, (Audience::Player, player), unsafe { list("bytes", bytes, size) })
+}
+
+/// Adds the game's own bytes to the next frames of an entity and of all who see it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_viewers(
+    world: NcWorld,
+    entity: NcEntity,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send(world, (Audience::Viewers, entity), unsafe { list("bytes", bytes, size) })
+}
+
+fn send(
+    world: NcWorld,
+    (audience, entity): (fn(Entity) -> Audience, NcEntity),
+    bytes: Outcome<&[u8]>,
+) -> NcStatus {
+    with_game(world, |game| Ok(game.world.send(audience(game.entities.get(entity)?), bytes?)?))
 }

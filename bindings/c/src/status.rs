@@ -55,7 +55,13 @@ impl Fault {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Fault {
-        let status = match error {
+        Fault::new(NcStatus::of(&error), error)
+    }
+}
+
+impl NcStatus {
+    pub(crate) fn of(error: &Error) -> NcStatus {
+        match error {
             Error::UnknownEntity { .. } => NcStatus::UnknownEntity,
             Error::UnknownMap => NcStatus::UnknownMap,
             Error::DuplicateId { .. } | Error::DuplicateMap { .. } => NcStatus::Duplicate,
@@ -66,8 +72,7 @@ impl From<Error> for Fault {
             Error::EventsLost { .. } => NcStatus::EventsLost,
             Error::Stopped { .. } => NcStatus::Stopped,
             _ => NcStatus::Invalid,
-        };
-        Fault::new(status, error)
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use nearcast::{Recording, World};
 
+use crate::codes::unused;
 use crate::pointers::{Results, needed, text};
 use crate::registry::{Game, NcWorld, with_game};
 use crate::status::{Fault, NcStatus, guard};
@@ -23,6 +24,8 @@ pub struct NcWorldOptions {
     /// Ticks follow the clock, and calls are queued for the next. By default, calls apply at once
     /// and `nc_tick` runs a tick.
     pub real_time: bool,
+    /// Must be zero.
+    pub reserved: [u64; 8],
 }
 
 /// What one player's client must be sent: `head`, then `tail`. Together they are one size-prefixed
@@ -48,6 +51,7 @@ pub extern "C" fn nc_world_create(
     guard(|| {
         let (handle, options) =
             (needed("world", world)?.write(0), options.copied().unwrap_or_default());
+        unused(options.reserved)?;
         let mut builder = World::builder().shards(options.shards.max(1) as usize).frames(true);
         if options.threads > 0 {
             builder = builder.threads(options.threads as usize);

@@ -47,7 +47,7 @@ static NcEvent await(NcEventKind kind) {
 }
 
 static size_t in_view(void) {
-    OK(nc_view(world, hero, false, NC_ALL_KINDS, found, 4, &count));
+    OK(nc_view(world, hero, NC_ALL_KINDS, found, 4, &count));
     return count;
 }
 
@@ -69,7 +69,8 @@ static bool is_told(const char *text) {
 }
 
 static void steps_are_checked(void) {
-    NcStep step = {.entity = hero, .to = {170, 16}, .reset = NC_NONE, .mode = NC_MODE_WALK, .dir = 2};
+    NcStep step = NC_STEP_INIT;
+    step.entity = hero, step.to = AT(170, 16);
     OK(nc_step(world, &step, 1));
     NcEvent event = await(NC_EVENT_KIND_CORRECTED);
     EXPECT(event.id == 1 && event.code == NC_REASON_BLOCKED && event.to.x == 100);
@@ -114,9 +115,10 @@ static void the_ground_gives_events(void) {
     EXPECT(await(NC_EVENT_KIND_REGION_LEAVE).id == 1);
 
     uint64_t number;
-    OK(nc_add_hazard(world, map, &(NcHazard){"fire", {96, 0, 32, 32}, 9000, 50, 7}, &number));
+    NcHazard fire = {.name = "fire", .area = {96, 0, 32, 32}, .lasts_ms = 9000, .every_ms = 50, .owner = 2};
+    OK(nc_add_hazard(world, map, &fire, &number));
     NcEvent hit = await(NC_EVENT_KIND_HAZARD_HIT);
-    EXPECT(hit.other == number && strcmp(hit.text, "fire") == 0);
+    EXPECT(hit.hazard == number && hit.other == 2 && strcmp(hit.text, "fire") == 0);
     OK(nc_remove_hazard(world, map, number));
     OK(nc_tick(world, NULL));
     OK(nc_events(world, NULL, 0, &count));
@@ -125,7 +127,7 @@ static void the_ground_gives_events(void) {
 static void rules_of_sight_hold(void) {
     OK(nc_set_layers(world, wolf, 2, 1));
     EXPECT(in_view() == 0);
-    OK(nc_view(world, hero, true, NC_ALL_KINDS, found, 4, &count));
+    OK(nc_viewers(world, hero, NC_ALL_KINDS, found, 4, &count));
     EXPECT(count == 1);
     OK(nc_pin(world, hero, wolf, true));
     EXPECT(in_view() == 1);
@@ -143,8 +145,10 @@ static void rules_of_sight_hold(void) {
 static void frames_carry_the_games_bytes(void) {
     OK(nc_set_state(world, wolf, (const uint8_t *)"grey", 4));
     EXPECT(is_told("grey"));
-    OK(nc_send(world, wolf, true, (const uint8_t *)"howl", 4));
+    OK(nc_send_to_viewers(world, wolf, (const uint8_t *)"howl", 4));
     EXPECT(is_told("howl"));
+    OK(nc_send(world, hero, (const uint8_t *)"psst", 4));
+    EXPECT(is_told("psst"));
     OK(nc_set_priority(world, wolf, 1));
     OK(nc_set_detail(world, hero, true));
     OK(nc_set_budget(world, hero, 500));
@@ -226,6 +230,24 @@ static void bad_arguments_are_named(void) {
     EXPECT(too_many == 0);
 }
 
+static void reserved_fields_must_be_zero(void) {
+    uint64_t handle;
+    GIVES(INVALID, nc_world_create(&(NcWorldOptions){.reserved = {[7] = 1}}, &handle));
+    GIVES(INVALID, nc_map_open(world, &(NcMapOptions){.name = "b", .width = 9, .height = 9, .reserved = {1}}, &handle));
+    GIVES(INVALID, nc_spawn(world, &(NcSpawn){.id = 9, .map = map, .reserved = {1}}, 1, &handle));
+    GIVES(INVALID, nc_step(world, &(NcStep){.entity = hero, .reserved = {1}}, 1));
+    GIVES(INVALID, nc_add_hazard(world, map, &(NcHazard){.name = "a", .area = {0, 0, 9, 9}, .reserved = {1}}, NULL));
+    SAYS("`reserved`");
+}
+
+/* Programs that are already built depend on these. */
+static void structs_keep_their_sizes(void) {
+    if (sizeof(void *) != 8) return;
+    EXPECT(sizeof(NcWorldOptions) == 80 && sizeof(NcMapOptions) == 176 && sizeof(NcHazard) == 80);
+    EXPECT(sizeof(NcSpawn) == 64 && sizeof(NcMove) == 16 && sizeof(NcStep) == 32);
+    EXPECT(sizeof(NcEvent) == 72 && sizeof(NcFound) == 24 && sizeof(NcFrame) == 32);
+}
+
 static void a_real_time_world_refuses_by_event_and_is_recorded(void) {
     OK(nc_world_destroy(world));
     OK(nc_world_create(&(NcWorldOptions){.shards = 2, .tick_ms = 10, .real_time = true}, &world));
@@ -234,7 +256,8 @@ static void a_real_time_world_refuses_by_event_and_is_recorded(void) {
     GIVES(FILE, nc_record(world, "calls.jsonl"));
     populate();
     OK(nc_place(world, &(NcMove){hero, {-1, 0}}, 1));
-    EXPECT(strstr(await(NC_EVENT_KIND_REFUSED).text, "off the map"));
+    NcEvent refused = await(NC_EVENT_KIND_REFUSED);
+    EXPECT(refused.code == NC_STATUS_OFF_MAP && strstr(refused.text, "off the map"));
     OK(nc_record_finish(world));
     char line[32];
     FILE *file = fopen("calls.jsonl", "r");
@@ -253,6 +276,8 @@ int main(void) {
         a_batch_goes_on_after_a_refusal,
         stale_and_foreign_handles_are_errors,
         bad_arguments_are_named,
+        reserved_fields_must_be_zero,
+        structs_keep_their_sizes,
         a_real_time_world_refuses_by_event_and_is_recorded,
     };
     EXPECT(nc_abi_version() == NC_ABI_VERSION);

@@ -146,9 +146,9 @@ class Backend:
             else:
                 # So that a game finds the refusals of both stages in one place.
                 kind, refusal = wire.EventKind.Refused, answer.refusal
-                self._events.append(wire.EventT(kind, answer.entity, payload=b"", refusal=refusal))
+                self._events.append(wire.EventT(kind, answer.entity, bytes=b"", refusal=refusal))
         for event in report.events or ():
-            event.payload = as_bytes(event.payload)
+            event.bytes = as_bytes(event.bytes)
             self._events.append(event)
             self._events_read += 1
         if report.tick:

@@ -27,7 +27,7 @@ class Link(ServerTest):
         link, client = self.pair()
         self.assertTrue(receive(client).enter)
         client.send(b"\xff" * 16_384)
-        self.assertEqual(wait_for(link, wire.EventKind.Message).payload, b"\xff" * 16_384)
+        self.assertEqual(wait_for(link, wire.EventKind.Message).bytes, b"\xff" * 16_384)
         client.step(900, 900)
         while (correction := receive(client).correction) is None:
             pass

@@ -73,7 +73,7 @@ export class Client {
     this.#transport = open({
       opened: () => this.#send(requests.hello(options.token ?? "")),
       received: (bytes) => this.#receive(bytes),
-      ended: (text) => this.#end({ code: "other", text }),
+      ended: (text) => this.#end({ code: "lost", text }),
     });
     this.#loginTimer = setTimeout(() => this.#end({ code: "timeout", text: "no answer" }), LOGIN_WAIT_MS);
   }

@@ -98,35 +98,41 @@ export interface MapInfo {
 
 /** Why a connection ended. */
 export interface Close {
-  readonly code: CloseCode;
+  /** `lost` if the connection ended with no word from the server. */
+  readonly code: CloseCode | "lost";
   readonly text: string;
 }
 
 /** What one frame changed. Entities and hazards are named by id; look them up in the view. */
 export interface Update {
   /** 0 in a frame that only pings, pongs or closes. */
-  tick: number;
+  readonly tick: number;
   /** The view was emptied and starts again. */
-  enter: boolean;
-  gone: bigint[];
-  appear: bigint[];
+  readonly enter: boolean;
+  readonly gone: readonly bigint[];
+  readonly appear: readonly bigint[];
   /** The player's own included. */
-  moves: Move[];
-  correction: Correction | null;
+  readonly moves: readonly Move[];
+  readonly correction: Correction | null;
   /** Whose state the game replaced. */
-  states: bigint[];
-  messages: Message[];
-  tiles: TileChange[];
-  hazards: bigint[];
-  hazardsGone: bigint[];
+  readonly states: readonly bigint[];
+  readonly messages: readonly Message[];
+  readonly tiles: readonly TileChange[];
+  readonly hazards: readonly bigint[];
+  readonly hazardsGone: readonly bigint[];
   /** The frame carried a checksum of the view. */
-  checked: boolean;
-  ping: number | null;
-  pong: number | null;
-  close: Close | null;
+  readonly checked: boolean;
+  readonly ping: number | null;
+  readonly pong: number | null;
+  readonly close: Close | null;
   /** The first rule that the frame broke. */
-  violation: Violation | null;
+  readonly violation: Violation | null;
 }
+
+/** An update that the view is still filling in. */
+export type Draft = {
+  -readonly [Key in keyof Update]: Update[Key] extends readonly (infer Item)[] ? Item[] : Update[Key];
+};
 
 /** The rules of `docs/protocol.md`. */
 export type Rule =

@@ -2,7 +2,7 @@
 
 import { type Arrival, type Decoded, type MoveRecord, decode } from "./decode.js";
 import { Violation } from "./types.js";
-import type { Hazard, MapInfo, Pos, Rule, Seen, Speeds, TileChange, Update } from "./types.js";
+import type { Draft, Hazard, MapInfo, Pos, Rule, Seen, Speeds, TileChange, Update } from "./types.js";
 
 interface Held {
   seen: { -readonly [Key in keyof Seen]: Seen[Key] };
@@ -16,7 +16,7 @@ function refuse(rule: Rule, detail: string): never {
 }
 
 /** Notes the first rule that `work` breaks, so that the rest of the frame can still be read. */
-function attempt(update: Update, work: () => void): void {
+function attempt(update: Draft, work: () => void): void {
   try {
     work();
   } catch (error) {
@@ -122,7 +122,7 @@ export class View {
    * as much of it is applied as makes sense.
    */
   apply(bytes: Uint8Array): Update {
-    const update: Update = {
+    const update: Draft = {
       tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [],
       messages: [], tiles: [], hazards: [], hazardsGone: [], checked: false,
       ping: null, pong: null, close: null, violation: null,
@@ -136,7 +136,7 @@ export class View {
     return update;
   }
 
-  #read(frame: Decoded, update: Update): void {
+  #read(frame: Decoded, update: Draft): void {
     update.tick = frame.tick;
     if (this.#map && !isAfter(frame.tick, this.#tick)) {
       refuse("tick_order", `tick ${frame.tick} follows tick ${this.#tick}`);
@@ -181,7 +181,7 @@ export class View {
     }
   }
 
-  #enter(enter: NonNullable<Decoded["enter"]>, update: Update): void {
+  #enter(enter: NonNullable<Decoded["enter"]>, update: Draft): void {
     onMap(enter.map, enter.seen);
     for (const table of [this.#held, this.#byId, this.#hazards, this.#tiles]) table.clear();
     [this.#map, this.#me, this.#exact, update.enter] = [enter.map, enter.handle, true, true];
@@ -210,7 +210,7 @@ export class View {
     return seen.id;
   }
 
-  #move(map: MapInfo, { handle, short, x, y, ...manner }: MoveRecord, update: Update): void {
+  #move(map: MapInfo, { handle, short, x, y, ...manner }: MoveRecord, update: Draft): void {
     const held = this.#find(handle);
     const { seen } = held;
     const from = { x: seen.x, y: seen.y };
@@ -225,7 +225,7 @@ export class View {
     update.moves.push({ id: seen.id, from, to, ...manner, sequence: this.#tick });
   }
 
-  #ownAffairs(map: MapInfo, { enter, speeds, reset, correction }: Decoded, update: Update): void {
+  #ownAffairs(map: MapInfo, { enter, speeds, reset, correction }: Decoded, update: Draft): void {
     this.#speeds = speeds ?? this.#speeds;
     this.#reset = reset ?? this.#reset;
     if (enter && !speeds) refuse("malformed", "enter comes without speeds");
@@ -237,7 +237,7 @@ export class View {
     update.correction = correction;
   }
 
-  #burn(frame: Decoded, update: Update): void {
+  #burn(frame: Decoded, update: Draft): void {
     const ended = [...this.#hazards.values()].filter(({ ends }) => !isAfter(ends, frame.tick));
     // One that ended may be gone already, so an unknown id breaks no rule.
     const gone = frame.hazardsGone.concat(ended.map(({ id }) => id));

@@ -29,6 +29,10 @@ fn limit<V>(
     Ok(it.front.limits.check()?)
 }
 
+fn private_listener(value: &Value<'_>) -> Read<std::net::SocketAddr> {
+    Ok(private_address(value.text()?)?)
+}
+
 /// As `section.key`.
 pub(super) const KEYS: &[(&str, Setter<Config>)] = {
     use crate::{Limits as L, WorldBuilder as W};
@@ -43,10 +47,13 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         }),
         ("world.view", |it, v| set(&mut it.view, v.sight())),
         ("world.populate", |it, v| set(&mut it.populate, v.flag())),
-        ("world.record", |it, v| set(&mut it.record, v.file())),
+        ("world.record", |it, v| set(&mut it.record, v.unless_off(Value::file))),
         ("world.rebalance", |it, v| with(&mut it.world, W::rebalance, v.flag())),
         ("world.checksum_every", |it, v| with(&mut it.world, W::checksum_every, v.number(0..=ANY))),
-        ("clients.listen", |it, v| set(&mut it.front.tcp, v.list(address))),
+        ("clients.listen", |it, v| match v.list(address)? {
+            none if none.is_empty() => Err("give at least one address; loopback will do".into()),
+            addresses => set(&mut it.front.tcp, Ok(addresses)),
+        }),
         ("clients.websocket", |it, v| {
             set(&mut it.front.websocket, v.list(|text| Ok((address(text)?, Vec::new()))))
         }),
@@ -76,11 +83,11 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("limits.backlog_bytes", |it, v| limit(it, L::backlog_bytes, v.number(0..=ANY))),
         ("tls.cert", |it, v| set(&mut it.tls_cert, v.file())),
         ("tls.key", |it, v| set(&mut it.tls_key, v.file())),
-        ("gateway.listen", |it, v| set(&mut it.gateway, address(v.text()?))),
+        ("gateway.listen", |it, v| set(&mut it.gateway, v.unless_off(|v| address(v.text()?)))),
         ("gateway.secret_file", |it, v| set(&mut it.gateway_secret, v.file())),
-        ("backend.listen", |it, v| set(&mut it.backend, Ok(private_address(v.text()?)?))),
+        ("backend.listen", |it, v| set(&mut it.backend, v.unless_off(private_listener))),
         ("backend.secret_file", |it, v| set(&mut it.backend_secret, v.file())),
-        ("admin.listen", |it, v| set(&mut it.admin, Ok(private_address(v.text()?)?))),
+        ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
         ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),
     ]

@@ -92,12 +92,24 @@ impl Value<'_> {
         };
         let ms = amount.trim().parse::<f64>().ok().zip(unit_ms).map(|(amount, ms)| amount * ms);
         match ms.filter(|ms| (0.0..=8760.0 * 3600e3).contains(ms)) {
+            Some(ms) if (ms - ms.round()).abs() > 1e-4 => {
+                Err(format!("a time is whole milliseconds, which {text:?} is not").into())
+            }
             Some(ms) => Ok(Duration::from_millis(ms.round() as u64)),
             None => Err(format!(
                 "expected a time of up to a year with its unit, like \"50ms\", \"30s\" or \"5m\", \
                  not {text:?}"
             )
             .into()),
+        }
+    }
+
+    /// None for `off` and its like, so that one layer can undo another.
+    pub(super) fn unless_off<T>(&self, read: impl Fn(&Self) -> Read<T>) -> Read<Option<T>> {
+        match self.text()?.to_ascii_lowercase().as_str() {
+            "false" | "no" | "off" => Ok(None),
+            "true" | "yes" | "on" => Err("say where, or `off`".into()),
+            _ => read(self).map(Some),
         }
     }
 

@@ -717,7 +717,7 @@ impl EventKind {
   pub const Moved: Self = Self(2);
   /// at, reason: a step was refused.
   pub const Corrected: Self = Self(3);
-  /// payload: from the player's client.
+  /// bytes: from the player's client.
   pub const Message: Self = Self(4);
   /// name.
   pub const RegionEnter: Self = Self(5);
@@ -1991,6 +1991,7 @@ pub enum SpawnOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
 /// Onto `Request.map`.
+/// Ids from 2^63 up are the server's own, for guests and a map's monsters.
 pub struct Spawn<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -2034,17 +2035,18 @@ impl<'a> Spawn<'a> {
     builder.add_run(args.run);
     builder.add_walk(args.walk);
     builder.add_dir(args.dir);
-    builder.add_kind(args.kind);
+    if let Some(x) = args.kind { builder.add_kind(x); }
     builder.finish()
   }
 
 
+  /// It must be given.
   #[inline]
-  pub fn kind(&self) -> Kind {
+  pub fn kind(&self) -> Option<Kind> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<Kind>(Spawn::VT_KIND, Some(Kind::Player)).unwrap()}
+    unsafe { self._tab.get::<Kind>(Spawn::VT_KIND, None)}
   }
   #[inline]
   pub fn at(&self) -> &'a Point {
@@ -2134,7 +2136,7 @@ impl ::flatbuffers::Verifiable for Spawn<'_> {
   }
 }
 pub struct SpawnArgs<'a> {
-    pub kind: Kind,
+    pub kind: Option<Kind>,
     pub at: Option<&'a Point>,
     pub dir: u8,
     pub walk: u16,
@@ -2149,7 +2151,7 @@ impl<'a> Default for SpawnArgs<'a> {
   #[inline]
   fn default() -> Self {
     SpawnArgs {
-      kind: Kind::Player,
+      kind: None,
       at: None, // required field
       dir: 8,
       walk: 160,
@@ -2170,7 +2172,7 @@ pub struct SpawnBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SpawnBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_kind(&mut self, kind: Kind) {
-    self.fbb_.push_slot::<Kind>(Spawn::VT_KIND, kind, Kind::Player);
+    self.fbb_.push_slot_always::<Kind>(Spawn::VT_KIND, kind);
   }
   #[inline]
   pub fn add_at(&mut self, at: &Point) {
@@ -2893,12 +2895,13 @@ impl<'a> KnockBack<'a> {
   }
 
 
+  /// 0-7 clockwise from up. It must be given.
   #[inline]
   pub fn dir(&self) -> u8 {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<u8>(KnockBack::VT_DIR, Some(0)).unwrap()}
+    unsafe { self._tab.get::<u8>(KnockBack::VT_DIR, Some(8)).unwrap()}
   }
   #[inline]
   pub fn distance(&self) -> u32 {
@@ -2929,7 +2932,7 @@ impl<'a> Default for KnockBackArgs {
   #[inline]
   fn default() -> Self {
     KnockBackArgs {
-      dir: 0,
+      dir: 8,
       distance: 0,
     }
   }
@@ -2942,7 +2945,7 @@ pub struct KnockBackBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> KnockBackBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_dir(&mut self, dir: u8) {
-    self.fbb_.push_slot::<u8>(KnockBack::VT_DIR, dir, 0);
+    self.fbb_.push_slot::<u8>(KnockBack::VT_DIR, dir, 8);
   }
   #[inline]
   pub fn add_distance(&mut self, distance: u32) {
@@ -3109,14 +3112,14 @@ impl<'a> SetSpeeds<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<u16>(SetSpeeds::VT_WALK, Some(0)).unwrap()}
+    unsafe { self._tab.get::<u16>(SetSpeeds::VT_WALK, Some(160)).unwrap()}
   }
   #[inline]
   pub fn run(&self) -> u16 {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<u16>(SetSpeeds::VT_RUN, Some(0)).unwrap()}
+    unsafe { self._tab.get::<u16>(SetSpeeds::VT_RUN, Some(320)).unwrap()}
   }
 }
 
@@ -3140,8 +3143,8 @@ impl<'a> Default for SetSpeedsArgs {
   #[inline]
   fn default() -> Self {
     SetSpeedsArgs {
-      walk: 0,
-      run: 0,
+      walk: 160,
+      run: 320,
     }
   }
 }
@@ -3153,11 +3156,11 @@ pub struct SetSpeedsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetSpeedsBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_walk(&mut self, walk: u16) {
-    self.fbb_.push_slot::<u16>(SetSpeeds::VT_WALK, walk, 0);
+    self.fbb_.push_slot::<u16>(SetSpeeds::VT_WALK, walk, 160);
   }
   #[inline]
   pub fn add_run(&mut self, run: u16) {
-    self.fbb_.push_slot::<u16>(SetSpeeds::VT_RUN, run, 0);
+    self.fbb_.push_slot::<u16>(SetSpeeds::VT_RUN, run, 320);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetSpeedsBuilder<'a, 'b, A> {
@@ -3221,7 +3224,7 @@ impl<'a> Root<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(Root::VT_ON, Some(false)).unwrap()}
+    unsafe { self._tab.get::<bool>(Root::VT_ON, Some(true)).unwrap()}
   }
 }
 
@@ -3243,7 +3246,7 @@ impl<'a> Default for RootArgs {
   #[inline]
   fn default() -> Self {
     RootArgs {
-      on: false,
+      on: true,
     }
   }
 }
@@ -3255,7 +3258,7 @@ pub struct RootBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RootBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_on(&mut self, on: bool) {
-    self.fbb_.push_slot::<bool>(Root::VT_ON, on, false);
+    self.fbb_.push_slot::<bool>(Root::VT_ON, on, true);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RootBuilder<'a, 'b, A> {
@@ -3282,7 +3285,7 @@ impl ::core::fmt::Debug for Root<'_> {
 pub enum GrantOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// Allows its client one `Charge` or `Teleport` of up to `distance` px.
+/// Allows its client one `Charge` or `Teleport` of up to `range` px.
 pub struct Grant<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -3297,7 +3300,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Grant<'a> {
 
 impl<'a> Grant<'a> {
   pub const VT_MODE: ::flatbuffers::VOffsetT = 4;
-  pub const VT_DISTANCE: ::flatbuffers::VOffsetT = 6;
+  pub const VT_RANGE: ::flatbuffers::VOffsetT = 6;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3309,7 +3312,7 @@ impl<'a> Grant<'a> {
     args: &'args GrantArgs
   ) -> ::flatbuffers::WIPOffset<Grant<'bldr>> {
     let mut builder = GrantBuilder::new(_fbb);
-    builder.add_distance(args.distance);
+    builder.add_range(args.range);
     builder.add_mode(args.mode);
     builder.finish()
   }
@@ -3323,11 +3326,11 @@ impl<'a> Grant<'a> {
     unsafe { self._tab.get::<Mode>(Grant::VT_MODE, Some(Mode::Turn)).unwrap()}
   }
   #[inline]
-  pub fn distance(&self) -> u32 {
+  pub fn range(&self) -> u32 {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<u32>(Grant::VT_DISTANCE, Some(0)).unwrap()}
+    unsafe { self._tab.get::<u32>(Grant::VT_RANGE, Some(0)).unwrap()}
   }
 }
 
@@ -3338,21 +3341,21 @@ impl ::flatbuffers::Verifiable for Grant<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<Mode>("mode", Self::VT_MODE, false)?
-     .visit_field::<u32>("distance", Self::VT_DISTANCE, false)?
+     .visit_field::<u32>("range", Self::VT_RANGE, false)?
      .finish();
     Ok(())
   }
 }
 pub struct GrantArgs {
     pub mode: Mode,
-    pub distance: u32,
+    pub range: u32,
 }
 impl<'a> Default for GrantArgs {
   #[inline]
   fn default() -> Self {
     GrantArgs {
       mode: Mode::Turn,
-      distance: 0,
+      range: 0,
     }
   }
 }
@@ -3367,8 +3370,8 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> GrantBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<Mode>(Grant::VT_MODE, mode, Mode::Turn);
   }
   #[inline]
-  pub fn add_distance(&mut self, distance: u32) {
-    self.fbb_.push_slot::<u32>(Grant::VT_DISTANCE, distance, 0);
+  pub fn add_range(&mut self, range: u32) {
+    self.fbb_.push_slot::<u32>(Grant::VT_RANGE, range, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> GrantBuilder<'a, 'b, A> {
@@ -3389,7 +3392,7 @@ impl ::core::fmt::Debug for Grant<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Grant");
       ds.field("mode", &self.mode());
-      ds.field("distance", &self.distance());
+      ds.field("range", &self.range());
       ds.finish()
   }
 }
@@ -3651,7 +3654,7 @@ impl<'a> Pin<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(Pin::VT_ON, Some(false)).unwrap()}
+    unsafe { self._tab.get::<bool>(Pin::VT_ON, Some(true)).unwrap()}
   }
 }
 
@@ -3676,7 +3679,7 @@ impl<'a> Default for PinArgs {
   fn default() -> Self {
     PinArgs {
       other: 0,
-      on: false,
+      on: true,
     }
   }
 }
@@ -3692,7 +3695,7 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PinBuilder<'a, 'b, A> {
   }
   #[inline]
   pub fn add_on(&mut self, on: bool) {
-    self.fbb_.push_slot::<bool>(Pin::VT_ON, on, false);
+    self.fbb_.push_slot::<bool>(Pin::VT_ON, on, true);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PinBuilder<'a, 'b, A> {
@@ -4064,7 +4067,7 @@ impl<'a> Watch<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(Watch::VT_ON, Some(false)).unwrap()}
+    unsafe { self._tab.get::<bool>(Watch::VT_ON, Some(true)).unwrap()}
   }
 }
 
@@ -4086,7 +4089,7 @@ impl<'a> Default for WatchArgs {
   #[inline]
   fn default() -> Self {
     WatchArgs {
-      on: false,
+      on: true,
     }
   }
 }
@@ -4098,7 +4101,7 @@ pub struct WatchBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> WatchBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_on(&mut self, on: bool) {
-    self.fbb_.push_slot::<bool>(Watch::VT_ON, on, false);
+    self.fbb_.push_slot::<bool>(Watch::VT_ON, on, true);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> WatchBuilder<'a, 'b, A> {
@@ -4355,7 +4358,7 @@ impl<'a> SetDetail<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(SetDetail::VT_ON, Some(false)).unwrap()}
+    unsafe { self._tab.get::<bool>(SetDetail::VT_ON, Some(true)).unwrap()}
   }
 }
 
@@ -4377,7 +4380,7 @@ impl<'a> Default for SetDetailArgs {
   #[inline]
   fn default() -> Self {
     SetDetailArgs {
-      on: false,
+      on: true,
     }
   }
 }
@@ -4389,7 +4392,7 @@ pub struct SetDetailBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetDetailBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_on(&mut self, on: bool) {
-    self.fbb_.push_slot::<bool>(SetDetail::VT_ON, on, false);
+    self.fbb_.push_slot::<bool>(SetDetail::VT_ON, on, true);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetDetailBuilder<'a, 'b, A> {
@@ -4705,7 +4708,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Tell<'a> {
 impl<'a> Tell<'a> {
   pub const VT_TO: ::flatbuffers::VOffsetT = 4;
   pub const VT_AREA: ::flatbuffers::VOffsetT = 6;
-  pub const VT_PAYLOAD: ::flatbuffers::VOffsetT = 8;
+  pub const VT_BYTES: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4717,7 +4720,7 @@ impl<'a> Tell<'a> {
     args: &'args TellArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Tell<'bldr>> {
     let mut builder = TellBuilder::new(_fbb);
-    if let Some(x) = args.payload { builder.add_payload(x); }
+    if let Some(x) = args.bytes { builder.add_bytes(x); }
     if let Some(x) = args.area { builder.add_area(x); }
     builder.add_to(args.to);
     builder.finish()
@@ -4739,11 +4742,11 @@ impl<'a> Tell<'a> {
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Shape>>(Tell::VT_AREA, None)}
   }
   #[inline]
-  pub fn payload(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+  pub fn bytes(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Tell::VT_PAYLOAD, None)}
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Tell::VT_BYTES, None)}
   }
 }
 
@@ -4755,7 +4758,7 @@ impl ::flatbuffers::Verifiable for Tell<'_> {
     v.visit_table(pos)?
      .visit_field::<Audience>("to", Self::VT_TO, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Shape>>("area", Self::VT_AREA, false)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("payload", Self::VT_PAYLOAD, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, false)?
      .finish();
     Ok(())
   }
@@ -4763,7 +4766,7 @@ impl ::flatbuffers::Verifiable for Tell<'_> {
 pub struct TellArgs<'a> {
     pub to: Audience,
     pub area: Option<::flatbuffers::WIPOffset<Shape<'a>>>,
-    pub payload: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
 }
 impl<'a> Default for TellArgs<'a> {
   #[inline]
@@ -4771,7 +4774,7 @@ impl<'a> Default for TellArgs<'a> {
     TellArgs {
       to: Audience::Player,
       area: None,
-      payload: None,
+      bytes: None,
     }
   }
 }
@@ -4790,8 +4793,8 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TellBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Shape>>(Tell::VT_AREA, area);
   }
   #[inline]
-  pub fn add_payload(&mut self, payload: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Tell::VT_PAYLOAD, payload);
+  pub fn add_bytes(&mut self, bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Tell::VT_BYTES, bytes);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> TellBuilder<'a, 'b, A> {
@@ -4813,7 +4816,7 @@ impl ::core::fmt::Debug for Tell<'_> {
     let mut ds = f.debug_struct("Tell");
       ds.field("to", &self.to());
       ds.field("area", &self.area());
-      ds.field("payload", &self.payload());
+      ds.field("bytes", &self.bytes());
       ds.finish()
   }
 }
@@ -4899,6 +4902,7 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(OpenMap::VT_FILE, None)}
   }
+  /// In pixels.
   #[inline]
   pub fn size(&self) -> Option<&'a Size> {
     // Safety:
@@ -5309,6 +5313,7 @@ impl<'a> SetTile<'a> {
   }
 
 
+  /// A column and a row.
   #[inline]
   pub fn tile(&self) -> &'a Point {
     // Safety:
@@ -5404,7 +5409,7 @@ impl<'a> ::flatbuffers::Follow<'a> for AddRegion<'a> {
 }
 
 impl<'a> AddRegion<'a> {
-  pub const VT_REGION: ::flatbuffers::VOffsetT = 4;
+  pub const VT_AREA: ::flatbuffers::VOffsetT = 4;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -5416,17 +5421,18 @@ impl<'a> AddRegion<'a> {
     args: &'args AddRegionArgs<'args>
   ) -> ::flatbuffers::WIPOffset<AddRegion<'bldr>> {
     let mut builder = AddRegionBuilder::new(_fbb);
-    if let Some(x) = args.region { builder.add_region(x); }
+    if let Some(x) = args.area { builder.add_area(x); }
     builder.finish()
   }
 
 
+  /// Not named `region`, for which flatc would make C# that does not compile.
   #[inline]
-  pub fn region(&self) -> Region<'a> {
+  pub fn area(&self) -> Region<'a> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Region>>(AddRegion::VT_REGION, None).unwrap()}
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Region>>(AddRegion::VT_AREA, None).unwrap()}
   }
 }
 
@@ -5436,19 +5442,19 @@ impl ::flatbuffers::Verifiable for AddRegion<'_> {
     v: &mut ::flatbuffers::Verifier, pos: usize
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<Region>>("region", Self::VT_REGION, true)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Region>>("area", Self::VT_AREA, true)?
      .finish();
     Ok(())
   }
 }
 pub struct AddRegionArgs<'a> {
-    pub region: Option<::flatbuffers::WIPOffset<Region<'a>>>,
+    pub area: Option<::flatbuffers::WIPOffset<Region<'a>>>,
 }
 impl<'a> Default for AddRegionArgs<'a> {
   #[inline]
   fn default() -> Self {
     AddRegionArgs {
-      region: None, // required field
+      area: None, // required field
     }
   }
 }
@@ -5459,8 +5465,8 @@ pub struct AddRegionBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
 }
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AddRegionBuilder<'a, 'b, A> {
   #[inline]
-  pub fn add_region(&mut self, region: ::flatbuffers::WIPOffset<Region<'b >>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Region>>(AddRegion::VT_REGION, region);
+  pub fn add_area(&mut self, area: ::flatbuffers::WIPOffset<Region<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Region>>(AddRegion::VT_AREA, area);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AddRegionBuilder<'a, 'b, A> {
@@ -5473,7 +5479,7 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AddRegionBuilder<'a, 'b, A> {
   #[inline]
   pub fn finish(self) -> ::flatbuffers::WIPOffset<AddRegion<'a>> {
     let o = self.fbb_.end_table(self.start_);
-    self.fbb_.required(o, AddRegion::VT_REGION,"region");
+    self.fbb_.required(o, AddRegion::VT_AREA,"area");
     ::flatbuffers::WIPOffset::new(o.value())
   }
 }
@@ -5481,7 +5487,7 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AddRegionBuilder<'a, 'b, A> {
 impl ::core::fmt::Debug for AddRegion<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("AddRegion");
-      ds.field("region", &self.region());
+      ds.field("area", &self.area());
       ds.finish()
   }
 }
@@ -6049,6 +6055,7 @@ impl<'a> Query<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Point>(Query::VT_TO, None)}
   }
+  /// The most that `Nearest` gives. With 0 it gives none.
   #[inline]
   pub fn count(&self) -> u32 {
     // Safety:
@@ -8134,7 +8141,8 @@ impl<'a> Entity<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Entity::VT_CONNECTED, Some(false)).unwrap()}
   }
-  /// It waits to respawn, or is on its way to `map`. Only `id`, `map` and `connected` hold.
+  /// It is newly spawned, waits to respawn, or is on its way to `map`.
+  /// Only `id`, `map` and `connected` hold.
   #[inline]
   pub fn absent(&self) -> bool {
     // Safety:
@@ -8944,7 +8952,7 @@ impl<'a> Event<'a> {
   pub const VT_AT: ::flatbuffers::VOffsetT = 12;
   pub const VT_MODE: ::flatbuffers::VOffsetT = 14;
   pub const VT_REASON: ::flatbuffers::VOffsetT = 16;
-  pub const VT_PAYLOAD: ::flatbuffers::VOffsetT = 18;
+  pub const VT_BYTES: ::flatbuffers::VOffsetT = 18;
   pub const VT_NAME: ::flatbuffers::VOffsetT = 20;
   pub const VT_TO_MAP: ::flatbuffers::VOffsetT = 22;
   pub const VT_HAZARD: ::flatbuffers::VOffsetT = 24;
@@ -8968,7 +8976,7 @@ impl<'a> Event<'a> {
     if let Some(x) = args.refusal { builder.add_refusal(x); }
     if let Some(x) = args.to_map { builder.add_to_map(x); }
     if let Some(x) = args.name { builder.add_name(x); }
-    if let Some(x) = args.payload { builder.add_payload(x); }
+    if let Some(x) = args.bytes { builder.add_bytes(x); }
     if let Some(x) = args.at { builder.add_at(x); }
     if let Some(x) = args.start { builder.add_start(x); }
     builder.add_reason(args.reason);
@@ -9028,11 +9036,11 @@ impl<'a> Event<'a> {
     unsafe { self._tab.get::<Reason>(Event::VT_REASON, Some(Reason::Outside)).unwrap()}
   }
   #[inline]
-  pub fn payload(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+  pub fn bytes(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Event::VT_PAYLOAD, None)}
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Event::VT_BYTES, None)}
   }
   #[inline]
   pub fn name(&self) -> Option<&'a str> {
@@ -9084,7 +9092,7 @@ impl ::flatbuffers::Verifiable for Event<'_> {
      .visit_field::<Point>("at", Self::VT_AT, false)?
      .visit_field::<Mode>("mode", Self::VT_MODE, false)?
      .visit_field::<Reason>("reason", Self::VT_REASON, false)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("payload", Self::VT_PAYLOAD, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("to_map", Self::VT_TO_MAP, false)?
      .visit_field::<u64>("hazard", Self::VT_HAZARD, false)?
@@ -9102,7 +9110,7 @@ pub struct EventArgs<'a> {
     pub at: Option<&'a Point>,
     pub mode: Mode,
     pub reason: Reason,
-    pub payload: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub to_map: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub hazard: u64,
@@ -9120,7 +9128,7 @@ impl<'a> Default for EventArgs<'a> {
       at: None,
       mode: Mode::Turn,
       reason: Reason::Outside,
-      payload: None,
+      bytes: None,
       name: None,
       to_map: None,
       hazard: 0,
@@ -9164,8 +9172,8 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EventBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<Reason>(Event::VT_REASON, reason, Reason::Outside);
   }
   #[inline]
-  pub fn add_payload(&mut self, payload: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Event::VT_PAYLOAD, payload);
+  pub fn add_bytes(&mut self, bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Event::VT_BYTES, bytes);
   }
   #[inline]
   pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
@@ -9212,7 +9220,7 @@ impl ::core::fmt::Debug for Event<'_> {
       ds.field("at", &self.at());
       ds.field("mode", &self.mode());
       ds.field("reason", &self.reason());
-      ds.field("payload", &self.payload());
+      ds.field("bytes", &self.bytes());
       ds.field("name", &self.name());
       ds.field("to_map", &self.to_map());
       ds.field("hazard", &self.hazard());

@@ -1628,7 +1628,7 @@ impl<'a> Speeds {
 
 }
 
-/// A tile that no longer is, or is again, as the map's file has it.
+/// A tile that no longer is, or is again, as the map's file has it: its column and its row.
 // struct TileChange, aligned to 4
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq)]
@@ -2151,6 +2151,7 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Enter::VT_MAP, None).unwrap()}
   }
+  /// These six sizes are in pixels.
   #[inline]
   pub fn width(&self) -> u32 {
     // Safety:
@@ -2193,6 +2194,7 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Enter::VT_BLOCK_HEIGHT, Some(0)).unwrap()}
   }
+  /// How many blocks the view reaches from the player's own.
   #[inline]
   pub fn radius_x(&self) -> u32 {
     // Safety:
@@ -2207,6 +2209,7 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Enter::VT_RADIUS_Y, Some(0)).unwrap()}
   }
+  /// How many pixels an entity may be outside its block and keep it.
   #[inline]
   pub fn margin(&self) -> u32 {
     // Safety:
@@ -2633,7 +2636,7 @@ impl<'a> Frame<'a> {
   }
 
 
-  /// 0 in a frame that carries only `ping`, `pong` or `close`.
+  /// The low 32 bits of the tick, so it wraps. Also 0 in a frame that carries only `ping`, `pong` or `close`.
   #[inline]
   pub fn tick(&self) -> u32 {
     // Safety:

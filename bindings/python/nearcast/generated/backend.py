@@ -206,7 +206,7 @@ class EventKind(object):
     Moved = 2
     # at, reason: a step was refused.
     Corrected = 3
-    # payload: from the player's client.
+    # bytes: from the player's client.
     Message = 4
     # name.
     RegionEnter = 5
@@ -1076,6 +1076,7 @@ class MonsterT(object):
 
 
 # Onto `Request.map`.
+# Ids from 2^63 up are the server's own, for guests and a map's monsters.
 class Spawn(object):
     __slots__ = ['_tab']
 
@@ -1094,12 +1095,13 @@ class Spawn(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
+    # It must be given.
     # Spawn
     def Kind(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
-        return 0
+        return None
 
     # Spawn
     def At(self) -> Optional[Point]:
@@ -1196,7 +1198,7 @@ def SpawnStart(builder: flatbuffers.Builder):
     builder.StartObject(10)
 
 def SpawnAddKind(builder: flatbuffers.Builder, kind: int):
-    builder.PrependUint8Slot(0, kind, 0)
+    builder.PrependUint8Slot(0, kind, None)
 
 def SpawnAddAt(builder: flatbuffers.Builder, at: Any):
     builder.PrependStructSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(at), 0)
@@ -1242,7 +1244,7 @@ class SpawnT(object):
     # SpawnT
     def __init__(
         self,
-        kind = 0,
+        kind = None,
         at = None,
         dir = 8,
         walk = 160,
@@ -1253,7 +1255,7 @@ class SpawnT(object):
         monster = None,
         respawnMs = None,
     ):
-        self.kind = kind  # type: int
+        self.kind = kind  # type: Optional[int]
         self.at = at  # type: Optional[PointT]
         self.dir = dir  # type: int
         self.walk = walk  # type: int
@@ -1878,12 +1880,13 @@ class KnockBack(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
+    # 0-7 clockwise from up. It must be given.
     # KnockBack
     def Dir(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
-        return 0
+        return 8
 
     # KnockBack
     def Distance(self):
@@ -1896,7 +1899,7 @@ def KnockBackStart(builder: flatbuffers.Builder):
     builder.StartObject(2)
 
 def KnockBackAddDir(builder: flatbuffers.Builder, dir: int):
-    builder.PrependUint8Slot(0, dir, 0)
+    builder.PrependUint8Slot(0, dir, 8)
 
 def KnockBackAddDistance(builder: flatbuffers.Builder, distance: int):
     builder.PrependUint32Slot(1, distance, 0)
@@ -1911,7 +1914,7 @@ class KnockBackT(object):
     # KnockBackT
     def __init__(
         self,
-        dir = 0,
+        dir = 8,
         distance = 0,
     ):
         self.dir = dir  # type: int
@@ -2060,23 +2063,23 @@ class SetSpeeds(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
-        return 0
+        return 160
 
     # SetSpeeds
     def Run(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
         if o != 0:
             return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
-        return 0
+        return 320
 
 def SetSpeedsStart(builder: flatbuffers.Builder):
     builder.StartObject(2)
 
 def SetSpeedsAddWalk(builder: flatbuffers.Builder, walk: int):
-    builder.PrependUint16Slot(0, walk, 0)
+    builder.PrependUint16Slot(0, walk, 160)
 
 def SetSpeedsAddRun(builder: flatbuffers.Builder, run: int):
-    builder.PrependUint16Slot(1, run, 0)
+    builder.PrependUint16Slot(1, run, 320)
 
 def SetSpeedsEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2088,8 +2091,8 @@ class SetSpeedsT(object):
     # SetSpeedsT
     def __init__(
         self,
-        walk = 0,
-        run = 0,
+        walk = 160,
+        run = 320,
     ):
         self.walk = walk  # type: int
         self.run = run  # type: int
@@ -2151,13 +2154,13 @@ class Root(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
+        return True
 
 def RootStart(builder: flatbuffers.Builder):
     builder.StartObject(1)
 
 def RootAddOn(builder: flatbuffers.Builder, on: bool):
-    builder.PrependBoolSlot(0, on, 0)
+    builder.PrependBoolSlot(0, on, 1)
 
 def RootEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2169,7 +2172,7 @@ class RootT(object):
     # RootT
     def __init__(
         self,
-        on = False,
+        on = True,
     ):
         self.on = on  # type: bool
 
@@ -2204,7 +2207,7 @@ class RootT(object):
         return root
 
 
-# Allows its client one `Charge` or `Teleport` of up to `distance` px.
+# Allows its client one `Charge` or `Teleport` of up to `range` px.
 class Grant(object):
     __slots__ = ['_tab']
 
@@ -2231,7 +2234,7 @@ class Grant(object):
         return 0
 
     # Grant
-    def Distance(self):
+    def Range(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
         if o != 0:
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
@@ -2243,8 +2246,8 @@ def GrantStart(builder: flatbuffers.Builder):
 def GrantAddMode(builder: flatbuffers.Builder, mode: int):
     builder.PrependUint8Slot(0, mode, 0)
 
-def GrantAddDistance(builder: flatbuffers.Builder, distance: int):
-    builder.PrependUint32Slot(1, distance, 0)
+def GrantAddRange(builder: flatbuffers.Builder, range: int):
+    builder.PrependUint32Slot(1, range, 0)
 
 def GrantEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2257,10 +2260,10 @@ class GrantT(object):
     def __init__(
         self,
         mode = 0,
-        distance = 0,
+        range = 0,
     ):
         self.mode = mode  # type: int
-        self.distance = distance  # type: int
+        self.range = range  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2284,13 +2287,13 @@ class GrantT(object):
         if grant is None:
             return
         self.mode = grant.Mode()
-        self.distance = grant.Distance()
+        self.range = grant.Range()
 
     # GrantT
     def Pack(self, builder):
         GrantStart(builder)
         GrantAddMode(builder, self.mode)
-        GrantAddDistance(builder, self.distance)
+        GrantAddRange(builder, self.range)
         grant = GrantEnd(builder)
         return grant
 
@@ -2535,7 +2538,7 @@ class Pin(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
         if o != 0:
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
+        return True
 
 def PinStart(builder: flatbuffers.Builder):
     builder.StartObject(2)
@@ -2544,7 +2547,7 @@ def PinAddOther(builder: flatbuffers.Builder, other: int):
     builder.PrependUint64Slot(0, other, 0)
 
 def PinAddOn(builder: flatbuffers.Builder, on: bool):
-    builder.PrependBoolSlot(1, on, 0)
+    builder.PrependBoolSlot(1, on, 1)
 
 def PinEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2557,7 +2560,7 @@ class PinT(object):
     def __init__(
         self,
         other = 0,
-        on = False,
+        on = True,
     ):
         self.other = other  # type: int
         self.on = on  # type: bool
@@ -2888,13 +2891,13 @@ class Watch(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
+        return True
 
 def WatchStart(builder: flatbuffers.Builder):
     builder.StartObject(1)
 
 def WatchAddOn(builder: flatbuffers.Builder, on: bool):
-    builder.PrependBoolSlot(0, on, 0)
+    builder.PrependBoolSlot(0, on, 1)
 
 def WatchEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2906,7 +2909,7 @@ class WatchT(object):
     # WatchT
     def __init__(
         self,
-        on = False,
+        on = True,
     ):
         self.on = on  # type: bool
 
@@ -3123,13 +3126,13 @@ class SetDetail(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
+        return True
 
 def SetDetailStart(builder: flatbuffers.Builder):
     builder.StartObject(1)
 
 def SetDetailAddOn(builder: flatbuffers.Builder, on: bool):
-    builder.PrependBoolSlot(0, on, 0)
+    builder.PrependBoolSlot(0, on, 1)
 
 def SetDetailEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -3141,7 +3144,7 @@ class SetDetailT(object):
     # SetDetailT
     def __init__(
         self,
-        on = False,
+        on = True,
     ):
         self.on = on  # type: bool
 
@@ -3470,7 +3473,7 @@ class Tell(object):
         return None
 
     # Tell
-    def Payload(self, j: int):
+    def Bytes(self, j: int):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
         if o != 0:
             a = self._tab.Vector(o)
@@ -3478,21 +3481,21 @@ class Tell(object):
         return 0
 
     # Tell
-    def PayloadAsNumpy(self):
+    def BytesAsNumpy(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
         if o != 0:
             return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
         return 0
 
     # Tell
-    def PayloadLength(self) -> int:
+    def BytesLength(self) -> int:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
         if o != 0:
             return self._tab.VectorLen(o)
         return 0
 
     # Tell
-    def PayloadIsNone(self) -> bool:
+    def BytesIsNone(self) -> bool:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
         return o == 0
 
@@ -3505,10 +3508,10 @@ def TellAddTo(builder: flatbuffers.Builder, to: int):
 def TellAddArea(builder: flatbuffers.Builder, area: int):
     builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(area), 0)
 
-def TellAddPayload(builder: flatbuffers.Builder, payload: int):
-    builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(payload), 0)
+def TellAddBytes(builder: flatbuffers.Builder, bytes: int):
+    builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(bytes), 0)
 
-def TellStartPayloadVector(builder, numElems: int) -> int:
+def TellStartBytesVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
 def TellEnd(builder: flatbuffers.Builder) -> int:
@@ -3527,11 +3530,11 @@ class TellT(object):
         self,
         to = 0,
         area = None,
-        payload = None,
+        bytes = None,
     ):
         self.to = to  # type: int
         self.area = area  # type: Optional[ShapeT]
-        self.payload = payload  # type: Optional[List[int]]
+        self.bytes = bytes  # type: Optional[List[int]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -3557,32 +3560,32 @@ class TellT(object):
         self.to = tell.To()
         if tell.Area() is not None:
             self.area = ShapeT.InitFromObj(tell.Area())
-        if not tell.PayloadIsNone():
+        if not tell.BytesIsNone():
             if np is None:
-                self.payload = []
-                for i in range(tell.PayloadLength()):
-                    self.payload.append(tell.Payload(i))
+                self.bytes = []
+                for i in range(tell.BytesLength()):
+                    self.bytes.append(tell.Bytes(i))
             else:
-                self.payload = tell.PayloadAsNumpy()
+                self.bytes = tell.BytesAsNumpy()
 
     # TellT
     def Pack(self, builder):
         if self.area is not None:
             area = self.area.Pack(builder)
-        if self.payload is not None:
-            if np is not None and type(self.payload) is np.ndarray:
-                payload = builder.CreateNumpyVector(self.payload)
+        if self.bytes is not None:
+            if np is not None and type(self.bytes) is np.ndarray:
+                bytes = builder.CreateNumpyVector(self.bytes)
             else:
-                TellStartPayloadVector(builder, len(self.payload))
-                for i in reversed(range(len(self.payload))):
-                    builder.PrependUint8(self.payload[i])
-                payload = builder.EndVector()
+                TellStartBytesVector(builder, len(self.bytes))
+                for i in reversed(range(len(self.bytes))):
+                    builder.PrependUint8(self.bytes[i])
+                bytes = builder.EndVector()
         TellStart(builder)
         TellAddTo(builder, self.to)
         if self.area is not None:
             TellAddArea(builder, area)
-        if self.payload is not None:
-            TellAddPayload(builder, payload)
+        if self.bytes is not None:
+            TellAddBytes(builder, bytes)
         tell = TellEnd(builder)
         return tell
 
@@ -3642,6 +3645,7 @@ class OpenMap(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
         return o == 0
 
+    # In pixels.
     # OpenMap
     def Size(self) -> Optional[Size]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
@@ -4123,6 +4127,7 @@ class SetTile(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
+    # A column and a row.
     # SetTile
     def Tile(self) -> Optional[Point]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
@@ -4223,8 +4228,9 @@ class AddRegion(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
+    # Not named `region`, for which flatc would make C# that does not compile.
     # AddRegion
-    def Region(self) -> Optional[Region]:
+    def Area(self) -> Optional[Region]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         if o != 0:
             x = self._tab.Indirect(o + self._tab.Pos)
@@ -4236,8 +4242,8 @@ class AddRegion(object):
 def AddRegionStart(builder: flatbuffers.Builder):
     builder.StartObject(1)
 
-def AddRegionAddRegion(builder: flatbuffers.Builder, region: int):
-    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(region), 0)
+def AddRegionAddArea(builder: flatbuffers.Builder, area: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(area), 0)
 
 def AddRegionEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -4253,9 +4259,9 @@ class AddRegionT(object):
     # AddRegionT
     def __init__(
         self,
-        region = None,
+        area = None,
     ):
-        self.region = region  # type: Optional[RegionT]
+        self.area = area  # type: Optional[RegionT]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -4278,16 +4284,16 @@ class AddRegionT(object):
     def _UnPack(self, addRegion):
         if addRegion is None:
             return
-        if addRegion.Region() is not None:
-            self.region = RegionT.InitFromObj(addRegion.Region())
+        if addRegion.Area() is not None:
+            self.area = RegionT.InitFromObj(addRegion.Area())
 
     # AddRegionT
     def Pack(self, builder):
-        if self.region is not None:
-            region = self.region.Pack(builder)
+        if self.area is not None:
+            area = self.area.Pack(builder)
         AddRegionStart(builder)
-        if self.region is not None:
-            AddRegionAddRegion(builder, region)
+        if self.area is not None:
+            AddRegionAddArea(builder, area)
         addRegion = AddRegionEnd(builder)
         return addRegion
 
@@ -4795,6 +4801,7 @@ class Query(object):
             return obj
         return None
 
+    # The most that `Nearest` gives. With 0 it gives none.
     # Query
     def Count(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
@@ -5903,7 +5910,8 @@ class Entity(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
-    # It waits to respawn, or is on its way to `map`. Only `id`, `map` and `connected` hold.
+    # It is newly spawned, waits to respawn, or is on its way to `map`.
+    # Only `id`, `map` and `connected` hold.
     # Entity
     def Absent(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
@@ -6949,7 +6957,7 @@ class Event(object):
         return 0
 
     # Event
-    def Payload(self, j: int):
+    def Bytes(self, j: int):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
         if o != 0:
             a = self._tab.Vector(o)
@@ -6957,21 +6965,21 @@ class Event(object):
         return 0
 
     # Event
-    def PayloadAsNumpy(self):
+    def BytesAsNumpy(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
         if o != 0:
             return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
         return 0
 
     # Event
-    def PayloadLength(self) -> int:
+    def BytesLength(self) -> int:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
         if o != 0:
             return self._tab.VectorLen(o)
         return 0
 
     # Event
-    def PayloadIsNone(self) -> bool:
+    def BytesIsNone(self) -> bool:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
         return o == 0
 
@@ -7037,10 +7045,10 @@ def EventAddMode(builder: flatbuffers.Builder, mode: int):
 def EventAddReason(builder: flatbuffers.Builder, reason: int):
     builder.PrependUint8Slot(6, reason, 0)
 
-def EventAddPayload(builder: flatbuffers.Builder, payload: int):
-    builder.PrependUOffsetTRelativeSlot(7, flatbuffers.number_types.UOffsetTFlags.py_type(payload), 0)
+def EventAddBytes(builder: flatbuffers.Builder, bytes: int):
+    builder.PrependUOffsetTRelativeSlot(7, flatbuffers.number_types.UOffsetTFlags.py_type(bytes), 0)
 
-def EventStartPayloadVector(builder, numElems: int) -> int:
+def EventStartBytesVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
 def EventAddName(builder: flatbuffers.Builder, name: int):
@@ -7079,7 +7087,7 @@ class EventT(object):
         at = None,
         mode = 0,
         reason = 0,
-        payload = None,
+        bytes = None,
         name = None,
         toMap = None,
         hazard = 0,
@@ -7093,7 +7101,7 @@ class EventT(object):
         self.at = at  # type: Optional[PointT]
         self.mode = mode  # type: int
         self.reason = reason  # type: int
-        self.payload = payload  # type: Optional[List[int]]
+        self.bytes = bytes  # type: Optional[List[int]]
         self.name = name  # type: Optional[str]
         self.toMap = toMap  # type: Optional[str]
         self.hazard = hazard  # type: int
@@ -7130,13 +7138,13 @@ class EventT(object):
             self.at = PointT.InitFromObj(event.At())
         self.mode = event.Mode()
         self.reason = event.Reason()
-        if not event.PayloadIsNone():
+        if not event.BytesIsNone():
             if np is None:
-                self.payload = []
-                for i in range(event.PayloadLength()):
-                    self.payload.append(event.Payload(i))
+                self.bytes = []
+                for i in range(event.BytesLength()):
+                    self.bytes.append(event.Bytes(i))
             else:
-                self.payload = event.PayloadAsNumpy()
+                self.bytes = event.BytesAsNumpy()
         self.name = event.Name()
         if self.name is not None:
             self.name = self.name.decode('utf-8')
@@ -7150,14 +7158,14 @@ class EventT(object):
 
     # EventT
     def Pack(self, builder):
-        if self.payload is not None:
-            if np is not None and type(self.payload) is np.ndarray:
-                payload = builder.CreateNumpyVector(self.payload)
+        if self.bytes is not None:
+            if np is not None and type(self.bytes) is np.ndarray:
+                bytes = builder.CreateNumpyVector(self.bytes)
             else:
-                EventStartPayloadVector(builder, len(self.payload))
-                for i in reversed(range(len(self.payload))):
-                    builder.PrependUint8(self.payload[i])
-                payload = builder.EndVector()
+                EventStartBytesVector(builder, len(self.bytes))
+                for i in reversed(range(len(self.bytes))):
+                    builder.PrependUint8(self.bytes[i])
+                bytes = builder.EndVector()
         if self.name is not None:
             name = builder.CreateString(self.name)
         if self.toMap is not None:
@@ -7176,8 +7184,8 @@ class EventT(object):
             EventAddAt(builder, at)
         EventAddMode(builder, self.mode)
         EventAddReason(builder, self.reason)
-        if self.payload is not None:
-            EventAddPayload(builder, payload)
+        if self.bytes is not None:
+            EventAddBytes(builder, bytes)
         if self.name is not None:
             EventAddName(builder, name)
         if self.toMap is not None:

@@ -509,7 +509,7 @@ class SpeedsT(object):
         return CreateSpeeds(builder, self.walk, self.run)
 
 
-# A tile that no longer is, or is again, as the map's file has it.
+# A tile that no longer is, or is again, as the map's file has it: its column and its row.
 class TileChange(object):
     __slots__ = ['_tab']
 
@@ -702,6 +702,7 @@ class Enter(object):
             return self._tab.String(o + self._tab.Pos)
         return None
 
+    # These six sizes are in pixels.
     # Enter
     def Width(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
@@ -744,6 +745,7 @@ class Enter(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # How many blocks the view reaches from the player's own.
     # Enter
     def RadiusX(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
@@ -758,6 +760,7 @@ class Enter(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # How many pixels an entity may be outside its block and keep it.
     # Enter
     def Margin(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
@@ -1140,7 +1143,7 @@ class Frame(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
-    # 0 in a frame that carries only `ping`, `pong` or `close`.
+    # The low 32 bits of the tick, so it wraps. Also 0 in a frame that carries only `ping`, `pong` or `close`.
     # Frame
     def Tick(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))

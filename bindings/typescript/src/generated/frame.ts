@@ -38,7 +38,7 @@ static getSizePrefixedRootAsFrame(bb:flatbuffers.ByteBuffer, obj?:Frame):Frame {
 }
 
 /**
- * 0 in a frame that carries only `ping`, `pong` or `close`.
+ * The low 32 bits of the tick, so it wraps. Also 0 in a frame that carries only `ping`, `pong` or `close`.
  */
 tick():number {
   const offset = this.bb!.__offset(this.bb_pos, 4);

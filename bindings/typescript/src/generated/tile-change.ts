@@ -5,7 +5,7 @@
 import * as flatbuffers from 'flatbuffers';
 
 /**
- * A tile that no longer is, or is again, as the map's file has it.
+ * A tile that no longer is, or is again, as the map's file has it: its column and its row.
  */
 export class TileChange {
   bb: flatbuffers.ByteBuffer|null = null;
