@@ -189,7 +189,7 @@ impl Server {
             stream.set_read_timeout(Some(Duration::from_secs(60)))?;
             write!(stream, "GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n")?;
             stream.read_to_end(&mut answer)?;
-            let is_ok = answer.starts_with(b"HTTP/1.1 200");
+            let is_ok = answer.starts_with(b"HTTP/1.0 200");
             is_ok.then_some(()).ok_or_else(|| io::Error::other("the status is not 200"))
         };
         fetch().context(format_args!("cannot get {path}"))

@@ -1,104 +1,145 @@
-//! As much HTTP/1.1 as a read-only listener needs, with a limit on all that a peer can use up.
+//! A read-only listener on hyper, with a limit on all that a peer can use up.
 //!
-//! `httparse` reads the requests. Each connection has a thread, so a slow one delays no other.
+//! One thread serves every socket. Answers that take time are made beside it, so they delay no other.
 
-use std::borrow::Cow;
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use mio::net::TcpListener;
-use mio::{Events, Interest, Poll, Token};
+use hyper::body::{Body, Bytes, Frame, Incoming};
+use hyper::header::{self, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, StatusCode};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, oneshot};
+use tokio::{runtime, task};
+
+use super::timed::Timed;
+use crate::server::transport::listen;
 
 const CONNECTIONS: usize = 64;
 /// Browsers send every cookie that any program on `localhost` has set.
 const HEAD_BYTES: usize = 32 * 1024;
 const HEADERS: usize = 100;
 /// For a whole request to arrive, the idle time before it included; likewise for a whole answer.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// How often accepting is tried without an event: none comes after descriptors ran out.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// How soon accepting is tried again after descriptors ran out.
 const RETRY: Duration = Duration::from_millis(100);
 
-pub(super) struct Request<'a> {
+pub(super) struct Request {
     /// Still percent-encoded.
-    pub(super) path: &'a str,
-    pub(super) query: &'a str,
-    pub(super) host: &'a str,
+    pub(super) path: String,
+    pub(super) query: String,
+    pub(super) host: String,
 }
 
 pub(super) struct Response {
-    status: &'static str,
+    status: StatusCode,
     kind: &'static str,
-    policy: Cow<'static, str>,
-    body: Cow<'static, [u8]>,
+    policy: String,
+    body: Bytes,
 }
 
 impl Response {
-    pub(super) fn ok(kind: &'static str, body: impl Into<Cow<'static, [u8]>>) -> Response {
-        Response { status: "200 OK", kind, policy: "".into(), body: body.into() }
+    pub(super) fn ok(kind: &'static str, body: impl Into<Bytes>) -> Response {
+        Response { status: StatusCode::OK, kind, policy: String::new(), body: body.into() }
     }
 
     pub(super) fn json(value: &serde_json::Value) -> Response {
         Response::ok("application/json", value.to_string().into_bytes())
     }
 
-    pub(super) fn text(status: &'static str, text: impl std::fmt::Display) -> Response {
+    pub(super) fn text(status: StatusCode, text: impl std::fmt::Display) -> Response {
         let body = format!("{text}\n").into_bytes();
         Response { status, ..Response::ok("text/plain; charset=utf-8", body) }
     }
 
     pub(super) fn bad_request(why: impl std::fmt::Display) -> Response {
-        Response::text("400 Bad Request", why)
+        Response::text(StatusCode::BAD_REQUEST, why)
     }
 
     pub(super) fn not_found(what: impl std::fmt::Display) -> Response {
-        Response::text("404 Not Found", what)
+        Response::text(StatusCode::NOT_FOUND, what)
     }
 
     /// Adds to a content security policy that otherwise allows nothing.
     pub(super) fn allowing(self, policy: String) -> Response {
-        Response { policy: policy.into(), ..self }
+        Response { policy, ..self }
     }
 
-    fn head(&self, is_last: bool) -> String {
+    fn finish(self, is_last: bool) -> hyper::http::Result<hyper::Response<Whole>> {
         let Response { status, kind, policy, body } = self;
-        format!(
-            "HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\nConnection: {}\r\n\
-             Allow: GET, HEAD\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n\
-             Cross-Origin-Resource-Policy: same-origin\r\n\
-             Content-Security-Policy: default-src 'none'; base-uri 'none'; form-action 'none'; \
-             frame-ancestors 'none'{policy}\r\n\r\n",
-            body.len(),
-            if is_last { "close" } else { "keep-alive" },
-        )
+        let policy = format!(
+            "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'{policy}"
+        );
+        let head = hyper::Response::builder()
+            .status(status)
+            .header(header::CONTENT_TYPE, kind)
+            .header(header::CONTENT_LENGTH, body.len())
+            .header(header::ALLOW, "GET, HEAD")
+            .header(header::CACHE_CONTROL, "no-store")
+            .header(header::X_CONTENT_TYPE_OPTIONS, "nosniff")
+            .header("cross-origin-resource-policy", "same-origin")
+            .header(header::CONTENT_SECURITY_POLICY, policy);
+        let head = if is_last { head.header(header::CONNECTION, "close") } else { head };
+        head.body(Whole(Some(body)))
     }
 }
 
-type Handler = dyn Fn(&Request<'_>) -> Response + Send + Sync;
+/// A body in one piece.
+struct Whole(Option<Bytes>);
 
-/// Dropping it ends every connection, and waits for their threads.
+impl Body for Whole {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        Poll::Ready(self.0.take().map(|bytes| Ok(Frame::data(bytes))))
+    }
+}
+
+pub(super) trait Handler: Send + Sync + 'static {
+    /// An answer that costs so little that the sockets' thread makes it, ahead of all that wait.
+    fn answer_at_once(&self, request: &Request) -> Option<Response>;
+    /// May block.
+    fn answer(&self, request: &Request) -> Response;
+}
+
+/// Dropping it ends every connection, and waits for the answers that are being made.
 pub(super) struct Listener {
     address: SocketAddr,
-    is_stopping: Arc<AtomicBool>,
-    thread: Option<JoinHandle<()>>,
+    /// The thread runs until the sender is dropped.
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Listener {
     pub(super) fn start(
         address: SocketAddr,
-        handler: impl Fn(&Request<'_>) -> Response + Send + Sync + 'static,
+        patience: Duration,
+        handler: impl Handler,
     ) -> io::Result<Listener> {
-        let (mut socket, poll) = (TcpListener::bind(address)?, Poll::new()?);
-        poll.registry().register(&mut socket, Token(0), Interest::READABLE)?;
-        let (address, is_stopping) = (socket.local_addr()?, Arc::new(AtomicBool::new(false)));
-        let (flag, handler): (_, Arc<Handler>) = (Arc::clone(&is_stopping), Arc::new(handler));
-        let thread = thread::Builder::new()
-            .name("nearcast-admin".into())
-            .spawn(move || accept(&socket, poll, &handler, &flag))?;
-        Ok(Listener { address, is_stopping, thread: Some(thread) })
+        let (socket, address) = listen(address)?;
+        let workers = Arc::new(Semaphore::new(CONNECTIONS));
+        let site = Arc::new(Site { handler: Box::new(handler), patience, workers });
+        let ((stop, stopped), (report, started)) = (oneshot::channel(), mpsc::channel());
+        // The runtime never leaves this thread: dropping it inside a caller's own would panic.
+        let thread = thread::Builder::new().name("nearcast-admin".into()).spawn(move || {
+            let _ = match launch(socket, site) {
+                Ok(runtime) => report.send(Ok(())).map(|()| drop(runtime.block_on(stopped))),
+                Err(error) => report.send(Err(error)),
+            };
+        })?;
+        let listener = Listener { address, running: Some((stop, thread)) };
+        started.recv().map_err(io::Error::other)?.map(|()| listener)
     }
 
     pub(super) fn address(&self) -> SocketAddr {
@@ -108,152 +149,159 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.is_stopping.store(true, Relaxed);
-        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
+        let Some((stop, thread)) = self.running.take() else { return };
+        drop(stop);
+        if thread.join().is_err() {
             tracing::error!("the admin listener panicked");
         }
     }
 }
 
-fn accept(socket: &TcpListener, mut poll: Poll, handler: &Arc<Handler>, is_stopping: &AtomicBool) {
-    let (mut events, mut open) = (Events::with_capacity(1), Vec::<Connection>::new());
-    while !is_stopping.load(Relaxed) {
-        open.retain(|connection| !connection.thread.is_finished());
-        let Ok((stream, _)) = socket.accept() else {
-            // An interrupted wait is only a shorter one.
-            let _ = poll.poll(&mut events, Some(RETRY));
-            continue;
+/// What all connections share.
+struct Site {
+    handler: Box<dyn Handler>,
+    patience: Duration,
+    /// Work outlasts a connection that is closed, so the connections' limit does not bound it.
+    workers: Arc<Semaphore>,
+}
+
+fn launch(socket: std::net::TcpListener, site: Arc<Site>) -> io::Result<runtime::Runtime> {
+    let mut builder = runtime::Builder::new_current_thread();
+    let runtime = builder.enable_io().enable_time().thread_name("nearcast-http").build()?;
+    let socket = runtime.block_on(async { TcpListener::from_std(socket) })?;
+    runtime.spawn(accept(socket, site));
+    Ok(runtime)
+}
+
+async fn accept(socket: TcpListener, site: Arc<Site>) {
+    let mut open = Vec::<task::JoinHandle<()>>::new();
+    loop {
+        let stream = match socket.accept().await {
+            Ok((stream, _)) => stream,
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
+            Err(_) => {
+                tokio::time::sleep(RETRY).await;
+                continue;
+            }
         };
+        open.retain(|task| !task.is_finished());
         // The oldest makes room, so that idle connections cannot keep a health check out.
         if open.len() >= CONNECTIONS {
-            open.remove(0).end();
+            open.remove(0).abort();
         }
-        open.extend(Connection::start(stream.into(), Arc::clone(handler)));
-    }
-    open.into_iter().for_each(Connection::end);
-}
-
-struct Connection {
-    stream: Arc<TcpStream>,
-    thread: JoinHandle<()>,
-}
-
-impl Connection {
-    fn start(stream: TcpStream, handler: Arc<Handler>) -> io::Result<Connection> {
-        stream.set_nonblocking(false)?;
-        stream.set_nodelay(true)?;
-        let stream = Arc::new(stream);
-        let own = Arc::clone(&stream);
-        let thread = thread::Builder::new().name("nearcast-http".into()).spawn(move || {
-            // However it ends, there is no one left to tell.
-            let _ = converse(&own, &*handler);
-            let _ = own.shutdown(Shutdown::Both);
-        })?;
-        Ok(Connection { stream, thread })
-    }
-
-    fn end(self) {
-        let _ = self.stream.shutdown(Shutdown::Both);
-        let _ = self.thread.join();
+        open.push(task::spawn(converse(stream, Arc::clone(&site))));
+        // So each is read before a burst of others can push it out.
+        task::yield_now().await;
     }
 }
 
-fn converse(stream: &TcpStream, handler: &Handler) -> io::Result<()> {
-    let (mut received, mut timed) = (Vec::new(), Timed::new(stream));
-    loop {
-        let Some(Turn { response, used, is_head, is_last }) = turn(&received, handler) else {
-            let mut piece = [0; 4096];
-            match timed.read(&mut piece) {
-                Ok(0) => return Ok(()),
-                Ok(count) => received.extend_from_slice(&piece[..count]),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-            continue;
-        };
-        timed = Timed::new(stream);
-        timed.write_all(response.head(is_last).as_bytes())?;
-        timed.write_all(if is_head { &[] } else { &response.body })?;
-        if is_last {
-            // Closing with bytes unread would reset the connection, and the answer could be lost.
-            stream.shutdown(Shutdown::Write)?;
-            return io::copy(&mut timed.take(1 << 20), &mut io::sink()).map(drop);
-        }
-        received.drain(..used);
-        timed = Timed::new(stream);
-    }
+async fn converse(stream: TcpStream, site: Arc<Site>) {
+    let mut stream = Timed::new(stream, site.patience);
+    let service = service_fn(|request| respond(request, &site));
+    let connection = http1::Builder::new()
+        .max_header_size(HEAD_BYTES)
+        .max_buf_size(2 * HEAD_BYTES)
+        .max_headers(HEADERS)
+        // The stream keeps the time, since hyper has no limit for an answer that is not read.
+        .header_read_timeout(None)
+        .half_close(true)
+        .title_case_headers(true)
+        // Queues a large body instead of copying it.
+        .writev(true)
+        .serve_connection(&mut stream, service);
+    // However it ends, hyper has said what could be said.
+    let _ = connection.await;
+    stream.linger().await;
 }
 
-struct Turn {
-    response: Response,
-    used: usize,
-    is_head: bool,
-    is_last: bool,
-}
-
-/// The answer to the request that `received` starts with; none while more of it is to come.
-fn turn(received: &[u8], handler: &Handler) -> Option<Turn> {
-    let refuse = |response| Some(Turn { response, used: 0, is_head: false, is_last: true });
-    let mut headers = [httparse::EMPTY_HEADER; HEADERS];
-    let mut parsed = httparse::Request::new(&mut headers);
-    let used = match parsed.parse(&received[..received.len().min(HEAD_BYTES)]) {
-        Ok(httparse::Status::Complete(used)) => used,
-        Ok(httparse::Status::Partial) if received.len() < HEAD_BYTES => return None,
-        Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
-            let text = format!("a request may have {HEAD_BYTES} bytes and {HEADERS} headers");
-            return refuse(Response::text("431 Request Header Fields Too Large", text));
-        }
-        Err(error) => return refuse(Response::bad_request(format!("not HTTP: {error}"))),
-    };
-    let header = |name: &str| {
-        let found = parsed.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?;
-        Some(str::from_utf8(found.value).unwrap_or("?").trim())
-    };
-    if !matches!(parsed.method, Some("GET" | "HEAD")) {
-        return refuse(Response::text("405 Method Not Allowed", "this listener is read-only"));
+async fn respond(
+    request: hyper::Request<Incoming>,
+    site: &Arc<Site>,
+) -> hyper::http::Result<hyper::Response<Whole>> {
+    if !matches!(*request.method(), Method::GET | Method::HEAD) {
+        let text = "this listener is read-only";
+        return Response::text(StatusCode::METHOD_NOT_ALLOWED, text).finish(true);
     }
-    let target = parsed.path.unwrap_or_default();
-    let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let response = handler(&Request { path, query, host: header("host").unwrap_or_default() });
     // No body is read, so nothing after one could be told from a request.
-    let has_body = header("transfer-encoding").is_some()
-        || header("content-length").is_some_and(|length| length != "0");
-    let says_close = header("connection").is_some_and(|it| it.eq_ignore_ascii_case("close"));
-    let is_last = has_body || says_close || parsed.version == Some(0);
-    Some(Turn { response, used, is_head: parsed.method == Some("HEAD"), is_last })
+    let has_body = !request.body().is_end_stream();
+    let host = request.headers().get(header::HOST).map_or(Ok(""), HeaderValue::to_str);
+    let request = Request {
+        path: request.uri().path().to_owned(),
+        query: request.uri().query().unwrap_or_default().to_owned(),
+        host: host.unwrap_or("?").to_owned(),
+    };
+    if let Some(response) = site.handler.answer_at_once(&request) {
+        return response.finish(has_body);
+    }
+    let (permit, site) = (Arc::clone(&site.workers).acquire_owned().await, Arc::clone(site));
+    let work = task::spawn_blocking(move || {
+        let _permit = permit;
+        site.handler.answer(&request)
+    });
+    let failed = |_| Response::text(StatusCode::INTERNAL_SERVER_ERROR, "no answer could be made");
+    work.await.unwrap_or_else(failed).finish(has_body)
 }
 
-/// A stream with one deadline for all calls: a timeout for each would let a trickle go on for ever.
-struct Timed<'a> {
-    stream: &'a TcpStream,
-    deadline: Instant,
-}
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::net::TcpStream;
+    use std::time::Instant;
 
-impl Timed<'_> {
-    fn new(stream: &TcpStream) -> Timed<'_> {
-        Timed { stream, deadline: Instant::now() + PATIENCE }
+    use parking_lot::RwLock;
+
+    use super::*;
+
+    const LARGE: usize = 64 << 20;
+
+    /// Answers `/quick` at once, and all else with [`LARGE`] bytes when the lock is free.
+    struct Gated(Arc<RwLock<()>>);
+
+    impl Handler for Gated {
+        fn answer_at_once(&self, request: &Request) -> Option<Response> {
+            (request.path == "/quick").then(|| Response::text(StatusCode::OK, "ok"))
+        }
+
+        fn answer(&self, _: &Request) -> Response {
+            drop(self.0.read());
+            Response::ok("text/plain", vec![0; LARGE])
+        }
     }
 
-    fn left(&self) -> io::Result<Option<Duration>> {
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        if left.is_zero() { Err(ErrorKind::TimedOut.into()) } else { Ok(Some(left)) }
-    }
-}
-
-impl Read for Timed<'_> {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.stream.set_read_timeout(self.left()?)?;
-        self.stream.read(bytes)
-    }
-}
-
-impl Write for Timed<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.stream.set_write_timeout(self.left()?)?;
-        self.stream.write(bytes)
+    fn start(patience: Duration) -> (Listener, Arc<RwLock<()>>) {
+        let (address, gate) = (([127, 0, 0, 1], 0).into(), Arc::default());
+        (Listener::start(address, patience, Gated(Arc::clone(&gate))).unwrap(), gate)
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn send(listener: &Listener, bytes: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(listener.address()).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.write_all(bytes.as_bytes()).unwrap();
+        stream
+    }
+
+    #[test]
+    fn a_trickled_request_and_an_unread_answer_run_out_of_time() {
+        let patience = Duration::from_millis(300);
+        let ((listener, _), began) = (start(patience), Instant::now());
+        let mut deaf = send(&listener, "GET /large HTTP/1.1\r\n\r\n");
+        let mut trickle = send(&listener, "GET /");
+        while trickle.write_all(b"a").is_ok() {
+            assert!(began.elapsed() < PATIENCE);
+            thread::sleep(patience / 10);
+        }
+        assert!(began.elapsed() >= patience);
+        deaf.read_exact(&mut [0]).unwrap();
+        thread::sleep(3 * patience);
+        assert!(io::copy(&mut deaf, &mut io::sink()).unwrap() < LARGE as u64);
+    }
+
+    #[test]
+    fn answers_that_block_do_not_hold_up_a_quick_one() {
+        let (listener, gate) = start(PATIENCE);
+        let _shut = gate.write();
+        let ask = |path| send(&listener, &format!("HEAD {path} HTTP/1.0\r\n\r\n"));
+        let _blocked = Vec::from_iter((0..2 * CONNECTIONS).map(|_| ask("/large")));
+        assert!(io::read_to_string(ask("/quick")).unwrap().contains("200 OK"));
     }
 }

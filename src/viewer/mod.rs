@@ -8,6 +8,7 @@ mod http;
 mod pages;
 mod prometheus;
 mod routes;
+mod timed;
 mod why;
 
 use std::fmt;
@@ -102,7 +103,7 @@ impl AdminBuilder {
             served: Arc::default(),
         };
         let (served, address) = (Arc::clone(&routes.served), self.address);
-        let listener = Listener::start(address, move |request| routes.answer(request))
+        let listener = Listener::start(address, http::PATIENCE, routes)
             .map_err(|error| Error::Invalid(format!("cannot listen on {address}: {error}")))?;
         Ok(Admin { listener, served })
     }

@@ -5,11 +5,12 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper::StatusCode;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 
-use super::http::{Request, Response};
+use super::http::{Handler, Request, Response};
 use super::{api, feed, pages, prometheus, why};
 use crate::error::Error;
 use crate::runtime::Still;
@@ -35,23 +36,26 @@ impl From<Error> for Response {
     fn from(error: Error) -> Response {
         match error {
             Error::UnknownMap | Error::UnknownEntity { .. } => Response::not_found(error),
-            _ => Response::text("503 Service Unavailable", error),
+            _ => Response::text(StatusCode::SERVICE_UNAVAILABLE, error),
         }
     }
 }
 
-impl Routes {
-    pub(super) fn answer(&self, request: &Request<'_>) -> Response {
-        self.route(request).unwrap_or_else(|refusal| refusal)
+impl Handler for Routes {
+    /// A load balancer's check may come under any name, and learns nothing worth stealing.
+    fn answer_at_once(&self, request: &Request) -> Option<Response> {
+        (request.path == "/healthz").then(|| self.health().unwrap_or_else(|refusal| refusal))
     }
 
-    fn route(&self, request: &Request<'_>) -> Result<Response, Response> {
+    fn answer(&self, request: &Request) -> Response {
+        self.route(request).unwrap_or_else(|refusal| refusal)
+    }
+}
+
+impl Routes {
+    fn route(&self, request: &Request) -> Result<Response, Response> {
         let mut world = self.world.lock().try_clone()?;
-        // A load balancer's check may come under any name, and learns nothing worth stealing.
-        if request.path == "/healthz" {
-            return self.health(&world);
-        }
-        let host = self.allowed_host(request.host)?;
+        let host = self.allowed_host(&request.host)?;
         let served = self.served.lock().clone();
         let stats = || served.as_ref().map(|served| (served.stats)());
         let websocket = served.as_ref().and_then(|served| websocket_url(served, &host));
@@ -88,7 +92,8 @@ impl Routes {
         })
     }
 
-    fn health(&self, world: &World) -> Result<Response, Response> {
+    fn health(&self) -> Result<Response, Response> {
+        let world = self.world.lock().try_clone()?;
         world.check_running()?;
         let tick_ms = world.tick_length().as_millis();
         let behind =
@@ -100,9 +105,9 @@ impl Routes {
             })
             .collect();
         Ok(if stalled.is_empty() {
-            Response::text("200 OK", "ok")
+            Response::text(StatusCode::OK, "ok")
         } else {
-            Response::text("503 Service Unavailable", stalled.join("\n"))
+            Response::text(StatusCode::SERVICE_UNAVAILABLE, stalled.join("\n"))
         })
     }
 
@@ -117,7 +122,7 @@ impl Routes {
         }
         let text =
             format!("host {name:?} is not allowed; use the IP address, or add it to admin.hosts");
-        Err(Response::text("403 Forbidden", text))
+        Err(Response::text(StatusCode::FORBIDDEN, text))
     }
 }
 
@@ -141,7 +146,7 @@ fn number<T: FromStr>(text: &str) -> Result<T, Response> {
     text.parse().map_err(|_| Response::bad_request(format!("{text:?} is no whole number in range")))
 }
 
-fn parameter<T: FromStr>(request: &Request<'_>, name: &str) -> Result<Option<T>, Response> {
+fn parameter<T: FromStr>(request: &Request, name: &str) -> Result<Option<T>, Response> {
     let mut pairs = request.query.split('&').filter_map(|pair| pair.split_once('='));
     pairs.find(|(key, _)| *key == name).map(|(_, value)| number(value)).transpose()
 }

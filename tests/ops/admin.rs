@@ -1,7 +1,7 @@
 //! Metrics, health and what the live map reads.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::sync::mpsc::{Receiver, channel};
 
 use base64::Engine;
@@ -143,13 +143,61 @@ fn idle_connections_keep_no_one_out_and_one_connection_takes_many_requests() {
     let mut idle: Vec<_> = (0..100).map(|_| TcpStream::connect(it.address).unwrap()).collect();
     let twice = "HEAD /healthz HTTP/1.1\r\n\r\nGET /api/maps HTTP/1.0\r\nHost: localhost\r\n\r\n";
     let answer = send(it.address, twice);
-    assert!(answer.text().starts_with("HTTP/1.1 200") && answer.text().contains("plain"));
-    idle[0].set_nonblocking(true).unwrap();
+    assert!(answer.text().starts_with("HTTP/1.0 200") && answer.text().contains("plain"));
+    idle[0].set_read_timeout(Some(PATIENCE / 6)).unwrap();
     assert_eq!(idle[0].read(&mut [0]).unwrap(), 0, "the oldest made room");
 
     idle[99].write_all(b"GET /he").unwrap();
     drop(it.admin);
     assert!(!matches!(idle[99].read(&mut [0]), Ok(1)), "dropping it ends the rest");
+}
+
+#[test]
+fn a_head_has_its_limits_and_a_body_is_never_taken_for_a_request() {
+    let it = Watched::plain();
+    let status = |headers: String| {
+        send(it.address, &format!("GET /healthz HTTP/1.0\r\n{headers}\r\n")).status
+    };
+    let cookie = |bytes| format!("Cookie: {}\r\n", "a".repeat(bytes));
+    assert_eq!([status(cookie(32_000)), status(cookie(33_000))], [200, 431]);
+    assert_eq!([100, 101].map(|count| status("A: b\r\n".repeat(count))), [200, 431]);
+
+    let inner = "GET /healthz HTTP/1.1\r\n\r\n";
+    let outer = format!("GET /healthz HTTP/1.1\r\nContent-Length: {}\r\n\r\n{inner}", inner.len());
+    assert_eq!(send(it.address, &outer).text(), "ok\n");
+    let head = send(it.address, "HEAD /healthz HTTP/1.0\r\n\r\n");
+    assert!(head.head.contains("Content-Length: 3\r\n") && head.body.is_empty());
+
+    let mut half_closed = TcpStream::connect(it.address).unwrap();
+    half_closed.write_all(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    half_closed.shutdown(Shutdown::Write).unwrap();
+    assert!(std::io::read_to_string(half_closed).unwrap().contains("nearcast_ticks_total"));
+}
+
+#[test]
+fn it_starts_and_stops_inside_a_callers_own_runtime() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    runtime.block_on(async {
+        let it = Watched::plain();
+        assert_eq!(get(it.address, "/metrics").status, 200);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_accepts_again_after_the_descriptors_were_used_up() {
+    use crate::process::{NEARCAST, Process};
+    let serve = ["serve", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
+    let mut server = Process::start(std::process::Command::new(NEARCAST).args(serve));
+    let address = server.live_map();
+    let before = server.limit_descriptors(0);
+    let mut check = TcpStream::connect(address).unwrap();
+    check.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
+    check.set_read_timeout(Some(PATIENCE / 200)).unwrap();
+    assert!(check.read(&mut [0]).is_err(), "the descriptors were not used up");
+    server.limit_descriptors(before);
+    check.set_read_timeout(Some(PATIENCE)).unwrap();
+    assert!(std::io::read_to_string(check).unwrap().contains("Content-Length"));
 }
 
 fn word(bytes: &[u8], index: usize) -> u32 {

@@ -28,6 +28,17 @@ impl Process {
         let line = self.lines.next().expect("the process ended").unwrap();
         line.strip_prefix(&format!("{what} on ")).expect(&line).parse().unwrap()
     }
+
+    /// Sets the child's soft limit while it runs, and gives the one before.
+    #[cfg(target_os = "linux")]
+    #[allow(dead_code, reason = "not every suite that shares this file runs out of descriptors")]
+    pub fn limit_descriptors(&self, limit: u64) -> u64 {
+        let (id, files) = (self.child.id() as i32, rlimit::Resource::NOFILE);
+        let (mut soft, mut hard) = (0, 0);
+        rlimit::prlimit(id, files, None, Some((&mut soft, &mut hard))).unwrap();
+        rlimit::prlimit(id, files, Some((limit, hard)), None).unwrap();
+        soft
+    }
 }
 
 impl Drop for Process {

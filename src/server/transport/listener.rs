@@ -26,7 +26,13 @@ impl Listener {
     pub(crate) fn bind(address: SocketAddr, tls: Option<Tls>) -> Result<Listener> {
         let (socket, address) = listen(address)
             .map_err(|error| Error::Invalid(format!("cannot listen on {address}: {error}")))?;
-        Ok(Listener { socket, address, tls, origins: None, failing: false })
+        Ok(Listener {
+            socket: TcpListener::from_std(socket),
+            address,
+            tls,
+            origins: None,
+            failing: false,
+        })
     }
 
     /// Its connections speak WebSocket.
@@ -83,7 +89,8 @@ impl Listener {
     }
 }
 
-fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+/// A non-blocking listener, and its real address.
+pub(crate) fn listen(address: SocketAddr) -> io::Result<(std::net::TcpListener, SocketAddr)> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     // On Windows the same option would let another process take the port.
     #[cfg(unix)]
@@ -95,7 +102,7 @@ fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     socket.bind(&address.into())?;
     socket.listen(PENDING_CONNECTIONS)?;
     socket.set_nonblocking(true)?;
-    let listener = TcpListener::from_std(socket.into());
+    let listener = std::net::TcpListener::from(socket);
     let address = listener.local_addr()?;
     Ok((listener, address))
 }

@@ -15,6 +15,8 @@ use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
 
 pub(crate) use listener::Listener;
+#[cfg(feature = "admin")]
+pub(crate) use listener::listen;
 use socket::Socket;
 pub use tls::Tls;
 #[cfg(feature = "cli")]
