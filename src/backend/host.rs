@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 
-use super::link::{self, Broken, Link, Terms};
+use super::link::{self, Link, Terms};
 use super::mail::Mail;
 use super::reports::{Draft, Ending};
 use super::requests::{Desk, Progress};
 use crate::error::Error;
 use crate::event::Event;
 use crate::runtime::World;
+use crate::server::broken::Broken;
 use crate::server::threads::Reactor;
 use crate::server::transport::{Listener, ReadBuffer};
 use crate::wire::control::CloseCode;

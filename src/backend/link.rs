@@ -1,11 +1,11 @@
 //! One connection to the backend listener, from its hello to its end.
 
-use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
 use mio::Token;
 
 use super::reports::{Draft, Ending};
+use crate::server::broken::Broken;
 use crate::server::transport::{Connection, ReadBuffer};
 use crate::session::Secret;
 use crate::wire::control::CloseCode;
@@ -23,36 +23,6 @@ pub(super) struct Terms {
     pub(super) backlog_bytes: usize,
     pub(super) hello_timeout: Duration,
     pub(super) stall_timeout: Duration,
-}
-
-/// Why a connection ends.
-#[derive(Debug)]
-pub(super) struct Broken {
-    /// None if there is no one left to tell.
-    pub(super) code: Option<CloseCode>,
-    pub(super) text: String,
-}
-
-impl Broken {
-    pub(super) fn new(code: CloseCode, text: impl Into<String>) -> Broken {
-        Broken { code: Some(code), text: text.into() }
-    }
-}
-
-impl From<io::Error> for Broken {
-    fn from(error: io::Error) -> Broken {
-        let has_closed = error.kind() == ErrorKind::UnexpectedEof;
-        let text = if has_closed { "it closed the connection".into() } else { error.to_string() };
-        Broken { code: None, text }
-    }
-}
-
-impl From<BadMessage> for Broken {
-    fn from(bad: BadMessage) -> Broken {
-        let is_large = matches!(bad, BadMessage::TooLarge { .. });
-        let code = if is_large { CloseCode::TooLarge } else { CloseCode::Malformed };
-        Broken::new(code, format!("the batch cannot be read: {bad}"))
-    }
 }
 
 pub(super) fn verified(batch: &[u8]) -> Result<Batch<'_>, BadMessage> {

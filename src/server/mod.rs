@@ -6,6 +6,7 @@
 
 mod accept;
 mod admission;
+pub(crate) mod broken;
 mod builder;
 mod direct;
 mod edge;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use flatbuffers::FlatBufferBuilder;
 use nearcast::__private::bots::{Bots, Gait, Options};
 use nearcast::client::{Client, CloseCode, View};
-use nearcast::{Audience, Event, Kind, Limits, MapOptions, Pos, Sight};
+use nearcast::{Audience, Backend, Event, Kind, Limits, MapOptions, Pos, Sight};
 
 use crate::mischief::requests;
 use crate::process::{GATEWAY_SECRET, Process, gateway_command};
@@ -135,6 +135,18 @@ fn a_link_that_breaks_the_rules_is_closed_with_a_reason_and_its_sessions_end() {
     }
     eventually(|| stage.server().stats().sessions() == 0 && stage.server().stats().gateways() == 0);
     assert_eq!(stage.server().stats().accepted(), 3);
+}
+
+#[test]
+fn a_gateway_and_a_backend_are_told_of_a_bad_batch_in_the_same_words() {
+    let stage = listening(Limits::new());
+    let bad = [&8_u32.to_le_bytes()[..], &[0xff; 8]].concat();
+    let text = Link::open(&stage, &bad).find(|batch| Some(batch.close()?.text()?.to_owned()));
+    let backend = Backend::builder(LOOPBACK, GATEWAY_SECRET).start(&stage.world).unwrap();
+    let (mut game, mut told) = (socket(backend.address()), Vec::new());
+    game.write_all(&bad).unwrap();
+    eventually(|| game.read_to_end(&mut told).is_ok());
+    assert!(String::from_utf8_lossy(&told).contains(&text), "{text}");
 }
 
 /// A link with one player, 1, for whom more waits than a link may queue before its views are held.

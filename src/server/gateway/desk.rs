@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use flatbuffers::FlatBufferBuilder;
 
-use super::link::{Broken, Head, Link};
+use super::link::{Head, Link};
 use crate::server::admission::{Admission, Ticket};
+use crate::server::broken::Broken;
 use crate::server::edge::Refusal;
 use crate::server::host::Host;
 use crate::server::limits::Limits;

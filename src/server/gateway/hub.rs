@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use mio::{Events, Token};
 
 use super::desk::{Desk, Ride, Rider, Route, Terms, tell};
-use super::link::{self, Broken, Head, Link};
+use super::link::{self, Head, Link};
 use crate::server::accept::Arrivals;
 use crate::server::admission::Ticket;
+use crate::server::broken::Broken;
 use crate::server::edge::{GOODBYE, LINGER, RETRY, Shutdown};
 use crate::server::host::{Clients, Host};
 use crate::server::slots::{Key, Slots};

@@ -4,7 +4,7 @@ use std::io;
 
 use flatbuffers::FlatBufferBuilder;
 
-use crate::server::edge::Refusal;
+use crate::server::broken::Broken;
 use crate::server::transport::{Connection, ReadBuffer};
 use crate::wire::control::CloseCode;
 use crate::wire::framing::{BadMessage, Splitter, verified};
@@ -15,36 +15,6 @@ use crate::wire::generated::gateway::{self as schema, Batch, Part, PartKind};
 pub(super) const READ_BYTES: usize = 256 * 1024;
 /// A batch is sent once it is this large, so that neither end holds a whole siege twice.
 const FULL_BYTES: usize = 1 << 20;
-
-/// Why a link is over.
-#[derive(Debug)]
-pub(crate) struct Broken {
-    /// None if there is no one left to tell.
-    pub(super) code: Option<CloseCode>,
-    pub(super) text: String,
-}
-
-impl Broken {
-    pub(super) fn new(code: CloseCode, text: impl Into<String>) -> Broken {
-        Broken { code: Some(code), text: text.into() }
-    }
-}
-
-impl From<io::Error> for Broken {
-    fn from(error: io::Error) -> Broken {
-        let closed = error.kind() == io::ErrorKind::UnexpectedEof;
-        Broken {
-            code: None,
-            text: if closed { "the other side closed it".into() } else { error.to_string() },
-        }
-    }
-}
-
-impl From<BadMessage> for Broken {
-    fn from(bad: BadMessage) -> Broken {
-        Broken::new(Refusal::code_for(&bad), bad.to_string())
-    }
-}
 
 /// What a batch says about the link itself.
 pub(super) enum Head<'a> {

@@ -10,8 +10,9 @@ use flatbuffers::FlatBufferBuilder;
 use mio::Events;
 use mio::event::Event;
 
-use super::link::{self, Broken, Head, Link};
+use super::link::{self, Head, Link};
 use crate::error::{Error, Result};
+use crate::server::broken::Broken;
 use crate::server::edge::{Core, Edge, Peers, Refusal};
 use crate::server::front::{Addresses, Front};
 use crate::server::slots::Key;
