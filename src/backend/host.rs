@@ -15,14 +15,15 @@ use crate::error::Error;
 use crate::event::Event;
 use crate::runtime::World;
 use crate::server::broken::Broken;
+use crate::server::lobby::gives_way;
 use crate::server::threads::Reactor;
 use crate::server::transport::{Listener, ReadBuffer};
 use crate::wire::control::CloseCode;
 use crate::wire::generated::backend::{Request, WelcomeArgs};
 
 const LISTENER: Token = Token(0);
-/// Connections that have not shown the secret, and refused ones. The oldest makes room for a new one,
-/// so that idle strangers cannot keep the game out.
+/// Connections that have not shown the secret, and refused ones. One gives way to a new one, so
+/// that idle strangers cannot keep the game out.
 const STRANGERS: usize = 64;
 /// How long a refused connection is kept for the reason to reach it; likewise a game at shutdown.
 const LINGER: Duration = Duration::from_secs(2);
@@ -224,9 +225,10 @@ impl Host {
 
     /// At most half of the strangers a turn, so that each is read before it can be pushed out.
     fn accept(&mut self) {
-        for (connection, _) in std::iter::from_fn(|| self.listener.accept()).take(STRANGERS / 2) {
+        for (connection, peer) in std::iter::from_fn(|| self.listener.accept()).take(STRANGERS / 2)
+        {
             self.accepted += 1;
-            let mut link = Link::new(connection, Token(self.accepted));
+            let mut link = Link::new(connection, Token(self.accepted), peer.ip().into());
             if link.connection.register(self.reactor.registry(), link.token).is_ok() {
                 keep(&mut self.strangers, Some(link), STRANGERS);
             }
@@ -311,10 +313,12 @@ impl Host {
     }
 }
 
-/// Adds `link`, and drops the oldest if that makes more than `most`.
+/// Adds `link`, and drops the one that gives way if that makes more than `most`.
 fn keep(links: &mut VecDeque<Link>, link: Option<Link>, most: usize) {
     links.extend(link);
-    if links.len() > most {
-        links.pop_front();
+    if links.len() > most
+        && let Some(index) = gives_way(links.iter().map(|link| link.source).enumerate())
+    {
+        links.remove(index);
     }
 }

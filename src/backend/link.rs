@@ -6,6 +6,7 @@ use mio::Token;
 
 use super::reports::{Draft, Ending};
 use crate::server::broken::Broken;
+use crate::server::lobby::Source;
 use crate::server::transport::{Connection, ReadBuffer};
 use crate::session::Secret;
 use crate::wire::control::CloseCode;
@@ -34,6 +35,7 @@ pub(super) struct Link {
     pub(super) connection: Connection,
     /// No other connection has had it.
     pub(super) token: Token,
+    pub(super) source: Source,
     splitter: Splitter,
     /// When it was accepted or closed, or else last took bytes or had none waiting.
     since: Instant,
@@ -41,9 +43,9 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn new(connection: Connection, token: Token) -> Link {
+    pub(super) fn new(connection: Connection, token: Token, source: Source) -> Link {
         let splitter = Splitter::new(HELLO_BYTES);
-        Link { connection, token, splitter, since: Instant::now(), written: 0 }
+        Link { connection, token, source, splitter, since: Instant::now(), written: 0 }
     }
 
     /// Reads once, and adds the batches that are whole to `batches`.

@@ -3,20 +3,28 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
 
 use mio::{Events, Token};
 
-use super::admission::{Admission, Ticket};
+use super::admission::{Admission, Ticket, Whereabouts};
 use super::threads::{Bell, Reactor, Threads, cannot_start, sooner};
 use super::transport::{Connection, Listener};
 use crate::error::Result;
 
 /// The most that one listener accepts before the others have their turn.
 const ACCEPTS_PER_TURN: usize = 256;
+/// How soon to look again whether strangers have given way.
+const CROWDED: Duration = Duration::from_millis(1);
 
-/// New connections for one thread. Their tickets bound the queue.
+/// What the door sends one thread. The tickets bound the queue.
 pub(crate) type Arrivals = Receiver<Arrival>;
-type Arrival = (Connection, Ticket);
+
+pub(crate) enum Arrival {
+    New(Connection, Ticket),
+    /// This one came earlier. It gives way, unless one more read seats it.
+    Oust(Arc<Whereabouts>),
+}
 
 /// Listeners, and the threads that take turns at their connections.
 pub(crate) struct Door {
@@ -52,24 +60,42 @@ impl Door {
     }
 
     fn run(mut self, mut reactor: Reactor) -> io::Result<()> {
-        let mut events = Events::with_capacity(8);
+        let (mut events, mut listeners) =
+            (Events::with_capacity(8), std::mem::take(&mut self.listeners));
         while !reactor.is_stopping() {
-            let mut timeout = None;
-            for listener in &mut self.listeners {
-                let waiting = std::iter::from_fn(|| listener.accept()).take(ACCEPTS_PER_TURN);
-                for (connection, address) in waiting {
-                    timeout = Some(std::time::Duration::ZERO);
-                    let Some(ticket) = self.admission.enter(Some(address.ip())) else { continue };
-                    let (sender, bell) = &self.threads[self.dealt % self.threads.len()];
-                    self.dealt = self.dealt.wrapping_add(1);
-                    if sender.send((connection, ticket)).is_ok() {
-                        bell.ring();
-                    }
-                }
-                timeout = sooner(timeout, listener.retry_in());
-            }
+            let timeout =
+                listeners.iter_mut().map(|listener| self.admit(listener)).fold(None, sooner);
+            // Under a flood, the first listener would otherwise take all the room that comes free.
+            let first = listeners.len().min(1);
+            listeners.rotate_left(first);
             reactor.wait(&mut events, timeout)?;
         }
         Ok(())
+    }
+
+    /// Takes one turn's connections, and says how soon to come again without an event.
+    fn admit(&mut self, listener: &mut Listener) -> Option<Duration> {
+        let mut ousted = Vec::new();
+        for _ in 0..ACCEPTS_PER_TURN {
+            let has_room = self.admission.make_room(&mut ousted);
+            for stranger in ousted.drain(..) {
+                self.send(stranger.thread, Arrival::Oust(stranger));
+            }
+            if !has_room {
+                return Some(CROWDED);
+            }
+            let Some((connection, address)) = listener.accept() else { return listener.retry_in() };
+            let thread = self.dealt % self.threads.len();
+            self.dealt = self.dealt.wrapping_add(1);
+            self.send(thread, Arrival::New(connection, self.admission.enter(address.ip(), thread)));
+        }
+        Some(Duration::ZERO)
+    }
+
+    fn send(&self, thread: usize, arrival: Arrival) {
+        let (sender, bell) = &self.threads[thread];
+        if sender.send(arrival).is_ok() {
+            bell.ring();
+        }
     }
 }

@@ -1,94 +1,191 @@
-//! Counts connections, in all and by address.
+//! Counts a listener's connections. One takes a seat only when it proves itself, by a hello or the
+//! secret. Before that, and once it is closed, it is a stranger, and gives way to newcomers.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv6Addr};
-use std::sync::Arc;
+use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-/// Connections past a limit stay to be told why, but only this many at once.
-const TURNED_AWAY: usize = 256;
+use super::limits::Limits;
+use super::lobby::{Lobby, Source};
+use super::slots::Key;
+
+const GATEWAY_LINKS: usize = 1024;
+const GATEWAY_STRANGERS: usize = 64;
+/// Room for strangers when every seat is taken, so that they can be told why.
+const SPARE: usize = 256;
+/// With this many told to give way and not yet gone, accepting waits.
+const LEAVING: usize = 16;
 
 pub(crate) struct Admission {
-    most: usize,
-    most_per_address: Option<usize>,
+    seats: usize,
+    seats_per_source: usize,
+    strangers: usize,
     present: Mutex<Present>,
 }
 
 #[derive(Default)]
 struct Present {
-    admitted: usize,
-    turned_away: usize,
-    by_address: HashMap<IpAddr, usize>,
+    /// Every socket: seated, in the lobby, or on its way out.
+    sockets: usize,
+    seated: usize,
+    /// Seats without a socket.
+    riders: usize,
+    seated_from: HashMap<Source, usize>,
+    lobby: Lobby<Arc<Whereabouts>>,
+    serial: u64,
 }
 
-/// One connection's place in the count, given up when this is dropped.
-pub(crate) struct Ticket {
-    admission: Arc<Admission>,
-    counted_as: Option<IpAddr>,
-    /// Why the holder may not play.
-    pub(crate) refusal: Option<&'static str>,
+impl Present {
+    fn staying(&self) -> usize {
+        self.seated + self.lobby.len()
+    }
+}
+
+/// Where a connection is kept.
+pub(crate) struct Whereabouts {
+    pub(super) thread: usize,
+    /// Set by that thread.
+    pub(super) key: OnceLock<Key>,
 }
 
 impl Admission {
-    pub(crate) fn new(most: usize, most_per_address: Option<usize>) -> Arc<Admission> {
-        Arc::new(Admission { most, most_per_address, present: Mutex::default() })
+    pub(super) fn of_clients(limits: &Limits) -> Arc<Admission> {
+        Arc::new(Admission {
+            seats: limits.connections,
+            seats_per_source: limits.connections_per_address.unwrap_or(usize::MAX),
+            // A whole server's players may come back at once.
+            strangers: usize::MAX,
+            present: Mutex::default(),
+        })
     }
 
-    pub(crate) fn count(&self) -> usize {
-        self.present.lock().admitted
+    pub(super) fn of_gateways() -> Arc<Admission> {
+        Arc::new(Admission {
+            seats: GATEWAY_LINKS,
+            seats_per_source: usize::MAX,
+            strangers: GATEWAY_STRANGERS,
+            present: Mutex::default(),
+        })
     }
 
-    /// Gives none if there is no room even to explain.
-    pub(crate) fn enter(self: &Arc<Self>, address: Option<IpAddr>) -> Option<Ticket> {
+    pub(super) fn seated(&self) -> usize {
+        let present = self.present.lock();
+        present.seated + present.riders
+    }
+
+    pub(super) fn strangers(&self) -> usize {
+        let present = self.present.lock();
+        present.sockets - present.seated
+    }
+
+    /// Counts a new socket, which `thread` will keep, as a stranger.
+    pub(super) fn enter(self: &Arc<Self>, address: IpAddr, thread: usize) -> Ticket {
+        let whereabouts = Arc::new(Whereabouts { thread, key: OnceLock::new() });
+        let (mut present, source) = (self.present.lock(), address.into());
+        present.sockets += 1;
+        present.serial += 1;
+        let serial = present.serial;
+        present.lobby.insert(source, serial, Arc::clone(&whereabouts));
+        Ticket { admission: Arc::clone(self), source, serial, whereabouts, is_seated: false }
+    }
+
+    /// Names the strangers that are too many, and says whether another socket may be accepted now.
+    pub(super) fn make_room(&self, ousted: &mut Vec<Arc<Whereabouts>>) -> bool {
         let mut present = self.present.lock();
-        let counted_as = self.most_per_address.and(address).map(subscriber);
-        let from_there = counted_as.and_then(|address| present.by_address.get(&address));
-        let refusal = if present.admitted >= self.most {
-            Some("the server is full")
-        } else if from_there.is_some_and(|&count| Some(count) >= self.most_per_address) {
-            Some("too many connections from this address")
-        } else {
-            None
-        };
-        if refusal.is_none() {
-            present.admitted += 1;
-            if let Some(address) = counted_as {
-                *present.by_address.entry(address).or_default() += 1;
-            }
-        } else if present.turned_away < TURNED_AWAY {
-            present.turned_away += 1;
-        } else {
-            return None;
+        let room = self.seats.saturating_add(SPARE);
+        while (present.staying() > room
+            || present.lobby.len() > self.strangers
+            || present.lobby.most_from_one_source() > self.seats_per_source.max(SPARE))
+            && let Some(stranger) = present.lobby.pop()
+        {
+            ousted.push(stranger);
         }
-        Some(Ticket { admission: Arc::clone(self), counted_as, refusal })
+        present.sockets - present.staying() < LEAVING
+    }
+
+    /// A seat for a client behind a gateway, if one is free.
+    pub(super) fn board(self: &Arc<Self>) -> Option<RiderSeat> {
+        let mut present = self.present.lock();
+        (present.seated + present.riders < self.seats).then(|| {
+            present.riders += 1;
+            RiderSeat(Arc::clone(self))
+        })
+    }
+}
+
+/// Given up when it is dropped.
+pub(super) struct RiderSeat(Arc<Admission>);
+
+impl Drop for RiderSeat {
+    fn drop(&mut self) {
+        self.0.present.lock().riders -= 1;
+    }
+}
+
+/// One socket's place in the count, given up when this is dropped.
+pub(crate) struct Ticket {
+    admission: Arc<Admission>,
+    source: Source,
+    serial: u64,
+    whereabouts: Arc<Whereabouts>,
+    is_seated: bool,
+}
+
+impl Ticket {
+    /// Says under which key its thread keeps the connection.
+    pub(super) fn file_under(&self, key: Key) {
+        self.whereabouts.key.get_or_init(|| key);
+    }
+
+    pub(super) fn is_seated(&self) -> bool {
+        self.is_seated
+    }
+
+    /// Takes a seat, even after it was told to give way, or says why there is none.
+    pub(super) fn sit(&mut self) -> Result<(), &'static str> {
+        if self.is_seated {
+            return Ok(());
+        }
+        let (admission, mut present) = (&self.admission, self.admission.present.lock());
+        if present.seated + present.riders >= admission.seats {
+            return Err("the server is full");
+        }
+        let from_there = present.seated_from.entry(self.source).or_default();
+        if *from_there >= admission.seats_per_source {
+            return Err("too many connections from this address");
+        }
+        *from_there += 1;
+        present.seated += 1;
+        present.lobby.remove(self.source, self.serial);
+        self.is_seated = true;
+        Ok(())
+    }
+
+    /// Frees its seat, if it has one, and makes it a stranger again.
+    pub(super) fn stand(&mut self) {
+        if !std::mem::take(&mut self.is_seated) {
+            return;
+        }
+        let mut present = self.admission.present.lock();
+        present.seated -= 1;
+        present.lobby.insert(self.source, self.serial, Arc::clone(&self.whereabouts));
+        if let Some(count) = present.seated_from.get_mut(&self.source) {
+            *count -= 1;
+            if *count == 0 {
+                present.seated_from.remove(&self.source);
+            }
+        }
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
+        self.stand();
         let mut present = self.admission.present.lock();
-        if self.refusal.is_some() {
-            present.turned_away -= 1;
-            return;
-        }
-        present.admitted -= 1;
-        if let Some(address) = self.counted_as
-            && let Some(count) = present.by_address.get_mut(&address)
-        {
-            *count -= 1;
-            if *count == 0 {
-                present.by_address.remove(&address);
-            }
-        }
-    }
-}
-
-/// One IPv6 subscriber has a whole /64 to pick addresses from.
-fn subscriber(address: IpAddr) -> IpAddr {
-    match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
+        present.lobby.remove(self.source, self.serial);
+        present.sockets -= 1;
     }
 }
 
@@ -98,20 +195,29 @@ mod tests {
 
     #[test]
     fn an_address_counts_once_however_it_is_spelled_and_is_forgotten_when_it_leaves() {
-        let admission = Admission::new(10, Some(1));
-        let enter = |address: &str| admission.enter(address.parse().ok()).unwrap();
-        let first = [enter("192.0.2.1"), enter("2001:db8::1"), enter("2001:db8:0:1::1")];
-        assert!(first.iter().all(|ticket| ticket.refusal.is_none()));
-        assert!(enter("::ffff:192.0.2.1").refusal.is_some());
-        assert!(enter("2001:db8::2").refusal.is_some());
+        let admission = Admission::of_clients(&Limits::new().connections_per_address(1));
+        let enter = |address: &str| admission.enter(address.parse().unwrap(), 0);
+        let mut first = [enter("192.0.2.1"), enter("2001:db8::1"), enter("2001:db8:0:1::1")];
+        assert!(first.iter_mut().all(|ticket| ticket.sit().is_ok()));
+        assert!(enter("::ffff:192.0.2.1").sit().is_err());
+        assert!(enter("2001:db8::2").sit().is_err());
         drop(first);
-        assert!(admission.present.lock().by_address.is_empty());
+        let present = admission.present.lock();
+        assert!(present.seated_from.is_empty() && present.lobby.len() == 0);
     }
 
     #[test]
-    fn those_turned_away_are_bounded_too() {
-        let admission = Admission::new(2, None);
-        let tickets: Vec<Ticket> = std::iter::from_fn(|| admission.enter(None)).collect();
-        assert_eq!((tickets.len(), admission.count()), (2 + TURNED_AWAY, 2));
+    fn accepting_waits_for_those_that_give_way() {
+        let admission = Admission::of_clients(&Limits::new().connections(2));
+        let (mut tickets, mut ousted) = (Vec::new(), Vec::new());
+        while admission.make_room(&mut ousted) {
+            tickets.push(admission.enter([192, 0, 2, 1].into(), 0));
+        }
+        assert_eq!((tickets.len(), ousted.len()), (2 + SPARE + LEAVING, LEAVING));
+        // One that proves itself at the last moment stays, and another goes in its place.
+        tickets[0].sit().unwrap();
+        assert!(!admission.make_room(&mut ousted) && ousted.len() == LEAVING + 1);
+        tickets.remove(1);
+        assert!(admission.make_room(&mut ousted));
     }
 }

@@ -21,8 +21,6 @@ use crate::error::{Error, Result};
 use crate::runtime::World;
 use crate::session::{Directory, Secret, TokenKey};
 
-const GATEWAY_LINKS: usize = 1024;
-
 /// A server's settings. It needs a listener, and logins or guests.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -162,7 +160,7 @@ impl ServerBuilder {
             counters: Vec::new(),
             sessions: Arc::new(sessions),
             clients: door.admission(),
-            gateways: Admission::new(GATEWAY_LINKS, None),
+            gateways: Admission::of_gateways(),
         };
         if !self.front.is_empty() {
             for index in 0..self.front.io_threads {

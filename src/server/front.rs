@@ -80,8 +80,7 @@ impl Front {
         }
         let mut tcp: Vec<SocketAddr> = listeners.iter().map(Listener::address).collect();
         let websocket = tcp.split_off(self.tcp.len());
-        let admission =
-            Admission::new(self.limits.connections, self.limits.connections_per_address);
+        let admission = Admission::of_clients(&self.limits);
         Ok((Door::new(listeners, admission), Addresses { tcp, websocket }))
     }
 }

@@ -55,7 +55,8 @@ impl Limits {
         Limits { requests_per_second, ..self }
     }
 
-    /// Clients at once, those behind gateways included. 100,000 by default.
+    /// Clients at once, those behind gateways included. 100,000 by default. A client counts from its
+    /// hello; sockets that have sent none give way to newer ones.
     pub fn connections(self, connections: usize) -> Limits {
         Limits { connections, ..self }
     }

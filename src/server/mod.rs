@@ -14,6 +14,7 @@ pub(crate) mod front;
 pub(crate) mod gateway;
 mod host;
 mod limits;
+pub(crate) mod lobby;
 mod logins;
 mod slots;
 mod stats;
@@ -95,8 +96,9 @@ impl Server {
         let (clients, gateways) = (Arc::clone(&self.clients), Arc::clone(&self.gateways));
         move || {
             let mut stats = Stats::sum(counters.iter().map(Arc::as_ref));
-            stats.connections = clients.count();
-            stats.gateways = gateways.count();
+            stats.connections = clients.seated();
+            stats.pending_connections = clients.strangers();
+            stats.gateways = gateways.seated();
             stats.sessions = sessions.directory.len();
             stats
         }

@@ -44,10 +44,11 @@ impl Counters {
     }
 }
 
-/// A server's counts at one moment. All but the first three only grow.
+/// A server's counts at one moment. The `u64`s among them only grow.
 #[derive(Clone, Debug)]
 pub struct Stats {
     pub(super) connections: usize,
+    pub(super) pending_connections: usize,
     pub(super) gateways: usize,
     pub(super) sessions: usize,
     counts: [u64; COUNTS],
@@ -61,15 +62,20 @@ impl Stats {
                 *sum += count.load(Relaxed);
             }
         }
-        Stats { connections: 0, gateways: 0, sessions: 0, counts }
+        Stats { connections: 0, pending_connections: 0, gateways: 0, sessions: 0, counts }
     }
 
-    /// Clients connected now, directly or through a gateway.
+    /// Clients that have said hello and are connected now, directly or through a gateway.
     pub fn connections(&self) -> usize {
         self.connections
     }
 
-    /// Links to the gateway listener now.
+    /// Clients' sockets that have yet to say hello, or are closing.
+    pub fn pending_connections(&self) -> usize {
+        self.pending_connections
+    }
+
+    /// Links from gateways that have shown the secret.
     pub fn gateways(&self) -> usize {
         self.gateways
     }

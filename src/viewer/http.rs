@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
@@ -21,6 +22,7 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::{runtime, task};
 
 use super::timed::Timed;
+use crate::server::lobby::{Source, gives_way};
 use crate::server::transport::listen;
 
 const CONNECTIONS: usize = 64;
@@ -129,7 +131,8 @@ impl Listener {
     ) -> io::Result<Listener> {
         let (socket, address) = listen(address)?;
         let workers = Arc::new(Semaphore::new(CONNECTIONS));
-        let site = Arc::new(Site { handler: Box::new(handler), patience, workers });
+        let site =
+            Arc::new(Site { handler: Box::new(handler), patience, workers, requests: 0.into() });
         let ((stop, stopped), (report, started)) = (oneshot::channel(), mpsc::channel());
         // The runtime never leaves this thread: dropping it inside a caller's own would panic.
         let thread = thread::Builder::new().name("nearcast-admin".into()).spawn(move || {
@@ -163,6 +166,7 @@ struct Site {
     patience: Duration,
     /// Work outlasts a connection that is closed, so the connections' limit does not bound it.
     workers: Arc<Semaphore>,
+    requests: AtomicU64,
 }
 
 fn launch(socket: std::net::TcpListener, site: Arc<Site>) -> io::Result<runtime::Runtime> {
@@ -173,31 +177,57 @@ fn launch(socket: std::net::TcpListener, site: Arc<Site>) -> io::Result<runtime:
     Ok(runtime)
 }
 
+struct Connection {
+    task: task::JoinHandle<()>,
+    source: Source,
+    /// The number of its last request among all the site's; 0 for a stranger, which has made none.
+    last_request: Arc<AtomicU64>,
+}
+
+/// Anyone can make a request, so neither kind may take the other's half of the places.
+fn make_room(open: &mut Vec<Connection>) {
+    let last_request = |connection: &Connection| connection.last_request.load(Relaxed);
+    let strangers = open.iter().enumerate().filter(|(_, it)| last_request(it) == 0);
+    let leaver = if strangers.clone().count() >= CONNECTIONS / 2 {
+        gives_way(strangers.map(|(index, it)| (index, it.source)))
+    } else {
+        let others = open.iter().map(last_request).enumerate().filter(|&(_, last)| last != 0);
+        others.min_by_key(|&(_, last)| last).map(|(index, _)| index)
+    };
+    if let Some(index) = leaver {
+        open.remove(index).task.abort();
+    }
+}
+
 async fn accept(socket: TcpListener, site: Arc<Site>) {
-    let mut open = Vec::<task::JoinHandle<()>>::new();
+    let mut open = Vec::<Connection>::new();
     loop {
-        let stream = match socket.accept().await {
-            Ok((stream, _)) => stream,
+        let (stream, peer) = match socket.accept().await {
+            Ok(accepted) => accepted,
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
             Err(_) => {
                 tokio::time::sleep(RETRY).await;
                 continue;
             }
         };
-        open.retain(|task| !task.is_finished());
-        // The oldest makes room, so that idle connections cannot keep a health check out.
+        open.retain(|connection| !connection.task.is_finished());
         if open.len() >= CONNECTIONS {
-            open.remove(0).abort();
+            make_room(&mut open);
         }
-        open.push(task::spawn(converse(stream, Arc::clone(&site))));
+        let last_request = Arc::default();
+        let task = task::spawn(converse(stream, Arc::clone(&site), Arc::clone(&last_request)));
+        open.push(Connection { task, source: peer.ip().into(), last_request });
         // So each is read before a burst of others can push it out.
         task::yield_now().await;
     }
 }
 
-async fn converse(stream: TcpStream, site: Arc<Site>) {
+async fn converse(stream: TcpStream, site: Arc<Site>, last_request: Arc<AtomicU64>) {
     let mut stream = Timed::new(stream, site.patience);
-    let service = service_fn(|request| respond(request, &site));
+    let service = service_fn(|request| {
+        last_request.store(site.requests.fetch_add(1, Relaxed) + 1, Relaxed);
+        respond(request, &site)
+    });
     let connection = http1::Builder::new()
         .max_header_size(HEAD_BYTES)
         .max_buf_size(2 * HEAD_BYTES)

@@ -30,6 +30,9 @@ const OF_SERVER: &[Metric<Stats>] = &[
     ("connections", "Clients connected, directly or through a gateway.", |it| {
         it.connections() as f64
     }),
+    ("pending_connections", "Clients' sockets that have yet to say hello, or are closing.", |it| {
+        it.pending_connections() as f64
+    }),
     ("sessions", "Players logged in, or in their grace period.", |it| it.sessions() as f64),
     ("gateway_links", "Links from gateways.", |it| it.gateways() as f64),
     ("accepted_total", "Clients that have connected.", |it| it.accepted() as f64),

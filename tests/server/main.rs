@@ -12,4 +12,5 @@ mod process;
 mod schema;
 mod slow;
 mod stage;
+mod strangers;
 mod transports;

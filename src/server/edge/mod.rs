@@ -14,7 +14,7 @@ use mio::{Events, Token};
 pub(crate) use peers::Peers;
 use peers::{Notice, Phase};
 
-use super::accept::Arrivals;
+use super::accept::{Arrival, Arrivals};
 use super::limits::Limits;
 use super::slots::Key;
 use super::stats::{Count, Counters};
@@ -36,6 +36,7 @@ const NAP: Duration = Duration::from_millis(1);
 /// How long a closed peer has to take the reason and close its own side.
 pub(super) const LINGER: Duration = Duration::from_secs(2);
 pub(super) const GOODBYE: &str = "the server is shutting down";
+pub(super) const OUSTED: &str = "too many connections have yet to say hello";
 
 /// Why a request was not acted on.
 pub(crate) enum Refusal {
@@ -185,14 +186,21 @@ impl<C: Core> Edge<C> {
                 self.peers.ready(event);
             }
         }
-        for (connection, ticket) in self.arrivals.try_iter() {
-            self.peers.adopt(connection, ticket, reactor.registry());
+        let mut ousted = Vec::new();
+        for arrival in self.arrivals.try_iter() {
+            match arrival {
+                Arrival::New(connection, ticket) => {
+                    self.peers.adopt(connection, ticket, reactor.registry())
+                }
+                Arrival::Oust(stranger) => ousted.extend(stranger.key.get().copied()),
+            }
         }
         core_health = core_health.and(self.core.deliver(&mut self.peers));
         self.peers.commit();
 
         self.peers.now = Instant::now();
         let has_read = self.read_all(buffer);
+        ousted.into_iter().for_each(|key| self.peers.oust(key));
         let next_review = self.peers.review();
         for (session, notice) in self.peers.notices.drain(..) {
             match notice {
@@ -259,10 +267,9 @@ impl<C: Core> Edge<C> {
         peer.heard = now;
         match (peer.phase, request) {
             (Phase::Greeting, _) => {
-                if let Some(refusal) = peer.ticket.refusal {
-                    return Err(Refusal::close(CloseCode::Full, refusal));
-                }
-                let session = self.core.open(key, Refusal::unless_hello(request)?, message)?;
+                let token = Refusal::unless_hello(request)?;
+                peer.ticket.sit().map_err(|why| Refusal::close(CloseCode::Full, why))?;
+                let session = self.core.open(key, token, message)?;
                 peer.phase = Phase::Joining(session);
                 peer.phase_began = now;
             }

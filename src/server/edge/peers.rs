@@ -8,7 +8,7 @@ use flatbuffers::FlatBufferBuilder;
 use mio::event::Event;
 use mio::{Registry, Token};
 
-use super::{LINGER, Refusal};
+use super::{LINGER, OUSTED, Refusal};
 use crate::server::admission::Ticket;
 use crate::server::limits::Limits;
 use crate::server::slots::{Key, Slots};
@@ -150,8 +150,12 @@ impl Peers {
             ticket,
             allowance: Allowance::new(self.limits.requests_per_second, self.now),
             behind_since: None,
-            listed: false,
+            listed: true,
         });
+        if let Some(peer) = self.get(key) {
+            peer.ticket.file_under(key);
+        }
+        self.readable.push(key);
         self.with_connection(key, |connection| connection.register(registry, Token(key.index())));
     }
 
@@ -276,6 +280,14 @@ impl Peers {
         }
     }
 
+    /// Drops a client that has no seat. It cannot linger, since its socket is what is wanted.
+    pub(super) fn oust(&mut self, key: Key) {
+        if self.get(key).is_some_and(|peer| !peer.ticket.is_seated()) {
+            self.close(key, CloseCode::Full, OUSTED);
+            self.slots.remove(key);
+        }
+    }
+
     pub(super) fn close_all(&mut self, code: CloseCode, text: &str) {
         for key in self.slots.keys() {
             self.close(key, code, text);
@@ -288,6 +300,7 @@ impl Peers {
         let phase = std::mem::replace(&mut peer.phase, Phase::Closing);
         if phase != Phase::Closing {
             peer.phase_began = self.now;
+            peer.ticket.stand();
             self.counters.disconnect(code);
             self.notices.extend(phase.session().map(|session| (session, Notice::Lost)));
         }

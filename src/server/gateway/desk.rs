@@ -6,7 +6,7 @@ use std::sync::Arc;
 use flatbuffers::FlatBufferBuilder;
 
 use super::link::{Head, Link};
-use crate::server::admission::{Admission, Ticket};
+use crate::server::admission::{Admission, RiderSeat, Ticket};
 use crate::server::broken::Broken;
 use crate::server::edge::Refusal;
 use crate::server::host::Host;
@@ -44,7 +44,7 @@ pub(super) struct Rider {
     /// Whole requests that met a full queue. They wait here so that the link is read on for the others.
     waiting: VecDeque<Box<[u8]>>,
     waiting_bytes: usize,
-    _ticket: Ticket,
+    _seat: RiderSeat,
 }
 
 pub(super) fn tell(link: &mut Link, tag: u64, control: Control<'_>) {
@@ -75,7 +75,7 @@ impl Desk {
         &self,
         link: &mut Link,
         batch: Batch<'_>,
-        ticket: &Ticket,
+        ticket: &mut Ticket,
     ) -> Result<(), Broken> {
         let no_hello = || Broken::new(CloseCode::Malformed, "the first batch must have a hello");
         let hello = batch.hello().ok_or_else(no_hello)?;
@@ -87,7 +87,7 @@ impl Desk {
                 format!("the server speaks protocol version {VERSION}, not {}", hello.version());
             return Err(Broken::new(CloseCode::Version, text));
         }
-        if ticket.refusal.is_some() {
+        if ticket.sit().is_err() {
             return Err(Broken::new(CloseCode::Full, "the server takes no more gateway links"));
         }
         let idle_ms = u32::try_from(self.terms.limits.idle_timeout.as_millis()).unwrap_or(u32::MAX);
@@ -140,12 +140,11 @@ impl Desk {
 
     fn board(&mut self, ride: &mut Ride<'_>, tag: u64) -> Result<(), Refusal> {
         self.counters.add(Count::Accepted, 1);
-        let ticket = self.terms.clients.enter(None).filter(|ticket| ticket.refusal.is_none());
-        let _ticket =
-            ticket.ok_or_else(|| Refusal::close(CloseCode::Full, "the server is full"))?;
+        let seat = self.terms.clients.board();
+        let _seat = seat.ok_or_else(|| Refusal::close(CloseCode::Full, "the server is full"))?;
         ride.riders.insert(
             tag,
-            Rider { session: None, waiting: VecDeque::new(), waiting_bytes: 0, _ticket },
+            Rider { session: None, waiting: VecDeque::new(), waiting_bytes: 0, _seat },
         );
         Ok(())
     }

@@ -9,10 +9,10 @@ use mio::{Events, Token};
 
 use super::desk::{Desk, Ride, Rider, Route, Terms, tell};
 use super::link::{self, Head, Link};
-use crate::server::accept::Arrivals;
+use crate::server::accept::{Arrival, Arrivals};
 use crate::server::admission::Ticket;
 use crate::server::broken::Broken;
-use crate::server::edge::{GOODBYE, LINGER, RETRY, Shutdown};
+use crate::server::edge::{GOODBYE, LINGER, OUSTED, RETRY, Shutdown};
 use crate::server::host::{Clients, Host};
 use crate::server::slots::{Key, Slots};
 use crate::server::stats::{Count, Counters};
@@ -84,7 +84,7 @@ impl Gateway {
         }
         self.link.receive(buffer, |link, batch| {
             if self.phase == Phase::Greeting {
-                desk.greet(link, batch, &self.ticket)?;
+                desk.greet(link, batch, &mut self.ticket)?;
                 self.phase = Phase::Trusted;
                 tracing::info!("a gateway has linked");
             } else if batch.parts().is_none_or(|parts| parts.is_empty()) {
@@ -197,8 +197,12 @@ impl Hub {
                 self.with_gateway(key, |gateway, _, _| Ok(gateway.link.connection.ready(event)?));
             }
         }
-        while let Ok((connection, ticket)) = self.arrivals.try_recv() {
-            self.adopt(connection, ticket, reactor);
+        let mut ousted = Vec::new();
+        while let Ok(arrival) = self.arrivals.try_recv() {
+            match arrival {
+                Arrival::New(connection, ticket) => self.adopt(connection, ticket, reactor),
+                Arrival::Oust(stranger) => ousted.extend(stranger.key.get().copied()),
+            }
         }
         self.desk.host.deliver(&mut self.gateways);
         if Instant::now() >= self.retry_at {
@@ -212,6 +216,7 @@ impl Hub {
             }
         }
         self.each_gateway(|key, gateway, desk, buffer| gateway.read(key, desk, buffer));
+        ousted.into_iter().for_each(|key| self.oust(key));
         self.desk.host.settle(&mut self.gateways);
         self.each_gateway(|_, gateway, desk, _| gateway.settle(desk));
 
@@ -236,8 +241,17 @@ impl Hub {
             riders: HashMap::new(),
         });
         self.with_gateway(key, |gateway, _, _| {
+            gateway.ticket.file_under(key);
             Ok(gateway.link.connection.register(reactor.registry(), Token(key.index()))?)
         });
+    }
+
+    /// Drops a link that has no seat. It cannot linger, since its socket is what is wanted.
+    fn oust(&mut self, key: Key) {
+        if self.gateways.slots.get_mut(key).is_some_and(|gateway| !gateway.ticket.is_seated()) {
+            self.close(key, Broken::new(CloseCode::Full, OUSTED));
+            self.gateways.slots.remove(key);
+        }
     }
 
     fn each_gateway(
@@ -267,6 +281,7 @@ impl Hub {
     fn close(&mut self, key: Key, broken: Broken) {
         let Some(gateway) = self.gateways.slots.get_mut(key) else { return };
         let phase = std::mem::replace(&mut gateway.phase, Phase::Closing);
+        gateway.ticket.stand();
         match phase {
             Phase::Trusted if broken.code != Some(CloseCode::Shutdown) => {
                 tracing::warn!(

@@ -26,7 +26,8 @@ impl Socket {
             backlog: VecDeque::new(),
             read: 0,
             written: 0,
-            readable: false,
+            // A hello may be there already, and must be seen before its sender is told to give way.
+            readable: true,
             hung_up: false,
             finishing: false,
         }
