@@ -15,8 +15,8 @@ use crate::session::Secret;
 
 pub(super) const CLIENT_PORT: u16 = 7400;
 pub(super) const ADMIN_PORT: u16 = 7480;
-/// Enough for ten thousand clients and the process's own files.
-const DESCRIPTORS_WANTED: u64 = 10_240;
+/// Enough for ten thousand clients and the server's reserve.
+const DESCRIPTORS_WANTED: u64 = 12_288;
 /// The longest secret, certificate chain or key file.
 const FILE_BYTES: u64 = 1 << 20;
 

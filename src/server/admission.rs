@@ -7,21 +7,25 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::descriptors::Reserve;
 use super::limits::Limits;
 use super::lobby::{Lobby, Source};
 use super::slots::Key;
 
-const GATEWAY_LINKS: usize = 1024;
+pub(super) const GATEWAY_LINKS: usize = 1024;
 const GATEWAY_STRANGERS: usize = 64;
 /// Room for strangers when every seat is taken, so that they can be told why.
 const SPARE: usize = 256;
 /// With this many told to give way and not yet gone, accepting waits.
 const LEAVING: usize = 16;
+pub(super) const FULL: &str = "the server is full";
 
 pub(crate) struct Admission {
     seats: usize,
     seats_per_source: usize,
     strangers: usize,
+    /// None for a listener that lives on the reserve.
+    reserve: Option<Reserve>,
     present: Mutex<Present>,
 }
 
@@ -35,6 +39,9 @@ struct Present {
     seated_from: HashMap<Source, usize>,
     lobby: Lobby<Arc<Whereabouts>>,
     serial: u64,
+    /// The sockets that the descriptor limit allowed when the last one came.
+    descriptors: usize,
+    has_warned: bool,
 }
 
 impl Present {
@@ -51,12 +58,13 @@ pub(crate) struct Whereabouts {
 }
 
 impl Admission {
-    pub(super) fn of_clients(limits: &Limits) -> Arc<Admission> {
+    pub(super) fn of_clients(limits: &Limits, reserve: Reserve) -> Arc<Admission> {
         Arc::new(Admission {
             seats: limits.connections,
             seats_per_source: limits.connections_per_address.unwrap_or(usize::MAX),
             // A whole server's players may come back at once.
             strangers: usize::MAX,
+            reserve: Some(reserve),
             present: Mutex::default(),
         })
     }
@@ -66,6 +74,7 @@ impl Admission {
             seats: GATEWAY_LINKS,
             seats_per_source: usize::MAX,
             strangers: GATEWAY_STRANGERS,
+            reserve: None,
             present: Mutex::default(),
         })
     }
@@ -83,7 +92,9 @@ impl Admission {
     /// Counts a new socket, which `thread` will keep, as a stranger.
     pub(super) fn enter(self: &Arc<Self>, address: IpAddr, thread: usize) -> Ticket {
         let whereabouts = Arc::new(Whereabouts { thread, key: OnceLock::new() });
+        let descriptors = self.reserve.map_or(usize::MAX, Reserve::leaves);
         let (mut present, source) = (self.present.lock(), address.into());
+        present.descriptors = descriptors;
         present.sockets += 1;
         present.serial += 1;
         let serial = present.serial;
@@ -94,7 +105,7 @@ impl Admission {
     /// Names the strangers that are too many, and says whether another socket may be accepted now.
     pub(super) fn make_room(&self, ousted: &mut Vec<Arc<Whereabouts>>) -> bool {
         let mut present = self.present.lock();
-        let room = self.seats.saturating_add(SPARE);
+        let room = self.seats.saturating_add(SPARE).min(present.descriptors);
         while (present.staying() > room
             || present.lobby.len() > self.strangers
             || present.lobby.most_from_one_source() > self.seats_per_source.max(SPARE))
@@ -150,7 +161,18 @@ impl Ticket {
         }
         let (admission, mut present) = (&self.admission, self.admission.present.lock());
         if present.seated + present.riders >= admission.seats {
-            return Err("the server is full");
+            return Err(FULL);
+        }
+        if present.seated >= present.descriptors - SPARE.min(present.descriptors / 4) {
+            let (seated, has_warned) =
+                (present.seated, std::mem::replace(&mut present.has_warned, true));
+            drop(present);
+            if !has_warned {
+                tracing::warn!(
+                    "turning clients away: the descriptor limit has room for only {seated}"
+                );
+            }
+            return Err(FULL);
         }
         let from_there = present.seated_from.entry(self.source).or_default();
         if *from_there >= admission.seats_per_source {
@@ -195,7 +217,8 @@ mod tests {
 
     #[test]
     fn an_address_counts_once_however_it_is_spelled_and_is_forgotten_when_it_leaves() {
-        let admission = Admission::of_clients(&Limits::new().connections_per_address(1));
+        let admission =
+            Admission::of_clients(&Limits::new().connections_per_address(1), Reserve::new(1, 0));
         let enter = |address: &str| admission.enter(address.parse().unwrap(), 0);
         let mut first = [enter("192.0.2.1"), enter("2001:db8::1"), enter("2001:db8:0:1::1")];
         assert!(first.iter_mut().all(|ticket| ticket.sit().is_ok()));
@@ -208,12 +231,13 @@ mod tests {
 
     #[test]
     fn accepting_waits_for_those_that_give_way() {
-        let admission = Admission::of_clients(&Limits::new().connections(2));
+        let admission = Admission::of_clients(&Limits::new().connections(2), Reserve::new(1, 0));
         let (mut tickets, mut ousted) = (Vec::new(), Vec::new());
         while admission.make_room(&mut ousted) {
             tickets.push(admission.enter([192, 0, 2, 1].into(), 0));
         }
-        assert_eq!((tickets.len(), ousted.len()), (2 + SPARE + LEAVING, LEAVING));
+        let room = Reserve::new(1, 0).leaves().min(2 + SPARE);
+        assert_eq!((tickets.len(), ousted.len()), (room + LEAVING, LEAVING));
         // One that proves itself at the last moment stays, and another goes in its place.
         tickets[0].sit().unwrap();
         assert!(!admission.make_room(&mut ousted) && ousted.len() == LEAVING + 1);

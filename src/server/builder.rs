@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Server;
 use super::accept::Door;
-use super::admission::Admission;
+use super::admission::{Admission, GATEWAY_LINKS};
 use super::edge::Edge;
 use super::front::Front;
 use super::gateway::{Hub, Terms};
@@ -146,7 +146,8 @@ impl ServerBuilder {
         if self.logins.guest_map.is_some_and(|map| world.map_name(map).is_none()) {
             return Err(Error::UnknownMap);
         }
-        let (mut door, addresses) = self.front.bind()?;
+        let links = if self.gateway.is_some() { GATEWAY_LINKS } else { 0 };
+        let (mut door, addresses) = self.front.bind(links)?;
         let sessions = Sessions {
             logins: self.logins.clone(),
             grace: self.grace,

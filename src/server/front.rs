@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use super::accept::Door;
 use super::admission::Admission;
+use super::descriptors::Reserve;
 use super::limits::Limits;
 use super::transport::{Listener, Origins, Tls};
 use crate::error::{Error, Result};
@@ -71,7 +72,8 @@ impl Front {
         self.limits.check()
     }
 
-    pub(super) fn bind(&self) -> Result<(Door, Addresses)> {
+    /// Clients leave descriptors for this many gateway `links`.
+    pub(super) fn bind(&self, links: usize) -> Result<(Door, Addresses)> {
         self.check()?;
         let bind = |address| Listener::bind(address, self.tls.clone());
         let mut listeners = self.tcp.iter().copied().map(bind).collect::<Result<Vec<_>>>()?;
@@ -80,7 +82,7 @@ impl Front {
         }
         let mut tcp: Vec<SocketAddr> = listeners.iter().map(Listener::address).collect();
         let websocket = tcp.split_off(self.tcp.len());
-        let admission = Admission::of_clients(&self.limits);
+        let admission = Admission::of_clients(&self.limits, Reserve::new(self.io_threads, links));
         Ok((Door::new(listeners, admission), Addresses { tcp, websocket }))
     }
 }

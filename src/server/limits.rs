@@ -56,7 +56,8 @@ impl Limits {
     }
 
     /// Clients at once, those behind gateways included. 100,000 by default. A client counts from its
-    /// hello; sockets that have sent none give way to newer ones.
+    /// hello; sockets that have sent none give way to newer ones. The process's descriptor limit,
+    /// less a reserve, caps them too.
     pub fn connections(self, connections: usize) -> Limits {
         Limits { connections, ..self }
     }

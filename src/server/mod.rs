@@ -8,6 +8,7 @@ mod accept;
 mod admission;
 pub(crate) mod broken;
 mod builder;
+mod descriptors;
 mod direct;
 mod edge;
 pub(crate) mod front;

@@ -1,6 +1,5 @@
 //! `nearcast serve` as a process.
 
-use std::net::TcpStream;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -54,13 +53,52 @@ fn sigterm_and_ctrl_c_tell_the_clients_and_exit_0() {
     }
 }
 
+/// `serve` under a descriptor limit that it cannot raise.
 #[cfg(unix)]
+fn serve_within(descriptors: usize) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("ulimit -n {descriptors} && exec \"$0\" \"$@\""), NEARCAST]);
+    command.args(SERVE).args(["--io-threads", "1"]);
+    command
+}
+
+#[cfg(unix)]
+#[test]
+fn clients_leave_descriptors_for_the_other_listeners() {
+    use std::io::{Read, Write};
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    let mut command = serve_within(200);
+    for listener in ["--gateway", "--admin", "--backend"] {
+        command.args([listener, "127.0.0.1:0"]);
+    }
+    let secrets = ["NEARCAST_GATEWAY_SECRET", "NEARCAST_BACKEND_SECRET"];
+    let mut server = Process::start(command.envs(secrets.map(|name| (name, GATEWAY_SECRET))));
+    let gateways = server.announced("gateways");
+    let line = server.lines.next().unwrap().unwrap();
+    let admin = line.split('/').nth(2).unwrap().parse().unwrap();
+    let backend = server.announced("backend");
+
+    // Half of the limit is the clients', and a quarter of that is for those with no hello.
+    let knock = || Client::over(socket(server.address), None).unwrap();
+    let _silent = Vec::from_iter((0..300).map(|_| socket(server.address)));
+    let _players = Vec::from_iter((0..75).map(|_| entered(knock())));
+    assert_eq!(closed(&mut knock()).code, CloseCode::Full);
+
+    for (address, answer) in [(admin, "200 OK"), (backend, "the batch cannot be read")] {
+        let (mut stream, mut bytes) = (socket(address), Vec::new());
+        stream.write_all(b"GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n").unwrap();
+        eventually(|| stream.read_to_end(&mut bytes).is_ok());
+        assert!(String::from_utf8_lossy(&bytes).contains(answer));
+    }
+    // A client behind a gateway takes none of the server's descriptors.
+    let gateway = Process::start(&mut gateway_command(gateways));
+    stroll(&mut Client::connect(gateway.address, None).unwrap());
+}
+
+#[cfg(target_os = "linux")]
 fn honest_bots_beside_mischief(count: usize, seconds: u64) {
-    const SPARE_DESCRIPTORS: usize = 100;
-    let limit = format!("ulimit -n {} && exec \"$0\" \"$@\"", count + SPARE_DESCRIPTORS);
-    let server = Process::start(
-        Command::new("sh").args(["-c", &limit, NEARCAST]).args(SERVE).args(["--io-threads", "1"]),
-    );
+    let descriptors = 2 * count + 200;
+    let server = Process::start(&mut serve_within(descriptors));
     let bots = Bots::start(Options {
         settle: Duration::from_secs(60),
         ..Options::new(server.address, count)
@@ -71,15 +109,18 @@ fn honest_bots_beside_mischief(count: usize, seconds: u64) {
     let mischief = Mischief::start(server.address);
     walk(Duration::from_secs(seconds));
 
-    let hogs: Vec<_> =
-        (0..3 * SPARE_DESCRIPTORS).map(|_| TcpStream::connect(server.address).unwrap()).collect();
+    let _hogs = Vec::from_iter((0..descriptors).map(|_| socket(server.address)));
+    drop(entered(Client::over(socket(server.address), None).unwrap()));
+
+    // Clients cannot use the descriptors up, so this stands in for a game that does.
+    let before = server.limit_descriptors(0);
     let mut latecomer = Client::over(socket(server.address), None).unwrap();
     let frames = bots.counters().frames;
     eventually(|| bots.counters().frames > frames + 10 * count as u64);
     assert!(!read(&mut latecomer, |_, _| true), "the descriptors were not used up");
     // No connection comes after this to wake the listener.
     assert!(mischief.stop().iter().all(|&rounds| rounds > 0));
-    drop(hogs);
+    server.limit_descriptors(before);
     drop(entered(latecomer));
 
     let report = bots.finish();
@@ -89,13 +130,13 @@ fn honest_bots_beside_mischief(count: usize, seconds: u64) {
     assert!(report.sightings > 0);
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn honest_bots_play_on_beside_mischief_and_exhausted_descriptors() {
     honest_bots_beside_mischief(50, 1);
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs a release build"]
 fn a_thousand_honest_bots_play_on_beside_mischief_and_exhausted_descriptors() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use flatbuffers::FlatBufferBuilder;
 
 use super::link::{Head, Link};
-use crate::server::admission::{Admission, RiderSeat, Ticket};
+use crate::server::admission::{Admission, FULL, RiderSeat, Ticket};
 use crate::server::broken::Broken;
 use crate::server::edge::Refusal;
 use crate::server::host::Host;
@@ -141,7 +141,7 @@ impl Desk {
     fn board(&mut self, ride: &mut Ride<'_>, tag: u64) -> Result<(), Refusal> {
         self.counters.add(Count::Accepted, 1);
         let seat = self.terms.clients.board();
-        let _seat = seat.ok_or_else(|| Refusal::close(CloseCode::Full, "the server is full"))?;
+        let _seat = seat.ok_or_else(|| Refusal::close(CloseCode::Full, FULL))?;
         ride.riders.insert(
             tag,
             Rider { session: None, waiting: VecDeque::new(), waiting_bytes: 0, _seat },

@@ -46,7 +46,7 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub(crate) fn start(front: &Front, upstream: &Upstream) -> Result<Gateway> {
-        let (mut door, addresses) = front.bind()?;
+        let (mut door, addresses) = front.bind(front.io_threads)?;
         let mut threads = Threads::default();
         for index in 0..front.io_threads {
             let mut reactor = Reactor::new()?;
