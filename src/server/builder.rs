@@ -156,6 +156,7 @@ impl ServerBuilder {
         let mut server = Server {
             addresses,
             gateway_address: None,
+            #[cfg(feature = "admin")]
             is_secure: self.front.tls.is_some(),
             threads: Threads::default(),
             counters: Vec::new(),

@@ -54,9 +54,11 @@ use crate::error::Result;
 /// server.shutdown()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[must_use = "dropping a server shuts it down"]
 pub struct Server {
     addresses: front::Addresses,
     gateway_address: Option<SocketAddr>,
+    #[cfg(feature = "admin")]
     is_secure: bool,
     threads: threads::Threads,
     counters: Vec<Arc<stats::Counters>>,
@@ -99,14 +101,15 @@ impl Server {
             let mut stats = Stats::sum(counters.iter().map(Arc::as_ref));
             stats.connections = clients.seated();
             stats.pending_connections = clients.strangers();
-            stats.gateways = gateways.seated();
+            stats.gateway_links = gateways.seated();
             stats.sessions = sessions.directory.len();
             stats
         }
     }
 
     /// Whether its listeners speak TLS.
-    pub fn is_secure(&self) -> bool {
+    #[cfg(feature = "admin")]
+    pub(crate) fn is_secure(&self) -> bool {
         self.is_secure
     }
 

@@ -49,7 +49,7 @@ impl Counters {
 pub struct Stats {
     pub(super) connections: usize,
     pub(super) pending_connections: usize,
-    pub(super) gateways: usize,
+    pub(super) gateway_links: usize,
     pub(super) sessions: usize,
     counts: [u64; COUNTS],
 }
@@ -62,7 +62,7 @@ impl Stats {
                 *sum += count.load(Relaxed);
             }
         }
-        Stats { connections: 0, pending_connections: 0, gateways: 0, sessions: 0, counts }
+        Stats { connections: 0, pending_connections: 0, gateway_links: 0, sessions: 0, counts }
     }
 
     /// Clients that have said hello and are connected now, directly or through a gateway.
@@ -76,8 +76,8 @@ impl Stats {
     }
 
     /// Links from gateways that have shown the secret.
-    pub fn gateways(&self) -> usize {
-        self.gateways
+    pub fn gateway_links(&self) -> usize {
+        self.gateway_links
     }
 
     /// Players logged in now, those in their grace period included.

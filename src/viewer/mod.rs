@@ -37,6 +37,7 @@ use crate::server::Server;
 /// println!("live map on http://{}/", admin.address());
 /// # Ok::<(), nearcast::Error>(())
 /// ```
+#[must_use = "dropping it closes the listener"]
 pub struct Admin {
     listener: Listener,
     served: Arc<Mutex<Option<Arc<Served>>>>,
@@ -82,7 +83,7 @@ pub struct AdminBuilder {
 impl AdminBuilder {
     /// Also answers under this host name. Without it only IP addresses and `localhost` are answered,
     /// so that a web page cannot reach the listener by pointing its own name at it.
-    pub fn host(mut self, name: impl Into<String>) -> AdminBuilder {
+    pub fn allow_host(mut self, name: impl Into<String>) -> AdminBuilder {
         self.hosts.push(name.into());
         self
     }

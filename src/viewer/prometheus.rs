@@ -34,7 +34,7 @@ const OF_SERVER: &[Metric<Stats>] = &[
         it.pending_connections() as f64
     }),
     ("sessions", "Players logged in, or in their grace period.", |it| it.sessions() as f64),
-    ("gateway_links", "Links from gateways.", |it| it.gateways() as f64),
+    ("gateway_links", "Links from gateways.", |it| it.gateway_links() as f64),
     ("accepted_total", "Clients that have connected.", |it| it.accepted() as f64),
     ("received_bytes_total", "Bytes read from sockets.", |it| it.bytes_in() as f64),
     ("sent_bytes_total", "Bytes written to sockets.", |it| it.bytes_out() as f64),

@@ -69,7 +69,7 @@ impl Watched {
         let mut world =
             World::builder().shards(2).tick(Duration::from_millis(20)).real_time().unwrap();
         let map = world.open_map(map, options).unwrap();
-        let admin = Admin::builder(([127, 0, 0, 1], 0)).host("Game-1.internal");
+        let admin = Admin::builder(([127, 0, 0, 1], 0)).allow_host("Game-1.internal");
         let admin = admin.stall_after(Duration::from_millis(300)).start(&world).unwrap();
         Watched { world, map, address: admin.address(), admin }
     }

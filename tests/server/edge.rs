@@ -8,7 +8,7 @@ use std::time::Duration;
 use flatbuffers::FlatBufferBuilder;
 use nearcast::__private::bots::{Bots, Options};
 use nearcast::client::{Client, CloseCode, View};
-use nearcast::{Audience, Event, Kind, Limits, MapOptions, Pos, Server, Spawn, World};
+use nearcast::{Admin, Audience, Event, Kind, Limits, MapOptions, Pos, Server, Spawn, World};
 
 use crate::mischief::requests;
 use crate::schema::client as schema;
@@ -310,4 +310,40 @@ fn a_server_that_cannot_work_or_would_let_the_public_in_is_refused_with_the_caus
     }
     let stepped = World::builder().stepped().unwrap();
     assert!(Server::builder().listen(LOOPBACK).logins(key()).start(&stepped).is_err());
+}
+
+#[test]
+fn the_largest_settings_work() {
+    let limits = Limits::new()
+        .requests_per_second(u32::MAX)
+        .connections(usize::MAX)
+        .connections_per_address(usize::MAX)
+        .hello_timeout(Duration::MAX)
+        .idle_timeout(Duration::MAX)
+        .stall_timeout(Duration::MAX)
+        .backlog_bytes(usize::MAX);
+    for way in [Way::Direct, Way::Gateway] {
+        let grace = Duration::from_secs(u64::MAX / 4);
+        let mut stage = Stage::with(way, MapOptions::new(), |server| {
+            server.limits(limits.clone()).grace(grace)
+        });
+        let admin = Admin::builder(LOOPBACK).stall_after(Duration::MAX).start(&stage.world);
+        admin.unwrap().watch(stage.server());
+        stroll(&mut stage.join(1, MIDDLE));
+        eventually(|| stage.disconnects("lost") == 1);
+        stroll(&mut stage.join(1, MIDDLE));
+        stage.server.take().unwrap().shutdown().unwrap();
+    }
+}
+
+#[test]
+fn the_public_types_cross_threads_and_print_no_secret() {
+    fn shared<T: Send + Sync + std::fmt::Debug + 'static>() {}
+    shared::<(Server, nearcast::ServerBuilder, Limits, nearcast::Stats, nearcast::Tls)>();
+    shared::<(Admin, nearcast::AdminBuilder)>();
+    let printed = |secret: &str| {
+        let key = nearcast::TokenKey::new(secret).unwrap();
+        format!("{:?}", Server::builder().gateway(LOOPBACK, secret).logins(key))
+    };
+    assert_eq!(printed("one secret of sixteen bytes"), printed("and another, which is longer"));
 }

@@ -133,7 +133,9 @@ fn a_link_that_breaks_the_rules_is_closed_with_a_reason_and_its_sessions_end() {
     for (bytes, code) in cases {
         assert_eq!(Link::open(&stage, &bytes).find(|batch| Some(batch.close()?.code())), code);
     }
-    eventually(|| stage.server().stats().sessions() == 0 && stage.server().stats().gateways() == 0);
+    eventually(|| {
+        stage.server().stats().sessions() == 0 && stage.server().stats().gateway_links() == 0
+    });
     assert_eq!(stage.server().stats().accepted(), 3);
 }
 
@@ -198,7 +200,7 @@ fn a_link_that_falls_behind_has_its_views_held_until_it_catches_up() {
 #[test]
 fn a_link_that_stops_reading_is_cut_off() {
     let (stage, _link) = congested(Limits::new().stall_timeout(Duration::from_millis(500)));
-    eventually(|| stage.disconnects("slow") == 1 && stage.server().stats().gateways() == 0);
+    eventually(|| stage.disconnects("slow") == 1 && stage.server().stats().gateway_links() == 0);
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn strangers_keep_out_no_gateway_and_end_no_link() {
     for gateway in [&early, &late] {
         stroll(&mut Client::connect(gateway.address, None).unwrap());
     }
-    assert_eq!(stage.server().stats().gateways(), 2);
+    assert_eq!(stage.server().stats().gateway_links(), 2);
     eventually(|| has_ended(&crowd[1000]));
     assert!(!has_ended(&crowd[1099]));
 }

@@ -159,7 +159,7 @@ impl Plan {
             );
         }
         let admin =
-            self.config.admin_hosts.iter().fold(Admin::builder(address), AdminBuilder::host);
+            self.config.admin_hosts.iter().fold(Admin::builder(address), AdminBuilder::allow_host);
         Some(self.config.stall_after.into_iter().fold(admin, AdminBuilder::stall_after))
     }
 }
