@@ -3,6 +3,9 @@
 //! A command writes the entity's slot at once. The cell lists, the encoded moves and the changes are
 //! worked out once, at the tick's end, from where each touched entity began and where it is.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::body::{Body, flag};
 use crate::cells::{
     Block, Buckets, Change, ChunkPool, Edit, Gait, Grid, Motion, Presence, Profile, RowEditor,
@@ -53,7 +56,8 @@ pub(super) struct Store {
     pub(super) players: u32,
     /// The slots of entities that want view events.
     pub(super) watchers: Vec<u32>,
-    free: Vec<u32>,
+    /// Lowest first, so that after a crowd has left, a tick copies as few chunks as before it came.
+    free: BinaryHeap<Reverse<u32>>,
     /// That of the next snapshot.
     serial: u64,
     dirty: Buffer<Dirty>,
@@ -85,7 +89,7 @@ impl Store {
             entities: 0,
             players: 0,
             watchers: Vec::new(),
-            free: Vec::new(),
+            free: BinaryHeap::new(),
             serial: 1,
             dirty: Buffer::default(),
             moves: Buffer::default(),
@@ -188,7 +192,7 @@ impl Store {
     /// Adds an entity. One that `is_new` to the map comes from nowhere; any other was where it is.
     pub(super) fn insert(&mut self, migrant: Migrant, is_new: bool) -> u32 {
         let Migrant { mut motion, profile, mut body } = migrant;
-        let slot = self.free.pop().unwrap_or_else(|| {
+        let slot = self.free.pop().map(|it| it.0).unwrap_or_else(|| {
             self.bodies.push(Body::default());
             self.bodies.len() as u32 - 1
         });
@@ -237,7 +241,7 @@ impl Store {
         let traits = self.state.profiles.at(slot).traits();
         set_member(&mut self.state.beacons, slot, traits.far_visible.is_some(), false);
         set_member(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
-        self.free.push(slot);
+        self.free.push(Reverse(slot));
     }
 
     /// Takes an entity off the map but keeps its slot.
