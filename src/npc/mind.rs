@@ -1,5 +1,7 @@
 //! What a behaviour can see and decide.
 
+use parking_lot::Mutex;
+
 use crate::cells::{Scene, Seen};
 use crate::entity::Kinds;
 use crate::geom::{Dir, Pos};
@@ -11,6 +13,19 @@ use crate::view::{Found, Survey};
 pub trait Behaviour: Send + 'static {
     /// Called every 200 ms while a player has the entity's block in view.
     fn think(&mut self, me: &mut Mind<'_>);
+}
+
+/// Makes a world `Sync` without asking that of behaviours. The lock is never taken.
+pub(crate) struct Brain(Box<Mutex<dyn Behaviour>>);
+
+impl Brain {
+    pub(crate) fn new(behaviour: impl Behaviour) -> Brain {
+        Brain(Box::new(Mutex::new(behaviour)))
+    }
+
+    pub(crate) fn think(&mut self, me: &mut Mind<'_>) {
+        self.0.get_mut().think(me);
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ mod mind;
 mod monster;
 mod trip;
 
-pub(crate) use mind::Order;
 pub use mind::{Behaviour, Mind};
+pub(crate) use mind::{Brain, Order};
 pub use monster::Monster;
 pub(crate) use trip::{Planner, Trip};

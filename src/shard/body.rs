@@ -6,7 +6,7 @@ use crate::entity::{Entity, MapId};
 use crate::event::HazardId;
 use crate::geom::Pos;
 use crate::movement::{Mover, NamedRegion, Speeds};
-use crate::npc::{Behaviour, Trip};
+use crate::npc::{Brain, Trip};
 use crate::view::Viewer;
 
 /// The bits of [`Body::flags`], which spare the busy loops a look at anything else.
@@ -58,7 +58,7 @@ pub(super) struct Extra {
 /// What an entity does by itself, and what the ground has done to it.
 #[derive(Default)]
 pub(super) struct Life {
-    pub(super) behaviour: Option<Box<dyn Behaviour>>,
+    pub(super) behaviour: Option<Brain>,
     pub(super) home: Pos,
     pub(super) respawn_ticks: Option<u64>,
     pub(super) respawns_at: u64,

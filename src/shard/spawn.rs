@@ -8,7 +8,7 @@ use crate::error::{Error, Result, within_limit};
 use crate::geom::{Dir, Pos};
 use crate::limits;
 use crate::movement::Speeds;
-use crate::npc::Behaviour;
+use crate::npc::{Behaviour, Brain};
 
 /// An entity to be spawned.
 #[must_use]
@@ -21,7 +21,7 @@ pub struct Spawn {
     pub(crate) speeds: Speeds,
     pub(crate) state: Option<Arc<[u8]>>,
     pub(crate) layers: (u32, u32),
-    pub(crate) behaviour: Option<Box<dyn Behaviour>>,
+    pub(crate) behaviour: Option<Brain>,
     pub(crate) respawn_after: Option<Duration>,
     /// The id's last holder, if another shard may still show it.
     pub(crate) follows: Option<Entity>,
@@ -69,7 +69,7 @@ impl Spawn {
 
     /// Makes it move by itself.
     pub fn behaviour(self, behaviour: impl Behaviour) -> Spawn {
-        Spawn { behaviour: Some(Box::new(behaviour)), ..self }
+        Spawn { behaviour: Some(Brain::new(behaviour)), ..self }
     }
 
     /// Brings it back at its home this long after `World::kill`. Not for players.
