@@ -33,6 +33,13 @@ pub enum Event {
         /// The player.
         entity: Entity,
     },
+    /// The server despawned a player that had no client: a guest at once, any other after the grace
+    /// period. Its id has been free for about a tick.
+    #[non_exhaustive]
+    Expired {
+        /// The player.
+        entity: Entity,
+    },
     /// An entity moved by a step, a behaviour, a path or a knock-back. The game's own `place` and
     /// `teleport` are not echoed.
     #[non_exhaustive]

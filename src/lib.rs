@@ -89,7 +89,7 @@ pub use runtime::{Audience, MapOptions, Query, ShardStats, World, WorldBuilder};
 #[cfg(feature = "tls")]
 pub use server::Tls;
 #[cfg(feature = "net")]
-pub use server::{Limits, Server, ServerBuilder, Stats};
+pub use server::{Server, ServerBuilder, ServerLimits, ServerStats};
 #[cfg(feature = "net")]
 pub use session::TokenKey;
 pub use shape::Shape;

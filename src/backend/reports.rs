@@ -89,6 +89,7 @@ impl Draft {
         let (kind, entity) = match event {
             Event::Joined { entity } => (EventKind::Joined, entity),
             Event::Left { entity } => (EventKind::Left, entity),
+            Event::Expired { entity } => (EventKind::Expired, entity),
             Event::Arrived { entity } => (EventKind::Arrived, entity),
             Event::Respawned { entity } => (EventKind::Respawned, entity),
             Event::Moved { entity, from, to, mode } => {

@@ -29,7 +29,7 @@ pub(super) struct Listeners {
     #[arg(long, value_name = "ADDR", value_parser = address)]
     websocket: Vec<SocketAddr>,
     /// A site whose pages may use the WebSocket, like `https://play.example.com`, or * for any
-    #[arg(long, value_name = "URL", requires = "websocket")]
+    #[arg(long, value_name = "URL")]
     origin: Vec<String>,
     /// Speak TLS on every listener, with this PEM certificate chain
     #[arg(long, value_name = "FILE", requires = "tls_key")]
@@ -42,10 +42,10 @@ pub(super) struct Listeners {
     io_threads: Option<usize>,
     /// The most clients at once [default: 100000]
     #[arg(long, value_name = "N")]
-    max_connections: Option<usize>,
+    connections: Option<usize>,
     /// The most clients at once from one address [default: no limit]
     #[arg(long, value_name = "N")]
-    max_per_address: Option<usize>,
+    connections_per_address: Option<usize>,
 }
 
 impl Listeners {
@@ -57,16 +57,22 @@ impl Listeners {
             front.tcp.push(([127, 0, 0, 1], CLIENT_PORT).into());
         }
         if !self.websocket.is_empty() {
-            front.websocket =
-                self.websocket.iter().map(|&address| (address, self.origin.clone())).collect();
+            front.websocket = self.websocket.iter().map(|&address| (address, Vec::new())).collect();
+        }
+        if !self.origin.is_empty() {
+            if front.websocket.is_empty() {
+                return Err(Failure::new("--origin needs a WebSocket listener: give --websocket"));
+            }
+            front.websocket.iter_mut().for_each(|(_, origins)| origins.clone_from(&self.origin));
         }
         if let Some((chain, key)) = self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
             front.tls = Some(Tls::from_pem(read_small(chain)?, read_small(key)?)?);
         }
         front.io_threads = self.io_threads.unwrap_or(front.io_threads);
         let limits = &mut front.limits;
-        limits.connections = self.max_connections.unwrap_or(limits.connections);
-        limits.connections_per_address = self.max_per_address.or(limits.connections_per_address);
+        limits.connections = self.connections.unwrap_or(limits.connections);
+        limits.connections_per_address =
+            self.connections_per_address.or(limits.connections_per_address);
         Ok(front)
     }
 }

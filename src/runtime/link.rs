@@ -62,6 +62,11 @@ impl World {
         self.command(player, Action::Link(LinkAction::Detach(outlet, address)))
     }
 
+    /// Despawns a player whose client has not come back, and tells the game.
+    pub(crate) fn expire(&mut self, player: Entity) -> Result<()> {
+        self.last_command(player, Action::Link(LinkAction::Expire))
+    }
+
     /// While held, nothing appears or moves for the player. Afterwards one diff catches up.
     pub(crate) fn hold(&mut self, player: Entity, on: bool) -> Result<()> {
         self.command(player, Action::Link(LinkAction::Pause(on)))

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::descriptors::Reserve;
-use super::limits::Limits;
+use super::limits::ServerLimits;
 use super::lobby::{Lobby, Source};
 use super::slots::Key;
 
@@ -58,7 +58,7 @@ pub(crate) struct Whereabouts {
 }
 
 impl Admission {
-    pub(super) fn of_clients(limits: &Limits, reserve: Reserve) -> Arc<Admission> {
+    pub(super) fn of_clients(limits: &ServerLimits, reserve: Reserve) -> Arc<Admission> {
         Arc::new(Admission {
             seats: limits.connections,
             seats_per_source: limits.connections_per_address.unwrap_or(usize::MAX),
@@ -217,8 +217,10 @@ mod tests {
 
     #[test]
     fn an_address_counts_once_however_it_is_spelled_and_is_forgotten_when_it_leaves() {
-        let admission =
-            Admission::of_clients(&Limits::new().connections_per_address(1), Reserve::new(1, 0));
+        let admission = Admission::of_clients(
+            &ServerLimits::new().connections_per_address(1),
+            Reserve::new(1, 0),
+        );
         let enter = |address: &str| admission.enter(address.parse().unwrap(), 0);
         let mut first = [enter("192.0.2.1"), enter("2001:db8::1"), enter("2001:db8:0:1::1")];
         assert!(first.iter_mut().all(|ticket| ticket.sit().is_ok()));
@@ -231,7 +233,8 @@ mod tests {
 
     #[test]
     fn accepting_waits_for_those_that_give_way() {
-        let admission = Admission::of_clients(&Limits::new().connections(2), Reserve::new(1, 0));
+        let admission =
+            Admission::of_clients(&ServerLimits::new().connections(2), Reserve::new(1, 0));
         let (mut tickets, mut ousted) = (Vec::new(), Vec::new());
         while admission.make_room(&mut ousted) {
             tickets.push(admission.enter([192, 0, 2, 1].into(), 0));

@@ -11,7 +11,7 @@ use super::edge::Edge;
 use super::front::Front;
 use super::gateway::{Hub, Terms};
 use super::host::{Host, Sessions};
-use super::limits::Limits;
+use super::limits::ServerLimits;
 use super::logins::Logins;
 use super::stats::Counters;
 use super::threads::{Reactor, Threads};
@@ -107,7 +107,7 @@ impl ServerBuilder {
     }
 
     /// Replaces the default limits.
-    pub fn limits(mut self, limits: Limits) -> ServerBuilder {
+    pub fn limits(mut self, limits: ServerLimits) -> ServerBuilder {
         self.front.limits = limits;
         self
     }

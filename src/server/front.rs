@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use super::accept::Door;
 use super::admission::Admission;
 use super::descriptors::Reserve;
-use super::limits::Limits;
+use super::limits::ServerLimits;
 use super::transport::{Listener, Origins, Tls};
 use crate::error::{Error, Result};
 
@@ -18,7 +18,7 @@ pub(crate) struct Front {
     pub(crate) websocket: Vec<(SocketAddr, Vec<String>)>,
     pub(crate) tls: Option<Tls>,
     pub(crate) io_threads: usize,
-    pub(crate) limits: Limits,
+    pub(crate) limits: ServerLimits,
 }
 
 /// With the real ports, where 0 was given.
@@ -38,7 +38,7 @@ impl Default for Front {
             websocket: Vec::new(),
             tls: None,
             io_threads,
-            limits: Limits::new(),
+            limits: ServerLimits::new(),
         }
     }
 }

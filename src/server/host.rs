@@ -292,7 +292,7 @@ impl<R: Copy> Host<R> {
                     world.detach(entity, outlet, key.0)?;
                     session.attached = false;
                 }
-                if chore == Chore::Expire { world.despawn(entity) } else { Ok(()) }
+                if chore == Chore::Expire { world.expire(entity) } else { Ok(()) }
             }
         };
         if matches!(chore, Chore::Expire | Chore::Release) {

@@ -27,8 +27,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 pub use builder::ServerBuilder;
-pub use limits::Limits;
-pub use stats::Stats;
+pub use limits::ServerLimits;
+pub use stats::ServerStats;
 #[cfg(feature = "tls")]
 pub use transport::Tls;
 
@@ -89,16 +89,16 @@ impl Server {
     }
 
     /// The counts as they are now. It is cheap enough to call every tick.
-    pub fn stats(&self) -> Stats {
+    pub fn stats(&self) -> ServerStats {
         self.stats_reader()()
     }
 
     /// [`Server::stats`] for another thread.
-    pub(crate) fn stats_reader(&self) -> impl Fn() -> Stats + Send + Sync + use<> {
+    pub(crate) fn stats_reader(&self) -> impl Fn() -> ServerStats + Send + Sync + use<> {
         let (counters, sessions) = (self.counters.clone(), Arc::clone(&self.sessions));
         let (clients, gateways) = (Arc::clone(&self.clients), Arc::clone(&self.gateways));
         move || {
-            let mut stats = Stats::sum(counters.iter().map(Arc::as_ref));
+            let mut stats = ServerStats::sum(counters.iter().map(Arc::as_ref));
             stats.connections = clients.seated();
             stats.pending_connections = clients.strangers();
             stats.gateway_links = gateways.seated();

@@ -46,7 +46,7 @@ impl Counters {
 
 /// A server's counts at one moment. The `u64`s among them only grow.
 #[derive(Clone, Debug)]
-pub struct Stats {
+pub struct ServerStats {
     pub(super) connections: usize,
     pub(super) pending_connections: usize,
     pub(super) gateway_links: usize,
@@ -54,15 +54,21 @@ pub struct Stats {
     counts: [u64; COUNTS],
 }
 
-impl Stats {
-    pub(super) fn sum<'a>(threads: impl Iterator<Item = &'a Counters>) -> Stats {
+impl ServerStats {
+    pub(super) fn sum<'a>(threads: impl Iterator<Item = &'a Counters>) -> ServerStats {
         let mut counts = [0; COUNTS];
         for counters in threads {
             for (sum, count) in counts.iter_mut().zip(&counters.0) {
                 *sum += count.load(Relaxed);
             }
         }
-        Stats { connections: 0, pending_connections: 0, gateway_links: 0, sessions: 0, counts }
+        ServerStats {
+            connections: 0,
+            pending_connections: 0,
+            gateway_links: 0,
+            sessions: 0,
+            counts,
+        }
     }
 
     /// Clients that have said hello and are connected now, directly or through a gateway.
@@ -115,7 +121,7 @@ impl Stats {
         self.counts[Count::Writes as usize]
     }
 
-    /// Frames dropped at [`Limits::backlog_bytes`](crate::Limits::backlog_bytes).
+    /// Frames dropped at [`ServerLimits::backlog_bytes`](crate::ServerLimits::backlog_bytes).
     pub fn frames_dropped(&self) -> u64 {
         self.counts[Count::FramesDropped as usize]
     }

@@ -201,6 +201,10 @@ impl Shard {
                     self.emit(Event::Left { entity });
                 }
             }
+            LinkAction::Expire => {
+                self.despawn(slot, false);
+                self.emit(Event::Expired { entity });
+            }
             LinkAction::Pause(on) => self.tell(slot, |it| it.limits_mut().paused = on),
             LinkAction::Budget(bytes) => self.tell(slot, |it| it.limits_mut().link_budget = bytes),
             LinkAction::Message(bytes) => self.emit(Event::Message { entity, bytes: bytes.into() }),

@@ -66,6 +66,8 @@ pub(crate) enum Action {
 pub(crate) enum LinkAction {
     Attach(OutletId, u64),
     Detach(OutletId, u64),
+    /// A despawn that the game did not ask for, and so is told of.
+    Expire,
     Pause(bool),
     Budget(Option<u32>),
     Message(Box<[u8]>),

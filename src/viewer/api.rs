@@ -12,7 +12,7 @@ use crate::geom::Rect;
 use crate::map::Area;
 use crate::runtime::Still;
 use crate::runtime::World;
-use crate::server::Stats;
+use crate::server::ServerStats;
 use crate::view::{Holding, Link};
 
 /// The most handles that are listed of one view.
@@ -20,7 +20,7 @@ const LISTED: usize = 20_000;
 /// The most bytes of an entity's state that are shown.
 const STATE_SHOWN: usize = 120;
 
-pub(super) fn maps(world: &World, server: Option<&Stats>, can_play: bool) -> Response {
+pub(super) fn maps(world: &World, server: Option<&ServerStats>, can_play: bool) -> Response {
     let shards = world.stats();
     let maps = shards.chunk_by(|a, b| a.map == b.map).map(|shards| {
         json!({
@@ -31,8 +31,8 @@ pub(super) fn maps(world: &World, server: Option<&Stats>, can_play: bool) -> Res
     Response::json(&json!({
         "maps": Value::from_iter(maps),
         "canPlay": can_play,
-        "connections": server.map(Stats::connections),
-        "sentBytes": server.map(Stats::bytes_out),
+        "connections": server.map(ServerStats::connections),
+        "sentBytes": server.map(ServerStats::bytes_out),
     }))
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use super::http::Response;
 use crate::runtime::{ShardStats, World};
-use crate::server::Stats;
+use crate::server::ServerStats;
 
 /// A metric's name, its help and how to read it. A name that ends in `_total` is a counter.
 type Metric<T> = (&'static str, &'static str, fn(&T) -> f64);
@@ -16,7 +16,9 @@ const OF_SHARDS: &[Metric<ShardStats>] = &[
     ("ticks_behind", "Finished ticks that the shard has not published.", |it| {
         it.ticks_behind as f64
     }),
-    ("tick_seconds", "The work of the shard's last tick.", |it| it.tick_time.as_secs_f64()),
+    ("last_tick_busy_seconds", "The work of the shard's last tick.", |it| {
+        it.tick_time.as_secs_f64()
+    }),
     ("busy_seconds_total", "The work of all its ticks.", |it| it.busy_time.as_secs_f64()),
     ("missed_ticks_total", "Ticks that the shard skipped.", |it| it.missed_ticks as f64),
     ("partial_ticks_total", "Ticks finished without a late neighbour.", |it| {
@@ -26,7 +28,7 @@ const OF_SHARDS: &[Metric<ShardStats>] = &[
     ("frame_bytes_total", "Bytes of the frames that the shard made.", |it| it.frame_bytes as f64),
 ];
 
-const OF_SERVER: &[Metric<Stats>] = &[
+const OF_SERVER: &[Metric<ServerStats>] = &[
     ("connections", "Clients connected, directly or through a gateway.", |it| {
         it.connections() as f64
     }),
@@ -35,12 +37,12 @@ const OF_SERVER: &[Metric<Stats>] = &[
     }),
     ("sessions", "Players logged in, or in their grace period.", |it| it.sessions() as f64),
     ("gateway_links", "Links from gateways.", |it| it.gateway_links() as f64),
-    ("accepted_total", "Clients that have connected.", |it| it.accepted() as f64),
+    ("accepted_connections_total", "Clients that have connected.", |it| it.accepted() as f64),
     ("received_bytes_total", "Bytes read from sockets.", |it| it.bytes_in() as f64),
     ("sent_bytes_total", "Bytes written to sockets.", |it| it.bytes_out() as f64),
     ("requests_total", "Requests acted on.", |it| it.requests() as f64),
-    ("frames_total", "Frames sent.", |it| it.frames() as f64),
-    ("writes_total", "Writes that carried frames.", |it| it.writes() as f64),
+    ("sent_frames_total", "Frames sent.", |it| it.frames() as f64),
+    ("frame_writes_total", "Writes that carried frames.", |it| it.writes() as f64),
     ("dropped_frames_total", "Frames dropped for a fresh view.", |it| it.frames_dropped() as f64),
     ("holds_total", "Views held back for a slow link.", |it| it.holds() as f64),
 ];
@@ -68,7 +70,7 @@ impl Page {
     }
 }
 
-pub(super) fn metrics(world: &World, server: Option<&Stats>) -> Response {
+pub(super) fn metrics(world: &World, server: Option<&ServerStats>) -> Response {
     let (mut page, shards) = (Page::default(), world.stats());
     page.begin("build_info", "Always 1; the label has the version.");
     page.sample(&[("version", env!("CARGO_PKG_VERSION"))], 1);

@@ -15,11 +15,11 @@ use super::{api, feed, pages, prometheus, why};
 use crate::error::Error;
 use crate::runtime::Still;
 use crate::runtime::World;
-use crate::server::Stats;
+use crate::server::ServerStats;
 
 /// What is known of the server, if there is one.
 pub(super) struct Served {
-    pub(super) stats: Box<dyn Fn() -> Stats + Send + Sync>,
+    pub(super) stats: Box<dyn Fn() -> ServerStats + Send + Sync>,
     pub(super) websocket: Option<SocketAddr>,
     pub(super) is_secure: bool,
 }
@@ -65,7 +65,7 @@ impl Routes {
         Ok(match parts.iter().map(AsRef::as_ref).collect::<Vec<&str>>()[..] {
             [""] => pages::live_map(),
             ["play"] => pages::play(websocket.as_deref()),
-            ["play.json"] => Response::json(&json!({ "websocket": websocket })),
+            ["api", "play"] => Response::json(&json!({ "websocket": websocket })),
             ["metrics"] => prometheus::metrics(&world, stats().as_ref()),
             ["api", "maps"] => api::maps(&world, stats().as_ref(), websocket.is_some()),
             ["api", "maps", name] => api::map(&world, &still(&world, name)?),

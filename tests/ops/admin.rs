@@ -36,7 +36,7 @@ fn metrics_count_what_happened_and_the_manual_lists_each() {
             ("corrections_total", "too_far", 1.0),
             ("corrections_total", "", 1.0),
             ("connections", "", 1.0),
-            ("accepted_total", "", 2.0),
+            ("accepted_connections_total", "", 2.0),
             ("disconnects_total", "lost", 1.0),
         ];
         let risen = ["migrations_total", "busy_seconds_total", "sent_bytes_total", "ticks_total"];
@@ -98,7 +98,7 @@ fn only_addresses_localhost_and_listed_names_are_answered() {
         assert_eq!(get_as(it.address, host, "/api/maps").status, 200, "{host}");
     }
     for host in ["rebound.example", "localhost.rebound.example:80", "127.0.0.1.example", ""] {
-        for path in ["/", "/metrics", "/api/maps", "/play.json"] {
+        for path in ["/", "/metrics", "/api/maps", "/api/play"] {
             assert_eq!(get_as(it.address, host, path).status, 403, "{host}{path}");
         }
         assert_eq!(get_as(it.address, host, "/healthz").text(), "ok\n");

@@ -65,6 +65,9 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_spelling() {
         ("[tls]\nzzz = 1", "toml:2: tls.zzz: unknown key; the keys here are cert, key"),
         ("[world]\nshards = 0", "toml:2: world.shards: expected a whole number from 1 to 255"),
         ("[world]\ntick = 50", "toml:2: world.tick: expected a time"),
+        ("[world]\ntick = \"16.667ms\"", "toml:2: world.tick: a time is whole milliseconds"),
+        ("[world]\nrecord = true", "toml:2: world.record: say where"),
+        ("[clients]\nlisten = []", "toml:2: clients.listen: give at least one address"),
         ("[login]\ngrace = \"1e300h\"", "toml:2: login.grace: expected a time"),
         ("[world]\nview = \"nine_screen\"", "did you mean `nine-screen`?"),
         ("[world]\nshards = 1\nSHARDS = 2", "toml:3: shards is given twice"),
@@ -116,6 +119,16 @@ fn flags_go_over_the_environment_which_goes_over_the_file() {
 }
 
 #[test]
+fn a_later_layer_turns_off_or_adds_to_what_the_file_turned_on() {
+    let config = "world.record = \"gone/a\"\nbackend = { listen = 0, secret_file = \"gone\" }\nclients.websocket = \"[::1]:0\"";
+    let (mut command, _folder) = with_config("check", config);
+    assert_eq!(outcome(command.args(["--set", "backend.listen=off"])).0, 2);
+    command.env("NEARCAST_WORLD_RECORD", "False").args(["--origin", "https://play.example.com"]);
+    let (status, said) = outcome(&mut command);
+    assert_eq!(status, 0, "{said}");
+}
+
+#[test]
 fn serve_runs_what_the_file_says() {
     let config = r#"
         world.tick = "20ms"
@@ -132,7 +145,7 @@ fn serve_runs_what_the_file_says() {
     assert!(folder.path().join("night.jsonl").exists());
     let websocket = server.announced("websocket");
     let admin = server.live_map();
-    assert_eq!(get(admin, "/play.json").json()["websocket"], format!("ws://{websocket}"));
+    assert_eq!(get(admin, "/api/play").json()["websocket"], format!("ws://{websocket}"));
 
     let _guest = Client::connect(server.address, None).unwrap();
     let map =

@@ -8,7 +8,7 @@ use std::time::Duration;
 use flatbuffers::FlatBufferBuilder;
 use nearcast::__private::bots::{Bots, Options};
 use nearcast::client::{Client, CloseCode, View};
-use nearcast::{Admin, Audience, Event, Kind, Limits, MapOptions, Pos, Server, Spawn, World};
+use nearcast::{Admin, Audience, Event, Kind, MapOptions, Pos, Server, ServerLimits, Spawn, World};
 
 use crate::mischief::requests;
 use crate::schema::client as schema;
@@ -23,7 +23,7 @@ both_ways!(
     no_byte_on_the_socket_tells_of_a_hidden_entity,
 );
 
-fn limited(limits: Limits) -> Stage {
+fn limited(limits: ServerLimits) -> Stage {
     Stage::with(Way::Direct, MapOptions::new(), |server| server.limits(limits))
 }
 
@@ -226,7 +226,7 @@ fn no_byte_on_the_socket_tells_of_a_hidden_entity(way: Way) {
 
 #[test]
 fn a_client_that_never_ends_its_hello_is_timed_out() {
-    let stage = limited(Limits::new().hello_timeout(Duration::from_millis(100)));
+    let stage = limited(ServerLimits::new().hello_timeout(Duration::from_millis(100)));
     let mut stream = socket(stage.address);
     stream.write_all(&requests(|_| {}).0[..9]).unwrap();
     assert_eq!(last_word(stream), CloseCode::Timeout);
@@ -235,7 +235,7 @@ fn a_client_that_never_ends_its_hello_is_timed_out() {
 
 #[test]
 fn a_quiet_client_stays_while_it_answers_pings() {
-    let mut stage = limited(Limits::new().idle_timeout(Duration::from_secs(2)));
+    let mut stage = limited(ServerLimits::new().idle_timeout(Duration::from_secs(2)));
     let mut alive = stage.join(1, MIDDLE);
     let mut mute = socket(stage.address);
     mute.write_all(&requests(|_| {}).0).unwrap();
@@ -251,7 +251,9 @@ fn a_quiet_client_stays_while_it_answers_pings() {
 
 #[test]
 fn a_connection_past_a_limit_is_told_so_until_a_place_is_free() {
-    for limits in [Limits::new().connections(2), Limits::new().connections_per_address(2)] {
+    for limits in
+        [ServerLimits::new().connections(2), ServerLimits::new().connections_per_address(2)]
+    {
         let stage = limited(limits);
         let (mut first, second) = (entered(stage.knock("")), entered(stage.knock("")));
         assert_eq!(closed(&mut stage.knock("")).code, CloseCode::Full);
@@ -301,7 +303,7 @@ fn a_server_that_cannot_work_or_would_let_the_public_in_is_refused_with_the_caus
         (guests().websocket(LOOPBACK, ["example.com"]), "is no origin"),
         (guests().gateway(LOOPBACK, "hunter2"), "at least 16 bytes"),
         (guests().io_threads(0), "1 to 256"),
-        (guests().limits(Limits::new().idle_timeout(Duration::ZERO)), "idle_timeout"),
+        (guests().limits(ServerLimits::new().idle_timeout(Duration::ZERO)), "idle_timeout"),
         (guests().listen(taken.local_addr().unwrap()), "cannot listen on 127.0.0.1"),
     ];
     for (server, cause) in cases {
@@ -314,7 +316,7 @@ fn a_server_that_cannot_work_or_would_let_the_public_in_is_refused_with_the_caus
 
 #[test]
 fn the_largest_settings_work() {
-    let limits = Limits::new()
+    let limits = ServerLimits::new()
         .requests_per_second(u32::MAX)
         .connections(usize::MAX)
         .connections_per_address(usize::MAX)
@@ -339,7 +341,8 @@ fn the_largest_settings_work() {
 #[test]
 fn the_public_types_cross_threads_and_print_no_secret() {
     fn shared<T: Send + Sync + std::fmt::Debug + 'static>() {}
-    shared::<(Server, nearcast::ServerBuilder, Limits, nearcast::Stats, nearcast::Tls)>();
+    shared::<(Server, nearcast::ServerBuilder, ServerLimits, nearcast::ServerStats, nearcast::Tls)>(
+    );
     shared::<(Admin, nearcast::AdminBuilder)>();
     let printed = |secret: &str| {
         let key = nearcast::TokenKey::new(secret).unwrap();

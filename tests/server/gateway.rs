@@ -8,7 +8,7 @@ use std::time::Duration;
 use flatbuffers::FlatBufferBuilder;
 use nearcast::__private::bots::{Bots, Gait, Options};
 use nearcast::client::{Client, CloseCode, View};
-use nearcast::{Audience, Backend, Event, Kind, Limits, MapOptions, Pos, Sight};
+use nearcast::{Audience, Backend, Event, Kind, MapOptions, Pos, ServerLimits, Sight};
 
 use crate::mischief::requests;
 use crate::process::{GATEWAY_SECRET, Process, gateway_command};
@@ -83,7 +83,7 @@ impl Link {
     }
 }
 
-fn listening(limits: Limits) -> Stage {
+fn listening(limits: ServerLimits) -> Stage {
     Stage::with(Way::Direct, MapOptions::new(), |server| {
         server.gateway(LOOPBACK, GATEWAY_SECRET).limits(limits)
     })
@@ -91,7 +91,7 @@ fn listening(limits: Limits) -> Stage {
 
 #[test]
 fn a_link_carries_ordinary_requests_and_frames_and_a_bad_session_ends_alone() {
-    let stage = listening(Limits::new().connections(2));
+    let stage = listening(ServerLimits::new().connections(2));
     let (hello, ping) = requests(|client| client.ping(5).unwrap());
     let mut link = Link::open(&stage, &greeting());
     assert!(link.find(|batch| batch.welcome().map(|welcome| welcome.loopback_only())));
@@ -118,7 +118,7 @@ fn a_link_carries_ordinary_requests_and_frames_and_a_bad_session_ends_alone() {
 
 #[test]
 fn a_link_that_breaks_the_rules_is_closed_with_a_reason_and_its_sessions_end() {
-    let stage = listening(Limits::new().idle_timeout(Duration::from_secs(1)));
+    let stage = listening(ServerLimits::new().idle_timeout(Duration::from_secs(1)));
     let open = part(1, PartKind::Open, &requests(|_| {}).0);
     let overlong = batch(None, &[Part::new(2, 100, PartKind::Open)], b"short");
     let cases = [
@@ -141,7 +141,7 @@ fn a_link_that_breaks_the_rules_is_closed_with_a_reason_and_its_sessions_end() {
 
 #[test]
 fn a_gateway_and_a_backend_are_told_of_a_bad_batch_in_the_same_words() {
-    let stage = listening(Limits::new());
+    let stage = listening(ServerLimits::new());
     let bad = [&8_u32.to_le_bytes()[..], &[0xff; 8]].concat();
     let text = Link::open(&stage, &bad).find(|batch| Some(batch.close()?.text()?.to_owned()));
     let backend = Backend::builder(LOOPBACK, GATEWAY_SECRET).start(&stage.world).unwrap();
@@ -152,7 +152,7 @@ fn a_gateway_and_a_backend_are_told_of_a_bad_batch_in_the_same_words() {
 }
 
 /// A link with one player, 1, for whom more waits than a link may queue before its views are held.
-fn congested(limits: Limits) -> (Stage, Link) {
+fn congested(limits: ServerLimits) -> (Stage, Link) {
     let mut stage = listening(limits);
     let player = stage.spawn(1, Kind::Player, MIDDLE);
     let mut client = Client::over(Cursor::new(Vec::new()), Some(&token(1))).unwrap();
@@ -173,7 +173,7 @@ fn congested(limits: Limits) -> (Stage, Link) {
 
 #[test]
 fn a_link_that_falls_behind_has_its_views_held_until_it_catches_up() {
-    let (mut stage, mut link) = congested(Limits::new());
+    let (mut stage, mut link) = congested(ServerLimits::new());
     let runner = stage.spawn(2, Kind::Npc, MIDDLE);
     for x in 2001..=2010 {
         let tick = stage.world.now();
@@ -199,13 +199,13 @@ fn a_link_that_falls_behind_has_its_views_held_until_it_catches_up() {
 
 #[test]
 fn a_link_that_stops_reading_is_cut_off() {
-    let (stage, _link) = congested(Limits::new().stall_timeout(Duration::from_millis(500)));
+    let (stage, _link) = congested(ServerLimits::new().stall_timeout(Duration::from_millis(500)));
     eventually(|| stage.disconnects("slow") == 1 && stage.server().stats().gateway_links() == 0);
 }
 
 #[test]
 fn a_gateway_with_the_wrong_secret_says_so_and_does_not_show_it() {
-    let stage = listening(Limits::new());
+    let stage = listening(ServerLimits::new());
     let mut command = gateway_command(stage.server().gateway_address().unwrap());
     let output = command.env("NEARCAST_GATEWAY_SECRET", "swordfish swordfish").output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
@@ -215,7 +215,7 @@ fn a_gateway_with_the_wrong_secret_says_so_and_does_not_show_it() {
 
 #[test]
 fn a_quiet_link_stays_and_a_gateway_that_loses_it_exits_with_status_1() {
-    let limits = Limits::new().idle_timeout(Duration::from_secs(2));
+    let limits = ServerLimits::new().idle_timeout(Duration::from_secs(2));
     let mut stage = Stage::with(Way::Gateway, MapOptions::new(), |server| server.limits(limits));
     eventually(|| stage.world.now() > 60);
     stroll(&mut entered(stage.knock("")));

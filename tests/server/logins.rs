@@ -86,6 +86,14 @@ fn a_player_that_does_not_come_back_is_despawned(way: Way) {
     until_view(&mut watcher, |view| view.get(2).is_some());
     drop(client);
     until_view(&mut watcher, View::is_empty);
+    let ends = || {
+        stage.events(|event| match event {
+            Event::Left { entity, .. } => Some(("left", entity.id())),
+            Event::Expired { entity, .. } => Some(("expired", entity.id())),
+            _ => None,
+        })
+    };
+    eventually(|| ends() == [("left", 2), ("expired", 2)]);
     assert_eq!(closed(&mut stage.knock(&token(2))).code, CloseCode::Login);
     assert_eq!(stage.server().stats().sessions(), 1);
 }

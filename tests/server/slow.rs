@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use nearcast::client::{Client, View};
-use nearcast::{Audience, Entity, Kind, Limits, MapOptions, Pos};
+use nearcast::{Audience, Entity, Kind, MapOptions, Pos, ServerLimits};
 use socket2::{Domain, Socket, Type};
 
 use crate::stage::*;
@@ -155,7 +155,7 @@ fn past_the_hard_limit_a_client_gets_a_fresh_view_and_not_a_queue(way: Way) {
 
 #[test]
 fn a_client_that_stops_reading_is_cut_off_and_one_that_reads_slowly_is_not() {
-    let limits = Limits::new().stall_timeout(Duration::from_secs(2));
+    let limits = ServerLimits::new().stall_timeout(Duration::from_secs(2));
     let mut stage = Stage::with(Way::Direct, MapOptions::new(), |server| server.limits(limits));
     let mut slow = join_throttled(&mut stage, 1, 50_000.0);
     let _deaf = join_throttled(&mut stage, 2, 1e9);

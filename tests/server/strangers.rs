@@ -5,13 +5,13 @@ use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
 use nearcast::client::{Client, CloseCode};
-use nearcast::{Admin, Backend, Limits, MapOptions};
+use nearcast::{Admin, Backend, MapOptions, ServerLimits};
 
 use crate::process::{GATEWAY_SECRET, Process, gateway_command};
 use crate::stage::*;
 
 /// No timeout comes to the rescue.
-fn patient(limits: Limits) -> Stage {
+fn patient(limits: ServerLimits) -> Stage {
     Stage::with(Way::Direct, MapOptions::new(), |server| {
         server.gateway(LOOPBACK, GATEWAY_SECRET).limits(limits.hello_timeout(Duration::MAX))
     })
@@ -29,7 +29,7 @@ fn has_ended(mut stream: &TcpStream) -> bool {
 
 #[test]
 fn strangers_keep_out_no_gateway_and_end_no_link() {
-    let stage = patient(Limits::new());
+    let stage = patient(ServerLimits::new());
     let address = stage.server().gateway_address().unwrap();
     let early = Process::start(&mut gateway_command(address));
     let crowd = silent(address, 1100);
@@ -44,9 +44,10 @@ fn strangers_keep_out_no_gateway_and_end_no_link() {
 
 #[test]
 fn clients_with_no_hello_keep_no_one_out_and_their_number_is_bounded() {
-    for (limits, room) in
-        [(Limits::new().connections(2), 257), (Limits::new().connections_per_address(2), 256)]
-    {
+    for (limits, room) in [
+        (ServerLimits::new().connections(2), 257),
+        (ServerLimits::new().connections_per_address(2), 256),
+    ] {
         let stage = patient(limits);
         let mut early = entered(stage.knock(""));
         let mut crowd = silent(stage.address, 400);
@@ -65,7 +66,7 @@ fn clients_with_no_hello_keep_no_one_out_and_their_number_is_bounded() {
 
 #[test]
 fn a_refused_login_holds_no_place_while_it_lingers() {
-    let stage = patient(Limits::new().connections(1));
+    let stage = patient(ServerLimits::new().connections(1));
     let mut refused = stage.knock("not a token");
     assert_eq!(closed(&mut refused).code, CloseCode::Login);
     entered(stage.knock(""));
@@ -76,7 +77,7 @@ fn a_refused_login_holds_no_place_while_it_lingers() {
 #[test]
 fn a_crowd_from_one_address_does_not_push_out_a_slow_peer_from_another() {
     use socket2::{Domain, Socket, Type};
-    let stage = patient(Limits::new().connections(2));
+    let stage = patient(ServerLimits::new().connections(2));
     let backend = Backend::builder(LOOPBACK, GATEWAY_SECRET).hello_timeout(Duration::MAX);
     let backend = backend.start(&stage.world).unwrap();
     let admin = Admin::builder(LOOPBACK).start(&stage.world).unwrap();

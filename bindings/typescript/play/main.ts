@@ -50,7 +50,7 @@ function measureEachSecond(client: Client): void {
 }
 
 async function play(): Promise<void> {
-  const { websocket } = (await fetchJson("play.json")) as { websocket?: string | null };
+  const { websocket } = (await fetchJson("api/play")) as { websocket?: string | null };
   if (!websocket) throw new Error("This server has no WebSocket listener.");
   let isOpen = true;
   const client = await connect(websocket, {

@@ -1,6 +1,8 @@
 //! Every key, and what it sets. `docs/operations.md` lists them; a test holds the two together.
 
-use super::value::{Read, Value, address, private_address, suggestion};
+use std::net::SocketAddr;
+
+use super::value::{File, Read, Value, address, private_address, suggestion};
 use super::{Config, MapConfig, MapSource};
 use crate::server::transport::Origins;
 use crate::viewer::host_name;
@@ -22,20 +24,29 @@ fn with<B: Clone, V>(builder: &mut B, method: impl Fn(B, V) -> B, value: Read<V>
 /// Like [`with`] for a limit at the edge, which must leave the limits valid.
 fn limit<V>(
     it: &mut Config,
-    method: fn(crate::Limits, V) -> crate::Limits,
+    method: fn(crate::ServerLimits, V) -> crate::ServerLimits,
     value: Read<V>,
 ) -> Read<()> {
     with(&mut it.front.limits, method, value)?;
     Ok(it.front.limits.check()?)
 }
 
-fn private_listener(value: &Value<'_>) -> Read<std::net::SocketAddr> {
+/// A link that is turned off takes its secret along, which alone would be a mistake.
+fn link(
+    (listener, secret): (&mut Option<SocketAddr>, &mut Option<File>),
+    address: Option<SocketAddr>,
+) -> Read<()> {
+    secret.take_if(|_| address.is_none());
+    set(listener, Ok(address))
+}
+
+fn private_listener(value: &Value<'_>) -> Read<SocketAddr> {
     Ok(private_address(value.text()?)?)
 }
 
 /// As `section.key`.
 pub(super) const KEYS: &[(&str, Setter<Config>)] = {
-    use crate::{Limits as L, WorldBuilder as W};
+    use crate::{ServerLimits as L, WorldBuilder as W};
     &[
         ("world.shards", |it, v| with(&mut it.world, W::shards, v.number(1..=limits::SHARDS))),
         ("world.threads", |it, v| with(&mut it.world, W::threads, v.number(1..=limits::SHARDS))),
@@ -83,9 +94,13 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("limits.backlog_bytes", |it, v| limit(it, L::backlog_bytes, v.number(0..=ANY))),
         ("tls.cert", |it, v| set(&mut it.tls_cert, v.file())),
         ("tls.key", |it, v| set(&mut it.tls_key, v.file())),
-        ("gateway.listen", |it, v| set(&mut it.gateway, v.unless_off(|v| address(v.text()?)))),
+        ("gateway.listen", |it, v| {
+            link((&mut it.gateway, &mut it.gateway_secret), v.unless_off(|v| address(v.text()?))?)
+        }),
         ("gateway.secret_file", |it, v| set(&mut it.gateway_secret, v.file())),
-        ("backend.listen", |it, v| set(&mut it.backend, v.unless_off(private_listener))),
+        ("backend.listen", |it, v| {
+            link((&mut it.backend, &mut it.backend_secret), v.unless_off(private_listener)?)
+        }),
         ("backend.secret_file", |it, v| set(&mut it.backend_secret, v.file())),
         ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),

@@ -15,7 +15,7 @@ pub(crate) use peers::Peers;
 use peers::{Notice, Phase};
 
 use super::accept::{Arrival, Arrivals};
-use super::limits::Limits;
+use super::limits::ServerLimits;
 use super::slots::Key;
 use super::stats::{Count, Counters};
 use super::threads::{Reactor, sooner};
@@ -133,7 +133,7 @@ impl<C: Core> Edge<C> {
     pub(crate) fn new(
         core: C,
         arrivals: Arrivals,
-        limits: Limits,
+        limits: ServerLimits,
         counters: Arc<Counters>,
     ) -> Self {
         Edge {

@@ -10,7 +10,7 @@ use mio::{Registry, Token};
 
 use super::{LINGER, OUSTED, Refusal};
 use crate::server::admission::Ticket;
-use crate::server::limits::Limits;
+use crate::server::limits::ServerLimits;
 use crate::server::slots::{Key, Slots};
 use crate::server::stats::{Count, Counters};
 use crate::server::transport::{Connection, ReadBuffer};
@@ -78,7 +78,7 @@ impl Peer {
 
 pub(crate) struct Peers {
     slots: Slots<Peer>,
-    limits: Limits,
+    limits: ServerLimits,
     pub(super) counters: Arc<Counters>,
     pub(super) now: Instant,
     pub(super) readable: Vec<Key>,
@@ -97,7 +97,7 @@ fn asker(notices: &mut Vec<(Key, Notice)>, phase: Phase) -> impl FnMut(Pace) {
 }
 
 impl Peers {
-    pub(super) fn new(limits: Limits, counters: Arc<Counters>) -> Peers {
+    pub(super) fn new(limits: ServerLimits, counters: Arc<Counters>) -> Peers {
         let now = Instant::now();
         Peers {
             slots: Slots::new(),

@@ -10,7 +10,7 @@ use crate::server::admission::{Admission, FULL, RiderSeat, Ticket};
 use crate::server::broken::Broken;
 use crate::server::edge::Refusal;
 use crate::server::host::Host;
-use crate::server::limits::Limits;
+use crate::server::limits::ServerLimits;
 use crate::server::slots::Key;
 use crate::server::stats::{Count, Counters};
 use crate::session::{Pace, Secret};
@@ -32,7 +32,7 @@ pub(super) type Route = (Key, u64);
 pub(in crate::server) struct Terms {
     pub(in crate::server) secret: Secret,
     pub(in crate::server) loopback_only: bool,
-    pub(in crate::server) limits: Limits,
+    pub(in crate::server) limits: ServerLimits,
     /// The count of clients, which those behind a gateway join.
     pub(in crate::server) clients: Arc<Admission>,
 }

@@ -682,10 +682,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_EVENT_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 14;
+pub const ENUM_MAX_EVENT_KIND: u8 = 15;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 15] = [
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 16] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -701,6 +701,7 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 15] = [
   EventKind::Arrived,
   EventKind::Respawned,
   EventKind::Refused,
+  EventKind::Expired,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -739,9 +740,11 @@ impl EventKind {
   pub const Respawned: Self = Self(13);
   /// request, refusal: its shard refused a request that was queued.
   pub const Refused: Self = Self(14);
+  /// The server despawned a player that had no client: a guest, or after the grace period.
+  pub const Expired: Self = Self(15);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 14;
+  pub const ENUM_MAX: u8 = 15;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -758,6 +761,7 @@ impl EventKind {
     Self::Arrived,
     Self::Respawned,
     Self::Refused,
+    Self::Expired,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -777,6 +781,7 @@ impl EventKind {
       Self::Arrived => Some("Arrived"),
       Self::Respawned => Some("Respawned"),
       Self::Refused => Some("Refused"),
+      Self::Expired => Some("Expired"),
       _ => None,
     }
   }

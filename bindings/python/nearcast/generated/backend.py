@@ -228,6 +228,8 @@ class EventKind(object):
     Respawned = 13
     # request, refusal: its shard refused a request that was queued.
     Refused = 14
+    # The server despawned a player that had no client: a guest, or after the grace period.
+    Expired = 15
 
 
 # Pixels, unless a field says tiles.

@@ -101,6 +101,7 @@ class EventKind(object):
   Arrived = cast(int, ...)
   Respawned = cast(int, ...)
   Refused = cast(int, ...)
+  Expired = cast(int, ...)
 class Point(object):
   @classmethod
   def SizeOf(cls) -> int: ...
