@@ -1,4 +1,4 @@
-//! Opening and closing maps, and changing what lies on them.
+//! Opening and closing maps, and how they are cut into strips.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,12 +7,11 @@ use super::world::{Driver, World};
 use crate::cells::{Grid, Sight};
 use crate::entity::{Kind, MapId};
 use crate::error::{Error, Result, within_limit};
-use crate::event::HazardId;
-use crate::geom::{Pos, Tile};
+use crate::geom::Pos;
 use crate::handoff::Shared;
 use crate::limits;
-use crate::map::{Map, Region};
-use crate::movement::{Ground, Hazard, LiveHazard, Rules};
+use crate::map::Map;
+use crate::movement::Rules;
 use crate::npc::Monster;
 use crate::shard::{Atlas, Shard, Site, SitePlan, Spawn};
 
@@ -215,79 +214,6 @@ impl World {
     /// The name under which a map was opened.
     pub fn map_name(&self, map: MapId) -> Option<String> {
         self.site(map).ok().map(|site| site.name.to_string())
-    }
-
-    /// Opens or closes a door. All of the map's shards switch in one tick, and its clients are told.
-    pub fn set_tile(&mut self, map: MapId, tile: Tile, blocked: bool) -> Result<()> {
-        self.edit_ground(map, |ground| {
-            if !ground.terrain.has_tile(tile) {
-                return Err(Error::Invalid(format!(
-                    "tile ({}, {}) is off the map",
-                    tile.x, tile.y
-                )));
-            }
-            ground.with_tile(tile, blocked)
-        })
-    }
-
-    /// Adds a region. Actors that stand in it enter it.
-    pub fn add_region(&mut self, map: MapId, region: Region) -> Result<()> {
-        region.check()?;
-        self.edit_ground(map, |ground| ground.with_region(region))
-    }
-
-    /// Removes every region with this name. Actors that stand in one leave it.
-    pub fn remove_region(&mut self, map: MapId, name: &str) -> Result<()> {
-        self.edit_ground(map, |ground| Ok(ground.without_region(name)))
-    }
-
-    /// Adds a hazard, which clients see until it is over.
-    pub fn add_hazard(&mut self, map: MapId, hazard: Hazard) -> Result<HazardId> {
-        self.add_hazard_as(HazardId(self.core.next_number()), map, hazard)
-    }
-
-    /// It replaces any hazard of the map that has this id.
-    pub(crate) fn add_hazard_as(
-        &mut self,
-        id: HazardId,
-        map: MapId,
-        hazard: Hazard,
-    ) -> Result<HazardId> {
-        within_limit("a hazard's name in bytes", hazard.name.len(), limits::NAME_BYTES)?;
-        let (env, tick) = (&self.core.env, self.next_tick());
-        let (ends, every_ticks) =
-            (tick + env.ticks_in(hazard.lasts), env.ticks_in(hazard.every).max(1));
-        self.edit_ground(map, |ground| {
-            let text =
-                || Error::Invalid(format!("hazard {:?} covers no tile of the map", hazard.name));
-            let area = ground.tiled(hazard.rect).ok_or_else(text)?;
-            ground.with_hazard(LiveHazard { id, given: hazard, area, ends, every_ticks }, tick)
-        })?;
-        Ok(id)
-    }
-
-    /// Ends a hazard early. One that is over already is no error.
-    pub fn remove_hazard(&mut self, map: MapId, hazard: HazardId) -> Result<()> {
-        self.edit_ground(map, |ground| Ok(ground.without_hazard(hazard)))
-    }
-
-    fn edit_ground(
-        &mut self,
-        map: MapId,
-        edit: impl FnOnce(&Ground) -> Result<Ground>,
-    ) -> Result<()> {
-        let site = self.site(map)?;
-        match &mut self.driver {
-            Driver::Stepped(driver) => {
-                driver.check_running()?;
-                site.ground.edit(true, edit)?;
-                driver.shards_of_mut(map.index).iter_mut().for_each(Shard::follow_ground);
-                Ok(())
-            }
-            Driver::RealTime(driver) => {
-                driver.check_running().and_then(|()| site.ground.edit(false, edit))
-            }
-        }
     }
 
     /// Moves a map's seams to these heights, rounded down to block rows. No client can tell. Heights

@@ -5,6 +5,7 @@ mod builder;
 mod commands;
 mod crew;
 mod directory;
+mod ground;
 mod inspect;
 mod journals;
 #[cfg(feature = "net")]
