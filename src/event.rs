@@ -37,8 +37,12 @@ pub enum Event {
     /// period. Its id has been free for about a tick.
     #[non_exhaustive]
     Expired {
-        /// The player.
+        /// The player, which no query finds any more.
         entity: Entity,
+        /// The map that it was on.
+        map: MapId,
+        /// Where it stood.
+        pos: Pos,
     },
     /// An entity moved by a step, a behaviour, a path or a knock-back. The game's own `place` and
     /// `teleport` are not echoed.

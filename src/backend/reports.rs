@@ -89,7 +89,11 @@ impl Draft {
         let (kind, entity) = match event {
             Event::Joined { entity } => (EventKind::Joined, entity),
             Event::Left { entity } => (EventKind::Left, entity),
-            Event::Expired { entity } => (EventKind::Expired, entity),
+            Event::Expired { entity, map, pos } => {
+                args.name = world.map_name(*map).map(|name| out.create_string(&name));
+                at = Some(wire_point(*pos));
+                (EventKind::Expired, entity)
+            }
             Event::Arrived { entity } => (EventKind::Arrived, entity),
             Event::Respawned { entity } => (EventKind::Respawned, entity),
             Event::Moved { entity, from, to, mode } => {

@@ -202,8 +202,9 @@ impl Shard {
                 }
             }
             LinkAction::Expire => {
+                let (map, pos) = (self.site.id, self.store.pos(slot));
                 self.despawn(slot, false);
-                self.emit(Event::Expired { entity });
+                self.emit(Event::Expired { entity, map, pos });
             }
             LinkAction::Pause(on) => self.tell(slot, |it| it.limits_mut().paused = on),
             LinkAction::Budget(bytes) => self.tell(slot, |it| it.limits_mut().link_budget = bytes),

@@ -89,7 +89,9 @@ fn a_player_that_does_not_come_back_is_despawned(way: Way) {
     let ends = || {
         stage.events(|event| match event {
             Event::Left { entity, .. } => Some(("left", entity.id())),
-            Event::Expired { entity, .. } => Some(("expired", entity.id())),
+            Event::Expired { entity, map, pos, .. } if (*map, *pos) == (stage.map, MIDDLE) => {
+                Some(("expired", entity.id()))
+            }
             _ => None,
         })
     };

@@ -740,7 +740,7 @@ impl EventKind {
   pub const Respawned: Self = Self(13);
   /// request, refusal: its shard refused a request that was queued.
   pub const Refused: Self = Self(14);
-  /// The server despawned a player that had no client: a guest, or after the grace period.
+  /// name, at: the map and place where the server despawned a player that had no client.
   pub const Expired: Self = Self(15);
 
   pub const ENUM_MIN: u8 = 0;

@@ -228,7 +228,7 @@ class EventKind(object):
     Respawned = 13
     # request, refusal: its shard refused a request that was queued.
     Refused = 14
-    # The server despawned a player that had no client: a guest, or after the grace period.
+    # name, at: the map and place where the server despawned a player that had no client.
     Expired = 15
 
 
