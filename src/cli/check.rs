@@ -44,7 +44,10 @@ pub(super) fn run(Args { file, mut flags }: Args) -> Result<ExitCode, Failure> {
     let tls = if front.tls.is_some() { ", with TLS" } else { "" };
     lines.extend(front.tcp.iter().map(|address| format!("clients on {address}{tls}")));
     lines.extend(front.websocket.iter().map(|(address, _)| format!("websocket on {address}{tls}")));
-    lines.extend(plan.backend_address().map(|address| format!("backend on {address}{tls}")));
+    let [gateway, backend, admin] = plan.private_addresses();
+    lines.extend(gateway.map(|address| format!("gateways on {address}{tls}")));
+    lines.extend(backend.map(|address| format!("backend on {address}{tls}")));
+    lines.extend(admin.map(|address| format!("admin on {address}")));
     let ways = [(plan.has_logins(), "tokens"), (plan.has_guests(), "guests")];
     let ways: Vec<_> = ways.iter().filter(|way| way.0).map(|way| way.1).collect();
     lines.push(format!("logins: {}", ways.join(" and ")));

@@ -5,7 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use super::listen::{self, StopSignal};
+use super::listen;
+use super::process::StopSignal;
 use super::{Context, Failure, Progress, serve};
 use crate::bots::{Bots, Options};
 use crate::{Admin, Entity, Event, Hazard, Kind, Map, MapId, MapOptions, Rect, Server, World};
@@ -49,7 +50,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let stop = StopSignal::install()?;
     let bots = Bots::start(Options::new(server.addresses()[0], args.bots as usize))
         .context("cannot start the bots")?;
-    serve::announce(&server, Some(&admin));
+    serve::announce(&server, Some(&admin), true);
 
     let (began, mut progress) = (Instant::now(), Progress::new());
     let outcome = serve::drive(&mut world, &server, None, |world, events| {

@@ -6,7 +6,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::Failure;
-use super::listen::{self, Listeners, StopSignal};
+use super::listen::{self, Listeners};
+use super::process::{self, StopSignal};
+use super::secrets;
 use crate::Error;
 use crate::server::front::Front;
 use crate::server::gateway::{Gateway, Upstream};
@@ -36,16 +38,16 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
-    let secret = listen::secret(args.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
+    let secret = secrets::secret(args.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
     let name = args.server_name.unwrap_or_else(|| args.connect.ip().to_string());
-    let roots = args.server_ca.as_deref().map(listen::read_small).transpose()?;
+    let roots = args.server_ca.as_deref().map(secrets::read_small).transpose()?;
     let upstream = Upstream {
         address: args.connect,
-        secret: secret.ok_or_else(|| listen::missing_secret("gateway", SECRET_VARIABLE))?,
+        secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
         trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
     };
     let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, &upstream)?;
-    listen::raise_descriptor_limit();
+    process::raise_descriptor_limit();
     let stop = StopSignal::install()?;
     listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);
     while !stop.has_come() && gateway.threads.are_running() {

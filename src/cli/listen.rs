@@ -1,24 +1,16 @@
-//! What the commands that listen have in common: flags, secrets, signals and the descriptor limit.
+//! What the commands that listen have in common: their flags and addresses.
 
 use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::PathBuf;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-
-use super::{Context, Failure};
+use super::Failure;
+use super::secrets::read_small;
 use crate::server::front::Front;
 use crate::server::transport::Tls;
-use crate::session::Secret;
 
 pub(super) const CLIENT_PORT: u16 = 7400;
 pub(super) const ADMIN_PORT: u16 = 7480;
-/// Enough for ten thousand clients and the server's reserve.
-const DESCRIPTORS_WANTED: u64 = 12_288;
-/// The longest secret, certificate chain or key file.
-const FILE_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub(super) struct Listeners {
@@ -99,36 +91,6 @@ pub(super) fn reachable(address: SocketAddr) -> SocketAddr {
     }
 }
 
-pub(super) fn read_small(path: &Path) -> Result<Vec<u8>, Failure> {
-    use std::io::Read;
-    let (mut bytes, attempt) = (Vec::new(), format!("cannot read {}", path.display()));
-    let file = std::fs::File::open(path).context(&attempt)?;
-    file.take(FILE_BYTES + 1).read_to_end(&mut bytes).context(&attempt)?;
-    if bytes.len() as u64 > FILE_BYTES {
-        return Err(Failure::new(format!("{attempt}: it is over the limit of {FILE_BYTES} bytes")));
-    }
-    Ok(bytes)
-}
-
-/// The text in `file`, or else in the environment's `variable`, without the white space around it.
-/// A flag's value would show in the list of processes.
-pub(super) fn secret(file: Option<&Path>, variable: &str) -> Result<Option<Secret>, Failure> {
-    let (bytes, source) = match (file, std::env::var_os(variable).filter(|it| !it.is_empty())) {
-        (Some(file), _) => (read_small(file)?, file.display().to_string()),
-        (None, Some(value)) => (value.into_encoded_bytes(), variable.to_owned()),
-        (None, None) => return Ok(None),
-    };
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or("a secret must be UTF-8 text").context(&source)?;
-    Secret::new(text.trim_start_matches('\u{feff}').trim().as_bytes()).map(Some).context(source)
-}
-
-pub(super) fn missing_secret(link: &str, variable: &str) -> Failure {
-    Failure::new(format!(
-        "a {link} link needs a secret: give --{link}-secret-file or set {variable}"
-    ))
-}
-
 /// Prints a line for each address, TCP clients' first.
 pub(super) fn announce(tcp: &[SocketAddr], websocket: &[SocketAddr], gateway: Option<SocketAddr>) {
     let mut out = std::io::stdout().lock();
@@ -139,36 +101,5 @@ pub(super) fn announce(tcp: &[SocketAddr], websocket: &[SocketAddr], gateway: Op
             // A server goes on though no one reads its output.
             let _ = writeln!(out, "{what} on {address}");
         }
-    }
-}
-
-/// Each client takes a descriptor, and many systems start a process with 1,024.
-pub(super) fn raise_descriptor_limit() {
-    match rlimit::increase_nofile_limit(u64::MAX) {
-        Ok(limit) if limit < DESCRIPTORS_WANTED => tracing::warn!(
-            "the descriptor limit of {limit} allows fewer clients than that; raise it with \
-             `ulimit -n` or systemd's LimitNOFILE"
-        ),
-        Ok(_) => {}
-        Err(error) => tracing::warn!("cannot raise the descriptor limit: {error}"),
-    }
-}
-
-/// Whether SIGTERM or Ctrl-C has come. A second one ends the process at once, with status 1.
-pub(super) struct StopSignal(Arc<AtomicBool>);
-
-impl StopSignal {
-    pub(super) fn install() -> Result<StopSignal, Failure> {
-        let flag = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&flag))
-                .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
-                .context("cannot handle signals")?;
-        }
-        Ok(StopSignal(flag))
-    }
-
-    pub(super) fn has_come(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
     }
 }

@@ -10,10 +10,13 @@ mod failure;
 mod gateway;
 mod listen;
 mod map;
+mod memory;
+mod process;
 mod progress;
 mod record;
 mod replay;
 mod report;
+mod secrets;
 mod serve;
 mod sim;
 mod soak;
@@ -26,8 +29,9 @@ use clap::{Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use failure::{Context, Failure};
+use memory::{heap_mb, memory_mb};
 use progress::Progress;
-use report::{memory_mb, print_rows};
+use report::print_rows;
 
 /// Knows where everything in an online game is, and tells each player what it can see.
 #[derive(Parser)]

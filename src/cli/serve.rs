@@ -4,7 +4,8 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use super::config::Flags;
-use super::listen::{self, StopSignal};
+use super::listen;
+use super::process::{self, StopSignal};
 use super::{Failure, record};
 use crate::{Admin, Backend, Error, Event, Server, World};
 
@@ -27,9 +28,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;
     admin.iter().for_each(|admin| admin.watch(&server));
     let backend = plan.backend().map(|backend| backend.start(&world)).transpose()?;
-    listen::raise_descriptor_limit();
+    process::raise_descriptor_limit();
     let stop = StopSignal::install()?;
-    announce(&server, admin.as_ref());
+    announce(&server, admin.as_ref(), plan.has_guests());
     if let Some(backend) = &backend {
         let _ = writeln!(std::io::stdout(), "backend on {}", backend.address());
     }
@@ -38,12 +39,12 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(finish(outcome, server, world))
 }
 
-pub(super) fn announce(server: &Server, admin: Option<&Admin>) {
+pub(super) fn announce(server: &Server, admin: Option<&Admin>, has_guests: bool) {
     listen::announce(server.addresses(), server.websocket_addresses(), server.gateway_address());
     let Some(address) = admin.map(|admin| listen::reachable(admin.address())) else { return };
     let mut out = std::io::stdout().lock();
     let _ = writeln!(out, "live map on http://{address}/");
-    if !server.websocket_addresses().is_empty() {
+    if has_guests && !server.websocket_addresses().is_empty() {
         let _ = writeln!(out, "play on http://{address}/play");
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::listen::StopSignal;
+use super::process::StopSignal;
 use super::{Context, Failure, Progress};
 use crate::bots::{Bots, Counters, Options};
 

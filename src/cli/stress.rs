@@ -8,13 +8,21 @@ use clap::value_parser;
 use serde_json::json;
 
 use super::sim::conclude;
-use super::{Failure, Progress, memory_mb};
+use super::{Failure, Progress, heap_mb, memory_mb};
 use crate::limits;
 use crate::sim::Fault;
 use crate::stress::{Plan, Stress};
 
 /// How often in a run the memory is noted.
 const SAMPLES: u32 = 10;
+/// The heap swings with every stall, so each of its samples is the mean of this many looks.
+const LOOKS: u32 = 50;
+
+#[derive(Default)]
+struct Memory {
+    rss_mb: Vec<f64>,
+    heap_mb: Vec<f64>,
+}
 
 /// Run more shards than cores with crowds on moving seams and injected stalls, and check every view
 ///
@@ -51,19 +59,24 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         swarm: args.swarm as usize,
     };
     let mut stress = Stress::start(plan).map_err(Failure::new)?;
-    let mut memory = Vec::new();
+    let mut memory = Memory::default();
     let played = play(&mut stress, Duration::from_secs(args.seconds.into()), &mut memory);
     let tally = stress.coverage();
     let violation = played.and_then(|()| stress.stop()).err().map(|fault| fault.to_string());
-    let rows =
-        vec![("seed", json!(plan.seed)), ("shards", json!(plan.shards)), ("rss_mb", json!(memory))];
+    let rows = vec![
+        ("seed", json!(plan.seed)),
+        ("shards", json!(plan.shards)),
+        ("rss_mb", json!(memory.rss_mb)),
+        ("heap_mb", json!(memory.heap_mb)),
+    ];
     conclude(rows, &tally, violation, args.json)
 }
 
-fn play(stress: &mut Stress, time: Duration, memory: &mut Vec<f64>) -> Result<(), Fault> {
+fn play(stress: &mut Stress, time: Duration, memory: &mut Memory) -> Result<(), Fault> {
     let (start, mut progress) = (Instant::now(), Progress::new());
-    for sample in 1..=SAMPLES {
-        while start.elapsed() < time * sample / SAMPLES {
+    let (mut heap, rounded) = (Some(0.0), |mb: f64| (mb * 10.0).round() / 10.0);
+    for look in 1..=SAMPLES * LOOKS {
+        while start.elapsed() < time * look / (SAMPLES * LOOKS) {
             stress.play()?;
             let (seconds, tally) = (start.elapsed().as_secs(), stress.coverage());
             progress.show(format_args!(
@@ -71,7 +84,11 @@ fn play(stress: &mut Stress, time: Duration, memory: &mut Vec<f64>) -> Result<()
                 tally.migrations, tally.seam_moves, tally.stalls
             ));
         }
-        memory.extend(memory_mb("VmRSS").map(|mb| (mb * 10.0).round() / 10.0));
+        heap = heap.zip(heap_mb()).map(|(mean, now)| mean + now / f64::from(LOOKS));
+        if look.is_multiple_of(LOOKS) {
+            memory.rss_mb.extend(memory_mb("VmRSS").map(rounded));
+            memory.heap_mb.extend(heap.replace(0.0).map(rounded));
+        }
     }
     stress.rest()
 }

@@ -115,7 +115,10 @@ fn flags_go_over_the_environment_which_goes_over_the_file() {
     says(command.args(["--set", "world.shards=4"]), "shards 4");
     says(command.args(["--shards", "5"]), "shards 5");
     says(command.env("NEARCAST_LOGIN_SECRET", SECRET), "logins: tokens\n");
+    says(command.args(["--admin"]), "admin on 127.0.0.1:7480");
     says(command.args(["--set", "world.tik=1s"]), "did you mean `tick`?");
+    let (mut command, _folder) = with_config("check", "");
+    says(command.args(["--set", "maps.margin=3"]), "only be given in the file");
 }
 
 #[test]
@@ -126,6 +129,13 @@ fn a_later_layer_turns_off_or_adds_to_what_the_file_turned_on() {
     command.env("NEARCAST_WORLD_RECORD", "False").args(["--origin", "https://play.example.com"]);
     let (status, said) = outcome(&mut command);
     assert_eq!(status, 0, "{said}");
+
+    let config =
+        "world.record = \"gone/a\"\nbackend = { listen = \"off\", secret_file = \"login.secret\" }";
+    let (mut command, _folder) = with_config("check", config);
+    assert_eq!(outcome(command.args(["--record", "off", "--admin", "off"])).0, 0);
+    let (status, said) = outcome(command.args(["--backend", "7402"]));
+    assert!(status == 0 && said.contains("127.0.0.1:7402"), "{said}");
 }
 
 #[test]

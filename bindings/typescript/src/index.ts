@@ -15,6 +15,9 @@ export { View } from "./view.js";
 /** Logs in at a `ws://` or `wss://` address. Resolves once the player is in the world. */
 export function connect(url: string | URL, options?: Options): Promise<Client> {
   return Client.over((events) => {
+    if (typeof WebSocket === "undefined") {
+      throw new Error("this runtime has no WebSocket; use connectTcp from nearcast/node");
+    }
     const socket = new WebSocket(url);
     socket.binaryType = "arraybuffer";
     socket.onopen = () => events.opened();

@@ -10,13 +10,13 @@ use toml::de::{DeTable, DeValue};
 use super::keys::{self, KEYS, MAP_KEYS};
 use super::value::{Given, Read, Refusal, Value, suggestion};
 use super::{Config, MapConfig};
-use crate::cli::{Failure, listen};
+use crate::cli::{Failure, secrets};
 
 /// The most mistakes that one message lists.
 const LISTED: usize = 10;
 
 pub(super) fn read(config: &mut Config, path: &Path) -> Result<(), Failure> {
-    let bytes = listen::read_small(path)?;
+    let bytes = secrets::read_small(path)?;
     let line_ends = (0..bytes.len()).filter(|&at| bytes[at] == b'\n').collect();
     let mut reader = Reader { path, line_ends, mistakes: Vec::new() };
     match str::from_utf8(&bytes).map(|text| (DeTable::parse(text), text.contains('\0'))) {

@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 
-use super::value::{File, Read, Value, address, private_address, suggestion};
-use super::{Config, MapConfig, MapSource};
+use super::value::{Read, Value, address, private_address, suggestion};
+use super::{Config, Link, MapConfig, MapSource};
 use crate::server::transport::Origins;
 use crate::viewer::host_name;
 use crate::{Map, limits};
@@ -31,13 +31,9 @@ fn limit<V>(
     Ok(it.front.limits.check()?)
 }
 
-/// A link that is turned off takes its secret along, which alone would be a mistake.
-fn link(
-    (listener, secret): (&mut Option<SocketAddr>, &mut Option<File>),
-    address: Option<SocketAddr>,
-) -> Read<()> {
-    secret.take_if(|_| address.is_none());
-    set(listener, Ok(address))
+fn link(it: &mut Link, address: Option<SocketAddr>) -> Read<()> {
+    it.is_off = address.is_none();
+    set(&mut it.address, Ok(address))
 }
 
 fn private_listener(value: &Value<'_>) -> Read<SocketAddr> {
@@ -94,14 +90,10 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("limits.backlog_bytes", |it, v| limit(it, L::backlog_bytes, v.number(0..=ANY))),
         ("tls.cert", |it, v| set(&mut it.tls_cert, v.file())),
         ("tls.key", |it, v| set(&mut it.tls_key, v.file())),
-        ("gateway.listen", |it, v| {
-            link((&mut it.gateway, &mut it.gateway_secret), v.unless_off(|v| address(v.text()?))?)
-        }),
-        ("gateway.secret_file", |it, v| set(&mut it.gateway_secret, v.file())),
-        ("backend.listen", |it, v| {
-            link((&mut it.backend, &mut it.backend_secret), v.unless_off(private_listener)?)
-        }),
-        ("backend.secret_file", |it, v| set(&mut it.backend_secret, v.file())),
+        ("gateway.listen", |it, v| link(&mut it.gateway, v.unless_off(|v| address(v.text()?))?)),
+        ("gateway.secret_file", |it, v| set(&mut it.gateway.secret, v.file())),
+        ("backend.listen", |it, v| link(&mut it.backend, v.unless_off(private_listener)?)),
+        ("backend.secret_file", |it, v| set(&mut it.backend.secret, v.file())),
         ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
         ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),
@@ -179,6 +171,9 @@ pub(super) fn apply<T>(
         );
     }
     let (section, key) = parts(name);
+    if all_names().any(|known| known == name) {
+        return Err("a map's keys can only be given in the file, under [[maps]]".into());
+    }
     let siblings = all_names().map(parts).filter(|it| it.0 == section).map(|it| it.1);
     let homes: Vec<_> = all_names().map(parts).filter(|it| it.1 == key).map(|it| it.0).collect();
     let hint = if !homes.is_empty() {

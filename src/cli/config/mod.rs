@@ -22,7 +22,7 @@ pub(super) struct Flags {
     /// A TOML file of settings; the environment and the other flags go on top of it
     #[arg(long, value_name = "FILE", env = "NEARCAST_CONFIG")]
     pub(super) config: Option<PathBuf>,
-    /// Any key of that file, like world.tick=100ms
+    /// Any key of that file but those of [[maps]], like world.tick=100ms
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// A map to open; guests start on the first [default: the built-in ones]
@@ -39,24 +39,24 @@ pub(super) struct Flags {
     populate: bool,
     /// Write all that happens to a script for `nearcast replay`
     #[arg(long, value_name = "FILE")]
-    record: Option<PathBuf>,
+    record: Option<String>,
     /// Let guests in even on an address that is not loopback
     #[arg(long)]
     allow_public_guests: bool,
     #[command(flatten)]
     listeners: Listeners,
     /// Serve metrics, health and the live map; a port alone means loopback [default: off; 7480 if bare]
-    #[arg(long, value_name = "ADDR", value_parser = value::private_address)]
-    admin: Option<Option<SocketAddr>>,
+    #[arg(long, value_name = "ADDR")]
+    admin: Option<Option<String>>,
     /// Where gateways connect
-    #[arg(long, value_name = "ADDR", value_parser = listen::address)]
-    gateway: Option<SocketAddr>,
+    #[arg(long, value_name = "ADDR")]
+    gateway: Option<String>,
     /// The secret that gateways must show [default: $NEARCAST_GATEWAY_SECRET]
     #[arg(long, value_name = "FILE")]
     gateway_secret_file: Option<PathBuf>,
     /// Where a game in another process connects; a port alone means loopback
-    #[arg(long, value_name = "ADDR", value_parser = value::private_address)]
-    backend: Option<SocketAddr>,
+    #[arg(long, value_name = "ADDR")]
+    backend: Option<String>,
     /// The secret that the game must show [default: $NEARCAST_BACKEND_SECRET]
     #[arg(long, value_name = "FILE")]
     backend_secret_file: Option<PathBuf>,
@@ -79,13 +79,20 @@ struct Config {
     public_guests: bool,
     tls_cert: Option<File>,
     tls_key: Option<File>,
-    gateway: Option<SocketAddr>,
-    gateway_secret: Option<File>,
-    backend: Option<SocketAddr>,
-    backend_secret: Option<File>,
+    gateway: Link,
+    backend: Link,
     admin: Option<SocketAddr>,
     admin_hosts: Vec<String>,
     stall_after: Option<Duration>,
+}
+
+/// A listener for a trusted peer.
+#[derive(Default)]
+struct Link {
+    address: Option<SocketAddr>,
+    secret: Option<File>,
+    /// It was turned off in so many words, so a secret without it is no mistake.
+    is_off: bool,
 }
 
 enum MapSource {
@@ -148,26 +155,25 @@ impl Flags {
             let map = |path: &PathBuf| MapConfig::new(Some(MapSource::File(path.clone())), "--map");
             config.maps = self.map.iter().map(map).collect();
         }
-        if let Some(shards) = self.shards {
-            config.set("world.shards", &shards.to_string(), "--shards".into())?;
+        let bare_admin = || listen::ADMIN_PORT.to_string();
+        for (flag, key, text) in [
+            ("--shards", "world.shards", self.shards.map(|shards| shards.to_string())),
+            ("--record", "world.record", self.record.clone()),
+            ("--admin", "admin.listen", self.admin.clone().map(|it| it.unwrap_or_else(bare_admin))),
+            ("--gateway", "gateway.listen", self.gateway.clone()),
+            ("--backend", "backend.listen", self.backend.clone()),
+        ] {
+            text.map_or(Ok(()), |text| config.set(key, &text, flag.into()))?;
         }
         config.view = self.view.unwrap_or(config.view);
         config.populate |= self.populate;
-        if let Some(path) = self.record.clone() {
-            config.record = Some(File { path, origin: "--record".into() });
-        }
         config.public_guests |= self.allow_public_guests;
         config.front = self.listeners.over(std::mem::take(&mut config.front))?;
-        if let Some(address) = self.admin {
-            config.admin = Some(address.unwrap_or(([127, 0, 0, 1], listen::ADMIN_PORT).into()));
-        }
-        config.gateway = self.gateway.or(config.gateway);
         if let Some(path) = self.gateway_secret_file.clone() {
-            config.gateway_secret = Some(File { path, origin: "--gateway-secret-file".into() });
+            config.gateway.secret = Some(File { path, origin: "--gateway-secret-file".into() });
         }
-        config.backend = self.backend.or(config.backend);
         if let Some(path) = self.backend_secret_file.clone() {
-            config.backend_secret = Some(File { path, origin: "--backend-secret-file".into() });
+            config.backend.secret = Some(File { path, origin: "--backend-secret-file".into() });
         }
         Ok(())
     }
@@ -184,8 +190,8 @@ impl Config {
         let variables: Vec<_> = keys::KEYS.iter().map(|key| keys::variable(key.0)).collect();
         let secrets = [
             (plan::LOGIN_SECRET, &mut self.login_secret),
-            (super::gateway::SECRET_VARIABLE, &mut self.gateway_secret),
-            (plan::BACKEND_SECRET, &mut self.backend_secret),
+            (super::gateway::SECRET_VARIABLE, &mut self.gateway.secret),
+            (plan::BACKEND_SECRET, &mut self.backend.secret),
         ];
         for (variable, file) in secrets {
             file.take_if(|_| std::env::var_os(variable).is_some_and(|secret| !secret.is_empty()));

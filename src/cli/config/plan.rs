@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use super::value::{File, suggestion};
-use super::{Config, MapConfig, MapSource};
-use crate::cli::{Context, Failure, gateway, listen};
+use super::{Config, Link, MapConfig, MapSource};
+use crate::cli::{Context, Failure, gateway, listen, secrets};
 use crate::server::front::Front;
 use crate::server::transport::Tls;
 use crate::session::Secret;
@@ -46,10 +46,8 @@ impl Plan {
         for (_, origins) in config.front.websocket.iter_mut().filter(|(_, it)| it.is_empty()) {
             origins.clone_from(&config.origins);
         }
-        let gateway = (config.gateway, config.gateway_secret.as_ref());
-        let gateway_secret = link_secret("gateway", gateway, gateway::SECRET_VARIABLE)?;
-        let backend = (config.backend, config.backend_secret.as_ref());
-        let backend_secret = link_secret("backend", backend, BACKEND_SECRET)?;
+        let gateway_secret = link_secret("gateway", &config.gateway, gateway::SECRET_VARIABLE)?;
+        let backend_secret = link_secret("backend", &config.backend, BACKEND_SECRET)?;
         let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
         Ok(Plan { config, maps, login_secret, gateway_secret, backend_secret })
     }
@@ -122,18 +120,19 @@ impl Plan {
         if let Some(grace) = config.grace {
             server = server.grace(grace);
         }
-        if let Some((address, secret)) = config.gateway.zip(self.gateway_secret.as_ref()) {
+        if let Some((address, secret)) = config.gateway.address.zip(self.gateway_secret.as_ref()) {
             server = server.gateway(address, secret.expose());
         }
         Ok(server)
     }
 
-    pub(in crate::cli) fn backend_address(&self) -> Option<SocketAddr> {
-        self.config.backend
+    /// Those of the gateway, backend and admin listeners.
+    pub(in crate::cli) fn private_addresses(&self) -> [Option<SocketAddr>; 3] {
+        [self.config.gateway.address, self.config.backend.address, self.config.admin]
     }
 
     pub(in crate::cli) fn backend(&self) -> Option<BackendBuilder> {
-        let (address, secret) = self.config.backend.zip(self.backend_secret.as_ref())?;
+        let (address, secret) = self.config.backend.address.zip(self.backend_secret.as_ref())?;
         let mut backend = Backend::builder(address, secret.expose());
         backend.tls.clone_from(&self.config.front.tls);
         Some(self.maps.iter().map(|(map, ..)| map).fold(backend, BackendBuilder::offer))
@@ -180,7 +179,7 @@ fn load(map: &MapConfig, config: &Config) -> Result<(Map, MapOptions, String), F
 }
 
 fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> {
-    let read = |file: &File| listen::read_small(&file.path).context(&file.origin);
+    let read = |file: &File| secrets::read_small(&file.path).context(&file.origin);
     match (cert, key) {
         (None, None) => Ok(None),
         (Some(cert), Some(key)) => {
@@ -193,23 +192,20 @@ fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> 
 }
 
 /// A trusted link's listener and its secret come together or not at all.
-fn link_secret(
-    link: &str,
-    (listener, file): (Option<SocketAddr>, Option<&File>),
-    variable: &str,
-) -> Result<Option<Secret>, Failure> {
-    match (listener, file) {
+fn link_secret(link: &str, given: &Link, variable: &str) -> Result<Option<Secret>, Failure> {
+    match (given.address, given.secret.as_ref()) {
+        (None, _) if given.is_off => Ok(None),
         (None, None) => Ok(None),
         (None, Some(file)) => Err(format!("there is no {link} listener")).context(&file.origin),
         (Some(_), file) => {
-            secret(file, variable)?.map(Some).ok_or_else(|| listen::missing_secret(link, variable))
+            secret(file, variable)?.map(Some).ok_or_else(|| secrets::missing_secret(link, variable))
         }
     }
 }
 
 fn secret(file: Option<&File>, variable: &str) -> Result<Option<Secret>, Failure> {
     match file {
-        Some(file) => listen::secret(Some(&file.path), variable).context(&file.origin),
-        None => listen::secret(None, variable),
+        Some(file) => secrets::secret(Some(&file.path), variable).context(&file.origin),
+        None => secrets::secret(None, variable),
     }
 }

@@ -137,7 +137,7 @@ pub(super) fn address(text: &str) -> Read<SocketAddr> {
 }
 
 /// A port alone means loopback.
-pub(in crate::cli) fn private_address(text: &str) -> Result<SocketAddr, String> {
+pub(super) fn private_address(text: &str) -> Result<SocketAddr, String> {
     match text.trim().parse::<u16>() {
         Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
         Err(_) => listen::address(text),

@@ -1,0 +1,33 @@
+//! How much memory this process uses, on systems that tell.
+#![allow(unsafe_code)]
+
+/// The process's memory, where the system tells it as Linux does: `VmRSS` now, `VmHWM` at most.
+pub(super) fn memory_mb(key: &str) -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+    Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+/// What is allocated and not yet freed, up to 4 GiB. Unlike resident memory, it leaves out the free
+/// space that the allocator keeps from each thread's busiest moment.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(super) fn heap_mb() -> Option<f64> {
+    // SAFETY: it takes no argument, and locks what it reads. `mallinfo2` would need glibc 2.33.
+    let heap = unsafe { libc::mallinfo() };
+    let bytes = (heap.uordblks as u32).wrapping_add(heap.hblkhd as u32);
+    // Another allocator, such as a sanitizer's, leaves these at zero.
+    (bytes > 0).then(|| f64::from(bytes) / f64::from(1 << 20))
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(super) fn heap_mb() -> Option<f64> {
+    None
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn the_heap_counts_what_is_allocated_though_it_is_not_resident() {
+    let untouched = std::hint::black_box(Vec::<u8>::with_capacity(1 << 30));
+    assert!(heap_mb().unwrap() >= 1024.0 && memory_mb("VmRSS").unwrap() < 1024.0);
+    drop(untouched);
+}

@@ -1,0 +1,42 @@
+//! What a long-running command asks of its process: signals and the descriptor limit.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::{Context, Failure};
+
+/// Enough for ten thousand clients and the server's reserve.
+const DESCRIPTORS_WANTED: u64 = 12_288;
+
+/// Each client takes a descriptor, and many systems start a process with 1,024.
+pub(super) fn raise_descriptor_limit() {
+    match rlimit::increase_nofile_limit(u64::MAX) {
+        Ok(limit) if limit < DESCRIPTORS_WANTED => tracing::warn!(
+            "the descriptor limit of {limit} allows fewer clients than that; raise it with \
+             `ulimit -n` or systemd's LimitNOFILE"
+        ),
+        Ok(_) => {}
+        Err(error) => tracing::warn!("cannot raise the descriptor limit: {error}"),
+    }
+}
+
+/// Whether SIGTERM or Ctrl-C has come. A second one ends the process at once, with status 1.
+pub(super) struct StopSignal(Arc<AtomicBool>);
+
+impl StopSignal {
+    pub(super) fn install() -> Result<StopSignal, Failure> {
+        let flag = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&flag))
+                .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
+                .context("cannot handle signals")?;
+        }
+        Ok(StopSignal(flag))
+    }
+
+    pub(super) fn has_come(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
