@@ -68,26 +68,38 @@ impl<T: Default> Pool<T> {
     }
 }
 
-/// Empty lists that keep their capacity.
-pub(crate) struct Spares<T>(Vec<Vec<T>>);
+/// Emptied values that wait for their next use, the latest first.
+pub(crate) struct Spares<T, const MOST: usize> {
+    values: Vec<T>,
+    /// How many at the bottom no one has asked for in this period.
+    unused: usize,
+}
 
-impl<T> Default for Spares<T> {
-    fn default() -> Spares<T> {
-        Spares(Vec::new())
+impl<T, const MOST: usize> Default for Spares<T, MOST> {
+    fn default() -> Self {
+        Spares { values: Vec::new(), unused: 0 }
     }
 }
 
-impl<T> Spares<T> {
-    const MOST: usize = 256;
+impl<T, const MOST: usize> Spares<T, MOST> {
+    const PERIOD_TICKS: u64 = 128;
 
-    pub(crate) fn take(&mut self) -> Vec<T> {
-        self.0.pop().unwrap_or_default()
+    pub(crate) fn take(&mut self) -> Option<T> {
+        self.unused = self.unused.min(self.values.len().saturating_sub(1));
+        self.values.pop()
     }
 
-    pub(crate) fn put(&mut self, mut list: Vec<T>) {
-        if self.0.len() < Self::MOST && list.capacity() > 0 {
-            list.clear();
-            self.0.push(list);
+    pub(crate) fn put(&mut self, value: T) {
+        if self.values.len() < MOST {
+            self.values.push(value);
+        }
+    }
+
+    /// Call it every tick. Values that are made on one shard and end on another would pile up.
+    pub(crate) fn tidy(&mut self, tick: u64) {
+        if tick.is_multiple_of(Self::PERIOD_TICKS) {
+            self.values.drain(..self.unused);
+            self.unused = self.values.len();
         }
     }
 }
@@ -175,6 +187,18 @@ mod tests {
         drop(held);
         (0..1000).for_each(|_| drop(pool.lend(|_| {})));
         assert_eq!(pool.lent.len(), 2);
+    }
+
+    #[test]
+    fn spares_that_no_one_asks_for_are_dropped_and_the_rest_are_kept() {
+        let mut spares = Spares::<u8, 16>::default();
+        (0..10).for_each(|value| spares.put(value));
+        for tick in 1..1000 {
+            let taken = [spares.take(), spares.take()];
+            taken.into_iter().rev().for_each(|value| spares.put(value.unwrap()));
+            spares.tidy(tick);
+        }
+        assert_eq!(spares.values, [8, 9]);
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::body::flag;
 use super::store::Migrant;
 use super::{Action, Command, Outcome, Shard, Site};
 use crate::cells::{Ghost, Snapshot};
-use crate::handoff::Owner;
+use crate::handoff::{Owner, Spares};
 use crate::sync::Receiver;
 
 /// The convoys that one strip may have out to another. The first is acknowledged only after the
@@ -21,7 +21,6 @@ use crate::sync::Receiver;
 const CONVOYS_OUT: u64 = 2;
 /// The most entities in a tick from one strip to another, so that a seam's move is spread out.
 const CONVOY_SIZE: usize = 4096;
-const MOST_SPARES: usize = 8;
 /// The room that a spare convoy may keep, however few it carried.
 const USUAL_CONVOY: usize = 256;
 
@@ -67,8 +66,7 @@ pub(super) struct Border {
     early: Vec<Command>,
     /// Whether a spawn is among them, which waits for the last holder of its id to go.
     has_early_spawn: bool,
-    #[expect(clippy::vec_box, reason = "they travel boxed")]
-    spares: Vec<Box<Convoy>>,
+    spares: Spares<Box<Convoy>, 8>,
 }
 
 impl Border {
@@ -84,7 +82,7 @@ impl Border {
             outbox: Vec::new(),
             early: Vec::new(),
             has_early_spawn: false,
-            spares: Vec::new(),
+            spares: Spares::default(),
         }
     }
 
@@ -121,7 +119,7 @@ impl Border {
         let is_it =
             |it: &Outbound| (it.site.id, it.strip, it.convoy.from) == (site.id, strip, from);
         let index = self.outbox.iter().rposition(is_it).unwrap_or_else(|| {
-            let mut convoy = self.spares.pop().unwrap_or_default();
+            let mut convoy = self.spares.take().unwrap_or_default();
             convoy.from = from;
             convoy.heard.clear();
             self.outbox.push(Outbound { site: Arc::clone(site), strip, convoy });
@@ -166,8 +164,8 @@ impl Shard {
             }
             // One that a moving seam or a stall once filled would keep that size for good.
             let is_oversized = convoy.migrants.capacity() > 4 * aboard + USUAL_CONVOY;
-            if self.border.spares.len() < MOST_SPARES && !is_oversized {
-                self.border.spares.push(convoy);
+            if !is_oversized {
+                self.border.spares.put(convoy);
             }
         }
         if std::mem::take(&mut self.border.has_early_spawn) || has_adopted {
@@ -252,6 +250,7 @@ impl Shard {
             }
             !is_shown
         });
+        self.border.spares.tidy(self.now.tick);
         let promised = std::mem::take(&mut self.border.promised);
         self.gauges().migrations.add(promised as u64);
         for index in self.border.ghosts.len() - promised..self.border.ghosts.len() {

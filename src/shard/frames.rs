@@ -241,7 +241,7 @@ impl Shard {
             output.deliver(&batch, &env.outlets, &mut self.store.bodies);
             output.kept = env.outlets.get(OutletId::GAME.index()).is_none().then_some(batch);
         }
-        output.composer.end_tick();
+        output.composer.end_tick(self.now.tick);
     }
 
     /// The last tick's frames, if the game has no outlet for them.

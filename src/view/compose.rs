@@ -70,9 +70,8 @@ pub(crate) struct Composer {
     pub(super) band: Band,
     pub(super) lister: Lister,
     pub(super) mail: Mailbag,
-    pub(super) spares: Spares<Told>,
-    #[expect(clippy::vec_box, reason = "viewers hold them boxed")]
-    pub(super) spare_rests: Vec<Box<Rest>>,
+    pub(super) spares: Spares<Vec<Told>, 256>,
+    pub(super) spare_rests: Spares<Box<Rest>, 256>,
     /// Whether each strip has published exactly once since the last scene.
     pub(super) advanced: Vec<bool>,
     /// The snapshots' changes do not lead from the last scene to this one.
@@ -125,7 +124,9 @@ impl Composer {
         (self.doors_changed, self.last_sum, self.last_population) = (doors_changed, None, None);
     }
 
-    pub(crate) fn end_tick(&mut self) {
+    pub(crate) fn end_tick(&mut self, tick: u64) {
+        self.spares.tidy(tick);
+        self.spare_rests.tidy(tick);
         self.heard.clear();
     }
 

@@ -31,9 +31,8 @@ impl Composer {
         self.tell_mail(stage, me.seen, viewer);
         if viewer.held != Held::Listed
             && let Some(rest) = viewer.rest.take_if(|rest| rest.is_unused())
-            && self.spare_rests.len() < 256
         {
-            self.spare_rests.push(rest);
+            self.spare_rests.put(rest);
         }
         let is_plain = viewer.is_plain() && me.seen.profile().layers & 1 != 0;
         // Without pins, what it holds beyond its window is far-visible, and only this follows those.
@@ -183,14 +182,18 @@ impl Composer {
             viewer.held = Held::Window { block, sees: me.seen.profile().traits().sees };
             let extras = self.extras.iter().map(|&(_, told)| told);
             let short_list = std::mem::take(&mut viewer.rest().short_list);
-            self.spares.put(std::mem::replace(&mut viewer.told, short_list));
+            let mut long_list = std::mem::replace(&mut viewer.told, short_list);
+            if long_list.capacity() > 0 {
+                long_list.clear();
+                self.spares.put(long_list);
+            }
             viewer.told.extend(extras);
         }
     }
 
     fn lend_rest(&mut self, viewer: &mut Viewer) {
         if viewer.rest.is_none() {
-            viewer.rest = self.spare_rests.pop();
+            viewer.rest = self.spare_rests.take();
         }
     }
 
@@ -200,7 +203,8 @@ impl Composer {
         if held == Held::Listed {
             return;
         }
-        let mut short_list = std::mem::replace(&mut viewer.told, self.spares.take());
+        let mut short_list =
+            std::mem::replace(&mut viewer.told, self.spares.take().unwrap_or_default());
         viewer.told.append(&mut short_list);
         viewer.rest().short_list = short_list;
         if let Held::Window { block, sees } = held {
