@@ -108,7 +108,7 @@ impl Output {
                         (flag::LINKED, BlockFrame::Shared(span)) if pins.is_empty() => span,
                         (flag::LINKED, BlockFrame::Nothing) if pins.is_empty() => continue,
                         (flag::LINKED, BlockFrame::Shared(_) | BlockFrame::Nothing) => {
-                            composer.with_pins(stage, group, pins, batch)
+                            composer.with_pins(stage, pins, batch)
                         }
                         (flags, _) if flags & SERVED != flag::LINKED => continue,
                         _ => {
@@ -131,8 +131,7 @@ impl Output {
             }
             let frames =
                 RowLoad::SHARED_FRAME * players.len() as u64 + RowLoad::OWN_FRAME * own_frames;
-            let work =
-                frames + bytes / RowLoad::BYTES_PER_UNIT + std::mem::take(&mut composer.work);
+            let work = frames + bytes / RowLoad::BYTES_PER_UNIT + composer.take_work();
             site.count_work(row.index, work);
             all_bytes += bytes;
         }

@@ -5,6 +5,8 @@
 mod audit;
 mod client;
 mod game;
+#[cfg(all(test, not(loom)))]
+mod late_crowd;
 mod ledger;
 mod schedule;
 

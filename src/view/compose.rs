@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::comparison::Comparisons;
 use super::listed::Lister;
 use super::mail::Mailbag;
 use super::survey::Survey;
@@ -10,6 +11,7 @@ use super::window::{Band, Group, Look};
 use crate::cells::{Block, Member, Parts, Scene, Seen, Window, in_rows};
 use crate::geom::Pos;
 use crate::handoff::{Place, Spares};
+use crate::metrics::RowLoad;
 use crate::movement::{Ground, Speeds};
 use crate::wire::{Batch, Draft, Span};
 
@@ -64,10 +66,12 @@ pub(crate) enum BlockFrame {
 pub(crate) struct Composer {
     pub(super) draft: Draft,
     pub(super) block_draft: Draft,
+    block_moves: Range<usize>,
     pub(super) has_pins: bool,
     /// The moves of pinned entities outside their viewers' windows.
     pub(super) pin_moves: Vec<[u8; 8]>,
     pub(super) band: Band,
+    pub(super) comparisons: Comparisons,
     pub(super) lister: Lister,
     pub(super) mail: Mailbag,
     pub(super) spares: Spares<Vec<Told>, 256>,
@@ -83,6 +87,7 @@ pub(crate) struct Composer {
     /// The serials that newcomers' last shards had read, one run of them for each convoy.
     pub(super) heard: Vec<u64>,
     pub(super) row: i32,
+    is_row_sure: bool,
     /// The blocks of this row whose viewers cannot share a frame.
     pub(super) busy: Vec<Window>,
     pub(super) row_hazards: Vec<(Window, usize)>,
@@ -91,8 +96,8 @@ pub(crate) struct Composer {
     pub(super) last_sum: Option<(Window, u32, u32)>,
     pub(super) last_population: Option<(Window, usize)>,
     pub(super) extras: Vec<(Place, Told)>,
-    /// Work done beyond the shard's own count, in `RowLoad` units.
-    pub(crate) work: u64,
+    /// The entries of lists that were compared since the work was last taken.
+    pub(super) compared: usize,
 }
 
 impl Composer {
@@ -121,6 +126,7 @@ impl Composer {
         }
         self.mail.collect(stage, serial_before);
         self.lister.crowd.forget();
+        self.comparisons.forget();
         (self.doors_changed, self.last_sum, self.last_population) = (doors_changed, None, None);
     }
 
@@ -128,6 +134,13 @@ impl Composer {
         self.spares.tidy(tick);
         self.spare_rests.tidy(tick);
         self.heard.clear();
+    }
+
+    /// The work done since the last call, beyond the shard's own count, in `RowLoad` units.
+    pub(crate) fn take_work(&mut self) -> u64 {
+        let entries =
+            std::mem::take(&mut self.compared) + std::mem::take(&mut self.comparisons.looked_at);
+        RowLoad::COMPARISON * entries as u64
     }
 
     /// Returns the number of blocks with players in the row.
@@ -140,8 +153,9 @@ impl Composer {
         let radius = stage.now.grid.radius;
         self.row = row;
         self.band.fill(stage, &self.advanced, (row, players), batch);
+        self.is_row_sure = self.is_sure(stage, Block { col: 0, row }.window(radius));
         self.busy.clear();
-        if self.doors_changed || !self.is_sure(stage, Block { col: 0, row }.window(radius)) {
+        if self.doors_changed {
             self.busy.push(Window::EVERYWHERE);
         }
         self.row_hazards.clear();
@@ -185,9 +199,15 @@ impl Composer {
         }
         let window = stage.now.grid.window(block);
         self.block_draft.clear();
-        let look = Look { old: window, new: window, sees: 1, handle: 0 };
-        self.band.notices(stage, group, &look, &mut self.block_draft);
-        let moves = self.band.moves(window);
+        let moves = if self.is_row_sure {
+            let look = Look { old: window, new: window, sees: 1, handle: 0 };
+            self.band.notices(stage, group, &look, &mut self.block_draft);
+            self.band.moves(window)
+        } else {
+            let comparison = self.comparisons.of(stage, (window, 1), &mut self.lister.crowd, batch);
+            comparison.tell(stage, &mut self.block_draft)
+        };
+        self.block_moves = moves.clone();
         if self.block_draft.is_empty() && moves.is_empty() {
             return (group, BlockFrame::Nothing);
         }
@@ -198,16 +218,10 @@ impl Composer {
         (group, BlockFrame::Shared(write(&self.block_draft, stage, moves, batch)))
     }
 
-    /// The block's frame, with the moves of one player's far pins added.
+    /// The last block's frame, with the moves of one player's far pins added.
     #[inline]
-    pub(crate) fn with_pins(
-        &self,
-        stage: &Stage<'_>,
-        group: Group,
-        pins: PinMoves,
-        batch: &mut Batch,
-    ) -> Span {
-        let moves = self.band.moves(stage.now.grid.window(Block { col: group.col, row: self.row }));
+    pub(crate) fn with_pins(&self, stage: &Stage<'_>, pins: PinMoves, batch: &mut Batch) -> Span {
+        let moves = self.block_moves.clone();
         let (start, pins) = (batch.heads.len(), &self.pin_moves[pins.range()]);
         self.block_draft.write_head(stage.tick as u32, pins.len() + moves.len(), &mut batch.heads);
         pins.iter().for_each(|record| batch.heads.extend_from_slice(record));

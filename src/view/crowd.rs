@@ -21,7 +21,7 @@ pub(super) struct Candidate {
     pub(super) told: Told,
     pub(super) layers: u32,
     /// Its last move in the short form, or zeros if that has none.
-    pub(super) record: [u8; 8],
+    record: [u8; 8],
 }
 
 impl Candidate {
@@ -30,6 +30,15 @@ impl Candidate {
         let is_short = wire::is_short(motion.pos, motion);
         let record = if is_short { wire::short_move(profile.handle, motion) } else { [0; 8] };
         Candidate { told: Told::of(seen), layers: profile.layers, record }
+    }
+
+    /// The short move that brings a client up to date, if one is enough.
+    #[inline]
+    pub(super) fn step_from(&self, held: &Told) -> Option<[u8; 8]> {
+        let is_enough = !held.missed_more_than_steps(&self.told)
+            & wire::is_near(held.pos, self.told.pos)
+            & (self.record != [0; 8]);
+        is_enough.then_some(self.record)
     }
 }
 

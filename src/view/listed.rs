@@ -8,7 +8,7 @@ use super::viewer::{Limits, Rest, Told};
 use crate::cells::{Parts, Seen, Window};
 use crate::handoff::Place;
 use crate::limits;
-use crate::wire::{self, Draft};
+use crate::wire::Draft;
 
 /// With level of detail, the ticks between updates: within twice the distance of the close ones, and
 /// beyond. Powers of two.
@@ -248,11 +248,8 @@ fn catch_up(
     draft: &mut Draft,
 ) {
     let now = &crowd.all[index];
-    if !entry.missed_more_than_steps(&now.told)
-        & wire::is_near(entry.pos, now.told.pos)
-        & (now.record != [0; 8])
-    {
-        draft.encoded_move(now.record);
+    if let Some(record) = now.step_from(entry) {
+        draft.encoded_move(record);
         *entry = now.told;
     } else {
         entry.catch_up(stage.now.parts.at(crowd.places[index]), now.told, draft);

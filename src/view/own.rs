@@ -6,7 +6,6 @@ use super::compose::{Composer, Me, PinMoves, Stage, write};
 use super::viewer::{Held, Told, Viewer};
 use super::window::{self, Group, Look};
 use crate::cells::{Block, Eye, Grid, Parts, Scene, Seen};
-use crate::metrics::RowLoad;
 use crate::wire::{self, Batch, Draft, Span};
 
 impl Composer {
@@ -20,7 +19,8 @@ impl Composer {
     ) -> (Option<Span>, bool) {
         let block = Block { col: group.col, row: self.row };
         self.draft.clear();
-        let moves = self.by_window(stage, (group, block), me.seen, viewer).unwrap_or_else(|| {
+        let moves = self.by_window(stage, (group, block), (me.seen, viewer), batch);
+        let moves = moves.unwrap_or_else(|| {
             self.draft.clear();
             self.by_list(stage, block, me, viewer);
             0..0
@@ -128,15 +128,17 @@ impl Composer {
         &mut self,
         stage: &Stage<'_>,
         (group, block): (Group, Block),
-        me: Seen<'_>,
-        viewer: &mut Viewer,
+        (me, viewer): (Seen<'_>, &mut Viewer),
+        batch: &mut Batch,
     ) -> Option<Range<usize>> {
         let Held::Window { block: old_block, sees } = viewer.held else { return None };
         let (grid, profile) = (stage.now.grid, me.profile());
         let (old, new) = (grid.window(old_block), grid.window(block));
+        let is_sure = self.is_sure(stage, old) && self.is_sure(stage, new);
+        // A comparison is of one window, and takes the player for just another entity in it.
+        let can_compare = old_block == block && profile.layers & sees != 0;
         let applies = sees == profile.traits().sees
-            && self.is_sure(stage, old)
-            && self.is_sure(stage, new)
+            && (is_sure || can_compare)
             && self.fits_window(stage, block, me, viewer)
             && self.extras.len() == viewer.told.len()
             && self.extras.iter().zip(&viewer.told).all(|(now, held)| now.1.is_same_entity(held));
@@ -144,12 +146,19 @@ impl Composer {
             return None;
         }
         let look = Look { old, new, sees, handle: profile.handle };
-        if old_block == block {
+        let moves = if !is_sure {
+            let comparison = self.comparisons.of(stage, (new, sees), &mut self.lister.crowd, batch);
+            if comparison.has_come(me.place) {
+                return None;
+            }
+            comparison.tell(stage, &mut self.draft)
+        } else if old_block == block {
             self.band.notices(stage, group, &look, &mut self.draft);
+            self.band.moves(new)
         } else {
             self.band.notices_after_move(stage, &self.advanced, &look, &mut self.draft);
-        }
-        let moves = self.band.moves(new);
+            self.band.moves(new)
+        };
         let size = || self.draft.size() + Draft::MOVE_BYTES * (moves.len() + self.extras.len());
         if viewer.limits().bytes().is_some_and(|budget| size() > budget as usize) {
             return None;
@@ -174,7 +183,7 @@ impl Composer {
         rest.own.catch_up(me.seen, now, &mut self.draft);
         let around = (me.seen, &self.beacons[..]);
         viewer.owes = self.lister.diff(stage, around, (&mut viewer.told, rest), &mut self.draft);
-        self.work += RowLoad::COMPARISON * viewer.told.len() as u64;
+        self.compared += viewer.told.len();
         // A frame near its budget would only fail the fast way again.
         let has_room =
             viewer.limits().bytes().is_none_or(|it| 2 * self.draft.size() <= it as usize);
