@@ -21,7 +21,8 @@ pub struct Report {
 
 /// Three significant digits.
 fn figure(value: f64) -> String {
-    let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 5.0);
+    let decimals =
+        if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 5.0) };
     format!("{value:.*}", decimals as usize)
 }
 

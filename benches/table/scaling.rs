@@ -114,48 +114,47 @@ pub fn memory(report: &mut Report, workload: Workload) -> Outcome<()> {
 }
 
 /// In real time, on no more workers than cores, so that no shard is timed while another has its core.
+/// The crowd's arrival overruns a tick, so a world that does not recover goes on missing them.
 pub fn rebalance(report: &mut Report) -> Outcome<()> {
     const SHARDS: usize = 4;
-    const TICK: Duration = Duration::from_millis(25);
-    let world = World::builder()
-        .shards(SHARDS)
-        .threads(cores().clamp(2, SHARDS))
-        .tick(TICK)
-        .frames(true)
-        .real_time()?;
-    let mut crowd = Crowd::new(world, SHARDS, Walkers::gathered(Workload::CITY, 0.8))?;
-    for (when, settling_ticks, target) in [("before", 6, Target::None), ("after", 90, AtMost(1.3))]
-    {
-        let (mut times, mut bytes) = (vec![Vec::new(); SHARDS], vec![0.0; SHARDS]);
-        for tick in 0..settling_ticks + 15 {
-            let start = crowd.world().0.stats();
+    const SETTLING_TICKS: usize = 100;
+    const TICKS: usize = 100;
+    for (seams, target) in [("fixed", Target::None), ("moving", AtMost(1.3))] {
+        let world = World::builder().shards(SHARDS).threads(cores().clamp(2, SHARDS));
+        let world = world.rebalance(seams == "moving").frames(true).real_time()?;
+        let mut crowd = Crowd::new(world, SHARDS, Walkers::gathered(Workload::CITY, 0.8))?;
+        let mut samples = Vec::new();
+        for _ in 0..=SETTLING_TICKS + TICKS {
             crowd.plan();
             crowd.tick()?;
             // Ticks go by the clock, and a worker that is behind must not be given more.
-            let is_behind = |shard: &ShardStats| shard.queued > 0 || shard.ticks_behind > 0;
-            while crowd.world().0.stats().iter().any(is_behind) {
-                std::thread::sleep(TICK / 25);
+            while crowd.world().0.stats().iter().any(|shard| shard.queued > 0) {
+                std::thread::sleep(Duration::from_millis(1));
             }
-            if tick >= settling_ticks {
-                for (start, end) in start.iter().zip(crowd.world().0.stats()) {
-                    times[end.shard].push((end.busy_time - start.busy_time).as_secs_f64());
-                    bytes[end.shard] += (end.frame_bytes - start.frame_bytes) as f64;
-                }
-            }
+            samples.push(crowd.world().0.stats());
         }
-        for (what, work) in
-            [("time", times.into_iter().map(median).collect()), ("bytes sent", bytes)]
-        {
-            let (most, mean) = (
-                work.iter().copied().fold(0.0, f64::max),
-                work.iter().sum::<f64>() / SHARDS as f64,
-            );
-            report.value(
-                format_args!("{when}: the busiest shard's {what} over the mean"),
-                most / mean,
+        let samples = &samples[SETTLING_TICKS..];
+        let gain = |count: fn(&ShardStats) -> u64| {
+            std::array::from_fn(|it| (count(&samples[TICKS][it]) - count(&samples[0][it])) as f64)
+        };
+        let ms =
+            |shard: usize| samples.iter().map(move |it| it[shard].tick_time.as_secs_f64() * 1e3);
+        let times: [f64; SHARDS] = std::array::from_fn(|shard| median(ms(shard).collect()));
+        let most = |work: [f64; SHARDS]| work.into_iter().fold(0.0, f64::max);
+        let over_mean = |work| most(work) * SHARDS as f64 / work.iter().sum::<f64>();
+        let rows = [
+            ("the busiest shard's tick", most(times), "ms", Target::None),
+            ("its time over the mean", over_mean(times), "times", target),
+            (
+                "the most bytes sent over the mean",
+                over_mean(gain(|it| it.frame_bytes)),
                 "times",
                 target,
-            );
+            ),
+            ("the most ticks missed", most(gain(|it| it.missed_ticks)), "ticks", AtMost(0.0)),
+        ];
+        for (what, value, unit, target) in rows {
+            report.value(format_args!("{seams} seams: {what}"), value, unit, target);
         }
     }
     Ok(())
