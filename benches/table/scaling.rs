@@ -114,7 +114,7 @@ pub fn memory(report: &mut Report, workload: Workload) -> Outcome<()> {
 }
 
 /// In real time, on no more workers than cores, so that no shard is timed while another has its core.
-/// The crowd's arrival overruns a tick, so a world that does not recover goes on missing them.
+/// If the crowd's arrival makes shards miss ticks, a world that does not recover goes on missing them.
 pub fn rebalance(report: &mut Report) -> Outcome<()> {
     const SHARDS: usize = 4;
     const SETTLING_TICKS: usize = 100;
@@ -134,6 +134,7 @@ pub fn rebalance(report: &mut Report) -> Outcome<()> {
             samples.push(crowd.world().0.stats());
         }
         let samples = &samples[SETTLING_TICKS..];
+        let missed_at_first = samples[0].iter().map(|it| it.missed_ticks).max().unwrap_or(0);
         let gain = |count: fn(&ShardStats) -> u64| {
             std::array::from_fn(|it| (count(&samples[TICKS][it]) - count(&samples[0][it])) as f64)
         };
@@ -151,7 +152,8 @@ pub fn rebalance(report: &mut Report) -> Outcome<()> {
                 "times",
                 target,
             ),
-            ("the most ticks missed", most(gain(|it| it.missed_ticks)), "ticks", AtMost(0.0)),
+            ("ticks missed while settling", missed_at_first as f64, "ticks", Target::None),
+            ("ticks missed after that", most(gain(|it| it.missed_ticks)), "ticks", AtMost(0.0)),
         ];
         for (what, value, unit, target) in rows {
             report.value(format_args!("{seams} seams: {what}"), value, unit, target);

@@ -97,7 +97,12 @@ impl Output {
             players.iter().take(AHEAD).for_each(|it| prefetch(&bodies[it.slot() as usize]));
             let (mut start, mut bytes, mut own_frames) = (0, 0, 0);
             for index in 0..composer.begin_row(stage, (row.index, players), batch) {
-                let (group, shared) = composer.block(stage, index, batch);
+                let has_plain_viewer = |group: Group| {
+                    players[start..group.end as usize]
+                        .iter()
+                        .any(|it| is_plain(&bodies[it.slot() as usize]))
+                };
+                let (group, shared) = composer.block(stage, index, has_plain_viewer, batch);
                 let end = group.end as usize;
                 for at in std::mem::replace(&mut start, end)..end {
                     prefetch_players(state, bodies, &players[at..]);
@@ -160,7 +165,7 @@ impl Output {
                 bodies[near as usize].extra.iter().for_each(|extra| extra.viewer.prefetch());
             }
             let body = &mut bodies[slot as usize];
-            if body.flags & (SERVED | flag::OWN_FRAME) == flag::LINKED {
+            if is_plain(body) {
                 let me = Seen::new(state, strip, slot);
                 match self.composer.follow_pins(stage, me, &mut body.extra().viewer) {
                     Some(moves) => self.pin_moves[slot as usize] = moves,
@@ -169,6 +174,12 @@ impl Output {
             }
         }
     }
+}
+
+/// Whether it is sent frames, and its block's will do.
+#[inline]
+fn is_plain(body: &Body) -> bool {
+    body.flags & (SERVED | flag::OWN_FRAME) == flag::LINKED
 }
 
 /// The frame of a player for whom its block's will not do, and whether more is owed to it.

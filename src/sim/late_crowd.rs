@@ -1,73 +1,151 @@
-//! A crowd whose shard is late, on a schedule set by hand.
+//! Crowds whose shards are late, with the rules of sight that the simulation's game leaves out.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use crate::client::View;
-use crate::{Audience, Kind, Map, MapOptions, Pos, Spawn, World};
+use crate::runtime::Crank;
+use crate::shard::Shard;
+use crate::{
+    Audience, Entity, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos, Sight, Spawn, World,
+};
 
 const PLAYERS: usize = 20;
 /// The layers that each sees.
 const TEAMS: [u32; 3] = [1, 1 | 4, 1 | 8];
-const ABOVE: Pos = Pos::new(100, 700);
-const BELOW: Pos = Pos::new(100, 800);
+const SIDE: i32 = 384;
+
+/// Three shards, and players with the ids from 0, whose every frame has a checksum.
+struct Square {
+    world: World,
+    map: MapId,
+    crank: Crank,
+    shards: Vec<Box<Shard>>,
+    tick: u64,
+    entities: Vec<Entity>,
+    views: Vec<View>,
+}
+
+impl Square {
+    fn new(sight: Sight, mut place: impl FnMut() -> Pos) -> Square {
+        let (mut world, crank) = World::builder().checksum_every(1).by_hand().unwrap();
+        let ground = Map::new("square", SIDE as u32, SIDE as u32).unwrap();
+        let map = world.open_map(&ground, MapOptions::new().sight(sight).shards(3)).unwrap();
+        let (shards, views) =
+            (crank.take_shards().collect(), (0..PLAYERS).map(|_| View::new()).collect());
+        let mut square = Square { world, map, crank, shards, tick: 0, entities: Vec::new(), views };
+        for team in TEAMS.into_iter().cycle().take(PLAYERS) {
+            let player = square.spawn(Kind::Player, place());
+            square.world.set_layers(player, 1, team).unwrap();
+        }
+        square
+    }
+
+    fn spawn(&mut self, kind: Kind, pos: Pos) -> Entity {
+        let spawn = Spawn::new(self.entities.len() as u64, kind, self.map, pos);
+        self.entities.push(self.world.spawn(spawn).unwrap());
+        self.entities[self.entities.len() - 1]
+    }
+
+    /// One tick without the shards that are late. Returns where each frame has its moves.
+    fn run(&mut self, is_late: [bool; 3]) -> Vec<Range<*const u8>> {
+        self.tick += 1;
+        let on_time = self.shards.iter_mut().zip(is_late).filter(|it| !it.1);
+        let mut on_time = Vec::from_iter(on_time.map(|it| it.0));
+        for shard in &mut on_time {
+            shard.begin(self.crank.set_tick(self.tick));
+            shard.publish();
+        }
+        on_time.into_iter().for_each(|shard| shard.finish());
+        assert_eq!(self.world.tick().unwrap(), []);
+        let apply = |frame: crate::Frame<'_>| {
+            self.views[frame.player() as usize].apply(&frame.parts().concat()).unwrap();
+            frame.parts()[1].as_ptr_range()
+        };
+        self.world.frames().map(apply).collect()
+    }
+
+    fn assert_views_are_exact(&self) {
+        let query = self.world.query(self.map).unwrap();
+        for (view, &player) in self.views.iter().zip(&self.entities) {
+            let held = view.entities().chain(view.me()).map(|it| (it.id, it.pos, &it.state[..]));
+            let seen = query.view(player, Kinds::ALL).into_iter().chain(query.get(player));
+            let seen = seen.map(|it| (it.id(), it.pos(), query.state(it.entity()).unwrap()));
+            assert_eq!(HashSet::<_>::from_iter(held), HashSet::from_iter(seen));
+        }
+    }
+}
 
 /// With a frame of their own to work out, a crowd's players would make their shard late for good.
 #[test]
 fn a_crowd_that_missed_snapshots_is_told_all_of_it_and_still_shares_its_moves() {
+    let (above, below) = (Pos::new(100, 120), Pos::new(100, 140));
     for has_mail in [false, true] {
-        let (mut world, crank) = World::builder().checksum_every(1).by_hand().unwrap();
-        let ground = Map::new("square", 384, 4 * 384).unwrap();
-        let map = world.open_map(&ground, MapOptions::new().shards(2)).unwrap();
-        let mut shards = Vec::from_iter(crank.take_shards());
-        let (mut views, mut tick) = (Vec::from_iter((0..PLAYERS).map(|_| View::new())), 0);
-        // Runs the shards from `first` on, and returns where each frame has its moves.
-        let mut run = |world: &mut World, first: usize| {
-            tick += 1;
-            for shard in &mut shards[first..] {
-                shard.begin(crank.set_tick(tick));
-                shard.publish();
-            }
-            shards[first..].iter_mut().for_each(|shard| shard.finish());
-            assert_eq!(world.tick().unwrap(), []);
-            let apply = |frame: crate::Frame<'_>| {
-                views[frame.player() as usize].apply(&frame.parts().concat()).unwrap();
-                frame.parts()[1].as_ptr_range()
-            };
-            Vec::from_iter(world.frames().map(apply))
-        };
-        for id in 0..PLAYERS as u64 {
-            let player = world.spawn(Spawn::new(id, Kind::Player, map, ABOVE)).unwrap();
-            world.set_layers(player, 1, TEAMS[id as usize % TEAMS.len()]).unwrap();
-        }
-        let npc =
-            |world: &mut World, id| world.spawn(Spawn::new(id, Kind::Npc, map, BELOW)).unwrap();
-        let [walks, jumps, changes, hides, goes] =
-            [50, 51, 52, 53, 54].map(|id| npc(&mut world, id));
-        run(&mut world, 0);
+        let mut square = Square::new(Sight::new((64, 64), (1, 1)), || above);
+        let [walks, jumps, changes, hides, goes] = [0; 5].map(|_| square.spawn(Kind::Npc, below));
+        square.run([false; 3]);
 
-        world.place(walks, Pos::new(108, 800)).unwrap();
-        world.teleport(jumps, Pos::new(300, 1100)).unwrap();
-        world.set_state(changes, b"new").unwrap();
-        world.set_layers(hides, 2, 1).unwrap();
-        world.despawn(goes).unwrap();
-        run(&mut world, 1);
-        npc(&mut world, 55);
-        run(&mut world, 1);
+        square.world.place(walks, Pos::new(108, 140)).unwrap();
+        square.world.teleport(jumps, Pos::new(104, 140)).unwrap();
+        square.world.set_state(changes, b"new").unwrap();
+        square.world.set_layers(hides, 4, 1).unwrap();
+        square.world.despawn(goes).unwrap();
+        square.run([true, false, false]);
+        square.spawn(Kind::Npc, below);
+        square.run([true, false, false]);
         if has_mail {
-            world.send(Audience::Map(map), b"hello").unwrap();
+            square.world.send(Audience::Map(square.map), b"hello").unwrap();
         }
-        let moves = run(&mut world, 0);
+        let moves = square.run([false; 3]);
 
         assert!(moves.len() == PLAYERS && moves.iter().all(|it| !it.is_empty()));
         assert_eq!(HashSet::<_>::from_iter(moves).len(), TEAMS.len());
-        for view in &views {
-            let npcs = view.entities().filter(|it| it.kind == Kind::Npc);
-            let mut held = Vec::from_iter(npcs.map(|it| (it.id, it.pos.x, &it.state[..])));
-            held.sort_unstable();
+        square.assert_views_are_exact();
+        for update in square.views.iter().map(View::update) {
+            let mut teleports = update.moves.iter().filter(|it| it.mode == Mode::Teleport);
             assert_eq!(
-                held,
-                [(50, 108, &b""[..]), (51, 300, b""), (52, 100, b"new"), (55, 100, b"")]
+                (teleports.next().map(|it| it.id), teleports.next()),
+                (Some(jumps.id()), None)
             );
         }
+    }
+}
+
+#[test]
+fn margins_budgets_detail_and_far_sight_keep_views_exact_among_late_shards() {
+    for seed in 0..30 {
+        println!("seed {seed}");
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let sight = Sight::new((64, 64), (1, 1)).margin(rng.u32(..3) * 12);
+        let mut places =
+            Vec::from_iter((0..60).map(|_| Pos::new(rng.i32(0..160), rng.i32(0..SIDE))));
+        let mut first = places.iter().copied();
+        let mut square = Square::new(sight, || first.next().unwrap());
+        first.for_each(|pos| _ = square.spawn(Kind::Npc, pos));
+        for _ in 0..80 {
+            for _ in 0..10 {
+                let (index, world) = (rng.usize(..places.len()), &mut square.world);
+                let (anyone, player) =
+                    (square.entities[index], square.entities[rng.usize(..PLAYERS)]);
+                let mut near = |at: i32| (at + rng.i32(-20..=20)).clamp(0, SIDE - 1);
+                places[index] = Pos::new(near(places[index].x), near(places[index].y));
+                let is_on = rng.u8(..4) == 0;
+                match rng.u8(..24) {
+                    0 => world.set_budget(player, is_on.then_some(256)),
+                    1 => world.set_detail(player, is_on),
+                    2 => world.set_far_visible(anyone, is_on.then_some(3)),
+                    3 if anyone != player => world.pin(player, anyone, is_on),
+                    4 => world.set_layers(anyone, if is_on { 4 } else { 1 }, TEAMS[rng.usize(..3)]),
+                    5 => world.set_state(anyone, &[rng.u8(..)]),
+                    6 => world.teleport(anyone, places[index]),
+                    _ => world.place(anyone, places[index]),
+                }
+                .unwrap();
+            }
+            square.run([0; 3].map(|_| rng.u8(..3) == 0));
+        }
+        // Level of detail and budgets take their time.
+        (0..30).for_each(|_| _ = square.run([false; 3]));
+        square.assert_views_are_exact();
     }
 }

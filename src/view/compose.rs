@@ -188,6 +188,7 @@ impl Composer {
         &mut self,
         stage: &Stage<'_>,
         index: usize,
+        has_plain_viewer: impl FnOnce(Group) -> bool,
         batch: &mut Batch,
     ) -> (Group, BlockFrame) {
         let group = self.band.groups[index];
@@ -203,6 +204,8 @@ impl Composer {
             let look = Look { old: window, new: window, sees: 1, handle: 0 };
             self.band.notices(stage, group, &look, &mut self.block_draft);
             self.band.moves(window)
+        } else if !has_plain_viewer(group) {
+            return (group, BlockFrame::EachTheirOwn);
         } else {
             let comparison = self.comparisons.of(stage, (window, 1), &mut self.lister.crowd, batch);
             comparison.tell(stage, &mut self.block_draft)
