@@ -112,6 +112,25 @@ fn a_crowd_that_missed_snapshots_is_told_all_of_it_and_still_shares_its_moves() 
 }
 
 #[test]
+fn a_late_shard_tells_a_handles_new_holder_apart_and_shows_no_player_to_itself() {
+    let (above, below) = (Pos::new(100, 120), Pos::new(100, 140));
+    let mut square = Square::new(Sight::new((64, 64), (1, 1)), || above);
+    let (player, goes) = (square.entities[0], square.spawn(Kind::Npc, below));
+    square.world.set_layers(player, 2, 1).unwrap();
+    square.run([false; 3]);
+
+    square.world.despawn(goes).unwrap();
+    // A handle rests for a while.
+    assert!((0..500).any(|_| {
+        square.run([true, false, false]);
+        square.spawn(Kind::Npc, below).handle == goes.handle
+    }));
+    square.world.set_layers(player, 1, 1).unwrap();
+    square.run([false; 3]);
+    square.assert_views_are_exact();
+}
+
+#[test]
 fn margins_budgets_detail_and_far_sight_keep_views_exact_among_late_shards() {
     for seed in 0..30 {
         println!("seed {seed}");
