@@ -29,7 +29,7 @@ pub(super) struct Convoy {
     /// The strip and its count of convoys to this one; none from another map.
     from: Option<(usize, u64)>,
     migrants: Vec<Migrant>,
-    /// The tick of their last frames. A late shard must not follow those with one that is no later.
+    /// No frame of theirs is from a later tick. A late shard must not give them one that is no later.
     framed: u64,
     /// The serials of the snapshots that the migrants' last frames were made from.
     heard: Vec<u64>,
@@ -180,7 +180,8 @@ impl Shard {
             let owner = traveller.to.owner(strip);
             if self.env.routes.hand_over(handle, owner, traveller.commands.len()) {
                 let convoy = self.border.convoy(&traveller.to, strip, None);
-                convoy.framed = self.previous_tick;
+                // One that has only just come may have had frames in the ticks that this shard missed.
+                convoy.framed = self.previous_tick.max(self.now.tick.saturating_sub(1));
                 convoy.migrants.push(traveller.migrant);
                 convoy.commands.extend(traveller.commands);
                 self.gauges().migrations.add(1);

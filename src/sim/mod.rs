@@ -7,6 +7,8 @@ mod client;
 mod game;
 #[cfg(all(test, not(loom)))]
 mod late_crowd;
+#[cfg(all(test, not(loom)))]
+mod late_travel;
 mod ledger;
 mod schedule;
 
