@@ -181,7 +181,7 @@ impl Shard {
             if self.env.routes.hand_over(handle, owner, traveller.commands.len()) {
                 let convoy = self.border.convoy(&traveller.to, strip, None);
                 // One that has only just come may have had frames in the ticks that this shard missed.
-                convoy.framed = self.previous_tick.max(self.now.tick.saturating_sub(1));
+                convoy.framed = self.now.tick.saturating_sub(1);
                 convoy.migrants.push(traveller.migrant);
                 convoy.commands.extend(traveller.commands);
                 self.gauges().migrations.add(1);
