@@ -27,93 +27,63 @@
 //! # }
 //! ```
 
-#[cfg(feature = "net")]
-mod backend;
-#[cfg(feature = "cli")]
-mod bots;
-mod cells;
-#[cfg(feature = "cli")]
-mod cli;
+mod base;
 pub mod client;
-mod entity;
-mod error;
-mod event;
+mod engine;
+mod map;
+#[cfg(feature = "net")]
+mod net;
+mod sync;
+mod tools;
+mod wire;
+mod world;
+
+pub use base::entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
+pub use base::error::{Error, Result};
+pub use base::event::{Event, HazardId};
+pub use base::geom::{Dir, Pos, Rect, Tile};
+pub use base::shape::Shape;
+pub use engine::cells::{Eye, Sight};
+pub use engine::movement::Hazard;
+pub use engine::npc::{Behaviour, Mind, Monster};
+pub use engine::shard::Spawn;
+pub use engine::view::Found;
+pub use map::{Map, MapError, MapLoader, Portal, Region, SpawnArea, TilePath};
+#[cfg(feature = "admin")]
+pub use net::admin::{Admin, AdminBuilder};
+#[cfg(feature = "net")]
+pub use net::backend::{Backend, BackendBuilder};
+#[cfg(feature = "tls")]
+pub use net::server::Tls;
+#[cfg(feature = "net")]
+pub use net::server::{Server, ServerBuilder, ServerLimits, ServerStats};
+#[cfg(feature = "net")]
+pub use net::session::TokenKey;
 #[cfg(all(fuzzing, feature = "net"))]
 #[doc(hidden)]
-pub mod fuzzing;
-mod geom;
-mod handoff;
-mod limits;
-mod map;
-mod metrics;
-mod movement;
-mod npc;
-mod prefetch;
+pub use tools::fuzzing;
 #[cfg(loom)]
 #[doc(hidden)]
-pub mod probe;
-mod record;
-#[cfg(feature = "cli")]
-mod replay;
-mod runtime;
-#[cfg(feature = "net")]
-mod server;
-#[cfg(feature = "net")]
-mod session;
-mod shape;
-mod shard;
-#[cfg(feature = "cli")]
-mod sim;
-#[cfg(feature = "cli")]
-mod stress;
-mod sync;
-mod view;
-#[cfg(feature = "admin")]
-mod viewer;
-mod wire;
-#[cfg(feature = "cli")]
-mod workload;
-
-#[cfg(feature = "net")]
-pub use backend::{Backend, BackendBuilder};
-pub use cells::{Eye, Sight};
-pub use entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
-pub use error::{Error, Result};
-pub use event::{Event, HazardId};
-pub use geom::{Dir, Pos, Rect, Tile};
-pub use map::{Map, MapError, MapLoader, Portal, Region, SpawnArea, TilePath};
-pub use movement::Hazard;
-pub use npc::{Behaviour, Mind, Monster};
-pub use record::Recording;
-pub use runtime::{Audience, MapOptions, Query, ShardStats, World, WorldBuilder};
-#[cfg(feature = "tls")]
-pub use server::Tls;
-#[cfg(feature = "net")]
-pub use server::{Server, ServerBuilder, ServerLimits, ServerStats};
-#[cfg(feature = "net")]
-pub use session::TokenKey;
-pub use shape::Shape;
-pub use shard::Spawn;
-pub use view::Found;
-#[cfg(feature = "admin")]
-pub use viewer::{Admin, AdminBuilder};
+pub use tools::probe;
 pub use wire::Frame;
+pub use world::record::Recording;
+pub use world::{Audience, MapOptions, Query, ShardStats, World, WorldBuilder};
 
 /// For this package's own command, tests and benchmarks. It is no part of the API, and changes freely.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::backend::answer_batch;
-    pub use crate::cli::main;
+    pub use crate::net::backend::answer_batch;
+    pub use crate::tools::cli::main;
 
     pub mod bots {
-        pub use crate::bots::*;
+        pub use crate::tools::bots::*;
     }
     pub mod replay {
-        pub use crate::replay::*;
+        pub use crate::tools::replay::*;
     }
     pub mod workload {
-        pub use crate::workload::*;
+        pub use crate::tools::workload::*;
     }
 }
 

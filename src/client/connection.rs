@@ -10,8 +10,8 @@ use flatbuffers::FlatBufferBuilder;
 
 use super::update::{Close, Update};
 use super::view::View;
-use crate::entity::Step;
-use crate::limits;
+use crate::base::entity::Step;
+use crate::base::limits;
 use crate::wire::VERSION;
 use crate::wire::framing::Splitter;
 use crate::wire::request::Request;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::violation::Violation;
-use crate::entity::{Face, Kind, Mode, Reason};
-use crate::geom::{Dir, Pos, Rect, Tile};
+use crate::base::entity::{Face, Kind, Mode, Reason};
+use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::wire::control::CloseCode;
 
 /// What one frame changed. Entities are named by the game's ids; look them up in the view.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::apply::apply;
 use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
 use super::violation::Violation;
-use crate::geom::Tile;
+use crate::base::geom::Tile;
 use crate::wire::checksum_term;
 
 /// One player's picture of the world. It checks every frame against every rule that a client can.

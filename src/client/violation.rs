@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::entity::coded;
+use crate::base::entity::coded;
 
 coded! {
     /// A rule that every frame keeps.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::geom::{Pos, Rect, Tile};
+use crate::base::geom::{Pos, Rect, Tile};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Area {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{DEFAULT_TILE, Map, Portal, Region, SpawnArea};
-use crate::error::Result;
-use crate::geom::{Pos, Rect, Tile};
+use crate::base::error::Result;
+use crate::base::geom::{Pos, Rect, Tile};
 
 const TILE: i32 = DEFAULT_TILE.0 as i32;
 const RESPAWN: Duration = Duration::from_secs(20);

@@ -1,7 +1,7 @@
 //! The jumps of jump point search: how far a path can run before it may have to turn.
 
 use super::Terrain;
-use crate::geom::Tile;
+use crate::base::geom::Tile;
 
 /// A straight jump ends after this many words even if it met nothing. Without that, one search
 /// on open ground would sweep the whole map however near its goal is.

@@ -18,9 +18,9 @@ pub use self::path::TilePath;
 pub(crate) use self::path::{Pathfinder, Search};
 pub use self::places::{Portal, Region, SpawnArea};
 pub(crate) use self::terrain::Terrain;
-use crate::error::{Error, Result, within_limit};
-use crate::geom::{Pos, Tile};
-use crate::limits;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Pos, Tile};
+use crate::base::limits;
 
 const DEFAULT_TILE: (u32, u32) = (32, 32);
 

@@ -10,7 +10,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use super::Terrain;
 use super::jump::{Heading, Jumper, ahead, heading};
-use crate::geom::{Dir, Tile};
+use crate::base::geom::{Dir, Tile};
 
 // Whole costs make ties exact. Their ratio is √2 to 18 digits.
 const STRAIGHT: u64 = 543_339_720;

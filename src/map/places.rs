@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::area::Area;
-use crate::error::{Error, Result, within_limit};
-use crate::geom::{Pos, Rect, Tile};
-use crate::limits;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::limits;
 
 pub(super) fn check_name(name: &str) -> Result<()> {
     within_limit("a name's length in bytes", name.len(), limits::NAME_BYTES)

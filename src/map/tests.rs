@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use super::{Area, Map, Pathfinder, Search, Terrain};
-use crate::geom::{Pos, Rect, Tile};
-use crate::limits::MAP_SIDE;
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::limits::MAP_SIDE;
 
 fn littered(rng: &mut Rng) -> Terrain {
     let tile_size = (rng.u32(1..12), rng.u32(1..12));

@@ -1,32 +1,19 @@
-//! The one place that switches to loom. Whatever threads share on the tick path comes from here.
+//! All that threads share, and so all that loom models.
 
-#[cfg(loom)]
-mod channel;
-#[cfg(loom)]
-pub(crate) mod epoch;
+mod alarm;
+mod cell;
+mod crew;
+mod occupancy;
+mod pool;
+pub(crate) mod primitives;
+mod routes;
+mod versions;
 
-#[cfg(loom)]
-pub(crate) use {
-    channel::{Receiver, Sender, TrySendError, bounded},
-    epoch::{Guard, follow, pin},
-    loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering, fence},
-    loom::thread::{Thread, current},
-};
-#[cfg(not(loom))]
-pub(crate) use {
-    crossbeam_channel::{Receiver, Sender, TrySendError, bounded},
-    crossbeam_epoch::{Guard, pin},
-    std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering, fence},
-    std::thread::{Thread, current, park_timeout},
-};
-
-/// Marks where a pointer out of a snapshot cell is followed, so that a model can watch.
-#[cfg(not(loom))]
-#[inline]
-pub(crate) fn follow<T>(_: *const T) {}
-
-/// No time passes in a model, so a wake-up that is lost shows as a deadlock.
-#[cfg(loom)]
-pub(crate) fn park_timeout(_: std::time::Duration) {
-    loom::thread::park();
-}
+pub(crate) use alarm::Alarm;
+pub(crate) use cell::{SnapshotCell, reclaim};
+pub(crate) use crew::Crew;
+pub(crate) use occupancy::Occupancy;
+pub(crate) use pool::{Buffer, Pool, Spares};
+pub(crate) use routes::{Owner, Place, Routes};
+pub(crate) use triomphe::Arc as Shared;
+pub(crate) use versions::Versions;

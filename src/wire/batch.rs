@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::handoff::Buffer;
+use crate::sync::Buffer;
 
 /// Where a frame's two parts are. Players in one block often share both.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "net")]
 use super::generated::frame as schema;
-use crate::entity::coded;
+use crate::base::entity::coded;
 
 coded! {
     /// Why the server closed a connection.

@@ -5,9 +5,9 @@
 use flatbuffers::FlatBufferBuilder;
 
 use super::generated::frame::{Enter, EnterArgs};
-use crate::cells::{Motion, Profile};
-use crate::entity::{Mode, Reason};
-use crate::geom::{Pos, Rect, Tile};
+use crate::base::entity::{Mode, Reason};
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::motion::Motion;
 
 /// Lays 32-bit words out as a wire struct of `N` bytes.
 #[inline]
@@ -164,13 +164,12 @@ impl Draft {
     }
 
     #[inline]
-    pub(crate) fn appear(&mut self, profile: &Profile, motion: &Motion) {
-        let state = profile.state();
-        let (id, Pos { x, y }) = (profile.id, motion.pos);
+    pub(crate) fn appear(&mut self, (id, handle, state): (u64, u32, &[u8]), motion: &Motion) {
+        let Pos { x, y } = motion.pos;
         let rest = u32::from(motion.kind_code())
             | u32::from(motion.dir_code()) << 8
             | (state.len() as u32) << 16;
-        let fields = [id as u32, (id >> 32) as u32, profile.handle, x as u32, y as u32, rest];
+        let fields = [id as u32, (id >> 32) as u32, handle, x as u32, y as u32, rest];
         self.appear.push(words(fields));
         if !state.is_empty() {
             self.rare().appear_bytes.extend_from_slice(state);
@@ -193,10 +192,10 @@ impl Draft {
         self.rare().long_moves.push(words([handle, motion.pos.x as u32, motion.pos.y as u32, how]));
     }
 
-    pub(crate) fn state(&mut self, profile: &Profile) {
+    pub(crate) fn state(&mut self, handle: u32, state: &[u8]) {
         let rare = self.rare();
-        rare.states.push(words([profile.handle, profile.state().len() as u32]));
-        rare.state_bytes.extend_from_slice(profile.state());
+        rare.states.push(words([handle, state.len() as u32]));
+        rare.state_bytes.extend_from_slice(state);
     }
 
     pub(crate) fn message(&mut self, about: u32, bytes: &[u8]) {

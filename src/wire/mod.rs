@@ -11,7 +11,7 @@ pub(crate) mod request;
 pub use self::batch::Frame;
 pub(crate) use self::batch::{Batch, Span};
 pub(crate) use self::draft::{Draft, is_near, is_short, short_move};
-use crate::geom::Pos;
+use crate::base::geom::Pos;
 
 /// The protocol version that a hello must name.
 #[cfg(feature = "net")]

@@ -4,9 +4,9 @@ use flatbuffers::FlatBufferBuilder;
 
 use super::framing::{BadMessage, verified};
 use super::generated::{client as schema, frame};
-use crate::entity::{Face, Mode, Step};
-use crate::geom::{Dir, Pos};
-use crate::limits;
+use crate::base::entity::{Face, Mode, Step};
+use crate::base::geom::{Dir, Pos};
+use crate::base::limits;
 
 /// The longest request: a game message and the tables around it.
 pub(crate) const REQUEST_BYTES: usize = limits::MESSAGE_BYTES + 256;

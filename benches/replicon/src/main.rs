@@ -18,7 +18,7 @@ use bevy_replicon::shared::replication::registry::ReplicationRegistry;
 use serde::{Deserialize, Serialize};
 
 #[allow(dead_code)]
-#[path = "../../../src/workload/walk.rs"]
+#[path = "../../../src/tools/workload/walk.rs"]
 mod walk;
 use walk::{Walkers, Workload, in_view, median};
 

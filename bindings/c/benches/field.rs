@@ -2,7 +2,7 @@
 //! take the moves, run the tick and copy every frame. It fails if C takes over 10% longer.
 
 #[allow(dead_code)]
-#[path = "../../../src/workload/walk.rs"]
+#[path = "../../../src/tools/workload/walk.rs"]
 mod walk;
 
 use std::hint::black_box;

@@ -1,4 +1,4 @@
-// What the admin listener tells the page. src/viewer has the other side.
+// What the admin listener tells the page. src/net/admin has the other side.
 
 import type { Pair } from "../src/index.js";
 import type { Box } from "../play/terrain.js";

@@ -25,11 +25,11 @@ for (const [name, credit] of Object.entries(CREDITS)) {
     .replace("<html", `${notice}\n<html`)
     .replace("/* bundle */", () => `\n${script}`);
 
-  const target = new URL(`../../src/viewer/${name}.html`, root);
+  const target = new URL(`../../src/net/admin/${name}.html`, root);
   if (!process.argv.includes("--check")) {
     writeFileSync(target, page);
   } else if (readFileSync(target, "utf8") !== page) {
-    console.error(`src/viewer/${name}.html is out of date; run \`npm run build\` in bindings/typescript`);
+    console.error(`src/net/admin/${name}.html is out of date; run \`npm run build\` in bindings/typescript`);
     process.exitCode = 1;
   }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nearcast::client::View;
-use nearcast::probe::{self, Crank, Shard};
+use nearcast::probe::{self, ManualDriver, Shard};
 use nearcast::{Entity, Kind, Kinds, Map, MapId, MapOptions, Pos, Sight, Spawn, World};
 
 use super::{explore, spawn};
@@ -31,7 +31,7 @@ pub struct Table {
     pub map: MapId,
     pub shards: Vec<Shard>,
     pub tick: u64,
-    crank: Crank,
+    manual: ManualDriver,
     clients: BTreeMap<u64, Client>,
 }
 
@@ -55,12 +55,19 @@ pub fn model(strips: u32, preemptions: usize, model: fn(&mut Table)) {
 
 impl Table {
     fn new(strips: u32) -> Table {
-        let (mut world, crank) = probe::world_by_hand().unwrap();
+        let (mut world, manual) = probe::world_by_hand().unwrap();
         let sight = Sight::new((BLOCK, BLOCK), (0, 1));
         let options = MapOptions::new().sight(sight).shards(strips as usize).queue(4);
         let map = Map::new("table", BLOCK, 2 * strips * BLOCK).unwrap();
         let map = world.open_map(&map, options).unwrap();
-        Table { world, map, shards: crank.take_shards(), tick: 0, crank, clients: BTreeMap::new() }
+        Table {
+            world,
+            map,
+            shards: manual.take_shards(),
+            tick: 0,
+            manual,
+            clients: BTreeMap::new(),
+        }
     }
 
     /// Spawns them with ids from 1, and forgets what their clients are told at first.
@@ -95,7 +102,7 @@ impl Table {
     /// One tick with every shard on time.
     pub fn step(&mut self) {
         self.tick += 1;
-        self.crank.set_tick(self.tick);
+        self.manual.set_tick(self.tick);
         for shard in &mut self.shards {
             shard.begin(self.tick);
             shard.publish();

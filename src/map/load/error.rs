@@ -49,8 +49,8 @@ impl Fault {
     }
 }
 
-impl From<crate::error::Error> for Fault {
-    fn from(error: crate::error::Error) -> Fault {
+impl From<crate::base::error::Error> for Fault {
+    fn from(error: crate::base::error::Error) -> Fault {
         Fault::new(error)
     }
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 pub use self::error::MapError;
 use self::error::{Fault, Parsed};
 use super::Map;
-use crate::limits;
+use crate::base::limits;
 
 /// Reads maps, with a choice of what counts as a wall in Tiled ones. Made by [`Map::loader`].
 #[derive(Clone, Debug)]

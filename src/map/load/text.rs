@@ -6,8 +6,8 @@ use std::io::Read;
 use std::path::Path;
 
 use super::error::{Fault, Parsed};
-use crate::error::within_limit;
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::limits;
 
 fn check_size(bytes: u64) -> Parsed<()> {
     let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);

@@ -1,7 +1,7 @@
 //! Straight lines over the terrain. A line runs between pixel centres, in exact integers.
 
 use super::Terrain;
-use crate::geom::{Pos, Tile};
+use crate::base::geom::{Pos, Tile};
 
 /// The tiles that a line touches after its first.
 struct Crossings {

@@ -13,9 +13,9 @@ use std::sync::Arc;
 use self::chunk::{Chunk, SIDE};
 use self::islands::Islands;
 use super::area::tile_of;
-use crate::error::{Error, Result, within_limit};
-use crate::geom::{Pos, Rect, Tile};
-use crate::limits;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::limits;
 
 /// One row of chunks; none at all while the whole row is open.
 #[derive(Clone, Default)]

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::{json, xml};
-use crate::error::within_limit;
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::limits;
 use crate::map::load::error::{Fault, Parsed};
 use crate::map::load::text;
 

@@ -6,8 +6,8 @@ use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, SeqAccess, Visit
 use serde::{Deserialize, Deserializer};
 
 use super::model::{Data, Properties, TileNotes, Tiles};
-use crate::error::within_limit;
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::limits;
 use crate::map::load::error::{Fault, Parsed};
 
 pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Parsed<T> {

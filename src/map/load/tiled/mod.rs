@@ -23,9 +23,9 @@ use self::walls::{Doubts, Patch, Walls};
 use super::error::{Fault, Parsed, quoted};
 use super::text::line_at;
 use super::{MapLoader, open_ground};
-use crate::error::within_limit;
-use crate::geom::{Rect, Tile};
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::geom::{Rect, Tile};
+use crate::base::limits;
 use crate::map::{Area, Map};
 
 const MOST_WARNINGS: usize = 100;

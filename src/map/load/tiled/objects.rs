@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::model::{Object, Point, TileNotes, number, truth};
-use crate::error::within_limit;
-use crate::geom::{Pos, Rect, Tile};
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::limits;
 use crate::map::load::error::{Fault, Parsed};
 use crate::map::{Area, Portal, Region, SpawnArea};
 

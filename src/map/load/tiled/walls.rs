@@ -3,9 +3,9 @@
 use super::gids;
 use super::model::{Data, Layer};
 use super::tilesets::{Meaning, Tilesets};
-use crate::error::within_limit;
-use crate::geom::{Pos, Tile};
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::geom::{Pos, Tile};
+use crate::base::limits;
 use crate::map::load::error::{Fault, Parsed};
 use crate::map::{Area, Terrain};
 

@@ -8,8 +8,8 @@ use super::model::{
     self, Chunk, Data, Document, Layer, Object, Point, Properties, Template, TileNotes, Tiles,
     Tileset,
 };
-use crate::error::within_limit;
-use crate::limits;
+use crate::base::error::within_limit;
+use crate::base::limits;
 use crate::map::load::error::{Fault, Parsed, quoted};
 use crate::map::load::text::line_at;
 

@@ -1,0 +1,172 @@
+//! What the world tells the game.
+
+use std::sync::Arc;
+
+use crate::base::entity::{Entity, MapId, Mode, Reason};
+use crate::base::error::Error;
+use crate::base::geom::Pos;
+
+/// A hazard that was added to a map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct HazardId(pub(crate) u64);
+
+impl HazardId {
+    /// The number by which clients know it.
+    pub fn get(self) -> u64 {
+        self.0
+    }
+}
+
+/// Something that happened in a tick. The events of one entity come in the order of their causes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A client took control of a player.
+    #[non_exhaustive]
+    Joined {
+        /// The player.
+        entity: Entity,
+    },
+    /// A player's connection ended.
+    #[non_exhaustive]
+    Left {
+        /// The player.
+        entity: Entity,
+    },
+    /// The server despawned a player that had no client: a guest at once, any other after the grace
+    /// period. Its id has been free for about a tick.
+    #[non_exhaustive]
+    Expired {
+        /// The player, which no query finds any more.
+        entity: Entity,
+        /// The map that it was on.
+        map: MapId,
+        /// Where it stood.
+        pos: Pos,
+    },
+    /// An entity moved by a step, a behaviour, a path or a knock-back. The game's own `place` and
+    /// `teleport` are not echoed.
+    #[non_exhaustive]
+    Moved {
+        /// Who moved.
+        entity: Entity,
+        /// Where it was.
+        from: Pos,
+        /// Where it is.
+        to: Pos,
+        /// How it got there.
+        mode: Mode,
+    },
+    /// A step was refused.
+    #[non_exhaustive]
+    Corrected {
+        /// Whose step it was.
+        entity: Entity,
+        /// Where the entity stays.
+        pos: Pos,
+        /// Why.
+        reason: Reason,
+    },
+    /// A client sent bytes to the game.
+    #[non_exhaustive]
+    Message {
+        /// The client's player.
+        entity: Entity,
+        /// What it sent.
+        bytes: Vec<u8>,
+    },
+    /// An actor came into a region.
+    #[non_exhaustive]
+    RegionEnter {
+        /// The actor.
+        entity: Entity,
+        /// The region's name.
+        name: Arc<str>,
+    },
+    /// An actor is no longer in a region.
+    #[non_exhaustive]
+    RegionLeave {
+        /// The actor.
+        entity: Entity,
+        /// The region's name.
+        name: Arc<str>,
+    },
+    /// A player entered a safe zone, to which `World::recall` now sends it.
+    #[non_exhaustive]
+    SafeZoneBound {
+        /// The player.
+        entity: Entity,
+        /// The zone's name.
+        name: Arc<str>,
+    },
+    /// An actor touched a hazard.
+    #[non_exhaustive]
+    HazardHit {
+        /// The actor.
+        entity: Entity,
+        /// Which hazard.
+        hazard: HazardId,
+        /// The hazard's name.
+        name: Arc<str>,
+        /// The id of the hazard's owner.
+        owner: Option<u64>,
+    },
+    /// A player walked into a portal.
+    #[non_exhaustive]
+    Portal {
+        /// The player.
+        entity: Entity,
+        /// The map that it left.
+        from: MapId,
+        /// The map that it goes to.
+        to: MapId,
+    },
+    /// An entity came into the view of one that watches.
+    #[non_exhaustive]
+    ViewEnter {
+        /// Who watches.
+        viewer: Entity,
+        /// Whom it sees now.
+        entity: Entity,
+    },
+    /// An entity left the view of one that watches.
+    #[non_exhaustive]
+    ViewLeave {
+        /// Who watches.
+        viewer: Entity,
+        /// Whom it no longer sees.
+        entity: Entity,
+    },
+    /// An entity reached the target of `World::walk_to`.
+    #[non_exhaustive]
+    Arrived {
+        /// The walker.
+        entity: Entity,
+    },
+    /// A killed entity is back at its home.
+    #[non_exhaustive]
+    Respawned {
+        /// Who is back.
+        entity: Entity,
+    },
+    /// A command was refused after its call had returned.
+    #[non_exhaustive]
+    Refused {
+        /// The entity that the command named.
+        entity: Entity,
+        /// Why.
+        error: Error,
+        /// What `World::set_tag` had set when the command was given.
+        tag: u64,
+    },
+}
+
+/// What these count as against a limit on unread events: one each, and one more for every 64 bytes of
+/// a message, so that the limit bounds memory.
+pub(crate) fn weight(events: &[Event]) -> usize {
+    let extra = |event: &Event| match event {
+        Event::Message { bytes, .. } => bytes.len() / 64,
+        _ => 0,
+    };
+    events.len() + events.iter().map(extra).sum::<usize>()
+}

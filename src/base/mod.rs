@@ -1,0 +1,10 @@
+//! The words and numbers that every layer shares.
+
+pub(crate) mod entity;
+pub(crate) mod error;
+pub(crate) mod event;
+pub(crate) mod geom;
+pub(crate) mod limits;
+pub(crate) mod motion;
+pub(crate) mod prefetch;
+pub(crate) mod shape;

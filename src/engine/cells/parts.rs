@@ -1,0 +1,176 @@
+//! Reading a map's entities across its shards, each exactly once.
+
+use super::{Block, Grid, Member, Motion, Presence, Profile, State, Window};
+use crate::base::entity::Entity;
+use crate::base::prefetch::prefetch;
+use crate::sync::{Place, Routes};
+
+/// How many slots a search lists before it looks at them, so that their loads overlap.
+const RUN: usize = 64;
+const ROWS: usize = 6;
+
+/// An entity in one of the parts.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen<'a> {
+    pub(crate) place: Place,
+    pub(crate) motion: &'a Motion,
+    state: &'a State,
+}
+
+impl<'a> Seen<'a> {
+    #[inline]
+    pub(crate) fn new(state: &'a State, strip: usize, slot: u32) -> Seen<'a> {
+        Seen { place: Place::new(strip, slot), motion: state.motions.at(slot), state }
+    }
+
+    #[inline]
+    pub(crate) fn profile(&self) -> &'a Profile {
+        self.state.profiles.at(self.place.slot())
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_profile(&self) {
+        prefetch(self.profile());
+    }
+}
+
+/// The states of a map's shards: published ones, or live ones between two stepped ticks.
+pub(crate) trait Parts {
+    fn count(&self) -> usize;
+
+    fn state(&self, strip: usize) -> &State;
+
+    /// Ghosts that count, because their new owner does not show them yet.
+    fn in_transit(&self) -> &[Place] {
+        &[]
+    }
+
+    /// Listed entities that do not count, because their new owner shows them already. Sorted.
+    fn superseded(&self) -> &[Place] {
+        &[]
+    }
+
+    #[inline]
+    fn at(&self, place: Place) -> Seen<'_> {
+        Seen::new(self.state(place.strip()), place.strip(), place.slot())
+    }
+
+    #[inline]
+    fn counts(&self, seen: Seen<'_>) -> bool {
+        match seen.motion.presence() {
+            Presence::Listed => self.superseded().binary_search(&seen.place).is_err(),
+            Presence::Stray => true,
+            Presence::Ghost => self.in_transit().contains(&seen.place),
+            Presence::Absent => false,
+        }
+    }
+
+    #[inline]
+    fn for_each_in<'a>(&'a self, grid: &Grid, window: Window, visit: impl FnMut(Seen<'a>)) {
+        self.for_each_where(grid, window, |_| true, visit);
+    }
+
+    /// Visits those in `window` that pass `test`, which should have no branch.
+    #[inline]
+    fn for_each_where<'a>(
+        &'a self,
+        grid: &Grid,
+        window: Window,
+        test: impl Fn(&Motion) -> bool,
+        mut visit: impl FnMut(Seen<'a>),
+    ) {
+        let superseded = self.superseded();
+        let mut sift = |strip: usize, slots: &mut [u32]| {
+            let (state, mut kept) = (self.state(strip), 0);
+            for index in 0..slots.len() {
+                let motion = state.motions.at(slots[index]);
+                slots[kept] = slots[index];
+                kept += usize::from((motion.presence() == Presence::Listed) & test(motion));
+            }
+            let passed = slots[..kept].iter().map(|&slot| Seen::new(state, strip, slot));
+            passed.clone().for_each(|seen| seen.prefetch_profile());
+            passed.filter(|&seen| superseded.is_empty() || self.counts(seen)).for_each(&mut visit);
+        };
+        let mut slots = [0; RUN];
+        for strip in 0..self.count() {
+            let mut count = 0;
+            let state = self.state(strip);
+            for rows in state.rows_between(window.top, window.bottom).chunks(ROWS) {
+                // All the searches first: they have no branch to mispredict, so they overlap.
+                let mut starts: [&[Member]; ROWS] = [&[]; ROWS];
+                for (start, row) in starts.iter_mut().zip(rows) {
+                    *start = row.cells.from(window.left);
+                }
+                for members in &starts[..rows.len()] {
+                    for member in members.iter().take_while(|it| it.col() <= window.right) {
+                        if count == RUN {
+                            sift(strip, &mut slots);
+                            count = 0;
+                        }
+                        prefetch(state.motions.at(member.slot()));
+                        slots[count] = member.slot();
+                        count += 1;
+                    }
+                }
+            }
+            if count > 0 {
+                sift(strip, &mut slots[..count]);
+            }
+        }
+        let strays = (0..self.count()).flat_map(|strip| {
+            self.state(strip).strays.iter().map(move |&slot| Place::new(strip, slot))
+        });
+        strays.chain(self.in_transit().iter().copied()).for_each(|place| {
+            let seen = self.at(place);
+            if seen.motion.presence() != Presence::Absent
+                && test(seen.motion)
+                && window.contains(grid.block_of(seen.motion))
+            {
+                visit(seen);
+            }
+        });
+    }
+
+    /// Visits each far-visible entity, with the blocks that it is seen from.
+    fn for_each_beacon<'a>(&'a self, grid: &Grid, mut visit: impl FnMut(Seen<'a>, Window)) {
+        for strip in 0..self.count() {
+            for &slot in &self.state(strip).beacons {
+                let seen = self.at(Place::new(strip, slot));
+                if let Some(radius) = seen.profile().traits().far_visible
+                    && self.counts(seen)
+                {
+                    visit(seen, Block::window(grid.block_of(seen.motion), (radius, radius)));
+                }
+            }
+        }
+    }
+
+    /// Finds an entity on map number `map`, which these are the parts of.
+    #[inline]
+    fn find(&self, routes: &Routes, map: u16, entity: Entity) -> Option<Seen<'_>> {
+        let holding = |place: Place| {
+            let state = (place.strip() < self.count()).then(|| self.state(place.strip()))?;
+            state.profiles.get(place.slot())?.is(entity).then(|| self.at(place))
+        };
+        let current = holding(routes.place(entity.handle));
+        if let Some(seen) = current.filter(|&seen| self.counts(seen)) {
+            return Some(seen);
+        }
+        let previous = routes.previous_place(entity.handle);
+        if let Some(seen) = holding(previous).filter(|&seen| self.counts(seen)) {
+            return Some(seen);
+        }
+        let is_absent = current.is_some_and(|seen| seen.motion.presence() == Presence::Absent);
+        if is_absent || previous == Place::NONE || routes.map_of(entity) != Some(map) {
+            return None;
+        }
+        // It has migrated twice since these were published: rare enough to search.
+        (0..self.count()).find_map(|strip| {
+            let slots = (0..).zip(self.state(strip).profiles.iter());
+            let mut copies = slots.filter(|(_, profile)| profile.is(entity));
+            copies.find_map(|(slot, _)| {
+                Some(self.at(Place::new(strip, slot))).filter(|&seen| self.counts(seen))
+            })
+        })
+    }
+}

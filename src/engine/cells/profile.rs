@@ -1,0 +1,132 @@
+//! What snapshots say about an entity beside its motion. It seldom changes.
+
+use std::sync::Arc;
+
+use crate::base::entity::Entity;
+use crate::base::geom::Pos;
+use crate::sync::Shared;
+
+/// Where a player sees from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Eye {
+    /// Its own position, as usual.
+    Own,
+    /// A fixed point. The player is seen by no one.
+    At(Pos),
+    /// Another entity's position, or its own while that one is not on the map. The player is seen by
+    /// no one.
+    Through(Entity),
+}
+
+/// What moves leave alone, so that snapshots go on sharing it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Profile {
+    pub(crate) id: u64,
+    /// A free slot keeps its last entity's: only the `Motion` says that it is absent.
+    pub(crate) handle: u32,
+    /// The generation, and in the low byte a count of map changes and respawns: to a viewer, each of
+    /// these makes a new entity.
+    pub(crate) life: u32,
+    /// The layers that it is seen in: none for a spectator.
+    pub(crate) layers: u32,
+    /// Counts replacements of the game's bytes, and wraps.
+    pub(crate) revision: u16,
+    pub(crate) priority: u8,
+    /// `HAS_STATE` and `FAR_VISIBLE`, which spare a look at the traits.
+    summary: u8,
+    /// None for [`Traits::USUAL`].
+    traits: Option<Shared<Traits>>,
+}
+
+/// What few entities have.
+#[derive(Clone, Debug)]
+pub(crate) struct Traits {
+    pub(crate) state: Option<Arc<[u8]>>,
+    pub(crate) is_in: u32,
+    pub(crate) sees: u32,
+    /// In the order of their handles.
+    pub(crate) pins: Vec<Entity>,
+    pub(crate) radius: Option<(i32, i32)>,
+    pub(crate) far_visible: Option<i32>,
+    pub(crate) eye: Eye,
+}
+
+impl Traits {
+    const USUAL: &Traits = &Traits {
+        state: None,
+        is_in: 1,
+        sees: 1,
+        pins: Vec::new(),
+        radius: None,
+        far_visible: None,
+        eye: Eye::Own,
+    };
+
+    /// Whether it may see beyond the map's usual window.
+    pub(crate) fn is_far_sighted(&self) -> bool {
+        !self.pins.is_empty() || self.radius.is_some() || self.eye != Eye::Own
+    }
+}
+
+impl Profile {
+    const HAS_STATE: u8 = 1;
+    const FAR_VISIBLE: u8 = 2;
+
+    pub(crate) fn new(entity: Entity) -> Profile {
+        let Entity { id, handle, generation } = entity;
+        Profile { id, handle, life: generation << 8, layers: 1, ..Profile::default() }
+    }
+
+    #[inline]
+    pub(crate) fn entity(&self) -> Entity {
+        Entity { id: self.id, handle: self.handle, generation: self.life >> 8 }
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, entity: Entity) -> bool {
+        self.handle == entity.handle && self.life >> 8 == entity.generation
+    }
+
+    pub(crate) fn begin_new_life(&mut self) {
+        self.life = self.life & !0xFF | self.life.wrapping_add(1) & 0xFF;
+    }
+
+    #[inline]
+    pub(crate) fn traits(&self) -> &Traits {
+        self.traits.as_deref().unwrap_or(Traits::USUAL)
+    }
+
+    pub(crate) fn edit_traits(&mut self, edit: impl FnOnce(&mut Traits)) {
+        let traits = self.traits.get_or_insert_with(|| Shared::new(Traits::USUAL.clone()));
+        let traits = Shared::make_mut(traits);
+        edit(traits);
+        self.summary = (u8::from(traits.state.is_some()) * Self::HAS_STATE)
+            | (u8::from(traits.far_visible.is_some()) * Self::FAR_VISIBLE);
+        self.layers = if traits.eye == Eye::Own { traits.is_in } else { 0 };
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &[u8] {
+        match self.summary & Self::HAS_STATE {
+            0 => &[],
+            _ => self.traits().state.as_deref().unwrap_or_default(),
+        }
+    }
+
+    /// What an appear says beside the motion.
+    #[inline]
+    pub(crate) fn identity(&self) -> (u64, u32, &[u8]) {
+        (self.id, self.handle, self.state())
+    }
+
+    #[inline]
+    pub(crate) fn is_far_visible(&self) -> bool {
+        self.summary & Self::FAR_VISIBLE != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_spectator(&self) -> bool {
+        self.layers == 0 && self.traits().eye != Eye::Own
+    }
+}

@@ -1,0 +1,170 @@
+//! The cell lists. Each block row that holds anything is one sorted list, which snapshots share
+//! until an entity enters or leaves one of its blocks.
+
+use super::{Block, Buckets};
+use crate::sync::{Buffer, Pool, Shared};
+
+/// An entity in a row: its column, its slot, and whether it came in the row's latest rebuild.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Member(u64);
+
+impl Member {
+    fn new(col: i32, slot: u32, fresh: bool) -> Member {
+        Member((col as u64) << 32 | u64::from(slot) << 1 | u64::from(fresh))
+    }
+
+    #[inline]
+    pub(crate) fn col(self) -> i32 {
+        (self.0 >> 32) as i32
+    }
+
+    #[inline]
+    pub(crate) fn slot(self) -> u32 {
+        self.0 as u32 >> 1
+    }
+
+    #[inline]
+    pub(crate) fn is_fresh(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    #[inline]
+    fn aged(self) -> Member {
+        Member(self.0 & !1)
+    }
+}
+
+/// The members in a cache line.
+const STRIDE: usize = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct Cells {
+    /// The snapshot that this was built for. In any later one, no member counts as fresh.
+    pub(crate) serial: u64,
+    pub(crate) members: Vec<Member>,
+    pub(crate) players: Vec<Member>,
+    /// The column of the last member of each whole `STRIDE`: a search misses the cache twice,
+    /// where one of the members alone would miss it at most steps.
+    samples: Vec<i32>,
+}
+
+impl Cells {
+    /// The members from column `left` on.
+    #[inline]
+    pub(crate) fn from(&self, left: i32) -> &[Member] {
+        let near = &self.members[STRIDE * self.samples.partition_point(|&col| col < left)..];
+        &near[near.iter().take(STRIDE).filter(|member| member.col() < left).count()..]
+    }
+
+    #[inline]
+    pub(crate) fn between(&self, left: i32, right: i32) -> impl Iterator<Item = Member> {
+        self.from(left).iter().copied().take_while(move |member| member.col() <= right)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    pub(crate) index: i32,
+    pub(crate) cells: Shared<Cells>,
+}
+
+/// One entity into or out of one block.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Edit {
+    member: Member,
+    row: i32,
+    adds: bool,
+    is_player: bool,
+}
+
+impl Edit {
+    /// `fresh` says that the snapshot's changes tell viewers of it.
+    pub(crate) fn add(block: Block, slot: u32, is_player: bool, fresh: bool) -> Edit {
+        Edit { member: Member::new(block.col, slot, fresh), row: block.row, adds: true, is_player }
+    }
+
+    pub(crate) fn remove(block: Block, slot: u32, is_player: bool) -> Edit {
+        Edit { adds: false, ..Edit::add(block, slot, is_player, false) }
+    }
+}
+
+/// Gathers a tick's edits, and rebuilds each row that they touch once.
+#[derive(Default)]
+pub(crate) struct RowEditor {
+    pub(crate) edits: Buffer<Edit>,
+    sorted: Buffer<Edit>,
+    next_rows: Vec<Row>,
+    pool: Pool<Cells>,
+}
+
+impl RowEditor {
+    pub(crate) fn apply(&mut self, rows: &mut Vec<Row>, serial: u64, buckets: &mut Buckets) {
+        if self.edits.is_empty() {
+            return;
+        }
+        buckets.drain_sorted(&mut self.edits, |edit| edit.row, &mut self.sorted);
+        let most_pooled = 3 * rows.len() + 1;
+        let mut old_rows = rows.drain(..).peekable();
+        for edits in self.sorted.chunk_by_mut(|a, b| a.row == b.row) {
+            let index = edits[0].row;
+            self.next_rows.extend(std::iter::from_fn(|| old_rows.next_if(|row| row.index < index)));
+            let old = old_rows.next_if(|row| row.index == index).map(|row| row.cells);
+            edits.sort_unstable_by_key(|edit| edit.member.aged().0 | u64::from(edit.adds));
+            let cells = self.pool.fill(|cells| {
+                let empty = Cells::default();
+                let old = old.as_deref().unwrap_or(&empty);
+                cells.serial = serial;
+                merge(&old.members, edits.iter(), &mut cells.members);
+                cells.samples.clear();
+                cells.samples.reserve(cells.members.capacity() / STRIDE);
+                let strides = cells.members.chunks_exact(STRIDE);
+                cells.samples.extend(strides.map(|stride| stride[STRIDE - 1].col()));
+                merge(&old.players, edits.iter().filter(|edit| edit.is_player), &mut cells.players);
+            });
+            if let Some(old) = old {
+                self.pool.put(old, most_pooled);
+            }
+            if cells.members.is_empty() {
+                self.pool.put(cells, most_pooled);
+            } else {
+                self.next_rows.push(Row { index, cells });
+            }
+        }
+        self.next_rows.extend(old_rows);
+        std::mem::swap(rows, &mut self.next_rows);
+    }
+}
+
+fn merge<'a>(
+    mut old: &[Member],
+    edits: impl Iterator<Item = &'a Edit> + Clone,
+    out: &mut Vec<Member>,
+) {
+    let most = old.len() + edits.clone().filter(|edit| edit.adds).count();
+    out.clear();
+    if out.capacity() < most || out.capacity() > 4 * most + 1024 {
+        *out = Vec::with_capacity(most + most / 8 + 16);
+    }
+    for edit in edits {
+        let key = edit.member.aged();
+        // Copied while it is searched, since the old row is cold and this reads it in order.
+        let mut passed = 0;
+        while let Some(stride) = old[passed..].first_chunk::<STRIDE>()
+            && stride[STRIDE - 1] < key
+        {
+            out.extend_from_slice(&stride.map(Member::aged));
+            passed += STRIDE;
+        }
+        let last = old[passed..].iter().take(STRIDE).filter(|&&member| member < key).count();
+        let (before, rest) = old[passed..].split_at(last);
+        out.extend(before.iter().map(|member| member.aged()));
+        if edit.adds {
+            out.push(edit.member);
+            old = rest;
+        } else {
+            debug_assert_eq!(rest[0].aged(), key);
+            old = &rest[1..];
+        }
+    }
+    out.extend(old.iter().map(|member| member.aged()));
+}

@@ -1,0 +1,296 @@
+//! Migration: handing entities to other strips and other maps, and adopting theirs.
+//!
+//! An entity that stands in another strip is *promised* to it before the publish: its route changes
+//! owner, and the snapshot lists it as a ghost. It leaves in a convoy after the frames, with what its
+//! client has been told. The ghost counts until the new owner's snapshot acknowledges the convoy.
+//! An entity that cannot be promised, because commands are on their way to it or the other strip is
+//! late, stays with its owner and goes on as before.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::body::flag;
+use super::store::Migrant;
+use super::{Action, Command, Instance, Outcome, Shard};
+use crate::engine::cells::{Ghost, Snapshot};
+use crate::sync::primitives::Receiver;
+use crate::sync::{Owner, Spares};
+
+/// The convoys that one strip may have out to another. The first is acknowledged only after the
+/// second has been promised.
+const CONVOYS_OUT: u64 = 2;
+/// The most entities in a tick from one strip to another, so that a seam's move is spread out.
+const CONVOY_SIZE: usize = 4096;
+/// The room that a spare convoy may keep, however few it carried.
+const USUAL_CONVOY: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Convoy {
+    /// The strip and its count of convoys to this one; none from another map.
+    from: Option<(usize, u64)>,
+    migrants: Vec<Migrant>,
+    /// No frame of theirs is from a later tick. A late shard must not give them one that is no later.
+    framed: u64,
+    /// The serials of the snapshots that the migrants' last frames were made from.
+    heard: Vec<u64>,
+    /// Sent to those from another map while they were leaving it.
+    commands: Vec<Command>,
+}
+
+/// One that has left the map, but whose route still leads here.
+struct Traveller {
+    migrant: Migrant,
+    to: Arc<Instance>,
+    commands: Vec<Command>,
+}
+
+struct Outbound {
+    instance: Arc<Instance>,
+    strip: usize,
+    convoy: Box<Convoy>,
+}
+
+pub(super) struct Border {
+    inbox: Receiver<Box<Convoy>>,
+    /// The next to be adopted, if it came from a tick that this shard had not left behind.
+    ahead: Option<Box<Convoy>>,
+    /// The last convoy to and from each strip.
+    sent: Vec<u64>,
+    received: Vec<u64>,
+    ghosts: Vec<Ghost>,
+    /// How many at the end of `ghosts` were promised in this tick.
+    promised: usize,
+    travellers: BTreeMap<u32, Traveller>,
+    outbox: Vec<Outbound>,
+    /// Commands that came before their entity.
+    early: Vec<Command>,
+    /// Whether a spawn is among them, which waits for the last holder of its id to go.
+    has_early_spawn: bool,
+    spares: Spares<Box<Convoy>, 8>,
+}
+
+impl Border {
+    pub(super) fn new(inbox: Receiver<Box<Convoy>>, strips: usize) -> Border {
+        Border {
+            inbox,
+            ahead: None,
+            sent: vec![0; strips],
+            received: vec![0; strips],
+            ghosts: Vec::new(),
+            promised: 0,
+            travellers: BTreeMap::new(),
+            outbox: Vec::new(),
+            early: Vec::new(),
+            has_early_spawn: false,
+            spares: Spares::default(),
+        }
+    }
+
+    pub(super) fn write(&self, snapshot: &mut Snapshot) {
+        snapshot.ghosts.copy_from(&self.ghosts);
+        snapshot.received.clone_from(&self.received);
+    }
+
+    pub(super) fn is_clear(&self) -> bool {
+        self.travellers.is_empty() && self.outbox.is_empty() && self.early.is_empty()
+    }
+
+    /// Keeps a command whose entity is leaving the map, or has not come yet.
+    pub(super) fn hold(&mut self, command: Command) {
+        self.has_early_spawn |= matches!(command.action, Action::Spawn(_));
+        match self.travellers.get_mut(&command.entity.handle) {
+            Some(traveller) => traveller.commands.push(command),
+            None => self.early.push(command),
+        }
+    }
+
+    pub(super) fn see_off(&mut self, migrant: Migrant, to: Arc<Instance>) {
+        self.travellers
+            .insert(migrant.body.handle, Traveller { migrant, to, commands: Vec::new() });
+    }
+
+    /// The convoy from `from` that is being put together for that strip.
+    fn convoy(
+        &mut self,
+        instance: &Arc<Instance>,
+        strip: usize,
+        from: Option<(usize, u64)>,
+    ) -> &mut Convoy {
+        let is_it = |it: &Outbound| {
+            (it.instance.id, it.strip, it.convoy.from) == (instance.id, strip, from)
+        };
+        let index = self.outbox.iter().rposition(is_it).unwrap_or_else(|| {
+            let mut convoy = self.spares.take().unwrap_or_default();
+            convoy.from = from;
+            convoy.heard.clear();
+            self.outbox.push(Outbound { instance: Arc::clone(instance), strip, convoy });
+            self.outbox.len() - 1
+        });
+        &mut self.outbox[index].convoy
+    }
+}
+
+impl Shard {
+    pub(crate) fn adopt(&mut self) {
+        let mut has_adopted = false;
+        for _ in 0..self.border.inbox.len() + usize::from(self.border.ahead.is_some()) {
+            let next = self.border.ahead.take().or_else(|| self.border.inbox.try_recv().ok());
+            let Some(mut convoy) = next else { break };
+            if convoy.framed >= self.now.tick {
+                self.border.ahead = Some(convoy);
+                break;
+            }
+            has_adopted = true;
+            let aboard = convoy.migrants.len();
+            if let Some((strip, number)) = convoy.from {
+                self.border.received[strip] = number;
+                let extras =
+                    convoy.migrants.iter_mut().filter_map(|it| it.body.extra.as_deref_mut());
+                self.output.composer.take_over(&convoy.heard, extras.map(|it| &mut it.viewer));
+                for migrant in convoy.migrants.drain(..) {
+                    let slot = self.admit(migrant, false);
+                    self.settle_regions(slot);
+                }
+            } else {
+                for migrant in convoy.migrants.drain(..) {
+                    if self.journal.is_some() {
+                        self.write_note(
+                            migrant.profile.entity(),
+                            Outcome::Arrive(migrant.motion.pos),
+                        );
+                    }
+                    self.arrive(migrant);
+                }
+                convoy.commands.drain(..).for_each(|command| self.receive(command));
+            }
+            // One that a moving seam or a stall once filled would keep that size for good.
+            let is_oversized = convoy.migrants.capacity() > 4 * aboard + USUAL_CONVOY;
+            if !is_oversized {
+                self.border.spares.put(convoy);
+            }
+        }
+        if std::mem::take(&mut self.border.has_early_spawn) || has_adopted {
+            std::mem::take(&mut self.border.early).into_iter().for_each(|it| self.receive(it));
+        }
+    }
+
+    /// Puts those that have left the map into convoys, once no command for them is left in the queue.
+    pub(super) fn dispatch_travellers(&mut self) {
+        for (handle, traveller) in std::mem::take(&mut self.border.travellers) {
+            let strip = traveller.to.strip_at(traveller.migrant.motion.pos);
+            let owner = traveller.to.owner(strip);
+            if self.env.routes.hand_over(handle, owner, traveller.commands.len()) {
+                let convoy = self.border.convoy(&traveller.to, strip, None);
+                // One that has only just come may have had frames in the ticks that this shard missed.
+                convoy.framed = self.now.tick.saturating_sub(1);
+                convoy.migrants.push(traveller.migrant);
+                convoy.commands.extend(traveller.commands);
+                self.gauges().migrations.add(1);
+                self.instance.dismiss();
+            } else {
+                self.border.travellers.insert(handle, traveller);
+            }
+        }
+    }
+
+    /// For a driver with no tick under way: sends the entity that has just left the map, if one has,
+    /// and says who must adopt it.
+    #[inline]
+    pub(crate) fn send_traveller(&mut self) -> Option<Owner> {
+        let (_, traveller) = self.border.travellers.first_key_value()?;
+        let owner = traveller.to.owner(traveller.to.strip_at(traveller.migrant.motion.pos));
+        self.dispatch_travellers();
+        self.send_journal();
+        self.send_convoys();
+        Some(owner)
+    }
+
+    /// Promises those who stand in other strips to them, and says whether there were any.
+    pub(super) fn promise_emigrants(&mut self) -> bool {
+        let (instance, border, rows) = (&self.instance, &mut self.border, &self.store.state.rows);
+        let (first_row, end_row) = instance.rows_of(self.strip);
+        let above = rows.iter().take_while(|row| row.index < first_row);
+        let below = rows.iter().rev().take_while(|row| row.index >= end_row.max(first_row));
+        let known = border.ghosts.len();
+        for row in above.chain(below) {
+            let to = instance.strip_of_row(row.index);
+            let convoy = border.sent[to] + 1;
+            let has_credit = convoy <= CONVOYS_OUT
+                || (self.scene.sources.get(to))
+                    .is_some_and(|it| it.has_received(self.strip, convoy - CONVOYS_OUT));
+            if to == self.strip || !has_credit || instance.published_tick(to) < self.previous_tick {
+                continue;
+            }
+            let aboard =
+                border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
+            for member in row.cells.members.iter().take(CONVOY_SIZE - aboard) {
+                let slot = member.slot();
+                if self.env.routes.hand_over(
+                    self.store.bodies[slot as usize].handle,
+                    instance.owner(to),
+                    0,
+                ) {
+                    border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
+                }
+            }
+        }
+        for ghost in &border.ghosts[known..] {
+            border.sent[usize::from(ghost.to)] = ghost.convoy;
+        }
+        border.promised = border.ghosts.len() - known;
+        border.promised > 0
+    }
+
+    /// Lets go of the ghosts that their new owners show, and packs this tick's promised entities.
+    pub(super) fn emigrate(&mut self) {
+        let (instance, strip) = (Arc::clone(&self.instance), self.strip);
+        self.border.ghosts.retain(|ghost| {
+            let is_shown =
+                self.scene.sources[usize::from(ghost.to)].has_received(strip, ghost.convoy);
+            if is_shown {
+                self.store.free_slot(ghost.slot);
+            }
+            !is_shown
+        });
+        self.border.spares.tidy(self.now.tick);
+        let promised = std::mem::take(&mut self.border.promised);
+        self.gauges().migrations.add(promised as u64);
+        for index in self.border.ghosts.len() - promised..self.border.ghosts.len() {
+            self.border.ghosts[index].is_listed = false;
+            let Ghost { slot, to, convoy, .. } = self.border.ghosts[index];
+            let mut migrant = self.store.emigrate(slot);
+            if migrant.body.flags & (flag::LINKED | flag::MUTED) == flag::LINKED {
+                let (handle, viewer) = (migrant.body.handle, &mut migrant.body.extra().viewer);
+                self.output.composer.hand_over((&self.scene, &instance.grid), handle, viewer);
+            }
+            let convoy = self.border.convoy(&instance, usize::from(to), Some((strip, convoy)));
+            if convoy.heard.is_empty() {
+                convoy.heard.extend(self.scene.sources.iter().map(|source| source.serial));
+            }
+            convoy.framed = self.now.tick;
+            convoy.migrants.push(migrant);
+        }
+    }
+
+    pub(crate) fn has_unsent_convoys(&self) -> bool {
+        !self.border.outbox.is_empty()
+    }
+
+    /// A convoy that does not fit is tried again next tick, and so is any later one for that strip.
+    pub(crate) fn send_convoys(&mut self) {
+        let outbox = &mut self.border.outbox;
+        let mut index = 0;
+        while index < outbox.len() {
+            let destination = |it: &Outbound| (it.instance.id, it.strip);
+            if outbox[..index].iter().any(|it| destination(it) == destination(&outbox[index])) {
+                index += 1;
+                continue;
+            }
+            let Outbound { instance, strip, convoy } = outbox.remove(index);
+            if let Err(refused) = instance.strips[strip].convoys.try_send(convoy) {
+                outbox.insert(index, Outbound { instance, strip, convoy: refused.into_inner() });
+                index += 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! All that the shards of one open map share with each other and with the game's threads.
+
+use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
+
+use super::Command;
+use super::border::Convoy;
+use crate::base::entity::MapId;
+use crate::base::error::{Error, Result};
+use crate::base::geom::Pos;
+use crate::engine::cells::{Grid, SharedMove, Snapshot, Timeline};
+use crate::engine::metrics::{Gauge, Gauges, RowLoad};
+use crate::engine::movement::{Ground, Rules};
+use crate::map::Map;
+use crate::sync::primitives::{
+    self, AtomicU32, AtomicU64, Ordering, Receiver, Sender, TrySendError,
+};
+use crate::sync::{Occupancy, Owner, Shared, SnapshotCell, Versions};
+
+/// In `Instance::residents`: the map takes no one new.
+const CLOSED: u64 = 1 << 63;
+
+pub(crate) struct InstancePlan<'a> {
+    pub(crate) id: MapId,
+    pub(crate) name: &'a str,
+    pub(crate) map: &'a Map,
+    pub(crate) grid: Grid,
+    pub(crate) rules: Rules,
+    pub(crate) occupancy: bool,
+    /// At least 1, and at most the grid's rows.
+    pub(crate) strips: usize,
+    pub(crate) queue: usize,
+    pub(crate) history: usize,
+    pub(crate) shares_scenes: bool,
+}
+
+pub(crate) struct Strip {
+    pub(crate) commands: Sender<Command>,
+    pub(super) convoys: Sender<Box<Convoy>>,
+    pub(crate) snapshot: SnapshotCell<Snapshot>,
+    /// The last tick that `snapshot` holds for. An idle shard raises only this.
+    published: AtomicU64,
+    /// The real-time worker that should run it.
+    pub(crate) worker: Gauge,
+    pub(crate) gauges: CachePadded<Gauges>,
+}
+
+pub(crate) struct Instance {
+    pub(crate) id: MapId,
+    pub(crate) name: Arc<str>,
+    pub(crate) grid: Grid,
+    pub(crate) rules: Rules,
+    pub(crate) strips: Box<[Strip]>,
+    /// The first row of each strip after the first. They only advise whom to hand an entity to, so a
+    /// shard may read them in the middle of a change.
+    seams: Box<[AtomicU32]>,
+    pub(crate) seam_moves: Gauge,
+    pub(crate) ground: Versions<Ground>,
+    pub(crate) occupancy: Option<Occupancy>,
+    pub(crate) timeline: Timeline,
+    /// Whether anyone reads `timeline`'s scenes.
+    pub(super) shares_scenes: bool,
+    pub(crate) history: usize,
+    /// None with one strip.
+    pub(crate) load: Option<RowLoad>,
+    /// The entities on the map or on their way to it.
+    residents: CachePadded<AtomicU64>,
+}
+
+type Inboxes = Vec<(Receiver<Command>, Receiver<Box<Convoy>>)>;
+
+impl Instance {
+    pub(super) fn new(plan: &InstancePlan<'_>, tick: u64) -> (Instance, Inboxes) {
+        let strip = |_| {
+            let (commands, command_inbox) = primitives::bounded(plan.queue);
+            // Each strip has at most two convoys out to another; the rest is for other maps'.
+            let room = if cfg!(loom) { 1 } else { 2 * plan.strips + 32 };
+            let (convoys, convoy_inbox) = primitives::bounded(room);
+            let snapshot = SnapshotCell::new(Shared::new(Snapshot::default()));
+            let (published, gauges) = (AtomicU64::new(tick), CachePadded::default());
+            (
+                Strip { commands, convoys, snapshot, published, worker: Gauge::default(), gauges },
+                (command_inbox, convoy_inbox),
+            )
+        };
+        let (strips, inboxes): (Vec<_>, Vec<_>) = (0..plan.strips).map(strip).unzip();
+        let rows = plan.grid.rows();
+        let even_seam = |strip| AtomicU32::new((strip * rows as usize / plan.strips) as u32);
+        let instance = Instance {
+            id: plan.id,
+            name: plan.name.into(),
+            grid: plan.grid,
+            rules: plan.rules,
+            strips: strips.into(),
+            seams: (1..plan.strips).map(even_seam).collect(),
+            seam_moves: Gauge::default(),
+            ground: Versions::new(Shared::new(Ground::new(plan.map)), tick),
+            occupancy: plan.occupancy.then(|| Occupancy::new(plan.map.tiles())),
+            timeline: Timeline::new(tick, plan.history),
+            shares_scenes: plan.shares_scenes,
+            history: plan.history,
+            load: (plan.strips > 1).then(|| RowLoad::new(rows)),
+            residents: CachePadded::new(AtomicU64::new(0)),
+        };
+        (instance, inboxes)
+    }
+
+    pub(crate) fn owner(&self, strip: usize) -> Owner {
+        Owner { map: self.id.index, strip: strip as u8 }
+    }
+
+    pub(crate) fn enqueue(&self, strip: usize, command: Command) -> Result<()> {
+        self.strips[strip].commands.try_send(command).map_err(|refused| match refused {
+            TrySendError::Full(_) => Error::Busy,
+            TrySendError::Disconnected(_) => Error::UnknownMap,
+        })
+    }
+
+    pub(super) fn snapshots(
+        &self,
+    ) -> impl ExactSizeIterator<Item = &SnapshotCell<Snapshot>> + Clone {
+        self.strips.iter().map(|strip| &strip.snapshot)
+    }
+
+    pub(super) fn raise_tick(&self, strip: usize, tick: u64) {
+        // Pairs with the Acquire in `published_tick`: who reads the tick finds its snapshot.
+        self.strips[strip].published.store(tick, Ordering::Release);
+    }
+
+    pub(crate) fn published_tick(&self, strip: usize) -> u64 {
+        self.strips[strip].published.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn published_ticks(&self) -> impl Iterator<Item = u64> {
+        (0..self.strips.len()).map(|strip| self.published_tick(strip))
+    }
+
+    pub(super) fn strip_of_row(&self, row: i32) -> usize {
+        self.seams.partition_point(|seam| seam.load(Ordering::Relaxed) as i32 <= row)
+    }
+
+    pub(crate) fn strip_at(&self, pos: Pos) -> usize {
+        self.strip_of_row(self.grid.block_nearest(pos).row)
+    }
+
+    /// A strip's first row, and the first after it.
+    pub(super) fn rows_of(&self, strip: usize) -> (i32, i32) {
+        let seam = |index: usize| self.seams.get(index).map(|it| it.load(Ordering::Relaxed) as i32);
+        (seam(strip.wrapping_sub(1)).unwrap_or(0), seam(strip).unwrap_or(i32::MAX))
+    }
+
+    pub(crate) fn seams(&self) -> impl Iterator<Item = u32> {
+        self.seams.iter().map(|seam| seam.load(Ordering::Relaxed))
+    }
+
+    /// `rows` rise. Strips that they leave over get no rows.
+    pub(crate) fn set_seams(&self, rows: &[u32]) {
+        for (index, seam) in self.seams.iter().enumerate() {
+            let row = rows.get(index).copied().unwrap_or(self.grid.rows());
+            if seam.swap(row, Ordering::Relaxed) != row {
+                self.seam_moves.add(1);
+            }
+        }
+    }
+
+    pub(super) fn count_work(&self, row: i32, work: u64) {
+        if let Some(load) = &self.load {
+            load.add(row, work);
+        }
+    }
+
+    pub(super) fn count_moves(&self, mut moves: &[SharedMove]) {
+        while let (Some(load), Some(first)) = (&self.load, moves.first()) {
+            let count = moves.partition_point(|it| it.block.row == first.block.row);
+            load.add(first.block.row, RowLoad::MOVE * count as u64);
+            moves = &moves[count..];
+        }
+    }
+
+    /// Counts one more entity, unless the map is closed. Its shards keep running until it has left.
+    pub(crate) fn admit(&self) -> bool {
+        let admit = |residents| (residents & CLOSED == 0).then(|| residents + 1);
+        self.residents.fetch_update(Ordering::AcqRel, Ordering::Acquire, admit).is_ok()
+    }
+
+    pub(crate) fn dismiss(&self) {
+        self.residents.fetch_sub(1, Ordering::AcqRel);
+    }
+
+    pub(crate) fn close(&self) {
+        self.residents.fetch_or(CLOSED, Ordering::AcqRel);
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.residents.load(Ordering::Acquire) & CLOSED != 0
+    }
+
+    /// Closed and empty, which is for good.
+    pub(crate) fn is_retired(&self) -> bool {
+        self.residents.load(Ordering::Acquire) == CLOSED
+    }
+}

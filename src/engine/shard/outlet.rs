@@ -1,0 +1,112 @@
+//! The queues by which frames leave the shards: one for each I/O thread, and one for the game.
+
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
+
+use crate::base::error::{Result, within_limit};
+use crate::base::limits;
+use crate::sync::Shared;
+use crate::sync::primitives::{self, AtomicBool, AtomicU32, AtomicU64, Ordering, Receiver, Sender};
+use crate::wire::Batch;
+
+const ROOM: usize = if cfg!(loom) { 8 } else { 8192 };
+/// The batches that one outlet may keep alive. Past this its players' views are restarted later.
+const MOST_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OutletId(pub(super) u16);
+
+impl OutletId {
+    /// Its addresses are the players' ids.
+    pub(crate) const GAME: OutletId = OutletId(0);
+
+    pub(crate) fn index(self) -> u16 {
+        self.0
+    }
+}
+
+pub(super) struct Inlet {
+    queue: Sender<Shared<Batch>>,
+    queued_bytes: AtomicU64,
+    is_closed: AtomicBool,
+    wake: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Inlet {
+    pub(super) fn has_room(&self) -> bool {
+        self.queued_bytes.load(Ordering::Relaxed) < MOST_BYTES
+            && self.queue.len() < ROOM
+            && !self.is_closed()
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn send(&self, batch: &Shared<Batch>) -> bool {
+        let bytes = batch.bytes() as u64;
+        let is_sent = self.queued_bytes.fetch_add(bytes, Ordering::Relaxed) < MOST_BYTES
+            && self.queue.try_send(Shared::clone(batch)).is_ok();
+        if is_sent {
+            (self.wake)();
+        } else {
+            self.queued_bytes.fetch_sub(bytes, Ordering::Relaxed);
+        }
+        is_sent
+    }
+}
+
+/// An outlet's receiving end.
+#[cfg_attr(not(feature = "net"), allow(dead_code))]
+pub(crate) struct OutletQueue {
+    id: OutletId,
+    queue: Receiver<Shared<Batch>>,
+    inlet: Arc<Inlet>,
+}
+
+impl OutletQueue {
+    #[cfg(feature = "net")]
+    pub(crate) fn id(&self) -> OutletId {
+        self.id
+    }
+
+    pub(crate) fn try_recv(&self) -> Option<Shared<Batch>> {
+        let batch = self.queue.try_recv().ok()?;
+        self.inlet.queued_bytes.fetch_sub(batch.bytes() as u64, Ordering::Relaxed);
+        Some(batch)
+    }
+}
+
+impl Drop for OutletQueue {
+    fn drop(&mut self) {
+        self.inlet.is_closed.store(true, Ordering::Relaxed);
+    }
+}
+
+pub(crate) struct Outlets {
+    inlets: Box<[OnceBox<Arc<Inlet>>]>,
+    opened: AtomicU32,
+}
+
+impl Outlets {
+    pub(super) fn new() -> Outlets {
+        let inlets = (0..limits::OUTLETS).map(|_| OnceBox::new()).collect();
+        Outlets { inlets, opened: AtomicU32::new(0) }
+    }
+
+    /// The first one opened is the game's.
+    pub(crate) fn open(&self, wake: Box<dyn Fn() + Send + Sync>) -> Result<OutletQueue> {
+        let index = self.opened.fetch_add(1, Ordering::Relaxed) as usize;
+        within_limit("the number of I/O threads that a world has had", index + 1, limits::OUTLETS)?;
+        let (sender, queue) = primitives::bounded(ROOM);
+        let (queued_bytes, is_closed) = (AtomicU64::new(0), AtomicBool::new(false));
+        let inlet = Arc::new(Inlet { queue: sender, queued_bytes, is_closed, wake });
+        self.inlets[index].get_or_init(|| Box::new(Arc::clone(&inlet)));
+        Ok(OutletQueue { id: OutletId(index as u16), queue, inlet })
+    }
+
+    pub(super) fn get(&self, index: u16) -> Option<&Inlet> {
+        self.inlets.get(usize::from(index))?.get().map(|inlet| &**inlet)
+    }
+}

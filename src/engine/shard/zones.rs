@@ -1,0 +1,202 @@
+//! What the ground does to actors: regions, safe zones, hazards and portals.
+
+use std::sync::Arc;
+
+use super::body::flag;
+use super::{Instance, Shard};
+use crate::base::entity::Kinds;
+use crate::base::event::Event;
+use crate::base::geom::{Pos, Tile};
+use crate::engine::movement::{LiveHazard, NamedRegion, Zone};
+use crate::map::{Area, Portal};
+use crate::sync::Shared;
+
+/// How a move meets the ground.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contact {
+    /// Not a move: the regions may have changed under it.
+    Settles,
+    /// Only where it ends.
+    Stands,
+    /// Along its line.
+    Passes,
+    /// Along its line, and portals take a player.
+    Walks,
+}
+
+impl Shard {
+    /// Switches to the version of the ground that holds in this tick.
+    pub(crate) fn follow_ground(&mut self) {
+        let version = self.instance.ground.choose(self.now.tick);
+        if version == self.ground_version {
+            return;
+        }
+        self.ground_version = version;
+        let old = std::mem::replace(&mut self.ground, self.instance.ground.get(version));
+        self.note_ground(&old);
+        self.output.is_due = true;
+        self.output.doors_changed |= old.last_door() != self.ground.last_door();
+        self.hazards_until = self.ground.hazards.iter().map(|it| it.ends).max().unwrap_or(0);
+        if !Arc::ptr_eq(&old.regions, &self.ground.regions) {
+            for slot in 0..self.store.bodies.len() as u32 {
+                self.settle_regions(slot);
+            }
+        }
+    }
+
+    pub(super) fn settle_regions(&mut self, slot: u32) {
+        if self.store.body(slot).flags & (flag::ACTOR | flag::DEAD) != flag::ACTOR {
+            return;
+        }
+        if self.store.body(slot).is(flag::IN_REGION) {
+            let regions = Arc::clone(&self.ground.regions);
+            self.leave_regions(slot, |held| !regions.iter().any(|it| Arc::ptr_eq(it, held)));
+        }
+        let pos = self.store.pos(slot);
+        self.touch_zones(slot, (pos, pos), Contact::Settles);
+    }
+
+    pub(super) fn touch_zones(&mut self, slot: u32, (from, to): (Pos, Pos), contact: Contact) {
+        if !self.ground.has_zones() {
+            return;
+        }
+        let from = if matches!(contact, Contact::Passes | Contact::Walks) { from } else { to };
+        self.ground.zones_near(from, to, &mut self.near_zones);
+        if self.near_zones.is_empty() {
+            return self.leave_regions(slot, |_| true);
+        }
+        let (ground, near) = (Shared::clone(&self.ground), std::mem::take(&mut self.near_zones));
+        let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
+        let takes_portals = contact == Contact::Walks && self.store.body(slot).is(flag::PLAYER);
+        let mut portal = None;
+        for tile in terrain.tiles_on(from, to) {
+            let covers = |area: &Area, tile: Tile| area.covers(tile, size);
+            self.leave_regions(slot, |held| !covers(held.region.area(), tile));
+            for &zone in &near {
+                match ground.zone(zone) {
+                    Zone::Region(region) if covers(region.region.area(), tile) => {
+                        self.enter_region(slot, region, tile);
+                    }
+                    Zone::Hazard(hazard)
+                        if contact != Contact::Settles
+                            && covers(&Area::Rect(hazard.area), tile) =>
+                    {
+                        self.burn(slot, hazard);
+                    }
+                    Zone::Portal(it) if takes_portals && portal.is_none() => {
+                        // Whoever has landed on one must step off it first.
+                        let area = Area::Rect(it.area());
+                        if covers(&area, tile) && !covers(&area, terrain.tile_of(from)) {
+                            portal = self.destination_of(it);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            // What lies behind the portal is never reached.
+            if portal.is_some() {
+                break;
+            }
+        }
+        self.near_zones = near;
+        if let Some((instance, to)) = portal {
+            self.take_portal(slot, instance, to);
+        }
+    }
+
+    pub(super) fn leave_regions(&mut self, slot: u32, leaves: impl Fn(&Arc<NamedRegion>) -> bool) {
+        if !self.store.body(slot).is(flag::IN_REGION) {
+            return;
+        }
+        let entity = self.store.entity(slot);
+        let body = self.store.body(slot);
+        let regions = &mut body.life().regions;
+        let left = regions.extract_if(.., |held| leaves(held));
+        let events =
+            left.map(|region| Event::RegionLeave { entity, name: Arc::clone(&region.name) });
+        self.report.events.extend(events);
+        let is_in_any = !regions.is_empty();
+        body.set(flag::IN_REGION, is_in_any);
+    }
+
+    fn enter_region(&mut self, slot: u32, entered: &Arc<NamedRegion>, tile: Tile) {
+        let body = self.store.body(slot);
+        if body.life().regions.iter().any(|held| Arc::ptr_eq(held, entered)) {
+            return;
+        }
+        body.life().regions.push(Arc::clone(entered));
+        body.set(flag::IN_REGION, true);
+        let binds = entered.region.is_safe() && body.is(flag::PLAYER);
+        let entity = self.store.entity(slot);
+        self.emit(Event::RegionEnter { entity, name: Arc::clone(&entered.name) });
+        if binds {
+            let (terrain, bounds) = (&self.ground.terrain, entered.region.bounds());
+            let last = bounds.last();
+            let middle =
+                terrain.tile_of(Pos::new(bounds.x.midpoint(last.x), bounds.y.midpoint(last.y)));
+            let is_usable = !terrain.is_blocked(middle)
+                && entered.region.area().covers(middle, terrain.tile_size());
+            let spot = terrain.centre(if is_usable { middle } else { tile });
+            self.store.body(slot).life().safe_zone = Some((self.instance.id, spot));
+            self.emit(Event::SafeZoneBound { entity, name: Arc::clone(&entered.name) });
+        }
+    }
+
+    fn burn(&mut self, slot: u32, hazard: &LiveHazard) {
+        let tick = self.now.tick;
+        if tick >= hazard.ends {
+            return;
+        }
+        let burns = &mut self.store.body(slot).life().burns;
+        burns.retain(|&(_, again)| tick < again);
+        if burns.iter().all(|&(id, _)| id != hazard.id) {
+            burns.push((hazard.id, tick + hazard.every_ticks));
+            let (name, owner) = (Arc::clone(&hazard.given.name), hazard.given.owner);
+            let entity = self.store.entity(slot);
+            self.emit(Event::HazardHit { entity, hazard: hazard.id, name, owner });
+        }
+    }
+
+    /// Runs when the cell lists are up to date.
+    pub(super) fn burn_those_standing(&mut self) {
+        if self.previous_tick >= self.hazards_until {
+            return;
+        }
+        // Clients must hear of a hazard's end even if nothing else happens.
+        self.output.is_due = true;
+        let (ground, mut slots) =
+            (Shared::clone(&self.ground), std::mem::take(&mut self.near_zones));
+        for hazard in ground.live_hazards(self.now.tick) {
+            let (area, state) = (hazard.area, &self.store.state);
+            let blocks = self.instance.grid.blocks_around((Pos::new(area.x, area.y), area.last()));
+            let rows = state.rows_between(blocks.top, blocks.bottom).iter();
+            let members = rows.flat_map(|row| row.cells.between(blocks.left, blocks.right));
+            slots.clear();
+            slots.extend(members.map(|member| member.slot()).filter(|&slot| {
+                let motion = state.motions.at(slot);
+                area.contains(motion.pos) && Kinds::ACTORS.contains(motion.kind())
+            }));
+            slots.iter().for_each(|&slot| self.burn(slot, hazard));
+        }
+        self.near_zones = slots;
+    }
+
+    /// A portal to a map that is not open, or to a tile that it lacks, is plain ground.
+    fn destination_of(&self, portal: &Portal) -> Option<(Arc<Instance>, Pos)> {
+        let instance = Arc::clone(self.env.atlas.load().named(portal.destination_map())?);
+        let (ground, tile) = (instance.ground.in_use(), portal.destination());
+        ground.terrain.has_tile(tile).then(|| (instance, ground.terrain.centre(tile)))
+    }
+
+    fn take_portal(&mut self, slot: u32, instance: Arc<Instance>, to: Pos) {
+        let event = Event::Portal {
+            entity: self.store.entity(slot),
+            from: self.instance.id,
+            to: instance.id,
+        };
+        let before = self.report.events.len();
+        if self.change_map(slot, instance, to).is_ok() {
+            self.report.events.insert(before, event);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Sets a backend link up, and starts its thread.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Backend;
+use super::host::Host;
+use super::link::Terms;
+use super::mail::Mail;
+use super::requests::Desk;
+use crate::base::error::{Error, Result};
+use crate::map::Map;
+use crate::net::server::threads::{Reactor, Threads};
+use crate::net::server::transport::{Listener, Tls};
+use crate::net::session::Secret;
+use crate::world::World;
+
+/// A backend link's settings.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct BackendBuilder {
+    address: SocketAddr,
+    secret: Result<Secret>,
+    pub(crate) tls: Option<Tls>,
+    maps: Vec<Map>,
+    backlog_bytes: usize,
+    hello_timeout: Duration,
+    stall_timeout: Duration,
+}
+
+impl BackendBuilder {
+    pub(super) fn new(address: SocketAddr, secret: &[u8]) -> BackendBuilder {
+        BackendBuilder {
+            address,
+            secret: Secret::new(secret),
+            tls: None,
+            maps: Vec::new(),
+            backlog_bytes: 64 << 20,
+            hello_timeout: Duration::from_secs(10),
+            stall_timeout: Duration::from_secs(30),
+        }
+    }
+
+    /// The listener speaks TLS, and nothing else.
+    #[cfg(feature = "tls")]
+    pub fn tls(self, tls: Tls) -> BackendBuilder {
+        BackendBuilder { tls: Some(tls), ..self }
+    }
+
+    /// Lets the game open instances of `map`, by its name. Each call adds one.
+    pub fn offer(mut self, map: &Map) -> BackendBuilder {
+        self.maps.push(map.clone());
+        self
+    }
+
+    /// The unsent bytes past which the game is cut off: 64 MiB by default. From a quarter of this, its
+    /// requests wait.
+    pub fn backlog_bytes(self, backlog_bytes: usize) -> BackendBuilder {
+        BackendBuilder { backlog_bytes, ..self }
+    }
+
+    /// How long a connection has to show the secret: 10 s by default.
+    pub fn hello_timeout(self, hello_timeout: Duration) -> BackendBuilder {
+        BackendBuilder { hello_timeout, ..self }
+    }
+
+    /// How long the game may take none of the bytes that wait for it: 30 s by default.
+    pub fn stall_timeout(self, stall_timeout: Duration) -> BackendBuilder {
+        BackendBuilder { stall_timeout, ..self }
+    }
+
+    /// Binds the listener and starts to serve `world`, which must run in real time.
+    pub fn start(self, world: &World) -> Result<Backend> {
+        if self.backlog_bytes == 0 || self.hello_timeout.min(self.stall_timeout).is_zero() {
+            return Err(Error::Invalid("a backend link's limits must be above 0".into()));
+        }
+        let terms = Terms {
+            secret: self.secret?,
+            backlog_bytes: self.backlog_bytes,
+            hello_timeout: self.hello_timeout,
+            stall_timeout: self.stall_timeout,
+        };
+        let (world, listener) = (world.try_clone()?, Listener::bind(self.address, self.tls)?);
+        let (reactor, mail) = (Reactor::new()?, Arc::new(Mail::default()));
+        let mut backend = Backend {
+            address: listener.address(),
+            mail: Arc::clone(&mail),
+            bell: reactor.bell(),
+            threads: Threads::default(),
+        };
+        let desk = Desk::new(self.maps);
+        backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
+            Host::new(world, desk, mail, terms, listener, reactor)?.run()
+        })?;
+        Ok(backend)
+    }
+}

@@ -1,0 +1,324 @@
+//! The link's thread: it admits one game at a time, carries out its batches and reports each tick.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mio::{Events, Token};
+
+use super::link::{self, Link, Terms};
+use super::mail::Mail;
+use super::reports::{Draft, Ending};
+use super::requests::{Desk, Progress};
+use crate::base::error::Error;
+use crate::base::event::Event;
+use crate::net::server::broken::Broken;
+use crate::net::server::lobby::gives_way;
+use crate::net::server::threads::Reactor;
+use crate::net::server::transport::{Listener, ReadBuffer};
+use crate::wire::control::CloseCode;
+use crate::wire::generated::backend::{Request, WelcomeArgs};
+use crate::world::World;
+
+const LISTENER: Token = Token(0);
+/// Connections that have not shown the secret, and refused ones. One gives way to a new one, so
+/// that idle strangers cannot keep the game out.
+const STRANGERS: usize = 64;
+/// How long a refused connection is kept for the reason to reach it; likewise a game at shutdown.
+const LINGER: Duration = Duration::from_secs(2);
+/// The same for a game that was cut off, which may be paused with a whole backlog to read.
+const GAME_LINGER: Duration = Duration::from_secs(60);
+const FORMER_GAMES: usize = 2;
+/// A report is sent unfinished once it is this long.
+const REPORT_BYTES: usize = 1 << 20;
+/// How long requests may keep a tick's report waiting, and how soon one that waits is tried again.
+const TURN: Duration = Duration::from_millis(2);
+const CHECK_EVERY: Duration = Duration::from_millis(250);
+
+/// The connection that has shown the secret.
+struct Game {
+    link: Link,
+    draft: Draft,
+    wants_moves: bool,
+    events_sent: u64,
+    events_done: u64,
+}
+
+impl Game {
+    fn send(&mut self, ending: Ending<'_>, terms: &Terms) -> Result<(), Broken> {
+        self.link.check_pace(terms)?;
+        Ok(self.link.connection.send(self.draft.finish(ending))?)
+    }
+
+    fn send_if_long(&mut self, terms: &Terms) -> Result<(), Broken> {
+        if self.draft.len() < REPORT_BYTES { Ok(()) } else { self.send(Ending::default(), terms) }
+    }
+}
+
+pub(super) struct Host {
+    world: World,
+    desk: Desk,
+    mail: Arc<Mail>,
+    terms: Terms,
+    listener: Listener,
+    reactor: Reactor,
+    readiness: Events,
+    buffer: ReadBuffer,
+    game: Option<Game>,
+    strangers: VecDeque<Link>,
+    refused: VecDeque<Link>,
+    former_games: VecDeque<Link>,
+    accepted: usize,
+    turn_began: Instant,
+    run: u64,
+    last_request: u64,
+    /// Events that no game has dealt with or been told of.
+    missed: u64,
+}
+
+impl Host {
+    pub(super) fn new(
+        world: World,
+        desk: Desk,
+        mail: Arc<Mail>,
+        terms: Terms,
+        mut listener: Listener,
+        reactor: Reactor,
+    ) -> io::Result<Host> {
+        listener.register(reactor.registry(), LISTENER)?;
+        Ok(Host {
+            world,
+            desk,
+            mail,
+            terms,
+            listener,
+            reactor,
+            readiness: Events::with_capacity(256),
+            buffer: ReadBuffer::new(256 << 10),
+            game: None,
+            strangers: VecDeque::new(),
+            refused: VecDeque::new(),
+            former_games: VecDeque::new(),
+            accepted: 0,
+            turn_began: Instant::now(),
+            run: getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)),
+            last_request: 0,
+            missed: 0,
+        })
+    }
+
+    pub(super) fn run(mut self) -> io::Result<()> {
+        let mut batches = Vec::new();
+        while !self.reactor.is_stopping() {
+            let has_input = self.game.as_ref().is_some_and(|it| it.link.connection.is_readable());
+            self.turn(if has_input { Duration::ZERO } else { CHECK_EVERY })?;
+            let Some(Game { link, .. }) = &mut self.game else { continue };
+            let (from, received) = (link.token, link.receive(&mut self.buffer, &mut batches));
+            for batch in batches.drain(..) {
+                // A game that has ended starts no further batch: its successor has been told which
+                // was its last.
+                if self.game.as_ref().is_some_and(|game| game.link.token == from) {
+                    self.carry_out(from, &batch)?;
+                }
+            }
+            self.with_game(from, |_, _| received);
+        }
+        self.report_tick();
+        self.end_game(&Broken::new(CloseCode::Shutdown, "the server is shutting down"));
+        let began = Instant::now();
+        while began.elapsed() < LINGER
+            && self.former_games.iter().any(|link| link.connection.backlog() > 0)
+        {
+            self.wait(TURN)?;
+        }
+        Ok(())
+    }
+
+    /// Once begun, a batch is carried out to its end, whatever becomes of its connection.
+    fn carry_out(&mut self, from: Token, batch: &[u8]) -> io::Result<()> {
+        let batch = match link::verified(batch).map_err(Broken::from) {
+            Ok(batch) if batch.hello().is_none() => batch,
+            other => {
+                let twice =
+                    || Broken::new(CloseCode::Malformed, "only the first batch has a hello");
+                self.end_game(&other.err().unwrap_or_else(twice));
+                return Ok(());
+            }
+        };
+        self.with_game(from, |game, _| {
+            game.events_done = batch.events_done().clamp(game.events_done, game.events_sent);
+            Ok(())
+        });
+        let requests = batch.requests().unwrap_or_default();
+        let last = requests.iter().rev().map(|request| request.id()).find(|&id| id != 0);
+        self.last_request = last.unwrap_or(self.last_request);
+        for request in requests {
+            if self.reactor.is_stopping() {
+                return Ok(());
+            }
+            self.answer(from, request)?;
+        }
+        if batch.prompt() {
+            self.with_game(from, |game, terms| game.send(Ending::default(), terms));
+        }
+        Ok(())
+    }
+
+    /// Waits out a full queue, and a game that is behind with reading its answers.
+    fn answer(&mut self, from: Token, request: Request<'_>) -> io::Result<()> {
+        if self.turn_began.elapsed() > TURN {
+            self.turn(Duration::ZERO)?;
+        }
+        let mut progress = Progress::default();
+        while !self.reactor.is_stopping() {
+            let backlog = self.game.as_ref().map_or(0, |game| game.link.connection.backlog());
+            if backlog <= self.terms.backlog_bytes / 4 {
+                let outcome = self.desk.carry_out(&mut self.world, request, &mut progress);
+                if !matches!(outcome, Err(Error::Busy)) {
+                    self.with_game(from, |game, terms| {
+                        game.draft.answer(request.id(), request.entity(), &outcome);
+                        game.send_if_long(terms)
+                    });
+                    break;
+                }
+            }
+            self.turn(TURN)?;
+        }
+        Ok(())
+    }
+
+    /// All but the game's requests: sockets, newcomers and the tick's report.
+    fn turn(&mut self, timeout: Duration) -> io::Result<()> {
+        let has_input = self.others().any(|link| link.connection.is_readable());
+        self.wait(if has_input { Duration::ZERO } else { timeout })?;
+        self.report_tick();
+        self.accept();
+        self.greet();
+        self.refused.retain_mut(|link| link.linger(&mut self.buffer, LINGER));
+        self.former_games.retain_mut(|link| link.linger(&mut self.buffer, GAME_LINGER));
+        if let Some(Err(broken)) = self.game.as_mut().map(|it| it.link.check_pace(&self.terms)) {
+            self.end_game(&broken);
+        }
+        self.turn_began = Instant::now();
+        Ok(())
+    }
+
+    fn others(&self) -> impl Iterator<Item = &Link> {
+        self.strangers.iter().chain(&self.refused).chain(&self.former_games)
+    }
+
+    fn wait(&mut self, timeout: Duration) -> io::Result<()> {
+        self.reactor.wait(&mut self.readiness, Some(timeout))?;
+        for event in &self.readiness {
+            let game = self.game.iter_mut().map(|game| &mut game.link);
+            let mut links = (game.chain(&mut self.strangers))
+                .chain(&mut self.refused)
+                .chain(&mut self.former_games);
+            if let Some(link) = links.find(|link| link.token == event.token()) {
+                // A write fails on a broken connection, which the next read finds too.
+                let _ = link.connection.ready(event);
+            }
+        }
+        Ok(())
+    }
+
+    /// At most half of the strangers a turn, so that each is read before it can be pushed out.
+    fn accept(&mut self) {
+        for (connection, peer) in std::iter::from_fn(|| self.listener.accept()).take(STRANGERS / 2)
+        {
+            self.accepted += 1;
+            let mut link = Link::new(connection, Token(self.accepted), peer.ip().into());
+            if link.connection.register(self.reactor.registry(), link.token).is_ok() {
+                keep(&mut self.strangers, Some(link), STRANGERS);
+            }
+        }
+    }
+
+    fn greet(&mut self) {
+        for mut link in std::mem::take(&mut self.strangers) {
+            match link.greet(&mut self.buffer, &self.terms) {
+                Ok(None) => self.strangers.push_back(link),
+                Ok(Some(wants_moves)) => self.welcome(link, wants_moves),
+                Err(broken) => {
+                    tracing::debug!("refused a backend: {}", broken.text);
+                    keep(&mut self.refused, link.close(&mut Draft::new(), &broken), STRANGERS);
+                }
+            }
+        }
+    }
+
+    fn welcome(&mut self, link: Link, wants_moves: bool) {
+        self.end_game(&Broken::new(CloseCode::Replaced, "another backend has connected"));
+        let welcome = WelcomeArgs {
+            run: self.run,
+            tick: self.world.now(),
+            tick_ms: self.world.tick_length().as_millis() as u32,
+            last_request: self.last_request,
+        };
+        tracing::info!("a backend has linked, and has missed {} events", self.missed);
+        let (token, mut draft) = (link.token, Draft::new());
+        draft.missed = std::mem::take(&mut self.missed);
+        self.game = Some(Game { link, draft, wants_moves, events_sent: 0, events_done: 0 });
+        self.mail.set_linked(true);
+        self.with_game(token, |game, terms| {
+            game.send(Ending { welcome: Some(welcome), ..Ending::default() }, terms)
+        });
+    }
+
+    fn report_tick(&mut self) {
+        let mut post = self.mail.take();
+        self.desk.note_connections(&self.world, &post.events);
+        let Some(game) = &mut self.game else {
+            self.missed = (self.missed + post.events.len() as u64).saturating_add(post.lost);
+            return;
+        };
+        post.events.retain(|event| game.wants_moves || !matches!(event, Event::Moved { .. }));
+        game.events_sent += post.events.len() as u64;
+        game.draft.missed = game.draft.missed.saturating_add(post.lost);
+        let mut sent = post.events.iter().try_for_each(|event| {
+            game.draft.event(&self.world, event);
+            game.send_if_long(&self.terms)
+        });
+        if sent.is_ok() && post.tick != 0 {
+            sent = game.send(Ending { tick: post.tick, ..Ending::default() }, &self.terms);
+        }
+        if let Err(broken) = sent {
+            self.end_game(&broken);
+        }
+    }
+
+    /// Does nothing if that game has ended, and ends it if `act` fails.
+    fn with_game(
+        &mut self,
+        token: Token,
+        act: impl FnOnce(&mut Game, &Terms) -> Result<(), Broken>,
+    ) {
+        if let Some(game) = self.game.as_mut().filter(|game| game.link.token == token)
+            && let Err(broken) = act(game, &self.terms)
+        {
+            self.end_game(&broken);
+        }
+    }
+
+    fn end_game(&mut self, broken: &Broken) {
+        let Some(mut game) = self.game.take() else { return };
+        if broken.code != Some(CloseCode::Shutdown) {
+            tracing::warn!("lost the backend: {}", broken.text);
+        }
+        let undone = game.events_sent - game.events_done;
+        self.missed = undone.saturating_add(std::mem::take(&mut game.draft.missed));
+        keep(&mut self.former_games, game.link.close(&mut game.draft, broken), FORMER_GAMES);
+        self.mail.set_linked(false);
+    }
+}
+
+/// Adds `link`, and drops the one that gives way if that makes more than `most`.
+fn keep(links: &mut VecDeque<Link>, link: Option<Link>, most: usize) {
+    links.extend(link);
+    if links.len() > most
+        && let Some(index) = gives_way(links.iter().map(|link| link.source).enumerate())
+    {
+        links.remove(index);
+    }
+}

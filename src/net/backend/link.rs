@@ -1,0 +1,127 @@
+//! One connection to the backend listener, from its hello to its end.
+
+use std::time::{Duration, Instant};
+
+use mio::Token;
+
+use super::reports::{Draft, Ending};
+use crate::net::server::broken::Broken;
+use crate::net::server::lobby::Source;
+use crate::net::server::transport::{Connection, ReadBuffer};
+use crate::net::session::Secret;
+use crate::wire::control::CloseCode;
+use crate::wire::framing::{self, BadMessage, Splitter};
+use crate::wire::generated::backend::Batch;
+
+const VERSION: u32 = 1;
+/// The longest batch before the secret is shown, and after.
+const HELLO_BYTES: usize = Secret::MAX_BYTES + 1024;
+const BATCH_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Debug)]
+pub(super) struct Terms {
+    pub(super) secret: Secret,
+    pub(super) backlog_bytes: usize,
+    pub(super) hello_timeout: Duration,
+    pub(super) stall_timeout: Duration,
+}
+
+pub(super) fn verified(batch: &[u8]) -> Result<Batch<'_>, BadMessage> {
+    // No table is shorter than 4 bytes, so only a batch that repeats itself meets this limit.
+    framing::verified::<Batch>(batch, batch.len() / 4 + 1)
+}
+
+pub(super) struct Link {
+    pub(super) connection: Connection,
+    /// No other connection has had it.
+    pub(super) token: Token,
+    pub(super) source: Source,
+    splitter: Splitter,
+    /// When it was accepted or closed, or else last took bytes or had none waiting.
+    since: Instant,
+    written: u64,
+}
+
+impl Link {
+    pub(super) fn new(connection: Connection, token: Token, source: Source) -> Link {
+        let splitter = Splitter::new(HELLO_BYTES);
+        Link { connection, token, source, splitter, since: Instant::now(), written: 0 }
+    }
+
+    /// Reads once, and adds the batches that are whole to `batches`.
+    pub(super) fn receive(
+        &mut self,
+        buffer: &mut ReadBuffer,
+        batches: &mut Vec<Vec<u8>>,
+    ) -> Result<(), Broken> {
+        let mut input = self.connection.read(buffer)?;
+        while let Some(batch) = self.splitter.next(&mut input)? {
+            batches.push(batch.to_vec());
+        }
+        Ok(())
+    }
+
+    /// Reads once. After a good hello, says whether the game wants to hear of moves.
+    pub(super) fn greet(
+        &mut self,
+        buffer: &mut ReadBuffer,
+        terms: &Terms,
+    ) -> Result<Option<bool>, Broken> {
+        let mut input = self.connection.read(buffer)?;
+        let Some(batch) = self.splitter.next(&mut input)? else {
+            if self.since.elapsed() > terms.hello_timeout {
+                return Err(Broken::new(CloseCode::Timeout, "no hello came in time"));
+            }
+            return Ok(None);
+        };
+        let batch = verified(batch)?;
+        let is_alone = batch.requests().is_none_or(|requests| requests.is_empty());
+        let Some(hello) = batch.hello().filter(|_| is_alone) else {
+            let text = "the first batch must have a hello and no requests";
+            return Err(Broken::new(CloseCode::Malformed, text));
+        };
+        if hello.version() != VERSION {
+            let text = format!("the server speaks version {VERSION}, not {}", hello.version());
+            return Err(Broken::new(CloseCode::Version, text));
+        }
+        if !terms.secret.matches(hello.secret().unwrap_or_default().bytes()) {
+            return Err(Broken::new(CloseCode::Login, "the secret is wrong"));
+        }
+        let wants_moves = !hello.no_moves();
+        self.connection.put_back([input, &[]]);
+        self.splitter = Splitter::new(BATCH_BYTES);
+        Ok(Some(wants_moves))
+    }
+
+    /// Refuses to add to a backlog that is over its limit or does not move.
+    pub(super) fn check_pace(&mut self, terms: &Terms) -> Result<(), Broken> {
+        let (backlog, written) = (self.connection.backlog(), self.connection.bytes_written());
+        if written > std::mem::replace(&mut self.written, written) || backlog == 0 {
+            self.since = Instant::now();
+        }
+        let sign = if backlog > terms.backlog_bytes {
+            format!("{backlog} bytes wait for it, over the limit of {}", terms.backlog_bytes)
+        } else if self.since.elapsed() > terms.stall_timeout {
+            format!("it has taken nothing for {:?}", terms.stall_timeout)
+        } else {
+            return Ok(());
+        };
+        Err(Broken::new(CloseCode::Slow, format!("the backend does not keep up: {sign}")))
+    }
+
+    /// Sends what `draft` holds and the reason. Gives the link back if it should be kept until the
+    /// peer has read that.
+    pub(super) fn close(mut self, draft: &mut Draft, broken: &Broken) -> Option<Link> {
+        let close = Some((broken.code?, broken.text.as_str()));
+        self.connection.send(draft.finish(Ending { close, ..Ending::default() })).ok()?;
+        self.connection.finish().ok()?;
+        (self.since, self.splitter) = (Instant::now(), Splitter::new(0));
+        Some(self)
+    }
+
+    /// Whether a closed link is still worth keeping. Dropping one with unread input would reset the
+    /// connection, and the reason might never be read.
+    pub(super) fn linger(&mut self, buffer: &mut ReadBuffer, patience: Duration) -> bool {
+        self.connection.discard(buffer).is_ok() && self.since.elapsed() < patience
+    }
+}

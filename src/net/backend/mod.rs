@@ -1,0 +1,111 @@
+//! The backend link: a game in another process commands and queries the world over one connection.
+//! `docs/backend.md` describes it.
+//!
+//! One thread (`host`) owns the listener, the connections (`link`) and a clone of the world. It carries
+//! out requests as they arrive (`requests`, `maps`, `questions`), and writes `reports`. The thread
+//! that owns the world only hands it each tick's events (`mail`), and never waits for it.
+
+mod builder;
+mod host;
+mod link;
+mod mail;
+mod maps;
+mod outcome;
+mod questions;
+mod reports;
+mod requests;
+mod values;
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use builder::BackendBuilder;
+
+use crate::base::error::{Error, Result};
+use crate::base::event::Event;
+use crate::net::server::threads::{Bell, Threads};
+use crate::world::World;
+
+/// Lets a game in any language run a real-time world over TCP, as `docs/backend.md` describes.
+/// Dropping it shuts it down.
+///
+/// ```
+/// use nearcast::{Backend, World};
+///
+/// let mut world = World::builder().real_time()?;
+/// let secret = "at least sixteen bytes";
+/// let backend = Backend::builder(([127, 0, 0, 1], 0), secret).start(&world)?;
+/// println!("the game connects to {}", backend.address());
+/// for _ in 0..3 {
+///     let events = world.tick()?;
+///     backend.forward(world.now(), events);
+/// }
+/// backend.shutdown()?;
+/// # Ok::<(), nearcast::Error>(())
+/// ```
+pub struct Backend {
+    address: SocketAddr,
+    mail: Arc<mail::Mail>,
+    bell: Arc<Bell>,
+    threads: Threads,
+}
+
+impl Backend {
+    /// Settings for a link that listens on `address`, for a game that shows `secret`, of 16 to 1,024
+    /// bytes.
+    pub fn builder(address: impl Into<SocketAddr>, secret: impl AsRef<[u8]>) -> BackendBuilder {
+        BackendBuilder::new(address.into(), secret.as_ref())
+    }
+
+    /// Where the game connects, with the real port where that was 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Ends a tick for the game: it gets `events`, and the answers that are due. Call it after every
+    /// [`World::tick`], with [`World::now`]. It does not wait. With no game there, the events are
+    /// counted as missed.
+    pub fn forward(&self, tick: u64, events: Vec<Event>) {
+        self.mail.post(tick, events);
+        self.bell.ring();
+    }
+
+    /// Passes the count of an [`Error::EventsLost`] on to the game.
+    pub fn forward_lost(&self, count: u64) {
+        self.mail.post_lost(count);
+    }
+
+    /// Whether a game is connected.
+    pub fn is_linked(&self) -> bool {
+        self.mail.is_linked()
+    }
+
+    /// False once its thread has failed. [`Backend::shutdown`] then gives the cause.
+    pub fn is_running(&self) -> bool {
+        self.threads.are_running()
+    }
+
+    /// Stops listening, and gives the game two seconds at most to take what it is owed and the reason.
+    pub fn shutdown(mut self) -> Result<()> {
+        self.threads.stop()
+    }
+}
+
+impl fmt::Debug for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Backend").field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+/// For fuzzing: carries out one size-prefixed batch on `world`, which may be stepped, and gives the
+/// report of its answers. A request that would have to wait is refused.
+pub fn answer_batch(world: &mut World, batch: &[u8]) -> Result<Vec<u8>> {
+    let batch = link::verified(batch).map_err(|bad| Error::Invalid(bad.to_string()))?;
+    let (mut desk, mut report) = (requests::Desk::new(Vec::new()), reports::Draft::new());
+    for request in batch.requests().unwrap_or_default() {
+        let outcome = desk.carry_out(world, request, &mut Default::default());
+        report.answer(request.id(), request.entity(), &outcome);
+    }
+    Ok(report.finish(reports::Ending::default()).to_vec())
+}

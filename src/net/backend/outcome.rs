@@ -1,0 +1,50 @@
+//! What a request gave, before it is encoded.
+
+use crate::base::geom::Pos;
+use crate::engine::movement::Ground;
+use crate::engine::view::Found;
+
+/// About the most that one answer may hold.
+pub(super) const ANSWER_BYTES: usize = 16 << 20;
+
+/// The parts that a request does not fill are empty.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) tick: u64,
+    pub(super) entities: Vec<EntityRow>,
+    pub(super) more: bool,
+    pub(super) yes: bool,
+    pub(super) distance: Option<f64>,
+    pub(super) points: Vec<Pos>,
+    pub(super) hazard: u64,
+    pub(super) maps: Vec<MapRow>,
+}
+
+pub(super) struct EntityRow {
+    pub(super) id: u64,
+    /// None while no map shows it.
+    pub(super) found: Option<Found>,
+    pub(super) state: Vec<u8>,
+    pub(super) map: Option<String>,
+    pub(super) connected: bool,
+}
+
+impl EntityRow {
+    /// At least its encoded length.
+    pub(super) fn weight(&self) -> usize {
+        64 + self.state.len() + self.map.as_ref().map_or(0, String::len)
+    }
+}
+
+pub(super) struct MapRow {
+    pub(super) name: String,
+    pub(super) size: (u32, u32),
+    pub(super) tile: (u32, u32),
+    pub(super) contents: Option<Contents>,
+}
+
+pub(super) struct Contents {
+    pub(super) ground: Ground,
+    pub(super) tick: u64,
+    pub(super) seams: Vec<i32>,
+}

@@ -1,0 +1,262 @@
+//! Encodes what the game is told.
+
+use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
+
+use super::outcome::{Contents, EntityRow, MapRow, Outcome};
+use super::values::{wire_outline, wire_point, wire_rect};
+use crate::base::error::{Error, Result};
+use crate::base::event::Event;
+use crate::base::geom::Dir;
+use crate::engine::movement::LiveHazard;
+use crate::map::Region;
+use crate::wire::control::CloseCode;
+use crate::wire::generated::backend::{self as schema, EventKind, RefusalCode};
+use crate::wire::generated::frame;
+use crate::world::World;
+
+type Builder = FlatBufferBuilder<'static>;
+type Tables<T> = Option<WIPOffset<Vector<'static, ForwardsUOffset<T>>>>;
+
+/// A builder that has grown past this is not kept: emptying it costs its whole length.
+const KEPT_BYTES: usize = 4 << 20;
+
+/// What a report has besides answers and events.
+#[derive(Default)]
+pub(super) struct Ending<'a> {
+    pub(super) welcome: Option<schema::WelcomeArgs>,
+    pub(super) tick: u64,
+    pub(super) close: Option<(CloseCode, &'a str)>,
+}
+
+/// The next report.
+pub(super) struct Draft {
+    builder: Builder,
+    /// The builder still holds the last report.
+    is_spent: bool,
+    answers: Vec<WIPOffset<schema::Answer<'static>>>,
+    events: Vec<WIPOffset<schema::Event<'static>>>,
+    pub(super) missed: u64,
+}
+
+impl Draft {
+    pub(super) fn new() -> Draft {
+        let (answers, events) = (Vec::new(), Vec::new());
+        Draft { builder: Builder::new(), is_spent: false, answers, events, missed: 0 }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        if self.is_spent { 0 } else { self.builder.unfinished_data().len() }
+    }
+
+    fn begin(&mut self) {
+        if std::mem::take(&mut self.is_spent) {
+            if self.builder.finished_data().len() > KEPT_BYTES {
+                self.builder = Builder::new();
+            }
+            self.builder.reset();
+        }
+    }
+
+    pub(super) fn answer(&mut self, request: u64, entity: u64, outcome: &Result<Outcome>) {
+        if request == 0 && outcome.is_ok() {
+            return;
+        }
+        self.begin();
+        let out = &mut self.builder;
+        let blank = schema::AnswerArgs { request, entity, ..Default::default() };
+        let answer = match outcome {
+            Err(error) => schema::AnswerArgs { refusal: Some(refusal(out, error)), ..blank },
+            Ok(outcome) => schema::AnswerArgs {
+                tick: outcome.tick,
+                entities: tables(out, &outcome.entities, entity_row),
+                more: outcome.more,
+                yes: outcome.yes,
+                distance: outcome.distance,
+                points: list(out, &Vec::from_iter(outcome.points.iter().copied().map(wire_point))),
+                hazard: outcome.hazard,
+                maps: tables(out, &outcome.maps, map_row),
+                ..blank
+            },
+        };
+        self.answers.push(schema::Answer::create(out, &answer));
+    }
+
+    pub(super) fn event(&mut self, world: &World, event: &Event) {
+        self.begin();
+        let out = &mut self.builder;
+        let mut args = schema::EventArgs::default();
+        let (mut start, mut at) = (None, None);
+        let (kind, entity) = match event {
+            Event::Joined { entity } => (EventKind::Joined, entity),
+            Event::Left { entity } => (EventKind::Left, entity),
+            Event::Expired { entity, map, pos } => {
+                args.name = world.map_name(*map).map(|name| out.create_string(&name));
+                at = Some(wire_point(*pos));
+                (EventKind::Expired, entity)
+            }
+            Event::Arrived { entity } => (EventKind::Arrived, entity),
+            Event::Respawned { entity } => (EventKind::Respawned, entity),
+            Event::Moved { entity, from, to, mode } => {
+                (start, at) = (Some(wire_point(*from)), Some(wire_point(*to)));
+                args.mode = frame::Mode(*mode as u8);
+                (EventKind::Moved, entity)
+            }
+            Event::Corrected { entity, pos, reason } => {
+                (at, args.reason) = (Some(wire_point(*pos)), frame::Reason(*reason as u8));
+                (EventKind::Corrected, entity)
+            }
+            Event::Message { entity, bytes } => {
+                args.bytes = Some(out.create_vector(bytes));
+                (EventKind::Message, entity)
+            }
+            Event::RegionEnter { entity, name } => {
+                args.name = Some(out.create_string(name));
+                (EventKind::RegionEnter, entity)
+            }
+            Event::RegionLeave { entity, name } => {
+                args.name = Some(out.create_string(name));
+                (EventKind::RegionLeave, entity)
+            }
+            Event::SafeZoneBound { entity, name } => {
+                args.name = Some(out.create_string(name));
+                (EventKind::SafeZoneBound, entity)
+            }
+            Event::HazardHit { entity, hazard, name, owner } => {
+                args.name = Some(out.create_string(name));
+                (args.hazard, args.other) = (hazard.get(), *owner);
+                (EventKind::HazardHit, entity)
+            }
+            Event::Portal { entity, from, to } => {
+                args.name = world.map_name(*from).map(|name| out.create_string(&name));
+                args.to_map = world.map_name(*to).map(|name| out.create_string(&name));
+                (EventKind::Portal, entity)
+            }
+            Event::ViewEnter { viewer, entity } => {
+                args.other = Some(entity.id());
+                (EventKind::ViewEnter, viewer)
+            }
+            Event::ViewLeave { viewer, entity } => {
+                args.other = Some(entity.id());
+                (EventKind::ViewLeave, viewer)
+            }
+            Event::Refused { entity, error, tag } => {
+                (args.request, args.refusal) = (*tag, Some(refusal(out, error)));
+                (EventKind::Refused, entity)
+            }
+        };
+        let (entity, start, at) = (entity.id(), start.as_ref(), at.as_ref());
+        let args = schema::EventArgs { kind, entity, start, at, ..args };
+        self.events.push(schema::Event::create(out, &args));
+    }
+
+    /// The size-prefixed report. The draft is empty afterwards.
+    pub(super) fn finish(&mut self, ending: Ending<'_>) -> &[u8] {
+        self.begin();
+        let out = &mut self.builder;
+        let report = schema::ReportArgs {
+            welcome: ending.welcome.map(|welcome| schema::Welcome::create(out, &welcome)),
+            missed: std::mem::take(&mut self.missed),
+            answers: list(out, &self.answers),
+            events: list(out, &self.events),
+            tick: ending.tick,
+            close: ending.close.map(|(code, text)| {
+                let (code, text) = (frame::CloseCode(code as u8), Some(out.create_string(text)));
+                frame::Close::create(out, &frame::CloseArgs { code, text })
+            }),
+        };
+        let root = schema::Report::create(out, &report);
+        out.finish_size_prefixed(root, None);
+        self.answers.clear();
+        self.events.clear();
+        self.is_spent = true;
+        self.builder.finished_data()
+    }
+}
+
+/// An empty list is left out.
+fn list<T: Push>(out: &mut Builder, items: &[T]) -> Option<WIPOffset<Vector<'static, T::Output>>> {
+    (!items.is_empty()).then(|| out.create_vector(items))
+}
+
+fn tables<I, T>(
+    out: &mut Builder,
+    items: impl IntoIterator<Item = I>,
+    write: impl Fn(&mut Builder, I) -> WIPOffset<T>,
+) -> Tables<T> {
+    let offsets: Vec<_> = items.into_iter().map(|item| write(out, item)).collect();
+    list(out, &offsets)
+}
+
+fn refusal(out: &mut Builder, error: &Error) -> WIPOffset<schema::Refusal<'static>> {
+    let code = match error {
+        Error::UnknownEntity { .. } => RefusalCode::UnknownEntity,
+        Error::DuplicateId { .. } => RefusalCode::DuplicateId,
+        Error::UnknownMap => RefusalCode::UnknownMap,
+        Error::DuplicateMap { .. } => RefusalCode::DuplicateMap,
+        Error::OffMap { .. } => RefusalCode::OffMap,
+        Error::NoPath { .. } => RefusalCode::NoPath,
+        Error::Limit { .. } => RefusalCode::Limit,
+        Error::Invalid(_) => RefusalCode::Invalid,
+        _ => RefusalCode::Other,
+    };
+    let text = Some(out.create_string(&error.to_string()));
+    schema::Refusal::create(out, &schema::RefusalArgs { code, text })
+}
+
+fn entity_row(out: &mut Builder, row: &EntityRow) -> WIPOffset<schema::Entity<'static>> {
+    let at = row.found.map(|found| wire_point(found.pos()));
+    let entity = schema::EntityArgs {
+        id: row.id,
+        kind: frame::Kind(row.found.map_or(0, |found| found.kind() as u8)),
+        at: at.as_ref(),
+        dir: Dir::code(row.found.and_then(|found| found.dir())),
+        state: list(out, &row.state),
+        map: row.map.as_deref().map(|name| out.create_string(name)),
+        connected: row.connected,
+        absent: row.found.is_none(),
+    };
+    schema::Entity::create(out, &entity)
+}
+
+fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static>> {
+    let [size, tile] = [row.size, row.tile].map(|(x, y)| schema::Size::new(x, y));
+    let mut map = schema::MapInfoArgs {
+        name: Some(out.create_string(&row.name)),
+        size: Some(&size),
+        tile: Some(&tile),
+        ..Default::default()
+    };
+    if let Some(Contents { ground, tick, seams }) = &row.contents {
+        let doors = ground.doors.iter();
+        let doors = doors.map(|it| frame::TileChange::new(it.tile.x, it.tile.y, it.blocked));
+        map.doors = list(out, &Vec::from_iter(doors));
+        map.regions = tables(out, ground.regions.iter().map(|it| &it.region), region);
+        map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);
+        map.seams = list(out, seams);
+    }
+    schema::MapInfo::create(out, &map)
+}
+
+fn region(out: &mut Builder, region: &Region) -> WIPOffset<schema::Region<'static>> {
+    let (rect, polygon) = wire_outline(region);
+    let region = schema::RegionArgs {
+        name: Some(out.create_string(region.name())),
+        rect: rect.as_ref(),
+        polygon: list(out, &polygon),
+        safe: region.is_safe(),
+    };
+    schema::Region::create(out, &region)
+}
+
+fn hazard(out: &mut Builder, live: &LiveHazard) -> WIPOffset<schema::LiveHazard<'static>> {
+    let hazard = schema::LiveHazardArgs {
+        id: live.id.get(),
+        name: Some(out.create_string(&live.given.name)),
+        rect: Some(&wire_rect(live.given.rect)),
+        ends: live.ends,
+        every_ms: live.given.every.as_millis().try_into().unwrap_or(u32::MAX),
+        owner: live.given.owner,
+        look: live.given.look,
+    };
+    schema::LiveHazard::create(out, &hazard)
+}

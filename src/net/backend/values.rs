@@ -1,0 +1,89 @@
+//! The schema's values as the engine's, and back. A value that makes no sense is a refusal.
+
+use std::time::Duration;
+
+use crate::base::entity::Mode;
+use crate::base::error::{Error, Result};
+use crate::base::geom::{Dir, Pos, Rect, Tile};
+use crate::base::shape::Shape;
+use crate::map::Area;
+use crate::map::Region;
+use crate::wire::generated::{backend as schema, frame};
+
+pub(super) fn required<T>(field: &str, value: Option<T>) -> Result<T> {
+    value.ok_or_else(|| Error::Invalid(format!("the request needs `{field}`")))
+}
+
+pub(super) fn unknown(what: &str, code: u8) -> Error {
+    Error::Invalid(format!("this server knows no {what} with the value {code}"))
+}
+
+pub(super) fn pos(point: &schema::Point) -> Pos {
+    Pos::new(point.x(), point.y())
+}
+
+pub(super) fn tile(point: &schema::Point) -> Tile {
+    Tile::new(point.x(), point.y())
+}
+
+pub(super) fn pair(size: &schema::Size) -> (u32, u32) {
+    (size.x(), size.y())
+}
+
+pub(super) fn rect(rect: &schema::Rect) -> Rect {
+    Rect::new(rect.x(), rect.y(), rect.width(), rect.height())
+}
+
+pub(super) fn millis(ms: u32) -> Duration {
+    Duration::from_millis(ms.into())
+}
+
+pub(super) fn bytes(vector: Option<flatbuffers::Vector<'_, u8>>) -> &[u8] {
+    vector.map_or(&[], |vector| vector.bytes())
+}
+
+pub(super) fn mode(mode: frame::Mode) -> Result<Mode> {
+    Mode::from_code(mode.0).ok_or_else(|| unknown("mode", mode.0))
+}
+
+pub(super) fn dir(code: u8) -> Result<Option<Dir>> {
+    if code > Dir::NONE { Err(unknown("direction", code)) } else { Ok(Dir::from_index(code)) }
+}
+
+pub(super) fn shape(shape: schema::Shape<'_>) -> Result<Shape> {
+    let (at, to) = (|| required("at", shape.at()), || required("to", shape.to()));
+    Ok(match shape.form() {
+        schema::Form::Circle => Shape::circle(pos(at()?), shape.radius()),
+        schema::Form::Rect => Shape::rect(rect(required("rect", shape.rect())?)),
+        schema::Form::Cone => Shape::cone(pos(at()?), pos(to()?), shape.radius(), shape.degrees()),
+        schema::Form::Line => Shape::line(pos(at()?), pos(to()?), shape.radius()),
+        other => return Err(unknown("form", other.0)),
+    })
+}
+
+pub(super) fn region(region: schema::Region<'_>) -> Result<Region> {
+    let outlined = match region.rect() {
+        Some(area) => Region::rect(region.name(), rect(area)),
+        None => {
+            let points = required("rect` or `polygon", region.polygon())?;
+            Region::polygon(region.name(), &points.iter().map(pos).collect::<Vec<_>>())
+        }
+    };
+    Ok(outlined.safe(region.safe()))
+}
+
+pub(super) fn wire_point(pos: Pos) -> schema::Point {
+    schema::Point::new(pos.x, pos.y)
+}
+
+pub(super) fn wire_rect(rect: Rect) -> schema::Rect {
+    schema::Rect::new(rect.x, rect.y, rect.width, rect.height)
+}
+
+/// The rectangle, or else the polygon.
+pub(super) fn wire_outline(region: &Region) -> (Option<schema::Rect>, Vec<schema::Point>) {
+    match region.area() {
+        Area::Rect(rect) => (Some(wire_rect(*rect)), Vec::new()),
+        Area::Polygon(points) => (None, points.iter().copied().map(wire_point).collect()),
+    }
+}

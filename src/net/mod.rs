@@ -1,0 +1,7 @@
+//! Everything that listens on a socket: for clients, for gateways, for the game and for operators.
+
+#[cfg(feature = "admin")]
+pub(crate) mod admin;
+pub(crate) mod backend;
+pub(crate) mod server;
+pub(crate) mod session;

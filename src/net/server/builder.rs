@@ -1,0 +1,220 @@
+//! Sets a server up, and starts its threads.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Server;
+use super::accept::Door;
+use super::admission::{Admission, GATEWAY_LINKS};
+use super::edge::Edge;
+use super::front::Front;
+use super::gateway::{Hub, Terms};
+use super::host::{Host, Sessions};
+use super::limits::ServerLimits;
+use super::logins::Logins;
+use super::stats::Counters;
+use super::threads::{Reactor, Threads};
+use super::transport::Listener;
+use crate::base::entity::MapId;
+use crate::base::error::{Error, Result};
+use crate::net::session::{Directory, Secret, TokenKey};
+use crate::world::World;
+
+/// A server's settings. It needs a listener, and logins or guests.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ServerBuilder {
+    front: Front,
+    logins: Logins,
+    public_guests: bool,
+    grace: Duration,
+    gateway: Option<(SocketAddr, Result<Secret>)>,
+}
+
+impl ServerBuilder {
+    pub(super) fn new() -> ServerBuilder {
+        ServerBuilder {
+            front: Front::default(),
+            logins: Logins::default(),
+            public_guests: false,
+            grace: Duration::from_secs(30),
+            gateway: None,
+        }
+    }
+
+    /// Takes TCP clients here. Each call adds a listener; port 0 picks a free port.
+    pub fn listen(mut self, address: impl Into<SocketAddr>) -> ServerBuilder {
+        self.front.tcp.push(address.into());
+        self
+    }
+
+    /// Takes WebSocket clients here. A browser may connect only from a page on one of `origins`, such
+    /// as `https://play.example.com`, or `*` for any. Each call adds a listener.
+    pub fn websocket(
+        mut self,
+        address: impl Into<SocketAddr>,
+        origins: impl IntoIterator<Item = impl Into<String>>,
+    ) -> ServerBuilder {
+        self.front.websocket.push((address.into(), origins.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// Takes links from gateways that show `secret`, of 16 to 1,024 bytes.
+    pub fn gateway(
+        self,
+        address: impl Into<SocketAddr>,
+        secret: impl AsRef<[u8]>,
+    ) -> ServerBuilder {
+        ServerBuilder { gateway: Some((address.into(), Secret::new(secret.as_ref()))), ..self }
+    }
+
+    /// Every listener speaks TLS, and nothing else.
+    #[cfg(feature = "tls")]
+    pub fn tls(self, tls: super::Tls) -> ServerBuilder {
+        ServerBuilder { front: Front { tls: Some(tls), ..self.front }, ..self }
+    }
+
+    /// The threads that serve clients' sockets, and as many for gateway links if there are any. Half
+    /// the cores by default.
+    pub fn io_threads(mut self, threads: usize) -> ServerBuilder {
+        self.front.io_threads = threads;
+        self
+    }
+
+    /// Lets in those with a token signed by `key`. The game spawns the player that it names first.
+    pub fn logins(mut self, key: TokenKey) -> ServerBuilder {
+        self.logins.key = Some(key);
+        self
+    }
+
+    /// Lets in those with no token. Each is spawned on a random free tile of `map`, and despawned when
+    /// its connection ends.
+    pub fn guests(mut self, map: MapId) -> ServerBuilder {
+        self.logins.guest_map = Some(map);
+        self
+    }
+
+    /// Without this, a server with guests refuses to start on any address but loopback.
+    pub fn allow_public_guests(self) -> ServerBuilder {
+        ServerBuilder { public_guests: true, ..self }
+    }
+
+    /// How long a logged-in player stays after its connection ends, before it is despawned. 30 s by
+    /// default; `Duration::MAX` leaves that to the game.
+    pub fn grace(self, grace: Duration) -> ServerBuilder {
+        ServerBuilder { grace, ..self }
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: ServerLimits) -> ServerBuilder {
+        self.front.limits = limits;
+        self
+    }
+
+    /// For the command, which sets up a server's listeners and a gateway's in one way.
+    #[cfg(feature = "cli")]
+    pub(crate) fn front(self, front: Front) -> ServerBuilder {
+        ServerBuilder { front, ..self }
+    }
+
+    fn loopback_only(&self) -> bool {
+        self.logins.guest_map.is_some() && !self.public_guests
+    }
+
+    /// Refuses settings that are wrong on any machine, and opens no socket.
+    pub(crate) fn check(&self) -> Result<()> {
+        let invalid = |text: &str| Err(Error::Invalid(text.to_owned()));
+        if self.front.is_empty() && self.gateway.is_none() {
+            return invalid("the server has no listener; give it an address to listen on");
+        }
+        if self.logins.key.is_none() && self.logins.guest_map.is_none() {
+            return invalid("no one could join the server; give it logins or guests");
+        }
+        if self.loopback_only() {
+            self.front.refuse_public_guests()?;
+        }
+        if let Some((_, Err(error))) = &self.gateway {
+            return Err(error.clone());
+        }
+        self.front.check()
+    }
+
+    /// Binds the listeners and starts to serve `world`, which must run in real time.
+    pub fn start(self, world: &World) -> Result<Server> {
+        self.check()?;
+        if self.logins.guest_map.is_some_and(|map| world.map_name(map).is_none()) {
+            return Err(Error::UnknownMap);
+        }
+        let links = if self.gateway.is_some() { GATEWAY_LINKS } else { 0 };
+        let (mut door, addresses) = self.front.bind(links)?;
+        let sessions = Sessions {
+            logins: self.logins.clone(),
+            grace: self.grace,
+            directory: Directory::new(),
+        };
+        let mut server = Server {
+            addresses,
+            gateway_address: None,
+            #[cfg(feature = "admin")]
+            is_secure: self.front.tls.is_some(),
+            threads: Threads::default(),
+            counters: Vec::new(),
+            sessions: Arc::new(sessions),
+            clients: door.admission(),
+            gateways: Admission::of_gateways(),
+        };
+        if !self.front.is_empty() {
+            for index in 0..self.front.io_threads {
+                let (reactor, host, counters) = server.equip(world)?;
+                let edge =
+                    Edge::new(host, door.share_with(&reactor), self.front.limits.clone(), counters);
+                server
+                    .threads
+                    .spawn(format!("nearcast-io-{index}"), reactor, |reactor| edge.run(reactor))?;
+            }
+            door.open(&mut server.threads)?;
+        }
+        if let Some((address, Ok(secret))) = &self.gateway {
+            self.start_hubs(&mut server, world, *address, secret)?;
+        }
+        Ok(server)
+    }
+
+    fn start_hubs(
+        &self,
+        server: &mut Server,
+        world: &World,
+        address: SocketAddr,
+        secret: &Secret,
+    ) -> Result<()> {
+        let listener = Listener::bind(address, self.front.tls.clone())?;
+        server.gateway_address = Some(listener.address());
+        let mut door = Door::new(vec![listener], Arc::clone(&server.gateways));
+        let terms = Terms {
+            secret: secret.clone(),
+            loopback_only: self.loopback_only(),
+            limits: self.front.limits.clone(),
+            clients: Arc::clone(&server.clients),
+        };
+        for index in 0..self.front.io_threads {
+            let (reactor, host, counters) = server.equip(world)?;
+            let hub = Hub::new(host, door.share_with(&reactor), terms.clone(), counters);
+            server
+                .threads
+                .spawn(format!("nearcast-hub-{index}"), reactor, |reactor| hub.run(reactor))?;
+        }
+        door.open(&mut server.threads)
+    }
+}
+
+impl Server {
+    /// What one more I/O thread needs.
+    fn equip<R: Copy>(&mut self, world: &World) -> Result<(Reactor, Host<R>, Arc<Counters>)> {
+        let reactor = Reactor::new()?;
+        let host = Host::new(world, Arc::clone(&self.sessions), reactor.bell())?;
+        let counters = Arc::new(Counters::default());
+        self.counters.push(Arc::clone(&counters));
+        Ok((reactor, host, counters))
+    }
+}

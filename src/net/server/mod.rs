@@ -1,0 +1,136 @@
+//! Serves a real-time world to clients over TCP, TLS, WebSocket and gateway links.
+//!
+//! One thread accepts, and deals connections out to the I/O threads. Each of those runs an `edge`
+//! (sockets and limits) over a `host` (sessions and the world). A gateway runs the same edge over a
+//! link, and the server's `hub` runs the same host behind that link.
+
+mod accept;
+mod admission;
+pub(crate) mod broken;
+mod builder;
+mod descriptors;
+mod direct;
+mod edge;
+pub(crate) mod front;
+pub(crate) mod gateway;
+mod host;
+mod limits;
+pub(crate) mod lobby;
+mod logins;
+mod slots;
+mod stats;
+pub(crate) mod threads;
+pub(crate) mod transport;
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use builder::ServerBuilder;
+pub use limits::ServerLimits;
+pub use stats::ServerStats;
+#[cfg(feature = "tls")]
+pub use transport::Tls;
+
+use crate::base::error::Result;
+
+/// Connects clients to a world's players, on threads of its own. Dropping it shuts it down.
+///
+/// ```
+/// use nearcast::client::Client;
+/// use nearcast::{Map, MapOptions, Server, World};
+///
+/// let mut world = World::builder().real_time()?;
+/// let map = world.open_map(&Map::demo(), MapOptions::new())?;
+/// let server = Server::builder().listen(([127, 0, 0, 1], 0)).guests(map).start(&world)?;
+///
+/// let client = Client::connect(server.addresses()[0], None)?;
+/// assert!(client.view().me().is_some());
+/// for _ in 0..3 {
+///     for event in world.tick()? {
+///         println!("{event:?}");
+///     }
+/// }
+/// server.shutdown()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "dropping a server shuts it down"]
+pub struct Server {
+    addresses: front::Addresses,
+    gateway_address: Option<SocketAddr>,
+    #[cfg(feature = "admin")]
+    is_secure: bool,
+    threads: threads::Threads,
+    counters: Vec<Arc<stats::Counters>>,
+    sessions: Arc<host::Sessions>,
+    clients: Arc<admission::Admission>,
+    gateways: Arc<admission::Admission>,
+}
+
+impl Server {
+    /// Settings with no listener yet.
+    pub fn builder() -> ServerBuilder {
+        ServerBuilder::new()
+    }
+
+    /// Where TCP clients connect, in the order given, with the real port where that was 0.
+    pub fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses.tcp
+    }
+
+    /// Where WebSocket clients connect.
+    pub fn websocket_addresses(&self) -> &[SocketAddr] {
+        &self.addresses.websocket
+    }
+
+    /// Where gateways connect.
+    pub fn gateway_address(&self) -> Option<SocketAddr> {
+        self.gateway_address
+    }
+
+    /// The counts as they are now. It is cheap enough to call every tick.
+    pub fn stats(&self) -> ServerStats {
+        self.stats_reader()()
+    }
+
+    /// [`Server::stats`] for another thread.
+    pub(crate) fn stats_reader(&self) -> impl Fn() -> ServerStats + Send + Sync + use<> {
+        let (counters, sessions) = (self.counters.clone(), Arc::clone(&self.sessions));
+        let (clients, gateways) = (Arc::clone(&self.clients), Arc::clone(&self.gateways));
+        move || {
+            let mut stats = ServerStats::sum(counters.iter().map(Arc::as_ref));
+            stats.connections = clients.seated();
+            stats.pending_connections = clients.strangers();
+            stats.gateway_links = gateways.seated();
+            stats.sessions = sessions.directory.len();
+            stats
+        }
+    }
+
+    /// Whether its listeners speak TLS.
+    #[cfg(feature = "admin")]
+    pub(crate) fn is_secure(&self) -> bool {
+        self.is_secure
+    }
+
+    /// False once one of its threads has failed. [`Server::shutdown`] then gives the cause.
+    pub fn is_running(&self) -> bool {
+        self.threads.are_running()
+    }
+
+    /// Stops accepting, tells every client why, and writes what they are owed, for two seconds at most.
+    /// Guests are despawned; other players stay in the world.
+    pub fn shutdown(mut self) -> Result<()> {
+        self.threads.stop()
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Server").field("addresses", &self.addresses).finish_non_exhaustive()
+    }
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/network.md")]
+struct NetworkManual;

@@ -1,0 +1,152 @@
+//! TLS by rustls, between a connection's bytes and its socket.
+
+use std::cell::RefCell;
+use std::fmt::{self, Display};
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::Arc;
+
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection};
+
+use super::invalid_data;
+use crate::base::error::{Error, Result};
+
+/// A certificate chain and its private key, with which listeners speak TLS 1.2 and 1.3.
+#[derive(Clone)]
+pub struct Tls(Arc<ServerConfig>);
+
+impl Tls {
+    /// From the contents of two PEM files. The chain starts with the server's own certificate.
+    pub fn from_pem(chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Tls> {
+        let chain = certificates(chain.as_ref())?;
+        // The parser's own error may quote the key.
+        let key = PrivateKeyDer::from_pem_slice(&tidy(key.as_ref()))
+            .map_err(|_| refused("found no unencrypted private key in PEM form"))?;
+        let config = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(refused)?;
+        Ok(Tls(Arc::new(config)))
+    }
+
+    pub(super) fn accept(&self) -> io::Result<Tunnel> {
+        ServerConnection::new(Arc::clone(&self.0)).map(Tunnel::new).map_err(invalid_data)
+    }
+}
+
+impl fmt::Debug for Tls {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Tls").finish_non_exhaustive()
+    }
+}
+
+/// Whom the connecting side expects to meet.
+#[cfg(feature = "cli")]
+pub(crate) struct Trust {
+    config: Arc<rustls::ClientConfig>,
+    name: rustls::pki_types::ServerName<'static>,
+}
+
+#[cfg(feature = "cli")]
+impl Trust {
+    /// A server called `name`, whose certificate leads to one of those in the PEM text `roots`.
+    pub(crate) fn new(roots: &[u8], name: &str) -> Result<Trust> {
+        let mut store = rustls::RootCertStore::empty();
+        for root in certificates(roots)? {
+            store.add(root).map_err(refused)?;
+        }
+        let config = rustls::ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .map_err(refused)?
+            .with_root_certificates(store)
+            .with_no_client_auth();
+        Ok(Trust { config: Arc::new(config), name: name.to_owned().try_into().map_err(refused)? })
+    }
+
+    pub(super) fn connect(&self) -> io::Result<Tunnel> {
+        rustls::ClientConnection::new(Arc::clone(&self.config), self.name.clone())
+            .map(Tunnel::new)
+            .map_err(invalid_data)
+    }
+}
+
+// rustls deprecates ring for its lack of post-quantum key exchange. The alternative, aws-lc, is a far
+// larger C build for everyone who installs this crate.
+#[allow(deprecated)]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&tidy(pem)).collect();
+    (found.ok().filter(|found| !found.is_empty()))
+        .ok_or_else(|| refused("found no certificate in PEM form, or a damaged one"))
+}
+
+/// Without the byte order mark and the indentation that editors and config files add.
+fn tidy(pem: &[u8]) -> Vec<u8> {
+    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
+    let lines = pem.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
+    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(&b'\n')
+}
+
+fn refused(cause: impl Display) -> Error {
+    Error::Invalid(format!("cannot set up TLS: {cause}"))
+}
+
+/// One connection's TLS state.
+pub(super) struct Tunnel(rustls::Connection);
+
+impl Tunnel {
+    fn new(connection: impl Into<rustls::Connection>) -> Tunnel {
+        let mut connection = connection.into();
+        // Records leave for the socket's backlog at once, and the owner bounds that.
+        connection.set_buffer_limit(None);
+        Tunnel(connection)
+    }
+
+    pub(super) fn decrypt(
+        &mut self,
+        mut bytes: &[u8],
+        plain: &mut Vec<u8>,
+        wire: &mut impl Write,
+    ) -> io::Result<()> {
+        while !bytes.is_empty() && self.0.read_tls(&mut bytes)? > 0 {
+            if let Err(error) = self.0.process_new_packets() {
+                self.emit(wire)?;
+                return Err(invalid_data(error));
+            }
+            match self.0.reader().read_to_end(plain) {
+                Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
+                _ => {}
+            }
+        }
+        self.emit(wire)
+    }
+
+    pub(super) fn encrypt(&mut self, bytes: &[u8], wire: &mut impl Write) -> io::Result<()> {
+        self.0.writer().write_all(bytes)?;
+        self.emit(wire)
+    }
+
+    pub(super) fn close(&mut self, wire: &mut impl Write) -> io::Result<()> {
+        self.0.send_close_notify();
+        self.emit(wire)
+    }
+
+    /// Hands all waiting records to `wire` in one write.
+    fn emit(&mut self, wire: &mut impl Write) -> io::Result<()> {
+        thread_local! {
+            static RECORDS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+        }
+        RECORDS.with_borrow_mut(|records| {
+            records.clear();
+            while self.0.wants_write() {
+                self.0.write_tls(records)?;
+            }
+            wire.write_all(records)
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! `nearcast bench`
+
+use std::io::{Write, stdout};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
+
+use super::{Failure, Progress};
+use crate::World;
+use crate::tools::workload::{Crowd, Walkers, Workload, median};
+
+/// The first views go out, and the buffers grow, before the timing starts.
+const WARM_TICKS: u32 = 8;
+
+/// Time a standard workload on the stepped driver, and check a sample of its frames
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The map and the crowd
+    #[arg(long, ignore_case = true, value_name = "NAME", value_parser = workload_parser())]
+    workload: Workload,
+    /// Cut the map into this many shards, which run on as many threads as there are cores
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    shards: usize,
+    /// How many ticks to time
+    #[arg(long, default_value_t = 60, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    ticks: u32,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+fn workload_parser() -> impl TypedValueParser<Value = Workload> {
+    PossibleValuesParser::new(Workload::ALL.map(|workload| workload.name))
+        .try_map(|name| Workload::named(&name).ok_or("unknown workload"))
+}
+
+pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
+    let Args { workload, shards, ticks, json } = args;
+    let world = World::builder().shards(shards).stepped()?;
+    let mut crowd = Crowd::new(world, shards, Walkers::new(workload))?;
+    let (mut times, mut moves, mut bytes) = (Vec::new(), 0, 0);
+    let mut progress = Progress::new();
+    for tick in 1..=WARM_TICKS + ticks {
+        progress.show(format_args!("tick {tick} of {}", WARM_TICKS + ticks));
+        crowd.plan();
+        let start = Instant::now();
+        crowd.tick()?;
+        let elapsed = start.elapsed();
+        if let Err(fault) = crowd.audit() {
+            drop(progress);
+            tracing::error!("tick {tick}: {fault}");
+            return Ok(ExitCode::FAILURE);
+        }
+        if tick > WARM_TICKS {
+            let traffic = crowd.traffic()?;
+            times.push(elapsed.as_secs_f64() * 1e3);
+            moves += traffic.moves;
+            bytes += traffic.bytes;
+        }
+    }
+    drop(progress);
+
+    let round = |value: f64, scale: f64| (value * scale).round() / scale;
+    let worst = round(times.iter().copied().fold(0.0, f64::max), 1e4);
+    let ms = round(median(times), 1e4);
+    let (moves, bytes) = (moves / u64::from(ticks), bytes / u64::from(ticks));
+    let kbit = round(workload.kbit_per_client(bytes), 1e1);
+    let peak = super::memory_mb("VmHWM").map(|mb| round(mb, 1e1));
+    let report = if json {
+        let report = json!({
+            "workload": workload.name, "shards": shards, "ticks": ticks,
+            "ms_per_tick": ms, "worst_ms": worst, "moves_per_tick": moves, "bytes_per_tick": bytes,
+            "kbit_per_s_per_client": kbit, "peak_rss_mb": peak,
+        });
+        report.to_string()
+    } else {
+        let peak = peak.map_or("unknown".into(), |mb| format!("{mb} MB"));
+        format!(
+            "workload     {} ({} players, {} NPCs)\nshards       {shards}\n\
+             tick         {ms} ms median, {worst} ms worst of {ticks}\n\
+             delivered    {moves} moves and {bytes} bytes a tick\n\
+             each client  {kbit} kbit/s\npeak memory  {peak}",
+            workload.name, workload.players, workload.npcs,
+        )
+    };
+    writeln!(stdout(), "{report}")?;
+    Ok(ExitCode::SUCCESS)
+}

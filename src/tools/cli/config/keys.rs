@@ -1,0 +1,209 @@
+//! Every key, and what it sets. `docs/operations.md` lists them; a test holds the two together.
+
+use std::net::SocketAddr;
+
+use super::value::{Read, Value, address, private_address, suggestion};
+use super::{Config, Link, MapConfig, MapSource};
+use crate::Map;
+use crate::base::limits;
+use crate::net::admin::host_name;
+use crate::net::server::transport::Origins;
+
+type Setter<T> = fn(&mut T, &Value<'_>) -> Read<()>;
+const ANY: usize = u32::MAX as usize;
+
+/// Stores a value that was read.
+fn set<T, V: Into<T>>(field: &mut T, value: Read<V>) -> Read<()> {
+    value.map(|value| *field = value.into())
+}
+
+/// Passes a value that was read to one of a builder's methods.
+fn with<B: Clone, V>(builder: &mut B, method: impl Fn(B, V) -> B, value: Read<V>) -> Read<()> {
+    value.map(|value| *builder = method(builder.clone(), value))
+}
+
+/// Like [`with`] for a limit at the edge, which must leave the limits valid.
+fn limit<V>(
+    it: &mut Config,
+    method: fn(crate::ServerLimits, V) -> crate::ServerLimits,
+    value: Read<V>,
+) -> Read<()> {
+    with(&mut it.front.limits, method, value)?;
+    Ok(it.front.limits.check()?)
+}
+
+fn link(it: &mut Link, address: Option<SocketAddr>) -> Read<()> {
+    it.is_off = address.is_none();
+    set(&mut it.address, Ok(address))
+}
+
+fn private_listener(value: &Value<'_>) -> Read<SocketAddr> {
+    Ok(private_address(value.text()?)?)
+}
+
+/// As `section.key`.
+pub(super) const KEYS: &[(&str, Setter<Config>)] = {
+    use crate::{ServerLimits as L, WorldBuilder as W};
+    &[
+        ("world.shards", |it, v| with(&mut it.world, W::shards, v.number(1..=limits::SHARDS))),
+        ("world.threads", |it, v| with(&mut it.world, W::threads, v.number(1..=limits::SHARDS))),
+        ("world.tick", |it, v| match v.duration()? {
+            tick if (1..=limits::TICK_MS as u128).contains(&tick.as_millis()) => {
+                with(&mut it.world, W::tick, Ok(tick))
+            }
+            _ => Err(format!("a tick lasts from 1 to {} ms", limits::TICK_MS).into()),
+        }),
+        ("world.view", |it, v| set(&mut it.view, v.sight())),
+        ("world.populate", |it, v| set(&mut it.populate, v.flag())),
+        ("world.record", |it, v| set(&mut it.record, v.unless_off(Value::file))),
+        ("world.rebalance", |it, v| with(&mut it.world, W::rebalance, v.flag())),
+        ("world.checksum_every", |it, v| with(&mut it.world, W::checksum_every, v.number(0..=ANY))),
+        ("clients.listen", |it, v| match v.list(address)? {
+            none if none.is_empty() => Err("give at least one address; loopback will do".into()),
+            addresses => set(&mut it.front.tcp, Ok(addresses)),
+        }),
+        ("clients.websocket", |it, v| {
+            set(&mut it.front.websocket, v.list(|text| Ok((address(text)?, Vec::new()))))
+        }),
+        ("clients.origins", |it, v| {
+            it.origins = v.list(|text| Ok(text.to_owned()))?;
+            Ok(Origins::new(&it.origins).map(drop)?)
+        }),
+        ("clients.io_threads", |it, v| set(&mut it.front.io_threads, v.number::<usize>(1..=256))),
+        ("login.secret_file", |it, v| set(&mut it.login_secret, v.file())),
+        ("login.grace", |it, v| set(&mut it.grace, v.duration())),
+        ("login.guests", |it, v| set(&mut it.guests, v.flag())),
+        ("login.guest_map", |it, v| {
+            set(&mut it.guest_map, v.text().map(|name| (name.to_owned(), v.origin.clone())))
+        }),
+        ("login.allow_public_guests", |it, v| set(&mut it.public_guests, v.flag())),
+        ("limits.request_bytes", |it, v| limit(it, L::request_bytes, v.number(0..=ANY))),
+        ("limits.requests_per_second", |it, v| {
+            limit(it, L::requests_per_second, v.number(1..=ANY))
+        }),
+        ("limits.connections", |it, v| limit(it, L::connections, v.number(1..=ANY))),
+        ("limits.connections_per_address", |it, v| {
+            limit(it, |to, most: usize| to.connections_per_address(most), v.number(1..=ANY))
+        }),
+        ("limits.hello_timeout", |it, v| limit(it, L::hello_timeout, v.duration())),
+        ("limits.idle_timeout", |it, v| limit(it, L::idle_timeout, v.duration())),
+        ("limits.stall_timeout", |it, v| limit(it, L::stall_timeout, v.duration())),
+        ("limits.backlog_bytes", |it, v| limit(it, L::backlog_bytes, v.number(0..=ANY))),
+        ("tls.cert", |it, v| set(&mut it.tls_cert, v.file())),
+        ("tls.key", |it, v| set(&mut it.tls_key, v.file())),
+        ("gateway.listen", |it, v| link(&mut it.gateway, v.unless_off(|v| address(v.text()?))?)),
+        ("gateway.secret_file", |it, v| set(&mut it.gateway.secret, v.file())),
+        ("backend.listen", |it, v| link(&mut it.backend, v.unless_off(private_listener)?)),
+        ("backend.secret_file", |it, v| set(&mut it.backend.secret, v.file())),
+        ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
+        ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
+        ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),
+    ]
+};
+
+/// Those of one `[[maps]]` entry.
+pub(super) const MAP_KEYS: &[(&str, Setter<MapConfig>)] = {
+    use crate::{MapLoader as F, MapOptions as O};
+    &[
+        ("maps.file", |it, v| it.set_source(MapSource::File(v.file()?.path))),
+        ("maps.builtin", |it, v| match &*v.text()?.to_ascii_lowercase() {
+            "meadow" => it.set_source(MapSource::Builtin(Map::demo)),
+            "cave" => it.set_source(MapSource::Builtin(Map::demo_cave)),
+            other => {
+                let hint = suggestion(other, ["meadow", "cave"]).unwrap_or_default();
+                Err(format!("the built-in maps are meadow and cave, not {other:?}{hint}").into())
+            }
+        }),
+        ("maps.name", |it, v| with(&mut it.options, O::name, v.text())),
+        ("maps.view", |it, v| set(&mut it.view, v.sight())),
+        ("maps.block", |it, v| set(&mut it.block, v.pair(1..=limits::MAP_SIDE as usize))),
+        ("maps.radius", |it, v| set(&mut it.radius, v.pair(0..=limits::RADIUS_BLOCKS))),
+        ("maps.margin", |it, v| {
+            set(&mut it.margin, v.number::<u32>(0..=limits::MAP_SIDE as usize))
+        }),
+        ("maps.shards", |it, v| with(&mut it.options, O::shards, v.number(1..=limits::SHARDS))),
+        ("maps.populate", |it, v| set(&mut it.populate, v.flag())),
+        ("maps.occupancy", |it, v| with(&mut it.options, O::occupancy, v.flag())),
+        ("maps.euclidean", |it, v| with(&mut it.options, O::euclidean, v.flag())),
+        ("maps.cut_corners", |it, v| with(&mut it.options, O::cut_corners, v.flag())),
+        ("maps.history", |it, v| {
+            with(&mut it.options, O::history, v.number(0..=limits::HISTORY_TICKS))
+        }),
+        ("maps.queue", |it, v| with(&mut it.options, O::queue, v.number(1..=limits::QUEUE))),
+        ("maps.collision_layer", |it, v| with(&mut it.loader, F::collision_layer, v.text())),
+        ("maps.collision_property", |it, v| with(&mut it.loader, F::collision_property, v.text())),
+    ]
+};
+
+pub(super) fn all_names() -> impl Iterator<Item = &'static str> + Clone {
+    KEYS.iter().map(|key| key.0).chain(MAP_KEYS.iter().map(|key| key.0))
+}
+
+pub(super) fn sections() -> Vec<&'static str> {
+    let mut sections: Vec<_> = all_names().map(|name| parts(name).0).collect();
+    sections.dedup();
+    sections
+}
+
+fn parts(name: &str) -> (&str, &str) {
+    name.split_once('.').unwrap_or(("", name))
+}
+
+/// The variable that stands for `section.key`.
+pub(super) fn variable(name: &str) -> String {
+    format!("NEARCAST_{}", name.replace('.', "_").to_ascii_uppercase())
+}
+
+/// Sets `name` on `target`, or says which key was probably meant. An unknown key's value is never
+/// repeated: it may be a secret.
+pub(super) fn apply<T>(
+    keys: &[(&str, Setter<T>)],
+    target: &mut T,
+    name: &str,
+    value: &Value<'_>,
+) -> Read<()> {
+    if let Some((_, set)) = keys.iter().find(|key| key.0 == name) {
+        return set(target, value);
+    }
+    if all_names().any(|known| known.strip_suffix("_file") == Some(name)) {
+        let variable = variable(name);
+        return Err(
+            format!("a secret may not stand here; give {name}_file, or set {variable}").into()
+        );
+    }
+    let (section, key) = parts(name);
+    if all_names().any(|known| known == name) {
+        return Err("a map's keys can only be given in the file, under [[maps]]".into());
+    }
+    let siblings = all_names().map(parts).filter(|it| it.0 == section).map(|it| it.1);
+    let homes: Vec<_> = all_names().map(parts).filter(|it| it.1 == key).map(|it| it.0).collect();
+    let hint = if !homes.is_empty() {
+        format!("; `{key}` belongs under {}", headings(&homes, " or "))
+    } else if siblings.clone().next().is_none() {
+        let nearest = suggestion(name, all_names()).or_else(|| suggestion(name, sections()));
+        nearest.unwrap_or_else(|| format!("; the sections are {}", headings(&sections(), ", ")))
+    } else {
+        suggestion(key, siblings.clone()).unwrap_or_else(|| {
+            format!("; the keys here are {}", Vec::from_iter(siblings).join(", "))
+        })
+    };
+    Err(format!("unknown key{hint}").into())
+}
+
+pub(super) fn headings(sections: &[&str], between: &str) -> String {
+    let heading =
+        |&name: &&str| if name == "maps" { "[[maps]]".into() } else { format!("[{name}]") };
+    sections.iter().map(heading).collect::<Vec<String>>().join(between)
+}
+
+#[test]
+fn the_manual_lists_exactly_the_keys() {
+    let manual = include_str!("../../../../docs/operations.md");
+    let cells = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split_once(" |"));
+    let names = cells.flat_map(|(cell, _)| cell.split(", ")).map(|name| name.trim_matches('`'));
+    let mut listed: Vec<_> = names.filter(|name| sections().contains(&parts(name).0)).collect();
+    let mut known: Vec<_> = all_names().collect();
+    listed.sort_unstable();
+    known.sort_unstable();
+    assert_eq!(listed, known);
+}

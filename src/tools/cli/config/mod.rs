@@ -1,0 +1,223 @@
+//! A server's settings: the defaults, under a file, under the environment, under the flags.
+
+mod file;
+mod keys;
+mod plan;
+mod value;
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub(super) use self::plan::Plan;
+use self::value::{File, Given, Read, Refusal, Value};
+use super::Failure;
+use super::listen::{self, Listeners};
+use crate::net::server::front::Front;
+use crate::{Map, MapLoader, MapOptions, Sight, WorldBuilder};
+
+/// The flags of `serve` and `check`.
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// A TOML file of settings; the environment and the other flags go on top of it
+    #[arg(long, value_name = "FILE", env = "NEARCAST_CONFIG")]
+    pub(super) config: Option<PathBuf>,
+    /// Any key of that file but those of [[maps]], like world.tick=100ms
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// A map to open; guests start on the first [default: the built-in ones]
+    #[arg(long, value_name = "FILE")]
+    map: Vec<PathBuf>,
+    /// Shards for each map that is taller than a view
+    #[arg(long, value_name = "N")]
+    shards: Option<usize>,
+    /// Who sees whom: blocks, grid, nine-screen, tiles or tiles:RX,RY [default: blocks]
+    #[arg(long, value_name = "PRESET")]
+    view: Option<Sight>,
+    /// Fill the maps' spawn areas with monsters
+    #[arg(long)]
+    populate: bool,
+    /// Write all that happens to a script for `nearcast replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<String>,
+    /// Let guests in even on an address that is not loopback
+    #[arg(long)]
+    allow_public_guests: bool,
+    #[command(flatten)]
+    listeners: Listeners,
+    /// Serve metrics, health and the live map; a port alone means loopback [default: off; 7480 if bare]
+    #[arg(long, value_name = "ADDR")]
+    admin: Option<Option<String>>,
+    /// Where gateways connect
+    #[arg(long, value_name = "ADDR")]
+    gateway: Option<String>,
+    /// The secret that gateways must show [default: $NEARCAST_GATEWAY_SECRET]
+    #[arg(long, value_name = "FILE")]
+    gateway_secret_file: Option<PathBuf>,
+    /// Where a game in another process connects; a port alone means loopback
+    #[arg(long, value_name = "ADDR")]
+    backend: Option<String>,
+    /// The secret that the game must show [default: $NEARCAST_BACKEND_SECRET]
+    #[arg(long, value_name = "FILE")]
+    backend_secret_file: Option<PathBuf>,
+}
+
+#[derive(Default)]
+struct Config {
+    world: WorldBuilder,
+    view: Sight,
+    populate: bool,
+    record: Option<File>,
+    maps: Vec<MapConfig>,
+    front: Front,
+    origins: Vec<String>,
+    login_secret: Option<File>,
+    grace: Option<Duration>,
+    guests: Option<bool>,
+    /// The name, and where it was given.
+    guest_map: Option<(String, String)>,
+    public_guests: bool,
+    tls_cert: Option<File>,
+    tls_key: Option<File>,
+    gateway: Link,
+    backend: Link,
+    admin: Option<SocketAddr>,
+    admin_hosts: Vec<String>,
+    stall_after: Option<Duration>,
+}
+
+/// A listener for a trusted peer.
+#[derive(Default)]
+struct Link {
+    address: Option<SocketAddr>,
+    secret: Option<File>,
+    /// It was turned off in so many words, so a secret without it is no mistake.
+    is_off: bool,
+}
+
+enum MapSource {
+    File(PathBuf),
+    Builtin(fn() -> Map),
+}
+
+#[derive(Default)]
+struct MapConfig {
+    source: Option<MapSource>,
+    /// Where it was asked for.
+    origin: String,
+    loader: MapLoader,
+    options: MapOptions,
+    view: Option<Sight>,
+    block: Option<(u32, u32)>,
+    radius: Option<(u32, u32)>,
+    margin: u32,
+    populate: Option<bool>,
+}
+
+impl MapConfig {
+    fn new(source: Option<MapSource>, origin: impl Into<String>) -> MapConfig {
+        MapConfig { source, origin: origin.into(), ..MapConfig::default() }
+    }
+
+    fn set_source(&mut self, source: MapSource) -> Read<()> {
+        match self.source.replace(source) {
+            Some(_) => Err("a map has a `file` or is `builtin`, not both".into()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Keys are read whatever their case, and with `-` for `_`.
+fn spelling(key: &str) -> String {
+    key.trim().to_ascii_lowercase().replace('-', "_").escape_debug().to_string()
+}
+
+impl Flags {
+    /// Lays the layers over each other, and reads every file that they name.
+    pub(super) fn plan(&self) -> Result<Plan, Failure> {
+        let mut config = Config::default();
+        if let Some(path) = &self.config {
+            file::read(&mut config, path)?;
+        }
+        config.read_environment()?;
+        for pair in &self.set {
+            let wrong = || Failure::new("--set takes KEY=VALUE, like world.tick=100ms");
+            let (key, text) = pair.split_once('=').ok_or_else(wrong)?;
+            let name = spelling(key);
+            config.set(&name, text, format!("--set {name}"))?;
+        }
+        self.lay_over(&mut config)?;
+        Plan::new(config)
+    }
+
+    fn lay_over(&self, config: &mut Config) -> Result<(), Failure> {
+        if !self.map.is_empty() {
+            let map = |path: &PathBuf| MapConfig::new(Some(MapSource::File(path.clone())), "--map");
+            config.maps = self.map.iter().map(map).collect();
+        }
+        let bare_admin = || listen::ADMIN_PORT.to_string();
+        for (flag, key, text) in [
+            ("--shards", "world.shards", self.shards.map(|shards| shards.to_string())),
+            ("--record", "world.record", self.record.clone()),
+            ("--admin", "admin.listen", self.admin.clone().map(|it| it.unwrap_or_else(bare_admin))),
+            ("--gateway", "gateway.listen", self.gateway.clone()),
+            ("--backend", "backend.listen", self.backend.clone()),
+        ] {
+            text.map_or(Ok(()), |text| config.set(key, &text, flag.into()))?;
+        }
+        config.view = self.view.unwrap_or(config.view);
+        config.populate |= self.populate;
+        config.public_guests |= self.allow_public_guests;
+        config.front = self.listeners.over(std::mem::take(&mut config.front))?;
+        if let Some(path) = self.gateway_secret_file.clone() {
+            config.gateway.secret = Some(File { path, origin: "--gateway-secret-file".into() });
+        }
+        if let Some(path) = self.backend_secret_file.clone() {
+            config.backend.secret = Some(File { path, origin: "--backend-secret-file".into() });
+        }
+        Ok(())
+    }
+}
+
+impl Config {
+    fn set(&mut self, name: &str, text: &str, origin: String) -> Result<(), Failure> {
+        let value = Value { given: Given::One(text.to_owned()), origin, folder: Path::new("") };
+        keys::apply(keys::KEYS, self, name, &value)
+            .map_err(|Refusal(why)| Failure::new(format_args!("{}: {why}", value.origin)))
+    }
+
+    fn read_environment(&mut self) -> Result<(), Failure> {
+        let variables: Vec<_> = keys::KEYS.iter().map(|key| keys::variable(key.0)).collect();
+        let secrets = [
+            (plan::LOGIN_SECRET, &mut self.login_secret),
+            (super::gateway::SECRET_VARIABLE, &mut self.gateway.secret),
+            (plan::BACKEND_SECRET, &mut self.backend.secret),
+        ];
+        for (variable, file) in secrets {
+            file.take_if(|_| std::env::var_os(variable).is_some_and(|secret| !secret.is_empty()));
+        }
+        for ((name, _), variable) in keys::KEYS.iter().zip(&variables) {
+            // A compose file or a unit sets a variable that it has no value for to nothing.
+            if let Some(text) = std::env::var_os(variable).filter(|text| !text.is_empty()) {
+                let not_text = || Failure::new(format_args!("{variable}: it is not UTF-8"));
+                self.set(name, text.to_str().ok_or_else(not_text)?, variable.clone())?;
+            }
+        }
+        warn_of_misspelt(&variables);
+        Ok(())
+    }
+}
+
+/// Only a warning: an orchestrator makes up variables from a service's name.
+fn warn_of_misspelt(known: &[String]) {
+    let known = || known.iter().flat_map(|it| [&**it, it.strip_suffix("_FILE").unwrap_or(it)]);
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        let nearest = known().min_by_key(|it| strsim::damerau_levenshtein(it, &name));
+        if let Some(nearest) =
+            nearest.filter(|it| (1..=2).contains(&strsim::damerau_levenshtein(it, &name)))
+        {
+            tracing::warn!("{name} means nothing to this command; did you mean {nearest}?");
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! From settings to a world, a server and an admin listener. `serve` and `check` share all of it.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use super::value::{File, suggestion};
+use super::{Config, Link, MapConfig, MapSource};
+use crate::net::server::front::Front;
+use crate::net::server::transport::Tls;
+use crate::net::session::Secret;
+use crate::tools::cli::{Context, Failure, gateway, listen, secrets};
+use crate::{
+    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, MapOptions, Server, ServerBuilder,
+    Sight, TokenKey, World, WorldBuilder,
+};
+
+pub(super) const LOGIN_SECRET: &str = "NEARCAST_LOGIN_SECRET";
+pub(super) const BACKEND_SECRET: &str = "NEARCAST_BACKEND_SECRET";
+
+/// Settings whose files have all been read.
+pub(in crate::tools::cli) struct Plan {
+    config: Config,
+    /// Each with where it was asked for.
+    maps: Vec<(Map, MapOptions, String)>,
+    login_secret: Option<Secret>,
+    gateway_secret: Option<Secret>,
+    backend_secret: Option<Secret>,
+}
+
+impl Plan {
+    pub(super) fn new(mut config: Config) -> Result<Plan, Failure> {
+        if config.maps.is_empty() {
+            let builtin = |map| MapConfig::new(Some(MapSource::Builtin(map)), "a built-in map");
+            config.maps = vec![builtin(Map::demo), builtin(Map::demo_cave)];
+        }
+        let maps = config.maps.iter().map(|map| load(map, &config)).collect::<Result<_, _>>()?;
+        if let Some(File { path, origin }) = &config.record
+            && path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir())
+        {
+            let why = format!("cannot record to {}: there is no such folder", path.display());
+            return Err(why).context(origin);
+        }
+        if config.front.tls.is_none() {
+            config.front.tls = tls(config.tls_cert.as_ref(), config.tls_key.as_ref())?;
+        }
+        for (_, origins) in config.front.websocket.iter_mut().filter(|(_, it)| it.is_empty()) {
+            origins.clone_from(&config.origins);
+        }
+        let gateway_secret = link_secret("gateway", &config.gateway, gateway::SECRET_VARIABLE)?;
+        let backend_secret = link_secret("backend", &config.backend, BACKEND_SECRET)?;
+        let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
+        Ok(Plan { config, maps, login_secret, gateway_secret, backend_secret })
+    }
+
+    pub(in crate::tools::cli) fn world(&self) -> WorldBuilder {
+        self.config.world.clone()
+    }
+
+    pub(in crate::tools::cli) fn record(&self) -> Option<&Path> {
+        self.config.record.as_ref().map(|file| &*file.path)
+    }
+
+    pub(in crate::tools::cli) fn front(&self) -> &Front {
+        &self.config.front
+    }
+
+    pub(in crate::tools::cli) fn has_guests(&self) -> bool {
+        self.config.guests.unwrap_or(self.login_secret.is_none() || self.config.guest_map.is_some())
+    }
+
+    pub(in crate::tools::cli) fn has_logins(&self) -> bool {
+        self.login_secret.is_some()
+    }
+
+    /// Opens the maps in their order, and warns of what is doubtful in them.
+    pub(in crate::tools::cli) fn open_maps(
+        &self,
+        world: &mut World,
+    ) -> Result<Vec<(MapId, &Map)>, Failure> {
+        let mut opened = Vec::new();
+        for (map, options, origin) in &self.maps {
+            map.warnings().iter().for_each(|warning| tracing::warn!("{}: {warning}", map.name()));
+            opened.push((world.open_map(map, options.clone()).context(origin)?, map));
+        }
+        for (_, map) in &opened {
+            let targets = map.portals().iter().map(|portal| portal.destination_map());
+            let mut closed: Vec<_> = targets.filter(|name| world.map(name).is_none()).collect();
+            closed.sort_unstable();
+            closed.dedup();
+            if !closed.is_empty() {
+                tracing::warn!(
+                    "{}: portals lead to maps that are not open: {closed:?}",
+                    map.name()
+                );
+            }
+        }
+        Ok(opened)
+    }
+
+    /// `admin` is where the play page is, whose guests the WebSocket listeners then let in.
+    pub(in crate::tools::cli) fn server(
+        &self,
+        world: &World,
+        admin: Option<SocketAddr>,
+    ) -> Result<ServerBuilder, Failure> {
+        let (config, mut front) = (&self.config, self.config.front.clone());
+        if let Some(admin) = admin.filter(|_| self.has_guests()) {
+            front.websocket.iter_mut().for_each(|(_, it)| it.extend(listen::origins_of(admin)));
+        }
+        let mut server = Server::builder().front(front);
+        if self.has_guests() {
+            server = server.guests(self.guest_map(world)?);
+        }
+        if config.public_guests {
+            server = server.allow_public_guests();
+        }
+        if let Some(secret) = &self.login_secret {
+            server = server.logins(TokenKey::new(secret.expose())?);
+        }
+        if let Some(grace) = config.grace {
+            server = server.grace(grace);
+        }
+        if let Some((address, secret)) = config.gateway.address.zip(self.gateway_secret.as_ref()) {
+            server = server.gateway(address, secret.expose());
+        }
+        Ok(server)
+    }
+
+    /// Those of the gateway, backend and admin listeners.
+    pub(in crate::tools::cli) fn private_addresses(&self) -> [Option<SocketAddr>; 3] {
+        [self.config.gateway.address, self.config.backend.address, self.config.admin]
+    }
+
+    pub(in crate::tools::cli) fn backend(&self) -> Option<BackendBuilder> {
+        let (address, secret) = self.config.backend.address.zip(self.backend_secret.as_ref())?;
+        let mut backend = Backend::builder(address, secret.expose());
+        backend.tls.clone_from(&self.config.front.tls);
+        Some(self.maps.iter().map(|(map, ..)| map).fold(backend, BackendBuilder::offer))
+    }
+
+    fn guest_map(&self, world: &World) -> Result<MapId, Failure> {
+        let Some((name, origin)) = &self.config.guest_map else {
+            return world.maps().first().copied().ok_or_else(|| Failure::new("no map is open"));
+        };
+        world.map(name).ok_or_else(|| {
+            let open: Vec<_> =
+                world.maps().into_iter().filter_map(|it| world.map_name(it)).collect();
+            let hint = suggestion(name, open.iter().map(String::as_str)).unwrap_or_default();
+            Failure::new(format_args!("{origin}: no map is named {name:?}{hint}"))
+        })
+    }
+
+    pub(in crate::tools::cli) fn admin(&self) -> Option<AdminBuilder> {
+        let address = self.config.admin?;
+        if !address.ip().to_canonical().is_loopback() {
+            tracing::warn!(
+                "the admin listener on {address} shows every player to whoever reaches it"
+            );
+        }
+        let admin =
+            self.config.admin_hosts.iter().fold(Admin::builder(address), AdminBuilder::allow_host);
+        Some(self.config.stall_after.into_iter().fold(admin, AdminBuilder::stall_after))
+    }
+}
+
+fn load(map: &MapConfig, config: &Config) -> Result<(Map, MapOptions, String), Failure> {
+    let loaded = match &map.source {
+        Some(MapSource::File(path)) => map.loader.load(path).context(&map.origin)?,
+        Some(MapSource::Builtin(make)) => make(),
+        None => Err("a map needs `file` or `builtin`").context(&map.origin)?,
+    };
+    let sight = match (map.view, map.block, map.radius) {
+        (view, None, None) => view.unwrap_or(config.view),
+        (None, Some(block), Some(radius)) => Sight::new(block, radius),
+        _ => Err("give a map either `view`, or both `block` and `radius`").context(&map.origin)?,
+    };
+    let options = map.options.clone().sight(sight.margin(map.margin));
+    Ok((loaded, options.populate(map.populate.unwrap_or(config.populate)), map.origin.clone()))
+}
+
+fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> {
+    let read = |file: &File| secrets::read_small(&file.path).context(&file.origin);
+    match (cert, key) {
+        (None, None) => Ok(None),
+        (Some(cert), Some(key)) => {
+            Tls::from_pem(read(cert)?, read(key)?).map(Some).context(&cert.origin)
+        }
+        (Some(only), None) | (None, Some(only)) => {
+            Err("TLS needs both tls.cert and tls.key").context(&only.origin)
+        }
+    }
+}
+
+/// A trusted link's listener and its secret come together or not at all.
+fn link_secret(link: &str, given: &Link, variable: &str) -> Result<Option<Secret>, Failure> {
+    match (given.address, given.secret.as_ref()) {
+        (None, _) if given.is_off => Ok(None),
+        (None, None) => Ok(None),
+        (None, Some(file)) => Err(format!("there is no {link} listener")).context(&file.origin),
+        (Some(_), file) => {
+            secret(file, variable)?.map(Some).ok_or_else(|| secrets::missing_secret(link, variable))
+        }
+    }
+}
+
+fn secret(file: Option<&File>, variable: &str) -> Result<Option<Secret>, Failure> {
+    match file {
+        Some(file) => secrets::secret(Some(&file.path), variable).context(&file.origin),
+        None => secrets::secret(None, variable),
+    }
+}

@@ -1,0 +1,62 @@
+//! `nearcast gateway`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::Failure;
+use super::listen::{self, Listeners};
+use super::process::{self, StopSignal};
+use super::secrets;
+use crate::Error;
+use crate::net::server::front::Front;
+use crate::net::server::gateway::{Gateway, Upstream};
+use crate::net::server::transport::Trust;
+
+pub(super) const SECRET_VARIABLE: &str = "NEARCAST_GATEWAY_SECRET";
+
+/// Take clients' connections, and carry them to a server over one link for each I/O thread
+///
+/// Clients cannot tell it from the server. When a link ends it tells them and exits with status 1.
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The server's gateway listener (`serve --gateway`)
+    #[arg(long, value_name = "ADDR", value_parser = listen::address)]
+    connect: SocketAddr,
+    /// The secret that the server asks of gateways [default: $NEARCAST_GATEWAY_SECRET]
+    #[arg(long, value_name = "FILE")]
+    gateway_secret_file: Option<PathBuf>,
+    /// Link over TLS, to a server whose certificate leads to one in this PEM file
+    #[arg(long, value_name = "FILE")]
+    server_ca: Option<PathBuf>,
+    /// The name in the server's certificate [default: its IP address]
+    #[arg(long, value_name = "NAME", requires = "server_ca")]
+    server_name: Option<String>,
+    #[command(flatten)]
+    listeners: Listeners,
+}
+
+pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
+    let secret = secrets::secret(args.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
+    let name = args.server_name.unwrap_or_else(|| args.connect.ip().to_string());
+    let roots = args.server_ca.as_deref().map(secrets::read_small).transpose()?;
+    let upstream = Upstream {
+        address: args.connect,
+        secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
+        trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
+    };
+    let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, &upstream)?;
+    process::raise_descriptor_limit();
+    let stop = StopSignal::install()?;
+    listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);
+    while !stop.has_come() && gateway.threads.are_running() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    match gateway.threads.stop() {
+        Ok(()) => return Ok(ExitCode::SUCCESS),
+        Err(Error::Stopped { cause }) => tracing::error!("{cause}"),
+        Err(error) => tracing::error!("{error}"),
+    }
+    Ok(ExitCode::FAILURE)
+}

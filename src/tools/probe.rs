@@ -1,0 +1,153 @@
+//! The internals that `loom-tests` models. Each item only passes its calls on to the shipped code.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use crate::engine::shard::{self, Moment};
+use crate::sync::primitives::epoch;
+use crate::sync::{self, Shared, SnapshotCell};
+use crate::{Entity, Result, Tile, World, world};
+
+/// Runs one execution of a model with the real `crossbeam-epoch`.
+pub fn with_real_epoch(body: impl FnOnce()) {
+    epoch::execute(true, body);
+}
+
+/// Runs one execution of a model in which no snapshot is freed before the end.
+pub fn with_no_reclamation(body: impl FnOnce()) {
+    epoch::execute(false, body);
+}
+
+/// Calls `watch` with a value's address whenever a cell follows its pointer to that value.
+pub fn on_follow(watch: impl Fn(usize) + 'static) {
+    epoch::on_follow(watch);
+}
+
+pub fn reclaim() {
+    sync::reclaim();
+}
+
+pub struct Cell<T: Send + Sync + 'static>(SnapshotCell<T>);
+
+impl<T: Send + Sync + 'static> Cell<T> {
+    /// With the address of `first`.
+    pub fn new(first: T) -> (Cell<T>, usize) {
+        let first = Shared::new(first);
+        let address = Shared::as_ptr(&first).addr();
+        (Cell(SnapshotCell::new(first)), address)
+    }
+
+    pub fn load(&self) -> impl Deref<Target = T> + use<T> {
+        self.0.load()
+    }
+
+    pub fn publish(&self, value: T) {
+        self.0.publish(Shared::new(value));
+    }
+
+    pub fn publish_newer(&self, value: T, age: impl Fn(&T) -> u64) -> bool {
+        self.0.publish_newer(&Shared::new(value), age)
+    }
+}
+
+pub struct Alarm(sync::Alarm);
+
+impl Alarm {
+    pub fn new(sleepers: usize) -> Alarm {
+        Alarm(sync::Alarm::new(sleepers))
+    }
+
+    pub fn enlist(&self, index: usize) {
+        self.0.enlist(index);
+    }
+
+    pub fn sleep(&self) {
+        self.0.sleep(Duration::MAX);
+    }
+
+    pub fn stop(&self) {
+        self.0.stop();
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.0.is_stopping()
+    }
+}
+
+/// A number that starts at 0.
+pub struct Versions(sync::Versions<u64>);
+
+impl Default for Versions {
+    fn default() -> Versions {
+        Versions(sync::Versions::new(Shared::new(0), 0))
+    }
+}
+
+impl Versions {
+    pub fn add_one(&self) -> Result<()> {
+        self.0.edit(false, |number| Ok(number + 1))
+    }
+
+    /// The version chosen for `tick`, and its number.
+    pub fn choose(&self, tick: u64) -> (u64, u64) {
+        let version = self.0.choose(tick);
+        (version, *self.0.get(version))
+    }
+}
+
+pub struct Occupancy(sync::Occupancy);
+
+impl Occupancy {
+    pub fn new(tiles: (u32, u32), actors: &[Tile]) -> Occupancy {
+        let occupancy = sync::Occupancy::new(tiles);
+        actors.iter().for_each(|&tile| occupancy.enter(tile));
+        Occupancy(occupancy)
+    }
+
+    pub fn claim(&self, from: Tile, to: Tile) -> bool {
+        self.0.claim(from, to)
+    }
+}
+
+/// A real-time world whose shards the model runs.
+pub fn world_by_hand() -> Result<(World, ManualDriver)> {
+    let (world, manual) = World::builder().checksum_every(1).by_hand()?;
+    Ok((world, ManualDriver(manual)))
+}
+
+/// The strip that an entity's commands go to.
+pub fn strip_of(world: &World, entity: Entity) -> Option<u8> {
+    Some(world.owner_of(entity)?.strip)
+}
+
+pub struct ManualDriver(world::ManualDriver);
+
+impl ManualDriver {
+    pub fn set_tick(&self, tick: u64) {
+        self.0.set_tick(tick);
+    }
+
+    pub fn take_shards(&self) -> Vec<Shard> {
+        self.0.take_shards().map(Shard).collect()
+    }
+}
+
+pub struct Shard(Box<shard::Shard>);
+
+impl Shard {
+    pub fn begin(&mut self, tick: u64) {
+        self.0.begin(Moment { tick, ms: 50 * tick });
+    }
+
+    pub fn publish(&mut self) {
+        self.0.publish();
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.0.is_met()
+    }
+
+    pub fn finish(&mut self) {
+        self.0.finish();
+    }
+}

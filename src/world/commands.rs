@@ -1,0 +1,151 @@
+//! Spawning and moving entities.
+
+use super::handle::{Driver, World};
+use crate::base::entity::{Entity, MapId, Mode, Step};
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Dir, Pos};
+use crate::base::limits;
+use crate::engine::movement::Speeds;
+use crate::engine::shard::{Action, Command, Instance, Spawn};
+
+impl World {
+    /// Puts a new entity on a map.
+    pub fn spawn(&mut self, spawn: Spawn) -> Result<Entity> {
+        self.refresh_atlas();
+        let (instance, core, tick) = (self.instance(spawn.map)?, &*self.core, self.next_tick());
+        let driver = &mut self.driver;
+        core.spawn(&instance, tick, spawn, |strip, entity, spawn| match driver {
+            Driver::Stepped(driver) => {
+                driver.check_running()?;
+                driver.shards_of_mut(instance.id.index)[strip].spawn(entity, spawn);
+                Ok(())
+            }
+            Driver::RealTime(driver) => {
+                driver.check_running()?;
+                core.env.routes.reserve(entity)?;
+                let spawn = Spawn { follows: core.directory.leaver(entity.id), ..spawn };
+                instance.enqueue(strip, Command { entity, action: Action::Spawn(Box::new(spawn)) })
+            }
+        })
+    }
+
+    /// Removes an entity for good. Its id is free at once; in real time, its next holder appears
+    /// only after this one is gone, which can take a tick more.
+    pub fn despawn(&mut self, entity: Entity) -> Result<()> {
+        self.last_command(entity, Action::Despawn)
+    }
+
+    /// Takes an entity off its map until its [`Spawn::respawn_after`] is over; without one, this
+    /// is [`World::despawn`].
+    pub fn kill(&mut self, entity: Entity) -> Result<()> {
+        if self.core.directory.respawns(entity) {
+            self.command(entity, Action::Kill)
+        } else {
+            self.despawn(entity)
+        }
+    }
+
+    /// A client's request, which is checked. A refusal is no error: the client gets a correction,
+    /// and the game an [`Event::Corrected`](crate::Event::Corrected).
+    pub fn step(&mut self, entity: Entity, step: Step) -> Result<()> {
+        self.command(entity, Action::Step(step))
+    }
+
+    /// The game's own move, with no check of speed or walls. It is shown as a walk, and the entity
+    /// looks the way that it went.
+    pub fn place(&mut self, entity: Entity, to: Pos) -> Result<()> {
+        self.command(entity, Action::Place(to))
+    }
+
+    /// [`World::place`] for many, on all of a stepped world's threads. A refused move does not
+    /// stop the others; one of the refusals is returned.
+    pub fn place_all(&mut self, moves: &[(Entity, Pos)]) -> Result<()> {
+        if let Driver::Stepped(driver) = &mut self.driver {
+            return driver.place_all(&self.core.env, moves);
+        }
+        moves.iter().map(|&(entity, to)| self.place(entity, to)).fold(Ok(()), Result::and)
+    }
+
+    /// Puts an entity elsewhere on its map. Steps that its client sent before are dropped.
+    pub fn teleport(&mut self, entity: Entity, to: Pos) -> Result<()> {
+        self.command(entity, Action::Teleport(to))
+    }
+
+    /// Teleports an entity to any map. In real time, it arrives on another one a tick after it left.
+    pub fn change_map(&mut self, entity: Entity, map: MapId, to: Pos) -> Result<()> {
+        let instance = self.instance(map)?;
+        self.command(entity, Action::ChangeMap(instance, to))
+    }
+
+    /// Teleports a player to the last safe zone that it entered.
+    pub fn recall(&mut self, player: Entity) -> Result<()> {
+        self.command(player, Action::Recall)
+    }
+
+    /// Pushes an entity up to `distance` px, until a wall or the map's edge stops it.
+    pub fn knock_back(&mut self, entity: Entity, dir: Dir, distance: u32) -> Result<()> {
+        self.command(entity, Action::KnockBack(dir, distance))
+    }
+
+    /// Sends an entity along the shortest path at its walk speed, until it arrives or is moved
+    /// otherwise. Its behaviour waits meanwhile.
+    pub fn walk_to(&mut self, entity: Entity, to: Pos) -> Result<()> {
+        self.command(entity, Action::WalkTo(to))
+    }
+
+    /// Sets an entity's speeds in px/s. Steps at the old ones still pass for a second, or for up to
+    /// two if the speeds change again meanwhile.
+    pub fn set_speeds(&mut self, entity: Entity, walk: u16, run: u16) -> Result<()> {
+        self.command(entity, Action::Speeds(Speeds { walk, run }))
+    }
+
+    /// Holds an entity where it is, or lets it go. It can still turn, and the game can move it.
+    pub fn root(&mut self, entity: Entity, on: bool) -> Result<()> {
+        self.command(entity, Action::Root(on))
+    }
+
+    /// Allows an entity's client one charge, or one teleport, of up to `range` px.
+    pub fn grant(&mut self, entity: Entity, mode: Mode, range: u32) -> Result<()> {
+        if !matches!(mode, Mode::Charge | Mode::Teleport) {
+            let text = format!("a {} needs no grant; grant a charge or a teleport", mode.name());
+            return Err(Error::Invalid(text));
+        }
+        self.command(entity, Action::Grant(mode, range))
+    }
+
+    /// Replaces the game's own bytes about an entity. Its viewers get the update, and later ones
+    /// get the latest with its appear.
+    pub fn set_state(&mut self, entity: Entity, bytes: &[u8]) -> Result<()> {
+        within_limit("an entity's state in bytes", bytes.len(), limits::STATE_BYTES)?;
+        self.command(entity, Action::State(bytes.into()))
+    }
+}
+
+impl super::handle::Core {
+    /// Checks a spawn, gives it a handle, and has `start` pass it to the strip where it stands.
+    pub(super) fn spawn(
+        &self,
+        instance: &Instance,
+        tick: u64,
+        spawn: Spawn,
+        start: impl FnOnce(usize, Entity, Spawn) -> Result<()>,
+    ) -> Result<Entity> {
+        spawn.check()?;
+        if !instance.grid.contains(spawn.pos) {
+            return Err(Error::OffMap { pos: spawn.pos });
+        }
+        if !instance.admit() {
+            return Err(Error::UnknownMap);
+        }
+        let (env, strip) = (&*self.env, instance.strip_at(spawn.pos));
+        let is_live = |other: Entity| {
+            env.routes
+                .locate(other)
+                .is_some_and(|(owner, _)| env.atlas.load().at(owner.map).is_some())
+        };
+        let (who, to) = ((spawn.id, spawn.respawn_after.is_some()), (instance.owner(strip), tick));
+        self.directory
+            .register(&env.routes, who, to, is_live, |entity| start(strip, entity, spawn))
+            .inspect_err(|_| instance.dismiss())
+    }
+}

@@ -1,0 +1,142 @@
+//! From the game's ids to handles. Only the game's and the servers' threads use this, never a shard.
+
+use std::collections::VecDeque;
+
+use dashmap::{DashMap, Entry};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::base::entity::Entity;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::limits;
+use crate::sync::{Owner, Routes};
+
+/// The ticks that a freed handle rests. Views are right without this, since a frame's `gone` comes
+/// before its `appear`; it keeps an entity findable in the snapshots of the last few ticks.
+const REST_TICKS: u64 = 8;
+/// In a directory value, above the handle.
+const RESPAWNS: u32 = 1 << 31;
+
+/// An id in halves, so that an entry needs no padding.
+type Key = [u32; 2];
+
+fn key(id: u64) -> Key {
+    [id as u32, (id >> 32) as u32]
+}
+
+#[derive(Default)]
+struct Handles {
+    used: u32,
+    /// With the tick in which each was found free.
+    resting: VecDeque<(u64, u32)>,
+}
+
+/// In real time: entities that were despawned, but that a shard may still show.
+#[derive(Default)]
+struct Leavers {
+    by_id: FxHashMap<u64, Entity>,
+    /// How many were left by the last sweep.
+    swept: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Directory {
+    leavers: Mutex<Leavers>,
+    ids: DashMap<Key, u32>,
+    handles: Mutex<Handles>,
+}
+
+impl Directory {
+    /// Gives `id` a handle, and has `start` tell the owner before any other thread can look it up.
+    /// An entity for which `is_live` fails no longer holds its id.
+    pub(crate) fn register(
+        &self,
+        routes: &Routes,
+        (id, respawns): (u64, bool),
+        (owner, tick): (Owner, u64),
+        is_live: impl FnOnce(Entity) -> bool,
+        start: impl FnOnce(Entity) -> Result<()>,
+    ) -> Result<Entity> {
+        let entry = self.ids.entry(key(id));
+        if let Entry::Occupied(held) = &entry
+            && is_live(routes.current(id, held.get() & !RESPAWNS))
+        {
+            return Err(Error::DuplicateId { id });
+        }
+        let entity = routes.open(id, self.take_handle(routes, tick)?, owner);
+        if let Err(error) = start(entity) {
+            routes.bury(entity.handle);
+            routes.free(entity.handle);
+            return Err(error);
+        }
+        entry.insert(entity.handle | if respawns { RESPAWNS } else { 0 });
+        Ok(entity)
+    }
+
+    fn take_handle(&self, routes: &Routes, tick: u64) -> Result<u32> {
+        let mut handles = self.handles.lock();
+        handles.resting.extend(routes.take_freed().map(|handle| (tick, handle)));
+        let is_last = handles.used as usize == limits::ENTITIES;
+        if let Some((_, handle)) =
+            handles.resting.pop_front_if(|it| is_last || it.0 + REST_TICKS <= tick)
+        {
+            return Ok(handle);
+        }
+        within_limit("the number of entities", handles.used as usize + 1, limits::ENTITIES)?;
+        handles.used += 1;
+        Ok(handles.used)
+    }
+
+    /// Call it from `unregister`'s `end`, so that the id's next `register` finds it.
+    pub(crate) fn note_leaver(&self, routes: &Routes, entity: Entity) {
+        let mut leavers = self.leavers.lock();
+        if leavers.by_id.len() > 2 * leavers.swept + 64 {
+            leavers.by_id.retain(|_, leaver| !routes.is_gone(*leaver));
+            leavers.swept = leavers.by_id.len();
+        }
+        leavers.by_id.insert(entity.id, entity);
+    }
+
+    pub(crate) fn leaver(&self, id: u64) -> Option<Entity> {
+        self.leavers.lock().by_id.get(&id).copied()
+    }
+
+    pub(crate) fn get(&self, routes: &Routes, id: u64) -> Option<Entity> {
+        self.ids.get(&key(id)).map(|held| routes.current(id, *held & !RESPAWNS))
+    }
+
+    #[cfg(feature = "net")]
+    pub(crate) fn ids(&self) -> impl Iterator<Item = u64> {
+        self.ids.iter().map(|held| u64::from(held.key()[1]) << 32 | u64::from(held.key()[0]))
+    }
+
+    pub(crate) fn respawns(&self, entity: Entity) -> bool {
+        self.ids.get(&key(entity.id)).is_some_and(|held| *held == entity.handle | RESPAWNS)
+    }
+
+    /// Has `end` tell the owner, and frees the id. The entry stays locked meanwhile, or the handle
+    /// could be freed and given out while the id still leads to it.
+    pub(crate) fn unregister(
+        &self,
+        entity: Entity,
+        end: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        match self.ids.entry(key(entity.id)) {
+            Entry::Occupied(held) if held.get() & !RESPAWNS == entity.handle => {
+                end()?;
+                held.remove();
+                Ok(())
+            }
+            // Another world's entity may have the handle of one of ours, whose id would dangle.
+            _ => Err(Error::UnknownEntity { id: entity.id }),
+        }
+    }
+
+    /// For entities that went with their map.
+    pub(crate) fn forget_orphans(&self, routes: &Routes, orphans: &mut Vec<Entity>) {
+        for orphan in orphans.drain(..) {
+            self.ids.remove_if(&key(orphan.id), |_, held| held & !RESPAWNS == orphan.handle);
+            routes.free(orphan.handle);
+        }
+    }
+}

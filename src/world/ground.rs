@@ -1,0 +1,86 @@
+//! Changing what lies on an open map: doors, regions and hazards.
+
+use super::handle::{Driver, World};
+use crate::base::entity::MapId;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::event::HazardId;
+use crate::base::geom::Tile;
+use crate::base::limits;
+use crate::engine::movement::{Ground, Hazard, LiveHazard};
+use crate::engine::shard::Shard;
+use crate::map::Region;
+
+impl World {
+    /// Opens or closes a door. All of the map's shards switch in one tick, and its clients are told.
+    pub fn set_tile(&mut self, map: MapId, tile: Tile, blocked: bool) -> Result<()> {
+        self.edit_ground(map, |ground| {
+            if !ground.terrain.has_tile(tile) {
+                return Err(Error::Invalid(format!(
+                    "tile ({}, {}) is off the map",
+                    tile.x, tile.y
+                )));
+            }
+            ground.with_tile(tile, blocked)
+        })
+    }
+
+    /// Adds a region. Actors that stand in it enter it.
+    pub fn add_region(&mut self, map: MapId, region: Region) -> Result<()> {
+        region.check()?;
+        self.edit_ground(map, |ground| ground.with_region(region))
+    }
+
+    /// Removes every region with this name. Actors that stand in one leave it.
+    pub fn remove_region(&mut self, map: MapId, name: &str) -> Result<()> {
+        self.edit_ground(map, |ground| Ok(ground.without_region(name)))
+    }
+
+    /// Adds a hazard, which clients see until it is over.
+    pub fn add_hazard(&mut self, map: MapId, hazard: Hazard) -> Result<HazardId> {
+        self.add_hazard_as(HazardId(self.core.next_number()), map, hazard)
+    }
+
+    /// It replaces any hazard of the map that has this id.
+    pub(crate) fn add_hazard_as(
+        &mut self,
+        id: HazardId,
+        map: MapId,
+        hazard: Hazard,
+    ) -> Result<HazardId> {
+        within_limit("a hazard's name in bytes", hazard.name.len(), limits::NAME_BYTES)?;
+        let (env, tick) = (&self.core.env, self.next_tick());
+        let (ends, every_ticks) =
+            (tick + env.ticks_in(hazard.lasts), env.ticks_in(hazard.every).max(1));
+        self.edit_ground(map, |ground| {
+            let text =
+                || Error::Invalid(format!("hazard {:?} covers no tile of the map", hazard.name));
+            let area = ground.tiled(hazard.rect).ok_or_else(text)?;
+            ground.with_hazard(LiveHazard { id, given: hazard, area, ends, every_ticks }, tick)
+        })?;
+        Ok(id)
+    }
+
+    /// Ends a hazard early. One that is over already is no error.
+    pub fn remove_hazard(&mut self, map: MapId, hazard: HazardId) -> Result<()> {
+        self.edit_ground(map, |ground| Ok(ground.without_hazard(hazard)))
+    }
+
+    fn edit_ground(
+        &mut self,
+        map: MapId,
+        edit: impl FnOnce(&Ground) -> Result<Ground>,
+    ) -> Result<()> {
+        let instance = self.instance(map)?;
+        match &mut self.driver {
+            Driver::Stepped(driver) => {
+                driver.check_running()?;
+                instance.ground.edit(true, edit)?;
+                driver.shards_of_mut(map.index).iter_mut().for_each(Shard::follow_ground);
+                Ok(())
+            }
+            Driver::RealTime(driver) => {
+                driver.check_running().and_then(|()| instance.ground.edit(false, edit))
+            }
+        }
+    }
+}

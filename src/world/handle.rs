@@ -1,0 +1,259 @@
+//! The world itself: its ticks, and how a command reaches its shard.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::WorldBuilder;
+use super::directory::Directory;
+use super::realtime::RealTime;
+use super::stepped::Stepped;
+use crate::base::entity::{Entity, MapId};
+use crate::base::error::{Error, Result};
+use crate::base::event::Event;
+use crate::engine::shard::{Action, Atlas, Command, Env, Instance, OutletId, Report};
+use crate::sync::Shared;
+use crate::wire::{Batch, Frame};
+
+/// What a world and its clones share.
+pub(super) struct Core {
+    pub(super) env: Arc<Env>,
+    pub(super) directory: Directory,
+    /// Held while a map is opened or closed. It counts the maps opened.
+    pub(super) opened_maps: Mutex<u32>,
+    pub(super) shards: usize,
+    /// Orders messages, and numbers hazards and the ids that the world makes up.
+    counter: AtomicU64,
+}
+
+impl Core {
+    pub(super) fn next_number(&self) -> u64 {
+        self.counter.fetch_add(1, Relaxed)
+    }
+}
+
+pub(super) enum Driver {
+    Stepped(Box<Stepped>),
+    RealTime(RealTime),
+}
+
+/// Maps, the entities on them, and what each player is told.
+///
+/// A *stepped* world applies each call at once and returns its refusal. A *real-time* world queues
+/// the call for the next tick: a full queue is [`Error::Busy`], and what only the shard can refuse
+/// comes back as [`Event::Refused`]. Either way, an entity's commands apply once and in order.
+pub struct World {
+    pub(super) core: Arc<Core>,
+    /// A copy that commands check with one load, where a fresh one would cost a pin.
+    atlas: Shared<Atlas>,
+    pub(super) driver: Driver,
+    batches: Vec<Shared<Batch>>,
+    tag: u64,
+}
+
+impl World {
+    /// The settings for a new world.
+    pub fn builder() -> WorldBuilder {
+        WorldBuilder::new()
+    }
+
+    pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
+        let (atlas, directory) = (env.atlas.load(), Directory::default());
+        let core = Core { env, directory, opened_maps: Mutex::new(0), shards, counter: 1.into() };
+        World { core: Arc::new(core), atlas, driver, batches: Vec::new(), tag: 0 }
+    }
+
+    /// The same real-time world, for another thread to command and query. Ticks, events and
+    /// frames stay with the original, and the world stops when that is dropped.
+    pub fn try_clone(&self) -> Result<World> {
+        let Driver::RealTime(driver) = &self.driver else {
+            return Err(Error::Invalid("only a real-time world can be shared".into()));
+        };
+        let (core, atlas) = (Arc::clone(&self.core), Shared::clone(&self.atlas));
+        Ok(World {
+            core,
+            atlas,
+            driver: Driver::RealTime(driver.share()),
+            batches: Vec::new(),
+            tag: 0,
+        })
+    }
+
+    /// Runs a tick, or in real time waits for the next one to finish, and returns its events.
+    ///
+    /// A real-time caller that has fallen behind gets the events of all the ticks that it missed.
+    /// After [`Error::EventsLost`], the next call returns those that were kept.
+    pub fn tick(&mut self) -> Result<Vec<Event>> {
+        let (core, mut events) = (&*self.core, Vec::new());
+        let read = |report: &mut Report| {
+            events.append(&mut report.events);
+            core.directory.forget_orphans(&core.env.routes, &mut report.orphans);
+        };
+        self.batches.clear();
+        match &mut self.driver {
+            Driver::Stepped(driver) => driver.tick(&core.env, &mut self.batches, read)?,
+            Driver::RealTime(driver) => driver.await_tick(&core.env, &mut self.batches, read)?,
+        }
+        Ok(events)
+    }
+
+    /// The last finished tick. Ticks count from 1.
+    pub fn now(&self) -> u64 {
+        match &self.driver {
+            Driver::Stepped(driver) => driver.finished_tick(),
+            Driver::RealTime(driver) => driver.finished_tick(),
+        }
+    }
+
+    /// The first tick that a command given now can be part of.
+    pub(super) fn next_tick(&self) -> u64 {
+        1 + match &self.driver {
+            Driver::Stepped(driver) => driver.finished_tick(),
+            Driver::RealTime(driver) => driver.begun_tick(),
+        }
+    }
+
+    /// How long a tick lasts.
+    pub fn tick_length(&self) -> Duration {
+        Duration::from_millis(self.core.env.settings.tick_ms.into())
+    }
+
+    /// The frames that the last [`World::tick`] brought, for a game that has its own network code.
+    /// A client must get all of its frames, in this order.
+    pub fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
+        self.batches.iter().flat_map(|batch| batch.frames_for(OutletId::GAME.index()))
+    }
+
+    /// Like [`World::frames`], spread over a stepped world's threads. Each of `sinks` is used by
+    /// one thread, and gets the frames of some of the shards.
+    pub fn send_frames<S: Send>(
+        &mut self,
+        sinks: &mut [S],
+        send: impl Fn(&mut S, Frame<'_>) + Sync,
+    ) {
+        let (batches, game) = (&self.batches, OutletId::GAME.index());
+        let fill = |sink: &mut S, first: usize, stride: usize| {
+            for batch in batches.iter().skip(first).step_by(stride) {
+                batch.frames_for(game).for_each(|frame| send(sink, frame));
+            }
+        };
+        let count = sinks.len();
+        match (&mut self.driver, sinks) {
+            (Driver::Stepped(driver), sinks) => {
+                driver.crew.for_each(sinks, |index, sink| fill(sink, index, count));
+            }
+            // One sink only: a player's frames of several ticks must stay in order.
+            (Driver::RealTime(_), [sink, ..]) => fill(sink, 0, 1),
+            (Driver::RealTime(_), []) => {}
+        }
+    }
+
+    /// Stops the workers and waits for them. Dropping the world does too, but cannot report a
+    /// worker's panic.
+    pub fn shutdown(mut self) -> Result<()> {
+        match &mut self.driver {
+            Driver::Stepped(driver) => driver.check_running(),
+            Driver::RealTime(driver) => driver.stop(),
+        }
+    }
+
+    /// Marks the commands given from now on, so that an [`Event::Refused`] says which it is about.
+    /// It is 0 at first, and in each clone. Any other number costs a queued command an allocation.
+    pub fn set_tag(&mut self, tag: u64) {
+        self.tag = tag;
+    }
+
+    /// The entity that has this id now.
+    pub fn entity(&self, id: u64) -> Option<Entity> {
+        let entity = self.core.directory.get(&self.core.env.routes, id)?;
+        self.map_of(entity).map(|_| entity)
+    }
+
+    /// The map that an entity is on, or is on its way to.
+    pub fn map_of(&self, entity: Entity) -> Option<MapId> {
+        let (owner, _) = self.core.env.routes.locate(entity)?;
+        self.with_atlas(|atlas| Some(atlas.at(owner.map)?.id))
+    }
+
+    /// The shard that an entity's commands go to.
+    #[cfg(any(feature = "cli", loom))]
+    pub(crate) fn owner_of(&self, entity: Entity) -> Option<crate::sync::Owner> {
+        Some(self.core.env.routes.locate(entity)?.0)
+    }
+
+    pub(crate) fn guest_id(&self) -> u64 {
+        1 << 63 | self.core.next_number()
+    }
+
+    #[inline]
+    pub(crate) fn with_atlas<T>(&self, read: impl FnOnce(&Atlas) -> T) -> T {
+        let cell = &self.core.env.atlas;
+        if cell.holds(&self.atlas) { read(&self.atlas) } else { read(&cell.load()) }
+    }
+
+    #[inline]
+    pub(super) fn refresh_atlas(&mut self) {
+        if !self.core.env.atlas.holds(&self.atlas) {
+            self.atlas = self.core.env.atlas.load();
+        }
+    }
+
+    pub(crate) fn instance(&self, map: MapId) -> Result<Arc<Instance>> {
+        self.with_atlas(|atlas| atlas.get(map).cloned()).ok_or(Error::UnknownMap)
+    }
+
+    #[inline]
+    pub(super) fn command(&mut self, entity: Entity, action: Action) -> Result<()> {
+        let action = match (self.tag, &self.driver) {
+            (0, _) | (_, Driver::Stepped(_)) => action,
+            (tag, Driver::RealTime(_)) => Action::Tagged(tag, Box::new(action)),
+        };
+        let (core, atlas) = (&*self.core, &mut self.atlas);
+        route(&core.env, atlas, &mut self.driver, Command { entity, action })
+    }
+
+    /// Like `command`, and frees the entity's id.
+    pub(super) fn last_command(&mut self, entity: Entity, action: Action) -> Result<()> {
+        let (core, atlas) = (&*self.core, &mut self.atlas);
+        core.directory.unregister(entity, || {
+            route(&core.env, atlas, &mut self.driver, Command { entity, action })?;
+            core.env.routes.close(entity);
+            if matches!(self.driver, Driver::RealTime(_)) {
+                core.directory.note_leaver(&core.env.routes, entity);
+            }
+            Ok(())
+        })
+    }
+}
+
+#[inline]
+fn route(
+    env: &Env,
+    atlas: &mut Shared<Atlas>,
+    driver: &mut Driver,
+    command: Command,
+) -> Result<()> {
+    let driver = match driver {
+        Driver::Stepped(driver) => return driver.apply(env, command),
+        Driver::RealTime(driver) => driver,
+    };
+    driver.check_running()?;
+    let entity = command.entity;
+    let owner = env.routes.reserve(entity)?;
+    // After the reservation: the owner's map is in every atlas from then on.
+    if !env.atlas.holds(atlas) {
+        *atlas = env.atlas.load();
+    }
+    let instance = atlas.at(owner.map).ok_or(Error::UnknownEntity { id: entity.id });
+    instance
+        .and_then(|instance| instance.enqueue(owner.strip.into(), command))
+        .inspect_err(|_| env.routes.delivered(entity.handle))
+}
+
+impl std::fmt::Debug for World {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("World").field("now", &self.now()).finish_non_exhaustive()
+    }
+}

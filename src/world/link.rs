@@ -1,0 +1,112 @@
+//! What a server and a backend link need of a real-time world, beyond what the game has.
+
+use super::handle::{Driver, World};
+use crate::base::entity::Entity;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::limits;
+use crate::engine::shard::OutletId;
+use crate::engine::shard::{Action, LinkAction, OutletQueue};
+use crate::sync::Shared;
+use crate::wire::{Batch, Frame};
+
+/// Where one I/O thread gets its players' frames.
+pub(crate) struct Outlet(OutletQueue);
+
+/// One shard's frames of one tick. Drop it soon: its buffers are used again.
+pub(crate) struct Delivery {
+    batch: Shared<Batch>,
+    outlet: u16,
+}
+
+impl Outlet {
+    pub(crate) fn id(&self) -> OutletId {
+        self.0.id()
+    }
+
+    pub(crate) fn try_recv(&self) -> Option<Delivery> {
+        Some(Delivery { batch: self.0.try_recv()?, outlet: self.id().index() })
+    }
+}
+
+impl Delivery {
+    pub(crate) fn tick(&self) -> u64 {
+        self.batch.tick
+    }
+
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
+        self.batch.frames_for(self.outlet)
+    }
+
+    /// The addresses whose players were despawned.
+    pub(crate) fn ended(&self) -> impl Iterator<Item = u64> {
+        self.batch.ended.iter().filter(|it| it.0 == self.outlet).map(|it| it.1)
+    }
+}
+
+impl World {
+    /// Workers call `wake` after they have queued a delivery.
+    pub(crate) fn open_outlet(&self, wake: impl Fn() + Send + Sync + 'static) -> Result<Outlet> {
+        match self.driver {
+            Driver::RealTime(_) => self.core.env.outlets.open(Box::new(wake)).map(Outlet),
+            Driver::Stepped(_) => Err(Error::Invalid("a server needs a real-time world".into())),
+        }
+    }
+
+    /// Sends a player's frames to `address` from now on, starting with a whole view.
+    pub(crate) fn attach(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
+        self.command(player, Action::Link(LinkAction::Attach(outlet, address)))
+    }
+
+    /// Does nothing if the player has since been attached elsewhere.
+    pub(crate) fn detach(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
+        self.command(player, Action::Link(LinkAction::Detach(outlet, address)))
+    }
+
+    /// Despawns a player whose client has not come back, and tells the game.
+    pub(crate) fn expire(&mut self, player: Entity) -> Result<()> {
+        self.last_command(player, Action::Link(LinkAction::Expire))
+    }
+
+    /// While held, nothing appears or moves for the player. Afterwards one diff catches up.
+    pub(crate) fn hold(&mut self, player: Entity, on: bool) -> Result<()> {
+        self.command(player, Action::Link(LinkAction::Pause(on)))
+    }
+
+    /// The link's own budget. The smaller of this and the game's holds.
+    pub(crate) fn limit_link(&mut self, player: Entity, bytes: Option<u32>) -> Result<()> {
+        let bytes = bytes.map(|bytes| bytes.max(limits::LEAST_BUDGET));
+        self.command(player, Action::Link(LinkAction::Budget(bytes)))
+    }
+
+    pub(crate) fn client_message(&mut self, player: Entity, bytes: &[u8]) -> Result<()> {
+        within_limit("a message in bytes", bytes.len(), limits::MESSAGE_BYTES)?;
+        self.command(player, Action::Link(LinkAction::Message(bytes.into())))
+    }
+
+    /// Up to `count` of the ids that are in use, the lowest after `after`, in order. Some may be of
+    /// entities that have just gone with their map.
+    pub(crate) fn ids(&self, after: Option<u64>, count: usize) -> Vec<u64> {
+        let mut ids: Vec<u64> = self.core.directory.ids().filter(|&id| Some(id) > after).collect();
+        if count < ids.len() {
+            ids.select_nth_unstable(count);
+            ids.truncate(count);
+        }
+        ids.sort_unstable();
+        ids
+    }
+
+    /// A tick whose end shows all the commands given so far. A change of map takes the extra one.
+    pub(crate) fn settling_tick(&self) -> u64 {
+        self.next_tick() + 1
+    }
+
+    /// Whether every shard has got this far. [`World::now`] does not wait for a late one.
+    pub(crate) fn has_reached(&self, tick: u64) -> bool {
+        self.with_atlas(|atlas| {
+            atlas.open_instances().all(|instance| {
+                instance.timeline.finished() >= tick
+                    && instance.published_ticks().all(|it| it >= tick)
+            })
+        })
+    }
+}

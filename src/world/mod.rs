@@ -1,0 +1,31 @@
+//! The public `World`, and the two drivers that run shards for it.
+
+mod balance;
+mod builder;
+mod commands;
+mod directory;
+mod ground;
+mod handle;
+mod inspect;
+mod journals;
+#[cfg(feature = "net")]
+mod link;
+mod maps;
+mod query;
+mod realtime;
+pub(crate) mod record;
+mod sight;
+mod stepped;
+
+pub use builder::WorldBuilder;
+pub use handle::World;
+#[cfg(feature = "admin")]
+pub(crate) use inspect::FrozenMap;
+pub use inspect::ShardStats;
+#[cfg(feature = "net")]
+pub(crate) use link::{Delivery, Outlet};
+pub use maps::MapOptions;
+pub use query::Query;
+#[cfg(any(feature = "cli", loom))]
+pub(crate) use realtime::ManualDriver;
+pub use sight::Audience;

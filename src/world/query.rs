@@ -1,0 +1,226 @@
+//! The game's questions about one map.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::handle::{Driver, World};
+use crate::base::entity::{Entity, Kinds, MapId};
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::limits;
+use crate::base::shape::Shape;
+use crate::engine::cells::{Parts, Scene, Window};
+use crate::engine::npc::{Planner, Trip};
+use crate::engine::shard::{Instance, Shard};
+use crate::engine::view::{Found, Survey};
+use crate::map::Terrain;
+use crate::sync::{Routes, Shared};
+
+enum Source<'a> {
+    Live(&'a [Shard]),
+    Finished(Shared<Scene>),
+}
+
+/// One map at one moment, across all its shards. Holding one delays no shard, so take one and ask
+/// it many questions. Lists come in no particular order unless stated, and ignore layers unless
+/// they are about sight.
+pub struct Query<'a> {
+    source: Source<'a>,
+    instance: Cow<'a, Arc<Instance>>,
+    routes: &'a Routes,
+    tick: u64,
+}
+
+/// Runs `$body` with a survey of whichever source the query has.
+macro_rules! survey {
+    ($query:expr, |$survey:ident| $body:expr) => {{
+        let (grid, routes, map) = (&$query.instance.grid, $query.routes, $query.instance.id.index);
+        match &$query.source {
+            Source::Live(shards) => {
+                let $survey = Survey { parts: *shards, grid, routes, map };
+                $body
+            }
+            Source::Finished(scene) => {
+                let $survey = Survey { parts: &**scene, grid, routes, map };
+                $body
+            }
+        }
+    }};
+}
+
+impl World {
+    /// A map as it is now: when stepped, with every call so far applied; in real time, at the end of
+    /// its last finished tick.
+    #[inline]
+    pub fn query(&self, map: MapId) -> Result<Query<'_>> {
+        let routes = &self.core.env.routes;
+        if let Driver::Stepped(driver) = &self.driver {
+            driver.check_running()?;
+            let shards = driver.shards_of(map.index);
+            let instance =
+                shards.first().map(Shard::instance).filter(|it| it.id == map && !it.is_closed());
+            let instance = Cow::Borrowed(instance.ok_or(Error::UnknownMap)?);
+            return Ok(Query { source: Source::Live(shards), instance, routes, tick: self.now() });
+        }
+        let instance = self.instance(map)?;
+        let (tick, scene) = instance.timeline.latest();
+        Ok(Query { source: Source::Finished(scene), instance: Cow::Owned(instance), routes, tick })
+    }
+
+    /// One entity as [`World::query`] shows it, on whichever map it is. None if that does not show it:
+    /// it is gone or killed, or in real time its first tick on the map has not finished.
+    pub fn find(&self, entity: Entity) -> Option<Found> {
+        self.query(self.map_of(entity)?).ok()?.get(entity)
+    }
+
+    /// A map as it was at the end of the tick `ticks_ago` before its last finished one, to judge a hit
+    /// as a lagging attacker saw it. It needs [`MapOptions::history`](crate::MapOptions::history).
+    /// Walls are as they are now.
+    pub fn query_past(&self, map: MapId, ticks_ago: u32) -> Result<Query<'_>> {
+        let instance = self.instance(map)?;
+        if instance.history == 0 {
+            let text = format!("map {:?} keeps no history; open it with some", instance.name);
+            return Err(Error::Invalid(text));
+        }
+        within_limit("a query's age in ticks", ticks_ago as usize, instance.history)?;
+        let tick = instance.timeline.finished().saturating_sub(ticks_ago.into());
+        let source = Source::Finished(instance.timeline.at(tick).ok_or(Error::Busy)?);
+        Ok(Query { source, instance: Cow::Owned(instance), routes: &self.core.env.routes, tick })
+    }
+}
+
+impl Query<'_> {
+    /// The last finished tick that the answers include.
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// An entity, if it is on this map.
+    pub fn get(&self, entity: Entity) -> Option<Found> {
+        survey!(self, |map| map.find(entity).map(Found::new))
+    }
+
+    /// The game's own bytes about an entity.
+    pub fn state(&self, entity: Entity) -> Option<&[u8]> {
+        survey!(self, |map| map.find(entity).map(|seen| seen.profile().state()))
+    }
+
+    /// The straight-line distance between two entities, in px.
+    pub fn distance(&self, a: Entity, b: Entity) -> Option<f64> {
+        Some(self.get(a)?.pos().distance(self.get(b)?.pos()))
+    }
+
+    /// The entities in a shape.
+    pub fn within(&self, shape: Shape, kinds: impl Into<Kinds>) -> Vec<Found> {
+        let mut found = Vec::new();
+        self.for_each_within(shape, kinds, |entity| found.push(entity));
+        found
+    }
+
+    /// [`Query::within`] with no list.
+    #[inline]
+    pub fn for_each_within(
+        &self,
+        shape: Shape,
+        kinds: impl Into<Kinds>,
+        mut visit: impl FnMut(Found),
+    ) {
+        let kinds = kinds.into();
+        survey!(self, |map| map.for_each_within(&shape, kinds, |seen| visit(Found::new(seen))));
+    }
+
+    /// Up to `count` entities, nearest first and ties to the lower id.
+    pub fn nearest(&self, pos: Pos, count: usize, kinds: impl Into<Kinds>) -> Vec<Found> {
+        let kinds = kinds.into();
+        survey!(self, |map| map.nearest(pos, count, kinds))
+    }
+
+    /// The entities on a tile.
+    pub fn on_tile(&self, tile: Tile, kinds: impl Into<Kinds>) -> Vec<Found> {
+        let (width, height) = self.with_terrain(Terrain::tile_size);
+        let (x, y) = (tile.x.saturating_mul(width as i32), tile.y.saturating_mul(height as i32));
+        self.within(Shape::rect(Rect { x, y, width, height }), kinds)
+    }
+
+    /// Every entity on the map.
+    pub fn all(&self, kinds: impl Into<Kinds>) -> Vec<Found> {
+        let (kinds, mut found) = (kinds.into(), Vec::new());
+        survey!(self, |map| map.parts.for_each_in(map.grid, Window::EVERYWHERE, |seen| {
+            found.push(Found::new(seen));
+        }));
+        only(found, kinds)
+    }
+
+    /// What an entity sees, by every rule of sight. A cap or budget, which only thins out what its
+    /// client is told, does not apply.
+    pub fn view(&self, viewer: Entity, kinds: impl Into<Kinds>) -> Vec<Found> {
+        let mut found = Vec::new();
+        survey!(self, |map| if let Some(viewer) = map.find(viewer) {
+            map.for_each_visible(viewer, |seen| found.push(Found::new(seen)));
+        });
+        only(found, kinds.into())
+    }
+
+    /// The entities that have this one in their [`Query::view`].
+    pub fn viewers(&self, entity: Entity, kinds: impl Into<Kinds>) -> Vec<Found> {
+        let mut found = Vec::new();
+        survey!(self, |map| if let Some(subject) = map.find(entity) {
+            map.for_each_viewer(subject, |seen| found.push(Found::new(seen)));
+        });
+        only(found, kinds.into())
+    }
+
+    /// Whether a straight step would pass the walls, by the map's rule on corners.
+    pub fn can_walk(&self, from: Pos, to: Pos) -> bool {
+        self.is_clear(from, to, self.instance.rules.cut_corners)
+    }
+
+    /// Whether no wall is between two points. A line through a wall's very corner passes.
+    pub fn line_of_sight(&self, from: Pos, to: Pos) -> bool {
+        self.is_clear(from, to, true)
+    }
+
+    /// The waypoints of a shortest walk, ending with `to`. None if there is none, or if finding it
+    /// takes more than the work budget.
+    pub fn path(&self, from: Pos, to: Pos) -> Option<Vec<Pos>> {
+        let (mut trip, mut planner) = (Trip::default(), Planner::default());
+        let is_found = self.with_terrain(|terrain| {
+            let terms = (terrain, self.instance.rules);
+            terrain.contains(from)
+                && trip.plan(&mut planner, terms, (from, to), limits::PATH_BUDGET)
+        });
+        is_found.then(|| trip.into_waypoints())
+    }
+
+    /// The centre of a tile with no wall, picked at random by `seed`.
+    pub fn free_spot(&self, seed: u64) -> Option<Pos> {
+        self.with_terrain(|terrain| terrain.free_spot(&mut fastrand::Rng::with_seed(seed), None))
+    }
+
+    fn is_clear(&self, from: Pos, to: Pos, cut_corners: bool) -> bool {
+        self.with_terrain(|it| {
+            it.contains(from) && it.contains(to) && it.is_clear(from, to, cut_corners)
+        })
+    }
+
+    fn with_terrain<T>(&self, read: impl FnOnce(&Terrain) -> T) -> T {
+        match self.source {
+            Source::Live(shards) => read(&shards[0].ground().terrain),
+            Source::Finished(_) => read(&self.instance.ground.in_use().terrain),
+        }
+    }
+}
+
+fn only(mut found: Vec<Found>, kinds: Kinds) -> Vec<Found> {
+    found.retain(|entity| kinds.contains(entity.kind()));
+    found
+}
+
+impl std::fmt::Debug for Query<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Query")
+            .field("map", &self.instance.name)
+            .field("tick", &self.tick)
+            .finish()
+    }
+}
