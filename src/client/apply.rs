@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds};
+use super::update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds, Update};
 use super::view::{Held, View};
 use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
@@ -16,7 +16,25 @@ use crate::wire::generated::frame as schema;
 /// `Frame`, `Enter` and `Close`.
 const FRAME_TABLES: usize = 3;
 
-pub(super) fn apply(view: &mut View, bytes: &[u8]) -> Option<Violation> {
+impl View {
+    /// Applies one whole frame, size prefix included, and says what it changed.
+    ///
+    /// # Errors
+    /// The first rule that the frame broke. Whatever made sense in it is applied all the same, so
+    /// that no game message is lost, and [`View::update`] shows that.
+    pub fn apply(&mut self, frame: &[u8]) -> Result<&Update, Violation> {
+        match apply(self, frame) {
+            None => Ok(&self.update),
+            Some(violation) => {
+                self.exact = false;
+                self.update.violation = Some(violation.clone());
+                Err(violation)
+            }
+        }
+    }
+}
+
+fn apply(view: &mut View, bytes: &[u8]) -> Option<Violation> {
     let frame = match verified::<schema::Frame>(bytes, FRAME_TABLES) {
         Ok(frame) => frame,
         Err(error) => {

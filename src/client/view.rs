@@ -2,9 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::apply::apply;
 use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
-use super::violation::Violation;
 use crate::base::geom::Tile;
 use crate::wire::checksum_term;
 
@@ -37,22 +35,6 @@ impl View {
     /// A view that waits for its first `enter`.
     pub fn new() -> View {
         View::default()
-    }
-
-    /// Applies one whole frame, size prefix included, and says what it changed.
-    ///
-    /// # Errors
-    /// The first rule that the frame broke. Whatever made sense in it is applied all the same, so
-    /// that no game message is lost, and [`View::update`] shows that.
-    pub fn apply(&mut self, frame: &[u8]) -> Result<&Update, Violation> {
-        match apply(self, frame) {
-            None => Ok(&self.update),
-            Some(violation) => {
-                self.exact = false;
-                self.update.violation = Some(violation.clone());
-                Err(violation)
-            }
-        }
     }
 
     /// What the last frame changed.

@@ -3,5 +3,8 @@
 #[cfg(feature = "admin")]
 pub(crate) mod admin;
 pub(crate) mod backend;
+mod lobby;
 pub(crate) mod server;
 pub(crate) mod session;
+pub(crate) mod threads;
+pub(crate) mod transport;

@@ -6,8 +6,9 @@ use flatbuffers::FlatBufferBuilder;
 
 use crate::TokenKey;
 pub use crate::net::backend::answer_batch;
-use crate::net::server::{gateway, transport};
+use crate::net::transport;
 use crate::wire::framing::Splitter;
+use crate::wire::gateway;
 use crate::wire::request::Request;
 
 /// The messages in a stream, and whether an oversized one ended it.

@@ -55,14 +55,21 @@ impl Control<'_> {
         match self {
             Control::Ping(nonce) => frame.ping = Some(nonce),
             Control::Pong(nonce) => frame.pong = Some(nonce),
-            Control::Close(code, text) => {
-                let text = Some(builder.create_string(text));
-                let close = schema::CloseArgs { code: schema::CloseCode(code as u8), text };
-                frame.close = Some(schema::Close::create(builder, &close));
-            }
+            Control::Close(code, text) => frame.close = Some(write_close(builder, code, text)),
         }
         let root = schema::Frame::create(builder, &frame);
         builder.finish_size_prefixed(root, None);
         builder.finished_data()
     }
+}
+
+/// The table with which each of the three links says why it ends.
+#[cfg(feature = "net")]
+pub(crate) fn write_close<'a>(
+    builder: &mut flatbuffers::FlatBufferBuilder<'a>,
+    code: CloseCode,
+    text: &str,
+) -> flatbuffers::WIPOffset<schema::Close<'a>> {
+    let (code, text) = (schema::CloseCode(code as u8), Some(builder.create_string(text)));
+    schema::Close::create(builder, &schema::CloseArgs { code, text })
 }

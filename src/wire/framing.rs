@@ -2,6 +2,9 @@
 
 use flatbuffers::{Follow, Verifiable, VerifierOptions};
 
+#[cfg(feature = "net")]
+use super::control::CloseCode;
+
 /// The bytes of the little-endian length before each message.
 pub(crate) const PREFIX: usize = 4;
 
@@ -13,6 +16,16 @@ pub(crate) enum BadMessage {
     TooLarge { size: usize, limit: usize },
     #[error("{0}")]
     Malformed(String),
+}
+
+#[cfg(feature = "net")]
+impl BadMessage {
+    pub(crate) fn close_code(&self) -> CloseCode {
+        match self {
+            BadMessage::TooLarge { .. } => CloseCode::TooLarge,
+            BadMessage::Malformed(_) => CloseCode::Malformed,
+        }
+    }
 }
 
 /// The length that `bytes` announce, not counting the prefix.

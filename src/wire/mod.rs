@@ -4,7 +4,11 @@ mod batch;
 pub(crate) mod control;
 mod draft;
 pub(crate) mod framing;
+#[cfg(feature = "net")]
+pub(crate) mod gateway;
 pub(crate) mod generated;
+#[cfg(feature = "net")]
+pub(crate) mod link_error;
 #[cfg(feature = "net")]
 pub(crate) mod request;
 

@@ -22,8 +22,8 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::{runtime, task};
 
 use super::timed::Timed;
-use crate::net::server::lobby::{Source, gives_way};
-use crate::net::server::transport::listen;
+use crate::net::lobby::{Source, gives_way};
+use crate::net::transport::listen;
 
 const CONNECTIONS: usize = 64;
 /// Browsers send every cookie that any program on `localhost` has set.
@@ -117,31 +117,31 @@ pub(super) trait Handler: Send + Sync + 'static {
 }
 
 /// Dropping it ends every connection, and waits for the answers that are being made.
-pub(super) struct Listener {
+pub(super) struct HttpListener {
     address: SocketAddr,
     /// The thread runs until the sender is dropped.
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
-impl Listener {
+impl HttpListener {
     pub(super) fn start(
         address: SocketAddr,
         patience: Duration,
         handler: impl Handler,
-    ) -> io::Result<Listener> {
+    ) -> io::Result<HttpListener> {
         let (socket, address) = listen(address)?;
         let workers = Arc::new(Semaphore::new(CONNECTIONS));
-        let site =
-            Arc::new(Site { handler: Box::new(handler), patience, workers, requests: 0.into() });
+        let shared =
+            Arc::new(Shared { handler: Box::new(handler), patience, workers, requests: 0.into() });
         let ((stop, stopped), (report, started)) = (oneshot::channel(), mpsc::channel());
         // The runtime never leaves this thread: dropping it inside a caller's own would panic.
         let thread = thread::Builder::new().name("nearcast-admin".into()).spawn(move || {
-            let _ = match launch(socket, site) {
+            let _ = match launch(socket, shared) {
                 Ok(runtime) => report.send(Ok(())).map(|()| drop(runtime.block_on(stopped))),
                 Err(error) => report.send(Err(error)),
             };
         })?;
-        let listener = Listener { address, running: Some((stop, thread)) };
+        let listener = HttpListener { address, running: Some((stop, thread)) };
         started.recv().map_err(io::Error::other)?.map(|()| listener)
     }
 
@@ -150,7 +150,7 @@ impl Listener {
     }
 }
 
-impl Drop for Listener {
+impl Drop for HttpListener {
     fn drop(&mut self) {
         let Some((stop, thread)) = self.running.take() else { return };
         drop(stop);
@@ -161,7 +161,7 @@ impl Drop for Listener {
 }
 
 /// What all connections share.
-struct Site {
+struct Shared {
     handler: Box<dyn Handler>,
     patience: Duration,
     /// Work outlasts a connection that is closed, so the connections' limit does not bound it.
@@ -169,24 +169,24 @@ struct Site {
     requests: AtomicU64,
 }
 
-fn launch(socket: std::net::TcpListener, site: Arc<Site>) -> io::Result<runtime::Runtime> {
+fn launch(socket: std::net::TcpListener, shared: Arc<Shared>) -> io::Result<runtime::Runtime> {
     let mut builder = runtime::Builder::new_current_thread();
     let runtime = builder.enable_io().enable_time().thread_name("nearcast-http").build()?;
     let socket = runtime.block_on(async { TcpListener::from_std(socket) })?;
-    runtime.spawn(accept(socket, site));
+    runtime.spawn(accept(socket, shared));
     Ok(runtime)
 }
 
-struct Connection {
+struct HttpConnection {
     task: task::JoinHandle<()>,
     source: Source,
-    /// The number of its last request among all the site's; 0 for a stranger, which has made none.
+    /// The number of its last request among all connections'; 0 for a stranger, which has made none.
     last_request: Arc<AtomicU64>,
 }
 
 /// Anyone can make a request, so neither kind may take the other's half of the places.
-fn make_room(open: &mut Vec<Connection>) {
-    let last_request = |connection: &Connection| connection.last_request.load(Relaxed);
+fn make_room(open: &mut Vec<HttpConnection>) {
+    let last_request = |connection: &HttpConnection| connection.last_request.load(Relaxed);
     let strangers = open.iter().enumerate().filter(|(_, it)| last_request(it) == 0);
     let leaver = if strangers.clone().count() >= CONNECTIONS / 2 {
         gives_way(strangers.map(|(index, it)| (index, it.source)))
@@ -199,8 +199,8 @@ fn make_room(open: &mut Vec<Connection>) {
     }
 }
 
-async fn accept(socket: TcpListener, site: Arc<Site>) {
-    let mut open = Vec::<Connection>::new();
+async fn accept(socket: TcpListener, shared: Arc<Shared>) {
+    let mut open = Vec::<HttpConnection>::new();
     loop {
         let (stream, peer) = match socket.accept().await {
             Ok(accepted) => accepted,
@@ -215,18 +215,18 @@ async fn accept(socket: TcpListener, site: Arc<Site>) {
             make_room(&mut open);
         }
         let last_request = Arc::default();
-        let task = task::spawn(converse(stream, Arc::clone(&site), Arc::clone(&last_request)));
-        open.push(Connection { task, source: peer.ip().into(), last_request });
+        let task = task::spawn(converse(stream, Arc::clone(&shared), Arc::clone(&last_request)));
+        open.push(HttpConnection { task, source: peer.ip().into(), last_request });
         // So each is read before a burst of others can push it out.
         task::yield_now().await;
     }
 }
 
-async fn converse(stream: TcpStream, site: Arc<Site>, last_request: Arc<AtomicU64>) {
-    let mut stream = Timed::new(stream, site.patience);
+async fn converse(stream: TcpStream, shared: Arc<Shared>, last_request: Arc<AtomicU64>) {
+    let mut stream = Timed::new(stream, shared.patience);
     let service = service_fn(|request| {
-        last_request.store(site.requests.fetch_add(1, Relaxed) + 1, Relaxed);
-        respond(request, &site)
+        last_request.store(shared.requests.fetch_add(1, Relaxed) + 1, Relaxed);
+        respond(request, &shared)
     });
     let connection = http1::Builder::new()
         .max_header_size(HEAD_BYTES)
@@ -246,7 +246,7 @@ async fn converse(stream: TcpStream, site: Arc<Site>, last_request: Arc<AtomicU6
 
 async fn respond(
     request: hyper::Request<Incoming>,
-    site: &Arc<Site>,
+    shared: &Arc<Shared>,
 ) -> hyper::http::Result<hyper::Response<Whole>> {
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         let text = "this listener is read-only";
@@ -260,13 +260,13 @@ async fn respond(
         query: request.uri().query().unwrap_or_default().to_owned(),
         host: host.unwrap_or("?").to_owned(),
     };
-    if let Some(response) = site.handler.answer_at_once(&request) {
+    if let Some(response) = shared.handler.answer_at_once(&request) {
         return response.finish(has_body);
     }
-    let (permit, site) = (Arc::clone(&site.workers).acquire_owned().await, Arc::clone(site));
+    let (permit, shared) = (Arc::clone(&shared.workers).acquire_owned().await, Arc::clone(shared));
     let work = task::spawn_blocking(move || {
         let _permit = permit;
-        site.handler.answer(&request)
+        shared.handler.answer(&request)
     });
     let failed = |_| Response::text(StatusCode::INTERNAL_SERVER_ERROR, "no answer could be made");
     work.await.unwrap_or_else(failed).finish(has_body)
@@ -298,12 +298,12 @@ mod tests {
         }
     }
 
-    fn start(patience: Duration) -> (Listener, Arc<RwLock<()>>) {
+    fn start(patience: Duration) -> (HttpListener, Arc<RwLock<()>>) {
         let (address, gate) = (([127, 0, 0, 1], 0).into(), Arc::default());
-        (Listener::start(address, patience, Gated(Arc::clone(&gate))).unwrap(), gate)
+        (HttpListener::start(address, patience, Gated(Arc::clone(&gate))).unwrap(), gate)
     }
 
-    fn send(listener: &Listener, bytes: &str) -> TcpStream {
+    fn send(listener: &HttpListener, bytes: &str) -> TcpStream {
         let mut stream = TcpStream::connect(listener.address()).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream.write_all(bytes.as_bytes()).unwrap();

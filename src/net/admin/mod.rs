@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use self::http::Listener;
+use self::http::HttpListener;
 use self::routes::{Routes, Served};
 use crate::base::error::{Error, Result};
 use crate::net::server::Server;
@@ -39,7 +39,7 @@ use crate::world::World;
 /// ```
 #[must_use = "dropping it closes the listener"]
 pub struct Admin {
-    listener: Listener,
+    listener: HttpListener,
     served: Arc<Mutex<Option<Arc<Served>>>>,
 }
 
@@ -104,7 +104,7 @@ impl AdminBuilder {
             served: Arc::default(),
         };
         let (served, address) = (Arc::clone(&routes.served), self.address);
-        let listener = Listener::start(address, http::PATIENCE, routes)
+        let listener = HttpListener::start(address, http::PATIENCE, routes)
             .map_err(|error| Error::Invalid(format!("cannot listen on {address}: {error}")))?;
         Ok(Admin { listener, served })
     }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Backend;
-use super::host::Host;
-use super::link::Terms;
-use super::mail::Mail;
+use super::link::GameTerms;
+use super::queue::EventQueue;
 use super::requests::Desk;
+use super::service::Service;
 use crate::base::error::{Error, Result};
 use crate::map::Map;
-use crate::net::server::threads::{Reactor, Threads};
-use crate::net::server::transport::{Listener, Tls};
 use crate::net::session::Secret;
+use crate::net::threads::{Reactor, Threads};
+use crate::net::transport::{Listener, Tls};
 use crate::world::World;
 
 /// A backend link's settings.
@@ -29,8 +29,16 @@ pub struct BackendBuilder {
     stall_timeout: Duration,
 }
 
+impl Backend {
+    /// Settings for a link that listens on `address`, for a game that shows `secret`, of 16 to 1,024
+    /// bytes.
+    pub fn builder(address: impl Into<SocketAddr>, secret: impl AsRef<[u8]>) -> BackendBuilder {
+        BackendBuilder::new(address.into(), secret.as_ref())
+    }
+}
+
 impl BackendBuilder {
-    pub(super) fn new(address: SocketAddr, secret: &[u8]) -> BackendBuilder {
+    fn new(address: SocketAddr, secret: &[u8]) -> BackendBuilder {
         BackendBuilder {
             address,
             secret: Secret::new(secret),
@@ -75,23 +83,23 @@ impl BackendBuilder {
         if self.backlog_bytes == 0 || self.hello_timeout.min(self.stall_timeout).is_zero() {
             return Err(Error::Invalid("a backend link's limits must be above 0".into()));
         }
-        let terms = Terms {
+        let terms = GameTerms {
             secret: self.secret?,
             backlog_bytes: self.backlog_bytes,
             hello_timeout: self.hello_timeout,
             stall_timeout: self.stall_timeout,
         };
         let (world, listener) = (world.try_clone()?, Listener::bind(self.address, self.tls)?);
-        let (reactor, mail) = (Reactor::new()?, Arc::new(Mail::default()));
+        let (reactor, queue) = (Reactor::new()?, Arc::new(EventQueue::default()));
         let mut backend = Backend {
             address: listener.address(),
-            mail: Arc::clone(&mail),
+            queue: Arc::clone(&queue),
             bell: reactor.bell(),
             threads: Threads::default(),
         };
         let desk = Desk::new(self.maps);
         backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
-            Host::new(world, desk, mail, terms, listener, reactor)?.run()
+            Service::new(world, desk, queue, terms, listener, reactor)?.run()
         })?;
         Ok(backend)
     }

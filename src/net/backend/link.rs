@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use mio::Token;
 
-use super::reports::{Draft, Ending};
-use crate::net::server::broken::Broken;
-use crate::net::server::lobby::Source;
-use crate::net::server::transport::{Connection, ReadBuffer};
+use super::reports::{Ending, NextReport};
+use crate::net::lobby::Source;
 use crate::net::session::Secret;
+use crate::net::transport::{Connection, ReadBuffer};
 use crate::wire::control::CloseCode;
 use crate::wire::framing::{self, BadMessage, Splitter};
 use crate::wire::generated::backend::Batch;
+use crate::wire::link_error::LinkError;
 
 const VERSION: u32 = 1;
 /// The longest batch before the secret is shown, and after.
@@ -19,7 +19,7 @@ const HELLO_BYTES: usize = Secret::MAX_BYTES + 1024;
 const BATCH_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
-pub(super) struct Terms {
+pub(super) struct GameTerms {
     pub(super) secret: Secret,
     pub(super) backlog_bytes: usize,
     pub(super) hello_timeout: Duration,
@@ -31,7 +31,7 @@ pub(super) fn verified(batch: &[u8]) -> Result<Batch<'_>, BadMessage> {
     framing::verified::<Batch>(batch, batch.len() / 4 + 1)
 }
 
-pub(super) struct Link {
+pub(super) struct GameLink {
     pub(super) connection: Connection,
     /// No other connection has had it.
     pub(super) token: Token,
@@ -42,10 +42,10 @@ pub(super) struct Link {
     written: u64,
 }
 
-impl Link {
-    pub(super) fn new(connection: Connection, token: Token, source: Source) -> Link {
+impl GameLink {
+    pub(super) fn new(connection: Connection, token: Token, source: Source) -> GameLink {
         let splitter = Splitter::new(HELLO_BYTES);
-        Link { connection, token, source, splitter, since: Instant::now(), written: 0 }
+        GameLink { connection, token, source, splitter, since: Instant::now(), written: 0 }
     }
 
     /// Reads once, and adds the batches that are whole to `batches`.
@@ -53,7 +53,7 @@ impl Link {
         &mut self,
         buffer: &mut ReadBuffer,
         batches: &mut Vec<Vec<u8>>,
-    ) -> Result<(), Broken> {
+    ) -> Result<(), LinkError> {
         let mut input = self.connection.read(buffer)?;
         while let Some(batch) = self.splitter.next(&mut input)? {
             batches.push(batch.to_vec());
@@ -65,12 +65,12 @@ impl Link {
     pub(super) fn greet(
         &mut self,
         buffer: &mut ReadBuffer,
-        terms: &Terms,
-    ) -> Result<Option<bool>, Broken> {
+        terms: &GameTerms,
+    ) -> Result<Option<bool>, LinkError> {
         let mut input = self.connection.read(buffer)?;
         let Some(batch) = self.splitter.next(&mut input)? else {
             if self.since.elapsed() > terms.hello_timeout {
-                return Err(Broken::new(CloseCode::Timeout, "no hello came in time"));
+                return Err(LinkError::new(CloseCode::Timeout, "no hello came in time"));
             }
             return Ok(None);
         };
@@ -78,14 +78,14 @@ impl Link {
         let is_alone = batch.requests().is_none_or(|requests| requests.is_empty());
         let Some(hello) = batch.hello().filter(|_| is_alone) else {
             let text = "the first batch must have a hello and no requests";
-            return Err(Broken::new(CloseCode::Malformed, text));
+            return Err(LinkError::new(CloseCode::Malformed, text));
         };
         if hello.version() != VERSION {
             let text = format!("the server speaks version {VERSION}, not {}", hello.version());
-            return Err(Broken::new(CloseCode::Version, text));
+            return Err(LinkError::new(CloseCode::Version, text));
         }
         if !terms.secret.matches(hello.secret().unwrap_or_default().bytes()) {
-            return Err(Broken::new(CloseCode::Login, "the secret is wrong"));
+            return Err(LinkError::new(CloseCode::Login, "the secret is wrong"));
         }
         let wants_moves = !hello.no_moves();
         self.connection.put_back([input, &[]]);
@@ -94,7 +94,7 @@ impl Link {
     }
 
     /// Refuses to add to a backlog that is over its limit or does not move.
-    pub(super) fn check_pace(&mut self, terms: &Terms) -> Result<(), Broken> {
+    pub(super) fn check_pace(&mut self, terms: &GameTerms) -> Result<(), LinkError> {
         let (backlog, written) = (self.connection.backlog(), self.connection.bytes_written());
         if written > std::mem::replace(&mut self.written, written) || backlog == 0 {
             self.since = Instant::now();
@@ -106,14 +106,14 @@ impl Link {
         } else {
             return Ok(());
         };
-        Err(Broken::new(CloseCode::Slow, format!("the backend does not keep up: {sign}")))
+        Err(LinkError::new(CloseCode::Slow, format!("the backend does not keep up: {sign}")))
     }
 
-    /// Sends what `draft` holds and the reason. Gives the link back if it should be kept until the
+    /// Sends what `report` holds and the reason. Gives the link back if it should be kept until the
     /// peer has read that.
-    pub(super) fn close(mut self, draft: &mut Draft, broken: &Broken) -> Option<Link> {
-        let close = Some((broken.code?, broken.text.as_str()));
-        self.connection.send(draft.finish(Ending { close, ..Ending::default() })).ok()?;
+    pub(super) fn close(mut self, report: &mut NextReport, error: &LinkError) -> Option<GameLink> {
+        let close = Some((error.code?, error.text.as_str()));
+        self.connection.send(report.finish(Ending { close, ..Ending::default() })).ok()?;
         self.connection.finish().ok()?;
         (self.since, self.splitter) = (Instant::now(), Splitter::new(0));
         Some(self)

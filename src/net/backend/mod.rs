@@ -1,19 +1,19 @@
 //! The backend link: a game in another process commands and queries the world over one connection.
 //! `docs/backend.md` describes it.
 //!
-//! One thread (`host`) owns the listener, the connections (`link`) and a clone of the world. It carries
+//! One thread (`service`) owns the listener, the connections (`link`) and a clone of the world. It carries
 //! out requests as they arrive (`requests`, `maps`, `questions`), and writes `reports`. The thread
-//! that owns the world only hands it each tick's events (`mail`), and never waits for it.
+//! that owns the world only hands it each tick's events (`queue`), and never waits for it.
 
 mod builder;
-mod host;
 mod link;
-mod mail;
 mod maps;
 mod outcome;
 mod questions;
+mod queue;
 mod reports;
 mod requests;
+mod service;
 mod values;
 
 use std::fmt;
@@ -24,7 +24,7 @@ pub use builder::BackendBuilder;
 
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
-use crate::net::server::threads::{Bell, Threads};
+use crate::net::threads::{Bell, Threads};
 use crate::world::World;
 
 /// Lets a game in any language run a real-time world over TCP, as `docs/backend.md` describes.
@@ -46,18 +46,12 @@ use crate::world::World;
 /// ```
 pub struct Backend {
     address: SocketAddr,
-    mail: Arc<mail::Mail>,
+    queue: Arc<queue::EventQueue>,
     bell: Arc<Bell>,
     threads: Threads,
 }
 
 impl Backend {
-    /// Settings for a link that listens on `address`, for a game that shows `secret`, of 16 to 1,024
-    /// bytes.
-    pub fn builder(address: impl Into<SocketAddr>, secret: impl AsRef<[u8]>) -> BackendBuilder {
-        BackendBuilder::new(address.into(), secret.as_ref())
-    }
-
     /// Where the game connects, with the real port where that was 0.
     pub fn address(&self) -> SocketAddr {
         self.address
@@ -67,18 +61,18 @@ impl Backend {
     /// [`World::tick`], with [`World::now`]. It does not wait. With no game there, the events are
     /// counted as missed.
     pub fn forward(&self, tick: u64, events: Vec<Event>) {
-        self.mail.post(tick, events);
+        self.queue.push(tick, events);
         self.bell.ring();
     }
 
     /// Passes the count of an [`Error::EventsLost`] on to the game.
     pub fn forward_lost(&self, count: u64) {
-        self.mail.post_lost(count);
+        self.queue.push_lost(count);
     }
 
     /// Whether a game is connected.
     pub fn is_linked(&self) -> bool {
-        self.mail.is_linked()
+        self.queue.is_linked()
     }
 
     /// False once its thread has failed. [`Backend::shutdown`] then gives the cause.
@@ -102,7 +96,7 @@ impl fmt::Debug for Backend {
 /// report of its answers. A request that would have to wait is refused.
 pub fn answer_batch(world: &mut World, batch: &[u8]) -> Result<Vec<u8>> {
     let batch = link::verified(batch).map_err(|bad| Error::Invalid(bad.to_string()))?;
-    let (mut desk, mut report) = (requests::Desk::new(Vec::new()), reports::Draft::new());
+    let (mut desk, mut report) = (requests::Desk::new(Vec::new()), reports::NextReport::new());
     for request in batch.requests().unwrap_or_default() {
         let outcome = desk.carry_out(world, request, &mut Default::default());
         report.answer(request.id(), request.entity(), &outcome);

@@ -9,7 +9,7 @@ use crate::base::event::Event;
 use crate::base::geom::Dir;
 use crate::engine::movement::LiveHazard;
 use crate::map::Region;
-use crate::wire::control::CloseCode;
+use crate::wire::control::{CloseCode, write_close};
 use crate::wire::generated::backend::{self as schema, EventKind, RefusalCode};
 use crate::wire::generated::frame;
 use crate::world::World;
@@ -29,7 +29,7 @@ pub(super) struct Ending<'a> {
 }
 
 /// The next report.
-pub(super) struct Draft {
+pub(super) struct NextReport {
     builder: Builder,
     /// The builder still holds the last report.
     is_spent: bool,
@@ -38,10 +38,10 @@ pub(super) struct Draft {
     pub(super) missed: u64,
 }
 
-impl Draft {
-    pub(super) fn new() -> Draft {
+impl NextReport {
+    pub(super) fn new() -> NextReport {
         let (answers, events) = (Vec::new(), Vec::new());
-        Draft { builder: Builder::new(), is_spent: false, answers, events, missed: 0 }
+        NextReport { builder: Builder::new(), is_spent: false, answers, events, missed: 0 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -149,7 +149,7 @@ impl Draft {
         self.events.push(schema::Event::create(out, &args));
     }
 
-    /// The size-prefixed report. The draft is empty afterwards.
+    /// The size-prefixed report. This is empty afterwards.
     pub(super) fn finish(&mut self, ending: Ending<'_>) -> &[u8] {
         self.begin();
         let out = &mut self.builder;
@@ -159,10 +159,7 @@ impl Draft {
             answers: list(out, &self.answers),
             events: list(out, &self.events),
             tick: ending.tick,
-            close: ending.close.map(|(code, text)| {
-                let (code, text) = (frame::CloseCode(code as u8), Some(out.create_string(text)));
-                frame::Close::create(out, &frame::CloseArgs { code, text })
-            }),
+            close: ending.close.map(|(code, text)| write_close(out, code, text)),
         };
         let root = schema::Report::create(out, &report);
         out.finish_size_prefixed(root, None);

@@ -7,36 +7,36 @@ use std::time::Duration;
 
 use mio::{Events, Token};
 
-use super::admission::{Admission, Ticket, Whereabouts};
-use super::threads::{Bell, Reactor, Threads, cannot_start, sooner};
-use super::transport::{Connection, Listener};
+use super::admission::{Admission, Location, Ticket};
 use crate::base::error::Result;
+use crate::net::threads::{Bell, Reactor, Threads, cannot_start, sooner};
+use crate::net::transport::{Connection, Listener};
 
 /// The most that one listener accepts before the others have their turn.
 const ACCEPTS_PER_TURN: usize = 256;
 /// How soon to look again whether strangers have given way.
 const CROWDED: Duration = Duration::from_millis(1);
 
-/// What the door sends one thread. The tickets bound the queue.
+/// What the acceptor sends one thread. The tickets bound the queue.
 pub(crate) type Arrivals = Receiver<Arrival>;
 
 pub(crate) enum Arrival {
     New(Connection, Ticket),
     /// This one came earlier. It gives way, unless one more read seats it.
-    Oust(Arc<Whereabouts>),
+    Evict(Arc<Location>),
 }
 
 /// Listeners, and the threads that take turns at their connections.
-pub(crate) struct Door {
+pub(crate) struct Acceptor {
     listeners: Vec<Listener>,
     admission: Arc<Admission>,
     threads: Vec<(Sender<Arrival>, Arc<Bell>)>,
     dealt: usize,
 }
 
-impl Door {
-    pub(crate) fn new(listeners: Vec<Listener>, admission: Arc<Admission>) -> Door {
-        Door { listeners, admission, threads: Vec::new(), dealt: 0 }
+impl Acceptor {
+    pub(crate) fn new(listeners: Vec<Listener>, admission: Arc<Admission>) -> Acceptor {
+        Acceptor { listeners, admission, threads: Vec::new(), dealt: 0 }
     }
 
     pub(crate) fn admission(&self) -> Arc<Admission> {
@@ -75,11 +75,11 @@ impl Door {
 
     /// Takes one turn's connections, and says how soon to come again without an event.
     fn admit(&mut self, listener: &mut Listener) -> Option<Duration> {
-        let mut ousted = Vec::new();
+        let mut evicted = Vec::new();
         for _ in 0..ACCEPTS_PER_TURN {
-            let has_room = self.admission.make_room(&mut ousted);
-            for stranger in ousted.drain(..) {
-                self.send(stranger.thread, Arrival::Oust(stranger));
+            let has_room = self.admission.make_room(&mut evicted);
+            for stranger in evicted.drain(..) {
+                self.send(stranger.thread, Arrival::Evict(stranger));
             }
             if !has_room {
                 return Some(CROWDED);

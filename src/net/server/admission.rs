@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::descriptors::Reserve;
 use super::limits::ServerLimits;
-use super::lobby::{Lobby, Source};
 use super::slots::Key;
+use crate::net::lobby::{Lobby, Source};
 
 pub(super) const GATEWAY_LINKS: usize = 1024;
 const GATEWAY_STRANGERS: usize = 64;
@@ -35,9 +35,9 @@ struct Present {
     sockets: usize,
     seated: usize,
     /// Seats without a socket.
-    riders: usize,
+    remote: usize,
     seated_from: HashMap<Source, usize>,
-    lobby: Lobby<Arc<Whereabouts>>,
+    lobby: Lobby<Arc<Location>>,
     serial: u64,
     /// The sockets that the descriptor limit allowed when the last one came.
     descriptors: usize,
@@ -51,7 +51,7 @@ impl Present {
 }
 
 /// Where a connection is kept.
-pub(crate) struct Whereabouts {
+pub(crate) struct Location {
     pub(super) thread: usize,
     /// Set by that thread.
     pub(super) key: OnceLock<Key>,
@@ -81,7 +81,7 @@ impl Admission {
 
     pub(super) fn seated(&self) -> usize {
         let present = self.present.lock();
-        present.seated + present.riders
+        present.seated + present.remote
     }
 
     pub(super) fn strangers(&self) -> usize {
@@ -91,19 +91,19 @@ impl Admission {
 
     /// Counts a new socket, which `thread` will keep, as a stranger.
     pub(super) fn enter(self: &Arc<Self>, address: IpAddr, thread: usize) -> Ticket {
-        let whereabouts = Arc::new(Whereabouts { thread, key: OnceLock::new() });
+        let location = Arc::new(Location { thread, key: OnceLock::new() });
         let descriptors = self.reserve.map_or(usize::MAX, Reserve::leaves);
         let (mut present, source) = (self.present.lock(), address.into());
         present.descriptors = descriptors;
         present.sockets += 1;
         present.serial += 1;
         let serial = present.serial;
-        present.lobby.insert(source, serial, Arc::clone(&whereabouts));
-        Ticket { admission: Arc::clone(self), source, serial, whereabouts, is_seated: false }
+        present.lobby.insert(source, serial, Arc::clone(&location));
+        Ticket { admission: Arc::clone(self), source, serial, location, is_seated: false }
     }
 
     /// Names the strangers that are too many, and says whether another socket may be accepted now.
-    pub(super) fn make_room(&self, ousted: &mut Vec<Arc<Whereabouts>>) -> bool {
+    pub(super) fn make_room(&self, evicted: &mut Vec<Arc<Location>>) -> bool {
         let mut present = self.present.lock();
         let room = self.seats.saturating_add(SPARE).min(present.descriptors);
         while (present.staying() > room
@@ -111,27 +111,27 @@ impl Admission {
             || present.lobby.most_from_one_source() > self.seats_per_source.max(SPARE))
             && let Some(stranger) = present.lobby.pop()
         {
-            ousted.push(stranger);
+            evicted.push(stranger);
         }
         present.sockets - present.staying() < LEAVING
     }
 
     /// A seat for a client behind a gateway, if one is free.
-    pub(super) fn board(self: &Arc<Self>) -> Option<RiderSeat> {
+    pub(super) fn seat_remote(self: &Arc<Self>) -> Option<RemoteSeat> {
         let mut present = self.present.lock();
-        (present.seated + present.riders < self.seats).then(|| {
-            present.riders += 1;
-            RiderSeat(Arc::clone(self))
+        (present.seated + present.remote < self.seats).then(|| {
+            present.remote += 1;
+            RemoteSeat(Arc::clone(self))
         })
     }
 }
 
 /// Given up when it is dropped.
-pub(super) struct RiderSeat(Arc<Admission>);
+pub(super) struct RemoteSeat(Arc<Admission>);
 
-impl Drop for RiderSeat {
+impl Drop for RemoteSeat {
     fn drop(&mut self) {
-        self.0.present.lock().riders -= 1;
+        self.0.present.lock().remote -= 1;
     }
 }
 
@@ -140,14 +140,14 @@ pub(crate) struct Ticket {
     admission: Arc<Admission>,
     source: Source,
     serial: u64,
-    whereabouts: Arc<Whereabouts>,
+    location: Arc<Location>,
     is_seated: bool,
 }
 
 impl Ticket {
     /// Says under which key its thread keeps the connection.
     pub(super) fn file_under(&self, key: Key) {
-        self.whereabouts.key.get_or_init(|| key);
+        self.location.key.get_or_init(|| key);
     }
 
     pub(super) fn is_seated(&self) -> bool {
@@ -160,7 +160,7 @@ impl Ticket {
             return Ok(());
         }
         let (admission, mut present) = (&self.admission, self.admission.present.lock());
-        if present.seated + present.riders >= admission.seats {
+        if present.seated + present.remote >= admission.seats {
             return Err(FULL);
         }
         if present.seated >= present.descriptors - SPARE.min(present.descriptors / 4) {
@@ -192,7 +192,7 @@ impl Ticket {
         }
         let mut present = self.admission.present.lock();
         present.seated -= 1;
-        present.lobby.insert(self.source, self.serial, Arc::clone(&self.whereabouts));
+        present.lobby.insert(self.source, self.serial, Arc::clone(&self.location));
         if let Some(count) = present.seated_from.get_mut(&self.source) {
             *count -= 1;
             if *count == 0 {
@@ -235,16 +235,16 @@ mod tests {
     fn accepting_waits_for_those_that_give_way() {
         let admission =
             Admission::of_clients(&ServerLimits::new().connections(2), Reserve::new(1, 0));
-        let (mut tickets, mut ousted) = (Vec::new(), Vec::new());
-        while admission.make_room(&mut ousted) {
+        let (mut tickets, mut evicted) = (Vec::new(), Vec::new());
+        while admission.make_room(&mut evicted) {
             tickets.push(admission.enter([192, 0, 2, 1].into(), 0));
         }
         let room = Reserve::new(1, 0).leaves().min(2 + SPARE);
-        assert_eq!((tickets.len(), ousted.len()), (room + LEAVING, LEAVING));
+        assert_eq!((tickets.len(), evicted.len()), (room + LEAVING, LEAVING));
         // One that proves itself at the last moment stays, and another goes in its place.
         tickets[0].sit().unwrap();
-        assert!(!admission.make_room(&mut ousted) && ousted.len() == LEAVING + 1);
+        assert!(!admission.make_room(&mut evicted) && evicted.len() == LEAVING + 1);
         tickets.remove(1);
-        assert!(admission.make_room(&mut ousted));
+        assert!(admission.make_room(&mut evicted));
     }
 }

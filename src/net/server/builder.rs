@@ -5,20 +5,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Server;
-use super::accept::Door;
+use super::accept::Acceptor;
 use super::admission::{Admission, GATEWAY_LINKS};
 use super::edge::Edge;
 use super::front::Front;
-use super::gateway::{Hub, Terms};
-use super::host::{Host, Sessions};
+use super::gateway::{GatewayTerms, Hub};
 use super::limits::ServerLimits;
 use super::logins::Logins;
+use super::sessions::{Sessions, Shared};
 use super::stats::Counters;
-use super::threads::{Reactor, Threads};
-use super::transport::Listener;
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
-use crate::net::session::{Directory, Secret, TokenKey};
+use crate::net::session::{Holders, Secret, TokenKey};
+use crate::net::threads::{Reactor, Threads};
+use crate::net::transport::Listener;
 use crate::world::World;
 
 /// A server's settings. It needs a listener, and logins or guests.
@@ -33,7 +33,7 @@ pub struct ServerBuilder {
 }
 
 impl ServerBuilder {
-    pub(super) fn new() -> ServerBuilder {
+    fn new() -> ServerBuilder {
         ServerBuilder {
             front: Front::default(),
             logins: Logins::default(),
@@ -147,12 +147,9 @@ impl ServerBuilder {
             return Err(Error::UnknownMap);
         }
         let links = if self.gateway.is_some() { GATEWAY_LINKS } else { 0 };
-        let (mut door, addresses) = self.front.bind(links)?;
-        let sessions = Sessions {
-            logins: self.logins.clone(),
-            grace: self.grace,
-            directory: Directory::new(),
-        };
+        let (mut acceptor, addresses) = self.front.bind(links)?;
+        let shared =
+            Shared { logins: self.logins.clone(), grace: self.grace, holders: Holders::new() };
         let mut server = Server {
             addresses,
             gateway_address: None,
@@ -160,20 +157,24 @@ impl ServerBuilder {
             is_secure: self.front.tls.is_some(),
             threads: Threads::default(),
             counters: Vec::new(),
-            sessions: Arc::new(sessions),
-            clients: door.admission(),
+            sessions: Arc::new(shared),
+            clients: acceptor.admission(),
             gateways: Admission::of_gateways(),
         };
         if !self.front.is_empty() {
             for index in 0..self.front.io_threads {
-                let (reactor, host, counters) = server.equip(world)?;
-                let edge =
-                    Edge::new(host, door.share_with(&reactor), self.front.limits.clone(), counters);
+                let (reactor, sessions, counters) = server.equip(world)?;
+                let edge = Edge::new(
+                    sessions,
+                    acceptor.share_with(&reactor),
+                    self.front.limits.clone(),
+                    counters,
+                );
                 server
                     .threads
                     .spawn(format!("nearcast-io-{index}"), reactor, |reactor| edge.run(reactor))?;
             }
-            door.open(&mut server.threads)?;
+            acceptor.open(&mut server.threads)?;
         }
         if let Some((address, Ok(secret))) = &self.gateway {
             self.start_hubs(&mut server, world, *address, secret)?;
@@ -190,31 +191,36 @@ impl ServerBuilder {
     ) -> Result<()> {
         let listener = Listener::bind(address, self.front.tls.clone())?;
         server.gateway_address = Some(listener.address());
-        let mut door = Door::new(vec![listener], Arc::clone(&server.gateways));
-        let terms = Terms {
+        let mut acceptor = Acceptor::new(vec![listener], Arc::clone(&server.gateways));
+        let terms = GatewayTerms {
             secret: secret.clone(),
             loopback_only: self.loopback_only(),
             limits: self.front.limits.clone(),
             clients: Arc::clone(&server.clients),
         };
         for index in 0..self.front.io_threads {
-            let (reactor, host, counters) = server.equip(world)?;
-            let hub = Hub::new(host, door.share_with(&reactor), terms.clone(), counters);
+            let (reactor, sessions, counters) = server.equip(world)?;
+            let hub = Hub::new(sessions, acceptor.share_with(&reactor), terms.clone(), counters);
             server
                 .threads
                 .spawn(format!("nearcast-hub-{index}"), reactor, |reactor| hub.run(reactor))?;
         }
-        door.open(&mut server.threads)
+        acceptor.open(&mut server.threads)
     }
 }
 
 impl Server {
+    /// Settings with no listener yet.
+    pub fn builder() -> ServerBuilder {
+        ServerBuilder::new()
+    }
+
     /// What one more I/O thread needs.
-    fn equip<R: Copy>(&mut self, world: &World) -> Result<(Reactor, Host<R>, Arc<Counters>)> {
+    fn equip<R: Copy>(&mut self, world: &World) -> Result<(Reactor, Sessions<R>, Arc<Counters>)> {
         let reactor = Reactor::new()?;
-        let host = Host::new(world, Arc::clone(&self.sessions), reactor.bell())?;
+        let sessions = Sessions::new(world, Arc::clone(&self.sessions), reactor.bell())?;
         let counters = Arc::new(Counters::default());
         self.counters.push(Arc::clone(&counters));
-        Ok((reactor, host, counters))
+        Ok((reactor, sessions, counters))
     }
 }

@@ -3,8 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use super::edge::{Core, Peers, Refusal};
-use super::host::{Clients, Host};
+use super::edge::{Peers, Upstream};
+use super::refusal::Refusal;
+use super::sessions::{Clients, Sessions};
 use super::slots::Key;
 use crate::net::session::Pace;
 use crate::wire::control::CloseCode;
@@ -20,34 +21,34 @@ impl Clients<Key> for Peers {
     }
 }
 
-impl Core for Host<Key> {
+impl Upstream for Sessions<Key> {
     fn open(&mut self, peer: Key, token: &str, _: &[u8]) -> Result<Key, Refusal> {
-        Host::open(self, peer, token)
+        Sessions::open(self, peer, token)
     }
 
     fn request(&mut self, session: Key, request: Request<'_>, _: &[u8]) -> Result<(), Refusal> {
-        Host::request(self, session, request)
+        Sessions::request(self, session, request)
     }
 
     fn pace(&mut self, session: Key, pace: Pace) {
-        Host::pace(self, session, pace);
+        Sessions::pace(self, session, pace);
     }
 
     fn lost(&mut self, session: Key) {
-        Host::lost(self, session);
+        Sessions::lost(self, session);
     }
 
     fn deliver(&mut self, peers: &mut Peers) -> io::Result<()> {
-        Host::deliver(self, peers);
+        Sessions::deliver(self, peers);
         Ok(())
     }
 
     fn settle(&mut self, peers: &mut Peers) -> io::Result<Option<Duration>> {
-        Host::settle(self, peers);
-        Ok(self.next_chore())
+        Sessions::settle(self, peers);
+        Ok(self.next_task())
     }
 
     fn wind_down(&mut self) -> bool {
-        Host::wind_down(self)
+        Sessions::wind_down(self)
     }
 }

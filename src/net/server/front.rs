@@ -2,12 +2,12 @@
 
 use std::net::SocketAddr;
 
-use super::accept::Door;
+use super::accept::Acceptor;
 use super::admission::Admission;
 use super::descriptors::Reserve;
 use super::limits::ServerLimits;
-use super::transport::{Listener, Origins, Tls};
 use crate::base::error::{Error, Result};
+use crate::net::transport::{Listener, Origins, Tls};
 
 const MAX_IO_THREADS: usize = 256;
 
@@ -56,7 +56,7 @@ impl Front {
             None => Ok(()),
             Some(address) => Err(Error::Invalid(format!(
                 "anyone who reaches {address} could join as a guest; listen on loopback, use logins \
-                 alone, or tell the server to allow public guests (--allow-public-guests)"
+                 alone, or send_control the server to allow public guests (--allow-public-guests)"
             ))),
         }
     }
@@ -73,7 +73,7 @@ impl Front {
     }
 
     /// Clients leave descriptors for this many gateway `links`.
-    pub(super) fn bind(&self, links: usize) -> Result<(Door, Addresses)> {
+    pub(super) fn bind(&self, links: usize) -> Result<(Acceptor, Addresses)> {
         self.check()?;
         let bind = |address| Listener::bind(address, self.tls.clone());
         let mut listeners = self.tcp.iter().copied().map(bind).collect::<Result<Vec<_>>>()?;
@@ -83,6 +83,6 @@ impl Front {
         let mut tcp: Vec<SocketAddr> = listeners.iter().map(Listener::address).collect();
         let websocket = tcp.split_off(self.tcp.len());
         let admission = Admission::of_clients(&self.limits, Reserve::new(self.io_threads, links));
-        Ok((Door::new(listeners, admission), Addresses { tcp, websocket }))
+        Ok((Acceptor::new(listeners, admission), Addresses { tcp, websocket }))
     }
 }

@@ -2,9 +2,8 @@
 
 use std::time::SystemTime;
 
-use super::edge::{GOODBYE, Refusal};
+use super::refusal::Refusal;
 use crate::base::entity::{Entity, Kind, MapId};
-use crate::base::error::Error;
 use crate::engine::shard::Spawn;
 use crate::net::session::TokenKey;
 use crate::wire::control::CloseCode;
@@ -49,18 +48,4 @@ fn spawn_guest(world: &mut World, map: MapId) -> Result<Entity, Refusal> {
 
 fn refuse(text: impl Into<std::borrow::Cow<'static, str>>) -> Refusal {
     Refusal::close(CloseCode::Login, text)
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Refusal {
-        match error {
-            Error::Busy => Refusal::Busy,
-            Error::UnknownEntity { .. } => {
-                Refusal::close(CloseCode::Despawned, super::host::DESPAWNED)
-            }
-            // The cause is for the operator.
-            Error::Stopped { .. } => Refusal::close(CloseCode::Shutdown, GOODBYE),
-            error => Refusal::close(CloseCode::Other, error.to_string()),
-        }
-    }
 }

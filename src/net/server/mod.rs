@@ -1,38 +1,37 @@
 //! Serves a real-time world to clients over TCP, TLS, WebSocket and gateway links.
 //!
 //! One thread accepts, and deals connections out to the I/O threads. Each of those runs an `edge`
-//! (sockets and limits) over a `host` (sessions and the world). A gateway runs the same edge over a
-//! link, and the server's `hub` runs the same host behind that link.
+//! (sockets and limits) over `sessions` (players and the world). A gateway runs the same edge over a
+//! link, and the server's `hub` runs the same sessions behind that link.
 
 mod accept;
 mod admission;
-pub(crate) mod broken;
 mod builder;
 mod descriptors;
 mod direct;
 mod edge;
 pub(crate) mod front;
 pub(crate) mod gateway;
-mod host;
 mod limits;
-pub(crate) mod lobby;
 mod logins;
+mod refusal;
+mod sessions;
+mod shutdown;
 mod slots;
 mod stats;
-pub(crate) mod threads;
-pub(crate) mod transport;
 
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+#[cfg(feature = "tls")]
+pub use super::transport::Tls;
 pub use builder::ServerBuilder;
 pub use limits::ServerLimits;
 pub use stats::ServerStats;
-#[cfg(feature = "tls")]
-pub use transport::Tls;
 
 use crate::base::error::Result;
+use crate::net::threads::Threads;
 
 /// Connects clients to a world's players, on threads of its own. Dropping it shuts it down.
 ///
@@ -60,19 +59,14 @@ pub struct Server {
     gateway_address: Option<SocketAddr>,
     #[cfg(feature = "admin")]
     is_secure: bool,
-    threads: threads::Threads,
+    threads: Threads,
     counters: Vec<Arc<stats::Counters>>,
-    sessions: Arc<host::Sessions>,
+    sessions: Arc<sessions::Shared>,
     clients: Arc<admission::Admission>,
     gateways: Arc<admission::Admission>,
 }
 
 impl Server {
-    /// Settings with no listener yet.
-    pub fn builder() -> ServerBuilder {
-        ServerBuilder::new()
-    }
-
     /// Where TCP clients connect, in the order given, with the real port where that was 0.
     pub fn addresses(&self) -> &[SocketAddr] {
         &self.addresses.tcp
@@ -102,7 +96,7 @@ impl Server {
             stats.connections = clients.seated();
             stats.pending_connections = clients.strangers();
             stats.gateway_links = gateways.seated();
-            stats.sessions = sessions.directory.len();
+            stats.sessions = sessions.holders.len();
             stats
         }
     }

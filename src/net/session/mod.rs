@@ -2,12 +2,12 @@
 //! it, how much it may send, and how fast its link is. The caller supplies the time.
 
 mod allowance;
-mod directory;
+mod holders;
 mod pace;
 mod token;
 
 pub(crate) use allowance::Allowance;
-pub(crate) use directory::Directory;
-pub(crate) use pace::{Pace, Pacer, Progress};
+pub(crate) use holders::Holders;
+pub(crate) use pace::{Pace, Pacer, WriteProgress};
 pub(crate) use token::Secret;
 pub use token::TokenKey;

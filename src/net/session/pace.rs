@@ -28,7 +28,7 @@ pub(crate) enum Pace {
 
 /// How far a connection's writing has come.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Progress {
+pub(crate) struct WriteProgress {
     pub(crate) at: Instant,
     /// All the bytes that the kernel has taken.
     pub(crate) written: u64,
@@ -36,8 +36,8 @@ pub(crate) struct Progress {
     pub(crate) backlog: usize,
 }
 
-impl Progress {
-    fn rate_since(self, earlier: Progress) -> u32 {
+impl WriteProgress {
+    fn rate_since(self, earlier: WriteProgress) -> u32 {
         let seconds = (self.at - earlier.at).as_secs_f64().max(0.001);
         ((self.written - earlier.written) as f64 / seconds) as u32
     }
@@ -50,11 +50,11 @@ pub(crate) struct Pacer(Option<Box<Strain>>);
 #[derive(Debug)]
 struct Strain {
     /// When the present backlog began.
-    blocked: Option<Progress>,
+    blocked: Option<WriteProgress>,
     /// When the backlog that led to the last hold began.
-    blocked_before: Option<Progress>,
+    blocked_before: Option<WriteProgress>,
     /// When the kernel last took bytes of a backlog.
-    advanced: Progress,
+    advanced: WriteProgress,
     held: bool,
     rate: Option<u32>,
     /// A frame was dropped, so none is of use but one that restarts the view.
@@ -65,7 +65,7 @@ impl Pacer {
     /// Whether to send a frame that has just come, with `limit` as the most backlog to add to.
     pub(crate) fn admit(
         &mut self,
-        now: Progress,
+        now: WriteProgress,
         limit: usize,
         restarts: bool,
         mut ask: impl FnMut(Pace),
@@ -81,7 +81,7 @@ impl Pacer {
     }
 
     /// To be told after every write.
-    pub(crate) fn wrote(&mut self, now: Progress, mut ask: impl FnMut(Pace)) {
+    pub(crate) fn wrote(&mut self, now: WriteProgress, mut ask: impl FnMut(Pace)) {
         if now.backlog > 0 {
             let strain = self.0.get_or_insert_with(|| Box::new(Strain::new(now)));
             if strain.blocked.is_none() || now.written > strain.advanced.written {
@@ -124,7 +124,7 @@ impl Pacer {
 }
 
 impl Strain {
-    fn new(advanced: Progress) -> Strain {
+    fn new(advanced: WriteProgress) -> Strain {
         Strain {
             blocked: None,
             blocked_before: None,
@@ -135,7 +135,7 @@ impl Strain {
         }
     }
 
-    fn slow_down(&mut self, began: Progress, now: Progress) {
+    fn slow_down(&mut self, began: WriteProgress, now: WriteProgress) {
         // The kernel's queue is equally full whenever a backlog begins, so the bytes written from one
         // beginning to the next have crossed the link. The link may have idled in either span.
         let between = self.blocked_before.replace(began).map_or(0, |then| began.rate_since(then));
@@ -155,7 +155,7 @@ mod tests {
     /// A world that obeys the pacer, and a kernel that queues 8 KiB for a link of a given speed.
     struct Model {
         pacer: Pacer,
-        now: Progress,
+        now: WriteProgress,
         queued: usize,
         asked: Vec<Pace>,
         ticks: u32,
@@ -163,7 +163,7 @@ mod tests {
 
     impl Model {
         fn new() -> Model {
-            let now = Progress { at: Instant::now(), written: 0, backlog: 0 };
+            let now = WriteProgress { at: Instant::now(), written: 0, backlog: 0 };
             Model { pacer: Pacer::default(), now, queued: 0, asked: Vec::new(), ticks: 0 }
         }
 

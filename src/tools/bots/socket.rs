@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use mio::event::Event;
 use mio::net::TcpStream;
 
-pub(super) struct Socket {
+pub(super) struct BotSocket {
     stream: TcpStream,
     drained: bool,
     /// No further event will come, so reads must go on until they find the end.
@@ -13,9 +13,9 @@ pub(super) struct Socket {
     pub(super) bytes_read: u64,
 }
 
-impl Socket {
-    pub(super) fn new(stream: TcpStream) -> Socket {
-        Socket { stream, drained: false, ended: false, bytes_read: 0 }
+impl BotSocket {
+    pub(super) fn new(stream: TcpStream) -> BotSocket {
+        BotSocket { stream, drained: false, ended: false, bytes_read: 0 }
     }
 
     pub(super) fn notice(&mut self, event: &Event) {
@@ -24,7 +24,7 @@ impl Socket {
     }
 }
 
-impl Read for Socket {
+impl Read for BotSocket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.drained && !self.ended {
             return Err(ErrorKind::WouldBlock.into());
@@ -37,7 +37,7 @@ impl Read for Socket {
     }
 }
 
-impl Write for Socket {
+impl Write for BotSocket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.stream.write(bytes)
     }

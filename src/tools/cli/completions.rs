@@ -3,9 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
-use super::{Cli, Context, Failure};
+use super::{Context, Failure};
 
 /// Print a script that completes this command's arguments in a shell
 ///
@@ -16,10 +14,10 @@ pub(super) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
+pub(super) fn run(args: Args, mut command: clap::Command) -> Result<ExitCode, Failure> {
     // Into memory first: the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "nearcast", &mut script);
+    clap_complete::generate(args.shell, &mut command, "nearcast", &mut script);
     std::io::stdout().write_all(&script).context("cannot print the script")?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,8 +11,8 @@ use super::process::{self, StopSignal};
 use super::secrets;
 use crate::Error;
 use crate::net::server::front::Front;
-use crate::net::server::gateway::{Gateway, Upstream};
-use crate::net::server::transport::Trust;
+use crate::net::server::gateway::{Gateway, LinkTarget};
+use crate::net::transport::Trust;
 
 pub(super) const SECRET_VARIABLE: &str = "NEARCAST_GATEWAY_SECRET";
 
@@ -41,12 +41,12 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let secret = secrets::secret(args.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
     let name = args.server_name.unwrap_or_else(|| args.connect.ip().to_string());
     let roots = args.server_ca.as_deref().map(secrets::read_small).transpose()?;
-    let upstream = Upstream {
+    let target = LinkTarget {
         address: args.connect,
         secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
         trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
     };
-    let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, &upstream)?;
+    let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, &target)?;
     process::raise_descriptor_limit();
     let stop = StopSignal::install()?;
     listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);

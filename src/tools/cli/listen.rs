@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::Failure;
 use super::secrets::read_small;
 use crate::net::server::front::Front;
-use crate::net::server::transport::Tls;
+use crate::net::transport::Tls;
 
 pub(super) const CLIENT_PORT: u16 = 7400;
 pub(super) const ADMIN_PORT: u16 = 7480;

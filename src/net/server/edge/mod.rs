@@ -1,9 +1,8 @@
 //! The loop that faces clients: it reads their requests in fair turns, holds them to the limits, and
-//! writes their frames. What lies behind it is a [`Core`]: the world, or a link to a server.
+//! writes their frames. What lies behind it is an [`Upstream`]: the world, or a link to a server.
 
 mod peers;
 
-use std::borrow::Cow;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,73 +11,30 @@ use mio::event::Event;
 use mio::{Events, Token};
 
 pub(crate) use peers::Peers;
-use peers::{Notice, Phase};
+use peers::{Notice, PeerPhase};
 
 use super::accept::{Arrival, Arrivals};
 use super::limits::ServerLimits;
+use super::refusal::{GOODBYE, RETRY, Refusal};
+use super::shutdown::Shutdown;
 use super::slots::Key;
 use super::stats::{Count, Counters};
-use super::threads::{Reactor, sooner};
-use super::transport::ReadBuffer;
 use crate::net::session::Pace;
-use crate::wire::VERSION;
+use crate::net::threads::{Reactor, sooner};
+use crate::net::transport::ReadBuffer;
 use crate::wire::control::{CloseCode, Control};
-use crate::wire::framing::{BadMessage, Splitter};
+use crate::wire::framing::Splitter;
 use crate::wire::request::Request;
 
 /// The most that is read from one client before the others have their turn.
 const READ_BYTES: usize = 4096;
-/// How soon a request is tried again that met a full queue.
-pub(super) const RETRY: Duration = Duration::from_millis(10);
 /// With this many clients, requests gather for [`NAP`] instead of waking the thread one by one.
 const CROWD: usize = 256;
 const NAP: Duration = Duration::from_millis(1);
-/// How long a closed peer has to take the reason and close its own side.
-pub(super) const LINGER: Duration = Duration::from_secs(2);
-pub(super) const GOODBYE: &str = "the server is shutting down";
-pub(super) const OUSTED: &str = "too many connections have yet to say hello";
 
-/// Why a request was not acted on.
-pub(crate) enum Refusal {
-    /// A queue is full. The request is kept, and the client is not read meanwhile.
-    Busy,
-    Close(CloseCode, Cow<'static, str>),
-}
-
-impl Refusal {
-    pub(crate) fn close(code: CloseCode, text: impl Into<Cow<'static, str>>) -> Refusal {
-        Refusal::Close(code, text.into())
-    }
-
-    pub(crate) fn code_for(bad: &BadMessage) -> CloseCode {
-        match bad {
-            BadMessage::TooLarge { .. } => CloseCode::TooLarge,
-            BadMessage::Malformed(_) => CloseCode::Malformed,
-        }
-    }
-
-    /// The token in a client's first request.
-    pub(crate) fn unless_hello(request: Request<'_>) -> Result<&str, Refusal> {
-        match request {
-            Request::Hello { version: VERSION, token } => Ok(token),
-            Request::Hello { version, .. } => Err(Refusal::close(
-                CloseCode::Version,
-                format!("the server speaks protocol version {VERSION}, not {version}"),
-            )),
-            _ => Err(Refusal::close(CloseCode::Malformed, "the first request must be a hello")),
-        }
-    }
-}
-
-impl From<BadMessage> for Refusal {
-    fn from(bad: BadMessage) -> Refusal {
-        Refusal::close(Refusal::code_for(&bad), bad.to_string())
-    }
-}
-
-/// What an edge's clients play on. A `session` may be one that the core has ended already.
-pub(crate) trait Core {
-    /// The token for a socket of the core's own.
+/// What an edge's clients play on. A `session` may be one that the upstream has ended already.
+pub(crate) trait Upstream {
+    /// The token for a socket of the upstream's own.
     const TOKEN: Token = Token(usize::MAX - 1);
 
     /// Opens a session for a client whose hello was `message`.
@@ -92,35 +48,20 @@ pub(crate) trait Core {
     fn pace(&mut self, session: Key, pace: Pace);
     /// The session's client is gone.
     fn lost(&mut self, session: Key);
-    /// An event with [`Core::TOKEN`].
+    /// An event with [`Upstream::TOKEN`].
     fn ready(&mut self, _event: &Event) -> io::Result<()> {
         Ok(())
     }
     /// Hands the frames and closes that wait to `peers`.
     fn deliver(&mut self, peers: &mut Peers) -> io::Result<()>;
-    /// Ends a turn, and says how soon the core needs the next.
+    /// Ends a turn, and says how soon the upstream needs the next.
     fn settle(&mut self, peers: &mut Peers) -> io::Result<Option<Duration>>;
-    /// Called in every turn of a shutdown. Says whether the core has nothing left to do.
+    /// Called in every turn of a shutdown. Says whether the upstream has nothing left to do.
     fn wind_down(&mut self) -> bool;
 }
 
-/// The clock of a shutdown, which waits for peers to take their last bytes, but not for long.
-pub(super) struct Shutdown(Instant);
-
-impl Shutdown {
-    pub(super) fn begin() -> Shutdown {
-        Shutdown(Instant::now())
-    }
-
-    /// A socket that is closed with bytes unread is reset, which can cost the peer the reason. So even
-    /// when all is `written`, peers get a moment to close first.
-    pub(super) fn is_over(&self, written: bool, all_closed: bool) -> bool {
-        written && all_closed || self.0.elapsed() >= if written { LINGER / 10 } else { LINGER }
-    }
-}
-
-pub(crate) struct Edge<C> {
-    core: C,
+pub(crate) struct Edge<U> {
+    upstream: U,
     peers: Peers,
     arrivals: Arrivals,
     events: Events,
@@ -129,15 +70,15 @@ pub(crate) struct Edge<C> {
     retry_at: Instant,
 }
 
-impl<C: Core> Edge<C> {
+impl<U: Upstream> Edge<U> {
     pub(crate) fn new(
-        core: C,
+        upstream: U,
         arrivals: Arrivals,
         limits: ServerLimits,
         counters: Arc<Counters>,
     ) -> Self {
         Edge {
-            core,
+            upstream,
             peers: Peers::new(limits, counters),
             arrivals,
             events: Events::with_capacity(4096),
@@ -146,7 +87,7 @@ impl<C: Core> Edge<C> {
         }
     }
 
-    /// Serves until told to stop or the core fails. Either way the clients are told.
+    /// Serves until told to stop or the upstream fails. Either way the clients are told.
     pub(crate) fn run(mut self, mut reactor: Reactor) -> io::Result<()> {
         let mut buffer = ReadBuffer::new(READ_BYTES);
         let mut timeout = Ok(Some(Duration::ZERO));
@@ -156,12 +97,12 @@ impl<C: Core> Edge<C> {
             timeout = self.turn(&mut reactor, &mut buffer, wait);
         }
         let shutdown = Shutdown::begin();
-        // A core that fails from here on changes nothing: the clients are leaving anyway.
-        let _ = self.core.deliver(&mut self.peers);
+        // An upstream that fails from here on changes nothing: the clients are leaving anyway.
+        let _ = self.upstream.deliver(&mut self.peers);
         loop {
-            let core_is_done = self.core.wind_down() || timeout.is_err();
+            let upstream_is_done = self.upstream.wind_down() || timeout.is_err();
             self.peers.close_all(CloseCode::Shutdown, GOODBYE);
-            let written = core_is_done && self.peers.is_flushed();
+            let written = upstream_is_done && self.peers.is_flushed();
             if shutdown.is_over(written, self.peers.len() == 0) {
                 return timeout.map(drop);
             }
@@ -178,38 +119,38 @@ impl<C: Core> Edge<C> {
     ) -> io::Result<Option<Duration>> {
         reactor.wait(&mut self.events, timeout)?;
         self.peers.now = Instant::now();
-        let mut core_health = Ok(());
+        let mut upstream_health = Ok(());
         for event in &self.events {
-            if event.token() == C::TOKEN {
-                core_health = self.core.ready(event);
+            if event.token() == U::TOKEN {
+                upstream_health = self.upstream.ready(event);
             } else {
                 self.peers.ready(event);
             }
         }
-        let mut ousted = Vec::new();
+        let mut evicted = Vec::new();
         for arrival in self.arrivals.try_iter() {
             match arrival {
                 Arrival::New(connection, ticket) => {
                     self.peers.adopt(connection, ticket, reactor.registry())
                 }
-                Arrival::Oust(stranger) => ousted.extend(stranger.key.get().copied()),
+                Arrival::Evict(stranger) => evicted.extend(stranger.key.get().copied()),
             }
         }
-        core_health = core_health.and(self.core.deliver(&mut self.peers));
+        upstream_health = upstream_health.and(self.upstream.deliver(&mut self.peers));
         self.peers.commit();
 
         self.peers.now = Instant::now();
         let has_read = self.read_all(buffer);
-        ousted.into_iter().for_each(|key| self.peers.oust(key));
+        evicted.into_iter().for_each(|key| self.peers.evict(key));
         let next_review = self.peers.review();
         for (session, notice) in self.peers.notices.drain(..) {
             match notice {
-                Notice::Pace(pace) => self.core.pace(session, pace),
-                Notice::Lost => self.core.lost(session),
+                Notice::Pace(pace) => self.upstream.pace(session, pace),
+                Notice::Lost => self.upstream.lost(session),
             }
         }
-        core_health?;
-        let timeout = sooner(self.core.settle(&mut self.peers)?, next_review);
+        upstream_health?;
+        let timeout = sooner(self.upstream.settle(&mut self.peers)?, next_review);
         if !self.peers.readable.is_empty() || !self.peers.notices.is_empty() {
             return Ok(Some(Duration::ZERO));
         }
@@ -266,17 +207,17 @@ impl<C: Core> Edge<C> {
         let Some(peer) = self.peers.get(key) else { return Ok(()) };
         peer.heard = now;
         match (peer.phase, request) {
-            (Phase::Greeting, _) => {
+            (PeerPhase::Greeting, _) => {
                 let token = Refusal::unless_hello(request)?;
                 peer.ticket.sit().map_err(|why| Refusal::close(CloseCode::Full, why))?;
-                let session = self.core.open(key, token, message)?;
-                peer.phase = Phase::Joining(session);
+                let session = self.upstream.open(key, token, message)?;
+                peer.phase = PeerPhase::Joining(session);
                 peer.phase_began = now;
             }
-            (Phase::Closing, _) | (_, Request::Pong(_)) => {}
+            (PeerPhase::Closing, _) | (_, Request::Pong(_)) => {}
             (_, Request::Ping(nonce)) => self.peers.control(key, Control::Pong(nonce)),
-            (Phase::Joining(session) | Phase::Playing(session), _) => {
-                self.core.request(session, request, message)?;
+            (PeerPhase::Joining(session) | PeerPhase::Playing(session), _) => {
+                self.upstream.request(session, request, message)?;
             }
         }
         self.peers.counters.add(Count::Requests, 1);

@@ -8,13 +8,14 @@ use flatbuffers::FlatBufferBuilder;
 use mio::event::Event;
 use mio::{Registry, Token};
 
-use super::{LINGER, OUSTED, Refusal};
 use crate::net::server::admission::Ticket;
 use crate::net::server::limits::ServerLimits;
+use crate::net::server::refusal::{EVICTED, Refusal};
+use crate::net::server::shutdown::LINGER;
 use crate::net::server::slots::{Key, Slots};
 use crate::net::server::stats::{Count, Counters};
-use crate::net::server::transport::{Connection, ReadBuffer};
-use crate::net::session::{Allowance, Pace, Pacer, Progress};
+use crate::net::session::{Allowance, Pace, Pacer, WriteProgress};
+use crate::net::transport::{Connection, ReadBuffer};
 use crate::wire::control::{CloseCode, Control};
 use crate::wire::framing::Splitter;
 
@@ -23,7 +24,7 @@ const REVIEW_SHARES: usize = 10;
 const REVIEW_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(super) enum PeerPhase {
     /// Before the hello.
     Greeting,
     /// It has this session, and no frame yet.
@@ -33,16 +34,16 @@ pub(super) enum Phase {
     Closing,
 }
 
-impl Phase {
+impl PeerPhase {
     fn session(self) -> Option<Key> {
         match self {
-            Phase::Joining(session) | Phase::Playing(session) => Some(session),
-            Phase::Greeting | Phase::Closing => None,
+            PeerPhase::Joining(session) | PeerPhase::Playing(session) => Some(session),
+            PeerPhase::Greeting | PeerPhase::Closing => None,
         }
     }
 }
 
-/// What the core must hear about a session.
+/// What the upstream must hear about a session.
 pub(super) enum Notice {
     Pace(Pace),
     Lost,
@@ -51,7 +52,7 @@ pub(super) enum Notice {
 pub(super) struct Peer {
     connection: Connection,
     pacer: Pacer,
-    pub(super) phase: Phase,
+    pub(super) phase: PeerPhase,
     pub(super) phase_began: Instant,
     /// When its last whole request came.
     pub(super) heard: Instant,
@@ -67,8 +68,8 @@ pub(super) struct Peer {
 }
 
 impl Peer {
-    fn progress(&self, at: Instant) -> Progress {
-        Progress {
+    fn progress(&self, at: Instant) -> WriteProgress {
+        WriteProgress {
             at,
             written: self.connection.bytes_written(),
             backlog: self.connection.backlog(),
@@ -92,7 +93,7 @@ pub(crate) struct Peers {
 }
 
 /// Where a pacer's wishes go.
-fn asker(notices: &mut Vec<(Key, Notice)>, phase: Phase) -> impl FnMut(Pace) {
+fn asker(notices: &mut Vec<(Key, Notice)>, phase: PeerPhase) -> impl FnMut(Pace) {
     move |pace| notices.extend(phase.session().map(|session| (session, Notice::Pace(pace))))
 }
 
@@ -142,7 +143,7 @@ impl Peers {
         let key = self.slots.insert(Peer {
             connection,
             pacer: Pacer::default(),
-            phase: Phase::Greeting,
+            phase: PeerPhase::Greeting,
             phase_began: self.now,
             heard: self.now,
             pinged: None,
@@ -177,7 +178,7 @@ impl Peers {
         buffer: &'a mut ReadBuffer,
     ) -> Result<&'a [u8], Refusal> {
         let Some(peer) = self.slots.get_mut(key) else { return Ok(&[]) };
-        let (closing, before) = (peer.phase == Phase::Closing, peer.connection.bytes_read());
+        let (closing, before) = (peer.phase == PeerPhase::Closing, peer.connection.bytes_read());
         let mut bytes = 0;
         let input = self.with_connection(key, |connection| {
             let input = if closing {
@@ -213,7 +214,7 @@ impl Peers {
     /// Lists the client for another read if it has more.
     pub(super) fn end_read(&mut self, key: Key) {
         let Some(peer) = self.slots.get_mut(key) else { return };
-        if peer.phase == Phase::Closing && !peer.allowance.spend(0, 0, self.now, self.now) {
+        if peer.phase == PeerPhase::Closing && !peer.allowance.spend(0, 0, self.now, self.now) {
             // It stays marked as listed, so a flood is never read again.
         } else if peer.connection.is_readable() {
             self.readable.push(key);
@@ -231,7 +232,7 @@ impl Peers {
         }
         let Some(peer) = self.slots.get_mut(key) else { return };
         let Some(session) = peer.phase.session() else { return };
-        peer.phase = Phase::Playing(session);
+        peer.phase = PeerPhase::Playing(session);
         let ask = |pace| {
             self.counters.add(Count::Holds, 1);
             self.notices.push((session, Notice::Pace(pace)));
@@ -281,9 +282,9 @@ impl Peers {
     }
 
     /// Drops a client that has no seat. It cannot linger, since its socket is what is wanted.
-    pub(super) fn oust(&mut self, key: Key) {
+    pub(super) fn evict(&mut self, key: Key) {
         if self.get(key).is_some_and(|peer| !peer.ticket.is_seated()) {
-            self.close(key, CloseCode::Full, OUSTED);
+            self.close(key, CloseCode::Full, EVICTED);
             self.slots.remove(key);
         }
     }
@@ -297,14 +298,14 @@ impl Peers {
     /// Says whether the client was not closing yet.
     fn begin_closing(&mut self, key: Key, code: Option<CloseCode>) -> bool {
         let Some(peer) = self.slots.get_mut(key) else { return false };
-        let phase = std::mem::replace(&mut peer.phase, Phase::Closing);
-        if phase != Phase::Closing {
+        let phase = std::mem::replace(&mut peer.phase, PeerPhase::Closing);
+        if phase != PeerPhase::Closing {
             peer.phase_began = self.now;
             peer.ticket.stand();
             self.counters.disconnect(code);
             self.notices.extend(phase.session().map(|session| (session, Notice::Lost)));
         }
-        phase != Phase::Closing
+        phase != PeerPhase::Closing
     }
 
     /// Does `action`, which may write, and accounts for it. A client for which it fails is dropped.
@@ -353,14 +354,14 @@ impl Peers {
         let peer = self.slots.get_mut(key)?;
         let waited = now - peer.phase_began;
         match peer.phase {
-            Phase::Closing if waited > LINGER => drop(self.slots.remove(key)),
-            Phase::Greeting if waited > limits.hello_timeout && peer.behind_since.is_none() => {
+            PeerPhase::Closing if waited > LINGER => drop(self.slots.remove(key)),
+            PeerPhase::Greeting if waited > limits.hello_timeout && peer.behind_since.is_none() => {
                 return Some((CloseCode::Timeout, "no hello came in time"));
             }
-            Phase::Greeting | Phase::Joining(_) if waited > limits.hello_timeout => {
+            PeerPhase::Greeting | PeerPhase::Joining(_) if waited > limits.hello_timeout => {
                 return Some((CloseCode::Timeout, "the world did not take the player in time"));
             }
-            Phase::Playing(_) => {
+            PeerPhase::Playing(_) => {
                 peer.pacer.review(now, asker(&mut self.notices, peer.phase));
                 let pinged = peer.pinged.filter(|&pinged| pinged >= peer.heard);
                 if let Some(stuck) = peer.pacer.stuck_for(now) {

@@ -1,4 +1,4 @@
-//! The server's end of gateway links: one thread's links, and the sessions that ride on them.
+//! The server's end of gateway links: one thread's links, and the sessions that they carry.
 
 use std::collections::HashMap;
 use std::io;
@@ -7,20 +7,22 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 
-use super::desk::{Desk, Ride, Rider, Route, Terms, tell};
-use super::link::{self, Head, Link};
+use super::dispatch::{Dispatcher, GatewayTerms, OpenLink, RemoteClient, Route, send_control};
+use super::link::{self, GatewayLink};
 use crate::net::server::accept::{Arrival, Arrivals};
 use crate::net::server::admission::Ticket;
-use crate::net::server::broken::Broken;
-use crate::net::server::edge::{GOODBYE, LINGER, OUSTED, RETRY, Shutdown};
-use crate::net::server::host::{Clients, Host};
+use crate::net::server::refusal::{EVICTED, GOODBYE, RETRY};
+use crate::net::server::sessions::{Clients, Sessions};
+use crate::net::server::shutdown::{LINGER, Shutdown};
 use crate::net::server::slots::{Key, Slots};
 use crate::net::server::stats::{Count, Counters};
-use crate::net::server::threads::{Reactor, sooner};
-use crate::net::server::transport::{Connection, ReadBuffer};
 use crate::net::session::Secret;
+use crate::net::threads::{Reactor, sooner};
+use crate::net::transport::{Connection, ReadBuffer};
 use crate::wire::control::{CloseCode, Control};
+use crate::wire::gateway::{Head, parts};
 use crate::wire::generated::gateway::PartKind;
+use crate::wire::link_error::LinkError;
 
 /// The longest batch before the secret is shown.
 const HELLO_BYTES: usize = Secret::MAX_BYTES + 1024;
@@ -30,16 +32,16 @@ const BACKLOG_BYTES: usize = 256 << 20;
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
+enum LinkPhase {
     Greeting,
     Trusted,
     Closing,
 }
 
-struct Gateway {
-    link: Link,
+struct LinkedGateway {
+    link: GatewayLink,
     ticket: Ticket,
-    phase: Phase,
+    phase: LinkPhase,
     /// When its phase began or, once trusted, when its last batch came.
     heard: Instant,
     /// When it last had no backlog, or took some of it.
@@ -47,11 +49,11 @@ struct Gateway {
     /// The bytes read and written that are in the counters.
     counted: (u64, u64),
     congested: bool,
-    riders: HashMap<u64, Rider>,
+    clients: HashMap<u64, RemoteClient>,
 }
 
 struct Gateways {
-    slots: Slots<Gateway>,
+    slots: Slots<LinkedGateway>,
     counters: Arc<Counters>,
 }
 
@@ -69,38 +71,44 @@ impl Clients<Route> for Gateways {
 
     fn close(&mut self, (link, tag): Route, code: CloseCode, text: &str) {
         if let Some(gateway) = self.slots.get_mut(link)
-            && gateway.riders.remove(&tag).is_some()
+            && gateway.clients.remove(&tag).is_some()
         {
-            tell(&mut gateway.link, tag, Control::Close(code, text));
+            send_control(&mut gateway.link, tag, Control::Close(code, text));
             self.counters.disconnect(Some(code));
         }
     }
 }
 
-impl Gateway {
-    fn read(&mut self, key: Key, desk: &mut Desk, buffer: &mut ReadBuffer) -> Result<(), Broken> {
-        if self.phase == Phase::Closing {
+impl LinkedGateway {
+    fn read(
+        &mut self,
+        key: Key,
+        dispatcher: &mut Dispatcher,
+        buffer: &mut ReadBuffer,
+    ) -> Result<(), LinkError> {
+        if self.phase == LinkPhase::Closing {
             return Ok(self.link.connection.discard(buffer)?);
         }
         self.link.receive(buffer, |link, batch| {
-            if self.phase == Phase::Greeting {
-                desk.greet(link, batch, &mut self.ticket)?;
-                self.phase = Phase::Trusted;
+            if self.phase == LinkPhase::Greeting {
+                dispatcher.greet(link, batch, &mut self.ticket)?;
+                self.phase = LinkPhase::Trusted;
                 tracing::info!("a gateway has linked");
             } else if batch.parts().is_none_or(|parts| parts.is_empty()) {
                 link.send(Head::None);
             }
             self.heard = Instant::now();
-            let mut ride = Ride { key, link, riders: &mut self.riders, congested: self.congested };
-            link::parts(batch).try_for_each(|part| {
+            let mut open =
+                OpenLink { key, link, clients: &mut self.clients, congested: self.congested };
+            parts(batch).try_for_each(|part| {
                 let (part, bytes) = part?;
-                desk.take(&mut ride, part, bytes)
+                dispatcher.take(&mut open, part, bytes)
             })
         })
     }
 
     /// Writes the turn's batch, and holds the link to its limits.
-    fn settle(&mut self, desk: &mut Desk) -> Result<(), Broken> {
+    fn settle(&mut self, dispatcher: &mut Dispatcher) -> Result<(), LinkError> {
         self.link.flush()?;
         let (connection, now) = (&self.link.connection, Instant::now());
         let (read, written, backlog) =
@@ -108,27 +116,27 @@ impl Gateway {
         if backlog == 0 || written > self.counted.1 {
             self.advanced = now;
         }
-        desk.counters.add(Count::BytesIn, read - self.counted.0);
-        desk.counters.add(Count::BytesOut, written - self.counted.1);
-        desk.counters.add(Count::Writes, std::mem::take(&mut self.link.batches));
+        dispatcher.counters.add(Count::BytesIn, read - self.counted.0);
+        dispatcher.counters.add(Count::BytesOut, written - self.counted.1);
+        dispatcher.counters.add(Count::Writes, std::mem::take(&mut self.link.batches));
         self.counted = (read, written);
 
         if self.congested != (backlog > if self.congested { 0 } else { CONGESTED_BYTES }) {
             self.congested = !self.congested;
-            for session in self.riders.values().filter_map(|rider| rider.session) {
-                desk.host.set_congested(session, self.congested);
+            for session in self.clients.values().filter_map(|client| client.session) {
+                dispatcher.sessions.set_congested(session, self.congested);
             }
         }
-        let limits = &desk.terms.limits;
+        let limits = &dispatcher.terms.limits;
         let patience = match self.phase {
-            Phase::Greeting => limits.hello_timeout,
-            Phase::Trusted => limits.idle_timeout,
-            Phase::Closing => LINGER,
+            LinkPhase::Greeting => limits.hello_timeout,
+            LinkPhase::Trusted => limits.idle_timeout,
+            LinkPhase::Closing => LINGER,
         };
         if now - self.heard > patience {
-            Err(Broken::new(CloseCode::Timeout, "the gateway was silent for too long"))
+            Err(LinkError::new(CloseCode::Timeout, "the gateway was silent for too long"))
         } else if backlog > BACKLOG_BYTES || now - self.advanced > limits.stall_timeout {
-            Err(Broken::new(CloseCode::Slow, "the gateway stopped reading"))
+            Err(LinkError::new(CloseCode::Slow, "the gateway stopped reading"))
         } else {
             Ok(())
         }
@@ -136,7 +144,7 @@ impl Gateway {
 }
 
 pub(in crate::net::server) struct Hub {
-    desk: Desk,
+    dispatcher: Dispatcher,
     gateways: Gateways,
     arrivals: Arrivals,
     buffer: ReadBuffer,
@@ -145,13 +153,18 @@ pub(in crate::net::server) struct Hub {
 
 impl Hub {
     pub(in crate::net::server) fn new(
-        host: Host<Route>,
+        sessions: Sessions<Route>,
         arrivals: Arrivals,
-        terms: Terms,
+        terms: GatewayTerms,
         counters: Arc<Counters>,
     ) -> Hub {
         Hub {
-            desk: Desk { host, terms, counters: Arc::clone(&counters), paused: Vec::new() },
+            dispatcher: Dispatcher {
+                sessions,
+                terms,
+                counters: Arc::clone(&counters),
+                paused: Vec::new(),
+            },
             gateways: Gateways { slots: Slots::new(), counters },
             arrivals,
             buffer: ReadBuffer::new(link::READ_BYTES),
@@ -167,22 +180,22 @@ impl Hub {
             timeout = self.turn(&reactor, &events);
         }
         let shutdown = Shutdown::begin();
-        self.desk.host.deliver(&mut self.gateways);
+        self.dispatcher.sessions.deliver(&mut self.gateways);
         loop {
-            let host_is_done = self.desk.host.wind_down();
+            let sessions_are_done = self.dispatcher.sessions.wind_down();
             for key in self.gateways.slots.keys() {
                 if self
                     .gateways
                     .slots
                     .get_mut(key)
-                    .is_some_and(|gateway| gateway.phase != Phase::Closing)
+                    .is_some_and(|gateway| gateway.phase != LinkPhase::Closing)
                 {
-                    self.close(key, Broken::new(CloseCode::Shutdown, GOODBYE));
+                    self.close(key, LinkError::new(CloseCode::Shutdown, GOODBYE));
                 }
             }
             let slots = &self.gateways.slots;
             let flushed = slots.values().all(|gateway| gateway.link.connection.backlog() == 0);
-            if shutdown.is_over(host_is_done && flushed, slots.is_empty()) {
+            if shutdown.is_over(sessions_are_done && flushed, slots.is_empty()) {
                 return Ok(());
             }
             reactor.wait(&mut events, Some(RETRY))?;
@@ -197,48 +210,49 @@ impl Hub {
                 self.with_gateway(key, |gateway, _, _| Ok(gateway.link.connection.ready(event)?));
             }
         }
-        let mut ousted = Vec::new();
+        let mut evicted = Vec::new();
         while let Ok(arrival) = self.arrivals.try_recv() {
             match arrival {
                 Arrival::New(connection, ticket) => self.adopt(connection, ticket, reactor),
-                Arrival::Oust(stranger) => ousted.extend(stranger.key.get().copied()),
+                Arrival::Evict(stranger) => evicted.extend(stranger.key.get().copied()),
             }
         }
-        self.desk.host.deliver(&mut self.gateways);
+        self.dispatcher.sessions.deliver(&mut self.gateways);
         if Instant::now() >= self.retry_at {
             self.retry_at = Instant::now() + RETRY;
-            for (key, tag) in std::mem::take(&mut self.desk.paused) {
-                if let Some(Gateway { link, riders, congested, .. }) =
+            for (key, tag) in std::mem::take(&mut self.dispatcher.paused) {
+                if let Some(LinkedGateway { link, clients, congested, .. }) =
                     self.gateways.slots.get_mut(key)
                 {
-                    self.desk.retry(&mut Ride { key, link, riders, congested: *congested }, tag);
+                    self.dispatcher
+                        .retry(&mut OpenLink { key, link, clients, congested: *congested }, tag);
                 }
             }
         }
-        self.each_gateway(|key, gateway, desk, buffer| gateway.read(key, desk, buffer));
-        ousted.into_iter().for_each(|key| self.oust(key));
-        self.desk.host.settle(&mut self.gateways);
-        self.each_gateway(|_, gateway, desk, _| gateway.settle(desk));
+        self.each_gateway(|key, gateway, dispatcher, buffer| gateway.read(key, dispatcher, buffer));
+        evicted.into_iter().for_each(|key| self.evict(key));
+        self.dispatcher.sessions.settle(&mut self.gateways);
+        self.each_gateway(|_, gateway, dispatcher, _| gateway.settle(dispatcher));
 
         let slots = &self.gateways.slots;
         if slots.values().any(|gateway| gateway.link.connection.is_readable()) {
             return Some(Duration::ZERO);
         }
-        let check = if self.desk.paused.is_empty() { CHECK_EVERY } else { RETRY };
-        sooner(self.desk.host.next_chore(), (!slots.is_empty()).then_some(check))
+        let check = if self.dispatcher.paused.is_empty() { CHECK_EVERY } else { RETRY };
+        sooner(self.dispatcher.sessions.next_task(), (!slots.is_empty()).then_some(check))
     }
 
     fn adopt(&mut self, connection: Connection, ticket: Ticket, reactor: &Reactor) {
         let now = Instant::now();
-        let key = self.gateways.slots.insert(Gateway {
-            link: Link::new(connection, HELLO_BYTES),
+        let key = self.gateways.slots.insert(LinkedGateway {
+            link: GatewayLink::new(connection, HELLO_BYTES),
             ticket,
-            phase: Phase::Greeting,
+            phase: LinkPhase::Greeting,
             heard: now,
             advanced: now,
             counted: (0, 0),
             congested: false,
-            riders: HashMap::new(),
+            clients: HashMap::new(),
         });
         self.with_gateway(key, |gateway, _, _| {
             gateway.ticket.file_under(key);
@@ -247,20 +261,27 @@ impl Hub {
     }
 
     /// Drops a link that has no seat. It cannot linger, since its socket is what is wanted.
-    fn oust(&mut self, key: Key) {
+    fn evict(&mut self, key: Key) {
         if self.gateways.slots.get_mut(key).is_some_and(|gateway| !gateway.ticket.is_seated()) {
-            self.close(key, Broken::new(CloseCode::Full, OUSTED));
+            self.close(key, LinkError::new(CloseCode::Full, EVICTED));
             self.gateways.slots.remove(key);
         }
     }
 
     fn each_gateway(
         &mut self,
-        mut act: impl FnMut(Key, &mut Gateway, &mut Desk, &mut ReadBuffer) -> Result<(), Broken>,
+        mut act: impl FnMut(
+            Key,
+            &mut LinkedGateway,
+            &mut Dispatcher,
+            &mut ReadBuffer,
+        ) -> Result<(), LinkError>,
     ) {
         for index in 0..self.gateways.slots.end() {
             if let Some(key) = self.gateways.slots.key_at(index) {
-                self.with_gateway(key, |gateway, desk, buffer| act(key, gateway, desk, buffer));
+                self.with_gateway(key, |gateway, dispatcher, buffer| {
+                    act(key, gateway, dispatcher, buffer)
+                });
             }
         }
     }
@@ -269,36 +290,36 @@ impl Hub {
     fn with_gateway(
         &mut self,
         key: Key,
-        act: impl FnOnce(&mut Gateway, &mut Desk, &mut ReadBuffer) -> Result<(), Broken>,
+        act: impl FnOnce(&mut LinkedGateway, &mut Dispatcher, &mut ReadBuffer) -> Result<(), LinkError>,
     ) {
         if let Some(gateway) = self.gateways.slots.get_mut(key)
-            && let Err(broken) = act(gateway, &mut self.desk, &mut self.buffer)
+            && let Err(error) = act(gateway, &mut self.dispatcher, &mut self.buffer)
         {
-            self.close(key, broken);
+            self.close(key, error);
         }
     }
 
-    fn close(&mut self, key: Key, broken: Broken) {
+    fn close(&mut self, key: Key, error: LinkError) {
         let Some(gateway) = self.gateways.slots.get_mut(key) else { return };
-        let phase = std::mem::replace(&mut gateway.phase, Phase::Closing);
+        let phase = std::mem::replace(&mut gateway.phase, LinkPhase::Closing);
         gateway.ticket.stand();
         match phase {
-            Phase::Trusted if broken.code != Some(CloseCode::Shutdown) => {
+            LinkPhase::Trusted if error.code != Some(CloseCode::Shutdown) => {
                 tracing::warn!(
                     "lost a gateway with {} clients: {}",
-                    gateway.riders.len(),
-                    broken.text
+                    gateway.clients.len(),
+                    error.text
                 );
             }
-            Phase::Greeting => tracing::debug!("refused a gateway: {}", broken.text),
+            LinkPhase::Greeting => tracing::debug!("refused a gateway: {}", error.text),
             _ => {}
         }
-        for (_, rider) in gateway.riders.drain() {
-            self.desk.drop_rider(Some(rider), broken.code);
+        for (_, client) in gateway.clients.drain() {
+            self.dispatcher.drop_client(Some(client), error.code);
         }
-        if let Some(code) = broken.code.filter(|_| phase != Phase::Closing) {
+        if let Some(code) = error.code.filter(|_| phase != LinkPhase::Closing) {
             gateway.heard = Instant::now();
-            gateway.link.send(Head::Close(code, &broken.text));
+            gateway.link.send(Head::Close(code, &error.text));
             if gateway.link.connection.finish().is_ok() {
                 return;
             }

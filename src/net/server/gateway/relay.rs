@@ -10,19 +10,21 @@ use flatbuffers::FlatBufferBuilder;
 use mio::Events;
 use mio::event::Event;
 
-use super::link::{self, Head, Link};
+use super::link::{self, GatewayLink};
 use crate::base::error::{Error, Result};
-use crate::net::server::broken::Broken;
-use crate::net::server::edge::{Core, Edge, Peers, Refusal};
+use crate::net::server::edge::{Edge, Peers, Upstream};
 use crate::net::server::front::{Addresses, Front};
+use crate::net::server::refusal::Refusal;
 use crate::net::server::slots::Key;
-use crate::net::server::threads::{Reactor, Threads};
-use crate::net::server::transport::{Connection, ReadBuffer, Trust};
 use crate::net::session::{Pace, Secret};
+use crate::net::threads::{Reactor, Threads};
+use crate::net::transport::{Connection, ReadBuffer, Trust};
 use crate::wire::control::CloseCode;
 use crate::wire::framing::verified;
+use crate::wire::gateway::{Head, parts};
 use crate::wire::generated::frame;
 use crate::wire::generated::gateway::{Batch, PartKind};
+use crate::wire::link_error::LinkError;
 use crate::wire::request::Request;
 
 /// The longest batch from the server: a full one, and a frame with a million entities.
@@ -32,7 +34,7 @@ const BACKLOG_BYTES: usize = 4 << 20;
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The server that a gateway links to.
-pub(crate) struct Upstream {
+pub(crate) struct LinkTarget {
     pub(crate) address: SocketAddr,
     pub(crate) secret: Secret,
     pub(crate) trust: Option<Trust>,
@@ -45,29 +47,33 @@ pub(crate) struct Gateway {
 }
 
 impl Gateway {
-    pub(crate) fn start(front: &Front, upstream: &Upstream) -> Result<Gateway> {
-        let (mut door, addresses) = front.bind(front.io_threads)?;
+    pub(crate) fn start(front: &Front, target: &LinkTarget) -> Result<Gateway> {
+        let (mut acceptor, addresses) = front.bind(front.io_threads)?;
         let mut threads = Threads::default();
         for index in 0..front.io_threads {
             let mut reactor = Reactor::new()?;
-            let relay = Relay::connect(upstream, &mut reactor).map_err(|broken| {
-                Error::Invalid(format!("cannot link to {}: {}", upstream.address, broken.text))
+            let relay = Relay::connect(target, &mut reactor).map_err(|error| {
+                Error::Invalid(format!("cannot link to {}: {}", target.address, error.text))
             })?;
             if relay.loopback_only {
                 front.refuse_public_guests()?;
             }
-            let edge =
-                Edge::new(relay, door.share_with(&reactor), front.limits.clone(), Arc::default());
+            let edge = Edge::new(
+                relay,
+                acceptor.share_with(&reactor),
+                front.limits.clone(),
+                Arc::default(),
+            );
             threads.spawn(format!("nearcast-io-{index}"), reactor, |reactor| edge.run(reactor))?;
         }
-        door.open(&mut threads)?;
+        acceptor.open(&mut threads)?;
         Ok(Gateway { addresses, threads })
     }
 }
 
 /// A client's key at the edge is its session's number on the link.
 struct Relay {
-    link: Link,
+    link: GatewayLink,
     buffer: ReadBuffer,
     loopback_only: bool,
     idle_timeout: Duration,
@@ -77,13 +83,13 @@ struct Relay {
 }
 
 impl Relay {
-    fn connect(upstream: &Upstream, reactor: &mut Reactor) -> Result<Relay, Broken> {
+    fn connect(target: &LinkTarget, reactor: &mut Reactor) -> Result<Relay, LinkError> {
         let mut connection =
-            Connection::connect(upstream.address, upstream.trust.as_ref(), WELCOME_TIMEOUT)?;
+            Connection::connect(target.address, target.trust.as_ref(), WELCOME_TIMEOUT)?;
         connection.register(reactor.registry(), Relay::TOKEN)?;
         let (mut link, mut buffer) =
-            (Link::new(connection, BATCH_BYTES), ReadBuffer::new(link::READ_BYTES));
-        link.send(Head::Hello(upstream.secret.expose()));
+            (GatewayLink::new(connection, BATCH_BYTES), ReadBuffer::new(link::READ_BYTES));
+        link.send(Head::Hello(target.secret.expose()));
         link.flush()?;
         let (mut events, began, mut terms) = (Events::with_capacity(2), Instant::now(), None);
         while began.elapsed() < WELCOME_TIMEOUT {
@@ -107,7 +113,7 @@ impl Relay {
                 });
             }
         }
-        Err(Broken::new(CloseCode::Timeout, "no answer; is that the server's gateway listener?"))
+        Err(LinkError::new(CloseCode::Timeout, "no answer; is that the server's gateway listener?"))
     }
 
     fn forward(&mut self, peer: Key, kind: PartKind, message: &[u8]) -> Result<(), Refusal> {
@@ -123,15 +129,15 @@ fn reason(close: frame::Close<'_>) -> (CloseCode, &str) {
     (CloseCode::from_code(close.code().0).unwrap_or(CloseCode::Other), close.text().unwrap_or(""))
 }
 
-fn unless_closed(batch: Batch<'_>) -> Result<(), Broken> {
-    batch.close().map(reason).map_or(Ok(()), |(code, text)| Err(Broken::new(code, text)))
+fn unless_closed(batch: Batch<'_>) -> Result<(), LinkError> {
+    batch.close().map(reason).map_or(Ok(()), |(code, text)| Err(LinkError::new(code, text)))
 }
 
-fn link_failure(broken: impl Into<Broken>) -> io::Error {
-    io::Error::other(format!("the link to the server has ended: {}", broken.into().text))
+fn link_failure(error: impl Into<LinkError>) -> io::Error {
+    io::Error::other(format!("the link to the server has ended: {}", error.into().text))
 }
 
-impl Core for Relay {
+impl Upstream for Relay {
     fn open(&mut self, peer: Key, _: &str, message: &[u8]) -> Result<Key, Refusal> {
         self.forward(peer, PartKind::Open, message).map(|()| peer)
     }
@@ -164,7 +170,7 @@ impl Core for Relay {
     fn deliver(&mut self, peers: &mut Peers) -> io::Result<()> {
         let outcome = self.link.receive(&mut self.buffer, |_, batch| {
             self.heard = Instant::now();
-            for part in link::parts(batch) {
+            for part in parts(batch) {
                 let (part, bytes) = part?;
                 let peer = Key(part.session());
                 match part.kind() {
@@ -197,7 +203,10 @@ impl Core for Relay {
         if self.link.connection.is_readable() {
             Ok(Some(Duration::ZERO))
         } else if now - self.heard > self.idle_timeout {
-            Err(link_failure(Broken::new(CloseCode::Timeout, "the server was silent for too long")))
+            Err(link_failure(LinkError::new(
+                CloseCode::Timeout,
+                "the server was silent for too long",
+            )))
         } else {
             Ok(Some(self.next_heartbeat - now))
         }

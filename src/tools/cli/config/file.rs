@@ -8,8 +8,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::keys::{self, KEYS, MAP_KEYS};
+use super::settings::{Config, MapConfig};
 use super::value::{Given, Read, Refusal, Value, suggestion};
-use super::{Config, MapConfig};
 use crate::tools::cli::{Failure, secrets};
 
 /// The most mistakes that one message lists.
@@ -64,7 +64,7 @@ impl Reader<'_> {
     fn entries<'a>(&mut self, table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
         let entry = |(key, value): (&Spanned<_>, &'a Spanned<_>)| {
             (
-                super::spelling(AsRef::<str>::as_ref(key.get_ref())),
+                super::settings::spelling(AsRef::<str>::as_ref(key.get_ref())),
                 key.span().start,
                 value.get_ref(),
             )

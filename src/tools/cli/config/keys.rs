@@ -2,12 +2,12 @@
 
 use std::net::SocketAddr;
 
+use super::settings::{Config, LinkConfig, MapConfig, MapSource};
 use super::value::{Read, Value, address, private_address, suggestion};
-use super::{Config, Link, MapConfig, MapSource};
 use crate::Map;
 use crate::base::limits;
 use crate::net::admin::host_name;
-use crate::net::server::transport::Origins;
+use crate::net::transport::Origins;
 
 type Setter<T> = fn(&mut T, &Value<'_>) -> Read<()>;
 const ANY: usize = u32::MAX as usize;
@@ -32,7 +32,7 @@ fn limit<V>(
     Ok(it.front.limits.check()?)
 }
 
-fn link(it: &mut Link, address: Option<SocketAddr>) -> Read<()> {
+fn link(it: &mut LinkConfig, address: Option<SocketAddr>) -> Read<()> {
     it.is_off = address.is_none();
     set(&mut it.address, Ok(address))
 }

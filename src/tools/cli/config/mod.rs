@@ -3,18 +3,17 @@
 mod file;
 mod keys;
 mod plan;
+mod settings;
 mod value;
 
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 pub(super) use self::plan::Plan;
-use self::value::{File, Given, Read, Refusal, Value};
+use self::settings::{Config, MapConfig, MapSource, spelling};
+use self::value::{File, Given, Refusal, Value};
 use super::Failure;
 use super::listen::{self, Listeners};
-use crate::net::server::front::Front;
-use crate::{Map, MapLoader, MapOptions, Sight, WorldBuilder};
+use crate::Sight;
 
 /// The flags of `serve` and `check`.
 #[derive(clap::Args)]
@@ -60,76 +59,6 @@ pub(super) struct Flags {
     /// The secret that the game must show [default: $NEARCAST_BACKEND_SECRET]
     #[arg(long, value_name = "FILE")]
     backend_secret_file: Option<PathBuf>,
-}
-
-#[derive(Default)]
-struct Config {
-    world: WorldBuilder,
-    view: Sight,
-    populate: bool,
-    record: Option<File>,
-    maps: Vec<MapConfig>,
-    front: Front,
-    origins: Vec<String>,
-    login_secret: Option<File>,
-    grace: Option<Duration>,
-    guests: Option<bool>,
-    /// The name, and where it was given.
-    guest_map: Option<(String, String)>,
-    public_guests: bool,
-    tls_cert: Option<File>,
-    tls_key: Option<File>,
-    gateway: Link,
-    backend: Link,
-    admin: Option<SocketAddr>,
-    admin_hosts: Vec<String>,
-    stall_after: Option<Duration>,
-}
-
-/// A listener for a trusted peer.
-#[derive(Default)]
-struct Link {
-    address: Option<SocketAddr>,
-    secret: Option<File>,
-    /// It was turned off in so many words, so a secret without it is no mistake.
-    is_off: bool,
-}
-
-enum MapSource {
-    File(PathBuf),
-    Builtin(fn() -> Map),
-}
-
-#[derive(Default)]
-struct MapConfig {
-    source: Option<MapSource>,
-    /// Where it was asked for.
-    origin: String,
-    loader: MapLoader,
-    options: MapOptions,
-    view: Option<Sight>,
-    block: Option<(u32, u32)>,
-    radius: Option<(u32, u32)>,
-    margin: u32,
-    populate: Option<bool>,
-}
-
-impl MapConfig {
-    fn new(source: Option<MapSource>, origin: impl Into<String>) -> MapConfig {
-        MapConfig { source, origin: origin.into(), ..MapConfig::default() }
-    }
-
-    fn set_source(&mut self, source: MapSource) -> Read<()> {
-        match self.source.replace(source) {
-            Some(_) => Err("a map has a `file` or is `builtin`, not both".into()),
-            None => Ok(()),
-        }
-    }
-}
-
-/// Keys are read whatever their case, and with `-` for `_`.
-fn spelling(key: &str) -> String {
-    key.trim().to_ascii_lowercase().replace('-', "_").escape_debug().to_string()
 }
 
 impl Flags {

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::path::Path;
 
+use super::settings::{Config, LinkConfig, MapConfig, MapSource};
 use super::value::{File, suggestion};
-use super::{Config, Link, MapConfig, MapSource};
 use crate::net::server::front::Front;
-use crate::net::server::transport::Tls;
 use crate::net::session::Secret;
+use crate::net::transport::Tls;
 use crate::tools::cli::{Context, Failure, gateway, listen, secrets};
 use crate::{
     Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, MapOptions, Server, ServerBuilder,
@@ -192,7 +192,7 @@ fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> 
 }
 
 /// A trusted link's listener and its secret come together or not at all.
-fn link_secret(link: &str, given: &Link, variable: &str) -> Result<Option<Secret>, Failure> {
+fn link_secret(link: &str, given: &LinkConfig, variable: &str) -> Result<Option<Secret>, Failure> {
     match (given.address, given.secret.as_ref()) {
         (None, _) if given.is_off => Ok(None),
         (None, None) => Ok(None),

@@ -7,18 +7,18 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 
-use super::link::{self, Link, Terms};
-use super::mail::Mail;
-use super::reports::{Draft, Ending};
+use super::link::{self, GameLink, GameTerms};
+use super::queue::EventQueue;
+use super::reports::{Ending, NextReport};
 use super::requests::{Desk, Progress};
 use crate::base::error::Error;
 use crate::base::event::Event;
-use crate::net::server::broken::Broken;
-use crate::net::server::lobby::gives_way;
-use crate::net::server::threads::Reactor;
-use crate::net::server::transport::{Listener, ReadBuffer};
+use crate::net::lobby::gives_way;
+use crate::net::threads::Reactor;
+use crate::net::transport::{Listener, ReadBuffer};
 use crate::wire::control::CloseCode;
 use crate::wire::generated::backend::{Request, WelcomeArgs};
+use crate::wire::link_error::LinkError;
 use crate::world::World;
 
 const LISTENER: Token = Token(0);
@@ -38,37 +38,37 @@ const CHECK_EVERY: Duration = Duration::from_millis(250);
 
 /// The connection that has shown the secret.
 struct Game {
-    link: Link,
-    draft: Draft,
+    link: GameLink,
+    report: NextReport,
     wants_moves: bool,
     events_sent: u64,
     events_done: u64,
 }
 
 impl Game {
-    fn send(&mut self, ending: Ending<'_>, terms: &Terms) -> Result<(), Broken> {
+    fn send(&mut self, ending: Ending<'_>, terms: &GameTerms) -> Result<(), LinkError> {
         self.link.check_pace(terms)?;
-        Ok(self.link.connection.send(self.draft.finish(ending))?)
+        Ok(self.link.connection.send(self.report.finish(ending))?)
     }
 
-    fn send_if_long(&mut self, terms: &Terms) -> Result<(), Broken> {
-        if self.draft.len() < REPORT_BYTES { Ok(()) } else { self.send(Ending::default(), terms) }
+    fn send_if_long(&mut self, terms: &GameTerms) -> Result<(), LinkError> {
+        if self.report.len() < REPORT_BYTES { Ok(()) } else { self.send(Ending::default(), terms) }
     }
 }
 
-pub(super) struct Host {
+pub(super) struct Service {
     world: World,
     desk: Desk,
-    mail: Arc<Mail>,
-    terms: Terms,
+    queue: Arc<EventQueue>,
+    terms: GameTerms,
     listener: Listener,
     reactor: Reactor,
     readiness: Events,
     buffer: ReadBuffer,
     game: Option<Game>,
-    strangers: VecDeque<Link>,
-    refused: VecDeque<Link>,
-    former_games: VecDeque<Link>,
+    strangers: VecDeque<GameLink>,
+    refused: VecDeque<GameLink>,
+    former_games: VecDeque<GameLink>,
     accepted: usize,
     turn_began: Instant,
     run: u64,
@@ -77,20 +77,20 @@ pub(super) struct Host {
     missed: u64,
 }
 
-impl Host {
+impl Service {
     pub(super) fn new(
         world: World,
         desk: Desk,
-        mail: Arc<Mail>,
-        terms: Terms,
+        queue: Arc<EventQueue>,
+        terms: GameTerms,
         mut listener: Listener,
         reactor: Reactor,
-    ) -> io::Result<Host> {
+    ) -> io::Result<Service> {
         listener.register(reactor.registry(), LISTENER)?;
-        Ok(Host {
+        Ok(Service {
             world,
             desk,
-            mail,
+            queue,
             terms,
             listener,
             reactor,
@@ -125,7 +125,7 @@ impl Host {
             self.with_game(from, |_, _| received);
         }
         self.report_tick();
-        self.end_game(&Broken::new(CloseCode::Shutdown, "the server is shutting down"));
+        self.end_game(&LinkError::new(CloseCode::Shutdown, "the server is shutting down"));
         let began = Instant::now();
         while began.elapsed() < LINGER
             && self.former_games.iter().any(|link| link.connection.backlog() > 0)
@@ -137,11 +137,11 @@ impl Host {
 
     /// Once begun, a batch is carried out to its end, whatever becomes of its connection.
     fn carry_out(&mut self, from: Token, batch: &[u8]) -> io::Result<()> {
-        let batch = match link::verified(batch).map_err(Broken::from) {
+        let batch = match link::verified(batch).map_err(LinkError::from) {
             Ok(batch) if batch.hello().is_none() => batch,
             other => {
                 let twice =
-                    || Broken::new(CloseCode::Malformed, "only the first batch has a hello");
+                    || LinkError::new(CloseCode::Malformed, "only the first batch has a hello");
                 self.end_game(&other.err().unwrap_or_else(twice));
                 return Ok(());
             }
@@ -177,7 +177,7 @@ impl Host {
                 let outcome = self.desk.carry_out(&mut self.world, request, &mut progress);
                 if !matches!(outcome, Err(Error::Busy)) {
                     self.with_game(from, |game, terms| {
-                        game.draft.answer(request.id(), request.entity(), &outcome);
+                        game.report.answer(request.id(), request.entity(), &outcome);
                         game.send_if_long(terms)
                     });
                     break;
@@ -197,14 +197,14 @@ impl Host {
         self.greet();
         self.refused.retain_mut(|link| link.linger(&mut self.buffer, LINGER));
         self.former_games.retain_mut(|link| link.linger(&mut self.buffer, GAME_LINGER));
-        if let Some(Err(broken)) = self.game.as_mut().map(|it| it.link.check_pace(&self.terms)) {
-            self.end_game(&broken);
+        if let Some(Err(error)) = self.game.as_mut().map(|it| it.link.check_pace(&self.terms)) {
+            self.end_game(&error);
         }
         self.turn_began = Instant::now();
         Ok(())
     }
 
-    fn others(&self) -> impl Iterator<Item = &Link> {
+    fn others(&self) -> impl Iterator<Item = &GameLink> {
         self.strangers.iter().chain(&self.refused).chain(&self.former_games)
     }
 
@@ -228,7 +228,7 @@ impl Host {
         for (connection, peer) in std::iter::from_fn(|| self.listener.accept()).take(STRANGERS / 2)
         {
             self.accepted += 1;
-            let mut link = Link::new(connection, Token(self.accepted), peer.ip().into());
+            let mut link = GameLink::new(connection, Token(self.accepted), peer.ip().into());
             if link.connection.register(self.reactor.registry(), link.token).is_ok() {
                 keep(&mut self.strangers, Some(link), STRANGERS);
             }
@@ -240,16 +240,16 @@ impl Host {
             match link.greet(&mut self.buffer, &self.terms) {
                 Ok(None) => self.strangers.push_back(link),
                 Ok(Some(wants_moves)) => self.welcome(link, wants_moves),
-                Err(broken) => {
-                    tracing::debug!("refused a backend: {}", broken.text);
-                    keep(&mut self.refused, link.close(&mut Draft::new(), &broken), STRANGERS);
+                Err(error) => {
+                    tracing::debug!("refused a backend: {}", error.text);
+                    keep(&mut self.refused, link.close(&mut NextReport::new(), &error), STRANGERS);
                 }
             }
         }
     }
 
-    fn welcome(&mut self, link: Link, wants_moves: bool) {
-        self.end_game(&Broken::new(CloseCode::Replaced, "another backend has connected"));
+    fn welcome(&mut self, link: GameLink, wants_moves: bool) {
+        self.end_game(&LinkError::new(CloseCode::Replaced, "another backend has connected"));
         let welcome = WelcomeArgs {
             run: self.run,
             tick: self.world.now(),
@@ -257,34 +257,34 @@ impl Host {
             last_request: self.last_request,
         };
         tracing::info!("a backend has linked, and has missed {} events", self.missed);
-        let (token, mut draft) = (link.token, Draft::new());
-        draft.missed = std::mem::take(&mut self.missed);
-        self.game = Some(Game { link, draft, wants_moves, events_sent: 0, events_done: 0 });
-        self.mail.set_linked(true);
+        let (token, mut report) = (link.token, NextReport::new());
+        report.missed = std::mem::take(&mut self.missed);
+        self.game = Some(Game { link, report, wants_moves, events_sent: 0, events_done: 0 });
+        self.queue.set_linked(true);
         self.with_game(token, |game, terms| {
             game.send(Ending { welcome: Some(welcome), ..Ending::default() }, terms)
         });
     }
 
     fn report_tick(&mut self) {
-        let mut post = self.mail.take();
-        self.desk.note_connections(&self.world, &post.events);
+        let mut posted = self.queue.take();
+        self.desk.note_connections(&self.world, &posted.events);
         let Some(game) = &mut self.game else {
-            self.missed = (self.missed + post.events.len() as u64).saturating_add(post.lost);
+            self.missed = (self.missed + posted.events.len() as u64).saturating_add(posted.lost);
             return;
         };
-        post.events.retain(|event| game.wants_moves || !matches!(event, Event::Moved { .. }));
-        game.events_sent += post.events.len() as u64;
-        game.draft.missed = game.draft.missed.saturating_add(post.lost);
-        let mut sent = post.events.iter().try_for_each(|event| {
-            game.draft.event(&self.world, event);
+        posted.events.retain(|event| game.wants_moves || !matches!(event, Event::Moved { .. }));
+        game.events_sent += posted.events.len() as u64;
+        game.report.missed = game.report.missed.saturating_add(posted.lost);
+        let mut sent = posted.events.iter().try_for_each(|event| {
+            game.report.event(&self.world, event);
             game.send_if_long(&self.terms)
         });
-        if sent.is_ok() && post.tick != 0 {
-            sent = game.send(Ending { tick: post.tick, ..Ending::default() }, &self.terms);
+        if sent.is_ok() && posted.tick != 0 {
+            sent = game.send(Ending { tick: posted.tick, ..Ending::default() }, &self.terms);
         }
-        if let Err(broken) = sent {
-            self.end_game(&broken);
+        if let Err(error) = sent {
+            self.end_game(&error);
         }
     }
 
@@ -292,29 +292,29 @@ impl Host {
     fn with_game(
         &mut self,
         token: Token,
-        act: impl FnOnce(&mut Game, &Terms) -> Result<(), Broken>,
+        act: impl FnOnce(&mut Game, &GameTerms) -> Result<(), LinkError>,
     ) {
         if let Some(game) = self.game.as_mut().filter(|game| game.link.token == token)
-            && let Err(broken) = act(game, &self.terms)
+            && let Err(error) = act(game, &self.terms)
         {
-            self.end_game(&broken);
+            self.end_game(&error);
         }
     }
 
-    fn end_game(&mut self, broken: &Broken) {
+    fn end_game(&mut self, error: &LinkError) {
         let Some(mut game) = self.game.take() else { return };
-        if broken.code != Some(CloseCode::Shutdown) {
-            tracing::warn!("lost the backend: {}", broken.text);
+        if error.code != Some(CloseCode::Shutdown) {
+            tracing::warn!("lost the backend: {}", error.text);
         }
         let undone = game.events_sent - game.events_done;
-        self.missed = undone.saturating_add(std::mem::take(&mut game.draft.missed));
-        keep(&mut self.former_games, game.link.close(&mut game.draft, broken), FORMER_GAMES);
-        self.mail.set_linked(false);
+        self.missed = undone.saturating_add(std::mem::take(&mut game.report.missed));
+        keep(&mut self.former_games, game.link.close(&mut game.report, error), FORMER_GAMES);
+        self.queue.set_linked(false);
     }
 }
 
 /// Adds `link`, and drops the one that gives way if that makes more than `most`.
-fn keep(links: &mut VecDeque<Link>, link: Option<Link>, most: usize) {
+fn keep(links: &mut VecDeque<GameLink>, link: Option<GameLink>, most: usize) {
     links.extend(link);
     if links.len() > most
         && let Some(index) = gives_way(links.iter().map(|link| link.source).enumerate())

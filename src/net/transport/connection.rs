@@ -1,11 +1,4 @@
-//! Byte streams over non-blocking sockets, with TLS and WebSocket beneath them where asked. Nothing
-//! here knows what the bytes mean.
-
-mod listener;
-mod socket;
-#[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
-mod tls;
-mod websocket;
+//! A socket, with TLS and WebSocket over it where asked, as one stream of bytes.
 
 use std::cell::RefCell;
 use std::io::{self, Write};
@@ -14,16 +7,11 @@ use mio::event::Event;
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
 
-pub(crate) use listener::Listener;
-#[cfg(feature = "admin")]
-pub(crate) use listener::listen;
-use socket::Socket;
-pub use tls::Tls;
+use super::socket::Socket;
 #[cfg(feature = "cli")]
-pub(crate) use tls::Trust;
-use tls::Tunnel;
-pub(crate) use websocket::Origins;
-pub(crate) use websocket::WebSocket;
+use super::tls::Trust;
+use super::tls::Tunnel;
+use super::websocket::{self, Origins, WebSocket};
 
 /// One thread's room for reading, shared by all its connections.
 pub(crate) struct ReadBuffer {
@@ -52,7 +40,11 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    fn new(stream: TcpStream, tls: Option<Tunnel>, origins: Option<Origins>) -> io::Result<Self> {
+    pub(super) fn new(
+        stream: TcpStream,
+        tls: Option<Tunnel>,
+        origins: Option<Origins>,
+    ) -> io::Result<Self> {
         stream.set_nodelay(true)?;
         Ok(Connection {
             socket: Socket::new(stream),
@@ -183,8 +175,4 @@ impl Connection {
             None => self.socket.write_all(bytes),
         }
     }
-}
-
-fn invalid_data(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, error)
 }

@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use flatbuffers::FlatBufferBuilder;
 
-use super::link::{Head, Link};
-use crate::net::server::admission::{Admission, FULL, RiderSeat, Ticket};
-use crate::net::server::broken::Broken;
-use crate::net::server::edge::Refusal;
-use crate::net::server::host::Host;
+use super::link::GatewayLink;
+use crate::net::server::admission::{Admission, FULL, RemoteSeat, Ticket};
 use crate::net::server::limits::ServerLimits;
+use crate::net::server::refusal::Refusal;
+use crate::net::server::sessions::Sessions;
 use crate::net::server::slots::Key;
 use crate::net::server::stats::{Count, Counters};
 use crate::net::session::{Pace, Secret};
 use crate::wire::VERSION;
 use crate::wire::control::{CloseCode, Control};
+use crate::wire::gateway::Head;
 use crate::wire::generated::gateway::{Batch, LinkWelcomeArgs, Part, PartKind};
+use crate::wire::link_error::LinkError;
 use crate::wire::request::Request;
 
 /// The longest batch from a gateway that has shown the secret.
@@ -29,7 +30,7 @@ pub(super) type Route = (Key, u64);
 
 /// What a server asks of its gateways and tells them.
 #[derive(Clone)]
-pub(in crate::net::server) struct Terms {
+pub(in crate::net::server) struct GatewayTerms {
     pub(in crate::net::server) secret: Secret,
     pub(in crate::net::server) loopback_only: bool,
     pub(in crate::net::server) limits: ServerLimits,
@@ -38,57 +39,57 @@ pub(in crate::net::server) struct Terms {
 }
 
 /// A client behind a gateway.
-pub(super) struct Rider {
+pub(super) struct RemoteClient {
     /// None until the hello is accepted.
     pub(super) session: Option<Key>,
     /// Whole requests that met a full queue. They wait here so that the link is read on for the others.
     waiting: VecDeque<Box<[u8]>>,
     waiting_bytes: usize,
-    _seat: RiderSeat,
+    _seat: RemoteSeat,
 }
 
-pub(super) fn tell(link: &mut Link, tag: u64, control: Control<'_>) {
+pub(super) fn send_control(link: &mut GatewayLink, tag: u64, control: Control<'_>) {
     let kind =
         if matches!(control, Control::Close(..)) { PartKind::Close } else { PartKind::Frame };
     link.push(tag, kind, &[control.encode(&mut FlatBufferBuilder::new())]);
 }
 
-/// Takes riders' requests to the world.
-pub(super) struct Desk {
-    pub(super) host: Host<Route>,
-    pub(super) terms: Terms,
+/// Takes remote clients' requests to the world.
+pub(super) struct Dispatcher {
+    pub(super) sessions: Sessions<Route>,
+    pub(super) terms: GatewayTerms,
     pub(super) counters: Arc<Counters>,
-    /// Riders whose requests wait.
+    /// Clients whose requests wait.
     pub(super) paused: Vec<Route>,
 }
 
-/// One link, as the desk sees it.
-pub(super) struct Ride<'a> {
+/// One link, as the dispatcher sees it.
+pub(super) struct OpenLink<'a> {
     pub(super) key: Key,
-    pub(super) link: &'a mut Link,
-    pub(super) riders: &'a mut HashMap<u64, Rider>,
+    pub(super) link: &'a mut GatewayLink,
+    pub(super) clients: &'a mut HashMap<u64, RemoteClient>,
     pub(super) congested: bool,
 }
 
-impl Desk {
+impl Dispatcher {
     pub(super) fn greet(
         &self,
-        link: &mut Link,
+        link: &mut GatewayLink,
         batch: Batch<'_>,
         ticket: &mut Ticket,
-    ) -> Result<(), Broken> {
-        let no_hello = || Broken::new(CloseCode::Malformed, "the first batch must have a hello");
+    ) -> Result<(), LinkError> {
+        let no_hello = || LinkError::new(CloseCode::Malformed, "the first batch must have a hello");
         let hello = batch.hello().ok_or_else(no_hello)?;
         if !self.terms.secret.matches(hello.secret().unwrap_or_default().bytes()) {
-            return Err(Broken::new(CloseCode::Login, "the gateway secret is wrong"));
+            return Err(LinkError::new(CloseCode::Login, "the gateway secret is wrong"));
         }
         if hello.version() != VERSION {
             let text =
                 format!("the server speaks protocol version {VERSION}, not {}", hello.version());
-            return Err(Broken::new(CloseCode::Version, text));
+            return Err(LinkError::new(CloseCode::Version, text));
         }
         if ticket.sit().is_err() {
-            return Err(Broken::new(CloseCode::Full, "the server takes no more gateway links"));
+            return Err(LinkError::new(CloseCode::Full, "the server takes no more gateway links"));
         }
         let idle_ms = u32::try_from(self.terms.limits.idle_timeout.as_millis()).unwrap_or(u32::MAX);
         link.allow(BATCH_BYTES);
@@ -101,120 +102,121 @@ impl Desk {
 
     pub(super) fn take(
         &mut self,
-        ride: &mut Ride<'_>,
+        open: &mut OpenLink<'_>,
         part: &Part,
         bytes: &[u8],
-    ) -> Result<(), Broken> {
+    ) -> Result<(), LinkError> {
         let tag = part.session();
-        let session = ride.riders.get(&tag).map(|rider| rider.session);
+        let session = open.clients.get(&tag).map(|client| client.session);
         let outcome = match (part.kind(), session) {
             (PartKind::Open, Some(_)) => {
-                return Err(Broken::new(
+                return Err(LinkError::new(
                     CloseCode::Malformed,
                     format!("session {tag} is open already"),
                 ));
             }
             (PartKind::Open, None) => {
-                self.board(ride, tag).and_then(|()| self.submit(ride, tag, bytes))
+                self.admit(open, tag).and_then(|()| self.submit(open, tag, bytes))
             }
-            (PartKind::Request, Some(_)) => self.submit(ride, tag, bytes),
+            (PartKind::Request, Some(_)) => self.submit(open, tag, bytes),
             (PartKind::Lost, Some(_)) => {
-                self.drop_rider(ride.riders.remove(&tag), None);
+                self.drop_client(open.clients.remove(&tag), None);
                 Ok(())
             }
             (PartKind::Hold | PartKind::Flow, Some(Some(session))) => {
                 let rate = bytes.first_chunk().map(|rate| u32::from_le_bytes(*rate));
                 let holds = part.kind() == PartKind::Hold;
                 self.counters.add(Count::Holds, holds.into());
-                self.host.pace(session, if holds { Pace::Hold } else { Pace::Flow(rate) });
+                self.sessions.pace(session, if holds { Pace::Hold } else { Pace::Flow(rate) });
                 Ok(())
             }
             // The part crossed the session's close, or is of a later version.
             _ => Ok(()),
         };
         if let Err(Refusal::Close(code, text)) = outcome {
-            self.expel(ride, tag, code, &text);
+            self.expel(open, tag, code, &text);
         }
         Ok(())
     }
 
-    fn board(&mut self, ride: &mut Ride<'_>, tag: u64) -> Result<(), Refusal> {
+    fn admit(&mut self, open: &mut OpenLink<'_>, tag: u64) -> Result<(), Refusal> {
         self.counters.add(Count::Accepted, 1);
-        let seat = self.terms.clients.board();
+        let seat = self.terms.clients.seat_remote();
         let _seat = seat.ok_or_else(|| Refusal::close(CloseCode::Full, FULL))?;
-        ride.riders.insert(
+        open.clients.insert(
             tag,
-            Rider { session: None, waiting: VecDeque::new(), waiting_bytes: 0, _seat },
+            RemoteClient { session: None, waiting: VecDeque::new(), waiting_bytes: 0, _seat },
         );
         Ok(())
     }
 
     /// Acts on a request, or keeps it.
-    fn submit(&mut self, ride: &mut Ride<'_>, tag: u64, message: &[u8]) -> Result<(), Refusal> {
-        if ride.riders.get(&tag).is_some_and(|rider| rider.waiting.is_empty()) {
-            match self.act(ride, tag, message) {
-                Err(Refusal::Busy) => self.paused.push((ride.key, tag)),
+    fn submit(&mut self, open: &mut OpenLink<'_>, tag: u64, message: &[u8]) -> Result<(), Refusal> {
+        if open.clients.get(&tag).is_some_and(|client| client.waiting.is_empty()) {
+            match self.act(open, tag, message) {
+                Err(Refusal::Busy) => self.paused.push((open.key, tag)),
                 outcome => return outcome,
             }
-            ride.link.push(tag, PartKind::Pause, &[]);
+            open.link.push(tag, PartKind::Pause, &[]);
         }
-        let Some(rider) = ride.riders.get_mut(&tag) else { return Ok(()) };
-        rider.waiting_bytes += message.len() + size_of::<Box<[u8]>>();
-        rider.waiting.push_back(message.into());
-        if rider.waiting_bytes > WAITING_BYTES {
+        let Some(client) = open.clients.get_mut(&tag) else { return Ok(()) };
+        client.waiting_bytes += message.len() + size_of::<Box<[u8]>>();
+        client.waiting.push_back(message.into());
+        if client.waiting_bytes > WAITING_BYTES {
             return Err(Refusal::close(CloseCode::Flood, "too many requests wait for the world"));
         }
         Ok(())
     }
 
-    pub(super) fn retry(&mut self, ride: &mut Ride<'_>, tag: u64) {
-        let Some(rider) = ride.riders.get_mut(&tag) else { return };
-        let mut waiting = std::mem::take(&mut rider.waiting);
+    pub(super) fn retry(&mut self, open: &mut OpenLink<'_>, tag: u64) {
+        let Some(client) = open.clients.get_mut(&tag) else { return };
+        let mut waiting = std::mem::take(&mut client.waiting);
         let mut freed = 0;
         while let Some(message) = waiting.front() {
-            match self.act(ride, tag, message) {
+            match self.act(open, tag, message) {
                 Ok(()) => freed += message.len() + size_of::<Box<[u8]>>(),
                 Err(Refusal::Busy) => break,
-                Err(Refusal::Close(code, text)) => return self.expel(ride, tag, code, &text),
+                Err(Refusal::Close(code, text)) => return self.expel(open, tag, code, &text),
             }
             waiting.pop_front();
         }
-        let Some(rider) = ride.riders.get_mut(&tag) else { return };
-        rider.waiting_bytes -= freed;
+        let Some(client) = open.clients.get_mut(&tag) else { return };
+        client.waiting_bytes -= freed;
         if waiting.is_empty() {
-            ride.link.push(tag, PartKind::Resume, &[]);
+            open.link.push(tag, PartKind::Resume, &[]);
         } else {
-            rider.waiting = waiting;
-            self.paused.push((ride.key, tag));
+            client.waiting = waiting;
+            self.paused.push((open.key, tag));
         }
     }
 
-    fn act(&mut self, ride: &mut Ride<'_>, tag: u64, message: &[u8]) -> Result<(), Refusal> {
-        let Some(rider) = ride.riders.get_mut(&tag) else { return Ok(()) };
-        match (rider.session, Request::decode(message)?) {
+    fn act(&mut self, open: &mut OpenLink<'_>, tag: u64, message: &[u8]) -> Result<(), Refusal> {
+        let Some(client) = open.clients.get_mut(&tag) else { return Ok(()) };
+        match (client.session, Request::decode(message)?) {
             (None, request) => {
-                let session = self.host.open((ride.key, tag), Refusal::unless_hello(request)?)?;
-                rider.session = Some(session);
-                if ride.congested {
-                    self.host.set_congested(session, true);
+                let session =
+                    self.sessions.open((open.key, tag), Refusal::unless_hello(request)?)?;
+                client.session = Some(session);
+                if open.congested {
+                    self.sessions.set_congested(session, true);
                 }
             }
-            (Some(_), Request::Ping(nonce)) => tell(ride.link, tag, Control::Pong(nonce)),
-            (Some(session), request) => self.host.request(session, request)?,
+            (Some(_), Request::Ping(nonce)) => send_control(open.link, tag, Control::Pong(nonce)),
+            (Some(session), request) => self.sessions.request(session, request)?,
         }
         self.counters.add(Count::Requests, 1);
         Ok(())
     }
 
-    fn expel(&mut self, ride: &mut Ride<'_>, tag: u64, code: CloseCode, text: &str) {
-        self.drop_rider(ride.riders.remove(&tag), Some(code));
-        tell(ride.link, tag, Control::Close(code, text));
+    fn expel(&mut self, open: &mut OpenLink<'_>, tag: u64, code: CloseCode, text: &str) {
+        self.drop_client(open.clients.remove(&tag), Some(code));
+        send_control(open.link, tag, Control::Close(code, text));
     }
 
-    pub(super) fn drop_rider(&mut self, rider: Option<Rider>, code: Option<CloseCode>) {
+    pub(super) fn drop_client(&mut self, client: Option<RemoteClient>, code: Option<CloseCode>) {
         self.counters.disconnect(code);
-        if let Some(session) = rider.and_then(|rider| rider.session) {
-            self.host.lost(session);
+        if let Some(session) = client.and_then(|client| client.session) {
+            self.sessions.lost(session);
         }
     }
 }

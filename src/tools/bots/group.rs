@@ -13,9 +13,9 @@ use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Registry, Token};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Options;
 use super::census::Standing;
-use super::socket::Socket;
+use super::options::Options;
+use super::socket::BotSocket;
 use super::tally::Tally;
 use super::walker::Walker;
 use crate::client::{Client, ClientError, View};
@@ -35,17 +35,17 @@ enum Seat {
 }
 
 struct Bot {
-    client: Client<Socket>,
+    client: Client<BotSocket>,
     walker: Walker,
     entered: bool,
 }
 
-pub(super) struct Crew {
+pub(super) struct Group {
     pub(super) tally: Tally,
     options: Arc<Options>,
-    /// Seat `n` holds bot number `first + n * crews`.
+    /// Seat `n` holds bot number `first + n * groups`.
     first: usize,
-    crews: usize,
+    groups: usize,
     seats: Vec<Seat>,
     /// Seats whose bot may not be in the world yet, oldest first, and when each was dialled.
     arriving: VecDeque<(usize, Instant)>,
@@ -54,27 +54,27 @@ pub(super) struct Crew {
     dismissed: bool,
 }
 
-impl Crew {
+impl Group {
     pub(super) fn spawn(
         options: &Arc<Options>,
         first: usize,
-        crews: usize,
-    ) -> io::Result<(Arc<Mutex<Crew>>, JoinHandle<()>)> {
+        groups: usize,
+    ) -> io::Result<(Arc<Mutex<Group>>, JoinHandle<()>)> {
         let poll = Poll::new()?;
-        let crew = Arc::new(Mutex::new(Crew {
+        let group = Arc::new(Mutex::new(Group {
             tally: Tally::default(),
             options: Arc::clone(options),
             first,
-            crews,
+            groups,
             seats: Vec::new(),
             arriving: VecDeque::new(),
             due: BinaryHeap::new(),
             halted: false,
             dismissed: false,
         }));
-        let shared = Arc::clone(&crew);
+        let shared = Arc::clone(&group);
         let thread = thread::Builder::new().name(format!("bots-{first}"));
-        Ok((crew, thread.spawn(move || Crew::run(shared.lock(), poll))?))
+        Ok((group, thread.spawn(move || Group::run(shared.lock(), poll))?))
     }
 
     /// No more steps, and no more bots.
@@ -107,22 +107,22 @@ impl Crew {
             .filter_map(|seat| if let Seat::Taken(bot) = seat { Some(&**bot) } else { None })
     }
 
-    fn run(mut crew: MutexGuard<'_, Crew>, mut poll: Poll) {
+    fn run(mut group: MutexGuard<'_, Group>, mut poll: Poll) {
         let mut events = Events::with_capacity(1024);
-        while !crew.dismissed {
-            crew.dial(poll.registry());
-            let sleep = crew.walk();
-            match MutexGuard::unlocked_fair(&mut crew, || poll.poll(&mut events, Some(sleep))) {
+        while !group.dismissed {
+            group.dial(poll.registry());
+            let sleep = group.walk();
+            match MutexGuard::unlocked_fair(&mut group, || poll.poll(&mut events, Some(sleep))) {
                 Err(error) if error.kind() != ErrorKind::Interrupted => {
-                    (0..crew.seats.len()).for_each(|seat| crew.lose(seat, &error));
+                    (0..group.seats.len()).for_each(|seat| group.lose(seat, &error));
                 }
-                _ => events.iter().for_each(|event| crew.handle(event)),
+                _ => events.iter().for_each(|event| group.handle(event)),
             }
         }
     }
 
     fn number(&self, seat: usize) -> usize {
-        self.first + seat * self.crews
+        self.first + seat * self.groups
     }
 
     fn dial(&mut self, registry: &Registry) {
@@ -137,7 +137,7 @@ impl Crew {
             self.lose(seat, "the server did not answer");
         }
         while !self.halted
-            && self.arriving.len() < (ARRIVING / self.crews).max(1)
+            && self.arriving.len() < (ARRIVING / self.groups).max(1)
             && self.number(self.seats.len()) < self.options.count
         {
             let seat = self.seats.len();
@@ -201,7 +201,7 @@ impl Crew {
             let number = self.number(seat);
             let token = self.options.tokens.get(number).map(String::as_str);
             let walker = Walker::new(self.options.seed.rotate_left(32) ^ number as u64);
-            match Client::over(Socket::new(stream), token) {
+            match Client::over(BotSocket::new(stream), token) {
                 Ok(client) => {
                     self.seats[seat] =
                         Seat::Taken(Box::new(Bot { client, walker, entered: false }));

@@ -11,7 +11,7 @@ const WAITING_EVENTS: usize = 1 << 21;
 
 /// All that was posted since the link's thread last looked.
 #[derive(Default)]
-pub(super) struct Post {
+pub(super) struct Posted {
     /// The last tick, or 0 for none.
     pub(super) tick: u64,
     pub(super) events: Vec<Event>,
@@ -19,13 +19,13 @@ pub(super) struct Post {
 }
 
 #[derive(Default)]
-pub(super) struct Mail {
-    waiting: Mutex<Post>,
+pub(super) struct EventQueue {
+    waiting: Mutex<Posted>,
     linked: AtomicBool,
 }
 
-impl Mail {
-    pub(super) fn post(&self, tick: u64, mut events: Vec<Event>) {
+impl EventQueue {
+    pub(super) fn push(&self, tick: u64, mut events: Vec<Event>) {
         let mut waiting = self.waiting.lock();
         waiting.tick = tick;
         if waiting.events.is_empty() {
@@ -41,12 +41,12 @@ impl Mail {
         waiting.events.append(&mut events);
     }
 
-    pub(super) fn post_lost(&self, count: u64) {
+    pub(super) fn push_lost(&self, count: u64) {
         let mut waiting = self.waiting.lock();
         waiting.lost = waiting.lost.saturating_add(count);
     }
 
-    pub(super) fn take(&self) -> Post {
+    pub(super) fn take(&self) -> Posted {
         std::mem::take(&mut self.waiting.lock())
     }
 

@@ -8,30 +8,29 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::edge::{RETRY, Refusal};
 use super::logins::Logins;
+use super::refusal::{DESPAWNED, RETRY, Refusal};
 use super::slots::{Key, Slots};
-use super::threads::Bell;
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
-use crate::net::session::{Directory, Pace};
+use crate::net::session::{Holders, Pace};
+use crate::net::threads::Bell;
 use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 use crate::wire::request::Request;
 use crate::world::World;
 use crate::world::{Delivery, Outlet};
 
-pub(super) const DESPAWNED: &str = "the game removed the player";
 /// A whole view costs far more than the request for it, so more requests than this wait.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
 /// The most deliveries that are written before the sockets are read again.
 const DELIVERIES_PER_TURN: usize = 1024;
 
-/// What all of a server's hosts share.
-pub(super) struct Sessions {
+/// What the sessions of all threads share.
+pub(super) struct Shared {
     pub(super) logins: Logins,
     pub(super) grace: Duration,
-    pub(super) directory: Directory<Holder>,
+    pub(super) holders: Holders<Holder>,
 }
 
 /// A session, as other threads know it.
@@ -46,7 +45,7 @@ impl PartialEq for Holder {
     }
 }
 
-/// Sessions that a later login has replaced. Each comes at most once.
+/// Shared that a later login has replaced. Each comes at most once.
 struct Mailbox {
     replaced: Mutex<Vec<Key>>,
     bell: Arc<Bell>,
@@ -76,7 +75,7 @@ struct Session<R> {
 
 /// A call into the world that must happen, later if it is not due or meets a full queue.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Chore {
+enum Task {
     Attach,
     Pace,
     Refresh,
@@ -87,28 +86,28 @@ enum Chore {
     Release,
 }
 
-pub(super) struct Host<R> {
+pub(super) struct Sessions<R> {
     world: World,
     outlet: Outlet,
-    shared: Arc<Sessions>,
+    shared: Arc<Shared>,
     mailbox: Arc<Mailbox>,
-    sessions: Slots<Session<R>>,
-    chores: BinaryHeap<Reverse<(Instant, Chore, Key)>>,
+    slots: Slots<Session<R>>,
+    tasks: BinaryHeap<Reverse<(Instant, Task, Key)>>,
     deliveries: Vec<Delivery>,
     winding_down: bool,
 }
 
-impl<R: Copy> Host<R> {
-    pub(super) fn new(world: &World, shared: Arc<Sessions>, bell: Arc<Bell>) -> Result<Host<R>> {
+impl<R: Copy> Sessions<R> {
+    pub(super) fn new(world: &World, shared: Arc<Shared>, bell: Arc<Bell>) -> Result<Sessions<R>> {
         let world = world.try_clone()?;
         let mailbox = Arc::new(Mailbox { replaced: Mutex::default(), bell: Arc::clone(&bell) });
-        Ok(Host {
+        Ok(Sessions {
             outlet: world.open_outlet(move || bell.ring())?,
             world,
             shared,
             mailbox,
-            sessions: Slots::new(),
-            chores: BinaryHeap::new(),
+            slots: Slots::new(),
+            tasks: BinaryHeap::new(),
             deliveries: Vec::new(),
             winding_down: false,
         })
@@ -116,7 +115,7 @@ impl<R: Copy> Host<R> {
 
     pub(super) fn open(&mut self, route: R, token: &str) -> Result<Key, Refusal> {
         let entity = self.shared.logins.player(&mut self.world, token)?;
-        let key = self.sessions.insert(Session {
+        let key = self.slots.insert(Session {
             entity,
             route: Some(route),
             guest: token.is_empty(),
@@ -126,16 +125,16 @@ impl<R: Copy> Host<R> {
             rate: None,
             refresh_at: None,
         });
-        if let Some(earlier) = self.shared.directory.claim(entity.id(), self.holder(key)) {
+        if let Some(earlier) = self.shared.holders.claim(entity.id(), self.holder(key)) {
             earlier.mailbox.replaced.lock().push(earlier.session);
             earlier.mailbox.bell.ring();
         }
-        self.attempt(Chore::Attach, key);
+        self.attempt(Task::Attach, key);
         Ok(key)
     }
 
     pub(super) fn request(&mut self, key: Key, request: Request<'_>) -> Result<(), Refusal> {
-        let Some(session) = self.sessions.get_mut(key) else { return Ok(()) };
+        let Some(session) = self.slots.get_mut(key) else { return Ok(()) };
         match request {
             // The game hears of a join before anything that the player does.
             _ if !session.attached => return Err(Refusal::Busy),
@@ -154,7 +153,7 @@ impl<R: Copy> Host<R> {
     }
 
     pub(super) fn pace(&mut self, key: Key, pace: Pace) {
-        let Some(session) = self.sessions.get_mut(key) else { return };
+        let Some(session) = self.slots.get_mut(key) else { return };
         match pace {
             Pace::Hold => session.held = true,
             Pace::Flow(rate) => (session.held, session.rate) = (false, rate),
@@ -163,52 +162,51 @@ impl<R: Copy> Host<R> {
                 if session.refresh_at.is_none_or(|last| last <= now) {
                     let due = session.refresh_at.map_or(now, |last| now.max(last + REFRESH_EVERY));
                     session.refresh_at = Some(due);
-                    self.chores.push(Reverse((due, Chore::Refresh, key)));
+                    self.tasks.push(Reverse((due, Task::Refresh, key)));
                 }
                 return;
             }
         }
-        self.attempt(Chore::Pace, key);
+        self.attempt(Task::Pace, key);
     }
 
     pub(super) fn set_congested(&mut self, key: Key, congested: bool) {
-        if let Some(session) = self.sessions.get_mut(key) {
+        if let Some(session) = self.slots.get_mut(key) {
             session.congested = congested;
-            self.attempt(Chore::Pace, key);
+            self.attempt(Task::Pace, key);
         }
     }
 
     /// The session's client is gone.
     pub(super) fn lost(&mut self, key: Key) {
-        let Some(session) = self.sessions.get_mut(key) else { return };
+        let Some(session) = self.slots.get_mut(key) else { return };
         if session.route.take().is_none() {
             return;
         }
         let grace = if session.guest { Duration::ZERO } else { self.shared.grace };
-        self.attempt(Chore::Detach, key);
+        self.attempt(Task::Detach, key);
         // A grace period too long for the clock never ends.
-        self.chores.extend(
-            Instant::now().checked_add(grace).map(|end| Reverse((end, Chore::Expire, key))),
-        );
+        self.tasks
+            .extend(Instant::now().checked_add(grace).map(|end| Reverse((end, Task::Expire, key))));
     }
 
     /// Ends every session. Guests are despawned; other players are the game's. Says whether the world
     /// has heard it all.
     pub(super) fn wind_down(&mut self) -> bool {
         if !std::mem::replace(&mut self.winding_down, true) {
-            self.chores.clear();
-            for key in self.sessions.keys() {
-                let guest = self.sessions.get_mut(key).and_then(|session| {
+            self.tasks.clear();
+            for key in self.slots.keys() {
+                let guest = self.slots.get_mut(key).and_then(|session| {
                     session.route = None;
-                    session.guest.then_some(Chore::Expire)
+                    session.guest.then_some(Task::Expire)
                 });
-                self.attempt(guest.unwrap_or(Chore::Release), key);
+                self.attempt(guest.unwrap_or(Task::Release), key);
             }
         }
-        self.sessions.is_empty()
+        self.slots.is_empty()
     }
 
-    /// Passes on what the world and other hosts have for the clients.
+    /// Passes on what the world and other threads have for the clients.
     pub(super) fn deliver(&mut self, clients: &mut impl Clients<R>) {
         let replaced = std::mem::take(&mut *self.mailbox.replaced.lock());
         for key in replaced {
@@ -226,7 +224,7 @@ impl<R: Copy> Host<R> {
         }
         let frames = deliveries.iter().flat_map(Delivery::frames);
         let pass_on = |frame: Frame<'_>| {
-            if let Some(route) = self.sessions.get_mut(Key(frame.address())).and_then(|s| s.route) {
+            if let Some(route) = self.slots.get_mut(Key(frame.address())).and_then(|s| s.route) {
                 clients.frame(route, frame.parts(), frame.restarts());
             }
         };
@@ -246,68 +244,68 @@ impl<R: Copy> Host<R> {
         self.deliveries = deliveries;
     }
 
-    /// Does the chores that are due.
+    /// Does the tasks that are due.
     pub(super) fn settle(&mut self, clients: &mut impl Clients<R>) {
         let now = Instant::now();
-        while let Some(&Reverse((due, chore, key))) = self.chores.peek()
+        while let Some(&Reverse((due, task, key))) = self.tasks.peek()
             && due <= now
         {
-            self.chores.pop();
-            match self.perform(chore, key).map_err(Refusal::from) {
+            self.tasks.pop();
+            match self.perform(task, key).map_err(Refusal::from) {
                 Ok(()) => {}
-                Err(Refusal::Busy) => self.chores.push(Reverse((now + RETRY, chore, key))),
+                Err(Refusal::Busy) => self.tasks.push(Reverse((now + RETRY, task, key))),
                 Err(Refusal::Close(code, text)) => self.end(key, clients, code, &text),
             }
         }
     }
 
-    pub(super) fn next_chore(&self) -> Option<Duration> {
-        self.chores.peek().map(|Reverse((due, ..))| due.saturating_duration_since(Instant::now()))
+    pub(super) fn next_task(&self) -> Option<Duration> {
+        self.tasks.peek().map(|Reverse((due, ..))| due.saturating_duration_since(Instant::now()))
     }
 
-    /// Does a chore at once. If that fails, [`settle`](Self::settle) tries again or ends the session.
-    fn attempt(&mut self, chore: Chore, key: Key) {
-        if self.perform(chore, key).is_err() {
-            self.chores.push(Reverse((Instant::now(), chore, key)));
+    /// Does a task at once. If that fails, [`settle`](Self::settle) tries again or ends the session.
+    fn attempt(&mut self, task: Task, key: Key) {
+        if self.perform(task, key).is_err() {
+            self.tasks.push(Reverse((Instant::now(), task, key)));
         }
     }
 
-    fn perform(&mut self, chore: Chore, key: Key) -> Result<()> {
+    fn perform(&mut self, task: Task, key: Key) -> Result<()> {
         let me = self.holder(key);
-        let Some(session) = self.sessions.get_mut(key) else { return Ok(()) };
-        let (world, directory) = (&mut self.world, &self.shared.directory);
+        let Some(session) = self.slots.get_mut(key) else { return Ok(()) };
+        let (world, holders) = (&mut self.world, &self.shared.holders);
         let (entity, outlet) = (session.entity, self.outlet.id());
-        let mut act = || match chore {
-            Chore::Attach | Chore::Pace | Chore::Refresh if session.route.is_none() => Ok(()),
-            Chore::Attach => world.attach(entity, outlet, key.0).map(|()| session.attached = true),
-            Chore::Pace => {
+        let mut act = || match task {
+            Task::Attach | Task::Pace | Task::Refresh if session.route.is_none() => Ok(()),
+            Task::Attach => world.attach(entity, outlet, key.0).map(|()| session.attached = true),
+            Task::Pace => {
                 let tick = world.tick_length().as_secs_f64();
                 world
                     .limit_link(entity, session.rate.map(|rate| (f64::from(rate) * tick) as u32))?;
                 world.hold(entity, session.held || session.congested)
             }
-            Chore::Refresh => world.refresh(entity),
-            Chore::Detach | Chore::Expire | Chore::Release => {
+            Task::Refresh => world.refresh(entity),
+            Task::Detach | Task::Expire | Task::Release => {
                 if session.attached {
                     world.detach(entity, outlet, key.0)?;
                     session.attached = false;
                 }
-                if chore == Chore::Expire { world.expire(entity) } else { Ok(()) }
+                if task == Task::Expire { world.expire(entity) } else { Ok(()) }
             }
         };
-        if matches!(chore, Chore::Expire | Chore::Release) {
-            directory.release(entity.id(), &me, act)?;
-            self.sessions.remove(key);
+        if matches!(task, Task::Expire | Task::Release) {
+            holders.release(entity.id(), &me, act)?;
+            self.slots.remove(key);
             return Ok(());
         }
-        directory.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))
+        holders.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))
     }
 
     /// Ends a session whose player is gone or is another's now.
     fn end(&mut self, key: Key, clients: &mut impl Clients<R>, code: CloseCode, text: &str) {
-        let Some(session) = self.sessions.remove(key) else { return };
+        let Some(session) = self.slots.remove(key) else { return };
         let let_go = || Ok::<(), Error>(());
-        let _ = self.shared.directory.release(session.entity.id(), &self.holder(key), let_go);
+        let _ = self.shared.holders.release(session.entity.id(), &self.holder(key), let_go);
         if let Some(route) = session.route {
             clients.close(route, code, text);
         }

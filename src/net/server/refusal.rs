@@ -1,0 +1,59 @@
+//! What becomes of a request that is not acted on, and what its client is told.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use crate::base::error::Error;
+use crate::wire::VERSION;
+use crate::wire::control::CloseCode;
+use crate::wire::framing::BadMessage;
+use crate::wire::request::Request;
+
+/// How soon a request is tried again that met a full queue.
+pub(super) const RETRY: Duration = Duration::from_millis(10);
+pub(super) const GOODBYE: &str = "the server is shutting down";
+pub(super) const EVICTED: &str = "too many connections have yet to say hello";
+pub(super) const DESPAWNED: &str = "the game removed the player";
+
+/// Why a request was not acted on.
+pub(crate) enum Refusal {
+    /// A queue is full. The request is kept, and the client is not read meanwhile.
+    Busy,
+    Close(CloseCode, Cow<'static, str>),
+}
+
+impl Refusal {
+    pub(crate) fn close(code: CloseCode, text: impl Into<Cow<'static, str>>) -> Refusal {
+        Refusal::Close(code, text.into())
+    }
+
+    /// The token in a client's first request.
+    pub(crate) fn unless_hello(request: Request<'_>) -> Result<&str, Refusal> {
+        match request {
+            Request::Hello { version: VERSION, token } => Ok(token),
+            Request::Hello { version, .. } => Err(Refusal::close(
+                CloseCode::Version,
+                format!("the server speaks protocol version {VERSION}, not {version}"),
+            )),
+            _ => Err(Refusal::close(CloseCode::Malformed, "the first request must be a hello")),
+        }
+    }
+}
+
+impl From<BadMessage> for Refusal {
+    fn from(bad: BadMessage) -> Refusal {
+        Refusal::close(bad.close_code(), bad.to_string())
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Refusal {
+        match error {
+            Error::Busy => Refusal::Busy,
+            Error::UnknownEntity { .. } => Refusal::close(CloseCode::Despawned, DESPAWNED),
+            // The cause is for the operator.
+            Error::Stopped { .. } => Refusal::close(CloseCode::Shutdown, GOODBYE),
+            error => Refusal::close(CloseCode::Other, error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Byte streams over non-blocking sockets, with TLS and WebSocket beneath them where asked. Nothing
+//! here knows what the bytes mean.
+
+mod connection;
+mod listener;
+mod socket;
+#[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
+mod tls;
+mod websocket;
+
+use std::io;
+
+pub(crate) use connection::{Connection, ReadBuffer};
+pub(crate) use listener::Listener;
+#[cfg(feature = "admin")]
+pub(crate) use listener::listen;
+pub use tls::Tls;
+#[cfg(feature = "cli")]
+pub(crate) use tls::Trust;
+pub(crate) use websocket::Origins;
+#[cfg(fuzzing)]
+pub(crate) use websocket::WebSocket;
+
+fn invalid_data(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, error)
+}

@@ -1,0 +1,71 @@
+//! Reads the command line, and runs the subcommand that it names.
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+
+use super::{
+    Failure, bench, bots, check, completions, demo, gateway, map, replay, serve, sim, soak, stress,
+};
+
+/// Knows where everything in an online game is, and tells each player what it can see.
+#[derive(Parser)]
+#[command(name = "nearcast", version)]
+struct Cli {
+    /// How much to log on stderr: off, error, warn, info, debug or trace
+    #[arg(long, global = true, env = "NEARCAST_LOG", default_value = "info", value_name = "LEVEL")]
+    log: LevelFilter,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Serve(serve::Args),
+    Check(check::Args),
+    Gateway(gateway::Args),
+    Bots(bots::Args),
+    Map(map::Args),
+    Replay(replay::Args),
+    Bench(bench::Args),
+    Sim(sim::Args),
+    Stress(stress::Args),
+    Soak(soak::Args),
+    Completions(completions::Args),
+}
+
+fn run(command: Command) -> Result<ExitCode, Failure> {
+    match command {
+        Command::Bench(args) => bench::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Soak(args) => soak::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Gateway(args) => gateway::run(args),
+        Command::Bots(args) => bots::run(args),
+        Command::Map(args) => map::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Sim(args) => sim::run(args),
+        Command::Stress(args) => stress::run(args),
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_max_level(cli.log)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+    run(cli.command).unwrap_or_else(|failure| {
+        // With stderr closed, the status is all that is left to say it with.
+        let _ = writeln!(std::io::stderr(), "error: {failure}");
+        ExitCode::from(2)
+    })
+}
