@@ -2,14 +2,15 @@
 //!
 //! `NEARCAST_DATA=... cargo bench --bench paths [-- MAP]`. Both must give the published lengths.
 
-#[path = "../tests/maps/data.rs"]
-mod data;
+#[path = "../tests/real_data/scenarios.rs"]
+mod scenarios;
 
 use std::f64::consts::SQRT_2;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use data::Scenario;
 use nearcast::{Dir, Map, Tile};
+use scenarios::Scenario;
 
 const STRAIGHT: u64 = 1 << 32;
 const DIAGONAL: u64 = (STRAIGHT as f64 * SQRT_2) as u64;
@@ -80,11 +81,13 @@ fn time_doors(map: &mut Map, scenarios: &[Scenario]) -> f64 {
 }
 
 fn main() {
-    let Some(folder) = data::folder() else { return };
+    let Some(folder) = std::env::var_os("NEARCAST_DATA").map(PathBuf::from) else {
+        return println!("skipped: NEARCAST_DATA is not set");
+    };
     let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
     println!("map       paths  nearcast µs     A* µs   ratio  door µs");
-    for name in data::MOVING_AI.into_iter().filter(|name| name.contains(&wanted)) {
-        let (mut map, scenarios) = data::moving_ai(&folder, name);
+    for name in scenarios::MOVING_AI.into_iter().filter(|name| name.contains(&wanted)) {
+        let (mut map, scenarios) = scenarios::moving_ai(&folder, name);
         let grid = Grid::new(&map);
         // The doors come first, so that the paths are found on a terrain that they have rebuilt.
         let door = time_doors(&mut map, &scenarios);

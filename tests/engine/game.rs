@@ -1,7 +1,6 @@
 //! A world together with its players' clients.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use nearcast::client::{Move, Update, View};
 use nearcast::{
@@ -19,15 +18,6 @@ pub fn at(x: i32, y: i32) -> Pos {
 
 pub fn open_ground() -> Map {
     Map::new("ground", SIDE, SIDE).unwrap()
-}
-
-/// A file of the shared test data; none, and a word on it, if `NEARCAST_DATA` is not set.
-pub fn data(file: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("NEARCAST_DATA").filter(|folder| !folder.is_empty());
-    if folder.is_none() {
-        println!("skipped: NEARCAST_DATA is not set");
-    }
-    Some(PathBuf::from(folder?).join(file))
 }
 
 /// Every player's view, fed with real frames. A frame that breaks a rule fails the test.

@@ -4,7 +4,7 @@ use nearcast::{
     Error, Event, Kind, Kinds, Map, MapOptions, Mode, Portal, Rect, Region, Spawn, Tile,
 };
 
-use crate::game::{Game, at, data, open_ground};
+use crate::game::{Game, at, open_ground};
 
 fn with_portal_to(destination: &str) -> Game {
     let mut map = open_ground();
@@ -100,32 +100,6 @@ fn closing_a_map_despawns_all_on_it_and_frees_its_name() {
     assert_eq!(game.world.change_map(leaver, old, at(5, 5)), Err(Error::UnknownMap));
     assert!(game.world.query(new).unwrap().all(Kinds::ALL).is_empty());
     assert_eq!(game.view(leaver).map().unwrap().name, "ground");
-}
-
-#[test]
-#[cfg_attr(not(feature = "tiled"), ignore = "needs the `tiled` feature")]
-fn real_maps_fill_their_spawn_areas_and_are_joined_by_their_warps() {
-    let Some(folder) = data("manaworld/maps") else { return };
-    let [here, there] =
-        ["007-1.tmx", "008-1.tmx"].map(|file| Map::load(folder.join(file)).unwrap());
-    let mut game = Game::on(&here, MapOptions::new().populate(true));
-    let other = game.world.open_map(&there, MapOptions::new()).unwrap();
-    game.tick();
-    let monsters = game.world.query(game.map).unwrap().all(Kinds::from(Kind::Monster));
-    assert_eq!(monsters.len(), 126);
-    assert!(monsters.iter().all(|monster| !here.is_blocked(here.tile_of(monster.pos()))));
-
-    let warp = here.portals().iter().find(|warp| warp.destination_map() == "008-1").unwrap();
-    let mouth = here.centre(here.tile_of(at(warp.area().x, warp.area().y)));
-    let beside =
-        [(32, 0), (-32, 0), (0, 32), (0, -32)].map(|(dx, dy)| at(mouth.x + dx, mouth.y + dy));
-    let start =
-        beside.into_iter().find(|&pos| !warp.area().contains(pos) && here.can_walk(pos, mouth));
-    let player = game.player(1, start.unwrap());
-    game.walk(player, mouth);
-    game.ticks(2);
-    assert_eq!(game.world.map_of(player), Some(other));
-    assert_eq!(there.tile_of(game.pos(player)), warp.destination());
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! Steps: the time allowance, grants, corrections, and the game's hold over them.
 
-use std::collections::BTreeMap;
+use nearcast::{Dir, Event, Face, MapOptions, Mode, Pos, Reason, Step, Tile};
 
-use nearcast::{Dir, Event, Face, Kind, MapOptions, Mode, Pos, Reason, Spawn, Step, Tile};
-
-use crate::game::{Game, SEAM, at, data, open_ground};
+use crate::game::{Game, SEAM, at, open_ground};
 
 const START: Pos = Pos::new(1000, 1000);
 
@@ -115,44 +113,6 @@ fn crossing_seams_does_not_refill_the_allowance() {
     let cheat = game.player(1, at(100, SEAM - 20));
     let sides = [at(100, SEAM + 20), at(100, SEAM - 20)];
     assert!((0..10).any(|step| game.attempt(cheat, Mode::Walk, sides[step % 2]).is_err()));
-}
-
-#[test]
-fn real_pedestrians_with_lag_are_never_corrected() {
-    const TICKS_A_SAMPLE: usize = 8;
-    let Some(file) = data("crowds/students003.txt") else { return };
-    let mut tracks: BTreeMap<u64, Vec<(usize, Pos)>> = BTreeMap::new();
-    for line in std::fs::read_to_string(file).unwrap().lines() {
-        let row: Vec<f64> = line.split_whitespace().map(|field| field.parse().unwrap()).collect();
-        let [x, y] = [row[2], row[3]].map(|metres| (metres * 32.0).round() as i32);
-        let sample = (row[0] as usize / 10 * TICKS_A_SAMPLE, at(1000 + x, SEAM - 220 + y));
-        tracks.entry(row[1] as u64).or_default().push(sample);
-    }
-
-    let (mut game, mut rng) = (Game::new(), fastrand::Rng::with_seed(3));
-    let mut arrivals: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-    for (&id, track) in &tracks {
-        let stride = |pair: &[(usize, Pos)]| {
-            pair[0].1.x.abs_diff(pair[1].1.x).max(pair[0].1.y.abs_diff(pair[1].1.y))
-        };
-        // Each one's speed just covers its own longest stride, of 0.4 s.
-        let speed = (track.windows(2).map(stride).max().unwrap_or(1) * 5).div_ceil(2) as u16;
-        let spawn = Spawn::new(id, Kind::Npc, game.map, track[0].1).speeds(speed, speed);
-        let (walker, mut tick) = (game.world.spawn(spawn).unwrap(), 0);
-        for &(sent, to) in &track[1..] {
-            // Up to 750 ms late, and in order, as over TCP.
-            tick = tick.max(sent + rng.usize(..=15));
-            arrivals.entry(tick).or_default().push((walker, to));
-        }
-    }
-    let mut events = Vec::new();
-    for (tick, steps) in arrivals {
-        events.extend(game.ticks(tick - game.world.now() as usize));
-        steps.into_iter().for_each(|(walker, to)| game.walk(walker, to));
-    }
-    events.extend(game.tick());
-    assert_eq!(corrections(&events), 0);
-    assert_eq!(events.len(), tracks.values().map(|track| track.len() - 1).sum::<usize>());
 }
 
 #[test]

@@ -3,11 +3,8 @@
 mod building;
 #[cfg(feature = "cli")]
 mod command;
-mod data;
 mod moving_ai;
 mod paths;
-#[cfg(feature = "tiled")]
-mod samples;
 #[cfg(feature = "tiled")]
 mod tiled;
 

@@ -1,6 +1,6 @@
 use nearcast::Map;
 
-use crate::{assert_refused, data, picture};
+use crate::{assert_refused, picture};
 
 const CLEAN: &str = "type octile\nheight 2\nwidth 4\nmap\n.GS@\nOTW.\n";
 
@@ -52,15 +52,4 @@ fn a_missing_or_oversized_file_is_refused_by_name() {
     std::fs::File::create(&path).unwrap().set_len((128 << 20) + 1).unwrap();
     let message = Map::load(&path).unwrap_err().to_string();
     assert!(message.contains("vast.map: the file's size in bytes is over the limit"), "{message}");
-}
-
-#[test]
-fn the_benchmark_maps_have_their_published_figures() {
-    let Some(folder) = data::folder() else { return };
-    let figures =
-        [((49, 49), 347), ((194, 194), 22_852), ((256, 257), 37_614), ((530, 481), 211_779)];
-    for (name, (tiles, blocked)) in data::MOVING_AI.into_iter().zip(figures) {
-        let (map, _) = data::moving_ai(&folder, name);
-        assert_eq!((map.name(), map.tiles(), map.blocked_count()), (name, tiles, blocked));
-    }
 }

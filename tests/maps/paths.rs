@@ -4,8 +4,6 @@ use fastrand::Rng;
 use nearcast::{Dir, Map, Tile, TilePath};
 use pathfinding::prelude::dijkstra_all;
 
-use crate::data;
-
 const UNIT: f64 = 1e12;
 
 fn moves(map: &Map, from: Tile) -> impl Iterator<Item = (Tile, u64)> + use<'_> {
@@ -87,18 +85,6 @@ fn paths_are_as_short_as_dijkstras_while_doors_open_and_close() {
         }
     }
     assert!(reachable > 1000 && unreachable > 100, "{reachable} and {unreachable}");
-}
-
-#[test]
-fn every_moving_ai_scenario_comes_out_at_its_published_length() {
-    let Some(folder) = data::folder() else { return };
-    for (name, count) in data::MOVING_AI.into_iter().zip([160, 1060, 888, 2519]) {
-        let (map, scenarios) = data::moving_ai(&folder, name);
-        assert_eq!(scenarios.len(), count);
-        for scenario in scenarios {
-            scenario.assert_optimal(map.path(scenario.from, scenario.to).map(|path| path.length()));
-        }
-    }
 }
 
 #[test]

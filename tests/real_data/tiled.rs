@@ -1,13 +1,17 @@
 //! Maps that Tiled itself saved.
 
-use nearcast::Map;
+use std::path::Path;
 
-use crate::{data, picture};
+use nearcast::{Map, Tile};
 
-#[test]
-fn the_mana_world_maps_have_their_walls_portals_and_monsters() {
-    let Some(folder) = data::folder() else { return };
-    let load = |name: &str| Map::load(folder.join(format!("manaworld/maps/{name}.tmx")));
+fn walls(map: &Map) -> Vec<bool> {
+    let (columns, rows) = map.tiles();
+    let tiles = (0..rows as i32).flat_map(|y| (0..columns as i32).map(move |x| Tile::new(x, y)));
+    tiles.map(|tile| map.is_blocked(tile)).collect()
+}
+
+pub fn the_mana_world_maps_have_their_walls_portals_and_monsters(data: &Path) {
+    let load = |name: &str| Map::load(data.join(format!("manaworld/maps/{name}.tmx")));
     let mut joined = 0;
     for (name, tiles, blocked, portals, monsters, everywhere) in [
         ("007-1", (144, 124), 14_090, 4, 126, 11),
@@ -33,23 +37,19 @@ fn the_mana_world_maps_have_their_walls_portals_and_monsters() {
     assert_eq!(joined, 12);
 }
 
-#[test]
-fn every_encoding_of_a_sample_gives_the_same_walls() {
-    let Some(folder) = data::folder() else { return };
+pub fn every_encoding_of_a_sample_gives_the_same_walls(data: &Path) {
     let load = |name: &str| {
-        let path = folder.join(format!("tiled/tiled_{name}.tmx"));
-        picture(&Map::loader().collision_layer("tile layer 1").load(path).unwrap())
+        let path = data.join(format!("tiled/tiled_{name}.tmx"));
+        walls(&Map::loader().collision_layer("tile layer 1").load(path).unwrap())
     };
     let expected = load("csv");
-    assert_eq!(expected.matches('#').count(), 161);
+    assert_eq!(expected.iter().filter(|&&is_wall| is_wall).count(), 161);
     for name in ["", "_gzip", "_zlib", "_zstandard", "_external"] {
         assert_eq!(load(&format!("base64{name}")), expected, "{name}");
     }
 }
 
-#[test]
-fn the_other_samples_have_their_extent_and_tiles() {
-    let Some(folder) = data::folder() else { return };
+pub fn the_other_samples_have_their_extent_and_tiles(data: &Path) {
     for (file, layer, tiles, blocked) in [
         ("tiled_xml.tmx", "Tile Layer 1", (100, 100), 70),
         ("tiled_base64_zlib_infinite.tmx", "Background", (64, 64), 2304),
@@ -61,8 +61,7 @@ fn the_other_samples_have_their_extent_and_tiles() {
         ("json/b64_zlib/map.json", "Tile Layer 1", (8, 6), 48),
         ("json/infinite_map/map.json", "Tile Layer 1", (8, 8), 48),
     ] {
-        let map =
-            Map::loader().collision_layer(layer).load(folder.join("tiled").join(file)).unwrap();
+        let map = Map::loader().collision_layer(layer).load(data.join("tiled").join(file)).unwrap();
         assert_eq!((map.tiles(), map.blocked_count()), (tiles, blocked), "{file}");
     }
 }

@@ -1,18 +1,10 @@
-//! The public maps and scenarios in the folder that `NEARCAST_DATA` names.
+//! Moving AI scenarios: where a path starts and ends, and its published length.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use nearcast::{Map, Tile};
 
 pub const MOVING_AI: [&str; 4] = ["arena", "lak303d", "den520d", "brc202d"];
-
-pub fn folder() -> Option<PathBuf> {
-    let folder = std::env::var_os("NEARCAST_DATA").map(PathBuf::from);
-    if folder.is_none() {
-        println!("skipped: NEARCAST_DATA is not set");
-    }
-    folder
-}
 
 pub struct Scenario {
     pub from: Tile,
