@@ -46,8 +46,8 @@ pub use base::shape::Shape;
 pub use engine::cells::{Eye, Sight};
 pub use engine::movement::Hazard;
 pub use engine::npc::{Behaviour, Mind, Monster};
-pub use engine::shard::Spawn;
-pub use engine::view::Found;
+pub use engine::op::{Audience, Spawn};
+pub use engine::sight::Found;
 pub use map::{Map, MapError, MapLoader, Portal, Region, SpawnArea, TilePath};
 #[cfg(feature = "admin")]
 pub use net::admin::{Admin, AdminBuilder};
@@ -67,7 +67,7 @@ pub use tools::fuzzing;
 pub use tools::probe;
 pub use wire::Frame;
 pub use world::record::Recording;
-pub use world::{Audience, MapOptions, Query, ShardStats, World, WorldBuilder};
+pub use world::{MapOptions, Query, ShardStats, World, WorldBuilder};
 
 /// For this package's own command, tests and benchmarks. It is no part of the API, and changes freely.
 #[cfg(feature = "cli")]

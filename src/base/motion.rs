@@ -66,6 +66,15 @@ impl Motion {
         self.speed = gait.speed;
     }
 
+    pub(crate) fn gait(&self) -> Gait {
+        Gait {
+            mode: Mode::from_code(self.mode_code()).unwrap_or(Mode::Walk),
+            face: Face::from_code(self.face_code()).unwrap_or(Face::Forward),
+            dir: self.dir_code(),
+            speed: self.speed,
+        }
+    }
+
     #[inline]
     pub(crate) fn mode_code(&self) -> u8 {
         self.style & 7

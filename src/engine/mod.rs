@@ -4,5 +4,7 @@ pub(crate) mod cells;
 pub(crate) mod metrics;
 pub(crate) mod movement;
 pub(crate) mod npc;
+pub(crate) mod op;
 pub(crate) mod shard;
+pub(crate) mod sight;
 pub(crate) mod view;

@@ -1,6 +1,7 @@
 //! All that threads share, and so all that loom models.
 
 mod alarm;
+mod bytes;
 mod cell;
 mod crew;
 mod occupancy;
@@ -10,6 +11,7 @@ mod routes;
 mod versions;
 
 pub(crate) use alarm::Alarm;
+pub(crate) use bytes::Bytes;
 pub(crate) use cell::{SnapshotCell, reclaim};
 pub(crate) use crew::Crew;
 pub(crate) use occupancy::Occupancy;

@@ -24,6 +24,13 @@ pub struct WorldBuilder {
     frames: bool,
 }
 
+impl World {
+    /// The settings for a new world.
+    pub fn builder() -> WorldBuilder {
+        WorldBuilder::new()
+    }
+}
+
 impl Default for WorldBuilder {
     fn default() -> WorldBuilder {
         WorldBuilder::new()
@@ -31,7 +38,7 @@ impl Default for WorldBuilder {
 }
 
 impl WorldBuilder {
-    pub(super) fn new() -> WorldBuilder {
+    fn new() -> WorldBuilder {
         WorldBuilder {
             shards: 1,
             threads: None,

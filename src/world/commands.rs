@@ -2,11 +2,10 @@
 
 use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId, Mode, Step};
-use crate::base::error::{Error, Result, within_limit};
+use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
-use crate::base::limits;
-use crate::engine::movement::Speeds;
-use crate::engine::shard::{Action, Command, Instance, Spawn};
+use crate::engine::op::{EntityOp, Setting, Spawn};
+use crate::engine::shard::{Action, Command, Instance};
 
 impl World {
     /// Puts a new entity on a map.
@@ -32,29 +31,25 @@ impl World {
     /// Removes an entity for good. Its id is free at once; in real time, its next holder appears
     /// only after this one is gone, which can take a tick more.
     pub fn despawn(&mut self, entity: Entity) -> Result<()> {
-        self.last_command(entity, Action::Despawn)
+        self.apply_to(entity, EntityOp::Despawn)
     }
 
     /// Takes an entity off its map until its [`Spawn::respawn_after`] is over; without one, this
     /// is [`World::despawn`].
     pub fn kill(&mut self, entity: Entity) -> Result<()> {
-        if self.core.directory.respawns(entity) {
-            self.command(entity, Action::Kill)
-        } else {
-            self.despawn(entity)
-        }
+        self.apply_to(entity, EntityOp::Kill)
     }
 
     /// A client's request, which is checked. A refusal is no error: the client gets a correction,
     /// and the game an [`Event::Corrected`](crate::Event::Corrected).
     pub fn step(&mut self, entity: Entity, step: Step) -> Result<()> {
-        self.command(entity, Action::Step(step))
+        self.apply_to(entity, EntityOp::Step(step))
     }
 
     /// The game's own move, with no check of speed or walls. It is shown as a walk, and the entity
     /// looks the way that it went.
     pub fn place(&mut self, entity: Entity, to: Pos) -> Result<()> {
-        self.command(entity, Action::Place(to))
+        self.apply_to(entity, EntityOp::Place(to))
     }
 
     /// [`World::place`] for many, on all of a stepped world's threads. A refused move does not
@@ -68,56 +63,50 @@ impl World {
 
     /// Puts an entity elsewhere on its map. Steps that its client sent before are dropped.
     pub fn teleport(&mut self, entity: Entity, to: Pos) -> Result<()> {
-        self.command(entity, Action::Teleport(to))
+        self.apply_to(entity, EntityOp::Teleport(to))
     }
 
     /// Teleports an entity to any map. In real time, it arrives on another one a tick after it left.
     pub fn change_map(&mut self, entity: Entity, map: MapId, to: Pos) -> Result<()> {
-        let instance = self.instance(map)?;
-        self.command(entity, Action::ChangeMap(instance, to))
+        self.apply_to(entity, EntityOp::ChangeMap(map, to))
     }
 
     /// Teleports a player to the last safe zone that it entered.
     pub fn recall(&mut self, player: Entity) -> Result<()> {
-        self.command(player, Action::Recall)
+        self.apply_to(player, EntityOp::Recall)
     }
 
     /// Pushes an entity up to `distance` px, until a wall or the map's edge stops it.
     pub fn knock_back(&mut self, entity: Entity, dir: Dir, distance: u32) -> Result<()> {
-        self.command(entity, Action::KnockBack(dir, distance))
+        self.apply_to(entity, EntityOp::KnockBack(dir, distance))
     }
 
     /// Sends an entity along the shortest path at its walk speed, until it arrives or is moved
     /// otherwise. Its behaviour waits meanwhile.
     pub fn walk_to(&mut self, entity: Entity, to: Pos) -> Result<()> {
-        self.command(entity, Action::WalkTo(to))
+        self.apply_to(entity, EntityOp::WalkTo(to))
     }
 
     /// Sets an entity's speeds in px/s. Steps at the old ones still pass for a second, or for up to
     /// two if the speeds change again meanwhile.
     pub fn set_speeds(&mut self, entity: Entity, walk: u16, run: u16) -> Result<()> {
-        self.command(entity, Action::Speeds(Speeds { walk, run }))
+        self.set(entity, Setting::SetSpeeds { walk, run })
     }
 
     /// Holds an entity where it is, or lets it go. It can still turn, and the game can move it.
     pub fn root(&mut self, entity: Entity, on: bool) -> Result<()> {
-        self.command(entity, Action::Root(on))
+        self.set(entity, Setting::Root { on })
     }
 
     /// Allows an entity's client one charge, or one teleport, of up to `range` px.
     pub fn grant(&mut self, entity: Entity, mode: Mode, range: u32) -> Result<()> {
-        if !matches!(mode, Mode::Charge | Mode::Teleport) {
-            let text = format!("a {} needs no grant; grant a charge or a teleport", mode.name());
-            return Err(Error::Invalid(text));
-        }
-        self.command(entity, Action::Grant(mode, range))
+        self.apply_to(entity, EntityOp::Grant(mode, range))
     }
 
     /// Replaces the game's own bytes about an entity. Its viewers get the update, and later ones
     /// get the latest with its appear.
     pub fn set_state(&mut self, entity: Entity, bytes: &[u8]) -> Result<()> {
-        within_limit("an entity's state in bytes", bytes.len(), limits::STATE_BYTES)?;
-        self.command(entity, Action::State(bytes.into()))
+        self.set(entity, Setting::SetState { state: bytes.into() })
     }
 }
 

@@ -37,16 +37,16 @@ impl World {
 
     /// Adds a hazard, which clients see until it is over.
     pub fn add_hazard(&mut self, map: MapId, hazard: Hazard) -> Result<HazardId> {
-        self.add_hazard_as(HazardId(self.core.next_number()), map, hazard)
+        let id = self.new_hazard_id();
+        self.add_hazard_as(id, map, hazard).map(|()| id)
+    }
+
+    pub(crate) fn new_hazard_id(&self) -> HazardId {
+        HazardId(self.core.next_number())
     }
 
     /// It replaces any hazard of the map that has this id.
-    pub(crate) fn add_hazard_as(
-        &mut self,
-        id: HazardId,
-        map: MapId,
-        hazard: Hazard,
-    ) -> Result<HazardId> {
+    pub(super) fn add_hazard_as(&mut self, id: HazardId, map: MapId, hazard: Hazard) -> Result<()> {
         within_limit("a hazard's name in bytes", hazard.name.len(), limits::NAME_BYTES)?;
         let (env, tick) = (&self.core.env, self.next_tick());
         let (ends, every_ticks) =
@@ -56,8 +56,7 @@ impl World {
                 || Error::Invalid(format!("hazard {:?} covers no tile of the map", hazard.name));
             let area = ground.tiled(hazard.rect).ok_or_else(text)?;
             ground.with_hazard(LiveHazard { id, given: hazard, area, ends, every_ticks }, tick)
-        })?;
-        Ok(id)
+        })
     }
 
     /// Ends a hazard early. One that is over already is no error.

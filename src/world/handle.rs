@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::WorldBuilder;
 use super::directory::Directory;
 use super::realtime::RealTime;
 use super::stepped::Stepped;
@@ -54,11 +53,6 @@ pub struct World {
 }
 
 impl World {
-    /// The settings for a new world.
-    pub fn builder() -> WorldBuilder {
-        WorldBuilder::new()
-    }
-
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
         let core = Core { env, directory, opened_maps: Mutex::new(0), shards, counter: 1.into() };
@@ -86,17 +80,24 @@ impl World {
     /// A real-time caller that has fallen behind gets the events of all the ticks that it missed.
     /// After [`Error::EventsLost`], the next call returns those that were kept.
     pub fn tick(&mut self) -> Result<Vec<Event>> {
-        let (core, mut events) = (&*self.core, Vec::new());
+        let mut events = Vec::new();
+        self.tick_into(&mut events).map(|()| events)
+    }
+
+    /// Like [`World::tick`], but it replaces the contents of `events`. A game that passes the same list
+    /// each time spares the tick its allocation.
+    pub fn tick_into(&mut self, events: &mut Vec<Event>) -> Result<()> {
+        let core = &*self.core;
+        events.clear();
         let read = |report: &mut Report| {
             events.append(&mut report.events);
             core.directory.forget_orphans(&core.env.routes, &mut report.orphans);
         };
         self.batches.clear();
         match &mut self.driver {
-            Driver::Stepped(driver) => driver.tick(&core.env, &mut self.batches, read)?,
-            Driver::RealTime(driver) => driver.await_tick(&core.env, &mut self.batches, read)?,
+            Driver::Stepped(driver) => driver.tick(&core.env, &mut self.batches, read),
+            Driver::RealTime(driver) => driver.await_tick(&core.env, &mut self.batches, read),
         }
-        Ok(events)
     }
 
     /// The last finished tick. Ticks count from 1.

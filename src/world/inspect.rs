@@ -90,7 +90,8 @@ mod for_admin {
     use crate::base::error::Result;
     use crate::engine::cells::Scene;
     use crate::engine::shard::{Action, Instance};
-    use crate::engine::view::{Holding, Survey};
+    use crate::engine::sight::Survey;
+    use crate::engine::view::Holding;
     use crate::sync::{Routes, Shared};
     use crate::world::handle::{Driver, World};
 

@@ -1,4 +1,4 @@
-//! What it takes to record a world's outcomes, and to play them back.
+//! What it takes to record a world's outcomes.
 
 use std::sync::Arc;
 
@@ -20,26 +20,5 @@ impl World {
 
     pub(crate) fn is_stepped(&self) -> bool {
         matches!(self.driver, Driver::Stepped(_))
-    }
-}
-
-#[cfg(feature = "cli")]
-mod playback {
-    use super::{Result, World};
-    use crate::base::entity::{Entity, Reason};
-    use crate::base::geom::Pos;
-    use crate::engine::cells::Gait;
-    use crate::engine::shard::Action;
-
-    impl World {
-        /// A move that was checked when it was recorded.
-        pub(crate) fn repeat_move(&mut self, entity: Entity, to: Pos, gait: Gait) -> Result<()> {
-            self.command(entity, Action::Move(to, gait))
-        }
-
-        /// Tells a client that a step was refused.
-        pub(crate) fn correct(&mut self, entity: Entity, reason: Reason) -> Result<()> {
-            self.command(entity, Action::Correct(reason))
-        }
     }
 }

@@ -11,7 +11,8 @@ use crate::base::limits;
 use crate::engine::cells::{Grid, Sight};
 use crate::engine::movement::Rules;
 use crate::engine::npc::Monster;
-use crate::engine::shard::{Atlas, Instance, InstancePlan, Shard, Spawn};
+use crate::engine::op::Spawn;
+use crate::engine::shard::{Atlas, Instance, InstancePlan, Shard};
 use crate::map::Map;
 use crate::sync::Shared;
 

@@ -1,5 +1,6 @@
 //! The public `World`, and the two drivers that run shards for it.
 
+mod apply;
 mod balance;
 mod builder;
 mod commands;
@@ -28,4 +29,3 @@ pub use maps::MapOptions;
 pub use query::Query;
 #[cfg(any(feature = "cli", loom))]
 pub(crate) use realtime::ManualDriver;
-pub use sight::Audience;

@@ -12,7 +12,7 @@ use crate::base::shape::Shape;
 use crate::engine::cells::{Parts, Scene, Window};
 use crate::engine::npc::{Planner, Trip};
 use crate::engine::shard::{Instance, Shard};
-use crate::engine::view::{Found, Survey};
+use crate::engine::sight::{Found, Survey};
 use crate::map::Terrain;
 use crate::sync::{Routes, Shared};
 

@@ -1,98 +1,73 @@
 //! Who sees whom, how much a client is told, and the game's messages.
 
 use super::handle::{Driver, World};
-use crate::base::entity::{Entity, MapId};
-use crate::base::error::{Error, Result, within_limit};
+use crate::base::entity::Entity;
+use crate::base::error::{Result, within_limit};
 use crate::base::limits;
-use crate::base::shape::Shape;
 use crate::engine::cells::{Eye, Post, Reach};
+use crate::engine::op::{Audience, EntityOp, Setting};
 use crate::engine::shard::{Action, Command};
-
-/// Who gets a message.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Audience {
-    /// One player. It gets nothing while it has no client, nor in the tick of its despawn: to tell it
-    /// why it is thrown out, despawn it a tick later.
-    Player(Entity),
-    /// The players that hold the entity in view at the tick's end, and the entity itself. One that
-    /// is killed or despawned in the tick has no viewers: tell of a death by [`Audience::Area`].
-    Viewers(Entity),
-    /// The players that stand in an area.
-    Area(MapId, Shape),
-    /// Every player on a map.
-    Map(MapId),
-}
-
-fn blocks(radius: u32) -> Result<i32> {
-    within_limit("a radius in blocks", radius as usize, limits::RADIUS_BLOCKS)?;
-    Ok(radius as i32)
-}
 
 impl World {
     /// Sets two bit masks, both 1 at first: A sees B only if `A.sees & B.is_in` is not 0. Frames are
     /// cheapest for players that see layer 1, and for entities that are in it.
     pub fn set_layers(&mut self, entity: Entity, is_in: u32, sees: u32) -> Result<()> {
-        self.command(entity, Action::Layers { is_in, sees })
+        self.set(entity, Setting::SetLayers { is_in, sees })
     }
 
     /// Keeps `entity` in `viewer`'s view wherever it is on the same map, whatever the layers and
     /// the cap; or ends that.
     pub fn pin(&mut self, viewer: Entity, entity: Entity, on: bool) -> Result<()> {
-        if on && self.map_of(entity).is_none() {
-            return Err(Error::UnknownEntity { id: entity.id });
-        }
-        self.command(viewer, Action::Pin(entity, on))
+        self.apply_to(viewer, EntityOp::Pin(entity, on))
     }
 
     /// Gives one viewer its own radius in blocks, or the map's again.
     pub fn set_radius(&mut self, viewer: Entity, radius: Option<(u32, u32)>) -> Result<()> {
-        let radius = radius.map(|(x, y)| Ok::<_, Error>((blocks(x)?, blocks(y)?))).transpose()?;
-        self.command(viewer, Action::Radius(radius))
+        self.set(viewer, Setting::SetRadius { blocks: radius })
     }
 
     /// Makes an entity visible from this many blocks away as well, or ends that.
     pub fn set_far_visible(&mut self, entity: Entity, radius: Option<u32>) -> Result<()> {
-        self.command(entity, Action::FarVisible(radius.map(blocks).transpose()?))
+        self.set(entity, Setting::SetFarVisible { blocks: radius })
     }
 
     /// Makes a player a spectator, or with [`Eye::Own`] ends that.
     pub fn spectate(&mut self, player: Entity, eye: Eye) -> Result<()> {
-        self.command(player, Action::Eye(eye))
+        self.apply_to(player, EntityOp::Spectate(eye))
     }
 
     /// Whether the game gets an event for each entity that enters or leaves this one's view.
     pub fn watch(&mut self, viewer: Entity, on: bool) -> Result<()> {
-        self.command(viewer, Action::Watch(on))
+        self.set(viewer, Setting::Watch { on })
     }
 
     /// Limits a player's view to `cap` entities, pins aside. The nearest 20 are always in it, then
     /// those with a priority. Any other keeps its place until it is twice as far as the last of the
     /// `cap` nearest.
     pub fn set_cap(&mut self, player: Entity, cap: Option<u32>) -> Result<()> {
-        self.command(player, Action::Cap(cap))
+        self.set(player, Setting::SetCap { cap })
     }
 
     /// Under a cap, entities with a higher priority get a place first. It is 0 at first.
     pub fn set_priority(&mut self, entity: Entity, priority: u8) -> Result<()> {
-        self.command(entity, Action::Priority(priority))
+        self.set(entity, Setting::SetPriority { priority })
     }
 
     /// Level of detail: beyond the nearest 20, a player hears of steps every 4 or 8 ticks. Teleports
     /// and pinned entities are never delayed, and whoever stops is told at its true position.
     pub fn set_detail(&mut self, player: Entity, on: bool) -> Result<()> {
-        self.command(player, Action::Detail(on))
+        self.set(player, Setting::SetDetail { on })
     }
 
     /// Limits what a player is told of its view to about this many bytes a tick. What does not fit
     /// comes in later ticks, nearest first. The nearest 20, pins and teleports never wait.
     pub fn set_budget(&mut self, player: Entity, bytes: Option<u32>) -> Result<()> {
-        self.command(player, Action::Budget(bytes.map(|bytes| bytes.max(limits::LEAST_BUDGET))))
+        self.set(player, Setting::SetBudget { budget: bytes })
     }
 
     /// Makes a player's next frame start afresh, with `enter` and the whole view.
     pub fn refresh(&mut self, player: Entity) -> Result<()> {
-        self.command(player, Action::Refresh)
+        self.apply_to(player, EntityOp::Refresh)
     }
 
     /// Sends the game's own bytes with the tick's frames, after their appears and moves.
@@ -100,7 +75,7 @@ impl World {
         within_limit("a message in bytes", bytes.len(), limits::MESSAGE_BYTES)?;
         let (order, bytes) = (self.core.next_number(), bytes.into());
         let (map, reach) = match to {
-            Audience::Player(player) => return self.command(player, Action::Tell(order, bytes)),
+            Audience::Player(player) => return self.command(player, Action::Message(order, bytes)),
             Audience::Viewers(entity) => {
                 let post = Post { order, reach: Reach::Viewers(entity), bytes };
                 return self.command(entity, Action::Post(Box::new(post)));

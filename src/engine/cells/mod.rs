@@ -5,9 +5,9 @@ mod chunks;
 mod grid;
 mod parts;
 mod profile;
+mod range;
 mod rows;
 mod scene;
-mod sight;
 mod snapshot;
 
 pub(crate) use buckets::Buckets;
@@ -18,7 +18,7 @@ pub use profile::Eye;
 pub(crate) use profile::{Profile, Traits};
 
 pub(crate) use crate::base::motion::{Gait, Motion, Presence};
+pub use range::Sight;
 pub(crate) use rows::{Edit, Member, RowEditor};
 pub(crate) use scene::{Scene, Timeline};
-pub use sight::Sight;
 pub(crate) use snapshot::{Change, Ghost, Post, Reach, SharedMove, Snapshot, State, in_rows};

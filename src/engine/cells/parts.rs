@@ -1,6 +1,6 @@
 //! Reading a map's entities across its shards, each exactly once.
 
-use super::{Block, Grid, Member, Motion, Presence, Profile, State, Window};
+use super::{Grid, Member, Motion, Presence, Profile, State, Window};
 use crate::base::entity::Entity;
 use crate::base::prefetch::prefetch;
 use crate::sync::{Place, Routes};
@@ -129,20 +129,6 @@ pub(crate) trait Parts {
                 visit(seen);
             }
         });
-    }
-
-    /// Visits each far-visible entity, with the blocks that it is seen from.
-    fn for_each_beacon<'a>(&'a self, grid: &Grid, mut visit: impl FnMut(Seen<'a>, Window)) {
-        for strip in 0..self.count() {
-            for &slot in &self.state(strip).beacons {
-                let seen = self.at(Place::new(strip, slot));
-                if let Some(radius) = seen.profile().traits().far_visible
-                    && self.counts(seen)
-                {
-                    visit(seen, Block::window(grid.block_of(seen.motion), (radius, radius)));
-                }
-            }
-        }
     }
 
     /// Finds an entity on map number `map`, which these are the parts of.

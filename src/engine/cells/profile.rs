@@ -1,6 +1,6 @@
 //! What snapshots say about an entity beside its motion. It seldom changes.
 
-use std::sync::Arc;
+use crate::sync::Bytes;
 
 use crate::base::entity::Entity;
 use crate::base::geom::Pos;
@@ -42,7 +42,7 @@ pub(crate) struct Profile {
 /// What few entities have.
 #[derive(Clone, Debug)]
 pub(crate) struct Traits {
-    pub(crate) state: Option<Arc<[u8]>>,
+    pub(crate) state: Option<Bytes>,
     pub(crate) is_in: u32,
     pub(crate) sees: u32,
     /// In the order of their handles.

@@ -8,7 +8,7 @@ use super::rows::Row;
 use super::{Block, Motion, Profile};
 use crate::base::entity::Entity;
 use crate::base::shape::Shape;
-use crate::sync::Buffer;
+use crate::sync::{Buffer, Bytes};
 
 /// A shard's entities, by slot and by block. They may be in any row, not only in the shard's strip.
 #[derive(Debug, Default)]
@@ -18,7 +18,7 @@ pub(crate) struct State {
     pub(crate) motions: Chunks<Motion>,
     pub(crate) profiles: Chunks<Profile>,
     /// The slots of far-visible entities.
-    pub(crate) beacons: Vec<u32>,
+    pub(crate) far_visible: Vec<u32>,
     /// The slots of those with pins, a radius or an eye of their own.
     pub(crate) far_sighted: Vec<u32>,
     /// The slots that `rows` does not have in the right block yet. Empty in a snapshot.
@@ -43,7 +43,7 @@ impl State {
         self.rows.clone_from(&other.rows);
         self.motions.share_from(&other.motions);
         self.profiles.share_from(&other.profiles);
-        self.beacons.clone_from(&other.beacons);
+        self.far_visible.clone_from(&other.far_visible);
         self.far_sighted.clone_from(&other.far_sighted);
     }
 }
@@ -116,7 +116,7 @@ pub(crate) struct Post {
     /// Among all of the world's messages.
     pub(crate) order: u64,
     pub(crate) reach: Reach,
-    pub(crate) bytes: Arc<[u8]>,
+    pub(crate) bytes: Bytes,
 }
 
 #[derive(Debug, Default)]

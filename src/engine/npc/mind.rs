@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use crate::base::entity::Kinds;
 use crate::base::geom::{Dir, Pos};
 use crate::engine::cells::{Scene, Seen};
-use crate::engine::view::{Found, Survey};
+use crate::engine::sight::{Found, Survey};
 use crate::map::Terrain;
 
 /// Decides what an entity does. It runs on the worker of the entity's shard and migrates with the

@@ -1,14 +1,14 @@
 //! Carries out commands.
 
-use super::body::{Body, flag};
-use super::store::Migrant;
-use super::{Action, Command, LinkAction, Outcome, OutletId, Settings, Shard, Spawn};
+use super::Shard;
+use super::parts::{Body, Migrant, flag};
+use super::shared::{Action, Command, LinkAction, OutletId, Settings};
 use crate::base::entity::{Entity, Kind};
-use crate::base::error::{Error, Result, within_limit};
+use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
-use crate::base::limits;
-use crate::engine::cells::{Eye, Motion, Post, Profile};
+use crate::engine::cells::{Motion, Post, Profile};
+use crate::engine::op::{EntityOp, Op, Spawn};
 use crate::engine::view::Viewer;
 
 impl Shard {
@@ -24,7 +24,7 @@ impl Shard {
                 self.spawn(entity, *spawn);
                 Ok(())
             }
-            (None, Action::Post(post)) if entity.handle == 0 => return self.new_posts.push(*post),
+            (None, Action::Post(post)) if entity.handle == 0 => return self.post(*post),
             // The game did not ask, so it gets no refusal.
             #[cfg(feature = "admin")]
             (None, Action::Probe(_)) if self.env.routes.is_dead(entity) => Ok(()),
@@ -47,11 +47,12 @@ impl Shard {
 
     /// For a message to an area or a map, from a driver that calls the shard directly.
     pub(crate) fn post(&mut self, post: Post) {
-        self.new_posts.push(post);
+        self.publisher.new_posts.push(post);
     }
 
     /// The spawn was checked, and the instance has admitted it.
     pub(crate) fn spawn(&mut self, entity: Entity, spawn: Spawn) {
+        self.journal.write(|| Op::Spawn(Box::new(spawn.inert(entity))));
         let motion = Motion::new(spawn.kind, spawn.pos, Dir::code(spawn.dir));
         let mut profile = Profile::new(entity);
         if spawn.state.is_some() || spawn.layers != (1, 1) {
@@ -70,86 +71,63 @@ impl Shard {
             body.life().behaviour = spawn.behaviour;
             body.life().respawn_ticks = spawn.respawn_after.map(|it| self.env.ticks_in(it).max(1));
         }
-        if self.journal.is_some() {
-            let spawn = Box::new((motion, profile.clone(), body.speeds));
-            self.write_note(entity, Outcome::Spawn(spawn));
-        }
         self.arrive(Migrant { motion, profile, body });
     }
 
+    #[inline]
     pub(crate) fn apply(&mut self, slot: u32, action: Action) -> Result<()> {
-        let note = self.outcome_of(slot, &action);
         match action {
+            Action::Op(op) => {
+                let kept = (self.journal.is_open() && op.is_recorded()).then(|| op.clone());
+                self.apply_op(slot, op)?;
+                kept.into_iter().for_each(|op| self.note(slot, |_| op));
+            }
             Action::Spawn(_) => unreachable!("a spawn names a handle that no shard holds"),
-            Action::Despawn => self.despawn(slot, false),
-            Action::Kill => self.kill(slot),
-            Action::Step(step) => self.step(slot, &step)?,
-            Action::Place(to) => self.place(slot, to)?,
-            Action::Teleport(to) => self.teleport(slot, to)?,
-            #[cfg(feature = "cli")]
-            Action::Move(to, gait) => self.repeat_move(slot, to, gait)?,
-            #[cfg(feature = "cli")]
-            Action::Correct(reason) => self.correct(slot, reason),
-            Action::ChangeMap(instance, to) => self.change_map(slot, instance, to)?,
-            Action::KnockBack(dir, distance) => self.knock_back(slot, dir, distance)?,
-            Action::WalkTo(to) => self.walk_to(slot, to)?,
-            Action::Recall => self.recall(slot)?,
-            Action::Speeds(speeds) => {
-                let body = self.store.body(slot);
-                let old = std::mem::replace(&mut body.speeds, speeds);
-                body.extra().mover.speeds_change(old, self.now.ms);
-                self.tell(slot, |viewer| viewer.tell_speeds = true);
-            }
-            Action::Root(on) => {
-                self.store.body(slot).extra().mover.rooted = on;
-                self.tell(slot, |viewer| viewer.tell_speeds = true);
-            }
-            Action::Grant(mode, range) => self.store.body(slot).extra().mover.grant(mode, range),
-            Action::State(state) => self.store.restate(slot, state),
-            Action::Layers { is_in, sees } => {
-                self.store.edit_traits(slot, |traits| (traits.is_in, traits.sees) = (is_in, sees));
-            }
-            Action::Pin(other, on) => self.pin(slot, other, on)?,
-            Action::Priority(priority) => self.store.edit_profile(slot).priority = priority,
-            Action::Radius(radius) => self.store.edit_traits(slot, |it| it.radius = radius),
-            Action::FarVisible(radius) => {
-                self.store.edit_traits(slot, |it| it.far_visible = radius)
-            }
-            Action::Eye(eye) => {
-                if let Eye::At(pos) = eye {
-                    self.check_on_map(pos)?;
-                }
-                self.store.edit_traits(slot, |traits| traits.eye = eye);
-            }
-            Action::Watch(on) => self.set_watching(slot, on),
-            Action::Cap(cap) => self.tell_player(slot, |it| it.limits_mut().cap = cap)?,
-            Action::Detail(on) => self.tell_player(slot, |it| it.limits_mut().detail = on)?,
-            Action::Budget(bytes) => self.tell_player(slot, |it| it.limits_mut().budget = bytes)?,
-            Action::Refresh => self.tell_player(slot, Viewer::restart)?,
-            Action::Tell(order, bytes) => {
+            Action::Message(order, bytes) => {
                 // With no client there is no one to keep it for.
                 let has_client =
                     self.store.body(slot).flags & (flag::LINKED | flag::MUTED) == flag::LINKED;
-                self.tell_player(slot, |viewer| {
+                self.edit_player(slot, |viewer| {
                     if has_client {
                         viewer.post(order, bytes);
                     }
                 })?;
             }
-            Action::Post(post) => self.new_posts.push(*post),
+            Action::Post(post) => self.post(*post),
             Action::Link(action) => self.link(slot, action)?,
             #[cfg(feature = "admin")]
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
             Action::Tagged(_, action) => self.apply(slot, *action)?,
         }
-        if let Some((entity, outcome)) = note {
-            self.write_note(entity, outcome);
+        Ok(())
+    }
+
+    #[inline]
+    fn apply_op(&mut self, slot: u32, op: EntityOp) -> Result<()> {
+        match op {
+            EntityOp::Despawn => self.despawn(slot, false),
+            EntityOp::Kill => self.kill(slot),
+            EntityOp::Step(step) => self.step(slot, &step)?,
+            EntityOp::Place(to) => self.place(slot, to)?,
+            EntityOp::Teleport(to) => self.teleport(slot, to)?,
+            EntityOp::ChangeMap(map, to) => self.change_map(slot, map, to)?,
+            EntityOp::Recall => self.recall(slot)?,
+            EntityOp::KnockBack(dir, distance) => self.knock_back(slot, dir, distance)?,
+            EntityOp::WalkTo(to) => self.walk_to(slot, to)?,
+            EntityOp::Grant(mode, range) => self.store.body(slot).extra().mover.grant(mode, range),
+            EntityOp::Pin(other, on) => self.pin(slot, other, on)?,
+            EntityOp::Spectate(eye) => self.spectate(slot, eye)?,
+            EntityOp::Refresh => self.edit_player(slot, Viewer::restart)?,
+            EntityOp::Set(setting) => self.set(slot, setting)?,
+            EntityOp::Move(to, gait) => self.repeat_move(slot, to, gait)?,
+            EntityOp::Correct(reason) => self.correct(slot, reason),
+            EntityOp::Leave => return Err(Error::Invalid("only a replay can do that".into())),
         }
         Ok(())
     }
 
     /// Changes what a player's next frame says. Other entities have no frames.
-    pub(super) fn tell(&mut self, slot: u32, change: impl FnOnce(&mut Viewer)) {
+    pub(super) fn edit_viewer(&mut self, slot: u32, change: impl FnOnce(&mut Viewer)) {
         let body = self.store.body(slot);
         if body.is(flag::PLAYER) {
             body.set(flag::OWN_FRAME, true);
@@ -158,24 +136,16 @@ impl Shard {
         }
     }
 
-    fn tell_player(&mut self, slot: u32, change: impl FnOnce(&mut Viewer)) -> Result<()> {
+    pub(super) fn edit_player(
+        &mut self,
+        slot: u32,
+        change: impl FnOnce(&mut Viewer),
+    ) -> Result<()> {
         if !self.store.body(slot).is(flag::PLAYER) {
             let id = self.store.entity(slot).id;
             return Err(Error::Invalid(format!("entity {id} is no player, so it has no client")));
         }
-        self.tell(slot, change);
-        Ok(())
-    }
-
-    fn pin(&mut self, slot: u32, other: Entity, on: bool) -> Result<()> {
-        let routes = &self.env.routes;
-        let mut pins = self.store.state.profiles.at(slot).traits().pins.clone();
-        pins.retain(|&pin| pin != other && !routes.is_dead(pin));
-        if on && other != self.store.entity(slot) {
-            pins.insert(pins.partition_point(|pin| pin.handle < other.handle), other);
-            within_limit("the number of a viewer's pins", pins.len(), limits::PINS)?;
-        }
-        self.store.edit_traits(slot, |traits| traits.pins = pins);
+        self.edit_viewer(slot, change);
         Ok(())
     }
 
@@ -187,17 +157,18 @@ impl Shard {
         };
         match action {
             LinkAction::Attach(outlet, address) => {
-                self.tell_player(slot, start_afresh)?;
+                self.edit_player(slot, start_afresh)?;
                 let body = self.store.body(slot);
                 (body.outlet, body.address) = (outlet.index(), address);
                 body.flags = body.flags & !flag::MUTED | flag::LINKED;
+                self.note(slot, |_| EntityOp::Refresh);
                 self.emit(Event::Joined { entity });
             }
             LinkAction::Detach(outlet, address) => {
                 let body = self.store.body(slot);
                 if (body.outlet, body.address) == (outlet.index(), address) {
                     link_to_game(body, entity, &self.env.settings);
-                    self.tell(slot, start_afresh);
+                    self.edit_viewer(slot, start_afresh);
                     self.emit(Event::Left { entity });
                 }
             }
@@ -206,8 +177,10 @@ impl Shard {
                 self.despawn(slot, false);
                 self.emit(Event::Expired { entity, map, pos });
             }
-            LinkAction::Pause(on) => self.tell(slot, |it| it.limits_mut().paused = on),
-            LinkAction::Budget(bytes) => self.tell(slot, |it| it.limits_mut().link_budget = bytes),
+            LinkAction::Pause(on) => self.edit_viewer(slot, |it| it.limits_mut().paused = on),
+            LinkAction::Budget(bytes) => {
+                self.edit_viewer(slot, |it| it.limits_mut().link_budget = bytes)
+            }
             LinkAction::Message(bytes) => self.emit(Event::Message { entity, bytes: bytes.into() }),
         }
         Ok(())
@@ -215,7 +188,7 @@ impl Shard {
 
     fn despawn(&mut self, slot: u32, is_orphan: bool) {
         let entity = self.store.entity(slot);
-        self.note(slot, |_| Outcome::Despawn);
+        self.note(slot, |_| EntityOp::Despawn);
         let Migrant { body, .. } = self.depart(slot);
         if body.is(flag::LINKED) && body.outlet != OutletId::GAME.index() {
             self.output.end(body.outlet, body.address);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::body::flag;
+use super::parts::flag;
 use super::{Instance, Shard};
 use crate::base::entity::Kinds;
 use crate::base::event::Event;
@@ -27,16 +27,18 @@ pub(super) enum Contact {
 impl Shard {
     /// Switches to the version of the ground that holds in this tick.
     pub(crate) fn follow_ground(&mut self) {
-        let version = self.instance.ground.choose(self.now.tick);
-        if version == self.ground_version {
-            return;
+        let Some(old) = self.ground.follow(&self.instance.ground, self.now.tick) else { return };
+        // All of a map's shards switch in one tick, so the first speaks for them.
+        if self.strip == 0 {
+            self.journal.write_ground(
+                [&old, &self.ground],
+                self.now.tick,
+                self.env.settings.tick_ms,
+            );
         }
-        self.ground_version = version;
-        let old = std::mem::replace(&mut self.ground, self.instance.ground.get(version));
-        self.note_ground(&old);
         self.output.is_due = true;
         self.output.doors_changed |= old.last_door() != self.ground.last_door();
-        self.hazards_until = self.ground.hazards.iter().map(|it| it.ends).max().unwrap_or(0);
+
         if !Arc::ptr_eq(&old.regions, &self.ground.regions) {
             for slot in 0..self.store.bodies.len() as u32 {
                 self.settle_regions(slot);
@@ -61,11 +63,12 @@ impl Shard {
             return;
         }
         let from = if matches!(contact, Contact::Passes | Contact::Walks) { from } else { to };
-        self.ground.zones_near(from, to, &mut self.near_zones);
-        if self.near_zones.is_empty() {
+        self.ground.shared.zones_near(from, to, &mut self.ground.scratch);
+        if self.ground.scratch.is_empty() {
             return self.leave_regions(slot, |_| true);
         }
-        let (ground, near) = (Shared::clone(&self.ground), std::mem::take(&mut self.near_zones));
+        let (ground, near) =
+            (Shared::clone(&self.ground.shared), std::mem::take(&mut self.ground.scratch));
         let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
         let takes_portals = contact == Contact::Walks && self.store.body(slot).is(flag::PLAYER);
         let mut portal = None;
@@ -98,7 +101,7 @@ impl Shard {
                 break;
             }
         }
-        self.near_zones = near;
+        self.ground.scratch = near;
         if let Some((instance, to)) = portal {
             self.take_portal(slot, instance, to);
         }
@@ -159,13 +162,13 @@ impl Shard {
 
     /// Runs when the cell lists are up to date.
     pub(super) fn burn_those_standing(&mut self) {
-        if self.previous_tick >= self.hazards_until {
+        if self.previous_tick >= self.ground.hazards_until {
             return;
         }
         // Clients must hear of a hazard's end even if nothing else happens.
         self.output.is_due = true;
         let (ground, mut slots) =
-            (Shared::clone(&self.ground), std::mem::take(&mut self.near_zones));
+            (Shared::clone(&self.ground.shared), std::mem::take(&mut self.ground.scratch));
         for hazard in ground.live_hazards(self.now.tick) {
             let (area, state) = (hazard.area, &self.store.state);
             let blocks = self.instance.grid.blocks_around((Pos::new(area.x, area.y), area.last()));
@@ -178,7 +181,7 @@ impl Shard {
             }));
             slots.iter().for_each(|&slot| self.burn(slot, hazard));
         }
-        self.near_zones = slots;
+        self.ground.scratch = slots;
     }
 
     /// A portal to a map that is not open, or to a tile that it lacks, is plain ground.
@@ -195,7 +198,7 @@ impl Shard {
             to: instance.id,
         };
         let before = self.report.events.len();
-        if self.change_map(slot, instance, to).is_ok() {
+        if self.move_to_map(slot, instance, to).is_ok() {
             self.report.events.insert(before, event);
         }
     }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::comparison::Comparisons;
 use super::listed::Lister;
 use super::mail::Mailbag;
-use super::survey::Survey;
 use super::viewer::{Rest, Told};
 use super::window::{Band, Group, Look};
 use crate::base::geom::Pos;
 use crate::engine::cells::{Block, Member, Parts, Scene, Seen, Window, in_rows};
 use crate::engine::metrics::RowLoad;
 use crate::engine::movement::{Ground, Speeds};
+use crate::engine::sight::Survey;
 use crate::sync::{Place, Spares};
 use crate::wire::{Batch, Draft, Span};
 
@@ -116,7 +116,7 @@ impl Composer {
             self.advanced.push(publishes == 1);
         }
         self.beacons.clear();
-        now.for_each_beacon(grid, |seen, reach| self.beacons.push((seen.place, reach)));
+        stage.now.for_each_far_visible(|seen, reach| self.beacons.push((seen.place, reach)));
         self.hazards.clear();
         for (index, hazard) in stage.ground.hazards.iter().enumerate() {
             if stage.tick < hazard.ends {

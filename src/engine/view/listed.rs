@@ -7,6 +7,7 @@ use super::crowd::{Crowd, Gaze, Rank, mark};
 use super::viewer::{Limits, Rest, Told};
 use crate::base::limits;
 use crate::engine::cells::{Parts, Seen, Window};
+use crate::engine::sight::Lens;
 use crate::sync::Place;
 use crate::wire::Draft;
 
@@ -69,7 +70,7 @@ impl Lister {
         me: Seen<'_>,
         beacons: &[(Place, Window)],
     ) -> (Gaze, usize) {
-        let (crowd, (eye, window)) = (&mut self.crowd, stage.now.eye(me));
+        let (crowd, (eye, Lens { window, .. })) = (&mut self.crowd, stage.now.eye(me));
         crowd.gather(stage, window);
         let own = crowd.include(me, mark::OWN);
         self.chooser.chosen.clear();

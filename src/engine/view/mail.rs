@@ -1,6 +1,6 @@
 //! The game's messages of one tick, and which of them each player gets.
 
-use std::sync::Arc;
+use crate::sync::Bytes;
 
 use super::Stage;
 use super::viewer::Told;
@@ -22,7 +22,7 @@ pub(super) struct Listener<'a> {
     /// A window and layers, if it holds all that is in them.
     pub(super) window: Option<(Window, u32)>,
     pub(super) told: &'a [Told],
-    pub(super) inbox: &'a [(u64, Arc<[u8]>)],
+    pub(super) inbox: &'a [(u64, Bytes)],
 }
 
 #[derive(Default)]

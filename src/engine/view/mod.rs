@@ -14,7 +14,6 @@ mod holding;
 mod listed;
 mod mail;
 mod own;
-mod survey;
 mod tell;
 mod viewer;
 mod window;
@@ -22,7 +21,5 @@ mod window;
 pub(crate) use compose::{BlockFrame, Composer, Me, PinMoves, Stage};
 #[cfg(feature = "admin")]
 pub(crate) use holding::{Holding, Link};
-pub use survey::Found;
-pub(crate) use survey::Survey;
 pub(crate) use viewer::Viewer;
 pub(crate) use window::Group;

@@ -58,7 +58,7 @@ impl Composer {
         if hazards.is_empty() && viewer.rest.as_ref().is_none_or(|rest| rest.hazards.is_empty()) {
             return;
         }
-        let window = stage.now.eye(me).1;
+        let window = stage.now.eye(me).1.window;
         let seen = hazards.iter().filter(|(blocks, _)| blocks.overlaps(window));
         let seen = seen.map(|&(_, index)| &*ground.hazards[index]);
         let held = &mut viewer.rest().hazards;

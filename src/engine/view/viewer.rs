@@ -1,6 +1,6 @@
 //! What a player's client has been told, and what it is still owed. This migrates with the player.
 
-use std::sync::Arc;
+use crate::sync::Bytes;
 
 use crate::base::entity::{Mode, Reason};
 use crate::base::geom::Pos;
@@ -128,7 +128,7 @@ pub(super) struct Rest {
     pub(super) reach: u32,
     pub(super) inner: u32,
     /// Messages for this player alone, with their order.
-    pub(super) inbox: Vec<(u64, Arc<[u8]>)>,
+    pub(super) inbox: Vec<(u64, Bytes)>,
     /// The ids of the hazards that it holds, sorted.
     pub(super) hazards: Vec<u64>,
     pub(super) last_door: u64,
@@ -201,7 +201,7 @@ impl Viewer {
         }
     }
 
-    pub(crate) fn post(&mut self, order: u64, bytes: Arc<[u8]>) {
+    pub(crate) fn post(&mut self, order: u64, bytes: Bytes) {
         self.rest().inbox.push((order, bytes));
     }
 

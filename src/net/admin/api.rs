@@ -151,7 +151,7 @@ pub(super) fn entity(world: &mut World, id: u64) -> Result<Response, Response> {
             kinds[other.motion.kind() as usize] += 1;
         }
     });
-    let (window, (across, down)) = (survey.eye(seen).1, survey.grid.block_size());
+    let (window, (across, down)) = (survey.eye(seen).1.window, survey.grid.block_size());
     let (across, down) = (i64::from(across), i64::from(down));
     let (profile, traits) = (seen.profile(), seen.profile().traits());
     let state = &profile.state()[..profile.state().len().min(STATE_SHOWN)];

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::api::Subject;
 use super::http::Response;
 use crate::engine::cells::{Eye, Scene, Seen};
-use crate::engine::view::{Holding, Link, Survey};
+use crate::engine::sight::{Survey, Verdict};
+use crate::engine::view::{Holding, Link};
 use crate::world::World;
 
 /// A name for programs, and a sentence about "A" and "B" for people.
@@ -61,7 +62,7 @@ struct Range {
 
 impl Range {
     fn new(survey: &Survey<'_, Scene>, a: Seen<'_>, b: Seen<'_>) -> Range {
-        let (window, block) = (survey.eye(a).1, survey.grid.block_of(b.motion));
+        let (window, block) = (survey.eye(a).1.window, survey.grid.block_of(b.motion));
         let centre = window.centre();
         let mut remarks = match a.profile().traits().eye {
             Eye::Own => String::new(),
@@ -79,10 +80,6 @@ impl Range {
         }
     }
 
-    fn is_in_window(&self) -> bool {
-        self.apart.0 <= self.radius.0 && self.apart.1 <= self.radius.1
-    }
-
     fn words(&self, verdict: &str) -> String {
         let Range { apart: (across, down), radius: (x, y), remarks } = self;
         format!(
@@ -92,22 +89,19 @@ impl Range {
     }
 }
 
-fn reaches(b: Seen<'_>, range: &Range) -> Option<i32> {
-    b.profile().traits().far_visible.filter(|&reach| range.apart.0.max(range.apart.1) <= reach)
-}
-
 /// Every rule that hides B, since mending one alone would not show it.
 fn hindrances(survey: &Survey<'_, Scene>, a: Seen<'_>, b: Seen<'_>) -> Vec<Cause> {
     let (mut causes, range) = (Vec::new(), Range::new(survey, a, b));
     let (sees, is_in) = (a.profile().traits().sees, b.profile().traits().is_in);
-    if b.profile().is_spectator() {
+    let verdict = survey.verdict(a, b);
+    if verdict.is_spectator {
         causes.push(("spectator", "B is a spectator, and no one sees those.".into()));
     }
-    if sees & is_in == 0 {
+    if !verdict.shares_layer {
         let text = format!("They share no layer: A sees {sees:#b}, and B is in {is_in:#b}.");
         causes.push(("layers", text));
     }
-    if !range.is_in_window() && reaches(b, &range).is_none() {
+    if !verdict.is_in_window && !verdict.is_in_far_reach {
         let far = b.profile().traits().far_visible;
         let far = far.map(|reach| format!(" B is far-visible, but only from {reach} blocks."));
         causes.push(("out_of_range", range.words("outside") + &far.unwrap_or_default()));
@@ -118,11 +112,11 @@ fn hindrances(survey: &Survey<'_, Scene>, a: Seen<'_>, b: Seen<'_>) -> Vec<Cause
 /// The rule that shows B.
 fn ground(survey: &Survey<'_, Scene>, a: Seen<'_>, b: Seen<'_>) -> Cause {
     let range = Range::new(survey, a, b);
-    match reaches(b, &range) {
-        _ if a.profile().traits().pins.contains(&b.profile().entity()) => {
+    match (survey.verdict(a, b), b.profile().traits().far_visible) {
+        (Verdict { is_pinned: true, .. }, _) => {
             ("pinned", "A has pinned B, which holds whatever the range, layers and cap.".into())
         }
-        Some(reach) if !range.is_in_window() => {
+        (Verdict { is_in_window: false, .. }, Some(reach)) => {
             ("far_visible", format!("B is outside A's window, but visible from {reach} blocks."))
         }
         _ => ("in_window", range.words("inside")),

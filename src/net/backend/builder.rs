@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Backend;
 use super::link::GameTerms;
 use super::queue::EventQueue;
-use super::requests::Desk;
+use super::requests::Handler;
 use super::service::Service;
 use crate::base::error::{Error, Result};
 use crate::map::Map;
@@ -97,9 +97,9 @@ impl BackendBuilder {
             bell: reactor.bell(),
             threads: Threads::default(),
         };
-        let desk = Desk::new(self.maps);
+        let handler = Handler::new(self.maps);
         backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
-            Service::new(world, desk, queue, terms, listener, reactor)?.run()
+            Service::new(world, handler, queue, terms, listener, reactor)?.run()
         })?;
         Ok(backend)
     }

@@ -1,16 +1,13 @@
-//! Requests about maps and what lies on them.
+//! Requests that open, close and read maps.
 
 use std::collections::HashMap;
 
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
-use super::requests::{body, map_in};
-use super::values::{self, millis, pair, rect, required, tile};
+use super::values::{self, body, pair, rect, required, tile};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result, within_limit};
-use crate::base::event::HazardId;
 use crate::engine::cells::Sight;
 use crate::engine::movement::Ground;
-use crate::engine::movement::Hazard;
 use crate::map::{Map, Portal};
 use crate::wire::generated::backend::{OpenMap, Request};
 use crate::world::{MapOptions, World};
@@ -83,33 +80,6 @@ fn options(given: OpenMap<'_>) -> Result<MapOptions> {
         options = options.queue(commands as usize);
     }
     Ok(options)
-}
-
-pub(super) fn edit(world: &mut World, request: Request<'_>) -> Result<()> {
-    let map = map_in(world, request)?;
-    if let Some(given) = request.body_as_set_tile() {
-        world.set_tile(map, tile(given.tile()), given.blocked())
-    } else if let Some(given) = request.body_as_add_region() {
-        world.add_region(map, values::region(given.area())?)
-    } else if let Some(given) = request.body_as_remove_region() {
-        world.remove_region(map, given.name())
-    } else if let Some(given) = request.body_as_remove_hazard() {
-        world.remove_hazard(map, HazardId(given.hazard()))
-    } else {
-        let heights: Vec<i32> = body(request.body_as_set_seams())?.heights().iter().collect();
-        world.set_seams(map, &heights)
-    }
-}
-
-pub(super) fn add_hazard(world: &mut World, request: Request<'_>) -> Result<Outcome> {
-    let given = body(request.body_as_add_hazard())?;
-    let (lasts, every) = (millis(given.lasts_ms()), millis(given.every_ms()));
-    let mut hazard = Hazard::new(given.name(), rect(given.rect()), lasts, every).look(given.look());
-    if let Some(owner) = given.owner() {
-        hazard = hazard.owner(owner);
-    }
-    let hazard = world.add_hazard(map_in(world, request)?, hazard)?.get();
-    Ok(Outcome { hazard, ..Outcome::default() })
 }
 
 pub(super) fn list(world: &World) -> Outcome {

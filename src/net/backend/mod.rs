@@ -8,6 +8,7 @@
 mod builder;
 mod link;
 mod maps;
+mod ops;
 mod outcome;
 mod questions;
 mod queue;
@@ -96,9 +97,10 @@ impl fmt::Debug for Backend {
 /// report of its answers. A request that would have to wait is refused.
 pub fn answer_batch(world: &mut World, batch: &[u8]) -> Result<Vec<u8>> {
     let batch = link::verified(batch).map_err(|bad| Error::Invalid(bad.to_string()))?;
-    let (mut desk, mut report) = (requests::Desk::new(Vec::new()), reports::NextReport::new());
+    let (mut handler, mut report) =
+        (requests::Handler::new(Vec::new()), reports::NextReport::new());
     for request in batch.requests().unwrap_or_default() {
-        let outcome = desk.carry_out(world, request, &mut Default::default());
+        let outcome = handler.carry_out(world, request, &mut Default::default());
         report.answer(request.id(), request.entity(), &outcome);
     }
     Ok(report.finish(reports::Ending::default()).to_vec())

@@ -2,7 +2,7 @@
 
 use crate::base::geom::Pos;
 use crate::engine::movement::Ground;
-use crate::engine::view::Found;
+use crate::engine::sight::Found;
 
 /// About the most that one answer may hold.
 pub(super) const ANSWER_BYTES: usize = 16 << 20;

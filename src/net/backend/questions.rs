@@ -3,11 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::outcome::{ANSWER_BYTES, EntityRow, Outcome};
-use super::requests::{body, entity_with, map_in};
-use super::values::{self, pos, required, tile, unknown};
+use super::values::{self, body, entity_with, map_in, pos, required, tile, unknown};
 use crate::base::entity::{Entity, Kinds};
 use crate::base::error::{Result, within_limit};
-use crate::engine::view::Found;
+use crate::engine::sight::Found;
 use crate::wire::generated::backend::{Question, Request};
 use crate::world::{Query, World};
 

@@ -10,7 +10,7 @@ use mio::{Events, Token};
 use super::link::{self, GameLink, GameTerms};
 use super::queue::EventQueue;
 use super::reports::{Ending, NextReport};
-use super::requests::{Desk, Progress};
+use super::requests::{Handler, Progress};
 use crate::base::error::Error;
 use crate::base::event::Event;
 use crate::net::lobby::gives_way;
@@ -58,7 +58,7 @@ impl Game {
 
 pub(super) struct Service {
     world: World,
-    desk: Desk,
+    handler: Handler,
     queue: Arc<EventQueue>,
     terms: GameTerms,
     listener: Listener,
@@ -80,7 +80,7 @@ pub(super) struct Service {
 impl Service {
     pub(super) fn new(
         world: World,
-        desk: Desk,
+        handler: Handler,
         queue: Arc<EventQueue>,
         terms: GameTerms,
         mut listener: Listener,
@@ -89,7 +89,7 @@ impl Service {
         listener.register(reactor.registry(), LISTENER)?;
         Ok(Service {
             world,
-            desk,
+            handler,
             queue,
             terms,
             listener,
@@ -174,7 +174,7 @@ impl Service {
         while !self.reactor.is_stopping() {
             let backlog = self.game.as_ref().map_or(0, |game| game.link.connection.backlog());
             if backlog <= self.terms.backlog_bytes / 4 {
-                let outcome = self.desk.carry_out(&mut self.world, request, &mut progress);
+                let outcome = self.handler.carry_out(&mut self.world, request, &mut progress);
                 if !matches!(outcome, Err(Error::Busy)) {
                     self.with_game(from, |game, terms| {
                         game.report.answer(request.id(), request.entity(), &outcome);
@@ -268,7 +268,7 @@ impl Service {
 
     fn report_tick(&mut self) {
         let mut posted = self.queue.take();
-        self.desk.note_connections(&self.world, &posted.events);
+        self.handler.note_connections(&self.world, &posted.events);
         let Some(game) = &mut self.game else {
             self.missed = (self.missed + posted.events.len() as u64).saturating_add(posted.lost);
             return;

@@ -2,16 +2,35 @@
 
 use std::time::Duration;
 
-use crate::base::entity::Mode;
+use crate::base::entity::{Entity, MapId, Mode};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::shape::Shape;
 use crate::map::Area;
 use crate::map::Region;
-use crate::wire::generated::{backend as schema, frame};
+use crate::wire::generated::backend::{self as schema, Request};
+use crate::wire::generated::frame;
+use crate::world::World;
 
 pub(super) fn required<T>(field: &str, value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Error::Invalid(format!("the request needs `{field}`")))
+}
+
+pub(super) fn entity_with(world: &World, id: u64) -> Result<Entity> {
+    world.entity(id).ok_or(Error::UnknownEntity { id })
+}
+
+/// The map that a request names, or else its entity's.
+pub(super) fn map_in(world: &World, request: Request<'_>) -> Result<MapId> {
+    let map = match request.map() {
+        Some(name) => world.map(name),
+        None => world.map_of(entity_with(world, request.entity())?),
+    };
+    map.ok_or(Error::UnknownMap)
+}
+
+pub(super) fn body<T>(body: Option<T>) -> Result<T> {
+    required("body", body)
 }
 
 pub(super) fn unknown(what: &str, code: u8) -> Error {

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::refusal::Refusal;
 use crate::base::entity::{Entity, Kind, MapId};
-use crate::engine::shard::Spawn;
+use crate::engine::op::Spawn;
 use crate::net::session::TokenKey;
 use crate::wire::control::CloseCode;
 use crate::world::World;

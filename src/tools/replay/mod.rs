@@ -1,46 +1,23 @@
 //! Runs a script of ops on the stepped driver, and prints what its players' frames say.
 //! `docs/replay.md` describes the script and the output.
 
-mod op;
+mod error;
+mod line;
+mod ops;
 mod output;
 mod playback;
 mod stage;
 mod value;
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{BufRead, Read, Write};
 use std::path::PathBuf;
 
-use self::op::Line;
+pub use self::error::ReplayError;
+use self::line::Line;
 use self::stage::Stage;
 
 /// The bytes in one line of a script: room for a million `blocked` tiles.
 const LINE_BYTES: u64 = 16 << 20;
-
-/// Why a script did not run to its end.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReplayError {
-    /// A line is no valid op.
-    #[error("line {line}: {cause}")]
-    Invalid {
-        /// Its number, from 1.
-        line: u64,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// A frame broke a rule, which is a bug in the engine.
-    #[error("{0}")]
-    Violation(String),
-    /// The world could not start, or stopped.
-    #[error(transparent)]
-    World(crate::Error),
-    /// The script could not be read.
-    #[error("cannot read the script: {0}")]
-    Read(io::Error),
-    /// The output could not be written.
-    #[error("cannot write the output: {0}")]
-    Write(io::Error),
-}
 
 /// How to run scripts.
 #[derive(Clone, Debug)]
@@ -63,7 +40,7 @@ impl Replay {
 
     /// Runs `script`, and writes JSON Lines to `output`, which is flushed after every op that prints.
     pub fn run(&self, mut script: impl BufRead, mut output: impl Write) -> Result<(), ReplayError> {
-        let mut stage = Stage::new(self, &mut output)?;
+        let mut stage = Stage::new(self.shards, self.folder.as_deref(), &mut output)?;
         let mut bytes = Vec::new();
         for number in 1.. {
             bytes.clear();

@@ -4,7 +4,7 @@ use crate::engine::cells::Gait;
 use crate::world::record::VERSION;
 use crate::{Dir, Entity, Face, Map, MapId, MapOptions, Mode, Pos, Result, Sight, World};
 
-use super::op::{Header, MoveOp};
+use super::line::{Header, MoveKeys};
 
 const LIMBO_SIDE: u32 = 4096;
 
@@ -22,7 +22,7 @@ impl Header {
     }
 }
 
-impl MoveOp {
+impl MoveKeys {
     pub(super) fn gait(&self) -> Gait {
         Gait {
             mode: self.mode.map_or(Mode::Walk, |mode| mode.0),

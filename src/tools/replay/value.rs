@@ -5,6 +5,34 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight};
 
+/// The type of a setting's field.
+pub(super) trait Scripted {
+    type Written;
+
+    fn read(written: Self::Written) -> Self;
+}
+
+macro_rules! scripted {
+    ($($type:ty: $written:ty),*) => {$(
+        impl Scripted for $type {
+            type Written = $written;
+
+            fn read(written: $written) -> $type {
+                written.into()
+            }
+        }
+    )*};
+}
+scripted!(bool: bool, u8: u8, u16: u16, u32: u32, (u32, u32): Pair, crate::sync::Bytes: Bytes);
+
+impl<T: Scripted> Scripted for Option<T> {
+    type Written = Option<T::Written>;
+
+    fn read(written: Self::Written) -> Option<T> {
+        written.map(T::read)
+    }
+}
+
 /// A value that a script gives by name, in any letter case.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Named<T>(pub T);
@@ -69,6 +97,12 @@ impl From<Pair> for (u32, u32) {
 pub(super) enum Bytes {
     Text(String),
     Raw(Vec<u8>),
+}
+
+impl From<Bytes> for crate::sync::Bytes {
+    fn from(bytes: Bytes) -> crate::sync::Bytes {
+        bytes.as_slice().into()
+    }
 }
 
 impl Bytes {

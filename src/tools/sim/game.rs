@@ -9,9 +9,10 @@ use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
 use crate::engine::cells::Sight;
-use crate::engine::shard::Spawn;
+use crate::engine::op::Audience;
+use crate::engine::op::Spawn;
 use crate::map::Map;
-use crate::world::{Audience, MapOptions, World};
+use crate::world::{MapOptions, World};
 
 /// An id gets no more commands while this many of its facts are open.
 const MOST_OPEN: usize = 64;

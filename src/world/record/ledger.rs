@@ -6,12 +6,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::lines::Lines;
 use crate::base::entity::{Entity, MapId};
 use crate::base::geom::Pos;
 use crate::engine::cells::Eye;
-use crate::engine::shard::{Instance, Outcome, Page};
+use crate::engine::movement::Hazard;
+use crate::engine::op::{EntityOp, MapOp, Op};
+use crate::engine::shard::{Instance, Page};
 
 /// How long a pin, or a spectator, waits for the spawn of the entity that it names.
 const PATIENCE_TICKS: u64 = 200;
@@ -33,6 +36,7 @@ struct Wish {
 
 #[derive(Default)]
 pub(super) struct Ledger {
+    tick_length: Duration,
     residents: HashMap<u64, Resident>,
     /// The maps that the script has open.
     open: HashMap<Arc<str>, MapId>,
@@ -43,7 +47,16 @@ pub(super) struct Ledger {
     gone: HashSet<Entity>,
 }
 
+/// Writes an op that names no map.
+fn write_plain(lines: &mut Lines, entity: Entity, op: EntityOp) {
+    lines.write(&Op::Entity(entity, op), "");
+}
+
 impl Ledger {
+    pub(super) fn new(tick_length: Duration) -> Ledger {
+        Ledger { tick_length, ..Ledger::default() }
+    }
+
     pub(super) fn write_tick(&mut self, tick: u64, pages: &[Page], lines: &mut Lines) {
         self.despawn(pages, lines);
         // Oldest map first: a newer one may take its name.
@@ -55,9 +68,7 @@ impl Ledger {
         }
         self.grant_wishes(tick, lines);
         for page in pages {
-            for (entity, outcome) in &page.notes {
-                self.write(tick, &page.instance, (*entity, outcome), lines);
-            }
+            page.ops.iter().for_each(|op| self.write(tick, page, op, lines));
         }
         for instance in pages.iter().filter(|page| page.is_last).map(|page| &*page.instance) {
             self.retire_shard(instance, lines);
@@ -75,12 +86,12 @@ impl Ledger {
     /// What else happened to them in this tick is left out: no client was told of it.
     fn despawn(&mut self, pages: &[Page], lines: &mut Lines) {
         self.gone.clear();
-        for (entity, outcome) in pages.iter().flat_map(|page| &page.notes) {
-            if let Outcome::Despawn = outcome {
-                self.gone.insert(*entity);
-                if self.knows(*entity) {
+        for op in pages.iter().flat_map(|page| &page.ops) {
+            if let Op::Entity(entity, EntityOp::Despawn) = *op {
+                self.gone.insert(entity);
+                if self.knows(entity) {
                     self.residents.remove(&entity.id);
-                    lines.about("despawn", entity.id).end();
+                    write_plain(lines, entity, EntityOp::Despawn);
                 }
             }
         }
@@ -98,9 +109,9 @@ impl Ledger {
             // A closed map's name is free before its last entity has gone.
             for resident in self.residents.values_mut().filter(|it| it.map == Some(namesake)) {
                 resident.map = None;
-                lines.about("leave", resident.entity.id).end();
+                write_plain(lines, resident.entity, EntityOp::Leave);
             }
-            lines.on("close_map", instance).end();
+            lines.write(&Op::Map(instance.id, MapOp::Close), &instance.name);
         }
         self.open.insert(Arc::clone(&instance.name), instance.id);
         lines.map(instance);
@@ -113,23 +124,23 @@ impl Ledger {
             self.shards_left.remove(&instance.id);
             if self.is_open(instance) {
                 self.open.remove(&instance.name);
-                lines.on("close_map", instance).end();
+                lines.write(&Op::Map(instance.id, MapOp::Close), &instance.name);
             }
         }
     }
 
     fn spawn(&mut self, page: &Page, lines: &mut Lines) {
-        for &(entity, ref outcome) in &page.notes {
-            if let Outcome::Spawn(_) = outcome
-                && !self.gone.contains(&entity)
+        for op in &page.ops {
+            if let Op::Spawn(spawn) = op
+                && !self.gone.contains(&spawn.entity)
                 && self.is_open(&page.instance)
             {
                 // The id's last holder may be despawned only on its shard's next page.
-                let resident = Resident { entity, map: Some(page.instance.id) };
-                if self.residents.insert(entity.id, resident).is_some() {
-                    lines.about("despawn", entity.id).end();
+                let resident = Resident { entity: spawn.entity, map: Some(page.instance.id) };
+                if let Some(last) = self.residents.insert(spawn.id, resident) {
+                    write_plain(lines, last.entity, EntityOp::Despawn);
                 }
-                lines.outcome(page.tick, &page.instance, entity.id, outcome);
+                lines.write(op, &page.instance.name);
             }
         }
     }
@@ -138,8 +149,8 @@ impl Ledger {
         let mut wishes = std::mem::take(&mut self.wishes);
         wishes.retain(|&Wish { viewer, other, is_pin, since }| {
             match (self.knows(viewer), self.knows(other)) {
-                (true, true) if is_pin => lines.pin(viewer.id, other.id, true),
-                (true, true) => lines.eye(viewer.id, Eye::Through(other)),
+                (true, true) if is_pin => write_plain(lines, viewer, EntityOp::Pin(other, true)),
+                (true, true) => write_plain(lines, viewer, EntityOp::Spectate(Eye::Through(other))),
                 (is_wanted, _) => return is_wanted && tick < since + PATIENCE_TICKS,
             }
             false
@@ -147,51 +158,70 @@ impl Ledger {
         self.wishes = wishes;
     }
 
-    fn write(
+    fn write(&mut self, tick: u64, page: &Page, op: &Op, lines: &mut Lines) {
+        let instance = &*page.instance;
+        let is_due = match *op {
+            Op::Entity(entity, ref op) if self.knows(entity) => {
+                return self.write_about(tick, instance, (entity, op), lines);
+            }
+            Op::Map(map, MapOp::AddHazard(id, ref hazard)) if self.is_open(instance) => {
+                // A page that came late must not make the hazard end later.
+                let late = self.tick_length * tick.saturating_sub(page.tick) as u32;
+                let hazard = Hazard { lasts: hazard.lasts.saturating_sub(late), ..*hazard.clone() };
+                let op = Op::Map(map, MapOp::AddHazard(id, Box::new(hazard)));
+                return lines.write(&op, &instance.name);
+            }
+            Op::Map(..) => self.is_open(instance),
+            Op::Spawn(_) | Op::Entity(..) | Op::Send(..) => false,
+        };
+        if is_due {
+            lines.write(op, &instance.name);
+        }
+    }
+
+    fn write_about(
         &mut self,
         tick: u64,
         instance: &Instance,
-        note: (Entity, &Outcome),
+        (entity, op): (Entity, &EntityOp),
         lines: &mut Lines,
     ) {
-        let (entity, outcome) = note;
-        let is_due = match *outcome {
-            Outcome::Spawn(_) | Outcome::Despawn => false,
-            Outcome::Door(..) | Outcome::Hazard(_) | Outcome::HazardGone(_) => {
-                self.is_open(instance)
+        let mut op = op.clone();
+        let is_due = match op {
+            EntityOp::Despawn => false,
+            // The script has closed its map already, but it keeps the direction.
+            EntityOp::Move(ref mut to, _)
+                if self.residents[&entity.id].map != Some(instance.id) =>
+            {
+                *to = Pos::default();
+                true
             }
-            _ if !self.knows(entity) => false,
-            Outcome::Move(mut motion) if self.residents[&entity.id].map != Some(instance.id) => {
-                // The script has closed its map already, but it keeps the direction.
-                motion.pos = Pos::default();
-                return lines.outcome(tick, instance, entity.id, &Outcome::Move(motion));
+            EntityOp::Leave => self.relocate(entity, None),
+            EntityOp::ChangeMap(map, _) => {
+                self.is_open(instance) && self.relocate(entity, Some(map))
             }
-            Outcome::Leave => self.relocate(entity, None),
-            Outcome::Arrive(_) => {
-                self.is_open(instance) && self.relocate(entity, Some(instance.id))
-            }
-            Outcome::Pin(other, on) => {
+            EntityOp::Pin(other, on) => {
                 self.wishes.retain(|it| (it.viewer, it.other, it.is_pin) != (entity, other, true));
                 if on && !self.knows(other) {
                     self.wishes.push(Wish { viewer: entity, other, is_pin: true, since: tick });
                 }
                 self.knows(other)
             }
-            Outcome::Eye(eye) => {
+            EntityOp::Spectate(ref mut eye) => {
                 self.wishes.retain(|it| it.viewer != entity || it.is_pin);
-                if let Eye::Through(other) = eye
+                if let Eye::Through(other) = *eye
                     && !self.knows(other)
                 {
                     self.wishes.push(Wish { viewer: entity, other, is_pin: false, since: tick });
                     // Without the other, a spectator sees from where it stands.
-                    return lines.eye(entity.id, Eye::Through(entity));
+                    *eye = Eye::Through(entity);
                 }
                 true
             }
             _ => true,
         };
         if is_due {
-            lines.outcome(tick, instance, entity.id, outcome);
+            lines.write(&Op::Entity(entity, op), &instance.name);
         }
     }
 

@@ -2,19 +2,19 @@
 
 mod ledger;
 mod lines;
+mod text;
 mod writer;
 
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use self::writer::Writer;
+#[cfg(feature = "cli")]
+pub(crate) use self::lines::VERSION;
+use self::writer::{Writer, copy_of};
 use crate::base::error::{Error, Result};
 use crate::engine::shard::JournalQueue;
 use crate::world::World;
-
-/// Raised whenever a recording may hold something that an older release cannot replay.
-pub(crate) const VERSION: u64 = 1;
 
 /// A world's outcomes on their way to a script, from which `nearcast replay` gives every player's
 /// frames again.
@@ -88,10 +88,6 @@ impl Recording {
 
 /// How long the end of a recording waits for its file: a pipe that no one reads must not hold up a shutdown.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
-
-fn copy_of(error: &io::Error) -> io::Error {
-    io::Error::new(error.kind(), error.to_string())
-}
 
 impl Drop for Recording {
     fn drop(&mut self) {

@@ -19,6 +19,10 @@ const POLL: Duration = Duration::from_millis(20);
 const IDLE_TICKS: u64 = 20;
 const WRITE_BYTES: usize = 1 << 20;
 
+pub(super) fn copy_of(error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), error.to_string())
+}
+
 pub(super) struct Writer {
     journals: Arc<JournalQueue>,
     output: Box<dyn Write + Send>,
@@ -43,7 +47,7 @@ impl Writer {
             output,
             is_stepped: world.is_stepped(),
             lines: Lines::new(world.tick_length().as_millis() as u64),
-            ledger: Ledger::default(),
+            ledger: Ledger::new(world.tick_length()),
             written: 0,
             tick: 1,
             pages: Vec::new(),
@@ -53,7 +57,7 @@ impl Writer {
     pub(super) fn run(mut self) -> io::Result<()> {
         let outcome = self.write_until_closed();
         if let Err(error) = &outcome {
-            self.journals.close(Some(super::copy_of(error)));
+            self.journals.close(Some(copy_of(error)));
             tracing::error!("the recording has stopped: {error}");
         }
         self.journals.take().for_each(drop);
@@ -71,7 +75,7 @@ impl Writer {
                 self.pages.push(page);
             }
             if let Some(error) = journals.error() {
-                return self.flush().and(Err(super::copy_of(error)));
+                return self.flush().and(Err(copy_of(error)));
             }
             // Other shards may still be in the newest tick, unless the caller itself runs them.
             self.move_on_to(newest + u64::from(is_last_round && self.is_stepped))?;
@@ -91,7 +95,7 @@ impl Writer {
         if tick > self.tick && !self.pages.is_empty() {
             self.write_idle_ticks();
             self.ledger.write_tick(self.tick, &self.pages, &mut self.lines);
-            let is_late = |it: &&Page| it.is_late || it.tick < self.tick && !it.notes.is_empty();
+            let is_late = |it: &&Page| it.is_late || it.tick < self.tick && !it.ops.is_empty();
             let first_late = self.pages.iter().filter(is_late).map(|page| page.tick).min();
             self.lines.tick(1, first_late.map(|first| self.tick - first + 1));
             self.written = self.tick;

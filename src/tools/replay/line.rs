@@ -1,11 +1,12 @@
-//! The ops of a script. A new one is a variant here, an arm in `stage` and a row in `docs/replay.md`.
+//! The lines of a script, as they are written. `docs/replay.md` has a row for each op.
 
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::value::{Area, Bytes, Direction, Habits, Named, Pair, Window};
+use super::value::{Area, Bytes, Direction, Habits, Named, Pair, Scripted, Window};
+use crate::engine::op::{Setting, with_settings};
 use crate::{Face, Kind, Mode, Reason};
 
 /// One line of a script.
@@ -13,53 +14,85 @@ use crate::{Face, Kind, Mode, Reason};
 pub(super) struct Line {
     /// Any op may name a map.
     pub map: Option<String>,
-    pub op: Op,
+    pub keys: Keys,
 }
 
+macro_rules! declare {
+    ($($name:ident, $_read:ident, $op:literal {
+        $($field:ident $key:literal: $type:ty $(= $default:expr)?),*
+    })*) => {
+        /// A line's keys, as written.
+        #[derive(Debug, Deserialize)]
+        #[serde(rename_all = "snake_case", deny_unknown_fields)]
+        pub(super) enum Keys {
+            Map(MapKeys),
+            CloseMap {},
+            Spawn(SpawnKeys),
+            Despawn { id: u64 },
+            Kill { id: u64 },
+            Step(StepKeys),
+            Place { id: u64, x: i32, y: i32 },
+            Teleport { id: u64, x: i32, y: i32 },
+            Tick { n: Option<u32>, late: Option<u64> },
+            Seams { y: Vec<i32> },
+            Grant { id: u64, mode: Named<Mode>, range: u32 },
+            KnockBack { id: u64, dir: Direction, distance: u32 },
+            WalkTo { id: u64, x: i32, y: i32 },
+            Recall { id: u64 },
+            SetTile { tile: (i32, i32), blocked: bool },
+            Region(RegionKeys),
+            RemoveRegion { name: String },
+            Hazard(HazardKeys),
+            RemoveHazard { name: Option<String>, id: Option<u64> },
+            Query { name: String, x: i32, y: i32, r: u32 },
+            Send(SendKeys),
+            Pin { viewer: u64, id: u64, on: Option<bool> },
+            Spectate { id: u64, at: Option<(i32, i32)>, through: Option<u64> },
+            Refresh { id: u64 },
+            $(
+                #[serde(rename = $op)]
+                $name { id: u64, $(#[serde(rename = $key)] $field: written!($type $(, $default)?)),* },
+            )*
+            // The rest are what recordings need, and are in `docs/recordings.md`.
+            Recording(Header),
+            Move(MoveKeys),
+            Correct { id: u64, reason: Named<Reason> },
+            Leave { id: u64 },
+            Door { tile: (i32, i32), blocked: bool },
+        }
+
+        impl Keys {
+            /// The entity's id and its setting, if the line is one.
+            pub(super) fn into_setting(self) -> Option<(u64, Setting)> {
+                match self {
+                    $(Keys::$name { id, $($field),* } => {
+                        $(let $field = <$type>::read($field$(.unwrap_or($default))?);)*
+                        Some((id, Setting::$name { $($field),* }))
+                    })*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+/// A key that has a default may be left out.
+macro_rules! written {
+    ($type:ty) => { <$type as Scripted>::Written };
+    ($type:ty, $_default:expr) => { Option<<$type as Scripted>::Written> };
+}
+with_settings!(declare);
+
 #[derive(Debug, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub(super) enum Op {
-    Map(MapOp),
-    CloseMap {},
-    Spawn(SpawnOp),
-    Despawn { id: u64 },
-    Kill { id: u64 },
-    Step(StepOp),
-    Place { id: u64, x: i32, y: i32 },
-    Teleport { id: u64, x: i32, y: i32 },
-    Tick { n: Option<u32>, late: Option<u64> },
-    Seams { y: Vec<i32> },
-    Grant { id: u64, mode: Named<Mode>, range: u32 },
-    Speeds { id: u64, walk: u16, run: u16 },
-    Root { id: u64, on: Option<bool> },
-    KnockBack { id: u64, dir: Direction, distance: u32 },
-    WalkTo { id: u64, x: i32, y: i32 },
-    Recall { id: u64 },
-    SetTile { tile: (i32, i32), blocked: bool },
-    Region(RegionOp),
-    RemoveRegion { name: String },
-    Hazard(HazardOp),
-    RemoveHazard { name: Option<String>, id: Option<u64> },
-    Query { name: String, x: i32, y: i32, r: u32 },
-    State { id: u64, bytes: Bytes },
-    Send { bytes: Bytes, id: Option<u64>, viewers: Option<u64>, rect: Option<Area> },
-    Layers { id: u64, r#in: Option<u32>, sees: Option<u32> },
-    Pin { viewer: u64, id: u64, on: Option<bool> },
-    Cap { id: u64, n: Option<u32> },
-    Priority { id: u64, n: u8 },
-    Detail { id: u64, on: Option<bool> },
-    Budget { id: u64, bytes: Option<u32> },
-    Radius { id: u64, blocks: Option<Pair> },
-    FarVisible { id: u64, blocks: Option<u32> },
-    Spectate { id: u64, at: Option<(i32, i32)>, through: Option<u64> },
-    Watch { id: u64, on: Option<bool> },
-    Refresh { id: u64 },
-    // The rest are what recordings need, and are in `docs/recordings.md`.
-    Recording(Header),
-    Move(MoveOp),
-    Correct { id: u64, reason: Named<Reason> },
-    Leave { id: u64 },
-    Door { tile: (i32, i32), blocked: bool },
+#[serde(deny_unknown_fields)]
+pub(super) struct SendKeys {
+    pub bytes: Bytes,
+    pub id: Option<u64>,
+    pub viewers: Option<u64>,
+    pub rect: Option<Area>,
+    pub circle: Option<(i32, i32, u32)>,
+    pub cone: Option<(i32, i32, i32, i32, u32, f32)>,
+    pub line: Option<(i32, i32, i32, i32, u32)>,
 }
 
 /// Unknown keys pass, so that a newer recording is refused for its version.
@@ -71,7 +104,7 @@ pub(super) struct Header {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct MoveOp {
+pub(super) struct MoveKeys {
     pub id: u64,
     pub x: i32,
     pub y: i32,
@@ -83,7 +116,7 @@ pub(super) struct MoveOp {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct MapOp {
+pub(super) struct MapKeys {
     pub width: Option<u32>,
     pub height: Option<u32>,
     pub file: Option<PathBuf>,
@@ -114,7 +147,7 @@ pub(super) struct PortalKeys {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SpawnOp {
+pub(super) struct SpawnKeys {
     pub id: u64,
     pub kind: Named<Kind>,
     pub x: i32,
@@ -131,7 +164,7 @@ pub(super) struct SpawnOp {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct StepOp {
+pub(super) struct StepKeys {
     pub id: u64,
     pub x: i32,
     pub y: i32,
@@ -139,13 +172,14 @@ pub(super) struct StepOp {
     pub face: Option<Named<Face>>,
     pub dir: Option<Direction>,
     pub speed: Option<u32>,
+    pub reset: Option<u32>,
     #[serde(default)]
     pub stale: bool,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RegionOp {
+pub(super) struct RegionKeys {
     pub name: String,
     pub rect: Option<Area>,
     pub polygon: Option<Vec<(i32, i32)>>,
@@ -155,7 +189,7 @@ pub(super) struct RegionOp {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct HazardOp {
+pub(super) struct HazardKeys {
     pub name: String,
     pub rect: Area,
     pub ms: u64,
@@ -183,13 +217,13 @@ impl Line {
         let name = take_name("op")?.ok_or("the key `op` is missing")?.to_ascii_lowercase();
         let map = take_name("map")?;
         let tagged = Value::Object(Map::from_iter([(name, Value::Object(keys))]));
-        let op = Op::deserialize(tagged).map_err(|error| {
+        let keys = Keys::deserialize(tagged).map_err(|error| {
             error
                 .to_string()
                 .replacen("unknown variant", "unknown op", 1)
                 .replacen(" field", " key", 1)
         })?;
-        Ok(Line { map, op })
+        Ok(Line { map, keys })
     }
 }
 

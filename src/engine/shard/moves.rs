@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::body::flag;
-use super::store::Migrant;
+use super::parts::{Migrant, flag};
 use super::zones::Contact;
-use super::{Instance, Outcome, Shard};
-use crate::base::entity::{Face, Mode, Reason, Step};
+use super::{Instance, Shard};
+use crate::base::entity::{Face, MapId, Mode, Reason, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::engine::cells::Gait;
+use crate::engine::op::EntityOp;
 use crate::engine::view::Viewer;
 use crate::sync::Place;
 
@@ -41,7 +41,7 @@ impl Shard {
             life.home = pos;
         }
         let slot = self.admit(migrant, true);
-        self.tell(slot, Viewer::restart);
+        self.edit_viewer(slot, Viewer::restart);
         self.set_foot(slot, pos);
     }
 
@@ -53,7 +53,7 @@ impl Shard {
         if flags & flag::MUTED != 0 {
             self.output.note_muted(self.store.body(slot).outlet);
         }
-        self.join_herd(slot);
+        self.join_schedule(slot);
         slot
     }
 
@@ -136,7 +136,6 @@ impl Shard {
         Ok(())
     }
 
-    #[cfg(feature = "cli")]
     pub(super) fn repeat_move(&mut self, slot: u32, to: Pos, gait: Gait) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
@@ -148,8 +147,8 @@ impl Shard {
 
     pub(super) fn correct(&mut self, slot: u32, reason: Reason) {
         self.overrule(slot);
-        self.tell(slot, |viewer| viewer.correction = Some(reason));
-        self.note(slot, |_| Outcome::Correct(reason));
+        self.edit_viewer(slot, |viewer| viewer.correction = Some(reason));
+        self.note(slot, |_| EntityOp::Correct(reason));
     }
 
     pub(super) fn knock_back(&mut self, slot: u32, dir: Dir, distance: u32) -> Result<()> {
@@ -177,10 +176,20 @@ impl Shard {
         body.halt();
         let mover = &mut body.extra().mover;
         mover.reset = mover.reset.wrapping_add(1);
-        self.tell(slot, |viewer| viewer.tell_reset = true);
+        self.edit_viewer(slot, |viewer| viewer.tell_reset = true);
     }
 
-    pub(super) fn change_map(&mut self, slot: u32, instance: Arc<Instance>, to: Pos) -> Result<()> {
+    pub(super) fn change_map(&mut self, slot: u32, map: MapId, to: Pos) -> Result<()> {
+        let instance = self.env.atlas.load().get(map).cloned().ok_or(Error::UnknownMap)?;
+        self.move_to_map(slot, instance, to)
+    }
+
+    pub(super) fn move_to_map(
+        &mut self,
+        slot: u32,
+        instance: Arc<Instance>,
+        to: Pos,
+    ) -> Result<()> {
         if instance.id == self.instance.id {
             return self.teleport(slot, to);
         }
@@ -192,7 +201,7 @@ impl Shard {
             return Err(Error::UnknownMap);
         }
         self.overrule(slot);
-        self.note(slot, |_| Outcome::Leave);
+        self.note(slot, |_| EntityOp::Leave);
         let mut migrant = self.depart(slot);
         (migrant.motion.pos, migrant.motion.lag) = (to, [0; 2]);
         migrant.profile.begin_new_life();
@@ -207,8 +216,8 @@ impl Shard {
             let id = self.store.entity(slot).id;
             return Err(Error::Invalid(format!("entity {id} has not entered a safe zone yet")));
         };
-        let instance = self.env.atlas.load().get(map).cloned().ok_or(Error::UnknownMap)?;
-        self.change_map(slot, instance, pos)
+
+        self.change_map(slot, map, pos)
     }
 
     pub(super) fn step(&mut self, slot: u32, step: &Step) -> Result<()> {

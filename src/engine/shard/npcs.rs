@@ -2,10 +2,9 @@
 //! 200 ms, picked by its id, and only those that are awake or on a trip are looked at.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
-use super::body::flag;
-use super::{Outcome, Shard};
+use super::Shard;
+use super::parts::flag;
 use crate::base::entity::{Face, Mode};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
@@ -13,54 +12,18 @@ use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::engine::cells::{Gait, Parts, Seen};
 use crate::engine::metrics::RowLoad;
-use crate::engine::npc::{Mind, Order, Planner, Trip};
-use crate::engine::view::Survey;
+use crate::engine::npc::{Mind, Order, Trip};
+use crate::engine::op::EntityOp;
+use crate::engine::sight::Survey;
 
-const BEAT_MS: u32 = 200;
 /// The beats that a walker waits for an occupied tile before it gives up.
 const PATIENCE: u8 = 10;
 
-pub(super) struct Herd {
-    /// For each tick of the beat, slots and the handles that they held. Some may be out of date.
-    active: Vec<Vec<(u32, u32)>>,
-    beat_seconds: f64,
-    /// Whether any entity with a behaviour has ever been here.
-    has_behaviours: bool,
-    /// The tick, slot and handle of those that wait to respawn.
-    graves: BinaryHeap<Reverse<(u64, u32, u32)>>,
-    planner: Planner,
-    columns: Vec<i32>,
-    /// The id, shard and list entry of those whose turn comes, and the last tick that had turns.
-    turns: Vec<(u64, usize, (u32, u32))>,
-    took_turns_in: u64,
-}
-
-impl Herd {
-    pub(super) fn new(tick_ms: u32) -> Herd {
-        let ticks = (BEAT_MS / tick_ms).max(1);
-        Herd {
-            active: vec![Vec::new(); ticks as usize],
-            beat_seconds: f64::from(ticks * tick_ms) / 1000.0,
-            has_behaviours: false,
-            graves: BinaryHeap::new(),
-            planner: Planner::default(),
-            columns: Vec::new(),
-            turns: Vec::new(),
-            took_turns_in: 0,
-        }
-    }
-
-    fn list(&mut self, id_or_tick: u64) -> &mut Vec<(u32, u32)> {
-        let ticks = self.active.len() as u64;
-        &mut self.active[(id_or_tick % ticks) as usize]
-    }
-}
-
 impl Shard {
     /// For an entity that has just been given a slot here.
-    pub(super) fn join_herd(&mut self, slot: u32) {
+    pub(super) fn join_schedule(&mut self, slot: u32) {
         let body = self.store.body(slot);
-        self.herd.has_behaviours |= body.is(flag::HAS_BEHAVIOUR);
+        self.schedule.has_behaviours |= body.is(flag::HAS_BEHAVIOUR);
         if body.is(flag::ACTIVE) {
             body.set(flag::ACTIVE, false);
             self.activate(slot);
@@ -72,22 +35,22 @@ impl Shard {
         if !body.is(flag::ACTIVE) {
             body.set(flag::ACTIVE, true);
             let entity = self.store.entity(slot);
-            self.herd.list(entity.id).push((slot, entity.handle));
+            self.schedule.list(entity.id).push((slot, entity.handle));
         }
     }
 
     /// Once a beat, wakes those whose block a player has in view. The search starts from the
     /// players, so monsters that none is near cost nothing.
     pub(super) fn wake_monsters(&mut self) {
-        let beat = self.herd.active.len() as u64;
-        if !self.herd.has_behaviours
+        let beat = self.schedule.active.len() as u64;
+        if !self.schedule.has_behaviours
             || self.now.tick / beat == self.previous_tick / beat && self.previous_tick > 0
             || self.scene.sources.iter().all(|source| source.players == 0)
         {
             return;
         }
         let (radius, state) = (self.instance.grid.radius, &self.store.state);
-        let mut columns = std::mem::take(&mut self.herd.columns);
+        let mut columns = std::mem::take(&mut self.schedule.columns);
         for row in &state.rows {
             let (top, bottom) = (row.index - radius.1, row.index + radius.1);
             let near = (0..self.scene.count())
@@ -103,14 +66,14 @@ impl Shard {
                     if body.flags & (flag::HAS_BEHAVIOUR | flag::ACTIVE) == flag::HAS_BEHAVIOUR {
                         body.set(flag::ACTIVE, true);
                         let id = state.profiles.at(member.slot()).id;
-                        self.herd.list(id).push((member.slot(), body.handle));
+                        self.schedule.list(id).push((member.slot(), body.handle));
                     }
                     body.set(flag::AWAKE, true);
                 }
                 next = col + radius.0 + 1;
             }
         }
-        self.herd.columns = columns;
+        self.schedule.columns = columns;
     }
 
     pub(super) fn think(&mut self) {
@@ -118,23 +81,23 @@ impl Shard {
             return Shard::think_in_turn(std::slice::from_mut(self));
         }
         self.respawn_those_due();
-        let mut list = std::mem::take(self.herd.list(self.now.tick));
+        let mut list = std::mem::take(self.schedule.list(self.now.tick));
         list.retain(|&(slot, handle)| self.store.body(slot).handle == handle && self.beat(slot));
-        *self.herd.list(self.now.tick) = list;
+        *self.schedule.list(self.now.tick) = list;
     }
 
     /// Runs this tick's beats of one map's `shards`, unless they have run, in the order of the ids.
     /// Who wins a tile then does not depend on where the seams are.
     pub(crate) fn think_in_turn(shards: &mut [Shard]) {
         let tick = shards[0].now.tick;
-        if shards[0].herd.took_turns_in == tick || shards[0].instance.is_closed() {
+        if shards[0].schedule.took_turns_in == tick || shards[0].instance.is_closed() {
             return;
         }
-        let mut turns = std::mem::take(&mut shards[0].herd.turns);
+        let mut turns = std::mem::take(&mut shards[0].schedule.turns);
         for (index, shard) in shards.iter_mut().enumerate() {
-            shard.herd.took_turns_in = tick;
+            shard.schedule.took_turns_in = tick;
             shard.respawn_those_due();
-            for (slot, handle) in shard.herd.list(tick).drain(..) {
+            for (slot, handle) in shard.schedule.list(tick).drain(..) {
                 if shard.store.body(slot).handle == handle {
                     turns.push((shard.store.entity(slot).id, index, (slot, handle)));
                 }
@@ -143,17 +106,17 @@ impl Shard {
         turns.sort_unstable();
         for (_, index, entry) in turns.drain(..) {
             if shards[index].beat(entry.0) {
-                shards[index].herd.list(tick).push(entry);
+                shards[index].schedule.list(tick).push(entry);
             }
         }
-        shards[0].herd.turns = turns;
+        shards[0].schedule.turns = turns;
     }
 
     fn respawn_those_due(&mut self) {
-        while let Some(&Reverse((tick, slot, handle))) = self.herd.graves.peek()
+        while let Some(&Reverse((tick, slot, handle))) = self.schedule.graves.peek()
             && tick <= self.now.tick
         {
-            self.herd.graves.pop();
+            self.schedule.graves.pop();
             self.respawn(slot, handle);
         }
     }
@@ -216,7 +179,7 @@ impl Shard {
             None => {}
             Some(Order::Go { to, runs }) => {
                 life.runs = runs;
-                let (planner, budget) = (&mut self.herd.planner, limits::BEHAVIOUR_PATH_BUDGET);
+                let (planner, budget) = (&mut self.schedule.planner, limits::BEHAVIOUR_PATH_BUDGET);
                 life.is_stuck = life.trip.target() != Some(to)
                     && !life.trip.plan(planner, (terrain, instance.rules), (pos, to), budget);
             }
@@ -238,12 +201,12 @@ impl Shard {
         let speed = speeds.of(mode);
         let Some(target) = life.trip.target().filter(|_| !is_rooted && speed > 0) else { return };
         let terms = (&self.ground.terrain, self.instance.rules);
-        let stride = (f64::from(speed) * self.herd.beat_seconds).max(1.0);
+        let stride = (f64::from(speed) * self.schedule.beat_seconds).max(1.0);
         let budget = if life.is_sent { limits::PATH_BUDGET } else { limits::BEHAVIOUR_PATH_BUDGET };
         // A door may have closed, or rounding has brought a straight line too near a wall.
         let next = life.trip.next_step(terms, from, stride).or_else(|| {
             let is_found =
-                life.trip.search(&mut self.herd.planner, terms.0, (from, target), budget);
+                life.trip.search(&mut self.schedule.planner, terms.0, (from, target), budget);
             is_found.then(|| life.trip.next_step(terms, from, stride)).flatten()
         });
         let Some((to, passed)) = next else { return self.give_up(slot, target) };
@@ -285,7 +248,7 @@ impl Shard {
         self.check_alive(slot)?;
         let (mut trip, ends) = (Trip::default(), (self.store.pos(slot), to));
         let terms = (&self.ground.terrain, self.instance.rules);
-        if !trip.plan(&mut self.herd.planner, terms, ends, limits::PATH_BUDGET) {
+        if !trip.plan(&mut self.schedule.planner, terms, ends, limits::PATH_BUDGET) {
             return Err(Error::NoPath { to });
         }
         let life = self.store.body(slot).life();
@@ -299,10 +262,10 @@ impl Shard {
         if !body.is(flag::DEAD) {
             let (handle, delay) = (body.handle, body.life().respawn_ticks.unwrap_or(1));
             body.life().respawns_at = self.now.tick + delay;
-            self.herd.graves.push(Reverse((self.now.tick + delay, slot, handle)));
+            self.schedule.graves.push(Reverse((self.now.tick + delay, slot, handle)));
             self.lift_foot(slot);
             self.store.kill(slot);
-            self.note(slot, |_| Outcome::Leave);
+            self.note(slot, |_| EntityOp::Leave);
         }
     }
 
@@ -312,7 +275,7 @@ impl Shard {
         {
             let home = body.life().home;
             self.store.revive(slot, home);
-            self.note(slot, |_| Outcome::Arrive(home));
+            self.note(slot, |shard| EntityOp::ChangeMap(shard.instance.id, home));
             self.emit(Event::Respawned { entity: self.store.entity(slot) });
             self.set_foot(slot, home);
         }

@@ -6,15 +6,13 @@
 //! An entity that cannot be promised, because commands are on their way to it or the other strip is
 //! late, stays with its owner and goes on as before.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::body::flag;
-use super::store::Migrant;
-use super::{Action, Command, Instance, Outcome, Shard};
-use crate::engine::cells::{Ghost, Snapshot};
-use crate::sync::primitives::Receiver;
-use crate::sync::{Owner, Spares};
+use super::Shard;
+use super::parts::{Outbound, flag};
+use crate::engine::cells::Ghost;
+use crate::engine::op::{EntityOp, Op};
+use crate::sync::Owner;
 
 /// The convoys that one strip may have out to another. The first is acknowledged only after the
 /// second has been promised.
@@ -23,112 +21,6 @@ const CONVOYS_OUT: u64 = 2;
 const CONVOY_SIZE: usize = 4096;
 /// The room that a spare convoy may keep, however few it carried.
 const USUAL_CONVOY: usize = 256;
-
-#[derive(Default)]
-pub(super) struct Convoy {
-    /// The strip and its count of convoys to this one; none from another map.
-    from: Option<(usize, u64)>,
-    migrants: Vec<Migrant>,
-    /// No frame of theirs is from a later tick. A late shard must not give them one that is no later.
-    framed: u64,
-    /// The serials of the snapshots that the migrants' last frames were made from.
-    heard: Vec<u64>,
-    /// Sent to those from another map while they were leaving it.
-    commands: Vec<Command>,
-}
-
-/// One that has left the map, but whose route still leads here.
-struct Traveller {
-    migrant: Migrant,
-    to: Arc<Instance>,
-    commands: Vec<Command>,
-}
-
-struct Outbound {
-    instance: Arc<Instance>,
-    strip: usize,
-    convoy: Box<Convoy>,
-}
-
-pub(super) struct Border {
-    inbox: Receiver<Box<Convoy>>,
-    /// The next to be adopted, if it came from a tick that this shard had not left behind.
-    ahead: Option<Box<Convoy>>,
-    /// The last convoy to and from each strip.
-    sent: Vec<u64>,
-    received: Vec<u64>,
-    ghosts: Vec<Ghost>,
-    /// How many at the end of `ghosts` were promised in this tick.
-    promised: usize,
-    travellers: BTreeMap<u32, Traveller>,
-    outbox: Vec<Outbound>,
-    /// Commands that came before their entity.
-    early: Vec<Command>,
-    /// Whether a spawn is among them, which waits for the last holder of its id to go.
-    has_early_spawn: bool,
-    spares: Spares<Box<Convoy>, 8>,
-}
-
-impl Border {
-    pub(super) fn new(inbox: Receiver<Box<Convoy>>, strips: usize) -> Border {
-        Border {
-            inbox,
-            ahead: None,
-            sent: vec![0; strips],
-            received: vec![0; strips],
-            ghosts: Vec::new(),
-            promised: 0,
-            travellers: BTreeMap::new(),
-            outbox: Vec::new(),
-            early: Vec::new(),
-            has_early_spawn: false,
-            spares: Spares::default(),
-        }
-    }
-
-    pub(super) fn write(&self, snapshot: &mut Snapshot) {
-        snapshot.ghosts.copy_from(&self.ghosts);
-        snapshot.received.clone_from(&self.received);
-    }
-
-    pub(super) fn is_clear(&self) -> bool {
-        self.travellers.is_empty() && self.outbox.is_empty() && self.early.is_empty()
-    }
-
-    /// Keeps a command whose entity is leaving the map, or has not come yet.
-    pub(super) fn hold(&mut self, command: Command) {
-        self.has_early_spawn |= matches!(command.action, Action::Spawn(_));
-        match self.travellers.get_mut(&command.entity.handle) {
-            Some(traveller) => traveller.commands.push(command),
-            None => self.early.push(command),
-        }
-    }
-
-    pub(super) fn see_off(&mut self, migrant: Migrant, to: Arc<Instance>) {
-        self.travellers
-            .insert(migrant.body.handle, Traveller { migrant, to, commands: Vec::new() });
-    }
-
-    /// The convoy from `from` that is being put together for that strip.
-    fn convoy(
-        &mut self,
-        instance: &Arc<Instance>,
-        strip: usize,
-        from: Option<(usize, u64)>,
-    ) -> &mut Convoy {
-        let is_it = |it: &Outbound| {
-            (it.instance.id, it.strip, it.convoy.from) == (instance.id, strip, from)
-        };
-        let index = self.outbox.iter().rposition(is_it).unwrap_or_else(|| {
-            let mut convoy = self.spares.take().unwrap_or_default();
-            convoy.from = from;
-            convoy.heard.clear();
-            self.outbox.push(Outbound { instance: Arc::clone(instance), strip, convoy });
-            self.outbox.len() - 1
-        });
-        &mut self.outbox[index].convoy
-    }
-}
 
 impl Shard {
     pub(crate) fn adopt(&mut self) {
@@ -153,12 +45,8 @@ impl Shard {
                 }
             } else {
                 for migrant in convoy.migrants.drain(..) {
-                    if self.journal.is_some() {
-                        self.write_note(
-                            migrant.profile.entity(),
-                            Outcome::Arrive(migrant.motion.pos),
-                        );
-                    }
+                    let arrival = EntityOp::ChangeMap(self.instance.id, migrant.motion.pos);
+                    self.journal.write(|| Op::Entity(migrant.profile.entity(), arrival));
                     self.arrive(migrant);
                 }
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
@@ -200,7 +88,7 @@ impl Shard {
         let (_, traveller) = self.border.travellers.first_key_value()?;
         let owner = traveller.to.owner(traveller.to.strip_at(traveller.migrant.motion.pos));
         self.dispatch_travellers();
-        self.send_journal();
+        self.journal.send(self.now.tick);
         self.send_convoys();
         Some(owner)
     }

@@ -15,7 +15,7 @@ const ROOM: usize = if cfg!(loom) { 8 } else { 8192 };
 const MOST_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct OutletId(pub(super) u16);
+pub(crate) struct OutletId(pub(crate) u16);
 
 impl OutletId {
     /// Its addresses are the players' ids.
@@ -26,7 +26,7 @@ impl OutletId {
     }
 }
 
-pub(super) struct Inlet {
+pub(crate) struct Inlet {
     queue: Sender<Shared<Batch>>,
     queued_bytes: AtomicU64,
     is_closed: AtomicBool,
@@ -34,17 +34,17 @@ pub(super) struct Inlet {
 }
 
 impl Inlet {
-    pub(super) fn has_room(&self) -> bool {
+    pub(crate) fn has_room(&self) -> bool {
         self.queued_bytes.load(Ordering::Relaxed) < MOST_BYTES
             && self.queue.len() < ROOM
             && !self.is_closed()
     }
 
-    pub(super) fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         self.is_closed.load(Ordering::Relaxed)
     }
 
-    pub(super) fn send(&self, batch: &Shared<Batch>) -> bool {
+    pub(crate) fn send(&self, batch: &Shared<Batch>) -> bool {
         let bytes = batch.bytes() as u64;
         let is_sent = self.queued_bytes.fetch_add(bytes, Ordering::Relaxed) < MOST_BYTES
             && self.queue.try_send(Shared::clone(batch)).is_ok();
@@ -90,7 +90,7 @@ pub(crate) struct Outlets {
 }
 
 impl Outlets {
-    pub(super) fn new() -> Outlets {
+    pub(crate) fn new() -> Outlets {
         let inlets = (0..limits::OUTLETS).map(|_| OnceBox::new()).collect();
         Outlets { inlets, opened: AtomicU32::new(0) }
     }
@@ -106,7 +106,7 @@ impl Outlets {
         Ok(OutletQueue { id: OutletId(index as u16), queue, inlet })
     }
 
-    pub(super) fn get(&self, index: u16) -> Option<&Inlet> {
+    pub(crate) fn get(&self, index: u16) -> Option<&Inlet> {
         self.inlets.get(usize::from(index))?.get().map(|inlet| &**inlet)
     }
 }

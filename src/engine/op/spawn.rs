@@ -1,12 +1,12 @@
 //! A new entity, as the game describes it.
 
-use std::sync::Arc;
+use super::setting::check_state;
+use crate::sync::Bytes;
 use std::time::Duration;
 
 use crate::base::entity::{Entity, Kind, MapId};
-use crate::base::error::{Error, Result, within_limit};
+use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
-use crate::base::limits;
 use crate::engine::movement::Speeds;
 use crate::engine::npc::{Behaviour, Brain};
 
@@ -19,12 +19,14 @@ pub struct Spawn {
     pub(crate) pos: Pos,
     pub(crate) dir: Option<Dir>,
     pub(crate) speeds: Speeds,
-    pub(crate) state: Option<Arc<[u8]>>,
+    pub(crate) state: Option<Bytes>,
     pub(crate) layers: (u32, u32),
     pub(crate) behaviour: Option<Brain>,
     pub(crate) respawn_after: Option<Duration>,
     /// The id's last holder, if another shard may still show it.
     pub(crate) follows: Option<Entity>,
+    /// What it has become, in a journal.
+    pub(crate) entity: Entity,
 }
 
 impl Spawn {
@@ -44,6 +46,7 @@ impl Spawn {
             behaviour: None,
             respawn_after: None,
             follows: None,
+            entity: Entity::default(),
         }
     }
 
@@ -77,13 +80,17 @@ impl Spawn {
         Spawn { respawn_after: Some(delay), ..self }
     }
 
+    /// All but what it does by itself, of which a recording has the results.
+    pub(crate) fn inert(&self, entity: Entity) -> Spawn {
+        Spawn { state: self.state.clone(), behaviour: None, respawn_after: None, entity, ..*self }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         if self.kind == Kind::Player && self.respawn_after.is_some() {
             let text = "a player cannot respawn by itself; keep it on the map and use `recall`";
             return Err(Error::Invalid(text.into()));
         }
-        let state = self.state.as_ref().map_or(0, |state| state.len());
-        within_limit("an entity's state in bytes", state, limits::STATE_BYTES)
+        self.state.iter().try_for_each(check_state)
     }
 }
 

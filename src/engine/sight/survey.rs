@@ -1,53 +1,11 @@
-//! Questions about a map's state: the rules of sight, and searches by area.
+//! Questions about a map's state: who is in sight of whom, and who is in an area.
 
+use super::{Found, Lens, Verdict, far_reach, is_pinnable, shares_layer};
 use crate::base::entity::{Entity, Kind, Kinds};
-use crate::base::geom::{Dir, Pos};
+use crate::base::geom::Pos;
 use crate::base::shape::{Form, Shape};
 use crate::engine::cells::{Eye, Grid, Motion, Parts, Seen, Window};
 use crate::sync::{Place, Routes};
-
-/// An entity as a query found it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Found {
-    entity: Entity,
-    pos: Pos,
-    kind: Kind,
-    dir: u8,
-}
-
-impl Found {
-    #[inline]
-    pub(crate) fn new(seen: Seen<'_>) -> Found {
-        let motion = seen.motion;
-        let (entity, kind) = (seen.profile().entity(), motion.kind());
-        Found { entity, pos: motion.pos, kind, dir: motion.dir_code() }
-    }
-
-    /// The entity, to give it commands.
-    pub fn entity(&self) -> Entity {
-        self.entity
-    }
-
-    /// The game's id for it.
-    pub fn id(&self) -> u64 {
-        self.entity.id
-    }
-
-    /// What it is.
-    pub fn kind(&self) -> Kind {
-        self.kind
-    }
-
-    /// Where it is.
-    pub fn pos(&self) -> Pos {
-        self.pos
-    }
-
-    /// Where it looks.
-    pub fn dir(&self) -> Option<Dir> {
-        Dir::from_index(self.dir)
-    }
-}
 
 pub(crate) struct Survey<'a, P: ?Sized> {
     pub(crate) parts: &'a P,
@@ -62,56 +20,71 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
         self.parts.find(self.routes, self.map, entity)
     }
 
-    /// The point that `viewer` sees from, and the blocks that it sees.
-    pub(crate) fn eye(&self, viewer: Seen<'_>) -> (Pos, Window) {
-        let traits = viewer.profile().traits();
+    /// The point that `viewer` sees from, and what it sees from there.
+    #[inline]
+    pub(crate) fn eye(&self, viewer: Seen<'_>) -> (Pos, Lens) {
         let of = |seen: Seen<'_>| (seen.motion.pos, self.grid.block_of(seen.motion));
-        let (pos, block) = match traits.eye {
+        let (pos, block) = match viewer.profile().traits().eye {
             Eye::Own => of(viewer),
             Eye::At(pos) => (pos, self.grid.block_nearest(pos)),
             Eye::Through(other) => self.find(other).map_or_else(|| of(viewer), of),
         };
-        (pos, block.window(traits.radius.unwrap_or(self.grid.radius)))
+        (pos, Lens::of(viewer.profile(), block, self.grid))
     }
 
     /// The entities that `viewer` has pinned and that are on its map.
     #[inline]
     pub(crate) fn pinned(&self, viewer: Seen<'a>) -> impl Iterator<Item = Seen<'a>> {
         let found = viewer.profile().traits().pins.iter().filter_map(|&pin| self.find(pin));
-        found.filter(|seen| !seen.profile().is_spectator())
+        found.filter(|seen| is_pinnable(seen.profile()))
+    }
+
+    pub(crate) fn verdict(&self, viewer: Seen<'_>, subject: Seen<'_>) -> Verdict {
+        Verdict::of((viewer.profile(), self.eye(viewer).1), subject, self.grid)
     }
 
     /// The whole rule, caps aside.
     pub(crate) fn sees(&self, viewer: Seen<'_>, subject: Seen<'_>) -> bool {
-        let (traits, profile) = (viewer.profile().traits(), subject.profile());
-        let (block, window) = (self.grid.block_of(subject.motion), self.eye(viewer).1);
-        let reaches = |radius| block.window((radius, radius)).contains(window.centre());
-        let is_near = window.contains(block) || profile.traits().far_visible.is_some_and(reaches);
-        viewer.profile().handle != profile.handle
-            && (is_near && profile.layers & traits.sees != 0
-                || traits.pins.contains(&profile.entity()) && !profile.is_spectator())
+        self.verdict(viewer, subject).sees()
+    }
+
+    /// Whether `lens` has `seen` in its window.
+    #[inline]
+    pub(crate) fn shows(&self, lens: Lens, seen: Seen<'_>) -> bool {
+        lens.shows(self.grid.block_of(seen.motion), seen.profile().layers)
+    }
+
+    /// Visits each far-visible entity, with the blocks that it is seen from.
+    pub(crate) fn for_each_far_visible(&self, mut visit: impl FnMut(Seen<'a>, Window)) {
+        for strip in 0..self.parts.count() {
+            let slots = self.parts.state(strip).far_visible.iter();
+            for seen in slots.map(|&slot| self.parts.at(Place::new(strip, slot))) {
+                if let Some(reach) = far_reach(seen.profile(), self.grid.block_of(seen.motion))
+                    && self.parts.counts(seen)
+                {
+                    visit(seen, reach);
+                }
+            }
+        }
     }
 
     /// Visits each entity that `viewer` sees, once.
     pub(crate) fn for_each_visible(&self, viewer: Seen<'a>, mut visit: impl FnMut(Seen<'a>)) {
-        let (sees, window) = (viewer.profile().traits().sees, self.eye(viewer).1);
-        let own = viewer.profile().handle;
-        let shows =
-            |seen: Seen<'_>| seen.profile().handle != own && seen.profile().layers & sees != 0;
-        let in_window = |seen: Seen<'_>| window.contains(self.grid.block_of(seen.motion));
-        self.parts.for_each_in(self.grid, window, |seen| {
-            if shows(seen) {
+        let lens = self.eye(viewer).1;
+        self.parts.for_each_in(self.grid, lens.window, |seen| {
+            let profile = seen.profile();
+            if profile.handle != viewer.profile().handle && shares_layer(lens.sees, profile.layers)
+            {
                 visit(seen);
             }
         });
-        let pins = &viewer.profile().traits().pins;
-        self.parts.for_each_beacon(self.grid, |seen, reach| {
-            let is_pinned = pins.contains(&seen.profile().entity());
-            if shows(seen) && reach.contains(window.centre()) && !in_window(seen) && !is_pinned {
+        self.for_each_far_visible(|seen, _| {
+            let verdict = Verdict::of((viewer.profile(), lens), seen, self.grid);
+            if verdict.sees() && !verdict.is_in_window && !verdict.is_pinned {
                 visit(seen);
             }
         });
-        self.pinned(viewer).filter(|&seen| !(shows(seen) && in_window(seen))).for_each(visit);
+        self.pinned(viewer).filter(|&seen| !self.shows(lens, seen)).for_each(visit);
     }
 
     /// Visits each entity that sees `subject`, once.
@@ -191,7 +164,7 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
             let circle = Shape::circle(pos, radius);
             self.for_each_within(&circle, kinds, |seen| found.push(Found::new(seen)));
             if found.len() >= count || f64::from(radius) >= farthest {
-                found.sort_unstable_by_key(|found| (found.pos.distance_squared(pos), found.id()));
+                found.sort_unstable_by_key(|found| (found.pos().distance_squared(pos), found.id()));
                 found.truncate(count);
                 return found;
             }

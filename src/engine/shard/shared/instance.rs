@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use super::Command;
-use super::border::Convoy;
+use super::{Command, Convoy};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
@@ -37,7 +36,7 @@ pub(crate) struct InstancePlan<'a> {
 
 pub(crate) struct Strip {
     pub(crate) commands: Sender<Command>,
-    pub(super) convoys: Sender<Box<Convoy>>,
+    pub(crate) convoys: Sender<Box<Convoy>>,
     pub(crate) snapshot: SnapshotCell<Snapshot>,
     /// The last tick that `snapshot` holds for. An idle shard raises only this.
     published: AtomicU64,
@@ -60,7 +59,7 @@ pub(crate) struct Instance {
     pub(crate) occupancy: Option<Occupancy>,
     pub(crate) timeline: Timeline,
     /// Whether anyone reads `timeline`'s scenes.
-    pub(super) shares_scenes: bool,
+    pub(crate) shares_scenes: bool,
     pub(crate) history: usize,
     /// None with one strip.
     pub(crate) load: Option<RowLoad>,
@@ -71,7 +70,7 @@ pub(crate) struct Instance {
 type Inboxes = Vec<(Receiver<Command>, Receiver<Box<Convoy>>)>;
 
 impl Instance {
-    pub(super) fn new(plan: &InstancePlan<'_>, tick: u64) -> (Instance, Inboxes) {
+    pub(crate) fn new(plan: &InstancePlan<'_>, tick: u64) -> (Instance, Inboxes) {
         let strip = |_| {
             let (commands, command_inbox) = primitives::bounded(plan.queue);
             // Each strip has at most two convoys out to another; the rest is for other maps'.
@@ -117,13 +116,13 @@ impl Instance {
         })
     }
 
-    pub(super) fn snapshots(
+    pub(crate) fn snapshots(
         &self,
     ) -> impl ExactSizeIterator<Item = &SnapshotCell<Snapshot>> + Clone {
         self.strips.iter().map(|strip| &strip.snapshot)
     }
 
-    pub(super) fn raise_tick(&self, strip: usize, tick: u64) {
+    pub(crate) fn raise_tick(&self, strip: usize, tick: u64) {
         // Pairs with the Acquire in `published_tick`: who reads the tick finds its snapshot.
         self.strips[strip].published.store(tick, Ordering::Release);
     }
@@ -136,7 +135,7 @@ impl Instance {
         (0..self.strips.len()).map(|strip| self.published_tick(strip))
     }
 
-    pub(super) fn strip_of_row(&self, row: i32) -> usize {
+    pub(crate) fn strip_of_row(&self, row: i32) -> usize {
         self.seams.partition_point(|seam| seam.load(Ordering::Relaxed) as i32 <= row)
     }
 
@@ -145,7 +144,7 @@ impl Instance {
     }
 
     /// A strip's first row, and the first after it.
-    pub(super) fn rows_of(&self, strip: usize) -> (i32, i32) {
+    pub(crate) fn rows_of(&self, strip: usize) -> (i32, i32) {
         let seam = |index: usize| self.seams.get(index).map(|it| it.load(Ordering::Relaxed) as i32);
         (seam(strip.wrapping_sub(1)).unwrap_or(0), seam(strip).unwrap_or(i32::MAX))
     }
@@ -164,13 +163,13 @@ impl Instance {
         }
     }
 
-    pub(super) fn count_work(&self, row: i32, work: u64) {
+    pub(crate) fn count_work(&self, row: i32, work: u64) {
         if let Some(load) = &self.load {
             load.add(row, work);
         }
     }
 
-    pub(super) fn count_moves(&self, mut moves: &[SharedMove]) {
+    pub(crate) fn count_moves(&self, mut moves: &[SharedMove]) {
         while let (Some(load), Some(first)) = (&self.load, moves.first()) {
             let count = moves.partition_point(|it| it.block.row == first.block.row);
             load.add(first.block.row, RowLoad::MOVE * count as u64);

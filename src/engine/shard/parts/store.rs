@@ -19,15 +19,15 @@ use crate::wire;
 
 /// What has happened to a slot in this tick.
 mod did {
-    pub(super) const MOVE: u16 = 1;
-    pub(super) const TELEPORT: u16 = 1 << 1;
-    pub(super) const RESTATE: u16 = 1 << 2;
-    pub(super) const RELAYER: u16 = 1 << 3;
+    pub(crate) const MOVE: u16 = 1;
+    pub(crate) const TELEPORT: u16 = 1 << 1;
+    pub(crate) const RESTATE: u16 = 1 << 2;
+    pub(crate) const RELAYER: u16 = 1 << 3;
     /// It is not in the cell lists: it came from nowhere, or from another strip.
-    pub(super) const ENTER: u16 = 1 << 4;
-    pub(super) const VANISH: u16 = 1 << 5;
-    pub(super) const EMIGRATE: u16 = 1 << 6;
-    pub(super) const FREE_SLOT: u16 = 1 << 7;
+    pub(crate) const ENTER: u16 = 1 << 4;
+    pub(crate) const VANISH: u16 = 1 << 5;
+    pub(crate) const EMIGRATE: u16 = 1 << 6;
+    pub(crate) const FREE_SLOT: u16 = 1 << 7;
 }
 
 /// A touched slot, as it was when the tick began.
@@ -42,20 +42,20 @@ struct Dirty {
     is_player: bool,
 }
 
-pub(super) struct Migrant {
-    pub(super) motion: Motion,
-    pub(super) profile: Profile,
-    pub(super) body: Body,
+pub(crate) struct Migrant {
+    pub(crate) motion: Motion,
+    pub(crate) profile: Profile,
+    pub(crate) body: Body,
 }
 
-pub(super) struct Store {
+pub(crate) struct Store {
     grid: Grid,
-    pub(super) state: State,
-    pub(super) bodies: Vec<Body>,
-    pub(super) entities: u32,
-    pub(super) players: u32,
+    pub(crate) state: State,
+    pub(crate) bodies: Vec<Body>,
+    pub(crate) entities: u32,
+    pub(crate) players: u32,
     /// The slots of entities that want view events.
-    pub(super) watchers: Vec<u32>,
+    pub(crate) watchers: Vec<u32>,
     /// Lowest first, so that after a crowd has left, a tick copies as few chunks as before it came.
     free: BinaryHeap<Reverse<u32>>,
     /// That of the next snapshot.
@@ -81,7 +81,7 @@ fn set_member(slots: &mut Vec<u32>, slot: u32, was: bool, is: bool) {
 }
 
 impl Store {
-    pub(super) fn new(grid: Grid) -> Store {
+    pub(crate) fn new(grid: Grid) -> Store {
         Store {
             grid,
             state: State::default(),
@@ -102,20 +102,20 @@ impl Store {
     }
 
     #[inline]
-    pub(super) fn body(&mut self, slot: u32) -> &mut Body {
+    pub(crate) fn body(&mut self, slot: u32) -> &mut Body {
         &mut self.bodies[slot as usize]
     }
 
     #[inline]
-    pub(super) fn pos(&self, slot: u32) -> Pos {
+    pub(crate) fn pos(&self, slot: u32) -> Pos {
         self.state.motions.at(slot).pos
     }
 
-    pub(super) fn entity(&self, slot: u32) -> Entity {
+    pub(crate) fn entity(&self, slot: u32) -> Entity {
         self.state.profiles.at(slot).entity()
     }
 
-    pub(super) fn is_dirty(&self) -> bool {
+    pub(crate) fn is_dirty(&self) -> bool {
         !self.dirty.is_empty()
     }
 
@@ -156,7 +156,7 @@ impl Store {
 
     /// Moves an entity with no check, and returns where it was.
     #[inline]
-    pub(super) fn put(&mut self, slot: u32, to: Pos, gait: impl FnOnce(Pos) -> Gait) -> Pos {
+    pub(crate) fn put(&mut self, slot: u32, to: Pos, gait: impl FnOnce(Pos) -> Gait) -> Pos {
         let index = self.touch(slot);
         let dirty = &mut self.dirty[index];
         let stored = self.state.motions.edit(slot, &mut self.motion_pool);
@@ -190,14 +190,14 @@ impl Store {
     }
 
     /// Adds an entity. One that `is_new` to the map comes from nowhere; any other was where it is.
-    pub(super) fn insert(&mut self, migrant: Migrant, is_new: bool) -> u32 {
+    pub(crate) fn insert(&mut self, migrant: Migrant, is_new: bool) -> u32 {
         let Migrant { mut motion, profile, mut body } = migrant;
         let slot = self.free.pop().map(|it| it.0).unwrap_or_else(|| {
             self.bodies.push(Body::default());
             self.bodies.len() as u32 - 1
         });
         let traits = profile.traits();
-        set_member(&mut self.state.beacons, slot, false, traits.far_visible.is_some());
+        set_member(&mut self.state.far_visible, slot, false, traits.far_visible.is_some());
         set_member(&mut self.state.far_sighted, slot, false, traits.is_far_sighted());
         set_member(&mut self.watchers, slot, false, body.is(flag::WATCHES));
         self.entities += 1;
@@ -216,12 +216,12 @@ impl Store {
     }
 
     /// Takes an entity off the map.
-    pub(super) fn remove(&mut self, slot: u32) -> Migrant {
+    pub(crate) fn remove(&mut self, slot: u32) -> Migrant {
         self.take(slot, did::VANISH | did::FREE_SLOT, Presence::Absent)
     }
 
     /// Takes an entity out for another strip. Its slot stays as a ghost until `free_slot`.
-    pub(super) fn emigrate(&mut self, slot: u32) -> Migrant {
+    pub(crate) fn emigrate(&mut self, slot: u32) -> Migrant {
         self.take(slot, did::EMIGRATE, Presence::Ghost)
     }
 
@@ -237,22 +237,22 @@ impl Store {
         Migrant { motion, profile, body }
     }
 
-    pub(super) fn free_slot(&mut self, slot: u32) {
+    pub(crate) fn free_slot(&mut self, slot: u32) {
         let traits = self.state.profiles.at(slot).traits();
-        set_member(&mut self.state.beacons, slot, traits.far_visible.is_some(), false);
+        set_member(&mut self.state.far_visible, slot, traits.far_visible.is_some(), false);
         set_member(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
         self.free.push(Reverse(slot));
     }
 
     /// Takes an entity off the map but keeps its slot.
-    pub(super) fn kill(&mut self, slot: u32) {
+    pub(crate) fn kill(&mut self, slot: u32) {
         self.mark(slot, did::VANISH);
         self.state.motions.edit(slot, &mut self.motion_pool).set_presence(Presence::Absent);
         self.body(slot).set(flag::DEAD, true);
     }
 
     /// Brings back one that was killed in an earlier tick.
-    pub(super) fn revive(&mut self, slot: u32, pos: Pos) {
+    pub(crate) fn revive(&mut self, slot: u32, pos: Pos) {
         self.mark(slot, 0).did = did::ENTER | did::RELAYER;
         self.body(slot).set(flag::DEAD, false);
         self.state.profiles.edit(slot, &mut self.profile_pool).begin_new_life();
@@ -262,38 +262,38 @@ impl Store {
         self.state.strays.push(slot);
     }
 
-    pub(super) fn edit_profile(&mut self, slot: u32) -> &mut Profile {
+    pub(crate) fn edit_profile(&mut self, slot: u32) -> &mut Profile {
         self.mark(slot, did::RELAYER);
         self.state.profiles.edit(slot, &mut self.profile_pool)
     }
 
-    pub(super) fn edit_traits(&mut self, slot: u32, edit: impl FnOnce(&mut Traits)) {
+    pub(crate) fn edit_traits(&mut self, slot: u32, edit: impl FnOnce(&mut Traits)) {
         let lists = |traits: &Traits| (traits.far_visible.is_some(), traits.is_far_sighted());
         let profile = self.edit_profile(slot);
         let was = lists(profile.traits());
         profile.edit_traits(edit);
         let (is, is_layered) = (lists(profile.traits()), profile.layers != 1);
-        set_member(&mut self.state.beacons, slot, was.0, is.0);
+        set_member(&mut self.state.far_visible, slot, was.0, is.0);
         set_member(&mut self.state.far_sighted, slot, was.1, is.1);
         self.body(slot).set(flag::LAYERED, is_layered);
         self.body(slot).set(flag::OWN_FRAME, true);
     }
 
-    pub(super) fn restate(&mut self, slot: u32, state: std::sync::Arc<[u8]>) {
+    pub(crate) fn restate(&mut self, slot: u32, state: crate::sync::Bytes) {
         self.mark(slot, did::RESTATE);
         let profile = self.state.profiles.edit(slot, &mut self.profile_pool);
         profile.revision = profile.revision.wrapping_add(1);
         profile.edit_traits(|traits| traits.state = Some(state));
     }
 
-    pub(super) fn set_watching(&mut self, slot: u32, on: bool) {
+    pub(crate) fn set_watching(&mut self, slot: u32, on: bool) {
         let was = self.body(slot).is(flag::WATCHES);
         set_member(&mut self.watchers, slot, was, on);
         self.body(slot).set(flag::WATCHES, on);
     }
 
     /// Brings the cell lists up to date, and encodes each move once.
-    pub(super) fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         if self.dirty.is_empty() {
             return;
         }
@@ -372,7 +372,7 @@ impl Store {
         }
     }
 
-    pub(super) fn write(&mut self, snapshot: &mut Snapshot) {
+    pub(crate) fn write(&mut self, snapshot: &mut Snapshot) {
         snapshot.serial = self.serial;
         self.serial += 1;
         snapshot.players = self.players;

@@ -1,0 +1,60 @@
+//! The settings of an entity. A new one needs a row here, its effect in `shard/settings.rs`, a table in
+//! `schemas/backend.fbs`, and a method of `World` and of the C ABI. Scripts, recordings and the
+//! backend link follow from the row.
+
+use crate::base::error::{Result, within_limit};
+use crate::base::limits;
+use crate::sync::Bytes;
+
+/// Passes the table of settings to the macro `$then`.
+///
+/// A row has the name of the schema's table, the generated method that reads it, and the op's name in
+/// scripts. Each field has its name in the schema, its key in scripts, its type, and the value that a
+/// script means by leaving the key out.
+macro_rules! with_settings {
+    ($then:ident) => {
+        $then! {
+            SetSpeeds, body_as_set_speeds, "speeds" { walk "walk": u16, run "run": u16 }
+            Root, body_as_root, "root" { on "on": bool = true }
+            SetState, body_as_set_state, "state" { state "bytes": crate::sync::Bytes }
+            SetLayers, body_as_set_layers, "layers" { is_in "in": u32 = 1, sees "sees": u32 = 1 }
+            SetRadius, body_as_set_radius, "radius" { blocks "blocks": Option<(u32, u32)> }
+            SetFarVisible, body_as_set_far_visible, "far_visible" { blocks "blocks": Option<u32> }
+            Watch, body_as_watch, "watch" { on "on": bool = true }
+            SetCap, body_as_set_cap, "cap" { cap "n": Option<u32> }
+            SetPriority, body_as_set_priority, "priority" { priority "n": u8 }
+            SetDetail, body_as_set_detail, "detail" { on "on": bool = true }
+            SetBudget, body_as_set_budget, "budget" { budget "bytes": Option<u32> }
+        }
+    };
+}
+pub(crate) use with_settings;
+
+macro_rules! declare {
+    ($($name:ident, $_read:ident, $_op:literal {
+        $($field:ident $_key:literal: $type:ty $(= $_default:expr)?),*
+    })*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub(crate) enum Setting { $($name { $($field: $type),* },)* }
+    };
+}
+with_settings!(declare);
+
+impl Setting {
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        let radius = |blocks: u32| {
+            within_limit("a radius in blocks", blocks as usize, limits::RADIUS_BLOCKS)
+        };
+        match *self {
+            Setting::SetState { ref state } => check_state(state),
+            Setting::SetRadius { blocks: Some((x, y)) } => radius(x.max(y)),
+            Setting::SetFarVisible { blocks: Some(blocks) } => radius(blocks),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn check_state(state: &Bytes) -> Result<()> {
+    within_limit("an entity's state in bytes", state.len(), limits::STATE_BYTES)
+}

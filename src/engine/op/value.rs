@@ -1,0 +1,102 @@
+//! The ops, by what they act on.
+
+use super::{Setting, Spawn};
+use crate::base::entity::{Entity, MapId, Mode, Reason, Step};
+use crate::base::error::{Error, Result};
+use crate::base::event::HazardId;
+use crate::base::geom::{Dir, Pos, Tile};
+use crate::base::motion::Gait;
+use crate::base::shape::Shape;
+use crate::engine::cells::Eye;
+use crate::engine::movement::Hazard;
+use crate::map::Region;
+use crate::sync::Bytes;
+
+#[derive(Debug)]
+pub(crate) enum Op {
+    Spawn(Box<Spawn>),
+    Entity(Entity, EntityOp),
+    Map(MapId, MapOp),
+    #[cfg_attr(not(feature = "net"), allow(dead_code))]
+    Send(Audience, Bytes),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum EntityOp {
+    Despawn,
+    Kill,
+    Step(Step),
+    Place(Pos),
+    Teleport(Pos),
+    ChangeMap(MapId, Pos),
+    Recall,
+    KnockBack(Dir, u32),
+    WalkTo(Pos),
+    Grant(Mode, u32),
+    Pin(Entity, bool),
+    Spectate(Eye),
+    Refresh,
+    Set(Setting),
+    /// A move as it came out. It and the next two are results, which only a recording plays back.
+    Move(Pos, Gait),
+    Correct(Reason),
+    /// Off its map but not gone: killed, or on its way to another.
+    Leave,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum MapOp {
+    Close,
+    SetTile(Tile, bool),
+    AddRegion(Box<Region>),
+    RemoveRegion(Box<str>),
+    /// It replaces any hazard of the map that has this id.
+    AddHazard(HazardId, Box<Hazard>),
+    RemoveHazard(HazardId),
+    SetSeams(Box<[i32]>),
+    /// A result: clients are told of this tile, whatever it was before. A recording has no walls.
+    Door(Tile, bool),
+}
+
+/// Who gets a message.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Audience {
+    /// One player. It gets nothing while it has no client, nor in the tick of its despawn: to tell it
+    /// why it is thrown out, despawn it a tick later.
+    Player(Entity),
+    /// The players that hold the entity in view at the tick's end, and the entity itself. One that
+    /// is killed or despawned in the tick has no viewers: tell of a death by [`Audience::Area`].
+    Viewers(Entity),
+    /// The players that stand in an area.
+    Area(MapId, Shape),
+    /// Every player on a map.
+    Map(MapId),
+}
+
+impl EntityOp {
+    /// Refuses what is wrong whatever the entity's state.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        match self {
+            EntityOp::Set(setting) => setting.check(),
+            EntityOp::Grant(mode, _) if !matches!(mode, Mode::Charge | Mode::Teleport) => {
+                let text =
+                    format!("a {} needs no grant; grant a charge or a teleport", mode.name());
+                Err(Error::Invalid(text))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a journal keeps it as it was given. Any other changes no frame, or is kept as its results.
+    pub(crate) fn is_recorded(&self) -> bool {
+        match self {
+            EntityOp::Set(Setting::Watch { .. }) => false,
+            EntityOp::Set(_) | EntityOp::Pin(..) | EntityOp::Spectate(_) | EntityOp::Refresh => {
+                true
+            }
+            _ => false,
+        }
+    }
+}

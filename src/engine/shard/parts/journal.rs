@@ -1,0 +1,99 @@
+//! What a shard did, as ops for a recording. With none under way, each op costs one branch.
+//!
+//! A shard sends its page before any entity leaves it, so the order in which pages arrive is the
+//! order in which things happened to each entity.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::movement::{Ground, Hazard};
+use crate::engine::op::{MapOp, Op};
+use crate::engine::shard::shared::{Instance, JournalQueue, Page};
+
+pub(crate) struct Journal(Option<Box<Open>>);
+
+struct Open {
+    queue: Arc<JournalQueue>,
+    instance: Arc<Instance>,
+    ops: Vec<Op>,
+    is_late: bool,
+}
+
+impl Open {
+    fn send(&mut self, tick: u64, is_last: bool) {
+        if self.queue.is_closed() || self.ops.is_empty() && !self.is_late && !is_last {
+            return;
+        }
+        let ops = std::mem::replace(&mut self.ops, self.queue.blank_ops());
+        let (instance, is_late) = (Arc::clone(&self.instance), std::mem::take(&mut self.is_late));
+        self.queue.put(Page { instance, tick, ops, is_late, is_last });
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        if self.instance.is_retired() {
+            self.send(self.queue.newest_tick(), true);
+        }
+    }
+}
+
+impl Journal {
+    pub(crate) fn new(queue: Option<&Arc<JournalQueue>>, instance: &Arc<Instance>) -> Journal {
+        Journal(queue.map(|queue| {
+            let (queue, instance) = (Arc::clone(queue), Arc::clone(instance));
+            Box::new(Open { queue, instance, ops: Vec::new(), is_late: false })
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn write(&mut self, op: impl FnOnce() -> Op) {
+        if let Some(open) = &mut self.0 {
+            open.ops.push(op());
+        }
+    }
+
+    /// Writes the ops that lead from one version of the ground to the next.
+    pub(crate) fn write_ground(&mut self, [old, new]: [&Ground; 2], tick: u64, tick_ms: u32) {
+        let Some(open) = &mut self.0 else { return };
+        let mut write = |op| open.ops.push(Op::Map(open.instance.id, op));
+        let known = new.doors.partition_point(|door| door.number <= old.last_door());
+        new.doors[known..].iter().for_each(|door| write(MapOp::Door(door.tile, door.blocked)));
+        let has =
+            |ground: &Ground, id| ground.hazards.binary_search_by_key(&id, |it| it.id).is_ok();
+        let gone = old.live_hazards(tick).filter(|it| !has(new, it.id));
+        gone.for_each(|it| write(MapOp::RemoveHazard(it.id)));
+        let time = |ticks: u64| Duration::from_millis(ticks * u64::from(tick_ms));
+        for live in new.live_hazards(tick).filter(|it| !has(old, it.id)) {
+            let (lasts, every) = (time(live.ends - tick), time(live.every_ticks));
+            let hazard = Hazard { rect: live.area, lasts, every, ..live.given.clone() };
+            write(MapOp::AddHazard(live.id, Box::new(hazard)));
+        }
+    }
+
+    /// Marks the page if some shard of the map is in another tick.
+    pub(crate) fn note_lateness(&mut self, tick: u64) {
+        if let Some(open) = &mut self.0 {
+            open.is_late |= open.instance.published_ticks().any(|published| published != tick);
+        }
+    }
+
+    /// Must come before any entity is handed over.
+    pub(crate) fn send(&mut self, tick: u64) {
+        if let Some(open) = &mut self.0 {
+            open.send(tick, false);
+        }
+    }
+
+    pub(crate) fn finish_tick(&mut self, tick: u64) {
+        self.note_lateness(tick);
+        self.send(tick);
+        self.0.iter().for_each(|open| open.queue.finish_tick(tick));
+        self.0.take_if(|open| open.queue.is_closed());
+    }
+}

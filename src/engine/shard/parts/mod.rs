@@ -1,0 +1,19 @@
+//! The parts of a shard. Each holds the state for one job, and none knows the shard.
+
+mod body;
+mod border;
+mod ground;
+mod journal;
+mod output;
+mod publisher;
+mod schedule;
+mod store;
+
+pub(crate) use body::{Body, flag};
+pub(crate) use border::{Border, Outbound};
+pub(crate) use ground::GroundInUse;
+pub(crate) use journal::Journal;
+pub(crate) use output::Output;
+pub(crate) use publisher::Publisher;
+pub(crate) use schedule::Schedule;
+pub(crate) use store::{Migrant, Store};

@@ -1,0 +1,44 @@
+//! Which of a shard's entities act by themselves in which tick.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::engine::npc::Planner;
+
+const BEAT_MS: u32 = 200;
+
+pub(crate) struct Schedule {
+    /// For each tick of the beat, slots and the handles that they held. Some may be out of date.
+    pub(crate) active: Vec<Vec<(u32, u32)>>,
+    pub(crate) beat_seconds: f64,
+    /// Whether any entity with a behaviour has ever been here.
+    pub(crate) has_behaviours: bool,
+    /// The tick, slot and handle of those that wait to respawn.
+    pub(crate) graves: BinaryHeap<Reverse<(u64, u32, u32)>>,
+    pub(crate) planner: Planner,
+    pub(crate) columns: Vec<i32>,
+    /// The id, shard and list entry of those whose turn comes, and the last tick that had turns.
+    pub(crate) turns: Vec<(u64, usize, (u32, u32))>,
+    pub(crate) took_turns_in: u64,
+}
+
+impl Schedule {
+    pub(crate) fn new(tick_ms: u32) -> Schedule {
+        let ticks = (BEAT_MS / tick_ms).max(1);
+        Schedule {
+            active: vec![Vec::new(); ticks as usize],
+            beat_seconds: f64::from(ticks * tick_ms) / 1000.0,
+            has_behaviours: false,
+            graves: BinaryHeap::new(),
+            planner: Planner::default(),
+            columns: Vec::new(),
+            turns: Vec::new(),
+            took_turns_in: 0,
+        }
+    }
+
+    pub(crate) fn list(&mut self, id_or_tick: u64) -> &mut Vec<(u32, u32)> {
+        let ticks = self.active.len() as u64;
+        &mut self.active[(id_or_tick % ticks) as usize]
+    }
+}

@@ -1,0 +1,69 @@
+//! What each setting does to an entity.
+
+use super::Shard;
+use crate::base::entity::Entity;
+use crate::base::error::{Result, within_limit};
+use crate::base::limits;
+use crate::engine::cells::Eye;
+use crate::engine::movement::Speeds;
+use crate::engine::op::Setting;
+
+impl Shard {
+    pub(super) fn set(&mut self, slot: u32, setting: Setting) -> Result<()> {
+        match setting {
+            Setting::SetSpeeds { walk, run } => {
+                let body = self.store.body(slot);
+                let old = std::mem::replace(&mut body.speeds, Speeds { walk, run });
+                body.extra().mover.speeds_change(old, self.now.ms);
+                self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
+            }
+            Setting::Root { on } => {
+                self.store.body(slot).extra().mover.rooted = on;
+                self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
+            }
+            Setting::SetState { state } => self.store.restate(slot, state),
+            Setting::SetLayers { is_in, sees } => {
+                self.store.edit_traits(slot, |traits| (traits.is_in, traits.sees) = (is_in, sees));
+            }
+            Setting::SetRadius { blocks } => {
+                let radius = blocks.map(|(x, y)| (x as i32, y as i32));
+                self.store.edit_traits(slot, |traits| traits.radius = radius);
+            }
+            Setting::SetFarVisible { blocks } => {
+                let radius = blocks.map(|blocks| blocks as i32);
+                self.store.edit_traits(slot, |traits| traits.far_visible = radius);
+            }
+            Setting::Watch { on } => self.set_watching(slot, on),
+            Setting::SetCap { cap } => self.edit_player(slot, |it| it.limits_mut().cap = cap)?,
+            Setting::SetPriority { priority } => self.store.edit_profile(slot).priority = priority,
+            Setting::SetDetail { on } => {
+                self.edit_player(slot, |it| it.limits_mut().detail = on)?
+            }
+            Setting::SetBudget { budget } => {
+                let budget = budget.map(|bytes| bytes.max(limits::LEAST_BUDGET));
+                self.edit_player(slot, |it| it.limits_mut().budget = budget)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn spectate(&mut self, slot: u32, eye: Eye) -> Result<()> {
+        if let Eye::At(pos) = eye {
+            self.check_on_map(pos)?;
+        }
+        self.store.edit_traits(slot, |traits| traits.eye = eye);
+        Ok(())
+    }
+
+    pub(super) fn pin(&mut self, slot: u32, other: Entity, on: bool) -> Result<()> {
+        let routes = &self.env.routes;
+        let mut pins = self.store.state.profiles.at(slot).traits().pins.clone();
+        pins.retain(|&pin| pin != other && !routes.is_dead(pin));
+        if on && other != self.store.entity(slot) {
+            pins.insert(pins.partition_point(|pin| pin.handle < other.handle), other);
+            within_limit("the number of a viewer's pins", pins.len(), limits::PINS)?;
+        }
+        self.store.edit_traits(slot, |traits| traits.pins = pins);
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! What waits in a shard's queue.
+
+use super::OutletId;
+use crate::base::entity::Entity;
+use crate::engine::cells::Post;
+use crate::engine::op::{EntityOp, Spawn};
+use crate::sync::Bytes;
+
+pub(crate) struct Command {
+    /// The default entity for a message to an area or a map.
+    pub(crate) entity: Entity,
+    pub(crate) action: Action,
+}
+
+pub(crate) enum Action {
+    Op(EntityOp),
+    Spawn(Box<Spawn>),
+    /// A message for this player alone, and its order.
+    Message(u64, Bytes),
+    Post(Box<Post>),
+    #[cfg_attr(not(feature = "net"), allow(dead_code))]
+    Link(LinkAction),
+    /// Asks what a player's client holds, and changes nothing.
+    #[cfg(feature = "admin")]
+    Probe(std::sync::Arc<std::sync::OnceLock<crate::engine::view::Holding>>),
+    /// A queued action, and the number that its refusal must carry.
+    Tagged(u64, Box<Action>),
+}
+
+/// What only a server asks.
+#[cfg_attr(not(feature = "net"), allow(dead_code))]
+pub(crate) enum LinkAction {
+    Attach(OutletId, u64),
+    Detach(OutletId, u64),
+    /// A despawn that the game did not ask for, and so is told of.
+    Expire,
+    Pause(bool),
+    Budget(Option<u32>),
+    Message(Box<[u8]>),
+}
+
+// A queue's slots are allocated up front.
+const _: () = assert!(size_of::<Command>() <= 48);

@@ -1,0 +1,17 @@
+//! What shards share with each other and with other threads: maps, and the queues in and out.
+
+mod command;
+mod convoy;
+mod env;
+mod instance;
+mod journal;
+mod outlet;
+mod reports;
+
+pub(crate) use command::{Action, Command, LinkAction};
+pub(crate) use convoy::Convoy;
+pub(crate) use env::{Atlas, Env, Settings};
+pub(crate) use instance::{Instance, InstancePlan, Strip};
+pub(crate) use journal::{JournalQueue, Page};
+pub(crate) use outlet::{OutletId, OutletQueue, Outlets};
+pub(crate) use reports::{Report, Reports};

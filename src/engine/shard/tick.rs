@@ -1,0 +1,127 @@
+//! The three phases of a tick, each as a list of steps.
+
+use super::{Moment, Shard};
+
+impl Shard {
+    pub(crate) fn begin(&mut self, now: Moment) {
+        self.gauges().missed_ticks.add(now.tick - self.previous_tick - 1);
+        self.now = now;
+        self.publisher.tidy();
+        self.follow_ground();
+        self.adopt();
+        self.apply_queued();
+    }
+
+    pub(crate) fn publish(&mut self) {
+        if self.instance.is_closed() {
+            self.despawn_all();
+        }
+        self.think();
+        self.dispatch_travellers();
+        let has_changed = self.store.is_dirty() || !self.publisher.new_posts.is_empty();
+        self.store.settle();
+        self.burn_those_standing();
+        let has_emigrants = self.promise_emigrants();
+        if has_changed || has_emigrants {
+            self.publish_snapshot();
+        }
+        self.instance.raise_tick(self.strip, self.now.tick);
+        self.free_handles();
+    }
+
+    /// Whether every shard of the map that was on time last tick has published this one.
+    pub(crate) fn is_met(&self) -> bool {
+        let is_awaited = |tick| (self.previous_tick..self.now.tick).contains(&tick);
+        !self.instance.published_ticks().any(is_awaited)
+    }
+
+    pub(crate) fn finish(&mut self) {
+        self.note_lateness();
+        self.show_scene();
+        self.wake_monsters();
+        self.emigrate();
+        self.send_results();
+        self.previous_tick = self.now.tick;
+    }
+
+    /// Whether its map is closed and nothing is left to do.
+    pub(crate) fn is_done(&self) -> bool {
+        self.instance.is_retired()
+            && self.retiring.is_empty()
+            && self.report.is_empty()
+            && self.border.is_clear()
+            && self.output.is_clear()
+            && self.commands.is_empty()
+    }
+
+    /// Only those queued by now, so that no sender can hold the tick up.
+    fn apply_queued(&mut self) {
+        for _ in 0..self.commands.len() {
+            let Ok(command) = self.commands.try_recv() else { break };
+            self.receive(command);
+        }
+    }
+
+    fn publish_snapshot(&mut self) {
+        let snapshot = self.publisher.snapshot(self.now.tick, |snapshot| {
+            self.store.write(snapshot);
+            self.border.write(snapshot);
+        });
+        self.instance.count_moves(&snapshot.moves);
+        self.gauges().entities.set(self.store.entities.into());
+        self.gauges().players.set(self.store.players.into());
+        self.strip().snapshot.publish(snapshot);
+    }
+
+    fn free_handles(&mut self) {
+        let (routes, orphans) = (&self.env.routes, &mut self.report.orphans);
+        self.retiring.retain(|&(entity, is_orphan)| {
+            routes.mark_gone(entity.handle);
+            let is_quiet = routes.is_quiet(entity.handle);
+            match (is_quiet, is_orphan) {
+                (true, true) => orphans.push(entity),
+                (true, false) => routes.free(entity.handle),
+                (false, _) => {}
+            }
+            !is_quiet
+        });
+    }
+
+    fn note_lateness(&mut self) {
+        if self.instance.published_ticks().any(|published| published < self.now.tick) {
+            self.gauges().partial_ticks.add(1);
+        }
+        self.journal.note_lateness(self.now.tick);
+    }
+
+    /// Reads the map's latest snapshots, and tells clients, queries and watchers what they hold.
+    fn show_scene(&mut self) {
+        let (instance, tick) = (&*self.instance, self.now.tick);
+        let has_changed = !self.scene.is_latest(instance.snapshots());
+        if has_changed {
+            self.output.next_scene.load(tick, &instance.grid, instance.snapshots());
+        }
+        self.make_frames(has_changed);
+        let instance = &*self.instance;
+        if has_changed {
+            std::mem::swap(&mut self.scene, &mut self.output.next_scene);
+            self.output.next_scene.release();
+            if instance.shares_scenes && instance.timeline.is_behind(&self.scene) {
+                instance.timeline.offer(self.publisher.share(&self.scene));
+            }
+        }
+        instance.timeline.finish(tick);
+        self.watch(has_changed);
+    }
+
+    /// An entity's events and its journal must be on their way before its next owner's are.
+    fn send_results(&mut self) {
+        if let Some(reports) = &self.env.reports {
+            reports.send(&mut self.report);
+        }
+        self.journal.finish_tick(self.now.tick);
+        if self.env.reports.is_some() {
+            self.send_convoys();
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Reads a request as the op that it stands for.
+
+use std::sync::LazyLock;
+
+use super::values::{
+    self, body, bytes, entity_with, map_in, millis, pair, pos, rect, required, tile, unknown,
+};
+use crate::base::entity::{Face, Kind, Step};
+use crate::base::error::{Error, Result};
+use crate::base::event::HazardId;
+use crate::engine::cells::Eye;
+use crate::engine::movement::Hazard;
+use crate::engine::npc::Monster;
+use crate::engine::op::{Audience, EntityOp, MapOp, Op, OpKind, Setting, Spawn, with_settings};
+use crate::sync::Bytes;
+use crate::wire::generated::backend::{self as schema, Body, Request};
+use crate::world::World;
+
+/// The op of each of the schema's tables, by the table's number.
+static KINDS: LazyLock<[Option<OpKind>; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|number| {
+        let table = Body(number as u8).variant_name()?;
+        OpKind::ALL.iter().copied().find(|kind| kind.table() == Some(table))
+    })
+});
+
+/// What the generated code gives for a setting's field of type `T`.
+trait Field<T> {
+    fn value(self) -> T;
+}
+
+impl<T> Field<T> for T {
+    fn value(self) -> T {
+        self
+    }
+}
+
+impl Field<Option<(u32, u32)>> for Option<&schema::Size> {
+    fn value(self) -> Option<(u32, u32)> {
+        self.map(pair)
+    }
+}
+
+impl Field<Bytes> for Option<flatbuffers::Vector<'_, u8>> {
+    fn value(self) -> Bytes {
+        bytes(self).into()
+    }
+}
+
+macro_rules! read_op {
+    ($($name:ident, $read:ident, $_op:literal {
+        $($field:ident $_key:literal: $_type:ty $(= $_default:expr)?),*
+    })*) => {
+        /// None if there is nothing to do.
+        pub(super) fn read(world: &World, request: Request<'_>) -> Result<Option<Op>> {
+            let number = request.body_type().0;
+            let no_such = || unknown("request", number);
+            let subject = || entity_with(world, request.entity());
+            let map = || map_in(world, request);
+            let on_subject = |op| subject().map(|entity| Op::Entity(entity, op));
+            Ok(Some(match KINDS[usize::from(number)].ok_or_else(no_such)? {
+                OpKind::Spawn => Op::Spawn(Box::new(spawn(world, request)?)),
+                OpKind::Send => send(world, request)?,
+                OpKind::Despawn => on_subject(EntityOp::Despawn)?,
+                OpKind::Kill => on_subject(EntityOp::Kill)?,
+                OpKind::Recall => on_subject(EntityOp::Recall)?,
+                OpKind::Refresh => on_subject(EntityOp::Refresh)?,
+                OpKind::Step => Op::Entity(subject()?, step(request)?),
+                OpKind::Place => on_subject(EntityOp::Place(pos(body(request.body_as_place())?.to())))?,
+                OpKind::WalkTo => {
+                    on_subject(EntityOp::WalkTo(pos(body(request.body_as_walk_to())?.to())))?
+                }
+                OpKind::Teleport | OpKind::ChangeMap => Op::Entity(subject()?, teleport(world, request)?),
+                OpKind::KnockBack => on_subject(knock_back(request)?)?,
+                OpKind::Grant => Op::Entity(subject()?, grant(request)?),
+                OpKind::Pin => return pin(world, request),
+                OpKind::Spectate => Op::Entity(subject()?, spectate(world, request)?),
+                $(OpKind::$name => {
+                    let given = body(request.$read())?;
+                    on_subject(EntityOp::Set(Setting::$name { $($field: given.$field().value()),* }))?
+                })*
+                OpKind::CloseMap => Op::Map(map()?, MapOp::Close),
+                OpKind::SetTile => Op::Map(map()?, set_tile(request)?),
+                OpKind::AddRegion => Op::Map(map()?, add_region(request)?),
+                OpKind::RemoveRegion => {
+                    let name = body(request.body_as_remove_region())?.name();
+                    Op::Map(map()?, MapOp::RemoveRegion(name.into()))
+                }
+                OpKind::AddHazard => Op::Map(map()?, add_hazard(world, request)?),
+                OpKind::RemoveHazard => {
+                    let id = HazardId(body(request.body_as_remove_hazard())?.hazard());
+                    Op::Map(map()?, MapOp::RemoveHazard(id))
+                }
+                OpKind::SetSeams => {
+                    let heights = body(request.body_as_set_seams())?.heights();
+                    Op::Map(map()?, MapOp::SetSeams(heights.iter().collect()))
+                }
+                OpKind::Move | OpKind::Correct | OpKind::Leave | OpKind::Door => return Err(no_such()),
+            }))
+        }
+    };
+}
+with_settings!(read_op);
+
+fn spawn(world: &World, request: Request<'_>) -> Result<Spawn> {
+    let given = body(request.body_as_spawn())?;
+    let map = world.map(required("map", request.map())?).ok_or(Error::UnknownMap)?;
+    let code = required("kind", given.kind())?.0;
+    let kind = Kind::from_code(code).ok_or_else(|| unknown("kind", code))?;
+    let mut spawn = Spawn::new(request.entity(), kind, map, pos(given.at()))
+        .dir(values::dir(given.dir())?)
+        .speeds(given.walk(), given.run())
+        .state(bytes(given.state()))
+        .layers(given.is_in(), given.sees());
+    if let Some(it) = given.monster() {
+        spawn =
+            spawn.behaviour(Monster::new().wander(it.wander()).chase(it.chase()).leash(it.leash()));
+    }
+    if let Some(ms) = given.respawn_ms() {
+        spawn = spawn.respawn_after(millis(ms));
+    }
+    Ok(spawn)
+}
+
+fn send(world: &World, request: Request<'_>) -> Result<Op> {
+    let send = body(request.body_as_tell())?;
+    let audience = match send.to() {
+        schema::Audience::Player => Audience::Player(entity_with(world, request.entity())?),
+        schema::Audience::Viewers => Audience::Viewers(entity_with(world, request.entity())?),
+        schema::Audience::Area => {
+            Audience::Area(map_in(world, request)?, values::shape(required("area", send.area())?)?)
+        }
+        schema::Audience::Map => Audience::Map(map_in(world, request)?),
+        other => return Err(unknown("audience", other.0)),
+    };
+    Ok(Op::Send(audience, bytes(send.bytes()).into()))
+}
+
+fn step(request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_step())?;
+    let face = Face::from_code(given.face().0).ok_or_else(|| unknown("face", given.face().0))?;
+    let step = Step::new(values::mode(given.mode())?, pos(given.to()))
+        .face(face)
+        .dir(values::dir(given.dir())?)
+        .speed(given.speed());
+    Ok(EntityOp::Step(Step { reset: given.reset(), ..step }))
+}
+
+fn teleport(world: &World, request: Request<'_>) -> Result<EntityOp> {
+    let to = pos(body(request.body_as_teleport())?.to());
+    Ok(match request.map() {
+        Some(_) => EntityOp::ChangeMap(map_in(world, request)?, to),
+        None => EntityOp::Teleport(to),
+    })
+}
+
+fn knock_back(request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_knock_back())?;
+    Ok(EntityOp::KnockBack(required("dir", values::dir(given.dir())?)?, given.distance()))
+}
+
+fn grant(request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_grant())?;
+    Ok(EntityOp::Grant(values::mode(given.mode())?, given.range()))
+}
+
+fn pin(world: &World, request: Request<'_>) -> Result<Option<Op>> {
+    let (viewer, given) = (entity_with(world, request.entity())?, body(request.body_as_pin())?);
+    match entity_with(world, given.other()) {
+        Ok(other) => Ok(Some(Op::Entity(viewer, EntityOp::Pin(other, given.on())))),
+        // A pin ends with its entity.
+        Err(_) if !given.on() => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn spectate(world: &World, request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_spectate())?;
+    Ok(EntityOp::Spectate(match (given.at(), given.through()) {
+        (None, None) => Eye::Own,
+        (Some(at), None) => Eye::At(pos(at)),
+        (None, Some(id)) => Eye::Through(entity_with(world, id)?),
+        (Some(_), Some(_)) => {
+            return Err(Error::Invalid("give `at` or `through`, not both".into()));
+        }
+    }))
+}
+
+fn set_tile(request: Request<'_>) -> Result<MapOp> {
+    let given = body(request.body_as_set_tile())?;
+    Ok(MapOp::SetTile(tile(given.tile()), given.blocked()))
+}
+
+fn add_region(request: Request<'_>) -> Result<MapOp> {
+    let area = body(request.body_as_add_region())?.area();
+    Ok(MapOp::AddRegion(Box::new(values::region(area)?)))
+}
+
+fn add_hazard(world: &World, request: Request<'_>) -> Result<MapOp> {
+    let given = body(request.body_as_add_hazard())?;
+    let (lasts, every) = (millis(given.lasts_ms()), millis(given.every_ms()));
+    let hazard = Hazard::new(given.name(), rect(given.rect()), lasts, every).look(given.look());
+    Ok(MapOp::AddHazard(world.new_hazard_id(), Box::new(Hazard { owner: given.owner(), ..hazard })))
+}

@@ -1,0 +1,176 @@
+//! Each op as a line of a script. `tools/replay` reads these back.
+
+use std::fmt::Display;
+
+use super::lines::{Line, Lines, list, quoted, text_or_list};
+use crate::base::entity::{Face, Mode, Step};
+use crate::base::geom::{Dir, Pos, Rect};
+use crate::base::motion::Gait;
+use crate::base::shape::{Form, Shape};
+use crate::engine::cells::Eye;
+use crate::engine::op::{Audience, EntityOp, MapOp, Op, Setting, Spawn, with_settings};
+use crate::map::Area;
+use crate::sync::Bytes;
+
+/// The type of a setting's field.
+trait Value {
+    /// None if the key is left out.
+    fn json(&self) -> Option<impl Display>;
+}
+
+macro_rules! as_displayed {
+    ($($type:ty)*) => {$(
+        impl Value for $type {
+            fn json(&self) -> Option<impl Display> {
+                Some(self)
+            }
+        }
+    )*};
+}
+as_displayed!(bool u8 u16 u32);
+
+impl Value for (u32, u32) {
+    fn json(&self) -> Option<impl Display> {
+        Some(list([self.0, self.1]))
+    }
+}
+
+impl Value for Bytes {
+    fn json(&self) -> Option<impl Display> {
+        Some(text_or_list(self))
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    fn json(&self) -> Option<impl Display> {
+        self.as_ref()?.json()
+    }
+}
+
+macro_rules! write_settings {
+    ($($name:ident, $_read:ident, $_op:literal {
+        $($field:ident $key:literal: $_type:ty $(= $_default:expr)?),*
+    })*) => {
+        fn setting<'a>(line: Line<'a>, setting: &Setting) -> Line<'a> {
+            match setting { $(Setting::$name { $($field),* } => line$(.maybe($key, $field.json()))*,)* }
+        }
+    };
+}
+with_settings!(write_settings);
+
+impl Lines {
+    /// `map` is the name of the map that `op` names, if it names one.
+    pub(crate) fn write(&mut self, op: &Op, map: &str) {
+        let line = self.op(op.kind().script_name());
+        match op {
+            Op::Spawn(new) => spawn(line.key("map", quoted(map)), new),
+            Op::Entity(entity, op) => about_entity(line, (entity.id, map), op),
+            Op::Map(_, op) => about_map(line.key("map", quoted(map)), op),
+            Op::Send(to, bytes) => audience(line, to, map).key("bytes", text_or_list(bytes)),
+        }
+        .end();
+    }
+}
+
+fn spawn<'a>(line: Line<'a>, spawn: &Spawn) -> Line<'a> {
+    let unusual = |layers| (layers != 1).then_some(layers);
+    (line.key("id", spawn.id).key("kind", quoted(spawn.kind.name())).at(spawn.pos))
+        .maybe("dir", spawn.dir.map(|dir| dir as u8))
+        .key("walk", spawn.speeds.walk)
+        .key("run", spawn.speeds.run)
+        .maybe("state", spawn.state.json())
+        .maybe("in", unusual(spawn.layers.0))
+        .maybe("sees", unusual(spawn.layers.1))
+        .maybe("respawn_ms", spawn.respawn_after.map(|delay| delay.as_millis()))
+}
+
+fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Line<'a> {
+    let line = match op {
+        EntityOp::Pin(..) => line.key("viewer", id),
+        EntityOp::ChangeMap(..) => line.key("map", quoted(map)).key("id", id),
+        _ => line.key("id", id),
+    };
+    match *op {
+        EntityOp::Despawn | EntityOp::Kill | EntityOp::Recall | EntityOp::Refresh => line,
+        EntityOp::Leave | EntityOp::Spectate(Eye::Own) => line,
+        EntityOp::Place(to) | EntityOp::WalkTo(to) => line.at(to),
+        EntityOp::Teleport(to) | EntityOp::ChangeMap(_, to) => line.at(to),
+        EntityOp::Step(Step { to, mode, face, dir, speed, reset }) => {
+            motion(line, to, Gait { mode, face, dir: Dir::code(dir), speed }).maybe("reset", reset)
+        }
+        EntityOp::Move(to, gait) => motion(line, to, gait),
+        EntityOp::KnockBack(dir, distance) => line.key("dir", dir as u8).key("distance", distance),
+        EntityOp::Grant(mode, range) => line.key("mode", quoted(mode.name())).key("range", range),
+        EntityOp::Pin(other, on) => line.key("id", other.id).key("on", on),
+        EntityOp::Spectate(Eye::At(pos)) => line.key("at", list([pos.x, pos.y])),
+        EntityOp::Spectate(Eye::Through(other)) => line.key("through", other.id),
+        EntityOp::Set(ref it) => setting(line, it),
+        EntityOp::Correct(reason) => line.key("reason", quoted(reason.name())),
+    }
+}
+
+/// Most lines are these, so the usual mode and face are left out.
+fn motion(line: Line<'_>, to: Pos, gait: Gait) -> Line<'_> {
+    line.at(to)
+        .maybe("mode", (gait.mode != Mode::Walk).then(|| quoted(gait.mode.name())))
+        .maybe("face", (gait.face != Face::Forward).then(|| quoted(gait.face.name())))
+        .maybe("dir", Dir::from_index(gait.dir).map(|dir| dir as u8))
+        .key("speed", gait.speed)
+}
+
+fn about_map<'a>(line: Line<'a>, op: &MapOp) -> Line<'a> {
+    match op {
+        MapOp::Close => line,
+        MapOp::SetTile(tile, blocked) | MapOp::Door(tile, blocked) => {
+            line.key("tile", list([tile.x, tile.y])).key("blocked", blocked)
+        }
+        MapOp::AddRegion(region) => {
+            let line = line.key("name", quoted(region.name())).key("safe", region.is_safe());
+            match region.area() {
+                Area::Rect(area) => line.key("rect", rect(*area)),
+                Area::Polygon(points) => line.key(
+                    "polygon",
+                    list(Vec::from_iter(points.iter().map(|it| list([it.x, it.y])))),
+                ),
+            }
+        }
+        MapOp::RemoveRegion(name) => line.key("name", quoted(name)),
+        MapOp::AddHazard(id, hazard) => (line.key("id", id.0).key("name", quoted(&hazard.name)))
+            .key("rect", rect(hazard.rect))
+            .key("ms", hazard.lasts.as_millis())
+            .key("every_ms", hazard.every.as_millis())
+            .maybe("owner", hazard.owner)
+            .key("look", hazard.look),
+        MapOp::RemoveHazard(id) => line.key("id", id.0),
+        MapOp::SetSeams(heights) => line.key("y", list(heights)),
+    }
+}
+
+fn audience<'a>(line: Line<'a>, to: &Audience, map: &str) -> Line<'a> {
+    match to {
+        Audience::Player(player) => line.key("id", player.id),
+        Audience::Viewers(entity) => line.key("viewers", entity.id),
+        Audience::Area(_, area) => shape(line.key("map", quoted(map)), area),
+        Audience::Map(_) => line.key("map", quoted(map)),
+    }
+}
+
+fn shape<'a>(line: Line<'a>, shape: &Shape) -> Line<'a> {
+    let ends = |a: Pos, b: Pos| format!("{},{},{},{}", a.x, a.y, b.x, b.y);
+    match shape.0 {
+        Form::Rect(area) => line.key("rect", rect(area)),
+        Form::Circle { centre, radius } => {
+            line.key("circle", format_args!("[{},{},{radius}]", centre.x, centre.y))
+        }
+        Form::Cone { apex, towards, range, degrees, .. } => {
+            line.key("cone", format_args!("[{},{range},{degrees}]", ends(apex, towards)))
+        }
+        Form::Line { from, to, half_width } => {
+            line.key("line", format_args!("[{},{half_width}]", ends(from, to)))
+        }
+    }
+}
+
+fn rect(Rect { x, y, width, height }: Rect) -> impl Display {
+    list([i64::from(x), y.into(), width.into(), height.into()])
+}
