@@ -74,6 +74,11 @@ impl Ground {
         self.doors.last().map_or(0, |door| door.number)
     }
 
+    /// The doors set after the one with this number, in the order of their numbers.
+    pub(crate) fn doors_since(&self, number: u64) -> impl Iterator<Item = &Door> {
+        self.doors[self.doors.partition_point(|door| door.number <= number)..].iter()
+    }
+
     pub(crate) fn with_region(&self, region: Region) -> Result<Ground> {
         within_limit("the number of regions on a map", self.regions.len() + 1, limits::MAP_PLACES)?;
         let mut next = self.clone();
@@ -102,6 +107,13 @@ impl Ground {
         next.indexed()
     }
 
+    /// It may be over.
+    pub(crate) fn hazard(&self, id: HazardId) -> Option<&Arc<LiveHazard>> {
+        let at = self.hazards.binary_search_by_key(&id, |hazard| hazard.id).ok()?;
+        self.hazards.get(at)
+    }
+
+    /// In the order of their ids.
     pub(crate) fn live_hazards(&self, tick: u64) -> impl Iterator<Item = &Arc<LiveHazard>> {
         self.hazards.iter().filter(move |hazard| tick < hazard.ends)
     }

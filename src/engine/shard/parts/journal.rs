@@ -62,10 +62,9 @@ impl Journal {
     pub(crate) fn write_ground(&mut self, [old, new]: [&Ground; 2], tick: u64, tick_ms: u32) {
         let Some(open) = &mut self.0 else { return };
         let mut write = |op| open.ops.push(Op::Map(open.instance.id, op));
-        let known = new.doors.partition_point(|door| door.number <= old.last_door());
-        new.doors[known..].iter().for_each(|door| write(MapOp::Door(door.tile, door.blocked)));
-        let has =
-            |ground: &Ground, id| ground.hazards.binary_search_by_key(&id, |it| it.id).is_ok();
+        let doors = new.doors_since(old.last_door());
+        doors.for_each(|door| write(MapOp::Door(door.tile, door.blocked)));
+        let has = |ground: &Ground, id| ground.hazard(id).is_some();
         let gone = old.live_hazards(tick).filter(|it| !has(new, it.id));
         gone.for_each(|it| write(MapOp::RemoveHazard(it.id)));
         let time = |ticks: u64| Duration::from_millis(ticks * u64::from(tick_ms));
