@@ -225,7 +225,8 @@ impl<S: Read + Write> Client<S> {
         loop {
             let mut input = &self.inbox[self.unread.clone()];
             let frame = self.splitter.next(&mut input).map_err(|error| {
-                io::Error::new(ErrorKind::InvalidData, format!("not a nearcast server: {error}"))
+                let text = format!("not a nearcast server, or a view that needs a cap: {error}");
+                io::Error::new(ErrorKind::InvalidData, text)
             })?;
             self.unread.start = self.unread.end - input.len();
             if let Some(frame) = frame {

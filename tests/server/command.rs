@@ -1,6 +1,6 @@
 //! `nearcast serve` as a process.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ fn a_wrong_flag_or_file_gives_one_message_and_status_2() {
 
 #[cfg(unix)]
 #[test]
-fn sigterm_and_ctrl_c_tell_the_clients_and_exit_0() {
+fn sighup_ends_nothing_and_sigterm_and_ctrl_c_tell_the_clients_and_exit_0() {
     let secret = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&secret, format!("\u{feff}{GATEWAY_SECRET}\r\n\r\n")).unwrap();
     for signal in ["TERM", "INT"] {
@@ -45,12 +45,68 @@ fn sigterm_and_ctrl_c_tell_the_clients_and_exit_0() {
         let gateway = Process::start(&mut gateway_command(server.announced("gateways")));
         for mut process in [gateway, server] {
             let mut client = Client::connect(process.address, None).unwrap();
-            let kill = format!("kill -{signal} {}", process.child.id());
-            assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+            process.signal("HUP");
+            stroll(&mut client);
+            process.signal(signal);
             assert_eq!(closed(&mut client).code, CloseCode::Shutdown);
             assert_eq!(process.child.wait().unwrap().code(), Some(0));
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_log_that_is_closed_full_or_never_read_stops_nothing() {
+    use std::io::Write;
+    let closed_pipe = std::io::pipe().unwrap().1;
+    let full_disk = std::fs::File::create("/dev/full").unwrap();
+    let (_reader, unread) = std::os::unix::net::UnixStream::pair().unwrap();
+    unread.set_nonblocking(true).unwrap();
+    while (&unread).write(b"x").is_ok() {}
+    unread.set_nonblocking(false).unwrap();
+    let unread = std::os::fd::OwnedFd::from(unread);
+    for log in [Stdio::from(closed_pipe), full_disk.into(), unread.into()] {
+        let mut server =
+            Process::start(Command::new(NEARCAST).args(SERVE).arg("--log=debug").stderr(log));
+        let mut client = Client::connect(server.address, None).unwrap();
+        // The refusal is logged, on an I/O thread.
+        assert!(Client::connect(server.address, Some("no token")).is_err());
+        stroll(&mut client);
+        server.signal("TERM");
+        assert_eq!(closed(&mut client).code, CloseCode::Shutdown);
+        assert_eq!(server.child.wait().unwrap().code(), Some(0));
+    }
+}
+
+#[test]
+fn bots_fail_when_the_server_goes_away_under_them() {
+    let mut stage = Stage::new(Way::Direct);
+    let folder = tempfile::tempdir().unwrap();
+    let map = folder.path().join("plain.map");
+    let rows = format!("{}\n", ".".repeat(128)).repeat(128);
+    std::fs::write(&map, format!("type octile\nheight 128\nwidth 128\nmap\n{rows}")).unwrap();
+    let mut command = Command::new(NEARCAST);
+    command.args(["bots", "--count=3", "--seconds=600", "--connect", &stage.address.to_string()]);
+    let bots = command.arg("--map").arg(map).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+    eventually(|| stage.server().stats().requests() > 20);
+    stage.server = None;
+    let output = bots.unwrap().wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("3 of 3 bots lost their connection"));
+    assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
+fn check_refuses_listeners_that_share_a_port_and_a_recording_that_is_a_folder() {
+    let says = |flags: &[&str]| {
+        let output = Command::new(NEARCAST).arg("check").args(flags).output().unwrap();
+        (output.status.code() == Some(2)).then(|| String::from_utf8(output.stderr).unwrap())
+    };
+    let beside_clients = |flag, address| says(&["--listen", "127.0.0.1:7400", flag, address]);
+    assert!(beside_clients("--websocket", "127.0.0.1:7400").unwrap().contains("in use for TCP"));
+    assert!(beside_clients("--admin", "7400").unwrap().contains("admin listener"));
+    assert_eq!(beside_clients("--admin", "[::]:7400").is_some(), cfg!(target_os = "linux"));
+    assert_eq!(beside_clients("--websocket", "[::1]:7400"), None);
+    assert!(says(&["--record", "."]).unwrap().contains("it is a folder"));
 }
 
 /// `serve` under a descriptor limit that it cannot raise.

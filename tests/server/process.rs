@@ -29,6 +29,14 @@ impl Process {
         line.strip_prefix(&format!("{what} on ")).expect(&line).parse().unwrap()
     }
 
+    /// Sends it a signal by name, such as `TERM`.
+    #[cfg(unix)]
+    #[allow(dead_code, reason = "not every suite that shares this file sends signals")]
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     /// Sets the child's soft limit while it runs, and gives the one before.
     #[cfg(target_os = "linux")]
     #[allow(dead_code, reason = "not every suite that shares this file runs out of descriptors")]

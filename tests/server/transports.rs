@@ -11,7 +11,7 @@ use tungstenite::client::IntoClientRequest;
 use tungstenite::{HandshakeError, Message, WebSocket};
 
 use crate::mischief::requests;
-use crate::process::{GATEWAY_SECRET, Process, gateway_command};
+use crate::process::{GATEWAY_SECRET, NEARCAST, Process, gateway_command};
 use crate::stage::*;
 
 const ORIGIN: &str = "https://play.example.com";
@@ -21,6 +21,26 @@ struct Identity(rcgen::CertifiedKey<rcgen::KeyPair>);
 impl Identity {
     fn new() -> Identity {
         Identity(rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap())
+    }
+
+    /// Marked as an authority, as `openssl req -x509` does, and good from one new year to another.
+    fn authority(from: i32, until: i32) -> Identity {
+        let mut params = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+        params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        [params.not_before, params.not_after] =
+            [from, until].map(|it| rcgen::date_time_ymd(it, 1, 1));
+        let signing_key = rcgen::KeyPair::generate().unwrap();
+        Identity(rcgen::CertifiedKey {
+            cert: params.self_signed(&signing_key).unwrap(),
+            signing_key,
+        })
+    }
+
+    /// One file with the certificate and its key.
+    fn save(&self) -> tempfile::NamedTempFile {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, self.0.cert.pem() + &self.0.signing_key.serialize_pem()).unwrap();
+        file
     }
 
     fn tls(&self) -> Tls {
@@ -52,6 +72,7 @@ impl<S: Read + Write> Read for Messages<S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.1.position() == self.1.get_ref().len() as u64 {
             if let Message::Binary(bytes) = self.0.read().map_err(as_io)? {
+                assert!(bytes.len() <= 65_535, "more than Godot takes");
                 self.1 = io::Cursor::new(bytes.into());
             }
         }
@@ -214,4 +235,79 @@ fn a_wrong_key_or_a_file_that_is_no_pem_is_refused() {
     assert!(cause(&cert, &other_key).contains("cannot set up TLS"));
     assert!(cause(&other_key, &cert).contains("no certificate"));
     assert!(cause(&cert, "").contains("private key"));
+}
+
+#[test]
+fn a_ping_that_comes_behind_a_backlog_is_answered() {
+    let (mut stage, address) = with_websocket();
+    let stream = socket(address);
+    socket2::SockRef::from(&stream).set_recv_buffer_size(64 << 10).unwrap();
+    let mut client = entered(Client::over(upgrade(stream, None).unwrap(), None).unwrap());
+    (0..40).for_each(|_| stage.world.send(Audience::Map(stage.map), &[7; 16 << 10]).unwrap());
+    let tick = stage.world.now();
+    eventually(|| stage.world.now() > tick + 3);
+    let (before, websocket) = (stage.server().stats().bytes_in(), &mut client.stream_mut().0);
+    websocket.send(Message::Ping("there?".into())).unwrap();
+    eventually(|| stage.server().stats().bytes_in() > before);
+    eventually(|| websocket.read().is_ok_and(|message| message == Message::Pong("there?".into())));
+}
+
+#[test]
+fn the_subprotocol_binary_is_confirmed_and_no_other() {
+    let (_stage, address) = with_websocket();
+    for (asked, is_confirmed) in [("binary", true), ("base64, binary", true), ("chat", false)] {
+        let mut request = "ws://127.0.0.1/".into_client_request().unwrap();
+        request.headers_mut().insert("Sec-WebSocket-Protocol", asked.parse().unwrap());
+        let outcome = tungstenite::client(request, TcpStream::connect(address).unwrap());
+        assert_eq!(outcome.is_ok(), is_confirmed, "{asked}");
+    }
+}
+
+#[test]
+fn a_close_notify_is_answered_and_ends_the_session_though_tcp_stays_open() {
+    let identity = Identity::new();
+    let stage = Stage::with(Way::Direct, MapOptions::new(), |server| server.tls(identity.tls()));
+    let mut client = entered(Client::over(identity.connect(stage.address), None).unwrap());
+    let stream = client.stream_mut();
+    stream.conn.send_close_notify();
+    stream.flush().unwrap();
+    // rustls gives an error for an end with no close_notify.
+    eventually(|| stream.read_to_end(&mut Vec::new()).is_ok());
+    eventually(|| stage.server().stats().sessions() == 0);
+}
+
+#[test]
+fn a_gateway_trusts_the_very_certificate_that_it_was_given_within_its_dates_and_names() {
+    let link = |identity: Identity, name: &str| {
+        let stage = Stage::with(Way::Direct, MapOptions::new(), |server| {
+            server.tls(identity.tls()).gateway(LOOPBACK, GATEWAY_SECRET)
+        });
+        let (mut command, file) =
+            (gateway_command(stage.server().gateway_address().unwrap()), identity.save());
+        command.arg("--server-ca").arg(file.path()).args(["--server-name", name]);
+        (command, stage, file)
+    };
+    let (mut command, _stage, _file) = link(Identity::authority(2020, 4000), "127.0.0.1");
+    let gateway = Process::start(&mut command);
+    stroll(&mut Client::connect(gateway.address, None).unwrap());
+    for (until, name, cause) in [(2021, "127.0.0.1", "expired"), (4000, "other", "subjectAltName")]
+    {
+        let (mut command, _stage, _file) = link(Identity::authority(2020, until), name);
+        let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
+        assert!(said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn check_warns_of_a_certificate_that_is_out_of_its_dates() {
+    for (from, until, warning) in
+        [(2020, 2021, "expired"), (3000, 4000, "not valid"), (2020, 4000, "")]
+    {
+        let file = Identity::authority(from, until).save();
+        let mut command = std::process::Command::new(NEARCAST);
+        command.args(["check", "--log=warn", "--tls-cert"]).arg(file.path());
+        let output = command.arg("--tls-key").arg(file.path()).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(said.contains(warning) && said.is_empty() == warning.is_empty(), "{said}");
+    }
 }

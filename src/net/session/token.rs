@@ -1,6 +1,8 @@
 //! Login tokens, and the shared secrets behind them and behind trusted links.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
+use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
 use hmac::{Hmac, Mac};
@@ -9,6 +11,11 @@ use sha2::Sha256;
 use crate::base::error::{Error, Result, within_limit};
 
 const SIGNATURE_BYTES: usize = 32;
+/// The years 2020 to 2099, in Unix seconds. An expiry that falls here once it is read in a finer unit
+/// was meant in that unit: as seconds it would be 50,000 years away.
+const LIKELY_SECONDS: Range<u64> = 1_577_836_800..4_102_444_800;
+const FINER_UNITS: [(&str, u64); 3] =
+    [("milliseconds", 1_000), ("microseconds", 1_000_000), ("nanoseconds", 1_000_000_000)];
 
 /// Bytes that two servers share. They are never printed, and only compared in constant time.
 #[derive(Clone)]
@@ -91,7 +98,8 @@ impl TokenKey {
     pub fn issue(&self, id: u64, lifetime: Duration) -> String {
         let end = unix_time(SystemTime::now()).saturating_add(lifetime);
         let round_up = !lifetime.is_zero() && end.subsec_nanos() > 0;
-        self.issue_until(id, end.as_secs().saturating_add(round_up.into()))
+        let expires = end.as_secs().saturating_add(round_up.into());
+        self.issue_until(id, if in_finer_unit(expires).is_some() { u64::MAX } else { expires })
     }
 
     fn issue_until(&self, id: u64, expires: u64) -> String {
@@ -108,8 +116,21 @@ impl TokenKey {
         let (id, expires) = parse_claim(claim).ok_or(BadToken::Malformed)?;
         let signature = parse_hex(signature).ok_or(BadToken::Malformed)?;
         self.0.sign(claim.as_bytes()).verify_slice(&signature).map_err(|_| BadToken::Forged)?;
+        let expires = in_finer_unit(expires).map_or(expires, |(unit, seconds)| {
+            static WARNING: Once = Once::new();
+            WARNING.call_once(|| {
+                tracing::warn!("a token counts its expiry in {unit}; issue it in Unix seconds");
+            });
+            seconds
+        });
         if unix_time(now).as_secs() < expires { Ok(id) } else { Err(BadToken::Expired) }
     }
+}
+
+/// The unit that `expires` was meant in by mistake, and the seconds that it comes to.
+fn in_finer_unit(expires: u64) -> Option<(&'static str, u64)> {
+    let readings = FINER_UNITS.map(|(unit, per_second)| (unit, expires / per_second));
+    readings.into_iter().find(|(_, seconds)| LIKELY_SECONDS.contains(seconds))
 }
 
 fn unix_time(time: SystemTime) -> Duration {
@@ -154,6 +175,15 @@ mod tests {
     }
 
     #[test]
+    fn a_token_counted_in_a_finer_unit_expires_when_it_was_meant_to() {
+        for (_, per_second) in FINER_UNITS {
+            let token = TokenKey::new(SECRET).unwrap().issue_until(42, 1_900_000_000 * per_second);
+            assert_eq!(check_at(&token, 1_899_999_999), Ok(42));
+            assert_eq!(check_at(&token, 1_900_000_000), Err(BadToken::Expired));
+        }
+    }
+
+    #[test]
     fn no_changed_or_shortened_token_is_accepted() {
         for at in 0..TOKEN.len() {
             assert!(check_at(&TOKEN[..at], 0).is_err());
@@ -167,7 +197,9 @@ mod tests {
     #[test]
     fn any_lifetime_but_zero_gives_a_token_that_is_good_at_once() {
         let (key, before) = (TokenKey::new(SECRET).unwrap(), SystemTime::now());
-        for lifetime in [Duration::from_nanos(1), Duration::MAX] {
+        for lifetime in
+            [Duration::from_nanos(1), Duration::from_secs(1_600_000_000_000), Duration::MAX]
+        {
             assert_eq!(key.check(&key.issue(7, lifetime), before), Ok(7));
         }
         let spent = key.issue(7, Duration::ZERO);

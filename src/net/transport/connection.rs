@@ -7,6 +7,7 @@ use mio::event::Event;
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
 
+use super::recycle;
 use super::socket::Socket;
 #[cfg(feature = "cli")]
 use super::tls::Trust;
@@ -77,14 +78,19 @@ impl Connection {
 
     /// To be called with each of this connection's events. Writes backlog if it can.
     pub(crate) fn ready(&mut self, event: &Event) -> io::Result<()> {
-        self.socket.ready(event)
+        self.socket.ready(event)?;
+        self.pong_unless_behind()
     }
 
     /// Whether [`read`](Self::read) may have more. No new event comes for bytes that wait already.
     pub(crate) fn is_readable(&self) -> bool {
-        self.socket.is_readable()
-            || !self.unread.is_empty()
-            || self.websocket.as_ref().is_some_and(|websocket| websocket.has_ended())
+        self.socket.is_readable() || !self.unread.is_empty() || self.peer_has_closed()
+    }
+
+    /// By TLS or WebSocket, which do not wait for the end of TCP.
+    fn peer_has_closed(&self) -> bool {
+        self.websocket.as_ref().is_some_and(|websocket| websocket.has_ended())
+            || self.tls.as_ref().is_some_and(|tls| tls.has_ended())
     }
 
     /// The next bytes of the stream, perhaps none, from at most one system call.
@@ -93,7 +99,8 @@ impl Connection {
             buffer.plain = std::mem::take(&mut self.unread);
             return Ok(&buffer.plain);
         }
-        if self.websocket.as_ref().is_some_and(|websocket| websocket.has_ended()) {
+        if self.peer_has_closed() {
+            self.finish()?;
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         let mut bytes = self.socket.read(&mut buffer.wire)?;
@@ -106,11 +113,11 @@ impl Connection {
             let mut reply = Vec::new();
             buffer.plain.clear();
             let outcome = websocket.unwrap(bytes, &mut buffer.plain, &mut reply);
-            // Pongs must not pile up for a peer that pings and does not read.
-            if !reply.is_empty() && self.socket.backlog() == 0 {
+            if !reply.is_empty() {
                 self.transmit(&reply)?;
             }
             outcome?;
+            self.pong_unless_behind()?;
             bytes = &buffer.plain;
         }
         Ok(bytes)
@@ -135,9 +142,11 @@ impl Connection {
         match &self.websocket {
             None => self.transmit(bytes),
             Some(websocket) if websocket.is_open() => WRAPPED.with_borrow_mut(|wrapped| {
-                wrapped.clear();
+                self.websocket.iter_mut().for_each(|websocket| websocket.write_pongs(wrapped));
                 websocket::wrap(bytes, wrapped);
-                self.transmit(wrapped)
+                let outcome = self.transmit(wrapped);
+                recycle(wrapped);
+                outcome
             }),
             Some(_) => Err(io::ErrorKind::NotConnected.into()),
         }
@@ -167,6 +176,16 @@ impl Connection {
     /// All that the kernel has given, in bytes on the wire.
     pub(crate) fn bytes_read(&self) -> u64 {
         self.socket.read
+    }
+
+    /// Pongs must not pile up for a peer that pings and does not read. So behind a backlog they
+    /// wait for the next message, or for the backlog to go.
+    fn pong_unless_behind(&mut self) -> io::Result<()> {
+        let mut pong = Vec::new();
+        if let Some(websocket) = self.websocket.as_mut().filter(|_| self.socket.backlog() == 0) {
+            websocket.write_pongs(&mut pong);
+        }
+        if pong.is_empty() { Ok(()) } else { self.transmit(&pong) }
     }
 
     fn transmit(&mut self, bytes: &[u8]) -> io::Result<()> {

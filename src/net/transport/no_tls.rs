@@ -14,6 +14,16 @@ impl Tls {
         Err(left_out())
     }
 
+    #[cfg(feature = "admin")]
+    pub(crate) fn problem(&self) -> Option<String> {
+        match *self {}
+    }
+
+    #[cfg(feature = "admin")]
+    pub(crate) fn expires(&self) -> u64 {
+        match *self {}
+    }
+
     pub(super) fn accept(&self) -> io::Result<Tunnel> {
         match *self {}
     }
@@ -43,6 +53,10 @@ fn left_out() -> crate::base::error::Error {
 pub(super) enum Tunnel {}
 
 impl Tunnel {
+    pub(super) fn has_ended(&self) -> bool {
+        match *self {}
+    }
+
     pub(super) fn decrypt(
         &mut self,
         _: &[u8],

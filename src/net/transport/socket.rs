@@ -1,6 +1,5 @@
 //! A non-blocking TCP socket that remembers its readiness and keeps what the kernel did not take.
 
-use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
 
@@ -8,9 +7,11 @@ use mio::event::Event;
 use mio::net::TcpStream;
 use socket2::SockRef;
 
+use super::backlog::Backlog;
+
 pub(super) struct Socket {
     stream: TcpStream,
-    backlog: VecDeque<u8>,
+    backlog: Backlog,
     pub(super) read: u64,
     pub(super) written: u64,
     readable: bool,
@@ -23,7 +24,7 @@ impl Socket {
     pub(super) fn new(stream: TcpStream) -> Socket {
         Socket {
             stream,
-            backlog: VecDeque::new(),
+            backlog: Backlog::default(),
             read: 0,
             written: 0,
             // A hello may be there already, and must be seen before its sender is told to give way.
@@ -91,23 +92,21 @@ impl Write for Socket {
         let taken = if self.backlog.is_empty() { offer(&self.stream, bytes)? } else { 0 };
         self.written += taken as u64;
         if taken < bytes.len() {
-            self.backlog.extend(&bytes[taken..]);
+            self.backlog.push(bytes, taken);
         }
         Ok(bytes.len())
     }
 
     /// Writes as much backlog as the kernel takes.
     fn flush(&mut self) -> io::Result<()> {
-        while !self.backlog.is_empty() {
-            let front = self.backlog.as_slices().0;
+        while let Some(front) = self.backlog.front() {
             let (offered, taken) = (front.len(), offer(&self.stream, front)?);
             self.written += taken as u64;
-            self.backlog.drain(..taken);
+            self.backlog.advance(taken);
             if taken < offered {
                 return Ok(());
             }
         }
-        self.backlog = VecDeque::new();
         if self.finishing { self.stream.shutdown(Shutdown::Write) } else { Ok(()) }
     }
 }

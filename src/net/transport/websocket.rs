@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use tungstenite::handshake::machine::TryParse;
 use tungstenite::handshake::server::{Request, create_response, write_response};
-use tungstenite::http::header::ORIGIN;
+use tungstenite::http::HeaderValue;
+use tungstenite::http::header::{ORIGIN, SEC_WEBSOCKET_PROTOCOL};
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 use tungstenite::protocol::frame::{CloseFrame, Frame, FrameHeader};
 
@@ -19,6 +20,13 @@ use crate::base::error::{Error, Result};
 const HANDSHAKE_BYTES: usize = 16 * 1024;
 /// The longest payload of a ping, pong or close, by RFC 6455.
 const CONTROL_BYTES: u64 = 125;
+/// The longest message that is sent, which is all that Godot takes by default.
+const MESSAGE_BYTES: usize = 65_535;
+/// What a peer that pings and does not read is owed at most. Past it only its last ping is answered,
+/// as RFC 6455 allows.
+const PONG_BYTES: usize = 4096;
+/// Emscripten's sockets ask for it, and a browser gives up unless it is confirmed.
+const SUBPROTOCOL: &str = "binary";
 
 /// The web pages that may connect. A client that sends no `Origin` is no browser, and could have sent
 /// any, so it is let in.
@@ -29,6 +37,10 @@ impl Origins {
     pub(crate) fn new(origins: &[String]) -> Result<Origins> {
         let tidied = origins.iter().map(|given| {
             let origin = given.trim().trim_end_matches('/').to_ascii_lowercase();
+            // Every page that is read from a disk has this one.
+            if origin == "file:" {
+                return Ok("file://".to_owned());
+            }
             // Browsers leave out the scheme's own port.
             let own_port = match origin.split_once("://") {
                 Some((_, host)) if host.is_empty() || host.contains(['/', '*']) => None,
@@ -67,11 +79,13 @@ pub(crate) struct WebSocket {
     state: State,
     /// The start of a handshake, header or control frame.
     partial: Vec<u8>,
+    /// Whole frames that answer pings.
+    pongs: Vec<u8>,
 }
 
 impl WebSocket {
     pub(crate) fn new(origins: Origins) -> WebSocket {
-        WebSocket { state: State::Handshake(origins), partial: Vec::new() }
+        WebSocket { state: State::Handshake(origins), partial: Vec::new(), pongs: Vec::new() }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -80,6 +94,11 @@ impl WebSocket {
 
     pub(super) fn has_ended(&self) -> bool {
         matches!(self.state, State::Ended)
+    }
+
+    /// Appends the pongs that the peer is owed to `out`.
+    pub(super) fn write_pongs(&mut self, out: &mut Vec<u8>) {
+        out.extend(std::mem::take(&mut self.pongs));
     }
 
     /// Appends the stream's bytes in `input` to `plain`. Send `reply` even after an error.
@@ -158,8 +177,12 @@ impl WebSocket {
                 let Some(payload) = input.get(start..end) else { return Ok(None) };
                 if control == Control::Ping {
                     let pong = Frame::pong(unmasked(payload, mask).collect::<Vec<u8>>());
-                    pong.format(reply).map_err(invalid_data)?;
+                    if self.pongs.len() > PONG_BYTES {
+                        self.pongs.clear();
+                    }
+                    pong.format(&mut self.pongs).map_err(invalid_data)?;
                 } else if control == Control::Close {
+                    self.write_pongs(reply);
                     reply.extend(farewell());
                     self.state = State::Ended;
                 }
@@ -179,7 +202,11 @@ fn handshake(input: &[u8], origins: &Origins, reply: &mut Vec<u8>) -> io::Result
         Ok(None) if input.len() < HANDSHAKE_BYTES => return Ok(None),
         Ok(None) => ("431 Request Header Fields Too Large", "the request is over 16 KiB"),
         Ok(Some((used, request))) => match create_response(&request) {
-            Ok(response) => {
+            Ok(mut response) => {
+                if asks_for_subprotocol(&request) {
+                    let name = HeaderValue::from_static(SUBPROTOCOL);
+                    response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, name);
+                }
                 let mut claimed = request.headers().get_all(ORIGIN).iter();
                 if claimed.all(|origin| origins.allow(origin.as_bytes())) {
                     write_response(reply, &response).map_err(invalid_data)?;
@@ -191,17 +218,26 @@ fn handshake(input: &[u8], origins: &Origins, reply: &mut Vec<u8>) -> io::Result
         },
         Err(_) => ("400 Bad Request", NOT_WEBSOCKET),
     };
-    let headers = format!("Connection: close\r\nContent-Length: {}", text.len());
+    let headers = "Connection: close\r\nSec-WebSocket-Version: 13\r\nContent-Type: text/plain";
+    let headers = format!("{headers}\r\nContent-Length: {}", text.len());
     reply.extend(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}").bytes());
     Err(invalid_data(text))
 }
 
-/// Appends `bytes` to `out` as one binary message.
+fn asks_for_subprotocol(request: &Request) -> bool {
+    let lists = request.headers().get_all(SEC_WEBSOCKET_PROTOCOL).iter();
+    let mut names = lists.filter_map(|list| list.to_str().ok()).flat_map(|list| list.split(','));
+    names.any(|name| name.trim() == SUBPROTOCOL)
+}
+
+/// Appends `bytes` to `out` as binary messages.
 pub(super) fn wrap(bytes: &[u8], out: &mut Vec<u8>) {
     let header = FrameHeader { opcode: OpCode::Data(Data::Binary), ..FrameHeader::default() };
-    // Writing to a Vec cannot fail.
-    let _ = header.format(bytes.len() as u64, out);
-    out.extend_from_slice(bytes);
+    for message in bytes.chunks(MESSAGE_BYTES) {
+        // Writing to a Vec cannot fail.
+        let _ = header.format(message.len() as u64, out);
+        out.extend_from_slice(message);
+    }
 }
 
 /// A normal close. The reason has gone before it, in the stream.
@@ -289,11 +325,23 @@ mod tests {
     }
 
     #[test]
+    fn a_peer_that_only_pings_is_owed_little_and_always_its_last_pong() {
+        let pings = (0..2000_u32).map(|number| Frame::ping(number.to_le_bytes().to_vec()));
+        let (socket, ..) = feed(&stream(pings.collect()), 1000).unwrap();
+        assert!(socket.pongs.len() < 2 * PONG_BYTES);
+        assert!(socket.pongs.ends_with(&1999_u32.to_le_bytes()));
+    }
+
+    #[test]
     fn origins_are_read_as_people_write_them_and_matched_whole() {
         let origins = Origins::new(&[" HTTPS://Play.Example.com:443/".to_owned()]).unwrap();
         assert!(origins.allow(b"https://play.example.com"));
         assert!(!origins.allow(b"https://play.example.com.example.net"));
         assert!(!origins.allow(b"http://play.example.com"));
+        for app in ["file://", "capacitor://localhost", "app://.", "null"] {
+            assert!(Origins::new(&[format!("{app}/")]).unwrap().allow(app.as_bytes()), "{app}");
+            assert!(!origins.allow(app.as_bytes()));
+        }
         for bad in ["play.example.com", "https://example.com/game", "https://*.example.com"] {
             assert!(Origins::new(&[bad.to_owned()]).is_err(), "{bad}");
         }

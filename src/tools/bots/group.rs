@@ -18,7 +18,7 @@ use super::options::Options;
 use super::socket::BotSocket;
 use super::tally::Tally;
 use super::walker::Walker;
-use crate::client::{Client, ClientError, View};
+use crate::client::{Client, ClientError, CloseCode, View};
 
 /// Bots between connect and their first frame, over all threads. The smallest usual listen backlog is
 /// 128, and a connect that overruns it waits a second to try again.
@@ -184,6 +184,10 @@ impl Group {
     fn handle(&mut self, event: &Event) {
         let seat = event.token().0;
         if let Err(error) = self.log_in(seat).and_then(|()| self.read(seat, event)) {
+            let is_removed =
+                matches!(&error, ClientError::Closed(it) if it.code == CloseCode::Despawned);
+            let was_in = matches!(self.seats.get(seat), Some(Seat::Taken(bot)) if bot.entered);
+            self.tally.counters.removed += u64::from(is_removed && was_in);
             self.lose(seat, error);
         }
     }

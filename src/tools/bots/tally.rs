@@ -19,6 +19,8 @@ pub struct Counters {
     pub failed: u64,
     /// Bots that got in, and lost their connection before the end.
     pub dropped: u64,
+    /// Those among the dropped whose player the game removed.
+    pub removed: u64,
     /// Frames about the world.
     pub frames: u64,
     /// Bytes received.
@@ -45,6 +47,7 @@ impl Add for Counters {
             connected: self.connected + other.connected,
             failed: self.failed + other.failed,
             dropped: self.dropped + other.dropped,
+            removed: self.removed + other.removed,
             frames: self.frames + other.frames,
             bytes: self.bytes + other.bytes,
             steps: self.steps + other.steps,

@@ -19,7 +19,7 @@ const TOKEN_FILE_BYTES: u64 = 256 << 20;
 /// Connect honest players that walk about and check every frame
 ///
 /// At the end they stand still and check each other: each must hold exactly the bots in its window,
-/// where they really are. The exit status is 1 after a violation.
+/// where they really are. The exit status is 1 after a violation or a lost connection.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The server's address
@@ -85,7 +85,13 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     report.problems.iter().for_each(|problem| tracing::warn!("{problem}"));
     print(&report, args.json).context("cannot print the result")?;
-    if report.counters.violations > 0 {
+    let Counters { connected, dropped, removed, violations, .. } = report.counters;
+    // A game may kick some players. With none left, though, the final check has checked nothing.
+    if dropped > removed || dropped == connected {
+        tracing::error!("{dropped} of {connected} bots lost their connection");
+        return Ok(ExitCode::FAILURE);
+    }
+    if violations > 0 {
         return Ok(ExitCode::FAILURE);
     }
     // Bots that never moved have checked next to nothing, and must not pass for a clean run.

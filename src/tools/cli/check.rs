@@ -9,7 +9,8 @@ use super::{Context, Failure};
 
 /// Check what `serve` would be given, with its maps, certificates and secrets, and open no port
 ///
-/// It takes the same flags and environment. The exit status is 2 if `serve` would refuse them.
+/// It takes the same flags and environment. The exit status is 2 if `serve` would refuse them. Only
+/// `serve` finds out whether it may open a port or write a file.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The same as --config

@@ -1,13 +1,14 @@
 //! Reads the command line, and runs the subcommand that it names.
 
-use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
+use super::log::Log;
 use super::{
-    Failure, bench, bots, check, completions, demo, gateway, map, replay, serve, sim, soak, stress,
+    Failure, bench, bots, check, completions, demo, gateway, map, process, replay, serve, sim,
+    soak, stress,
 };
 
 /// Knows where everything in an online game is, and tells each player what it can see.
@@ -57,15 +58,9 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt()
-        .with_max_level(cli.log)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .init();
-    run(cli.command).unwrap_or_else(|failure| {
-        // With stderr closed, the status is all that is left to say it with.
-        let _ = writeln!(std::io::stderr(), "error: {failure}");
+    let log = Log::start(cli.log, matches!(cli.command, Command::Serve(_) | Command::Gateway(_)));
+    process::survive_file_size_limit().and_then(|()| run(cli.command)).unwrap_or_else(|failure| {
+        log.end_with(&format!("error: {failure}\n"));
         ExitCode::from(2)
     })
 }

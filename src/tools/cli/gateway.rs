@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Failure;
 use super::listen::{self, Listeners};
-use super::process::{self, StopSignal};
+use super::process::{self, ReloadSignal, StopSignal};
 use super::secrets;
 use crate::Error;
 use crate::net::server::front::Front;
@@ -27,7 +27,7 @@ pub(super) struct Args {
     /// The secret that the server asks of gateways [default: $NEARCAST_GATEWAY_SECRET]
     #[arg(long, value_name = "FILE")]
     gateway_secret_file: Option<PathBuf>,
-    /// Link over TLS, to a server whose certificate leads to one in this PEM file
+    /// Link over TLS, to a server whose certificate is, or leads to, one in this PEM file
     #[arg(long, value_name = "FILE")]
     server_ca: Option<PathBuf>,
     /// The name in the server's certificate [default: its IP address]
@@ -38,6 +38,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
+    let reload = ReloadSignal::install()?;
     let secret = secrets::secret(args.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
     let name = args.server_name.unwrap_or_else(|| args.connect.ip().to_string());
     let roots = args.server_ca.as_deref().map(secrets::read_small).transpose()?;
@@ -51,6 +52,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let stop = StopSignal::install()?;
     listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);
     while !stop.has_come() && gateway.threads.are_running() {
+        reload.answer();
         std::thread::sleep(Duration::from_millis(50));
     }
     match gateway.threads.stop() {

@@ -69,6 +69,33 @@ impl Listeners {
     }
 }
 
+/// Refuses listeners that could not all be opened, among the clients' and the named `others`.
+pub(super) fn refuse_shared_port(
+    front: &Front,
+    others: impl IntoIterator<Item = (&'static str, SocketAddr)>,
+) -> Result<(), Failure> {
+    let tcp = front.tcp.iter().map(|&address| ("TCP clients", address));
+    let websocket = front.websocket.iter().map(|&(address, _)| ("WebSocket clients", address));
+    let all = Vec::from_iter(tcp.chain(websocket).chain(others));
+    for (index, &(name, address)) in all.iter().enumerate() {
+        let clashes = |other| takes_port_of(address, other) || takes_port_of(other, address);
+        if let Some((earlier, at)) = all[..index].iter().find(|it| clashes(it.1)) {
+            return Err(Failure::new(format_args!(
+                "cannot listen on {address} for {name}: the port is in use for {earlier}, on {at}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn takes_port_of(one: SocketAddr, other: SocketAddr) -> bool {
+    let (mine, its) = (one.ip().to_canonical(), other.ip().to_canonical());
+    // Other systems let a single address be bound beside all addresses. `[::]` takes IPv4 too.
+    let covers =
+        cfg!(target_os = "linux") && mine.is_unspecified() && (mine.is_ipv6() || its.is_ipv4());
+    one.port() != 0 && one.port() == other.port() && (mine == its || covers)
+}
+
 /// Parses `HOST:PORT`.
 pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let hint = "write it like 127.0.0.1:7400 or [::1]:7400";

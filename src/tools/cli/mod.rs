@@ -10,6 +10,7 @@ mod demo;
 mod failure;
 mod gateway;
 mod listen;
+mod log;
 mod map;
 mod memory;
 mod process;

@@ -22,6 +22,34 @@ pub(super) fn raise_descriptor_limit() {
     }
 }
 
+/// A write past `ulimit -f` then fails as one to a full disk does, and does not end the process.
+pub(super) fn survive_file_size_limit() -> Result<(), Failure> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())
+        .context("cannot handle signals")?;
+    Ok(())
+}
+
+/// SIGHUP, from a terminal that was closed or a supervisor that asks for a reload. It ends nothing.
+pub(super) struct ReloadSignal(Arc<AtomicBool>);
+
+impl ReloadSignal {
+    pub(super) fn install() -> Result<ReloadSignal, Failure> {
+        let flag = Arc::new(AtomicBool::new(false));
+        #[cfg(unix)]
+        signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&flag))
+            .context("cannot handle signals")?;
+        Ok(ReloadSignal(flag))
+    }
+
+    /// Acts on a signal that has come since the last call.
+    pub(super) fn answer(&self) {
+        if self.0.swap(false, Ordering::Relaxed) {
+            tracing::info!("SIGHUP changes nothing: settings are read once, at the start");
+        }
+    }
+}
+
 /// Whether SIGTERM or Ctrl-C has come. A second one ends the process at once, with status 1.
 pub(super) struct StopSignal(Arc<AtomicBool>);
 

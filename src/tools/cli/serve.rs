@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::config::Flags;
 use super::listen;
-use super::process::{self, StopSignal};
+use super::process::{self, ReloadSignal, StopSignal};
 use super::{Failure, record};
 use crate::{Admin, Backend, Error, Event, Server, World};
 
@@ -19,22 +19,27 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
+    let reload = ReloadSignal::install()?;
     let plan = args.flags.plan()?;
     let mut world = plan.world().real_time()?;
     // It ends when it is dropped, after the world has stopped.
     let _recording = plan.record().map(|path| record::start(&world, path)).transpose()?;
     plan.open_maps(&mut world)?;
+    // Before any client can connect, so that each is told.
+    let stop = StopSignal::install()?;
     let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;
     let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;
     admin.iter().for_each(|admin| admin.watch(&server));
     let backend = plan.backend().map(|backend| backend.start(&world)).transpose()?;
     process::raise_descriptor_limit();
-    let stop = StopSignal::install()?;
     announce(&server, admin.as_ref(), plan.has_guests());
     if let Some(backend) = &backend {
         let _ = writeln!(std::io::stdout(), "backend on {}", backend.address());
     }
-    let outcome = drive(&mut world, &server, backend.as_ref(), |_, _| !stop.has_come());
+    let outcome = drive(&mut world, &server, backend.as_ref(), |_, _| {
+        reload.answer();
+        !stop.has_come()
+    });
     let outcome = outcome.and(backend.map_or(Ok(()), Backend::shutdown));
     Ok(finish(outcome, server, world))
 }

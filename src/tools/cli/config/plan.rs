@@ -8,7 +8,7 @@ use super::value::{File, suggestion};
 use crate::net::server::front::Front;
 use crate::net::session::Secret;
 use crate::net::transport::Tls;
-use crate::tools::cli::{Context, Failure, gateway, listen, secrets};
+use crate::tools::cli::{Context, Failure, gateway, listen, record, secrets};
 use crate::{
     Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, MapOptions, Server, ServerBuilder,
     Sight, TokenKey, World, WorldBuilder,
@@ -34,11 +34,8 @@ impl Plan {
             config.maps = vec![builtin(Map::demo), builtin(Map::demo_cave)];
         }
         let maps = config.maps.iter().map(|map| load(map, &config)).collect::<Result<_, _>>()?;
-        if let Some(File { path, origin }) = &config.record
-            && path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir())
-        {
-            let why = format!("cannot record to {}: there is no such folder", path.display());
-            return Err(why).context(origin);
+        if let Some(File { path, origin }) = &config.record {
+            record::check(path).context(origin)?;
         }
         if config.front.tls.is_none() {
             config.front.tls = tls(config.tls_cert.as_ref(), config.tls_key.as_ref())?;
@@ -49,7 +46,14 @@ impl Plan {
         let gateway_secret = link_secret("gateway", &config.gateway, gateway::SECRET_VARIABLE)?;
         let backend_secret = link_secret("backend", &config.backend, BACKEND_SECRET)?;
         let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
-        Ok(Plan { config, maps, login_secret, gateway_secret, backend_secret })
+        let plan = Plan { config, maps, login_secret, gateway_secret, backend_secret };
+        let names = ["gateways", "the backend", "the admin listener"];
+        let private = names.into_iter().zip(plan.private_addresses());
+        listen::refuse_shared_port(
+            plan.front(),
+            private.filter_map(|(name, it)| Some((name, it?))),
+        )?;
+        Ok(plan)
     }
 
     pub(in crate::tools::cli) fn world(&self) -> WorldBuilder {
