@@ -74,3 +74,22 @@ fn a_recording_cannot_start_once_a_map_is_open() {
     world.open_map(&Map::demo(), MapOptions::new()).unwrap();
     assert!(matches!(Recording::start(&world, Tape::default()), Err(Error::Invalid(_))));
 }
+
+#[test]
+fn a_map_that_nobody_enters_is_recorded_with_its_opening_and_its_end() {
+    let (mut world, tape) = (World::builder().shards(3).stepped().unwrap(), Tape::default());
+    let recording = Recording::start(&world, tape.clone()).unwrap();
+    let [_, brief] = ["lasting", "brief"]
+        .map(|name| world.open_map(&Map::new(name, 8192, 8192).unwrap(), MapOptions::new()));
+    world.tick().unwrap();
+    let first_tick = [r#""map","map":"lasting""#, r#""map","map":"brief""#, r#""tick""#];
+    world.close_map(brief.unwrap()).unwrap();
+    (0..3).for_each(|_| drop(world.tick()));
+    recording.finish().unwrap();
+    let script = tape.text();
+    for (line, op) in script.lines().skip(1).zip(first_tick) {
+        assert!(line.contains(op), "{script}");
+    }
+    assert_eq!(script.matches("close_map").count(), 1);
+    replay(script, 1).unwrap();
+}

@@ -80,7 +80,7 @@ impl Shard {
             publisher: Publisher::default(),
             retiring: Vec::new(),
             report: Report::default(),
-            journal: Journal::new(env.journals.get(), &instance),
+            journal: Journal::new(env.journals.get(), &instance, strip),
         };
         let shards = inboxes.into_iter().enumerate().map(shard).collect();
         (instance, shards)

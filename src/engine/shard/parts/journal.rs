@@ -17,11 +17,14 @@ struct Open {
     instance: Arc<Instance>,
     ops: Vec<Op>,
     is_late: bool,
+    /// Its first page goes even if it is empty, so that a map that nobody enters is recorded.
+    announces_map: bool,
 }
 
 impl Open {
     fn send(&mut self, tick: u64, is_last: bool) {
-        if self.queue.is_closed() || self.ops.is_empty() && !self.is_late && !is_last {
+        let is_news = std::mem::take(&mut self.announces_map) || self.is_late || is_last;
+        if self.queue.is_closed() || self.ops.is_empty() && !is_news {
             return;
         }
         let ops = std::mem::replace(&mut self.ops, self.queue.blank_ops());
@@ -39,10 +42,20 @@ impl Drop for Open {
 }
 
 impl Journal {
-    pub(crate) fn new(queue: Option<&Arc<JournalQueue>>, instance: &Arc<Instance>) -> Journal {
+    pub(crate) fn new(
+        queue: Option<&Arc<JournalQueue>>,
+        instance: &Arc<Instance>,
+        strip: usize,
+    ) -> Journal {
         Journal(queue.map(|queue| {
             let (queue, instance) = (Arc::clone(queue), Arc::clone(instance));
-            Box::new(Open { queue, instance, ops: Vec::new(), is_late: false })
+            Box::new(Open {
+                queue,
+                instance,
+                ops: Vec::new(),
+                is_late: false,
+                announces_map: strip == 0,
+            })
         }))
     }
 
