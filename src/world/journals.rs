@@ -18,6 +18,13 @@ impl World {
         Ok(())
     }
 
+    /// Whether its recording goes on, or the error that stopped it. None if it never had one.
+    #[cfg(feature = "admin")]
+    pub(crate) fn recording_state(&self) -> Option<Result<bool, &std::io::Error>> {
+        let journals = self.core.env.journals.get()?;
+        Some(journals.error().map_or(Ok(!journals.is_closed()), Err))
+    }
+
     pub(crate) fn is_stepped(&self) -> bool {
         matches!(self.driver, Driver::Stepped(_))
     }

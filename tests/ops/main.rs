@@ -8,6 +8,7 @@ mod http;
 #[expect(dead_code, reason = "the server's tests use the rest")]
 #[path = "../server/process.rs"]
 mod process;
+mod status;
 mod why;
 
 impl process::Process {

@@ -1,4 +1,4 @@
-//! The admin listener: metrics, health, the live map and the play page.
+//! The admin listener: metrics, health, status, the live map and the play page.
 //!
 //! Its threads read published snapshots and counters, so no shard ever waits for a browser.
 
@@ -8,6 +8,7 @@ mod http;
 mod pages;
 mod prometheus;
 mod routes;
+mod status;
 mod timed;
 mod why;
 
@@ -24,7 +25,7 @@ use crate::base::error::{Error, Result};
 use crate::net::server::Server;
 use crate::world::World;
 
-/// Serves `/metrics`, `/healthz` and the live map over HTTP until it is dropped.
+/// Serves `/metrics`, `/healthz`, `/statusz` and the live map over HTTP until it is dropped.
 ///
 /// It asks for no login and shows where every player is: keep it on loopback or a private network.
 ///
@@ -58,9 +59,9 @@ impl Admin {
     /// listener. That listener must allow this one's origin.
     pub fn watch(&self, server: &Server) {
         *self.served.lock() = Some(Arc::new(Served {
+            tls: server.tls(),
             stats: Box::new(server.stats_reader()),
             websocket: server.websocket_addresses().first().copied(),
-            is_secure: server.is_secure(),
         }));
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write};
 
 use super::http::Response;
+use super::status::Part;
 use crate::net::server::ServerStats;
 use crate::world::{ShardStats, World};
 
@@ -36,6 +37,9 @@ const OF_SERVER: &[Metric<ServerStats>] = &[
         it.pending_connections() as f64
     }),
     ("sessions", "Players logged in, or in their grace period.", |it| it.sessions() as f64),
+    ("queued_views", "Clients that wait their turn for a whole view.", |it| {
+        it.queued_views() as f64
+    }),
     ("gateway_links", "Links from gateways.", |it| it.gateway_links() as f64),
     ("accepted_connections_total", "Clients that have connected.", |it| it.accepted() as f64),
     ("received_bytes_total", "Bytes read from sockets.", |it| it.bytes_in() as f64),
@@ -70,7 +74,7 @@ impl Page {
     }
 }
 
-pub(super) fn metrics(world: &World, server: Option<&ServerStats>) -> Response {
+pub(super) fn metrics(world: &World, server: Option<&ServerStats>, parts: &[Part]) -> Response {
     let (mut page, shards) = (Page::default(), world.stats());
     page.begin("build_info", "Always 1; the label has the version.");
     page.sample(&[("version", env!("CARGO_PKG_VERSION"))], 1);
@@ -78,6 +82,12 @@ pub(super) fn metrics(world: &World, server: Option<&ServerStats>) -> Response {
     page.sample(&[], world.now());
     page.begin("tick_length_seconds", "How long a tick lasts.");
     page.sample(&[], world.tick_length().as_secs_f64());
+    page.begin("problems", "What /statusz has to say against each part; 0 if all is well.");
+    parts.iter().for_each(|part| page.sample(&[("part", part.name)], part.problems.len()));
+    if let Some(state) = world.recording_state() {
+        page.begin("recording_stopped", "1 once an error has stopped the recording.");
+        page.sample(&[], u8::from(state.is_err()));
+    }
     for (name, help, read) in OF_SHARDS {
         page.begin(name, help);
         for it in &shards {

@@ -11,17 +11,18 @@ use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use super::http::{Handler, Request, Response};
-use super::{api, feed, pages, prometheus, why};
+use super::{api, feed, pages, prometheus, status, why};
 use crate::base::error::Error;
 use crate::net::server::ServerStats;
+use crate::net::transport::Tls;
 use crate::world::FrozenMap;
 use crate::world::World;
 
 /// What is known of the server, if there is one.
 pub(super) struct Served {
+    pub(super) tls: Option<Tls>,
     pub(super) stats: Box<dyn Fn() -> ServerStats + Send + Sync>,
     pub(super) websocket: Option<SocketAddr>,
-    pub(super) is_secure: bool,
 }
 
 pub(super) struct Routes {
@@ -66,7 +67,12 @@ impl Routes {
             [""] => pages::live_map(),
             ["play"] => pages::play(websocket.as_deref()),
             ["api", "play"] => Response::json(&json!({ "websocket": websocket })),
-            ["metrics"] => prometheus::metrics(&world, stats().as_ref()),
+            ["metrics"] => prometheus::metrics(
+                &world,
+                stats().as_ref(),
+                &self.status(&world, served.as_deref()),
+            ),
+            ["statusz"] => status::page(self.status(&world, served.as_deref())),
             ["api", "maps"] => api::maps(&world, stats().as_ref(), websocket.is_some()),
             ["api", "maps", name] => api::map(&world, &still(&world, name)?),
             ["api", "maps", name, "terrain"] => {
@@ -90,26 +96,40 @@ impl Routes {
             ["api", "entities", viewer, "sees", subject] => {
                 why::sees(&mut world, number(viewer)?, number(subject)?)?
             }
-            _ => Response::not_found("no such page; try /, /metrics or /healthz"),
+            _ => Response::not_found("no such page; try /, /metrics, /healthz or /statusz"),
         })
     }
 
     fn health(&self) -> Result<Response, Response> {
         let world = self.world.lock().try_clone()?;
-        world.check_running()?;
+        Ok(match &self.failures(&world)[..] {
+            [] => Response::text(StatusCode::OK, "ok"),
+            failures => Response::text(StatusCode::SERVICE_UNAVAILABLE, failures.join("\n")),
+        })
+    }
+
+    /// What only a restart may mend: a world that has stopped, or shards that have stalled.
+    fn failures(&self, world: &World) -> Vec<String> {
+        if let Err(stopped) = world.check_running() {
+            return vec![stopped.to_string()];
+        }
         let tick_ms = world.tick_length().as_millis();
         let behind =
             world.stats().into_iter().map(|it| (u128::from(it.ticks_behind) * tick_ms, it));
-        let stalled: Vec<_> = behind
+        behind
             .filter(|(ms, _)| *ms > self.stall_after.as_millis())
             .map(|(ms, it)| {
                 format!("shard {} of map {:?} is {ms} ms behind", it.shard, it.map_name)
             })
-            .collect();
-        Ok(if stalled.is_empty() {
-            Response::text(StatusCode::OK, "ok")
-        } else {
-            Response::text(StatusCode::SERVICE_UNAVAILABLE, stalled.join("\n"))
+            .collect()
+    }
+
+    fn status(&self, world: &World, served: Option<&Served>) -> Vec<status::Part> {
+        status::parts(status::Sources {
+            world,
+            failures: self.failures(world),
+            server: served.map(|served| (served.stats)()).as_ref(),
+            tls: served.and_then(|served| served.tls.as_ref()),
         })
     }
 
@@ -132,7 +152,7 @@ impl Routes {
 /// unspecified one, or one that a certificate would not match.
 fn websocket_url(served: &Served, host: &str) -> Option<String> {
     let address = served.websocket?;
-    Some(match served.is_secure {
+    Some(match served.tls.is_some() {
         true => format!("wss://{host}:{}", address.port()),
         false if address.ip().is_unspecified() => format!("ws://{host}:{}", address.port()),
         false => format!("ws://{address}"),

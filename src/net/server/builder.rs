@@ -12,6 +12,7 @@ use super::front::Front;
 use super::gateway::{GatewayTerms, Hub};
 use super::limits::ServerLimits;
 use super::logins::Logins;
+use super::route::Route;
 use super::sessions::{Sessions, Shared};
 use super::stats::Counters;
 use crate::base::entity::MapId;
@@ -148,13 +149,18 @@ impl ServerBuilder {
         }
         let links = if self.gateway.is_some() { GATEWAY_LINKS } else { 0 };
         let (mut acceptor, addresses) = self.front.bind(links)?;
-        let shared =
-            Shared { logins: self.logins.clone(), grace: self.grace, holders: Holders::new() };
+        let shared = Shared {
+            logins: self.logins.clone(),
+            grace: self.grace,
+            io_threads: self.front.io_threads,
+            holders: Holders::new(),
+            queued_views: 0.into(),
+        };
         let mut server = Server {
             addresses,
             gateway_address: None,
             #[cfg(feature = "admin")]
-            is_secure: self.front.tls.is_some(),
+            tls: self.front.tls.clone(),
             threads: Threads::default(),
             counters: Vec::new(),
             sessions: Arc::new(shared),
@@ -216,7 +222,7 @@ impl Server {
     }
 
     /// What one more I/O thread needs.
-    fn equip<R: Copy>(&mut self, world: &World) -> Result<(Reactor, Sessions<R>, Arc<Counters>)> {
+    fn equip<R: Route>(&mut self, world: &World) -> Result<(Reactor, Sessions<R>, Arc<Counters>)> {
         let reactor = Reactor::new()?;
         let sessions = Sessions::new(world, Arc::clone(&self.sessions), reactor.bell())?;
         let counters = Arc::new(Counters::default());

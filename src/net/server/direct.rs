@@ -5,15 +5,27 @@ use std::time::Duration;
 
 use super::edge::{Peers, Upstream};
 use super::refusal::Refusal;
-use super::sessions::{Clients, Sessions};
+use super::route::{Clients, LinkKey, Route, Sent};
+use super::sessions::Sessions;
 use super::slots::Key;
 use crate::net::session::Pace;
 use crate::wire::control::CloseCode;
 use crate::wire::request::Request;
 
+impl Route for Key {
+    fn link(self) -> LinkKey {
+        None
+    }
+}
+
 impl Clients<Key> for Peers {
-    fn frame(&mut self, peer: Key, parts: [&[u8]; 2], restarts: bool) {
+    fn frame(&mut self, peer: Key, parts: [&[u8]; 2], restarts: bool) -> Sent {
         Peers::frame(self, peer, parts, restarts);
+        Sent::Yes
+    }
+
+    fn unsent(&mut self, _: LinkKey) -> Option<usize> {
+        Some(Peers::unsent(self))
     }
 
     fn close(&mut self, peer: Key, code: CloseCode, text: &str) {

@@ -15,6 +15,7 @@ pub(crate) mod gateway;
 mod limits;
 mod logins;
 mod refusal;
+mod route;
 mod sessions;
 mod shutdown;
 mod slots;
@@ -23,6 +24,7 @@ mod stats;
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[cfg(feature = "tls")]
 pub use super::transport::Tls;
@@ -58,7 +60,7 @@ pub struct Server {
     addresses: front::Addresses,
     gateway_address: Option<SocketAddr>,
     #[cfg(feature = "admin")]
-    is_secure: bool,
+    tls: Option<super::transport::Tls>,
     threads: Threads,
     counters: Vec<Arc<stats::Counters>>,
     sessions: Arc<sessions::Shared>,
@@ -97,14 +99,14 @@ impl Server {
             stats.pending_connections = clients.strangers();
             stats.gateway_links = gateways.seated();
             stats.sessions = sessions.holders.len();
+            stats.queued_views = sessions.queued_views.load(Relaxed);
             stats
         }
     }
 
-    /// Whether its listeners speak TLS.
     #[cfg(feature = "admin")]
-    pub(crate) fn is_secure(&self) -> bool {
-        self.is_secure
+    pub(crate) fn tls(&self) -> Option<super::transport::Tls> {
+        self.tls.clone()
     }
 
     /// False once one of its threads has failed. [`Server::shutdown`] then gives the cause.

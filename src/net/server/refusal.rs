@@ -13,6 +13,7 @@ use crate::wire::request::Request;
 pub(super) const RETRY: Duration = Duration::from_millis(10);
 pub(super) const GOODBYE: &str = "the server is shutting down";
 pub(super) const EVICTED: &str = "too many connections have yet to say hello";
+pub(super) const REPLACED: &str = "the player logged in on another connection";
 pub(super) const DESPAWNED: &str = "the game removed the player";
 
 /// Why a request was not acted on.

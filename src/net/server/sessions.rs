@@ -2,19 +2,21 @@
 //! a socket of its own, or a tag on a gateway's link. It outlives the route by the grace period.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::logins::Logins;
-use super::refusal::{DESPAWNED, RETRY, Refusal};
+use super::refusal::{DESPAWNED, REPLACED, RETRY, Refusal};
+use super::route::{Clients, LinkKey, Route, Sent};
 use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
-use crate::net::session::{Holders, Pace};
-use crate::net::threads::Bell;
+use crate::net::session::{Holders, Pace, ViewQueue};
+use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 use crate::wire::request::Request;
@@ -23,6 +25,10 @@ use crate::world::{Delivery, Outlet};
 
 /// A whole view costs far more than the request for it, so more requests than this wait.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
+/// Each so many bytes of a client's last view make it wait that long again.
+const REFRESH_BYTES: usize = 4 << 20;
+/// How long a session whose player is gone waits for its last frame, besides a few ticks.
+const LAST_FRAME_WAIT: Duration = Duration::from_secs(1);
 /// The most deliveries that are written before the sockets are read again.
 const DELIVERIES_PER_TURN: usize = 1024;
 
@@ -30,7 +36,9 @@ const DELIVERIES_PER_TURN: usize = 1024;
 pub(super) struct Shared {
     pub(super) logins: Logins,
     pub(super) grace: Duration,
+    pub(super) io_threads: usize,
     pub(super) holders: Holders<Holder>,
+    pub(super) queued_views: AtomicUsize,
 }
 
 /// A session, as other threads know it.
@@ -45,16 +53,10 @@ impl PartialEq for Holder {
     }
 }
 
-/// Shared that a later login has replaced. Each comes at most once.
+/// Sessions that a later login has replaced. Each comes at most once.
 struct Mailbox {
     replaced: Mutex<Vec<Key>>,
     bell: Arc<Bell>,
-}
-
-/// Where routes lead.
-pub(super) trait Clients<R> {
-    fn frame(&mut self, route: R, parts: [&[u8]; 2], restarts: bool);
-    fn close(&mut self, route: R, code: CloseCode, text: &str);
 }
 
 struct Session<R> {
@@ -71,11 +73,28 @@ struct Session<R> {
     rate: Option<u32>,
     /// When the last refresh was or will be.
     refresh_at: Option<Instant>,
+    view: ViewState,
+    /// The size of its last whole view.
+    view_bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ViewState {
+    /// Frames are passed on.
+    Current,
+    /// The same, while it is in the queue for a whole view.
+    Queued,
+    /// A frame was dropped, so none is of use before a whole view. It is in the queue for one.
+    Broken,
+    /// The same, and that view has been asked for.
+    Mending,
 }
 
 /// A call into the world that must happen, later if it is not due or meets a full queue.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Task {
+    /// Join the queue for a whole view.
+    Queue,
     Attach,
     Pace,
     Refresh,
@@ -84,6 +103,8 @@ enum Task {
     Expire,
     /// End the session and leave the player to the game.
     Release,
+    /// Tell the client that its player is gone, if the world has not.
+    Dismiss,
 }
 
 pub(super) struct Sessions<R> {
@@ -93,11 +114,12 @@ pub(super) struct Sessions<R> {
     mailbox: Arc<Mailbox>,
     slots: Slots<Session<R>>,
     tasks: BinaryHeap<Reverse<(Instant, Task, Key)>>,
+    view_queues: BTreeMap<LinkKey, ViewQueue<Key>>,
     deliveries: Vec<Delivery>,
     winding_down: bool,
 }
 
-impl<R: Copy> Sessions<R> {
+impl<R: Route> Sessions<R> {
     pub(super) fn new(world: &World, shared: Arc<Shared>, bell: Arc<Bell>) -> Result<Sessions<R>> {
         let world = world.try_clone()?;
         let mailbox = Arc::new(Mailbox { replaced: Mutex::default(), bell: Arc::clone(&bell) });
@@ -108,6 +130,7 @@ impl<R: Copy> Sessions<R> {
             mailbox,
             slots: Slots::new(),
             tasks: BinaryHeap::new(),
+            view_queues: BTreeMap::new(),
             deliveries: Vec::new(),
             winding_down: false,
         })
@@ -124,32 +147,37 @@ impl<R: Copy> Sessions<R> {
             congested: false,
             rate: None,
             refresh_at: None,
+            view: ViewState::Current,
+            view_bytes: 0,
         });
         if let Some(earlier) = self.shared.holders.claim(entity.id(), self.holder(key)) {
             earlier.mailbox.replaced.lock().push(earlier.session);
             earlier.mailbox.bell.ring();
         }
-        self.attempt(Task::Attach, key);
+        self.queue_for_view(key, ViewState::Queued);
         Ok(key)
     }
 
     pub(super) fn request(&mut self, key: Key, request: Request<'_>) -> Result<(), Refusal> {
         let Some(session) = self.slots.get_mut(key) else { return Ok(()) };
-        match request {
+        let outcome = match request {
             // The game hears of a join before anything that the player does.
             _ if !session.attached => return Err(Refusal::Busy),
-            Request::Step(step) => self.world.step(session.entity, step)?,
-            Request::Message(bytes) => self.world.client_message(session.entity, bytes)?,
-            Request::Refresh => self.pace(key, Pace::Refresh),
+            Request::Step(step) => self.world.step(session.entity, step),
+            Request::Message(bytes) => self.world.client_message(session.entity, bytes),
+            Request::Refresh => {
+                self.pace(key, Pace::Refresh);
+                Ok(())
+            }
             Request::Hello { .. } => {
                 return Err(Refusal::close(
                     CloseCode::Malformed,
                     "only the first request may be a hello",
                 ));
             }
-            Request::Ping(_) | Request::Pong(_) => {}
-        }
-        Ok(())
+            Request::Ping(_) | Request::Pong(_) => Ok(()),
+        };
+        self.unless_gone(key, outcome)
     }
 
     pub(super) fn pace(&mut self, key: Key, pace: Pace) {
@@ -160,9 +188,10 @@ impl<R: Copy> Sessions<R> {
             Pace::Refresh => {
                 let now = Instant::now();
                 if session.refresh_at.is_none_or(|last| last <= now) {
-                    let due = session.refresh_at.map_or(now, |last| now.max(last + REFRESH_EVERY));
+                    let pause = REFRESH_EVERY * (1 + session.view_bytes / REFRESH_BYTES) as u32;
+                    let due = session.refresh_at.map_or(now, |last| now.max(last + pause));
                     session.refresh_at = Some(due);
-                    self.tasks.push(Reverse((due, Task::Refresh, key)));
+                    self.tasks.push(Reverse((due, Task::Queue, key)));
                 }
                 return;
             }
@@ -179,6 +208,7 @@ impl<R: Copy> Sessions<R> {
 
     /// The session's client is gone.
     pub(super) fn lost(&mut self, key: Key) {
+        self.attach_before_leaving(key);
         let Some(session) = self.slots.get_mut(key) else { return };
         if session.route.take().is_none() {
             return;
@@ -196,6 +226,7 @@ impl<R: Copy> Sessions<R> {
         if !std::mem::replace(&mut self.winding_down, true) {
             self.tasks.clear();
             for key in self.slots.keys() {
+                self.attach_before_leaving(key);
                 let guest = self.slots.get_mut(key).and_then(|session| {
                     session.route = None;
                     session.guest.then_some(Task::Expire)
@@ -206,28 +237,33 @@ impl<R: Copy> Sessions<R> {
         self.slots.is_empty()
     }
 
-    /// Passes on what the world and other threads have for the clients.
+    /// The game hears of every login and of its end, even of one that leaves while it is in the queue.
+    /// The two calls meet in one tick, so no view is made.
+    fn attach_before_leaving(&mut self, key: Key) {
+        let Some(session) = self.slots.get_mut(key) else { return };
+        let (route, attached) = (session.route, session.attached);
+        route.into_iter().for_each(|route| self.expect_no_view(key, route));
+        if !attached {
+            self.attempt(Task::Attach, key);
+        }
+    }
+
+    fn expect_no_view(&mut self, key: Key, route: R) {
+        if let Some(queue) = self.view_queues.get_mut(&route.link()) {
+            queue.cancel(key);
+        }
+    }
+
+    /// Passes on what the world and other threads have for the clients: all frames, then all closes.
     pub(super) fn deliver(&mut self, clients: &mut impl Clients<R>) {
         let replaced = std::mem::take(&mut *self.mailbox.replaced.lock());
-        for key in replaced {
-            self.end(
-                key,
-                clients,
-                CloseCode::Replaced,
-                "the player logged in on another connection",
-            );
-        }
         let mut deliveries = std::mem::take(&mut self.deliveries);
         deliveries.extend(std::iter::from_fn(|| self.outlet.try_recv()).take(DELIVERIES_PER_TURN));
         if deliveries.len() == DELIVERIES_PER_TURN {
             self.mailbox.bell.ring();
         }
         let frames = deliveries.iter().flat_map(Delivery::frames);
-        let pass_on = |frame: Frame<'_>| {
-            if let Some(route) = self.slots.get_mut(Key(frame.address())).and_then(|s| s.route) {
-                clients.frame(route, frame.parts(), frame.restarts());
-            }
-        };
+        let pass_on = |frame| self.pass_on(frame, clients);
         if deliveries.windows(2).all(|pair| pair[0].tick() == pair[1].tick()) {
             frames.for_each(pass_on);
         } else {
@@ -235,6 +271,9 @@ impl<R: Copy> Sessions<R> {
             let mut frames: Vec<Frame<'_>> = frames.collect();
             frames.sort_by_key(Frame::address);
             frames.into_iter().for_each(pass_on);
+        }
+        for key in replaced {
+            self.end(key, clients, CloseCode::Replaced, REPLACED);
         }
         for delivery in deliveries.drain(..) {
             for address in delivery.ended() {
@@ -244,6 +283,70 @@ impl<R: Copy> Sessions<R> {
         self.deliveries = deliveries;
     }
 
+    #[inline]
+    fn pass_on(&mut self, frame: Frame<'_>, clients: &mut impl Clients<R>) {
+        let key = Key(frame.address());
+        let Some(session) = self.slots.get_mut(key) else { return };
+        let Some(route) = session.route else { return };
+        if frame.restarts() {
+            session.view_bytes = frame.len();
+            session.view = match session.view {
+                ViewState::Current | ViewState::Mending => ViewState::Current,
+                ViewState::Queued | ViewState::Broken => ViewState::Queued,
+            };
+            if let Some(queue) = self.view_queues.get_mut(&route.link()) {
+                queue.came(key, frame.len(), Instant::now());
+            }
+        } else if matches!(session.view, ViewState::Broken | ViewState::Mending) {
+            return;
+        }
+        match clients.frame(route, frame.parts(), frame.restarts()) {
+            Sent::Yes => {}
+            Sent::Dropped => self.queue_for_view(key, ViewState::Broken),
+            Sent::TooLarge(limit) => {
+                let size = frame.len();
+                let text = format!("a frame of {size} bytes is over a gateway's limit of {limit}");
+                tracing::warn!("closing player {}: {text}; give it a cap", session.entity.id());
+                clients.close(route, CloseCode::TooLarge, &text);
+                self.lost(key);
+            }
+        }
+    }
+
+    fn queue_for_view(&mut self, key: Key, state: ViewState) {
+        let Some(session) = self.slots.get_mut(key) else { return };
+        let Some(route) = session.route else { return };
+        let before = session.view;
+        let is_broken = matches!(before, ViewState::Broken | ViewState::Mending);
+        session.view = if is_broken { ViewState::Broken } else { state };
+        if matches!(before, ViewState::Current | ViewState::Mending) {
+            let new = || ViewQueue::new(self.shared.io_threads, self.world.tick_length());
+            self.view_queues.entry(route.link()).or_insert_with(new).push(key);
+            self.shared.queued_views.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Asks the world for as many whole views as there is room for.
+    fn ask_for_views(&mut self, clients: &mut impl Clients<R>, now: Instant) {
+        let mut queues = std::mem::take(&mut self.view_queues);
+        for (&link, queue) in queues.iter_mut().filter(|(_, queue)| queue.is_waiting()) {
+            let Some(unsent) = clients.unsent(link) else { continue };
+            while let Some(key) = queue.pop(unsent, now) {
+                self.shared.queued_views.fetch_sub(1, Relaxed);
+                let Some(session) = self.slots.get_mut(key).filter(|it| it.route.is_some()) else {
+                    queue.cancel(key);
+                    continue;
+                };
+                let is_broken = session.view == ViewState::Broken;
+                session.view = if is_broken { ViewState::Mending } else { ViewState::Current };
+                let task = if session.attached { Task::Refresh } else { Task::Attach };
+                self.attempt(task, key);
+            }
+        }
+        queues.retain(|_, queue| !queue.is_idle(now));
+        self.view_queues = queues;
+    }
+
     /// Does the tasks that are due.
     pub(super) fn settle(&mut self, clients: &mut impl Clients<R>) {
         let now = Instant::now();
@@ -251,16 +354,43 @@ impl<R: Copy> Sessions<R> {
             && due <= now
         {
             self.tasks.pop();
-            match self.perform(task, key).map_err(Refusal::from) {
+            let outcome = match task {
+                Task::Dismiss => Err(Refusal::close(CloseCode::Despawned, DESPAWNED)),
+                _ => {
+                    let outcome = self.perform(task, key);
+                    self.unless_gone(key, outcome)
+                }
+            };
+            match outcome {
                 Ok(()) => {}
                 Err(Refusal::Busy) => self.tasks.push(Reverse((now + RETRY, task, key))),
                 Err(Refusal::Close(code, text)) => self.end(key, clients, code, &text),
             }
         }
+        self.ask_for_views(clients, now);
     }
 
+    /// How soon [`settle`](Self::settle) has more to do.
     pub(super) fn next_task(&self) -> Option<Duration> {
-        self.tasks.peek().map(|Reverse((due, ..))| due.saturating_duration_since(Instant::now()))
+        let due = self.tasks.peek().map(|Reverse((due, ..))| due);
+        let is_waiting = self.view_queues.values().any(ViewQueue::is_waiting);
+        sooner(
+            due.map(|due| due.saturating_duration_since(Instant::now())),
+            is_waiting.then_some(RETRY),
+        )
+    }
+
+    /// A call fails as soon as the game has despawned the player, but the frame with the game's last
+    /// messages comes at the tick's end. So the client is not closed before that.
+    fn unless_gone(&mut self, key: Key, outcome: Result<()>) -> Result<(), Refusal> {
+        if let Err(Error::UnknownEntity { .. }) = outcome
+            && self.slots.get_mut(key).is_some_and(|it| it.attached && it.route.is_some())
+        {
+            let due = Instant::now() + LAST_FRAME_WAIT + 3 * self.world.tick_length();
+            self.tasks.push(Reverse((due, Task::Dismiss, key)));
+            return Ok(());
+        }
+        Ok(outcome?)
     }
 
     /// Does a task at once. If that fails, [`settle`](Self::settle) tries again or ends the session.
@@ -271,13 +401,21 @@ impl<R: Copy> Sessions<R> {
     }
 
     fn perform(&mut self, task: Task, key: Key) -> Result<()> {
+        if task == Task::Queue {
+            self.queue_for_view(key, ViewState::Queued);
+            return Ok(());
+        }
         let me = self.holder(key);
         let Some(session) = self.slots.get_mut(key) else { return Ok(()) };
         let (world, holders) = (&mut self.world, &self.shared.holders);
         let (entity, outlet) = (session.entity, self.outlet.id());
         let mut act = || match task {
+            Task::Queue | Task::Dismiss => Ok(()),
             Task::Attach | Task::Pace | Task::Refresh if session.route.is_none() => Ok(()),
+            Task::Attach if session.attached => Ok(()),
             Task::Attach => world.attach(entity, outlet, key.0).map(|()| session.attached = true),
+            // Attaching forgets the pace, so it is set afterwards.
+            Task::Pace if !session.attached => Ok(()),
             Task::Pace => {
                 let tick = world.tick_length().as_secs_f64();
                 world
@@ -298,7 +436,11 @@ impl<R: Copy> Sessions<R> {
             self.slots.remove(key);
             return Ok(());
         }
-        holders.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))
+        holders.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))?;
+        if task == Task::Attach && (session.held || session.congested || session.rate.is_some()) {
+            self.attempt(Task::Pace, key);
+        }
+        Ok(())
     }
 
     /// Ends a session whose player is gone or is another's now.
@@ -307,6 +449,7 @@ impl<R: Copy> Sessions<R> {
         let let_go = || Ok::<(), Error>(());
         let _ = self.shared.holders.release(session.entity.id(), &self.holder(key), let_go);
         if let Some(route) = session.route {
+            self.expect_no_view(key, route);
             clients.close(route, code, text);
         }
     }

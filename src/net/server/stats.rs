@@ -51,6 +51,7 @@ pub struct ServerStats {
     pub(super) pending_connections: usize,
     pub(super) gateway_links: usize,
     pub(super) sessions: usize,
+    pub(super) queued_views: usize,
     counts: [u64; COUNTS],
 }
 
@@ -67,6 +68,7 @@ impl ServerStats {
             pending_connections: 0,
             gateway_links: 0,
             sessions: 0,
+            queued_views: 0,
             counts,
         }
     }
@@ -89,6 +91,11 @@ impl ServerStats {
     /// Players logged in now, those in their grace period included.
     pub fn sessions(&self) -> usize {
         self.sessions
+    }
+
+    /// Clients that wait their turn for a whole view, after a login or a refresh.
+    pub fn queued_views(&self) -> usize {
+        self.queued_views
     }
 
     /// Clients that have connected.
@@ -121,7 +128,8 @@ impl ServerStats {
         self.counts[Count::Writes as usize]
     }
 
-    /// Frames dropped at [`ServerLimits::backlog_bytes`](crate::ServerLimits::backlog_bytes).
+    /// Frames dropped at [`ServerLimits::backlog_bytes`](crate::ServerLimits::backlog_bytes), or on a
+    /// gateway link that is far behind.
     pub fn frames_dropped(&self) -> u64 {
         self.counts[Count::FramesDropped as usize]
     }

@@ -1,13 +1,15 @@
 //! What a player's session needs apart from any socket, thread or clock: who may open it, who holds
-//! it, how much it may send, and how fast its link is. The caller supplies the time.
+//! it, how much it may send, when it gets a whole view, and how fast its link is. The caller supplies the time.
 
 mod allowance;
 mod holders;
 mod pace;
 mod token;
+mod view_queue;
 
 pub(crate) use allowance::Allowance;
 pub(crate) use holders::Holders;
 pub(crate) use pace::{Pace, Pacer, WriteProgress};
 pub(crate) use token::Secret;
 pub use token::TokenKey;
+pub(crate) use view_queue::ViewQueue;

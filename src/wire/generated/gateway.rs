@@ -7,10 +7,10 @@ use super::frame::*;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_PART_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_PART_KIND: u8 = 9;
+pub const ENUM_MAX_PART_KIND: u8 = 10;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_PART_KIND: [PartKind; 10] = [
+pub const ENUM_VALUES_PART_KIND: [PartKind; 11] = [
   PartKind::Open,
   PartKind::Request,
   PartKind::Lost,
@@ -21,6 +21,7 @@ pub const ENUM_VALUES_PART_KIND: [PartKind; 10] = [
   PartKind::Close,
   PartKind::Pause,
   PartKind::Resume,
+  PartKind::Backlog,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -49,9 +50,12 @@ impl PartKind {
   pub const Pause: Self = Self(8);
   /// To the gateway: read it again.
   pub const Resume: Self = Self(9);
+  /// To the server, about no session: the bytes are a little-endian uint, how many bytes wait for all
+  /// the link's clients. While those are many, the server sends whole views slowly.
+  pub const Backlog: Self = Self(10);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 9;
+  pub const ENUM_MAX: u8 = 10;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Open,
     Self::Request,
@@ -63,6 +67,7 @@ impl PartKind {
     Self::Close,
     Self::Pause,
     Self::Resume,
+    Self::Backlog,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -77,6 +82,7 @@ impl PartKind {
       Self::Close => Some("Close"),
       Self::Pause => Some("Pause"),
       Self::Resume => Some("Resume"),
+      Self::Backlog => Some("Backlog"),
       _ => None,
     }
   }

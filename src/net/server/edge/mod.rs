@@ -102,7 +102,7 @@ impl<U: Upstream> Edge<U> {
         loop {
             let upstream_is_done = self.upstream.wind_down() || timeout.is_err();
             self.peers.close_all(CloseCode::Shutdown, GOODBYE);
-            let written = upstream_is_done && self.peers.is_flushed();
+            let written = upstream_is_done && self.peers.unsent() == 0;
             if shutdown.is_over(written, self.peers.len() == 0) {
                 return timeout.map(drop);
             }

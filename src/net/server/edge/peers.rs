@@ -15,7 +15,7 @@ use crate::net::server::shutdown::LINGER;
 use crate::net::server::slots::{Key, Slots};
 use crate::net::server::stats::{Count, Counters};
 use crate::net::session::{Allowance, Pace, Pacer, WriteProgress};
-use crate::net::transport::{Connection, ReadBuffer};
+use crate::net::transport::{Connection, ReadBuffer, recycle};
 use crate::wire::control::{CloseCode, Control};
 use crate::wire::framing::Splitter;
 
@@ -88,6 +88,10 @@ pub(crate) struct Peers {
     staged: Vec<u8>,
     staged_for: Option<Key>,
     builder: FlatBufferBuilder<'static>,
+    /// The sum of all backlogs.
+    unsent: usize,
+    /// When a client last got its first view after a long wait.
+    queue_moved: Option<Instant>,
     next_review: Instant,
     next_share: usize,
 }
@@ -110,6 +114,8 @@ impl Peers {
             staged: Vec::new(),
             staged_for: None,
             builder: FlatBufferBuilder::new(),
+            unsent: 0,
+            queue_moved: None,
             next_review: now,
             next_share: 0,
         }
@@ -119,8 +125,9 @@ impl Peers {
         self.slots.len()
     }
 
-    pub(super) fn is_flushed(&self) -> bool {
-        self.slots.values().all(|peer| peer.connection.backlog() == 0)
+    /// The bytes that wait for all the clients.
+    pub(crate) fn unsent(&self) -> usize {
+        self.unsent
     }
 
     pub(super) fn get(&mut self, key: Key) -> Option<&mut Peer> {
@@ -232,7 +239,12 @@ impl Peers {
         }
         let Some(peer) = self.slots.get_mut(key) else { return };
         let Some(session) = peer.phase.session() else { return };
-        peer.phase = PeerPhase::Playing(session);
+        if std::mem::replace(&mut peer.phase, PeerPhase::Playing(session))
+            == PeerPhase::Joining(session)
+            && self.now - peer.phase_began > self.limits.hello_timeout / 2
+        {
+            self.queue_moved = Some(self.now);
+        }
         let ask = |pace| {
             self.counters.add(Count::Holds, 1);
             self.notices.push((session, Notice::Pace(pace)));
@@ -252,7 +264,7 @@ impl Peers {
         let mut staged = std::mem::take(&mut self.staged);
         self.with_connection(key, |connection| connection.send(&staged));
         self.counters.add(Count::Writes, 1);
-        staged.clear();
+        recycle(&mut staged);
         self.staged = staged;
     }
 
@@ -285,7 +297,7 @@ impl Peers {
     pub(super) fn evict(&mut self, key: Key) {
         if self.get(key).is_some_and(|peer| !peer.ticket.is_seated()) {
             self.close(key, CloseCode::Full, EVICTED);
-            self.slots.remove(key);
+            self.remove(key);
         }
     }
 
@@ -293,6 +305,10 @@ impl Peers {
         for key in self.slots.keys() {
             self.close(key, code, text);
         }
+    }
+
+    fn remove(&mut self, key: Key) {
+        self.unsent -= self.slots.remove(key).map_or(0, |peer| peer.connection.backlog());
     }
 
     /// Says whether the client was not closing yet.
@@ -315,10 +331,11 @@ impl Peers {
         action: impl FnOnce(&mut Connection) -> io::Result<T>,
     ) -> Option<T> {
         let peer = self.slots.get_mut(key)?;
-        let before = peer.connection.bytes_written();
+        let before = peer.progress(self.now);
         let outcome = action(&mut peer.connection);
         let progress = peer.progress(self.now);
-        self.counters.add(Count::BytesOut, progress.written - before);
+        self.counters.add(Count::BytesOut, progress.written - before.written);
+        self.unsent = self.unsent + progress.backlog - before.backlog;
         peer.pacer.wrote(progress, asker(&mut self.notices, peer.phase));
         match outcome {
             Ok(value) => return Some(value),
@@ -327,7 +344,7 @@ impl Peers {
             }
             Err(_) => {
                 self.begin_closing(key, None);
-                self.slots.remove(key);
+                self.remove(key);
             }
         }
         None
@@ -354,10 +371,13 @@ impl Peers {
         let peer = self.slots.get_mut(key)?;
         let waited = now - peer.phase_began;
         match peer.phase {
-            PeerPhase::Closing if waited > LINGER => drop(self.slots.remove(key)),
+            PeerPhase::Closing if waited > LINGER => self.remove(key),
             PeerPhase::Greeting if waited > limits.hello_timeout && peer.behind_since.is_none() => {
                 return Some((CloseCode::Timeout, "no hello came in time"));
             }
+            // It is in the queue for a whole view, and that is moving.
+            PeerPhase::Joining(_)
+                if self.queue_moved.is_some_and(|at| now - at < limits.hello_timeout) => {}
             PeerPhase::Greeting | PeerPhase::Joining(_) if waited > limits.hello_timeout => {
                 return Some((CloseCode::Timeout, "the world did not take the player in time"));
             }

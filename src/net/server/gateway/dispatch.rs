@@ -9,6 +9,7 @@ use super::link::GatewayLink;
 use crate::net::server::admission::{Admission, FULL, RemoteSeat, Ticket};
 use crate::net::server::limits::ServerLimits;
 use crate::net::server::refusal::Refusal;
+use crate::net::server::route::{LinkKey, Route};
 use crate::net::server::sessions::Sessions;
 use crate::net::server::slots::Key;
 use crate::net::server::stats::{Count, Counters};
@@ -26,7 +27,13 @@ const BATCH_BYTES: usize = 16 << 20;
 const WAITING_BYTES: usize = 1 << 20;
 
 /// A link, and the gateway's number for a session on it.
-pub(super) type Route = (Key, u64);
+pub(super) type RemoteRoute = (Key, u64);
+
+impl Route for RemoteRoute {
+    fn link(self) -> LinkKey {
+        Some(self.0)
+    }
+}
 
 /// What a server asks of its gateways and tells them.
 #[derive(Clone)]
@@ -56,11 +63,11 @@ pub(super) fn send_control(link: &mut GatewayLink, tag: u64, control: Control<'_
 
 /// Takes remote clients' requests to the world.
 pub(super) struct Dispatcher {
-    pub(super) sessions: Sessions<Route>,
+    pub(super) sessions: Sessions<RemoteRoute>,
     pub(super) terms: GatewayTerms,
     pub(super) counters: Arc<Counters>,
     /// Clients whose requests wait.
-    pub(super) paused: Vec<Route>,
+    pub(super) paused: Vec<RemoteRoute>,
 }
 
 /// One link, as the dispatcher sees it.
@@ -108,7 +115,12 @@ impl Dispatcher {
     ) -> Result<(), LinkError> {
         let tag = part.session();
         let session = open.clients.get(&tag).map(|client| client.session);
+        let number = || bytes.first_chunk().map(|number| u32::from_le_bytes(*number));
         let outcome = match (part.kind(), session) {
+            (PartKind::Backlog, _) => {
+                open.link.unsent_beyond = number().unwrap_or(0) as usize;
+                Ok(())
+            }
             (PartKind::Open, Some(_)) => {
                 return Err(LinkError::new(
                     CloseCode::Malformed,
@@ -124,10 +136,9 @@ impl Dispatcher {
                 Ok(())
             }
             (PartKind::Hold | PartKind::Flow, Some(Some(session))) => {
-                let rate = bytes.first_chunk().map(|rate| u32::from_le_bytes(*rate));
                 let holds = part.kind() == PartKind::Hold;
                 self.counters.add(Count::Holds, holds.into());
-                self.sessions.pace(session, if holds { Pace::Hold } else { Pace::Flow(rate) });
+                self.sessions.pace(session, if holds { Pace::Hold } else { Pace::Flow(number()) });
                 Ok(())
             }
             // The part crossed the session's close, or is of a later version.

@@ -7,12 +7,15 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 
-use super::dispatch::{Dispatcher, GatewayTerms, OpenLink, RemoteClient, Route, send_control};
+use super::dispatch::{
+    Dispatcher, GatewayTerms, OpenLink, RemoteClient, RemoteRoute, send_control,
+};
 use super::link::{self, GatewayLink};
 use crate::net::server::accept::{Arrival, Arrivals};
 use crate::net::server::admission::Ticket;
 use crate::net::server::refusal::{EVICTED, GOODBYE, RETRY};
-use crate::net::server::sessions::{Clients, Sessions};
+use crate::net::server::route::{Clients, LinkKey, Sent};
+use crate::net::server::sessions::Sessions;
 use crate::net::server::shutdown::{LINGER, Shutdown};
 use crate::net::server::slots::{Key, Slots};
 use crate::net::server::stats::{Count, Counters};
@@ -26,9 +29,14 @@ use crate::wire::link_error::LinkError;
 
 /// The longest batch before the secret is shown.
 const HELLO_BYTES: usize = Secret::MAX_BYTES + 1024;
-/// Past this backlog all views on a link are held until it is gone; past the next the link is closed.
+/// Once a link's backlog has been over this for a while, all views on it are held until it is gone. A
+/// shorter spell is a burst, such as a round of whole views.
 const CONGESTED_BYTES: usize = 8 << 20;
-const BACKLOG_BYTES: usize = 256 << 20;
+const CONGESTED_AFTER: Duration = Duration::from_millis(100);
+/// Past this backlog frames are dropped, and their clients get whole views later.
+const DROP_BYTES: usize = 192 << 20;
+/// Past this one the link is closed. Frames alone never get there.
+const BACKLOG_BYTES: usize = DROP_BYTES + 2 * link::FRAME_BYTES;
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +56,8 @@ struct LinkedGateway {
     advanced: Instant,
     /// The bytes read and written that are in the counters.
     counted: (u64, u64),
+    /// Since when its backlog has been over [`CONGESTED_BYTES`].
+    backed_up: Option<Instant>,
     congested: bool,
     clients: HashMap<u64, RemoteClient>,
 }
@@ -57,19 +67,30 @@ struct Gateways {
     counters: Arc<Counters>,
 }
 
-impl Clients<Route> for Gateways {
-    fn frame(&mut self, (link, tag): Route, parts: [&[u8]; 2], restarts: bool) {
-        if let Some(gateway) = self.slots.get_mut(link) {
-            gateway.link.push(
-                tag,
-                if restarts { PartKind::Restart } else { PartKind::Frame },
-                &parts,
-            );
-            self.counters.add(Count::Frames, 1);
+impl Clients<RemoteRoute> for Gateways {
+    fn frame(&mut self, (link, tag): RemoteRoute, parts: [&[u8]; 2], restarts: bool) -> Sent {
+        let Some(gateway) = self.slots.get_mut(link) else { return Sent::Yes };
+        if parts[0].len() + parts[1].len() > link::FRAME_BYTES {
+            return Sent::TooLarge(link::FRAME_BYTES);
         }
+        if gateway.link.connection.backlog() > DROP_BYTES {
+            self.counters.add(Count::FramesDropped, 1);
+            return Sent::Dropped;
+        }
+        gateway.link.push(tag, if restarts { PartKind::Restart } else { PartKind::Frame }, &parts);
+        self.counters.add(Count::Frames, 1);
+        Sent::Yes
     }
 
-    fn close(&mut self, (link, tag): Route, code: CloseCode, text: &str) {
+    fn unsent(&mut self, link: LinkKey) -> Option<usize> {
+        // The queue of a link that is gone must empty.
+        let Some(gateway) = link.and_then(|link| self.slots.get_mut(link)) else { return Some(0) };
+        let backlog = gateway.link.connection.backlog();
+        (!gateway.congested && backlog <= CONGESTED_BYTES / 2)
+            .then_some(backlog + gateway.link.unsent_beyond)
+    }
+
+    fn close(&mut self, (link, tag): RemoteRoute, code: CloseCode, text: &str) {
         if let Some(gateway) = self.slots.get_mut(link)
             && gateway.clients.remove(&tag).is_some()
         {
@@ -121,7 +142,9 @@ impl LinkedGateway {
         dispatcher.counters.add(Count::Writes, std::mem::take(&mut self.link.batches));
         self.counted = (read, written);
 
-        if self.congested != (backlog > if self.congested { 0 } else { CONGESTED_BYTES }) {
+        self.backed_up = (backlog > CONGESTED_BYTES).then(|| self.backed_up.unwrap_or(now));
+        let has_lasted = self.backed_up.is_some_and(|since| now - since > CONGESTED_AFTER);
+        if self.congested != if self.congested { backlog > 0 } else { has_lasted } {
             self.congested = !self.congested;
             for session in self.clients.values().filter_map(|client| client.session) {
                 dispatcher.sessions.set_congested(session, self.congested);
@@ -153,7 +176,7 @@ pub(in crate::net::server) struct Hub {
 
 impl Hub {
     pub(in crate::net::server) fn new(
-        sessions: Sessions<Route>,
+        sessions: Sessions<RemoteRoute>,
         arrivals: Arrivals,
         terms: GatewayTerms,
         counters: Arc<Counters>,
@@ -251,6 +274,7 @@ impl Hub {
             heard: now,
             advanced: now,
             counted: (0, 0),
+            backed_up: None,
             congested: false,
             clients: HashMap::new(),
         });

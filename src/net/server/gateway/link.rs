@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::net::transport::{Connection, ReadBuffer};
-use crate::wire::framing::Splitter;
+use crate::wire::framing::{PREFIX, Splitter};
 use crate::wire::gateway::{BatchWriter, Head, verified_batch};
 use crate::wire::generated::gateway::{Batch, PartKind};
 use crate::wire::link_error::LinkError;
@@ -12,6 +12,8 @@ use crate::wire::link_error::LinkError;
 pub(super) const READ_BYTES: usize = 256 * 1024;
 /// A batch is sent once it is this large, so that neither end holds a whole siege twice.
 const FULL_BYTES: usize = 1 << 20;
+/// The longest frame that a link carries, with its prefix. The project's clients take no more.
+pub(super) const FRAME_BYTES: usize = (64 << 20) + PREFIX;
 
 pub(super) struct GatewayLink {
     pub(super) connection: Connection,
@@ -22,6 +24,8 @@ pub(super) struct GatewayLink {
     failure: Option<io::Error>,
     /// Batches of parts sent since the owner last took this count.
     pub(super) batches: u64,
+    /// What the gateway last said waits for its clients.
+    pub(super) unsent_beyond: usize,
 }
 
 impl GatewayLink {
@@ -34,6 +38,7 @@ impl GatewayLink {
             writer: BatchWriter::default(),
             failure: None,
             batches: 0,
+            unsent_beyond: 0,
         }
     }
 
@@ -59,9 +64,13 @@ impl GatewayLink {
 
     /// Sends a batch even if no parts wait.
     pub(super) fn send(&mut self, head: Head<'_>) {
+        let is_huge = self.writer.bytes() > 4 * FULL_BYTES;
         self.batches += u64::from(!self.writer.is_empty());
         if let Err(error) = self.connection.send(self.writer.finish(head)) {
             self.failure = Some(error);
+        }
+        if is_huge {
+            self.writer = BatchWriter::default();
         }
     }
 

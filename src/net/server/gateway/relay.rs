@@ -27,8 +27,10 @@ use crate::wire::generated::gateway::{Batch, PartKind};
 use crate::wire::link_error::LinkError;
 use crate::wire::request::Request;
 
-/// The longest batch from the server: a full one, and a frame with a million entities.
-const BATCH_BYTES: usize = 66 << 20;
+/// The longest batch from the server: a full one, and the longest frame.
+const BATCH_BYTES: usize = link::FRAME_BYTES + (2 << 20);
+/// The server is told what waits for the clients whenever that has changed by this much.
+const REPORT_BYTES: usize = 256 << 10;
 /// With this much unsent on the link, no client is read.
 const BACKLOG_BYTES: usize = 4 << 20;
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
@@ -191,7 +193,12 @@ impl Upstream for Relay {
         outcome.map_err(link_failure)
     }
 
-    fn settle(&mut self, _: &mut Peers) -> io::Result<Option<Duration>> {
+    fn settle(&mut self, peers: &mut Peers) -> io::Result<Option<Duration>> {
+        if peers.unsent().abs_diff(self.link.unsent_beyond) >= REPORT_BYTES {
+            self.link.unsent_beyond = peers.unsent();
+            let bytes = u32::try_from(peers.unsent()).unwrap_or(u32::MAX);
+            self.link.push(0, PartKind::Backlog, &[&bytes.to_le_bytes()]);
+        }
         let now = Instant::now();
         if now >= self.next_heartbeat {
             // Only an empty batch is answered.

@@ -1,0 +1,31 @@
+//! How sessions reach their clients.
+
+use super::slots::Key;
+use crate::wire::control::CloseCode;
+
+/// The way to one client: a socket of its own, or a tag on a gateway's link.
+pub(super) trait Route: Copy {
+    /// Clients on one link wait for whole views in one queue, so a slow gateway delays only its own.
+    fn link(self) -> LinkKey;
+}
+
+/// A gateway's link, or none for the thread's own sockets.
+pub(super) type LinkKey = Option<Key>;
+
+/// What became of a frame.
+pub(super) enum Sent {
+    /// It is on its way, or the client's own pacing deals with it.
+    Yes,
+    /// The link has no room, so the view must start again.
+    Dropped,
+    /// No link carries a frame of over this many bytes.
+    TooLarge(usize),
+}
+
+/// Where routes lead.
+pub(super) trait Clients<R> {
+    fn frame(&mut self, route: R, parts: [&[u8]; 2], restarts: bool) -> Sent;
+    fn close(&mut self, route: R, code: CloseCode, text: &str);
+    /// The bytes that wait for the clients on `link`, or none if it can take no whole view now.
+    fn unsent(&mut self, link: LinkKey) -> Option<usize>;
+}
