@@ -1,12 +1,16 @@
 //! The engine as a contender.
 
-use nearcast::__private::workload::{Crowd, Walkers, Workload};
+use nearcast::__private::workload::{Crowd, Game, Style, Traffic, Walkers, Workload};
 use nearcast::World;
 
-use crate::measure::{Outcome, Samples, cpu_ms};
+use crate::measure::{Outcome, Samples};
 
-pub fn crowd(workload: Workload, shards: usize) -> Outcome<Crowd> {
-    Ok(Crowd::new(World::builder().shards(shards).stepped()?, shards, Walkers::new(workload))?)
+pub fn game(workload: Workload, style: Style) -> Game {
+    Game::new(Walkers::new(workload), style)
+}
+
+pub fn crowd(game: Game, shards: usize) -> Outcome<Crowd> {
+    Ok(Crowd::new(World::builder().shards(shards).stepped()?, shards, game)?)
 }
 
 /// Times ticks, and checks each against brute force.
@@ -15,27 +19,24 @@ pub fn run(crowd: &mut Crowd) -> Outcome<Samples> {
     while samples.wants_more() {
         crowd.plan();
         samples.time(|| crowd.tick())?;
-        crowd.audit()?;
+        crowd.audit().map_err(|fault| format!("{:?}: {fault}", crowd.game().rules()))?;
     }
     Ok(samples)
 }
 
 /// CPU milliseconds a tick on one shard.
-pub fn single(workload: Workload) -> Outcome<f64> {
-    Ok(run(&mut crowd(workload, 1)?)?.cpu_ms())
+pub fn single(workload: Workload, style: Style) -> Outcome<f64> {
+    Ok(run(&mut crowd(game(workload, style), 1)?)?.cpu_ms())
 }
 
-/// What no contender can avoid: one copy for each of the last tick's frames, of its length, from
-/// memory that is in the cache.
-pub fn copy_floor(crowd: &Crowd) -> f64 {
-    let lengths: Vec<usize> = crowd.world().0.frames().map(|frame| frame.len()).collect();
-    let source = vec![1_u8; lengths.iter().copied().max().unwrap_or(0)];
-    let mut buffer = Vec::new();
-    cpu_ms(|| {
-        for &length in &lengths {
-            buffer.clear();
-            buffer.extend_from_slice(&source[..length]);
-            std::hint::black_box(&buffer);
-        }
-    })
+/// Runs `ticks` untimed, and adds up what they deliver.
+pub fn traffic(crowd: &mut Crowd, ticks: usize) -> Outcome<Traffic> {
+    let mut traffic = Traffic::default();
+    for _ in 0..ticks {
+        crowd.plan();
+        crowd.tick()?;
+        crowd.audit()?;
+        traffic += crowd.traffic()?;
+    }
+    Ok(traffic)
 }

@@ -1,96 +1,62 @@
-//! What caps, rules of visibility and queries cost.
+//! What each feature costs, and what caps do for a crowd.
 
-use nearcast::__private::workload::{BLOCK, Workload};
-use nearcast::{Kinds, Pos, Shape};
-use rstar::RTree;
-use rstar::primitives::GeomWithData;
+use nearcast::__private::workload::{Part, Style, Workload, median};
 
 use crate::engine;
-use crate::measure::{Outcome, cpu_ms};
-use crate::report::Report;
-use crate::report::Target::{self, AtLeast, AtMost};
+use crate::markdown::{self, code, figure, ms, ms_over};
+use crate::measure::Outcome;
 
-pub fn throng(report: &mut Report) -> Outcome<()> {
-    let mut crowd = engine::crowd(Workload::THRONG, 1)?;
-    let ms = engine::run(&mut crowd)?.cpu_ms();
-    report.value("a tick, the 20 nearest never late", ms, "ms", AtMost(50.0));
-    // Level of detail makes ticks differ, so the rate is a mean.
-    const TICKS: u64 = 16;
-    let mut bytes = 0;
-    for _ in 0..TICKS {
-        crowd.plan();
-        crowd.tick()?;
-        bytes += crowd.traffic()?.bytes;
+const WORKLOADS: [Workload; 2] = [Workload::FIELD, Workload::SIEGE];
+
+pub fn run() -> Outcome<()> {
+    markdown::head(&["Style", "What the game does"], &WORKLOADS.map(|it| code(it.name)));
+    // Every row is divided by this, so it is measured more than once.
+    let mut plain = Vec::new();
+    for workload in WORKLOADS {
+        let runs = (0..5).map(|_| engine::single(workload, Style::WALK));
+        plain.push(median(runs.collect::<Outcome<_>>()?));
     }
-    report.value(
-        "each client",
-        Workload::THRONG.kbit_per_client(bytes / TICKS),
-        "kbit/s",
-        AtMost(64.0),
-    );
-    Ok(())
-}
+    let words = [code(Style::WALK), "Moves everyone, with no checks".into()];
+    markdown::row(words.into_iter().chain(plain.iter().copied().map(ms)));
 
-pub fn rules(report: &mut Report) -> Outcome<()> {
-    let plain = engine::single(Workload::CITY)?;
-    report.value("city with no rule", plain, "ms", Target::None);
-    let mut crowd = engine::crowd(Workload::CITY, 1)?;
-    crowd.add_rules()?;
-    let ruled = engine::run(&mut crowd)?.cpu_ms();
-    report.ratio("city, 5% hidden, all in pinned parties of five", ruled, "ms", plain, AtMost(2.0));
-    Ok(())
-}
-
-pub fn query(report: &mut Report) -> Outcome<()> {
-    const RADIUS: i32 = 300;
-    let mut crowd = engine::crowd(Workload::FIELD, 1)?;
-    engine::run(&mut crowd)?;
-    let positions = crowd.walkers().positions();
-    let centres = &positions[..Workload::FIELD.players as usize];
-    // Gives the nanoseconds a query, and the sum of the ids that all of them found.
-    let time = |sum_ids: &dyn Fn(Pos) -> u64| {
-        let sweep = || centres.iter().map(|&centre| sum_ids(centre)).sum::<u64>();
-        (cpu_ms(sweep) * 1e6 / centres.len() as f64, sweep())
-    };
-
-    let (world, map) = crowd.world();
-    let query = world.query(map)?;
-    let (ours, our_sum) = time(&|centre| {
-        let mut sum = 0;
-        query.for_each_within(Shape::circle(centre, RADIUS as u32), Kinds::ALL, |found| {
-            sum += found.id()
-        });
-        sum
+    let singles = Part::ALL.iter().map(|&part| {
+        // Only a checked step can be refused.
+        let base =
+            if part == Part::Occupancy { Style::WALK.with(Part::Steps) } else { Style::WALK };
+        (base.with(part), part.meaning())
     });
-    report.value("nearcast, a 300 px circle on field", ours, "ns", Target::None);
-
-    let wide = |pos: Pos| [pos.x, pos.y].map(i64::from);
-    let tree = RTree::bulk_load(
-        (0..).zip(positions).map(|(id, &pos)| GeomWithData::new(wide(pos), id)).collect(),
-    );
-    let rstar = time(&|centre| {
-        tree.locate_within_distance(wide(centre), i64::from(RADIUS).pow(2))
-            .map(|entry| entry.data)
-            .sum::<u64>()
-    });
-
-    let float = |pos: Pos| [pos.x as f32, pos.y as f32];
-    let mut grid = flat_spatial::Grid::<u64, [f32; 2]>::new(BLOCK);
-    for (id, &pos) in (0..).zip(positions) {
-        grid.insert(float(pos), id);
-    }
-    // Its circle leaves the edge out; this much more takes the edge in, and nothing beyond.
-    let radius = RADIUS as f32 + 0.001;
-    let flat = time(&|centre| {
-        let handles = grid.query_around(float(centre), radius);
-        handles.filter_map(|(handle, _)| grid.get(handle)).map(|(_, id)| id).sum()
-    });
-
-    for (peer, (ns, sum)) in [("rstar", rstar), ("flat_spatial", flat)] {
-        if sum != our_sum {
-            return Err(format!("{peer} and the engine found different entities").into());
+    let mixes = [
+        (Style::BATTLE, "The first four together"),
+        (Style::BATTLE.with(Part::Phases).with(Part::Parties), "The first six together"),
+    ];
+    for (style, meaning) in singles.chain(mixes) {
+        let mut cells = vec![code(style), meaning.into()];
+        for (workload, &plain) in WORKLOADS.into_iter().zip(&plain) {
+            cells.push(match style.has(Part::Watch) && workload.npcs == 0 {
+                true => "no NPCs".into(),
+                false => ms_over(engine::single(workload, style)?, plain),
+            });
         }
-        report.ratio(peer, ns, "ns", ours, AtLeast(1.0));
+        markdown::row(cells);
+    }
+    Ok(())
+}
+
+pub fn throng() -> Outcome<()> {
+    /// Level of detail makes ticks differ, so the rate is a mean.
+    const TICKS: usize = 16;
+    markdown::head(&["Style", "Views"], &["A tick", "Each client receives"]);
+    let uncapped = Workload { cap: None, ..Workload::THRONG };
+    for style in [Style::WALK, Style::BATTLE] {
+        for (views, workload) in
+            [("A cap of 150, and level of detail", Workload::THRONG), ("No cap", uncapped)]
+        {
+            let mut crowd = engine::crowd(engine::game(workload, style), 1)?;
+            let time = engine::run(&mut crowd)?.cpu_ms();
+            let bytes = engine::traffic(&mut crowd, TICKS)?.bytes / TICKS as u64;
+            let rate = format!("{} kbit/s", figure(workload.kbit_per_client(bytes)));
+            markdown::row([code(style), views.into(), ms(time), rate]);
+        }
     }
     Ok(())
 }

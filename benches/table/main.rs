@@ -1,50 +1,47 @@
-//! `cargo bench --bench table [-- SECTION...]` prints every figure beside its target, as Markdown,
-//! and draws the plots. `benches/README.md` says what is measured, and how.
+//! `cargo bench --bench table [-- SECTION...]` prints the tables of `docs/performance.md`, and draws
+//! its plots. `benches/README.md` lists the sections.
 
 mod engine;
-mod external;
-mod fanout;
 mod features;
+mod headline;
+mod lateness;
+mod markdown;
 mod measure;
 mod plot;
 mod projection;
-mod report;
+mod query;
+mod replicon;
 mod rivals;
 mod scaling;
+mod seams;
 mod worlds;
 
 use std::alloc::System;
 use std::process::ExitCode;
+use std::time::Instant;
 
-use nearcast::__private::workload::Workload;
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 use measure::Outcome;
-use report::Report;
 
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-type Section = fn(&mut Report) -> Outcome<()>;
+type Section = fn() -> Outcome<()>;
 
-const SECTIONS: [(&str, Section); 17] = [
-    ("room", fanout::room),
-    ("field", fanout::field),
-    ("city", fanout::city),
-    ("siege", fanout::siege),
-    ("continent", fanout::continent),
-    ("replicon", fanout::replicon),
+const SECTIONS: [(&str, Section); 12] = [
+    ("headline", headline::run),
+    ("replicon", replicon::run),
+    ("features", features::run),
     ("throng", features::throng),
-    ("rules", features::rules),
-    ("query", features::query),
-    ("shards", scaling::shards),
-    ("many-shards", scaling::many_shards),
-    ("projection", projection::run),
     ("entities", scaling::entities),
-    ("memory", |report| scaling::memory(report, Workload::CONTINENT)),
-    ("rebalance", scaling::rebalance),
+    ("shards", scaling::shards),
+    ("projection", projection::run),
+    ("late", lateness::run),
+    ("seams", seams::run),
+    ("idle", worlds::idle),
     ("monsters", worlds::monsters),
-    ("instances", worlds::instances),
+    ("query", query::run),
 ];
 
 fn main() -> ExitCode {
@@ -59,16 +56,21 @@ fn main() -> ExitCode {
     if !flags.iter().any(|flag| flag == "--bench") {
         return ExitCode::SUCCESS;
     }
-    let mut report = Report::start();
     for (name, section) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            report.section(name);
-            if let Err(error) = section(&mut report) {
+            println!("## {name}\n");
+            let start = Instant::now();
+            if let Err(error) = section() {
                 eprintln!("error: {name}: {error}");
                 return ExitCode::FAILURE;
             }
+            println!();
+            eprintln!(
+                "{name} took {:.0} s on {} cores\n",
+                start.elapsed().as_secs_f64(),
+                measure::cores()
+            );
         }
     }
-    report.finish();
     ExitCode::SUCCESS
 }

@@ -2,23 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use cpu_time::ProcessTime;
+use cpu_time::ThreadTime;
 use nearcast::__private::workload::median;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// First views go out and buffers grow in these; they are not counted.
-const WARM_TICKS: usize = 6;
+pub const WARM_TICKS: usize = 8;
 const TIMED_TICKS: std::ops::Range<usize> = 9..400;
 /// Past the fewest timed ticks, a measurement goes on for this long.
-const PATIENCE: Duration = Duration::from_millis(400);
+const PATIENCE: Duration = Duration::from_millis(300);
 
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// The times of a run of ticks. CPU time is the whole process's: it counts every worker, and is
-/// little moved by other programs.
+pub fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+/// The times of a run of ticks. CPU time is the calling thread's, which other programs move little.
 pub struct Samples {
     cpu_ms: Vec<f64>,
     wall_ms: Vec<f64>,
@@ -40,10 +43,10 @@ impl Samples {
         if self.cpu_ms.len() == WARM_TICKS {
             self.warm_since = Instant::now();
         }
-        let (cpu, wall) = (ProcessTime::now(), Instant::now());
+        let (cpu, wall) = (ThreadTime::now(), Instant::now());
         let outcome = tick();
-        self.wall_ms.push(wall.elapsed().as_secs_f64() * 1e3);
-        self.cpu_ms.push(cpu.elapsed().as_secs_f64() * 1e3);
+        self.wall_ms.push(millis(wall.elapsed()));
+        self.cpu_ms.push(millis(cpu.elapsed()));
         outcome
     }
 
@@ -66,7 +69,13 @@ pub fn cpu_ms<T>(mut work: impl FnMut() -> T) -> f64 {
 }
 
 /// The bytes that are allocated and not yet freed.
-pub fn live_heap() -> usize {
+pub fn live_heap() -> f64 {
     let stats = crate::HEAP.stats();
-    stats.bytes_allocated - stats.bytes_deallocated
+    stats.bytes_allocated as f64 - stats.bytes_deallocated as f64
+}
+
+/// [`live_heap`], once the snapshots of earlier worlds are freed, which would lower a later count.
+pub fn settled_heap() -> f64 {
+    (0..10_000).for_each(|_| crossbeam_epoch::pin().flush());
+    live_heap()
 }

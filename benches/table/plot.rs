@@ -20,9 +20,8 @@ pub struct Line {
     pub points: Vec<(f64, f64)>,
 }
 
-/// Draws milliseconds against `x_label` into `NEARCAST_PLOTS`, or else `target/plots`, and gives
-/// the file's path.
-pub fn draw(title: &str, x_label: &str, lines: &[Line]) -> Outcome<String> {
+/// Draws milliseconds against `x_label` into `NEARCAST_PLOTS`, or else `target/plots`.
+pub fn draw(title: &str, x_label: &str, lines: &[Line]) -> Outcome<()> {
     let default = || Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("plots");
     let folder = std::env::var_os("NEARCAST_PLOTS").map_or_else(default, PathBuf::from);
     std::fs::create_dir_all(&folder)?;
@@ -61,5 +60,6 @@ pub fn draw(title: &str, x_label: &str, lines: &[Line]) -> Outcome<String> {
         .background_style(WHITE.mix(0.8))
         .draw()?;
     area.present()?;
-    Ok(path.display().to_string())
+    eprintln!("drew {}", path.display());
+    Ok(())
 }

@@ -1,29 +1,29 @@
-//! Many maps with monsters on them.
+//! Many maps, with monsters or with no one on them.
 
 use std::path::Path;
-use std::time::Duration;
 
 use cpu_time::ProcessTime;
-use nearcast::{Dir, Event, Kind, Map, MapId, MapOptions, Mode, Pos, Spawn, Step, World};
+use nearcast::{
+    Dir, Error, Event, Kind, Map, MapId, MapOptions, Mode, Monster, Pos, Spawn, Step, World,
+};
 
-use crate::measure::{Outcome, Samples, cpu_ms};
-use crate::report::Report;
-use crate::report::Target::{self, AtMost};
+use crate::markdown::{self, count, figure, ms};
+use crate::measure::{Outcome, Samples, live_heap, millis, settled_heap};
 
 /// Two maps of The Mana World if `NEARCAST_DATA` has them, and else the built-in one.
 fn maps() -> Outcome<(&'static str, Vec<Map>)> {
     let Some(data) = std::env::var_os("NEARCAST_DATA").filter(|path| !path.is_empty()) else {
-        return Ok(("the built-in map", vec![Map::demo()]));
+        return Ok(("The built-in one", vec![Map::demo()]));
     };
     let load = |file| Map::load(Path::new(&data).join("manaworld/maps").join(file));
-    Ok(("real maps", vec![load("007-1.tmx")?, load("008-1.tmx")?]))
+    Ok(("Two of The Mana World", vec![load("007-1.tmx")?, load("008-1.tmx")?]))
 }
 
 fn open_instance(world: &mut World, map: &Map, number: usize) -> Outcome<MapId> {
     Ok(world.open_map(map, MapOptions::new().name(format!("instance-{number}")).populate(true))?)
 }
 
-pub fn monsters(report: &mut Report) -> Outcome<()> {
+pub fn monsters() -> Outcome<()> {
     const MONSTERS: u32 = 100_000;
     const PLAYERS: u64 = 2000;
     let (source, maps) = maps()?;
@@ -47,7 +47,7 @@ pub fn monsters(report: &mut Report) -> Outcome<()> {
     }
 
     let (mut samples, mut rng) = (Samples::new(), fastrand::Rng::with_seed(1));
-    let (mut buffer, mut moves) = (Vec::new(), 0);
+    let (mut buffer, mut events, mut moves) = (Vec::new(), Vec::new(), 0);
     // The monsters take a while to find the players, and chasing is the costly part.
     const SETTLING_TICKS: u64 = 40;
     while samples.wants_more() {
@@ -63,49 +63,58 @@ pub fn monsters(report: &mut Report) -> Outcome<()> {
             }
         }
         let is_timed = world.now() >= SETTLING_TICKS;
-        let mut tick = || -> Outcome<Vec<Event>> {
+        let mut tick = || -> Outcome<()> {
             steps.iter().try_for_each(|&(player, step)| world.step(player, step))?;
-            let events = world.tick()?;
+            events.clear();
+            world.tick_into(&mut events)?;
             for frame in world.frames() {
                 buffer.clear();
                 frame.write_to(&mut buffer);
                 std::hint::black_box(&buffer);
             }
-            Ok(events)
+            Ok(())
         };
-        let events = if is_timed { samples.time(tick)? } else { tick()? };
+        if is_timed { samples.time(tick) } else { tick() }?;
         let is_monsters =
             |event: &&Event| matches!(event, Event::Moved { entity, .. } if entity.id() >= PLAYERS);
         moves = events.iter().filter(is_monsters).count();
     }
-    let what = format!("{monsters} monsters, {PLAYERS} players, {source}");
-    report.value(what, samples.cpu_ms(), "ms", AtMost(50.0));
-    report.value(
-        format_args!("monsters that moved in a tick, on {} instances", instances.len()),
-        moves as f64,
-        "",
-        Target::None,
-    );
+    markdown::head(&["Maps"], &["Instances", "Monsters", "Players", "Monsters' moves", "A tick"]);
+    let counts = [instances.len() as u64, monsters.into(), PLAYERS, moves as u64].map(count);
+    markdown::row([source.into()].into_iter().chain(counts).chain([ms(samples.cpu_ms())]));
     Ok(())
 }
 
-pub fn instances(report: &mut Report) -> Outcome<()> {
-    let (source, maps) = maps()?;
-    let fill = |mut world: World| -> Outcome<World> {
-        for (number, map) in maps.iter().cycle().take(1000).enumerate() {
-            open_instance(&mut world, map, number)?;
+/// Instances that no player is on, in real time.
+pub fn idle() -> Outcome<()> {
+    const INSTANCES: u32 = 10_000;
+    const TICKS: u32 = 40;
+    markdown::head(&[], &["Idle instances", "Monsters on each", "CPU a tick", "Heap for each"]);
+    let map = Map::demo();
+    for monsters in [0, 20] {
+        let before = settled_heap();
+        let mut world = World::builder().real_time()?;
+        for number in 0..INSTANCES {
+            let options = MapOptions::new().name(format!("instance-{number}"));
+            let instance = loop {
+                match world.open_map(&map, options.clone()) {
+                    Err(Error::Busy) => drop(world.tick()?),
+                    opened => break opened?,
+                }
+            };
+            for id in (number * monsters..).take(monsters as usize).map(u64::from) {
+                let pos = world.query(instance)?.free_spot(id).ok_or("the map has no free tile")?;
+                world.spawn(
+                    Spawn::new(id, Kind::Monster, instance, pos).behaviour(Monster::new()),
+                )?;
+            }
         }
-        (0..10).try_for_each(|_| world.tick().map(drop))?;
-        Ok(world)
-    };
-    let mut world = fill(World::builder().shards(1).stepped()?)?;
-    let what = format!("1000 idle instances of {source}");
-    report.value(format_args!("{what}, stepped"), cpu_ms(|| world.tick()), "ms", AtMost(1.0));
-
-    let mut world = fill(World::builder().tick(Duration::from_millis(50)).real_time()?)?;
-    let (first, start) = (world.now(), ProcessTime::now());
-    (0..20).try_for_each(|_| world.tick().map(drop))?;
-    let ms = start.elapsed().as_secs_f64() * 1e3 / (world.now() - first) as f64;
-    report.value(format_args!("{what}, real time, mean"), ms, "ms", AtMost(1.0));
+        (0..TICKS).try_for_each(|_| world.tick().map(drop))?;
+        let (first, start) = (world.now(), ProcessTime::now());
+        (0..TICKS).try_for_each(|_| world.tick().map(drop))?;
+        let time = millis(start.elapsed()) / (world.now() - first) as f64;
+        let kb = (live_heap() - before) / 1e3 / f64::from(INSTANCES);
+        markdown::row([count(INSTANCES), count(monsters), ms(time), format!("{} kB", figure(kb))]);
+    }
     Ok(())
 }

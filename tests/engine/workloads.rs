@@ -1,48 +1,116 @@
-//! The benchmarks' workloads do what they are said to, and their audit can fail.
+//! The benchmarks' workloads and styles do what they are said to, and their audit can fail.
 
-use std::collections::HashMap;
+use std::process::Command;
 
-use nearcast::__private::workload::{Crowd, Walkers, Workload, check_view, in_view};
-use nearcast::World;
+use nearcast::__private::workload::{Crowd, Game, Part, Style, Traffic, Walkers, Workload};
+use nearcast::{Audience, Entity, Kind, Pos, Spawn, World};
 
-fn run(workload: Workload, shards: usize, has_rules: bool) -> u64 {
+/// Enough in one window for a cap and a budget to bite.
+const MELEE: Workload = Workload { side: 2400, players: 160, npcs: 120, ..Workload::ROOM };
+
+fn start(workload: Workload, style: Style, shards: usize) -> Crowd {
     let world = World::builder().shards(shards).stepped().unwrap();
-    let mut crowd = Crowd::new(world, shards, Walkers::new(workload)).unwrap();
-    if has_rules {
-        crowd.add_rules().unwrap();
-    }
-    for _ in 0..8 {
+    Crowd::new(world, shards, Game::new(Walkers::new(workload), style)).unwrap()
+}
+
+/// Audits every tick, and returns the last one's traffic and its number of events.
+fn play(crowd: &mut Crowd, ticks: u32) -> (Traffic, usize) {
+    for tick in 1..=ticks {
         crowd.plan();
         crowd.tick().unwrap();
-        crowd.audit().unwrap();
+        let style = crowd.game().rules().style;
+        crowd.audit().unwrap_or_else(|fault| panic!("{style}, tick {tick}: {fault}"));
     }
-    crowd.traffic().unwrap().moves
+    (crowd.traffic().unwrap(), crowd.events().len())
 }
 
 #[test]
-fn room_and_a_small_siege_deliver_their_stated_moves() {
-    assert!((3800..4600).contains(&run(Workload::ROOM, 3, false)));
-    assert_eq!(run(Workload { players: 200, ..Workload::SIEGE }, 2, false), 200 * 50);
+fn room_and_a_small_siege_deliver_their_stated_amounts() {
+    let (room, _) = play(&mut start(Workload::ROOM, Style::WALK, 3), 8);
+    assert!((3800..4600).contains(&room.moves));
+    let siege = Workload { players: 200, ..Workload::SIEGE };
+    let style = "steps+messages".parse().unwrap();
+    let (siege, events) = play(&mut start(siege, style, 2), 8);
+    assert_eq!((siege.moves, siege.messages, events), (200 * 50, 200 * 5, 50));
 }
 
 #[test]
-fn rules_add_to_a_city_and_caps_take_from_a_throng() {
-    let city = Workload::CITY.scaled(0.03);
-    assert_ne!(run(city, 2, true), run(city, 2, false));
-    assert!(run(Workload::THRONG.scaled(0.03), 2, false) <= 300 * 151 / 4);
+fn caps_take_from_a_throng() {
+    let (traffic, _) = play(&mut start(Workload::THRONG.scaled(0.03), Style::WALK, 2), 8);
+    assert!(traffic.moves <= 300 * 151 / 4);
 }
 
 #[test]
-fn the_audit_catches_a_missing_a_misplaced_and_a_stray_entity() {
-    let walkers = Walkers::new(Workload::ROOM);
-    let others = (0..).zip(walkers.positions().iter().copied()).skip(1);
-    let (seen, unseen): (HashMap<_, _>, HashMap<_, _>) =
-        others.partition(|&(_, pos)| in_view(walkers.positions()[0], pos));
-    let passes = |held: &HashMap<_, _>| check_view(&walkers, 0, held, |_| true, &[]).is_ok();
-    assert!(passes(&seen));
-    let (mut misplaced, mut stray) = (seen.clone(), seen.clone());
-    misplaced.values_mut().next().unwrap().x += 1;
-    stray.extend(unseen.into_iter().take(1));
-    let missing = seen.into_iter().skip(1).collect();
-    assert_eq!([&missing, &misplaced, &stray].map(passes), [false; 3]);
+fn each_part_that_players_or_the_game_can_notice_changes_what_they_get() {
+    let stepping = Style::WALK.with(Part::Steps);
+    let plain = play(&mut start(MELEE, stepping, 1), 4);
+    for &part in Part::ALL {
+        let is_silent = matches!(part, Part::Steps | Part::History | Part::Recording);
+        assert_eq!(
+            play(&mut start(MELEE, stepping.with(part), 1), 4) == plain,
+            is_silent,
+            "{part:?}"
+        );
+    }
+}
+
+#[test]
+fn parts_mixed_at_random_agree_with_brute_force() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..16 {
+        let parts = Part::ALL.iter().copied().filter(|_| rng.u8(..5) < 2);
+        let style = parts.fold(Style::WALK, Style::with);
+        assert_eq!(style.to_string().parse(), Ok(style));
+        play(&mut start(MELEE, style, rng.usize(1..4)), 8);
+    }
+}
+
+#[test]
+fn the_audit_catches_whatever_the_game_did_not_ask_for() {
+    type Mischief = fn(&mut World, Entity, Entity) -> nearcast::Result<()>;
+    let cases: [(&str, Mischief); 7] = [
+        ("player 0 holds 9999, which", |world, me, _| {
+            let (map, pos) = (world.map_of(me).unwrap(), world.find(me).unwrap().pos());
+            let stray = world.spawn(Spawn::new(9999, Kind::Item, map, pos).layers(0, 0))?;
+            world.pin(me, stray, true)
+        }),
+        ("player 0 does not hold", |world, me, _| world.set_layers(me, 1, 0)),
+        ("besides its pins", |world, me, _| world.set_cap(me, Some(30))),
+        ("but it is at", |world, _, _| {
+            let other = world.entity(1).unwrap();
+            let Pos { x, y } = world.find(other).unwrap().pos();
+            world.place(other, Pos::new(x ^ 1, y))
+        }),
+        ("a wrong state of 1", |world, _, _| world.set_state(world.entity(1).unwrap(), b"stale")),
+        ("messages that are not", |world, me, _| world.send(Audience::Player(me), b"stray")),
+        ("watch events of NPC 160", |world, _, npc| world.set_layers(npc, 1, 0)),
+    ];
+    for (complaint, mischief) in cases {
+        let mut crowd = start(MELEE, Style::BATTLE.with(Part::Watch), 1);
+        play(&mut crowd, 2);
+        let world = crowd.world_mut();
+        let (me, npc) = (world.entity(0).unwrap(), world.entity(MELEE.players.into()).unwrap());
+        mischief(world, me, npc).unwrap();
+        crowd.plan();
+        crowd.tick().unwrap();
+        let fault = crowd.audit().unwrap_err();
+        assert!(fault.contains(complaint), "{fault:?} is not about {complaint:?}");
+    }
+}
+
+#[test]
+fn bench_takes_a_style_in_any_case_and_names_a_part_that_it_does_not_know() {
+    let bench = |style| {
+        let args = ["bench", "--workload", "room", "--ticks", "2", "--json", "--style", style];
+        Command::new(env!("CARGO_BIN_EXE_nearcast")).args(args).output().unwrap()
+    };
+    let report: serde_json::Value =
+        serde_json::from_slice(&bench("Phases + battle").stdout).unwrap();
+    assert_eq!(report["style"], "battle+phases");
+    assert_eq!(report["events_per_tick"], 50);
+    assert!(report["states_per_tick"].as_u64() > Some(0));
+
+    let refusal = bench("battle+dancing");
+    assert_eq!(refusal.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("no style is called \"dancing\""));
 }

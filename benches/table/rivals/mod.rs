@@ -1,19 +1,27 @@
-//! Other ways to do the engine's job. Each takes the same moves, encodes them in the same 8 bytes,
-//! copies every player's frame into a reused buffer, and is held to the same brute-force views.
+//! Other ways to do the engine's job in `walk` and `battle`. Each takes the same calls, checks the same
+//! steps, encodes records of the same sizes, and copies every player's frame into a reused buffer.
 
+mod client;
 mod index;
+mod intake;
 mod post;
 mod push;
 mod rescan;
 
-use nearcast::__private::workload::{BLOCK, Walkers, Workload};
+use std::ops::Range;
+
+use nearcast::__private::workload::{BLOCK, Game, Traffic};
 use nearcast::Pos;
 
 use crate::measure::{Outcome, Samples};
-use index::{FlatSpatial, Grid, RStar};
+use index::{FlatSpatial, RStar};
+use intake::Intake;
 use post::Post;
 use push::Push;
 use rescan::{PerBlock, PerPlayer};
+
+/// The ticks in which what is delivered is compared with the engine's. The first only fills views.
+pub const COUNTED_TICKS: Range<u32> = 2..10;
 
 /// A block's column and row.
 type Block = [i32; 2];
@@ -23,33 +31,33 @@ fn block_of(pos: Pos) -> Block {
 }
 
 trait Rival {
-    fn new(walkers: &Walkers) -> Self;
+    fn new(game: &Game) -> Self;
 
-    /// Takes the walkers' latest steps, and posts a frame to every player who has news.
-    fn tick(&mut self, walkers: &Walkers, post: &mut Post);
+    /// Posts a frame to every player who has news in the tick that was taken in.
+    fn tick(&mut self, intake: &Intake, post: &mut Post);
 }
 
-/// Gives a contender's median CPU milliseconds a tick.
-pub type Runner = fn(Workload) -> Outcome<f64>;
+/// Gives a rival's median CPU milliseconds a tick, and what it delivered in [`COUNTED_TICKS`].
+pub type Runner = fn(Game) -> Outcome<(f64, Traffic)>;
 
-pub const VIEW_LISTS: Runner = run::<PerPlayer<Grid>>;
 pub const PUSH: Runner = run::<Push>;
-pub const PEERS_PER_PLAYER: [(&str, Runner); 2] =
-    [("flat_spatial", run::<PerPlayer<FlatSpatial>>), ("rstar", run::<PerPlayer<RStar>>)];
-pub const PEERS_PER_BLOCK: [(&str, Runner); 2] =
-    [("flat_spatial", run::<PerBlock<FlatSpatial>>), ("rstar", run::<PerBlock<RStar>>)];
+pub const PER_PLAYER: [Runner; 2] = [run::<PerPlayer<FlatSpatial>>, run::<PerPlayer<RStar>>];
+pub const PER_BLOCK: [Runner; 2] = [run::<PerBlock<FlatSpatial>>, run::<PerBlock<RStar>>];
 
-fn run<R: Rival>(workload: Workload) -> Outcome<f64> {
-    let mut walkers = Walkers::new(workload);
-    let (mut rival, mut post) = (R::new(&walkers), Post::new(&walkers));
-    let mut samples = Samples::new();
+fn run<R: Rival>(mut game: Game) -> Outcome<(f64, Traffic)> {
+    let (mut rival, mut intake, mut post) = (R::new(&game), Intake::new(&game), Post::new(&game));
+    let (mut samples, mut delivered) = (Samples::new(), Traffic::default());
     while samples.wants_more() {
-        walkers.advance();
+        game.advance();
         samples.time(|| {
-            post.encode(&walkers);
-            rival.tick(&walkers, &mut post);
+            intake.take(&game);
+            rival.tick(&intake, &mut post);
         });
-        post.audit(&walkers).map_err(|fault| format!("{}: {fault}", std::any::type_name::<R>()))?;
+        post.audit(&game).map_err(|fault| format!("{}: {fault}", std::any::type_name::<R>()))?;
+        let traffic = std::mem::take(&mut post.traffic);
+        if COUNTED_TICKS.contains(&game.tick()) {
+            delivered += traffic;
+        }
     }
-    Ok(samples.cpu_ms())
+    Ok((samples.cpu_ms(), delivered))
 }

@@ -1,110 +1,134 @@
-//! The rivals' wire: records of the engine's sizes, and the check of what they deliver.
+//! The rivals' frames. One is three counts, the gones, appears and moves, and then notes to its end.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::hint::black_box;
 
-use nearcast::__private::workload::{Walkers, check_view, sampled_players};
+use nearcast::__private::workload::{AREA_RADIUS, Game, STATE_BYTES, Traffic, sample};
 use nearcast::Pos;
 
-pub type Move = [u8; 8];
-const APPEAR_BYTES: usize = 24;
-const WALK: u32 = 1 << 24;
-const SPEED: u32 = 160 << 20;
+use super::client::Client;
+use super::intake::{Intake, Move, NOTE_HEAD};
 
-#[derive(Default)]
-struct Client {
-    frame: Vec<u8>,
-    view: HashMap<u64, Pos>,
-}
+const HEAD_BYTES: usize = 12;
 
-pub struct Post {
-    /// This tick's moves, each encoded once, in the order of the walkers' steps.
-    pub moves: Vec<Move>,
-    buffer: Vec<u8>,
-    is_sampled: Vec<bool>,
-    clients: BTreeMap<u32, Client>,
-}
-
-impl Post {
-    pub fn new(walkers: &Walkers) -> Post {
-        let workload = walkers.workload();
-        let clients: BTreeMap<_, _> =
-            sampled_players(workload).map(|id| (id, Client::default())).collect();
-        let is_sampled = (0..workload.players).map(|id| clients.contains_key(&id)).collect();
-        Post { moves: Vec::new(), buffer: Vec::new(), is_sampled, clients }
-    }
-
-    pub fn encode(&mut self, walkers: &Walkers) {
-        self.moves.clear();
-        self.moves.extend(walkers.steps().iter().map(|&(id, to)| {
-            let target = (to.x as u32 & 1023) | (to.y as u32 & 1023) << 10 | SPEED;
-            (u64::from(id | WALK) | u64::from(target) << 32).to_le_bytes()
-        }));
-    }
-
-    /// Copies one player's frame into the reused buffer, as before a socket write.
-    pub fn send(&mut self, to: u32, news: &News, positions: &[Pos]) {
-        let News { gone, appear, moves } = news;
-        if gone.is_empty() && appear.is_empty() && moves.is_empty() {
-            return;
-        }
-        let buffer = &mut self.buffer;
-        buffer.clear();
-        buffer
-            .extend([gone.len() as u32, appear.len() as u32].map(u32::to_le_bytes).as_flattened());
-        buffer.extend(gone.iter().flat_map(|id| id.to_le_bytes()));
-        for &id in appear {
-            let Pos { x, y } = positions[id as usize];
-            buffer.extend([id, 0, id, x as u32, y as u32, 0].map(u32::to_le_bytes).as_flattened());
-        }
-        buffer.extend_from_slice(moves.as_flattened());
-        black_box(&*buffer);
-        if self.is_sampled[to as usize] {
-            self.clients.entry(to).or_default().frame.clone_from(buffer);
-        }
-    }
-
-    /// Reads the sampled players' frames, and compares their views with brute force.
-    pub fn audit(&mut self, walkers: &Walkers) -> Result<(), String> {
-        for (&player, client) in &mut self.clients {
-            if !client.frame.is_empty() {
-                client.read(player).map_err(|fault| format!("player {player}: {fault}"))?;
-                client.frame.clear();
-            }
-            check_view(walkers, player, &client.view, |_| true, &[])?;
-        }
-        Ok(())
-    }
-}
-
-/// What one frame tells.
+/// What one frame tells of a view.
 #[derive(Clone, Default)]
 pub struct News {
     pub gone: Vec<u32>,
     pub appear: Vec<u32>,
     pub moves: Vec<Move>,
+    /// Indices into the intake's notes.
+    pub notes: Vec<u32>,
 }
 
-impl Client {
-    fn read(&mut self, player: u32) -> Result<(), &'static str> {
-        let words: Vec<u32> =
-            self.frame.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        let (gone, rest) = words[2..].split_at(words[0] as usize);
-        let (appear, moves) = rest.split_at(words[1] as usize * APPEAR_BYTES / 4);
-        for &id in gone {
-            self.view.remove(&id.into()).ok_or("gone for an unknown entity")?;
-        }
-        for record in appear.chunks(APPEAR_BYTES / 4) {
-            let pos = Pos::new(record[3] as i32, record[4] as i32);
-            if self.view.insert(record[0].into(), pos).is_some() {
-                return Err("a second appear");
+/// News that has been encoded, for one player or for several.
+#[derive(Default)]
+pub struct Body {
+    bytes: Vec<u8>,
+    traffic: Traffic,
+}
+
+impl Body {
+    #[inline]
+    pub fn encode(&mut self, News { gone, appear, moves, notes }: &News, intake: &Intake) {
+        let bytes = &mut self.bytes;
+        bytes.clear();
+        let counts = [gone.len(), appear.len(), moves.len()];
+        bytes.extend_from_slice(counts.map(|it| (it as u32).to_le_bytes()).as_flattened());
+        bytes.extend(gone.iter().flat_map(|id| id.to_le_bytes()));
+        for &id in appear {
+            let (Pos { x, y }, state) =
+                (intake.positions[id as usize], intake.states.get(id as usize));
+            let record = [id, 0, id, x as u32, y as u32, state.map_or(0, |it| it.len() as u32)];
+            bytes.extend_from_slice(record.map(u32::to_le_bytes).as_flattened());
+            if let Some(state) = state {
+                bytes.extend_from_slice(state);
             }
         }
-        for &[who, to] in moves.as_chunks().0.iter().filter(|[who, _]| who & !WALK != player) {
-            let pos = self.view.get_mut(&(who & !WALK).into()).ok_or("a move of a stranger")?;
-            let nearest = |held: i32, low: u32| held + ((low as i32 - held + 512) & 1023) - 512;
-            *pos = Pos::new(nearest(pos.x, to & 1023), nearest(pos.y, to >> 10 & 1023));
+        bytes.extend_from_slice(moves.as_flattened());
+        let mut states = 0;
+        for note in notes.iter().map(|&index| &intake.notes[index as usize]) {
+            let end = bytes.len() + note.length;
+            bytes.extend_from_slice(&note.bytes);
+            bytes.truncate(end);
+            states += u64::from(note.length == NOTE_HEAD + STATE_BYTES);
         }
-        Ok(())
+        let ([gones, appears, moves], messages) =
+            (counts.map(|it| it as u64), notes.len() as u64 - states);
+        self.traffic =
+            Traffic { gones, appears, moves, states, messages, bytes: bytes.len() as u64 };
+    }
+}
+
+pub struct Post {
+    pub traffic: Traffic,
+    /// The reused buffer that each frame ends up in, as before a socket write.
+    frame: Body,
+    areas_hit: Vec<u32>,
+    is_sampled: Vec<bool>,
+    clients: BTreeMap<u32, Client>,
+}
+
+impl Post {
+    pub fn new(game: &Game) -> Post {
+        let players = 0..game.rules().workload.players;
+        let clients: BTreeMap<_, _> =
+            sample(players.clone()).map(|id| (id, Client::default())).collect();
+        let is_sampled = players.map(|id| clients.contains_key(&id)).collect();
+        let (traffic, frame, areas_hit) = Default::default();
+        Post { traffic, frame, areas_hit, is_sampled, clients }
+    }
+
+    /// Sends news that is for this player alone.
+    #[inline]
+    pub fn send(&mut self, to: u32, news: &News, intake: &Intake) {
+        self.frame.encode(news, intake);
+        self.finish(to, intake);
+    }
+
+    /// Sends a copy of news that several players share.
+    #[inline]
+    pub fn send_copy(&mut self, to: u32, body: &Body, intake: &Intake) {
+        self.frame.bytes.clone_from(&body.bytes);
+        self.frame.traffic = body.traffic;
+        self.finish(to, intake);
+    }
+
+    #[inline]
+    fn finish(&mut self, to: u32, intake: &Intake) {
+        if !intake.areas.is_empty() {
+            self.add_areas(intake.positions[to as usize], intake);
+        }
+        if self.frame.bytes.len() > HEAD_BYTES {
+            black_box(&self.frame.bytes);
+            self.traffic += self.frame.traffic;
+            if self.is_sampled[to as usize] {
+                self.clients.entry(to).or_default().frame.clone_from(&self.frame.bytes);
+            }
+        }
+    }
+
+    fn add_areas(&mut self, pos: Pos, intake: &Intake) {
+        let (near, mut hits) = (intake.areas_near(pos), 0);
+        self.areas_hit.resize(intake.areas.len(), 0);
+        for &index in near {
+            let centre = intake.areas[index as usize].centre;
+            // No branch: who is inside is unpredictable.
+            self.areas_hit[hits] = index;
+            hits += usize::from(
+                (centre.x - pos.x).pow(2) + (centre.y - pos.y).pow(2) <= AREA_RADIUS.pow(2),
+            );
+        }
+        let Body { bytes, traffic } = &mut self.frame;
+        for &index in &self.areas_hit[..hits] {
+            bytes.extend_from_slice(&intake.areas[index as usize].bytes);
+        }
+        traffic.messages += hits as u64;
+        traffic.bytes = bytes.len() as u64;
+    }
+
+    /// Reads the sampled players' frames, and compares what they have with brute force.
+    pub fn audit(&mut self, game: &Game) -> Result<(), String> {
+        self.clients.iter_mut().try_for_each(|(&player, client)| client.check(game, player))
     }
 }

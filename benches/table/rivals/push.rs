@@ -1,9 +1,10 @@
-//! The usual hand-written design: notices when an entity changes block, and every move pushed to
-//! every player near it.
+//! The usual hand-written design: notices when an entity changes block, and every move, state
+//! and message pushed to every player near it.
 
-use nearcast::__private::workload::{RADIUS, Walkers};
+use nearcast::__private::workload::{Game, RADIUS};
 
 use super::index::{Grid, Index};
+use super::intake::Intake;
 use super::post::{News, Post};
 use super::{Block, Rival, block_of};
 
@@ -51,8 +52,8 @@ fn keep_net_effect(news: &mut News, balance: &mut [i8]) {
 }
 
 impl Rival for Push {
-    fn new(walkers: &Walkers) -> Push {
-        let workload = walkers.workload();
+    fn new(game: &Game) -> Push {
+        let (walkers, workload) = (game.walkers(), game.rules().workload);
         let blocks: Vec<Block> = walkers.positions().iter().copied().map(block_of).collect();
         let everyone = Grid::new(workload.side, &blocks);
         let players = Grid::new(workload.side, &blocks[..workload.players as usize]);
@@ -66,9 +67,9 @@ impl Rival for Push {
         Push { everyone, players, balance: vec![0; blocks.len()], blocks, news }
     }
 
-    fn tick(&mut self, walkers: &Walkers, post: &mut Post) {
-        for &(id, pos) in walkers.steps() {
-            let (from, to) = (self.blocks[id as usize], block_of(pos));
+    fn tick(&mut self, intake: &Intake, post: &mut Post) {
+        for &(id, to, _) in &intake.moves {
+            let from = self.blocks[id as usize];
             if from != to {
                 self.notify(id, from, to, |news| &mut news.gone);
                 self.notify(id, to, from, |news| &mut news.appear);
@@ -79,17 +80,23 @@ impl Rival for Push {
                 }
             }
         }
-        for (&(_, pos), &encoded) in walkers.steps().iter().zip(&post.moves) {
-            self.players.lists(block_of(pos)).for_each(|(_, viewers)| {
+        for &(_, block, encoded) in &intake.moves {
+            self.players.lists(block).for_each(|(_, viewers)| {
                 viewers.iter().for_each(|&id| self.news[id as usize].moves.push(encoded));
+            });
+        }
+        for (index, note) in (0..).zip(&intake.notes) {
+            self.players.lists(self.blocks[note.about as usize]).for_each(|(_, viewers)| {
+                viewers.iter().for_each(|&id| self.news[id as usize].notes.push(index));
             });
         }
         for (player, news) in (0..).zip(&mut self.news) {
             keep_net_effect(news, &mut self.balance);
-            post.send(player, news, walkers.positions());
+            post.send(player, news, intake);
             news.gone.clear();
             news.appear.clear();
             news.moves.clear();
+            news.notes.clear();
         }
     }
 }

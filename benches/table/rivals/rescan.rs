@@ -1,66 +1,94 @@
 //! Views found by querying an index in every tick, and comparing the answer with the last one.
 
-use nearcast::__private::workload::Walkers;
+use nearcast::__private::workload::Game;
 
 use super::index::{Grid, Index};
-use super::post::{Move, News, Post};
+use super::intake::{Intake, Move};
+use super::post::{Body, News, Post};
 use super::{Block, Rival, block_of};
+
+const STILL: Move = [0; 8];
+const NO_NOTE: u32 = u32::MAX;
+
+/// All that a comparison reads of one entity, in one cache line.
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Entry {
+    /// Its move in this tick, or [`STILL`].
+    moved: Move,
+    first_note: u32,
+    /// Stamps make a set difference linear, with nothing to clear.
+    stamp: u32,
+}
+
+const QUIET: Entry = Entry { moved: STILL, first_note: NO_NOTE, stamp: 0 };
 
 /// An index, and the means to turn two of its answers into a frame.
 struct Scanner<I> {
     index: I,
     blocks: Vec<Block>,
-    /// Each entity's move in this tick, or [`STILL`].
-    moves: Vec<Move>,
-    /// Stamps make a set difference linear, with nothing to clear.
-    stamps: Vec<u32>,
+    entries: Vec<Entry>,
+    /// For each note, the next one about the same entity.
+    next_notes: Vec<u32>,
     stamp: u32,
     news: News,
 }
 
-const STILL: Move = [0; 8];
-
 impl<I: Index> Scanner<I> {
-    fn new(walkers: &Walkers) -> Scanner<I> {
-        let blocks: Vec<Block> = walkers.positions().iter().copied().map(block_of).collect();
-        let index = I::new(walkers.workload().side, &blocks);
-        let (moves, stamps) = (vec![STILL; blocks.len()], vec![0; blocks.len()]);
-        Scanner { index, blocks, moves, stamps, stamp: 0, news: News::default() }
+    fn new(game: &Game) -> Scanner<I> {
+        let blocks: Vec<Block> = game.walkers().positions().iter().copied().map(block_of).collect();
+        let (index, entries) =
+            (I::new(game.rules().workload.side, &blocks), vec![QUIET; blocks.len()]);
+        Scanner { index, blocks, entries, next_notes: Vec::new(), stamp: 0, news: News::default() }
     }
 
-    fn take_steps(&mut self, walkers: &Walkers, post: &Post) {
-        self.moves.fill(STILL);
-        for (&(id, to), &encoded) in walkers.steps().iter().zip(&post.moves) {
-            self.moves[id as usize] = encoded;
-            let from = std::mem::replace(&mut self.blocks[id as usize], block_of(to));
-            if from != block_of(to) {
-                self.index.relocate(id, from, block_of(to));
+    fn take(&mut self, intake: &Intake) {
+        self.entries.fill(QUIET);
+        self.stamp = 0;
+        for &(id, to, encoded) in &intake.moves {
+            self.entries[id as usize].moved = encoded;
+            let from = std::mem::replace(&mut self.blocks[id as usize], to);
+            if from != to {
+                self.index.relocate(id, from, to);
             }
         }
         self.index.settle();
+        self.next_notes.resize(intake.notes.len(), NO_NOTE);
+        for (index, note) in intake.notes.iter().enumerate().rev() {
+            let first = &mut self.entries[note.about as usize].first_note;
+            self.next_notes[index] = std::mem::replace(first, index as u32);
+        }
     }
 
     /// Leaves in `news` what turns the view `old` into `new`.
     fn compare(&mut self, old: &[u32], new: &[u32]) {
-        let News { gone, appear, moves } = &mut self.news;
+        let (News { gone, appear, moves, notes }, entries) =
+            (&mut self.news, &mut self.entries[..]);
         let (was_seen, is_seen) = (self.stamp + 1, self.stamp + 2);
         self.stamp = is_seen;
-        old.iter().for_each(|&id| self.stamps[id as usize] = was_seen);
+        old.iter().for_each(|&id| entries[id as usize].stamp = was_seen);
         appear.clear();
+        notes.clear();
         moves.resize(new.len(), STILL);
-        let mut count = 0;
+        let (slots, mut count) = (&mut moves[..], 0);
         for &id in new {
-            if std::mem::replace(&mut self.stamps[id as usize], is_seen) != was_seen {
+            let entry = &mut entries[id as usize];
+            if std::mem::replace(&mut entry.stamp, is_seen) != was_seen {
                 appear.push(id);
             }
             // No branch: who moves is unpredictable.
-            moves[count] = self.moves[id as usize];
-            count += usize::from(moves[count] != STILL);
+            slots[count] = entry.moved;
+            count += usize::from(entry.moved != STILL);
+            let mut note = entry.first_note;
+            while note != NO_NOTE {
+                notes.push(note);
+                note = self.next_notes[note as usize];
+            }
         }
         moves.truncate(count);
         gone.clear();
         if old.len() + appear.len() > new.len() {
-            gone.extend(old.iter().filter(|&&id| self.stamps[id as usize] != is_seen));
+            gone.extend(old.iter().filter(|&&id| entries[id as usize].stamp != is_seen));
         }
     }
 }
@@ -73,25 +101,25 @@ pub struct PerPlayer<I> {
 }
 
 impl<I: Index> Rival for PerPlayer<I> {
-    fn new(walkers: &Walkers) -> Self {
-        let views = (0..walkers.workload().players).map(|id| vec![id]).collect();
-        PerPlayer { scanner: Scanner::new(walkers), views, found: Vec::new() }
+    fn new(game: &Game) -> Self {
+        let views = (0..game.rules().workload.players).map(|id| vec![id]).collect();
+        PerPlayer { scanner: Scanner::new(game), views, found: Vec::new() }
     }
 
-    fn tick(&mut self, walkers: &Walkers, post: &mut Post) {
+    fn tick(&mut self, intake: &Intake, post: &mut Post) {
         let PerPlayer { scanner, views, found } = self;
-        scanner.take_steps(walkers, post);
+        scanner.take(intake);
         for (player, view) in (0..).zip(views) {
             found.clear();
             scanner.index.window(scanner.blocks[player as usize], found);
             scanner.compare(view, found);
             view.clone_from(found);
-            post.send(player, &scanner.news, walkers.positions());
+            post.send(player, &scanner.news, intake);
         }
     }
 }
 
-/// One query for each block that has players, and one comparison for all who stayed in it.
+/// One query for each block that has players, and one comparison and encoding for all who stayed in it.
 pub struct PerBlock<I> {
     scanner: Scanner<I>,
     columns: i32,
@@ -100,21 +128,30 @@ pub struct PerBlock<I> {
     old_windows: Vec<Vec<u32>>,
     /// Each player's block, its block in the last tick, and its id, sorted.
     players: Vec<(usize, Option<usize>, u32)>,
+    body: Body,
     is_new: bool,
 }
 
 impl<I: Index> Rival for PerBlock<I> {
-    fn new(walkers: &Walkers) -> Self {
-        let columns = Grid::columns(walkers.workload().side);
+    fn new(game: &Game) -> Self {
+        let columns = Grid::columns(game.rules().workload.side);
         let windows = vec![Vec::new(); (columns * columns) as usize];
-        let players = (0..walkers.workload().players).map(|id| (0, None, id)).collect();
-        let scanner = Scanner::new(walkers);
-        PerBlock { scanner, columns, old_windows: windows.clone(), windows, players, is_new: true }
+        let players = (0..game.rules().workload.players).map(|id| (0, None, id)).collect();
+        let scanner = Scanner::new(game);
+        PerBlock {
+            scanner,
+            columns,
+            old_windows: windows.clone(),
+            windows,
+            players,
+            body: Body::default(),
+            is_new: true,
+        }
     }
 
-    fn tick(&mut self, walkers: &Walkers, post: &mut Post) {
-        let PerBlock { scanner, columns, windows, old_windows, players, is_new } = self;
-        scanner.take_steps(walkers, post);
+    fn tick(&mut self, intake: &Intake, post: &mut Post) {
+        let PerBlock { scanner, columns, windows, old_windows, players, body, is_new } = self;
+        scanner.take(intake);
         std::mem::swap(windows, old_windows);
         for (block, old_block, id) in players.iter_mut() {
             let [x, y] = scanner.blocks[*id as usize];
@@ -123,23 +160,23 @@ impl<I: Index> Rival for PerBlock<I> {
         }
         *is_new = false;
         // The stable sort makes use of the order that the last tick left.
-        players.sort_by_key(|&(block, old_block, _)| (block, old_block != Some(block)));
+        players
+            .sort_by_key(|&(block, old_block, _)| (block, old_block.filter(|&old| old != block)));
         for together in players.chunk_by(|a, b| a.0 == b.0) {
             let (block, _, first) = together[0];
             let window = &mut windows[block];
             window.clear();
             scanner.index.window(scanner.blocks[first as usize], window);
-            let mut compared = None;
-            for &(_, old_block, id) in together {
-                match old_block {
-                    None => scanner.compare(&[id], window),
-                    Some(old) if old_block != compared => {
-                        scanner.compare(&old_windows[old], window)
-                    }
-                    Some(_) => {}
+            for alike in together.chunk_by(|a, b| a.1.is_some() && a.1 == b.1) {
+                let (_, old_block, first) = alike[0];
+                let alone = [first];
+                scanner.compare(old_block.map_or(&alone[..], |old| &old_windows[old]), window);
+                if alike.len() == 1 {
+                    post.send(first, &scanner.news, intake);
+                } else {
+                    body.encode(&scanner.news, intake);
+                    alike.iter().for_each(|&(_, _, id)| post.send_copy(id, body, intake));
                 }
-                compared = old_block;
-                post.send(id, &scanner.news, walkers.positions());
             }
         }
     }

@@ -1,28 +1,56 @@
-//! A workload's walkers in a stepped world.
+//! A game played on the engine.
 
-use std::collections::{BTreeMap, HashMap};
 use std::hint::black_box;
+use std::ops::AddAssign;
 use std::time::{Duration, Instant};
 
-use super::audit::{check_view, sampled_players};
-use super::walk::Walkers;
-use crate::client::View;
+use super::game::{AREA_RADIUS, Game, Reach};
+use super::sample::Sample;
+use super::setup;
+use super::style::Part;
 use crate::wire::generated::frame::size_prefixed_root_as_frame;
-use crate::{Entity, Error, Kind, Map, MapId, MapOptions, Pos, Result, Spawn, World};
+use crate::{
+    Audience, Entity, Error, Event, MapId, Mode, Pos, Recording, Result, Shape, Step, World,
+};
 
-/// With rules on, one entity in so many is hidden.
-const STEALTHED: u64 = 20;
-const PARTY: u64 = 5;
-
-/// What one tick delivered to all players together.
-#[derive(Clone, Copy, Debug, Default)]
+/// What was delivered to all players together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
+    /// Entities that came into a view.
+    pub appears: u64,
+    /// Entities that left one.
+    pub gones: u64,
     /// Move records.
     pub moves: u64,
-    /// The bytes of those records.
-    pub move_bytes: u64,
+    /// State updates.
+    pub states: u64,
+    /// The game's messages.
+    pub messages: u64,
     /// The bytes of whole frames.
     pub bytes: u64,
+}
+
+impl AddAssign for Traffic {
+    #[inline]
+    fn add_assign(&mut self, more: Traffic) {
+        self.appears += more.appears;
+        self.gones += more.gones;
+        self.moves += more.moves;
+        self.states += more.states;
+        self.messages += more.messages;
+        self.bytes += more.bytes;
+    }
+}
+
+/// Where a tick's time went, by the wall clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Laps {
+    /// The game's single calls, which one thread makes.
+    pub calls: Duration,
+    /// The world's tick.
+    pub tick: Duration,
+    /// The batch of moves and the copies of the frames, which a stepped world spreads over threads.
+    pub batches: Duration,
 }
 
 /// One thread's reused buffer, on cache lines of its own.
@@ -30,63 +58,31 @@ pub struct Traffic {
 #[repr(align(128))]
 struct Sink(Vec<u8>);
 
-/// A world with a walking crowd. A round is `plan`, `tick` and `audit`, and only `tick` is the
+/// A world with a playing crowd. A round is `plan`, `tick` and `audit`, and only `tick` is the
 /// engine's work.
 pub struct Crowd {
     world: World,
     map: MapId,
-    walkers: Walkers,
+    game: Game,
     entities: Vec<Entity>,
-    batch: Vec<(Entity, Pos)>,
+    moves: Vec<(Entity, Pos)>,
+    events: Vec<Event>,
     sinks: Vec<Sink>,
-    buffer: Vec<u8>,
-    sampled: BTreeMap<u64, View>,
-    has_rules: bool,
+    sample: Sample,
+    recording: Option<Recording>,
 }
 
 impl Crowd {
-    /// Opens the workload's map in `world`, cut into `shards`, and spawns the walkers.
-    pub fn new(mut world: World, shards: usize, walkers: Walkers) -> Result<Crowd> {
-        let workload = walkers.workload();
-        let ground = Map::new(workload.name, workload.side as u32, workload.side as u32)?;
-        // In real time, every spawn and the first moves may wait for one shard at once.
-        let queue = 2 * workload.entities() as usize + 1;
-        let map = world.open_map(&ground, MapOptions::new().shards(shards).queue(queue))?;
-        let mut entities = Vec::with_capacity(walkers.positions().len());
-        for (id, &pos) in (0..).zip(walkers.positions()) {
-            let kind = if id < u64::from(workload.players) { Kind::Player } else { Kind::Npc };
-            let entity = world.spawn(Spawn::new(id, kind, map, pos))?;
-            if kind == Kind::Player && workload.cap.is_some() {
-                world.set_cap(entity, workload.cap)?;
-                world.set_detail(entity, true)?;
-            }
-            entities.push(entity);
-        }
-        let sampled = sampled_players(workload).map(|id| (id.into(), View::new())).collect();
-        let batch = Vec::with_capacity(entities.len().div_ceil(workload.every as usize));
-        let (sinks, buffer) = (vec![Sink::default(); shards], Vec::new());
-        Ok(Crowd { world, map, walkers, entities, batch, sinks, buffer, sampled, has_rules: false })
-    }
-
-    /// Hides 5% of the crowd, and puts every player in a party of five who pin each other.
-    pub fn add_rules(&mut self) -> Result<()> {
-        self.has_rules = true;
-        for &entity in &self.entities {
-            if entity.id().is_multiple_of(STEALTHED) {
-                self.world.set_layers(entity, 2, 1)?;
-            }
-            for mate in self.party_of(entity.id()) {
-                self.world.pin(entity, self.entities[mate as usize], true)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The others in the party of `id`.
-    fn party_of(&self, id: u64) -> Vec<u64> {
-        let players = if self.has_rules { self.walkers.workload().players.into() } else { 0 };
-        let first = id / PARTY * PARTY;
-        (first..(first + PARTY).min(players)).filter(|&mate| mate != id && id < players).collect()
+    /// Opens the game's map in `world`, cut into `shards`, and spawns the crowd.
+    pub fn new(mut world: World, shards: usize, game: Game) -> Result<Crowd> {
+        let is_recorded = game.rules().style.has(Part::Recording);
+        let recording =
+            is_recorded.then(|| Recording::start(&world, std::io::sink())).transpose()?;
+        let map = setup::open_map(&mut world, shards, &game)?;
+        let entities = setup::spawn_all(&mut world, map, &game)?;
+        let (sinks, sample) = (vec![Sink::default(); shards], Sample::new(game.rules().workload));
+        let (moves, events) = (Vec::new(), Vec::new());
+        Ok(Crowd { world, map, game, entities, moves, events, sinks, sample, recording })
     }
 
     /// The world, and the map that the crowd is on.
@@ -94,77 +90,93 @@ impl Crowd {
         (&self.world, self.map)
     }
 
-    /// The walkers.
-    pub fn walkers(&self) -> &Walkers {
-        &self.walkers
+    /// The world, to do what the game does not know of.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
     }
 
-    /// The heap bytes that are the game's and not the engine's: the walkers, their entities and the
-    /// batch of moves.
-    pub fn own_bytes(&self) -> usize {
-        self.walkers.heap_bytes()
-            + self.entities.capacity() * size_of::<Entity>()
-            + self.batch.capacity() * size_of::<(Entity, Pos)>()
+    /// Drops all but the world.
+    pub fn into_world(self) -> World {
+        self.world
     }
 
-    /// Makes up the next tick's moves.
+    /// The game.
+    pub fn game(&self) -> &Game {
+        &self.game
+    }
+
+    /// The last tick's events.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// Makes up the next tick.
     pub fn plan(&mut self) {
-        self.walkers.advance();
-        self.batch.clear();
-        let steps = self.walkers.steps().iter();
-        self.batch.extend(steps.map(|&(id, to)| (self.entities[id as usize], to)));
+        self.game.advance();
+        self.moves.clear();
+        let steps = self.game.walkers().steps().iter();
+        self.moves.extend(steps.map(|&(id, to)| (self.entities[id as usize], to)));
     }
 
-    /// Hands over the planned moves, runs the tick, and copies every frame into a reused buffer.
-    pub fn tick(&mut self) -> Result<()> {
-        self.tick_in_parts().map(drop)
-    }
-
-    /// Like `tick`, and returns how long `World::tick` alone took.
-    pub fn tick_in_parts(&mut self) -> Result<Duration> {
-        self.world.place_all(&self.batch)?;
+    /// Hands over what was planned, runs the tick, and copies every frame into a reused buffer.
+    pub fn tick(&mut self) -> Result<Laps> {
+        let Crowd { world, map, game, entities, .. } = self;
+        let (checked, placed) = self.moves.split_at(game.checked_steps());
         let start = Instant::now();
-        self.world.tick()?;
-        let took = start.elapsed();
-        self.world.send_frames(&mut self.sinks, |Sink(buffer), frame| {
+        world.place_all(placed)?;
+        let calls_start = Instant::now();
+        for &(player, to) in checked {
+            world.step(player, Step::new(Mode::Walk, to))?;
+        }
+        for (id, state) in game.new_states() {
+            world.set_state(entities[id as usize], &state)?;
+        }
+        for (reach, bytes) in game.messages() {
+            let audience = match *reach {
+                Reach::Viewers(id) => Audience::Viewers(entities[id as usize]),
+                Reach::Area(at) => Audience::Area(*map, Shape::circle(at, AREA_RADIUS as u32)),
+            };
+            world.send(audience, bytes)?;
+        }
+        setup::change_ground(world, *map, game)?;
+        let tick_start = Instant::now();
+        self.events.clear();
+        world.tick_into(&mut self.events)?;
+        let (calls, tick) = (tick_start - calls_start, tick_start.elapsed());
+        world.send_frames(&mut self.sinks, |Sink(buffer), frame| {
             buffer.clear();
             frame.write_to(buffer);
             black_box(buffer);
         });
-        Ok(took)
+        Ok(Laps { calls, tick, batches: start.elapsed() - calls - tick })
     }
 
-    /// Decodes the last tick's frames of a sample of the players, and holds their views to brute
-    /// force. It must see every tick.
+    /// Holds the last tick's events, and a sample of its frames, to brute force. It must see every
+    /// tick of a stepped world.
     pub fn audit(&mut self) -> Result<(), String> {
-        for frame in self.world.frames() {
-            if let Some(view) = self.sampled.get_mut(&frame.player()) {
-                self.buffer.clear();
-                frame.write_to(&mut self.buffer);
-                view.apply(&self.buffer)
-                    .map_err(|fault| format!("player {}: {fault}", frame.player()))?;
-            }
+        if let Some(error) = self.recording.as_ref().and_then(Recording::error) {
+            return Err(format!("the recording stopped: {error}"));
         }
-        let is_visible = |id: u64| !(self.has_rules && id.is_multiple_of(STEALTHED));
-        self.sampled.iter().try_for_each(|(&player, view)| {
-            let held: HashMap<u64, Pos> = view.entities().map(|seen| (seen.id, seen.pos)).collect();
-            check_view(&self.walkers, player as u32, &held, is_visible, &self.party_of(player))
-        })
+        self.sample.check(&mut self.game, &self.world, &self.events)
     }
 
     /// Counts what the last tick's frames hold.
-    pub fn traffic(&mut self) -> Result<Traffic> {
-        let mut traffic = Traffic::default();
+    pub fn traffic(&self) -> Result<Traffic> {
+        let (mut traffic, mut buffer) = (Traffic::default(), Vec::new());
         for frame in self.world.frames() {
-            self.buffer.clear();
-            frame.write_to(&mut self.buffer);
-            let read = size_prefixed_root_as_frame(&self.buffer)
+            buffer.clear();
+            frame.write_to(&mut buffer);
+            let read = size_prefixed_root_as_frame(&buffer)
                 .map_err(|fault| Error::Invalid(format!("a frame does not verify: {fault}")))?;
-            let (short, long) =
-                (read.moves().unwrap_or_default(), read.long_moves().unwrap_or_default());
-            traffic.moves += (short.len() + long.len()) as u64;
-            traffic.move_bytes += (short.bytes().len() + long.bytes().len()) as u64;
-            traffic.bytes += self.buffer.len() as u64;
+            let long_moves = read.long_moves().unwrap_or_default().len();
+            traffic += Traffic {
+                appears: read.appear().unwrap_or_default().len() as u64,
+                gones: read.gone().unwrap_or_default().len() as u64,
+                moves: (read.moves().unwrap_or_default().len() + long_moves) as u64,
+                states: read.states().unwrap_or_default().len() as u64,
+                messages: read.messages().unwrap_or_default().len() as u64,
+                bytes: buffer.len() as u64,
+            };
         }
         Ok(traffic)
     }

@@ -1,9 +1,17 @@
-//! The standard workloads on the engine, for `nearcast bench` and the benchmarks.
+//! The standard workloads and styles of play, for `nearcast bench` and the benchmarks.
 
 mod audit;
 mod crowd;
+mod game;
+mod rules;
+mod sample;
+mod setup;
+mod style;
 mod walk;
 
-pub use self::audit::{check_view, sampled_players};
-pub use self::crowd::{Crowd, Traffic};
+pub use self::audit::{Received, check_player, check_watcher, sample};
+pub use self::crowd::{Crowd, Laps, Traffic};
+pub use self::game::{AREA_RADIUS, Game, MESSAGE_BYTES, Reach, STATE_BYTES};
+pub use self::rules::{Rules, TILE};
+pub use self::style::{Part, Style};
 pub use self::walk::{BLOCK, RADIUS, Walkers, Workload, in_view, median};

@@ -74,6 +74,7 @@ impl Workload {
 #[derive(Clone, Debug)]
 pub struct Walkers {
     workload: Workload,
+    height: i32,
     positions: Vec<Pos>,
     headings: Vec<(i8, i8)>,
     steps: Vec<(u32, Pos)>,
@@ -84,27 +85,26 @@ pub struct Walkers {
 impl Walkers {
     /// Scatters the crowd evenly over the map.
     pub fn new(workload: Workload) -> Walkers {
-        Walkers::gathered(workload, 0.0)
+        Walkers::squeezed(workload, workload.side)
     }
 
-    /// Starts `share` of the crowd in the top third of the map, and the others below it, unless
-    /// `share` is 0.
-    pub fn gathered(workload: Workload, share: f64) -> Walkers {
+    /// Scatters the crowd evenly over the top `height` pixels of the map, and keeps it there.
+    pub fn squeezed(workload: Workload, height: i32) -> Walkers {
         let mut rng = fastrand::Rng::with_seed(1);
-        let (side, third) = (workload.side, workload.side / 3);
-        let positions: Vec<Pos> = (0..workload.entities())
-            .map(|_| {
-                let rows = match rng.f64() < share {
-                    true => 0..third,
-                    false if share > 0.0 => third..side,
-                    false => 0..side,
-                };
-                Pos { x: rng.i32(0..side), y: rng.i32(rows) }
-            })
-            .collect();
+        let scatter = |_| Pos { x: rng.i32(0..workload.side), y: rng.i32(0..height) };
+        let positions: Vec<Pos> = (0..workload.entities()).map(scatter).collect();
         let headings = positions.iter().map(|_| random_heading(&mut rng)).collect();
         let steps = Vec::with_capacity(positions.len().div_ceil(workload.every as usize));
-        Walkers { workload, positions, headings, steps, tick: 0, rng }
+        Walkers { workload, height, positions, headings, steps, tick: 0, rng }
+    }
+
+    /// Starts the first `count` walkers in a rectangle of `size` at `corner` instead.
+    pub fn gathered(mut self, count: u32, corner: Pos, size: (i32, i32)) -> Walkers {
+        for pos in &mut self.positions[..count as usize] {
+            pos.x = corner.x + self.rng.i32(0..size.0);
+            pos.y = corner.y + self.rng.i32(0..size.1);
+        }
+        self
     }
 
     /// The workload that is walked.
@@ -122,19 +122,21 @@ impl Walkers {
         &self.steps
     }
 
-    /// The bytes that it holds on the heap.
-    pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.positions)
-            + size_of_val(&*self.headings)
-            + self.steps.capacity() * size_of::<(u32, Pos)>()
+    /// Undoes a walker's last step, and turns it round.
+    pub fn take_back(&mut self, id: u32) {
+        let stride = PX_A_TICK * self.workload.every as i32;
+        let (pos, heading) = (&mut self.positions[id as usize], &mut self.headings[id as usize]);
+        *heading = (-heading.0, -heading.1);
+        pos.x += stride * i32::from(heading.0);
+        pos.y += stride * i32::from(heading.1);
     }
 
     /// Makes up one tick's moves.
     pub fn advance(&mut self) {
         let Workload { side, every, .. } = self.workload;
         let stride = PX_A_TICK * every as i32;
-        let bounce = |at: &mut i32, sign: &mut i8| {
-            if !(0..side).contains(&(*at + stride * i32::from(*sign))) {
+        let bounce = |at: &mut i32, sign: &mut i8, end: i32| {
+            if !(0..end).contains(&(*at + stride * i32::from(*sign))) {
                 *sign = -*sign;
             }
             *at += stride * i32::from(*sign);
@@ -146,8 +148,8 @@ impl Walkers {
             if self.rng.u8(..16) == 0 {
                 *heading = random_heading(&mut self.rng);
             }
-            bounce(&mut pos.x, &mut heading.0);
-            bounce(&mut pos.y, &mut heading.1);
+            bounce(&mut pos.x, &mut heading.0, side);
+            bounce(&mut pos.y, &mut heading.1, self.height);
             self.steps.push((id, *pos));
         }
         self.tick += 1;
@@ -164,7 +166,7 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.get(samples.len() / 2).copied().unwrap_or(0.0)
 }
 
-/// The side of a block under the default view, which every workload uses.
+/// The side of a block under the default view.
 pub const BLOCK: i32 = 384;
 /// How many blocks each way the default view reaches.
 pub const RADIUS: i32 = 2;
