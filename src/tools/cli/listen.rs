@@ -104,6 +104,20 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| format!("the name has no address; {hint}"))
 }
 
+/// A port alone means loopback.
+pub(super) fn private_address(text: &str) -> Result<SocketAddr, String> {
+    match text.trim().parse::<u16>() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => address(text),
+    }
+}
+
+pub(super) fn warn_of_public_admin(address: SocketAddr) {
+    if !address.ip().to_canonical().is_loopback() {
+        tracing::warn!("the admin listener on {address} shows every player to whoever reaches it");
+    }
+}
+
 /// The origins under which a browser on this machine finds an admin listener's pages.
 pub(super) fn origins_of(admin: SocketAddr) -> [String; 2] {
     [format!("http://{}", reachable(admin)), format!("http://localhost:{}", admin.port())]

@@ -32,6 +32,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     admin.iter().for_each(|admin| admin.watch(&server));
     let backend = plan.backend().map(|backend| backend.start(&world)).transpose()?;
     process::raise_descriptor_limit();
+    plan.hint_at_populate();
     announce(&server, admin.as_ref(), plan.has_guests());
     if let Some(backend) = &backend {
         let _ = writeln!(std::io::stdout(), "backend on {}", backend.address());

@@ -3,11 +3,12 @@
 use std::net::SocketAddr;
 
 use super::settings::{Config, LinkConfig, MapConfig, MapSource};
-use super::value::{Read, Value, address, private_address, suggestion};
+use super::value::{Read, Value, address, suggestion};
 use crate::Map;
 use crate::base::limits;
 use crate::net::admin::host_name;
 use crate::net::transport::Origins;
+use crate::tools::cli::listen::private_address;
 
 type Setter<T> = fn(&mut T, &Value<'_>) -> Read<()>;
 const ANY: usize = u32::MAX as usize;

@@ -101,6 +101,18 @@ impl Plan {
         Ok(opened)
     }
 
+    /// Says why a map has no monsters, unless its own settings say so or a game may bring its own.
+    pub(in crate::tools::cli) fn hint_at_populate(&self) {
+        let maps = self.maps.iter().zip(&self.config.maps);
+        let empty: Vec<_> = maps
+            .filter(|((map, ..), given)| given.populate.is_none() && !map.spawn_areas().is_empty())
+            .map(|((map, ..), _)| map.name())
+            .collect();
+        if !empty.is_empty() && !self.config.populate && self.config.backend.address.is_none() {
+            tracing::info!("the spawn areas of {empty:?} are empty; --populate fills them");
+        }
+    }
+
     /// `admin` is where the play page is, whose guests the WebSocket listeners then let in.
     pub(in crate::tools::cli) fn server(
         &self,
@@ -156,11 +168,7 @@ impl Plan {
 
     pub(in crate::tools::cli) fn admin(&self) -> Option<AdminBuilder> {
         let address = self.config.admin?;
-        if !address.ip().to_canonical().is_loopback() {
-            tracing::warn!(
-                "the admin listener on {address} shows every player to whoever reaches it"
-            );
-        }
+        listen::warn_of_public_admin(address);
         let admin =
             self.config.admin_hosts.iter().fold(Admin::builder(address), AdminBuilder::allow_host);
         Some(self.config.stall_after.into_iter().fold(admin, AdminBuilder::stall_after))

@@ -1,7 +1,7 @@
 //! One setting as it was given, and what it can be read as.
 
 use std::fmt::Display;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -134,14 +134,6 @@ fn number<T: TryFrom<usize>>(text: &str, range: &RangeInclusive<usize>) -> Read<
 
 pub(super) fn address(text: &str) -> Read<SocketAddr> {
     listen::address(text).map_err(|why| format!("{text:?}: {why}").into())
-}
-
-/// A port alone means loopback.
-pub(super) fn private_address(text: &str) -> Result<SocketAddr, String> {
-    match text.trim().parse::<u16>() {
-        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
-        Err(_) => listen::address(text),
-    }
 }
 
 /// `; did you mean …?`, if one of `known` is near enough.
