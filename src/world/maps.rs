@@ -115,6 +115,9 @@ impl World {
         atlas.by_name.insert(Arc::clone(&instance.name), id.index);
         core.env.atlas.publish(Shared::new(atlas));
         self.refresh_atlas();
+        if !options.populate {
+            instance.unspawned.set(map.spawn_areas().iter().map(|it| u64::from(it.count())).sum());
+        }
         let populated =
             if options.populate { self.populate(map, &instance, &mut shards) } else { Ok(()) };
         match &mut self.driver {

@@ -1,8 +1,8 @@
 //! `demo`, `soak` and `completions`.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::http::get_until;
+use crate::http::{get, get_until};
 use crate::process::{NEARCAST, Process};
 
 #[cfg(unix)]
@@ -30,6 +30,57 @@ fn two_demos_run_at_once_with_monsters_a_safe_zone_a_fire_wall_and_a_portal() {
             ["violations", "0"]
         );
         assert!(demo.child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn the_demo_listens_where_it_is_told_or_refuses_to_start() {
+    let anywhere = ["--listen=0.0.0.0:0", "--websocket=0.0.0.0:0", "--admin=0"];
+    let demo = || {
+        let mut command = Command::new(NEARCAST);
+        command.args(["demo", "--bots=0", "--seconds=60"]);
+        command
+    };
+    let refusal = |flags: &[&str]| {
+        let output = demo().args(flags).output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{flags:?}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(refusal(&anywhere).contains("--allow-public-guests"));
+
+    let mut first = Process::start(demo().args(["--listen=0", "--websocket=0", "--admin=0"]));
+    let taken = [
+        ("--listen", first.address),
+        ("--websocket", first.announced("websocket")),
+        ("--admin", first.live_map()),
+    ];
+    for (flag, address) in taken {
+        assert!(address.ip().is_loopback() && ![7400, 7480].contains(&address.port()), "{flag}");
+        let said = refusal(&[flag, &address.port().to_string()]);
+        assert!(said.contains(&address.to_string()), "{flag}: {said}");
+    }
+}
+
+#[test]
+fn the_demos_seams_move_by_themselves() {
+    let mut demo = Process::start(Command::new(NEARCAST).args(["demo", "--admin=0"]));
+    demo.announced("websocket");
+    let admin = demo.live_map();
+    let first = get(admin, "/api/maps/meadow").json()["seams"].clone();
+    get_until(admin, "/api/maps/meadow", |it| it.json()["seams"] != first);
+}
+
+#[test]
+fn serve_hints_at_populate_only_where_spawn_areas_stay_empty() {
+    for (flags, hints) in [(&[][..], true), (&["--populate"], false)] {
+        let mut serve = Command::new(NEARCAST);
+        serve.args(["serve", "--listen=127.0.0.1:0", "--admin=0", "--log=info"]).args(flags);
+        let mut server = Process::start(serve.stderr(Stdio::piped()));
+        let unspawned = get(server.live_map(), "/api/maps/cave").json()["unspawned"].clone();
+        assert_eq!(unspawned, if hints { 16 } else { 0 });
+        let log = server.child.stderr.take().unwrap();
+        drop(server);
+        assert_eq!(std::io::read_to_string(log).unwrap().contains("--populate"), hints);
     }
 }
 

@@ -7,7 +7,7 @@ use nearcast::{Eye, Kind, Map, MapOptions, Pos, Server, Sight, Spawn, TokenKey};
 
 use crate::http::*;
 
-/// Waits for this verdict with exactly these causes, and returns the first one's words.
+/// Waits for this verdict with exactly these causes, and returns the first one's words and figures.
 #[track_caller]
 fn verdict(it: &Watched, (a, b): (u64, u64), sees: bool, causes: &[&str]) -> String {
     let answer = get_until(it.address, &format!("/api/entities/{a}/sees/{b}"), |answer| {
@@ -16,7 +16,8 @@ fn verdict(it: &Watched, (a, b): (u64, u64), sees: bool, causes: &[&str]) -> Str
             json["causes"].as_array().unwrap().iter().map(|it| it["cause"].as_str().unwrap());
         json["sees"] == sees && given.eq(causes.iter().copied())
     });
-    answer.json()["causes"][0]["text"].as_str().unwrap().to_owned()
+    let first = &answer.json()["causes"][0];
+    format!("{} {}", first["text"].as_str().unwrap(), first["detail"].as_str().unwrap_or_default())
 }
 
 fn log_in(it: &Watched, id: u64) -> (Server, Client) {
@@ -64,6 +65,34 @@ fn each_rule_of_sight_is_named_when_it_decides() {
     verdict(&it, (1, 3), true, &["in_window"]);
     it.world.kill(wolf).unwrap();
     verdict(&it, (1, 3), false, &["absent"]);
+}
+
+#[test]
+fn the_way_that_b_is_told_to_come_is_just_enough() {
+    for margin in [0, 40] {
+        let options = MapOptions::new().sight(Sight::blocks().margin(margin));
+        let mut it = Watched::new(&Map::new("plain", 8192, 8192).unwrap(), options);
+        // Its window runs from 3,072 to 4,991 on both axes.
+        it.spawn(1, Kind::Npc, 4000, 4000);
+        let cases = [
+            ((5300, 4000), "41 tiles east of A", (-1, 0), [10, 11], "west"),
+            ((4032, 2752), "1 tile east and 39 tiles north of A", (0, 1), [10, 12], "south"),
+        ];
+        for (id, ((x, y), place, (dx, dy), tiles, heading)) in (2..).zip(cases) {
+            let (b, tiles) = (it.spawn(id, Kind::Npc, x, y), tiles[usize::from(margin > 0)]);
+            let said = verdict(&it, (1, id), false, &["out_of_range"]);
+            let wanted = format!("{place}. It would show if it came {tiles} tiles {heading}.");
+            assert!(said.starts_with(&format!("B is too far away: {wanted}")), "{said}");
+
+            let after = |tiles: i32| Pos::new(x + 32 * dx * tiles, y + 32 * dy * tiles);
+            it.world.place(b, after(tiles - 1)).unwrap();
+            get_until(it.address, &format!("/api/entities/1/sees/{id}"), |answer| {
+                answer.text().contains(&format!("came 1 tile {heading}."))
+            });
+            it.world.place(b, after(tiles)).unwrap();
+            verdict(&it, (1, id), true, &["in_window"]);
+        }
+    }
 }
 
 #[test]

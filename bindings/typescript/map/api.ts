@@ -6,7 +6,8 @@ import type { Box } from "../play/terrain.js";
 export type { Box, Pair };
 
 export interface Overview {
-  maps: { name: string; entities: number }[];
+  /** `behindMs` is the lag of the map's slowest shard. */
+  maps: { name: string; entities: number; behindMs: number }[];
   canPlay: boolean;
   connections: number | null;
   sentBytes: number | null;
@@ -29,6 +30,9 @@ export interface MapState {
   seams: number[];
   shards: Shard[];
   hazards: { name: string; rect: Box; msLeft: number }[];
+  /** The monsters of its spawn areas, if it was opened without them. */
+  unspawned: number;
+  /** These two differ between runs of the server too. */
   terrainRevision: string;
   placesRevision: string;
 }
@@ -67,7 +71,8 @@ export interface Entity {
 
 export interface Verdict {
   sees: boolean;
-  causes: { text: string }[];
+  /** `text` is in a player's words, and `detail` has the engine's figures. */
+  causes: { cause: string; text: string; detail: string | null }[];
 }
 
 /** The server answered, and said no. */

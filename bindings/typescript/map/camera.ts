@@ -3,10 +3,14 @@
 import type { Box, Pair } from "./api.js";
 
 const MOST_SCALE = 4;
-/** A press that moves less than this is a click. */
-const CLICK_PX = 5;
-/** Around a fitted map; the legend lies in the lower one. */
-const PADDING = { side: 18, below: 50 };
+/** Around a fitted map. */
+const PADDING_PX = 12;
+
+/** A press that moves less than this is a click. A finger is less steady than a mouse. */
+const slackOf = ({ pointerType }: PointerEvent): number => (pointerType === "mouse" ? 5 : 12);
+
+/** `reach` is how far from `at` the thing that was meant may be. */
+type OnClick = (at: Pair, reach: number) => void;
 
 export class Camera {
   /** Screen pixels for each of the map's. */
@@ -18,7 +22,7 @@ export class Camera {
   #screen: Pair = [1, 1];
   #isFitted = true;
 
-  constructor(canvas: HTMLElement, onClick: (at: Pair, event: PointerEvent) => void) {
+  constructor(canvas: HTMLElement, onClick: OnClick) {
     const measure = () => {
       this.#screen = [canvas.clientWidth, canvas.clientHeight];
       if (this.#isFitted) this.fit();
@@ -72,7 +76,7 @@ export class Camera {
   fit(size = this.#size): void {
     this.#size = size;
     this.scale = this.#fittingScale();
-    this.lookAt([size[0] / 2, size[1] / 2 + (PADDING.below - PADDING.side) / 2 / this.scale]);
+    this.lookAt([size[0] / 2, size[1] / 2]);
     this.#isFitted = true;
   }
 
@@ -95,11 +99,11 @@ export class Camera {
   }
 
   #fittingScale(): number {
-    const [across, down] = [this.#screen[0] - 2 * PADDING.side, this.#screen[1] - PADDING.side - PADDING.below];
+    const [across, down] = [this.#screen[0] - 2 * PADDING_PX, this.#screen[1] - 2 * PADDING_PX];
     return Math.min(Math.max(across, 50) / this.#size[0], Math.max(down, 50) / this.#size[1], MOST_SCALE);
   }
 
-  #followPointers(canvas: HTMLElement, onClick: (at: Pair, event: PointerEvent) => void): void {
+  #followPointers(canvas: HTMLElement, onClick: OnClick): void {
     const pointers = new Map<number, Pair>();
     let travelled = 0;
     canvas.onpointerdown = (event) => {
@@ -108,7 +112,8 @@ export class Camera {
       travelled = pointers.size === 0 ? 0 : Infinity;
       pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
     };
-    canvas.onpointermove = ({ pointerId, offsetX, offsetY }) => {
+    canvas.onpointermove = (event) => {
+      const { pointerId, offsetX, offsetY } = event;
       const [from, other] = [pointers.get(pointerId), [...pointers].find(([id]) => id !== pointerId)?.[1]];
       if (!from) return;
       pointers.set(pointerId, [offsetX, offsetY]);
@@ -116,12 +121,13 @@ export class Camera {
       if (other) {
         const gap = (x: number, y: number) => Math.max(1, Math.hypot(x - other[0], y - other[1]));
         this.zoom(gap(offsetX, offsetY) / gap(...from), other);
-      } else if (travelled >= CLICK_PX) {
+      } else if (travelled >= slackOf(event)) {
         this.#pan(offsetX - from[0], offsetY - from[1]);
       }
     };
     canvas.onpointerup = (event) => {
-      if (pointers.delete(event.pointerId) && travelled < CLICK_PX) onClick([event.offsetX, event.offsetY], event);
+      const slack = slackOf(event);
+      if (pointers.delete(event.pointerId) && travelled < slack) onClick([event.offsetX, event.offsetY], 9 + slack);
     };
     canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
   }

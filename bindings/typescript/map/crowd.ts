@@ -10,7 +10,6 @@ const GLIDE_MS = 240;
 /** A longer move is a teleport, or a handle that has a new owner. */
 const LONGEST_GLIDE_PX = 320;
 const TAIL_MS = 420;
-const REACH_PX = 14;
 /** From few to many. */
 const HEAT = ["#2358a800", "#2779b878", "#3fc1c0b8", "#ffd166e0", "#fff6e0f0"];
 
@@ -81,9 +80,9 @@ export class Crowd {
     for (const dot of this.dots.values()) dot.advance(ms, tailShare);
   }
 
-  /** The dot that a click on the screen means. */
-  under(camera: Camera, [x, y]: Pair): Dot | null {
-    let [nearest, least]: [Dot | null, number] = [null, REACH_PX];
+  /** The nearest dot within `reach` of a point on the screen. */
+  under(camera: Camera, [x, y]: Pair, reach: number): Dot | null {
+    let [nearest, least]: [Dot | null, number] = [null, reach];
     for (const dot of this.dots.values()) {
       const distance = Math.hypot(camera.x(dot.x) - x, camera.y(dot.y) - y);
       if (distance < least) [nearest, least] = [dot, distance];

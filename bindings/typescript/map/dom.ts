@@ -24,6 +24,13 @@ export function fill(id: string, children: HTMLElement[]): void {
   if (parent.textContent !== children.map((child) => child.textContent).join("")) parent.replaceChildren(...children);
 }
 
+/** What a colour means. The pages' styles draw each mark. */
+export type Key = readonly [name: string, colour: string, mark: "dot" | "area" | "frame" | "dashes"];
+
+export function showLegend(keys: Key[]): void {
+  fill("legend", keys.map(([name, colour, mark]) => Object.assign(make("li", name, colour), { className: mark })));
+}
+
 export type Pen = CanvasRenderingContext2D;
 
 export function penOf(canvas: HTMLElement): Pen {

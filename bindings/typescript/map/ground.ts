@@ -4,12 +4,11 @@ import type { Places } from "../play/terrain.js";
 import type { Box, Pair, Walls } from "./api.js";
 import type { Camera } from "./camera.js";
 import { type Pen, clear, newPen } from "./dom.js";
-import { GOOD, PORTAL, label } from "./look.js";
+import { GOOD, PORTAL, REGION, WALL, label } from "./look.js";
 
 const FLOOR = "#0f1a26";
-const REGION = "#8fa8c8";
 /** The walls are stamped once in each colour, shifted by so many screen pixels. */
-const STAMPS = [["#070d15", 2, 3], ["#4a6583", -1, -1], ["#26384d", 0, 0]] as const;
+const STAMPS = [["#070d15", 2, 3], ["#4a6583", -1, -1], [WALL, 0, 0]] as const;
 const MOST_LABELS = 200;
 
 export interface Relief {

@@ -11,13 +11,16 @@ import { drawSpecks } from "./specks.js";
 const FINE_DOTS = 2500;
 const MOST_RAYS = 150;
 const MOST_LABELS = 40;
+/** On a narrower map, a shard's whole label would hide too much of it. */
+const WIDE_PX = 480;
 
 /** The selected entities that are on this map. */
 export interface Selection {
   a: Presence;
   held: Set<number>;
   b: Presence | null;
-  sees: boolean;
+  /** Of the answer to whether A sees B. */
+  colour: string;
 }
 
 export interface Scene {
@@ -138,6 +141,10 @@ function drawSeams(pen: Pen, { camera, state, seams }: Scene): void {
     const isLate = ticksBehind > 2;
     const colour = isLate ? BAD : shardColour(index);
     if (bottom - top < 1 || bottom < 0 || (seams.length === 0 && !isLate)) return;
+    if (isLate) {
+      pen.fillStyle = `${BAD}18`;
+      pen.fillRect(left, top, right - left, bottom - top);
+    }
     pen.fillStyle = colour;
     pen.fillRect(right - 3, top + 1, 3, bottom - top - 2);
     if (index > 0) {
@@ -146,12 +153,12 @@ function drawSeams(pen: Pen, { camera, state, seams }: Scene): void {
         pen.lineTo(right, Math.round(top) + 0.5);
       });
     }
-    const text = `shard ${index} · ${isLate ? "stalled" : count(entities)}`;
+    const text = isLate || width >= WIDE_PX ? `shard ${index} · ${isLate ? "stalled" : count(entities)}` : String(index);
     if (bottom - Math.max(top, 0) > 28) label(pen, text, right - 10, Math.max(top, 0) + 16, colour, 1);
   });
 }
 
-function drawSelection(pen: Pen, scene: Scene, { a, b, sees }: Selection): void {
+function drawSelection(pen: Pen, scene: Scene, { a, b, colour }: Selection): void {
   const [from, { camera, crowd }] = [placeOf(scene, a), scene];
   stroke(pen, `${GOLD}90`, 1, [], () => a.withheld.slice(0, FINE_DOTS).forEach((handle) => {
     const dot = crowd.dots.get(handle);
@@ -159,7 +166,7 @@ function drawSelection(pen: Pen, scene: Scene, { a, b, sees }: Selection): void 
   }));
   if (b) {
     const to = placeOf(scene, b);
-    stroke(pen, sees ? GOOD : BAD, 1.5, sees ? [] : [5, 4], () => {
+    stroke(pen, colour, 1.5, colour === GOOD ? [] : [5, 4], () => {
       pen.moveTo(...from);
       pen.lineTo(...to);
     });

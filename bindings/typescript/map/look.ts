@@ -1,6 +1,6 @@
 // Colours, and the label that all layers share.
 
-import type { Pen } from "./dom.js";
+import type { Key, Pen } from "./dom.js";
 
 /** In the order of their codes. */
 export const KINDS = [
@@ -13,9 +13,22 @@ export const KINDS = [
 
 export const [GOLD, GOOD, BAD, FIRE, PORTAL, INK] = ["#ffd166", "#5fe0a8", "#ff7b72", "#ff9838", "#d28bff", "#070b11"];
 
+export const [WALL, REGION] = ["#26384d", "#8fa8c8"];
+
 const SHARDS = ["#7dd3e8", "#a5b4fc", "#f0abd4", "#c4dc8c", "#f5c98f", "#8ee0c6"];
 
 export const shardColour = (index: number): string => SHARDS[index % SHARDS.length] ?? GOLD;
+
+export const LEGEND: Key[] = [
+  ...KINDS.map(({ name, colour }): Key => [name, colour, "dot"]),
+  ["wall", WALL, "area"],
+  ["fire wall (hazard)", FIRE, "area"],
+  ["portal", PORTAL, "area"],
+  ["safe zone", GOOD, "frame"],
+  ["region", REGION, "frame"],
+  ["A's sight", GOLD, "frame"],
+  ["seam between shards", shardColour(1), "dashes"],
+];
 
 const LONGEST_LABEL = 40;
 

@@ -1,15 +1,16 @@
 // The live map: asks the admin listener at a few rates, and draws what it last heard.
 
 import type { Places } from "../play/terrain.js";
-import { type MapState, type Overview, type Pair, Refusal, type Walls, ask, askJson } from "./api.js";
+import { type MapState, type Pair, type Walls, ask, askJson } from "./api.js";
 import { Camera } from "./camera.js";
 import { Crowd } from "./crowd.js";
-import { clear, count, element, make, penOf, show } from "./dom.js";
+import { clear, count, element, penOf, show, showLegend } from "./dom.js";
 import { type Relief, drawGround, reliefOf } from "./ground.js";
 import { Inspector } from "./inspector.js";
 import { drawLive } from "./live.js";
-import { FIRE, GOOD, KINDS, PORTAL } from "./look.js";
+import { LEGEND } from "./look.js";
 import { ShardPanel, showOverview } from "./panel.js";
+import { checkServer } from "./status.js";
 
 /** The most tiles on a side of the walls' picture. */
 const TERRAIN_SIDE = 2048;
@@ -68,23 +69,18 @@ const inspector = new Inspector((map, { pos }) => {
   else watched = new Watched(map, pos);
 });
 
-const camera = new Camera(live.canvas, (at, { shiftKey }) => {
-  const [slot, dot] = [shiftKey && !element("second").hidden ? "b" : "a", watched?.crowd.under(camera, at)] as const;
-  const found = watched && dot ? askJson<{ id: string }>(["maps", watched.name, "handles", dot.handle]) : null;
-  Promise.resolve(found).then((it) => inspector.select(slot, it?.id ?? ""), () => inspector.select(slot, ""));
+const camera = new Camera(live.canvas, (at, reach) => {
+  const dot = watched?.crowd.under(camera, at, reach);
+  if (!watched || !dot) return;
+  // A click that finds no one changes nothing.
+  askJson<{ id: string }>(["maps", watched.name, "handles", dot.handle]).then(({ id }) => inspector.pick(id), console.debug);
 });
 
 async function refreshOverview(): Promise<void> {
-  const overview = await askJson<Overview>(["maps"]);
+  const overview = await checkServer();
   const [first] = overview.maps;
   if (!overview.maps.some(({ name }) => name === watched?.name)) watched = first ? new Watched(first.name) : null;
   showOverview(overview, watched?.name ?? "");
-  showStatus(first ? "live" : "no map");
-}
-
-function showStatus(status: string): void {
-  show("status", status);
-  element("status").classList.toggle("bad", status !== "live");
 }
 
 /** Never two requests of a kind at once, and none while the page is hidden. */
@@ -95,8 +91,8 @@ function repeat(everyMs: number, work: () => Promise<void> | undefined): void {
     try {
       if (!document.hidden) await work();
     } catch (error) {
-      // A refusal is a map that has just closed, which the next overview settles.
-      if (!(error instanceof Refusal)) showStatus("offline");
+      // The server is away or a map has just closed, and the next overview shows which.
+      console.debug(error);
       pause = 1000;
     }
     setTimeout(() => void once(), Math.max(everyMs / 4, began + pause - performance.now()));
@@ -122,13 +118,12 @@ function frame(now: number): void {
   drawLive(live, { camera, crowd, state, seams: watched.seams, selection: inspector.on(watched.name), now });
 }
 
-const LEGEND = [...KINDS.slice(0, 4), { name: "safe zone", colour: GOOD }, { name: "hazard", colour: FIRE }, { name: "portal", colour: PORTAL }];
-element("legend").append(...LEGEND.map(({ name, colour }) => make("li", name, colour)));
+showLegend(LEGEND);
 element("maps").onchange = () => (watched = new Watched((element("maps") as HTMLSelectElement).value));
 element("in").onclick = () => camera.zoom(1.6);
 element("out").onclick = () => camera.zoom(1 / 1.6);
 element("fit").onclick = () => camera.fit();
-addEventListener("keydown", ({ key }) => key === "Escape" && inspector.select("a", ""));
+addEventListener("keydown", ({ key }) => key === "Escape" && inspector.clear());
 
 repeat(1000, refreshOverview);
 repeat(250, () => watched?.refresh());

@@ -13,7 +13,8 @@ export class ShardPanel {
   #rows: { entities: HTMLElement; chart: Pen; time: HTMLElement; loads: number[] }[] = [];
 
   show(state: MapState): void {
-    if (this.#rows.length !== state.shards.length) this.#build(state.shards.length);
+    const hasRestarted = state.tick < (this.#states.at(-1)?.tick ?? 0);
+    if (hasRestarted || this.#rows.length !== state.shards.length) this.#build(state.shards.length);
     this.#states = [...this.#states.slice(-SPAN), state];
     const [before = state] = this.#states;
     const ticks = state.tick - before.tick;
@@ -22,6 +23,8 @@ export class ShardPanel {
     show("players", count(total(state, "players")));
     show("missed", count(total(state, "missedTicks")));
     show("budget", `entities · work in a ${state.tickMs} ms tick`);
+    element("empty").hidden = state.unspawned === 0 || total(state, "entities") > total(state, "players");
+    show("unspawned", count(state.unspawned));
     if (ticks <= 0) return;
     const crossed = Math.max(0, total(state, "migrations") - total(before, "migrations"));
     show("crossings", count((1000 * crossed) / (ticks * state.tickMs)));

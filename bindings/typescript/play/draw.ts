@@ -1,17 +1,27 @@
 // Draws the terrain, and on it only what is in the client's view.
 
 import type { Client, Dir, Kind, MapInfo, Pos } from "../src/index.js";
+import type { Key } from "../map/dom.js";
 import type { Hero } from "./hero.js";
 import type { Box, Terrain } from "./terrain.js";
 
-export const COLOURS: Record<Kind | "you", string> = {
+const COLOURS: Record<Kind | "you", string> = {
   you: "#ffd166", player: "#6cc4ff", npc: "#c3a6ff", monster: "#ff7b72", item: "#f6f8fa", decoration: "#8fa08f",
 };
 const VOID = "#0b1016";
 const GROUND = ["#2f4f3c", "#31523e", "#2d4c3a", "#335540"];
 const WALL = { top: "#16212a", face: "#0f171e", rim: "#3c5262" };
 const PORTAL = "#d2a8ff";
+const FIRE = "#ff7828";
 const OVERVIEW_PX = 200;
+/** The least size of a map's pixel on the screen at first, so that figures can be told apart on a phone. */
+const LEAST_SCALE = 0.5;
+
+export const LEGEND: Key[] = [
+  ...Object.entries(COLOURS).map(([name, colour]): Key => [name === "npc" ? "NPC" : name, colour, "dot"]),
+  ["fire wall", FIRE, "area"],
+  ["portal", PORTAL, "area"],
+];
 
 type Pen = CanvasRenderingContext2D;
 
@@ -116,16 +126,19 @@ export function drawWorld(pen: Pen, { client, map, hero, terrain, now }: Scene, 
   fill(pen, VOID, 0, 0, width, height);
 
   // Wide enough at first that an edge of the usual window shows.
-  const [me, scale] = [hero.position(now), (zoom * Math.max(width, height)) / 2200];
+  const scale = zoom * Math.max(Math.max(width, height) / 2200, LEAST_SCALE * devicePixelRatio);
+  const me = hero.position(now);
   const [left, top] = [me.x - width / 2 / scale, me.y - height / 2 / scale];
   pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
   if (terrain) {
     drawTerrain(pen, terrain, [left, top, width / scale, height / scale]);
     drawPlaces(pen, terrain, now);
   }
+  pen.globalAlpha = 0.5 + 0.12 * Math.sin(now / 120);
   for (const { x, y, width, height } of client.view.hazards.values()) {
-    fill(pen, `rgb(255 120 40 / ${0.5 + 0.12 * Math.sin(now / 120)})`, x, y, width, height);
+    fill(pen, FIRE, x, y, width, height);
   }
+  pen.globalAlpha = 1;
   drawWindow(pen, map, windowOf(map, client.view.me ?? me), 1.5 / scale);
   for (const seen of client.view.entities()) {
     drawFigure(pen, seen.kind, client.position(seen.id, now) ?? seen, seen.dir);

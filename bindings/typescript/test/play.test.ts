@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { openPage } from "./browser.js";
+import { PHONE, openPage } from "./browser.js";
+import { pixels } from "./live-map.js";
 import { startServer, until } from "./server.js";
 
 test("a person walks among the bots with the arrow keys", async (context) => {
@@ -36,7 +37,59 @@ test("a person walks among the bots with the arrow keys", async (context) => {
   assert.deepEqual([await text("violations"), await text("corrections"), errors], ["0", "0", []]);
   if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
 
+  server.hang();
+  await until("the silence", async () => (await text("notice-text")) === "The server does not answer.");
+  server.resume();
+  await page.locator("#notice").waitFor({ state: "hidden" });
+
   await server.stop();
   await until("the notice", async () => (await text("notice-text")).startsWith("Disconnected"));
   assert.ok(await page.getByRole("button", { name: "Connect again" }).isVisible());
+});
+
+test("on a phone nothing covers the player, a finger walks, and its id leads to the live map", async (context) => {
+  const server = startServer(context, "demo", "--bots", "0");
+  const { page, errors, text } = await openPage(context, await server.said(/(http:\S+\/play)/), PHONE);
+  await page.locator("#overview").waitFor();
+  assert.ok(await page.locator("#by-touch").isVisible());
+  assert.ok(await page.locator("#by-keys").isHidden());
+
+  const touch = await page.context().newCDPSession(page);
+  const [start, sides] = [await text("position"), [[300, 320], [180, 450], [60, 320], [180, 200]] as const];
+  await until("a step", async () => {
+    for (const [x, y] of sides) {
+      await touch.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [{ x, y }] });
+      await page.waitForTimeout(300);
+      await touch.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+      if ((await text("position")) !== start) return true;
+    }
+    return false;
+  });
+
+  const figure = async () => (await pixels(page, "world", [0xff, 0xd1, 0x66])).count;
+  const before = await figure();
+  for (const [type, reach] of [["touchStart", 30], ["touchMove", 60], ["touchMove", 120]] as const) {
+    await touch.send("Input.dispatchTouchEvent", { type, touchPoints: [{ x: 180 - reach, y: 400 }, { x: 180 + reach, y: 400 }] });
+  }
+  await touch.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  await until("the pinch", async () => (await figure()) > 4 * before);
+
+  const covering = () => page.locator(".panel:visible").evaluateAll((panels) => panels.filter((panel) => {
+    const { left, right, top, bottom } = panel.getBoundingClientRect();
+    const [x, y, room] = [innerWidth / 2, innerHeight / 2, 24];
+    return left < x + room && right > x - room && top < y + room && bottom > y - room;
+  }).map(({ id }) => id));
+  for (const state of ["folded", "unfolded"]) {
+    for (const [width, height] of [[320, 480], [568, 320], [844, 390], [360, 640]] as const) {
+      await page.setViewportSize({ width, height });
+      assert.deepEqual(await covering(), [], `${state}, at ${width} × ${height}`);
+    }
+    await page.locator("summary").tap();
+  }
+
+  const id = await text("id");
+  assert.match(id, /^\d{19}$/);
+  const [liveMap] = await Promise.all([page.waitForEvent("popup"), page.locator("#find").tap()]);
+  await until("the player on the live map", async () => (await liveMap.locator("#facts").textContent())?.includes("player, connected"));
+  assert.deepEqual([await liveMap.locator("#a").inputValue(), errors], [id, []]);
 });

@@ -1,13 +1,15 @@
-// Runs the `nearcast` command for a test.
+// Runs the `nearcast` command, or the example `trouble`, for a test.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-const BUILT = fileURLToPath(new URL("../../../../target/debug/nearcast", import.meta.url));
+const TARGET = process.env.CARGO_TARGET_DIR ?? fileURLToPath(new URL("../../../../target", import.meta.url));
+const built = (name: string) => join(TARGET, "debug", name);
 /** Far longer than anything takes, even on a loaded machine. */
 const PATIENCE_MS = 60_000;
 
@@ -22,17 +24,30 @@ export async function until<T>(what: string, find: () => T | Promise<T>): Promis
 }
 
 /** The server ends with the test. `said` waits for a line on its stdout, and gives the first group. */
-export function startServer(context: TestContext, ...args: string[]) {
-  const server = spawn(process.env.NEARCAST ?? BUILT, [...args, "--log", "warn"], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
+function start(context: TestContext, program: string, args: string[]) {
+  const server = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
   const [lines, ended] = [[] as string[], once(server, "close")];
   createInterface(server.stdout).on("line", (line) => lines.push(line));
   const stop = async () => {
     server.kill();
+    server.kill("SIGCONT");
     await ended;
   };
   context.after(stop);
-  const said = (pattern: RegExp) => until(String(pattern), () => pattern.exec(lines.join("\n"))?.[1]);
-  return { said, stop };
+  return {
+    said: (pattern: RegExp) => until(String(pattern), () => pattern.exec(lines.join("\n"))?.[1]),
+    type: (line: string) => server.stdin.write(`${line}\n`),
+    /** Its sockets stay open, and nothing comes out of them. */
+    hang: () => server.kill("SIGSTOP"),
+    resume: () => server.kill("SIGCONT"),
+    stop,
+  };
+}
+
+export function startServer(context: TestContext, ...args: string[]) {
+  return start(context, process.env.NEARCAST ?? built("nearcast"), [...args, "--log", "warn"]);
+}
+
+export function startTrouble(context: TestContext) {
+  return start(context, built("examples/trouble"), []);
 }

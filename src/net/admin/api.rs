@@ -21,11 +21,12 @@ const LISTED: usize = 20_000;
 const STATE_SHOWN: usize = 120;
 
 pub(super) fn maps(world: &World, server: Option<&ServerStats>, can_play: bool) -> Response {
-    let shards = world.stats();
+    let (shards, tick_ms) = (world.stats(), world.tick_length().as_millis() as u64);
     let maps = shards.chunk_by(|a, b| a.map == b.map).map(|shards| {
         json!({
             "name": &*shards[0].map_name,
             "entities": shards.iter().map(|shard| shard.entities).sum::<u64>(),
+            "behindMs": shards.iter().map(|shard| shard.ticks_behind * tick_ms).max(),
         })
     });
     Response::json(&json!({
@@ -37,7 +38,7 @@ pub(super) fn maps(world: &World, server: Option<&ServerStats>, can_play: bool) 
 }
 
 /// What changes often, and two revisions that say when to ask for the terrain and places again.
-pub(super) fn map(world: &World, map: &FrozenMap<'_>) -> Response {
+pub(super) fn map(world: &World, map: &FrozenMap<'_>, run: u64) -> Response {
     let (instance, ground) = (&map.instance, map.instance.ground.in_use());
     let tick_ms = world.tick_length().as_millis() as u64;
     let shards = world.stats_of(instance).into_iter().map(|shard| {
@@ -58,6 +59,9 @@ pub(super) fn map(world: &World, map: &FrozenMap<'_>) -> Response {
     for it in ground.regions.iter() {
         let Rect { x, y, width, height } = it.region.bounds();
         (&it.name, x, y, width, height, it.region.is_safe()).hash(&mut places);
+        if let Area::Polygon(points) = it.region.area() {
+            points.hash(&mut places);
+        }
     }
     Response::json(&json!({
         "tick": world.now(),
@@ -67,8 +71,9 @@ pub(super) fn map(world: &World, map: &FrozenMap<'_>) -> Response {
         "seams": world.seams(instance.id),
         "shards": Value::from_iter(shards),
         "hazards": Value::from_iter(hazards),
-        "terrainRevision": format!("{}.{}", instance.id.serial, ground.last_door()),
-        "placesRevision": format!("{}.{:x}", instance.id.serial, places.finish()),
+        "unspawned": instance.unspawned.get(),
+        "terrainRevision": format!("{run:x}.{}.{}", instance.id.serial, ground.last_door()),
+        "placesRevision": format!("{run:x}.{}.{:x}", instance.id.serial, places.finish()),
     }))
 }
 

@@ -62,6 +62,7 @@ impl Admin {
             tls: server.tls(),
             stats: Box::new(server.stats_reader()),
             websocket: server.websocket_addresses().first().copied(),
+            has_guests: server.has_guests(),
         }));
     }
 }
@@ -101,6 +102,7 @@ impl AdminBuilder {
         let routes = Routes {
             hosts: self.hosts.iter().map(|name| host_name(name)).collect::<Result<_>>()?,
             stall_after: stall_after.max(2 * world.tick_length()),
+            run: fastrand::u64(..),
             world: Mutex::new(world.try_clone()?),
             served: Arc::default(),
         };

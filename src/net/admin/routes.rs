@@ -23,11 +23,14 @@ pub(super) struct Served {
     pub(super) tls: Option<Tls>,
     pub(super) stats: Box<dyn Fn() -> ServerStats + Send + Sync>,
     pub(super) websocket: Option<SocketAddr>,
+    pub(super) has_guests: bool,
 }
 
 pub(super) struct Routes {
     pub(super) hosts: Vec<String>,
     pub(super) stall_after: Duration,
+    /// Random, so that a page that outlives the server can tell the next one's maps from these.
+    pub(super) run: u64,
     /// Locked only to be cloned.
     pub(super) world: Mutex<World>,
     pub(super) served: Arc<Mutex<Option<Arc<Served>>>>,
@@ -60,21 +63,25 @@ impl Routes {
         let served = self.served.lock().clone();
         let stats = || served.as_ref().map(|served| (served.stats)());
         let websocket = served.as_ref().and_then(|served| websocket_url(served, &host));
+        let guests = served.as_ref().is_some_and(|served| served.has_guests);
         let parts = request.path.split('/').skip(1);
         let parts: Vec<_> =
             parts.map(|part| percent_decode_str(part).decode_utf8_lossy()).collect();
         Ok(match parts.iter().map(AsRef::as_ref).collect::<Vec<&str>>()[..] {
             [""] => pages::live_map(),
             ["play"] => pages::play(websocket.as_deref()),
-            ["api", "play"] => Response::json(&json!({ "websocket": websocket })),
+            ["api", "play"] => Response::json(&json!({ "websocket": websocket, "guests": guests })),
             ["metrics"] => prometheus::metrics(
                 &world,
                 stats().as_ref(),
                 &self.status(&world, served.as_deref()),
             ),
             ["statusz"] => status::page(self.status(&world, served.as_deref())),
-            ["api", "maps"] => api::maps(&world, stats().as_ref(), websocket.is_some()),
-            ["api", "maps", name] => api::map(&world, &still(&world, name)?),
+            ["api", "maps"] => {
+                world.check_running()?;
+                api::maps(&world, stats().as_ref(), guests && websocket.is_some())
+            }
+            ["api", "maps", name] => api::map(&world, &still(&world, name)?, self.run),
             ["api", "maps", name, "terrain"] => {
                 let most = parameter(request, "most")?.unwrap_or(feed::TERRAIN_SIDE);
                 feed::terrain(&still(&world, name)?, most)

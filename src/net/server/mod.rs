@@ -109,6 +109,11 @@ impl Server {
         self.tls.clone()
     }
 
+    #[cfg(feature = "admin")]
+    pub(crate) fn has_guests(&self) -> bool {
+        self.sessions.logins.guest_map.is_some()
+    }
+
     /// False once one of its threads has failed. [`Server::shutdown`] then gives the cause.
     pub fn is_running(&self) -> bool {
         self.threads.are_running()

@@ -55,6 +55,8 @@ pub(crate) struct Instance {
     /// shard may read them in the middle of a change.
     seams: Box<[AtomicU32]>,
     pub(crate) seam_moves: Gauge,
+    /// The monsters of its spawn areas, if it was opened without them.
+    pub(crate) unspawned: Gauge,
     pub(crate) ground: Versions<Ground>,
     pub(crate) occupancy: Option<Occupancy>,
     pub(crate) timeline: Timeline,
@@ -94,6 +96,7 @@ impl Instance {
             strips: strips.into(),
             seams: (1..plan.strips).map(even_seam).collect(),
             seam_moves: Gauge::default(),
+            unspawned: Gauge::default(),
             ground: Versions::new(Shared::new(Ground::new(plan.map)), tick),
             occupancy: plan.occupancy.then(|| Occupancy::new(plan.map.tiles())),
             timeline: Timeline::new(tick, plan.history),
