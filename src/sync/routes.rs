@@ -52,7 +52,7 @@ const IN_FLIGHT: u64 = (1 << 13) - 1;
 const GONE: u64 = 1 << 13;
 /// Takes commands. Cleared by the despawn call, before the owner has heard of it.
 const OPEN: u64 = 1 << 14;
-/// The owner has removed the entity.
+/// The owner has removed the entity, or will because it was evicted.
 const DEAD: u64 = 1 << 15;
 const OWNER: u64 = 0xFF_FFFF << 16;
 const GENERATION_SHIFT: u32 = 40;
@@ -159,10 +159,11 @@ impl Routes {
         self.route(handle).word.fetch_sub(1, Ordering::Release);
     }
 
-    /// Makes `to` the owner, unless more commands are on their way than the `carried` that go along.
+    /// Makes `to` the owner, unless more commands are on their way than the `carried` that go along,
+    /// or the entity was evicted.
     pub(crate) fn hand_over(&self, handle: u32, to: Owner, carried: usize) -> bool {
-        let change =
-            |word| (word & IN_FLIGHT == carried as u64).then(|| word & !OWNER | owner_bits(to));
+        let may_go = |word| word & DEAD == 0 && word & IN_FLIGHT == carried as u64;
+        let change = |word| may_go(word).then(|| word & !OWNER | owner_bits(to));
         self.route(handle).word.fetch_update(Ordering::AcqRel, Ordering::Acquire, change).is_ok()
     }
 
@@ -171,6 +172,17 @@ impl Routes {
         let close = |word| is_open_for(word, entity).then_some(word & !OPEN);
         let _ =
             self.route(entity.handle).word.fetch_update(Ordering::AcqRel, Ordering::Acquire, close);
+    }
+
+    /// Whether `entity` still holds its id. One whose owner `is_closed` does not, and is evicted: it
+    /// goes with that map, even if it was about to leave for another.
+    pub(crate) fn keeps_id(&self, entity: Entity, is_closed: impl Fn(Owner) -> bool) -> bool {
+        let evict = |word| {
+            (is_open_for(word, entity) && is_closed(owner_in(word))).then_some(word & !OPEN | DEAD)
+        };
+        let word = &self.route(entity.handle).word;
+        let evicted = word.fetch_update(Ordering::AcqRel, Ordering::Acquire, evict);
+        evicted.is_err_and(|word| is_open_for(word, entity))
     }
 
     /// The owner's word that the entity is no more.
@@ -191,7 +203,7 @@ impl Routes {
         word & GONE != 0 || generation_in(word) != entity.generation
     }
 
-    /// Whether the owner has removed `entity`.
+    /// Whether `entity` was removed or evicted.
     pub(crate) fn is_dead(&self, entity: Entity) -> bool {
         self.map_of(entity).is_none()
     }

@@ -127,11 +127,8 @@ impl super::handle::Core {
             return Err(Error::UnknownMap);
         }
         let (env, strip) = (&*self.env, instance.strip_at(spawn.pos));
-        let is_live = |other: Entity| {
-            env.routes
-                .locate(other)
-                .is_some_and(|(owner, _)| env.atlas.load().at(owner.map).is_some())
-        };
+        let is_live =
+            |other| env.routes.keeps_id(other, |it| env.atlas.load().at(it.map).is_none());
         let (who, to) = ((spawn.id, spawn.respawn_after.is_some()), (instance.owner(strip), tick));
         self.directory
             .register(&env.routes, who, to, is_live, |entity| start(strip, entity, spawn))

@@ -18,9 +18,11 @@ impl Shard {
         let tag = if let Action::Tagged(tag, _) = command.action { tag } else { 0 };
         let result = match (self.slot_of(entity), command.action) {
             (Some(slot), action) => self.apply(slot, action),
-            (None, Action::Spawn(spawn))
-                if spawn.follows.is_none_or(|last| self.env.routes.is_gone(last)) =>
-            {
+            // Also one that was evicted meanwhile: it has been counted, so it must go with its map.
+            (None, Action::Spawn(spawn)) => {
+                if spawn.follows.is_some_and(|last| !self.env.routes.is_gone(last)) {
+                    return self.border.hold(Command { entity, action: Action::Spawn(spawn) });
+                }
                 self.spawn(entity, *spawn);
                 Ok(())
             }
@@ -187,9 +189,14 @@ impl Shard {
     }
 
     fn despawn(&mut self, slot: u32, is_orphan: bool) {
-        let entity = self.store.entity(slot);
-        self.note(slot, |_| EntityOp::Despawn);
-        let Migrant { body, .. } = self.depart(slot);
+        let migrant = self.depart(slot);
+        self.retire(&migrant, is_orphan);
+    }
+
+    /// Ends an entity that is off the map.
+    pub(super) fn retire(&mut self, Migrant { body, profile, .. }: &Migrant, is_orphan: bool) {
+        let entity = profile.entity();
+        self.journal.write(|| Op::Entity(entity, EntityOp::Despawn));
         if body.is(flag::LINKED) && body.outlet != OutletId::GAME.index() {
             self.output.end(body.outlet, body.address);
         }

@@ -75,6 +75,11 @@ impl Shard {
                 convoy.commands.extend(traveller.commands);
                 self.gauges().migrations.add(1);
                 self.instance.dismiss();
+            } else if self.env.routes.is_dead(traveller.migrant.profile.entity()) {
+                // This map was closed, and the traveller's id has a new holder.
+                self.retire(&traveller.migrant, true);
+                traveller.to.dismiss();
+                traveller.commands.into_iter().for_each(|command| self.receive(command));
             } else {
                 self.border.travellers.insert(handle, traveller);
             }

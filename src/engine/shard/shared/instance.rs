@@ -113,7 +113,9 @@ impl Instance {
     }
 
     pub(crate) fn enqueue(&self, strip: usize, command: Command) -> Result<()> {
-        self.strips[strip].commands.try_send(command).map_err(|refused| match refused {
+        // The entity's map may have ended since its route was read, and a smaller one have its index.
+        let strip = self.strips.get(strip).ok_or(Error::UnknownEntity { id: command.entity.id })?;
+        strip.commands.try_send(command).map_err(|refused| match refused {
             TrySendError::Full(_) => Error::Busy,
             TrySendError::Disconnected(_) => Error::UnknownMap,
         })
