@@ -10,14 +10,16 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering};
-use std::thread::{self, JoinHandle, Thread};
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
+use crate::sync::primitives::{
+    self, AtomicPtr, AtomicU64, AtomicUsize, JoinHandle, Ordering, Thread,
+};
+
 /// About 50 µs: longer than the gap between two phases, and much shorter than a tick.
-const SPINS: u32 = 2000;
+const SPINS: u32 = if cfg!(loom) { 1 } else { 2000 };
 
 struct Job<'a> {
     work: &'a (dyn Fn(usize) + Sync),
@@ -46,7 +48,7 @@ fn wait_until(is_ready: impl Fn() -> bool) {
         std::hint::spin_loop();
     }
     while !is_ready() {
-        thread::park();
+        primitives::park();
     }
 }
 
@@ -73,7 +75,7 @@ impl Crew {
         let mut crew = Crew { board: Arc::default(), helpers: Vec::new() };
         for index in 1..threads {
             let board = Arc::clone(&crew.board);
-            let builder = thread::Builder::new().name(format!("nearcast-shard-{index}"));
+            let builder = primitives::Builder::new().name(format!("nearcast-shard-{index}"));
             crew.helpers.push(builder.spawn(move || help(&board, index))?);
         }
         Ok(crew)
@@ -103,7 +105,7 @@ impl Crew {
     }
 
     fn run(&mut self, work: &(dyn Fn(usize) + Sync)) {
-        let job = Job { work, caller: thread::current() };
+        let job = Job { work, caller: primitives::current() };
         self.board.working.store(self.helpers.len(), Ordering::Relaxed);
         self.start_round(std::ptr::from_ref(&job).cast_mut().cast());
         let own = catch_unwind(AssertUnwindSafe(|| work(0)));

@@ -1,4 +1,5 @@
 //! The internals that `loom-tests` models. Each item only passes its calls on to the shipped code.
+#![allow(missing_docs, reason = "the items that these stand for have the docs")]
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -109,6 +110,45 @@ impl Occupancy {
     }
 }
 
+pub struct Crew(sync::Crew);
+
+impl Crew {
+    pub fn new(threads: usize) -> std::io::Result<Crew> {
+        sync::Crew::new(threads).map(Crew)
+    }
+
+    pub fn for_each<T: Send>(&mut self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
+        self.0.for_each(items, work);
+    }
+}
+
+pub struct Routes(sync::Routes);
+
+impl Default for Routes {
+    fn default() -> Routes {
+        Routes(sync::Routes::new())
+    }
+}
+
+impl Routes {
+    pub fn open(&self, handle: u32) {
+        self.0.open(0, handle, sync::Owner { map: 0, strip: 0 });
+    }
+
+    pub fn free(&self, handle: u32) {
+        self.0.free(handle);
+    }
+
+    pub fn take_freed(&self) -> impl Iterator<Item = u32> {
+        self.0.take_freed()
+    }
+}
+
+/// What stands for an entity on the wire and in the table of routes.
+pub fn handle_of(entity: Entity) -> u32 {
+    entity.handle
+}
+
 /// A real-time world whose shards the model runs.
 pub fn world_by_hand() -> Result<(World, ManualDriver)> {
     let (world, manual) = World::builder().checksum_every(1).by_hand()?;
@@ -149,5 +189,13 @@ impl Shard {
 
     pub fn finish(&mut self) {
         self.0.finish();
+    }
+
+    pub fn finished_tick(&self) -> u64 {
+        self.0.finished_tick()
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.0.is_done()
     }
 }

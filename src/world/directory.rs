@@ -13,7 +13,7 @@ use crate::sync::{Owner, Routes};
 
 /// The ticks that a freed handle rests. Views are right without this, since a frame's `gone` comes
 /// before its `appear`; it keeps an entity findable in the snapshots of the last few ticks.
-const REST_TICKS: u64 = 8;
+const REST_TICKS: u64 = if cfg!(loom) { 0 } else { 8 };
 /// In a directory value, above the handle.
 const RESPAWNS: u32 = 1 << 31;
 

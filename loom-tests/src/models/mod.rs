@@ -1,7 +1,13 @@
+mod outcomes;
+mod plain;
+mod table;
+
+mod crew;
+mod handles;
+mod maps;
 mod migration;
 mod primitives;
 mod snapshot;
-mod table;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -3,32 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use loom::cell::UnsafeCell;
 use nearcast::probe::{self, Cell};
 
+use super::plain::Plain;
 use super::{explore, spawn};
-
-/// Plain memory: loom fails the model if two accesses to it are not ordered.
-struct Plain(UnsafeCell<u64>);
-
-// SAFETY: loom checks each access, and runs one thread at a time.
-unsafe impl Sync for Plain {}
-
-impl Plain {
-    fn new(value: u64) -> Plain {
-        Plain(UnsafeCell::new(value))
-    }
-
-    fn read(&self) -> u64 {
-        // SAFETY: as above.
-        self.0.with(|value| unsafe { *value })
-    }
-
-    fn write(&self, new: u64) {
-        // SAFETY: as above.
-        self.0.with_mut(|value| unsafe { *value = new });
-    }
-}
 
 struct Snapshot {
     serial: Plain,

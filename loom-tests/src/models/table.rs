@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use loom::thread::JoinHandle;
 use nearcast::client::View;
 use nearcast::probe::{self, ManualDriver, Shard};
-use nearcast::{Entity, Kind, Kinds, Map, MapId, MapOptions, Pos, Sight, Spawn, World};
+use nearcast::{
+    Entity, Error, Event, Kind, Kinds, Map, MapId, MapOptions, Pos, Sight, Spawn, World,
+};
 
 use super::{explore, spawn};
 
@@ -33,6 +36,7 @@ pub struct Table {
     pub tick: u64,
     manual: ManualDriver,
     clients: BTreeMap<u64, Client>,
+    refusals: Vec<(u64, Error)>,
 }
 
 pub fn at(y: i32) -> Pos {
@@ -46,20 +50,29 @@ pub fn run(shard: &mut Shard, tick: u64) {
     shard.finish();
 }
 
-/// Explores `model` on a fresh table, with at most this many preemptions.
+/// Explores `model` on a fresh table, with at most this many preemptions. `cargo loom-deep` raises
+/// a bound of one to two.
 pub fn model(strips: u32, preemptions: usize, model: fn(&mut Table)) {
-    explore(Some(preemptions), move || {
-        probe::with_no_reclamation(|| model(&mut Table::new(strips)))
+    let is_deep = std::env::var_os("NEARCAST_LOOM_DEEP").is_some();
+    explore(Some(if is_deep { preemptions.max(2) } else { preemptions }), move || {
+        probe::with_no_reclamation(|| {
+            let mut table = Table::new(strips);
+            model(&mut table);
+            assert_eq!(table.refusals, [], "a command was refused");
+        })
     });
+}
+
+fn open_map(world: &mut World, name: &str, strips: u32) -> MapId {
+    let sight = Sight::new((BLOCK, BLOCK), (0, 1));
+    let options = MapOptions::new().sight(sight).shards(strips as usize).queue(4);
+    world.open_map(&Map::new(name, BLOCK, 2 * strips * BLOCK).unwrap(), options).unwrap()
 }
 
 impl Table {
     fn new(strips: u32) -> Table {
         let (mut world, manual) = probe::world_by_hand().unwrap();
-        let sight = Sight::new((BLOCK, BLOCK), (0, 1));
-        let options = MapOptions::new().sight(sight).shards(strips as usize).queue(4);
-        let map = Map::new("table", BLOCK, 2 * strips * BLOCK).unwrap();
-        let map = world.open_map(&map, options).unwrap();
+        let map = open_map(&mut world, "table", strips);
         Table {
             world,
             map,
@@ -67,7 +80,15 @@ impl Table {
             tick: 0,
             manual,
             clients: BTreeMap::new(),
+            refusals: Vec::new(),
         }
+    }
+
+    /// Opens another map, whose shards come last in `shards`.
+    pub fn open(&mut self, name: &str, strips: u32) -> MapId {
+        let map = open_map(&mut self.world, name, strips);
+        self.shards.extend(self.manual.take_shards());
+        map
     }
 
     /// Spawns them with ids from 1, and forgets what their clients are told at first.
@@ -84,8 +105,8 @@ impl Table {
     /// Runs each shard on its own thread for its number of ticks, with no meeting, while `game` runs.
     /// Then all catch up in step.
     pub fn race(&mut self, ticks: [u64; 2], game: impl FnOnce(&mut World)) {
-        let first = self.tick + 1;
         let start = |(mut shard, ticks): (Shard, u64)| {
+            let first = shard.finished_tick() + 1;
             spawn(move || {
                 (first..first + ticks).for_each(|tick| run(&mut shard, tick));
                 shard
@@ -94,13 +115,29 @@ impl Table {
         let threads: Vec<_> = self.shards.drain(..).zip(ticks).map(start).collect();
         game(&mut self.world);
         self.shards.extend(threads.into_iter().map(|thread| thread.join().unwrap()));
-        self.tick += ticks[0].max(ticks[1]);
+        self.tick = self.shards.iter().map(Shard::finished_tick).fold(self.tick, u64::max);
         self.read();
         (0..2).for_each(|_| self.step());
     }
 
+    /// Has `call` use a clone of the world on a thread of its own, as a server does. Only one
+    /// thread may spawn or despawn, since loom cannot see the locks of the id directory.
+    pub fn meanwhile<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut World) -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        let mut clone = self.world.try_clone().unwrap();
+        spawn(move || call(&mut clone))
+    }
+
     /// One tick with every shard on time.
     pub fn step(&mut self) {
+        self.step_unread();
+        self.read();
+    }
+
+    /// The shards' part of a tick. Those that are done are dropped, as a worker drops them.
+    pub fn step_unread(&mut self) {
         self.tick += 1;
         self.manual.set_tick(self.tick);
         for shard in &mut self.shards {
@@ -108,12 +145,15 @@ impl Table {
             shard.publish();
         }
         self.shards.iter_mut().for_each(Shard::finish);
-        self.read();
+        self.shards.retain(|shard| !shard.is_done());
     }
 
     /// Each frame must keep the protocol's rules and its checksum.
     pub fn read(&mut self) {
-        assert_eq!(self.world.tick().unwrap(), [], "no command may be refused");
+        for event in self.world.tick().unwrap() {
+            let Event::Refused { entity, error, .. } = event else { panic!("{event:?}") };
+            self.refusals.push((entity.id(), error));
+        }
         for frame in self.world.frames() {
             let Client { view, told } = self.clients.entry(frame.player()).or_default();
             let update = view.apply(&frame.parts().concat()).unwrap();
@@ -122,6 +162,21 @@ impl Table {
             told.extend(update.appear.iter().map(|&id| Told::Appear(id)));
             told.extend(update.messages.iter().map(|message| Told::Message(message.bytes[0])));
         }
+    }
+
+    /// The ids whose commands a shard has refused, and why. Any that a model leaves fail it.
+    pub fn take_refusals(&mut self) -> Vec<(u64, Error)> {
+        std::mem::take(&mut self.refusals)
+    }
+
+    /// The handles that the next `N` entities get, in rising order. Free ones are used first.
+    pub fn next_handles<const N: usize>(&mut self) -> [u32; N] {
+        let mut handles = std::array::from_fn(|index| {
+            let spawn = Spawn::new(100 + index as u64, Kind::Npc, self.map, at(0));
+            probe::handle_of(self.world.spawn(spawn).unwrap())
+        });
+        handles.sort_unstable();
+        handles
     }
 
     pub fn told(&self, player: Entity) -> &[Told] {

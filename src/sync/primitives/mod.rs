@@ -4,29 +4,29 @@
 mod channel;
 #[cfg(loom)]
 pub(crate) mod epoch;
+#[cfg(loom)]
+mod thread;
 
 #[cfg(loom)]
 pub(crate) use {
     channel::{Receiver, Sender, TrySendError, bounded},
     epoch::{Guard, follow, pin},
-    loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering, fence},
-    loom::thread::{Thread, current},
+    loom::sync::atomic::{
+        AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
+    },
+    thread::{Builder, JoinHandle, Thread, current, park, park_timeout},
 };
 #[cfg(not(loom))]
 pub(crate) use {
     crossbeam_channel::{Receiver, Sender, TrySendError, bounded},
     crossbeam_epoch::{Guard, pin},
-    std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering, fence},
-    std::thread::{Thread, current, park_timeout},
+    std::sync::atomic::{
+        AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
+    },
+    std::thread::{Builder, JoinHandle, Thread, current, park, park_timeout},
 };
 
 /// Marks where a pointer out of a snapshot cell is followed, so that a model can watch.
 #[cfg(not(loom))]
 #[inline]
 pub(crate) fn follow<T>(_: *const T) {}
-
-/// No time passes in a model, so a wake-up that is lost shows as a deadlock.
-#[cfg(loom)]
-pub(crate) fn park_timeout(_: std::time::Duration) {
-    loom::thread::park();
-}
