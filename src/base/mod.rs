@@ -8,3 +8,4 @@ pub(crate) mod limits;
 pub(crate) mod motion;
 pub(crate) mod prefetch;
 pub(crate) mod shape;
+pub(crate) mod trie;

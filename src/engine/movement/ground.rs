@@ -3,26 +3,14 @@
 
 use std::sync::Arc;
 
-use super::LiveHazard;
+use super::hazard::LiveHazard;
+use super::zones::{NamedRegion, Zone, Zones};
 use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
-use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::geom::{Rect, Tile};
 use crate::base::limits;
+use crate::base::trie::{Trie, key_of_name};
 use crate::map::{Map, Portal, Region, Terrain};
-
-#[derive(Debug)]
-pub(crate) struct NamedRegion {
-    /// Shared with its events.
-    pub(crate) name: Arc<str>,
-    pub(crate) region: Region,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Zone {
-    Region(Arc<NamedRegion>),
-    Hazard(Arc<LiveHazard>),
-    Portal(Arc<Portal>),
-}
 
 /// A tile that the game has set.
 #[derive(Clone, Copy, Debug)]
@@ -36,86 +24,153 @@ pub(crate) struct Door {
 #[derive(Clone)]
 pub(crate) struct Ground {
     pub(crate) terrain: Terrain,
-    /// In the order of their numbers.
-    pub(crate) doors: Arc<Vec<Door>>,
-    pub(crate) regions: Arc<Vec<Arc<NamedRegion>>>,
-    /// In the order of their ids. Some may be over.
-    pub(crate) hazards: Arc<Vec<Arc<LiveHazard>>>,
-    pub(crate) portals: Arc<Vec<Arc<Portal>>>,
-    index: Arc<ZoneIndex>,
+    pub(crate) zones: Zones,
+    pub(crate) portals: Arc<[Arc<Portal>]>,
+    /// By number.
+    doors: Trie<Door>,
+    /// By tile.
+    door_numbers: Trie<u64>,
+    last_door: u64,
+    /// By name.
+    regions: Trie<Arc<NamedRegion>>,
+    last_region: u64,
+    /// By id. Some may be over.
+    hazards: Trie<Arc<LiveHazard>>,
+    /// None of the hazards is over before this tick.
+    first_end: u64,
 }
 
 impl Ground {
     pub(crate) fn new(map: &Map) -> Ground {
-        Ground {
+        let mut ground = Ground {
             terrain: map.terrain().clone(),
-            doors: Arc::default(),
-            regions: Arc::new(map.regions().iter().cloned().map(named).collect()),
-            hazards: Arc::default(),
-            portals: Arc::new(map.portals().iter().cloned().map(Arc::new).collect()),
-            index: Arc::default(),
+            zones: Zones::default(),
+            portals: map.portals().iter().cloned().map(Arc::new).collect(),
+            doors: Trie::default(),
+            door_numbers: Trie::default(),
+            last_door: 0,
+            regions: Trie::default(),
+            last_region: 0,
+            hazards: Trie::default(),
+            first_end: u64::MAX,
+        };
+        map.regions().iter().for_each(|region| ground.add_region(region.clone()));
+        for (number, portal) in (0..).zip(ground.portals.iter()) {
+            if let Some(tiles) = ground.tiled(portal.area()) {
+                ground.zones.add(tiles, Zone::Portal(number, Arc::clone(portal)));
+            }
         }
-        .indexed()
+        ground
     }
 
     pub(crate) fn with_tile(&self, tile: Tile, blocked: bool) -> Result<Ground> {
         let mut next = self.clone();
         if self.terrain.is_blocked(tile) != blocked {
-            let doors = Arc::make_mut(&mut next.doors);
-            doors.retain(|door| door.tile != tile);
-            doors.push(Door { tile, blocked, number: self.last_door() + 1 });
-            within_limit("the number of tiles set on a map", doors.len(), limits::DOORS)?;
+            let (place, number) = ((tile.y as u128) << 32 | tile.x as u128, self.last_door + 1);
+            if let Some(&earlier) = self.door_numbers.get(place) {
+                next.doors.remove(earlier.into());
+            }
+            next.doors.insert(number.into(), Door { tile, blocked, number });
+            within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
+            next.door_numbers.insert(place, number);
+            next.last_door = number;
             next.terrain.set_blocked(tile, blocked);
         }
         Ok(next)
     }
 
     pub(crate) fn last_door(&self) -> u64 {
-        self.doors.last().map_or(0, |door| door.number)
+        self.last_door
     }
 
     /// The doors set after the one with this number, in the order of their numbers.
-    pub(crate) fn doors_since(&self, number: u64) -> impl Iterator<Item = &Door> {
-        self.doors[self.doors.partition_point(|door| door.number <= number)..].iter()
+    pub(crate) fn doors_since(&self, number: u64) -> impl Iterator<Item = &Door> + Clone {
+        self.doors.entries_from(u128::from(number) + 1).map(|entry| &entry.value)
     }
 
     pub(crate) fn with_region(&self, region: Region) -> Result<Ground> {
         within_limit("the number of regions on a map", self.regions.len() + 1, limits::MAP_PLACES)?;
         let mut next = self.clone();
-        Arc::make_mut(&mut next.regions).push(named(region));
-        Ok(next.indexed())
+        next.add_region(region);
+        Ok(next)
+    }
+
+    fn add_region(&mut self, region: Region) {
+        self.last_region += 1;
+        let (name, number) = (Arc::<str>::from(region.name()), self.last_region);
+        let (key, tiles) = (key_of_name(&*name, number), self.tiled(region.bounds()));
+        let region = Arc::new(NamedRegion { name, region, number });
+        if let Some(tiles) = tiles {
+            self.zones.add(tiles, Zone::Region(Arc::clone(&region)));
+        }
+        self.regions.insert(key, region);
     }
 
     pub(crate) fn without_region(&self, name: &str) -> Ground {
         let mut next = self.clone();
-        Arc::make_mut(&mut next.regions).retain(|region| &*region.name != name);
-        next.indexed()
+        for entry in self.regions.entries_named(name).filter(|it| &*it.value.name == name) {
+            next.regions.remove(entry.key);
+            if let Some(tiles) = self.tiled(entry.value.region.bounds()) {
+                next.zones.remove(tiles, &Zone::Region(Arc::clone(&entry.value)));
+            }
+        }
+        next
+    }
+
+    pub(crate) fn has_region(&self, region: &NamedRegion) -> bool {
+        self.regions.get(key_of_name(&*region.name, region.number)).is_some()
+    }
+
+    /// Oldest first.
+    #[cfg(feature = "net")]
+    pub(crate) fn regions(&self) -> Vec<&NamedRegion> {
+        let mut regions = Vec::from_iter(self.regions.values().map(|region| &**region));
+        regions.sort_unstable_by_key(|region| region.number);
+        regions
     }
 
     pub(crate) fn with_hazard(&self, hazard: LiveHazard, now: u64) -> Result<Ground> {
-        let mut next = self.clone();
-        let hazards = Arc::make_mut(&mut next.hazards);
-        hazards.retain(|other| other.ends > now && other.id != hazard.id);
-        hazards.insert(hazards.partition_point(|other| other.id < hazard.id), Arc::new(hazard));
-        within_limit("the number of hazards on a map", hazards.len(), limits::HAZARDS)?;
-        Ok(next.indexed())
+        let (mut next, hazard) = (self.without_hazard(hazard.id), Arc::new(hazard));
+        if self.first_end <= now {
+            let over = self.hazards.values().filter(|other| other.ends <= now);
+            over.for_each(|other| next.remove_hazard(other.id));
+            next.first_end = self.live_hazards(now).map(|it| it.ends).min().unwrap_or(u64::MAX);
+        }
+        within_limit("the number of hazards on a map", next.hazards.len() + 1, limits::HAZARDS)?;
+        // One that lasts no time would make each later one of this tick look through them all.
+        if now < hazard.ends {
+            next.first_end = next.first_end.min(hazard.ends);
+            next.zones.add(hazard.area, Zone::Hazard(Arc::clone(&hazard)));
+            next.hazards.insert(hazard.id.0.into(), hazard);
+        }
+        Ok(next)
     }
 
     pub(crate) fn without_hazard(&self, id: HazardId) -> Ground {
         let mut next = self.clone();
-        Arc::make_mut(&mut next.hazards).retain(|hazard| hazard.id != id);
-        next.indexed()
+        next.remove_hazard(id);
+        next
+    }
+
+    fn remove_hazard(&mut self, id: HazardId) {
+        if let Some(hazard) = self.hazards.remove(id.0.into()) {
+            self.zones.remove(hazard.area, &Zone::Hazard(hazard));
+        }
     }
 
     /// It may be over.
     pub(crate) fn hazard(&self, id: HazardId) -> Option<&Arc<LiveHazard>> {
-        let at = self.hazards.binary_search_by_key(&id, |hazard| hazard.id).ok()?;
-        self.hazards.get(at)
+        self.hazards.get(id.0.into())
     }
 
     /// In the order of their ids.
-    pub(crate) fn live_hazards(&self, tick: u64) -> impl Iterator<Item = &Arc<LiveHazard>> {
-        self.hazards.iter().filter(move |hazard| tick < hazard.ends)
+    pub(crate) fn live_hazards(&self, tick: u64) -> impl Iterator<Item = &Arc<LiveHazard>> + Clone {
+        self.hazards.values().filter(move |hazard| tick < hazard.ends)
+    }
+
+    /// Visits the hazards that `other` lacks, in the order of their ids. Some may be over.
+    pub(crate) fn for_each_hazard_not_in(&self, other: &Ground, mut visit: impl FnMut(&LiveHazard)) {
+        self.hazards.for_each_not_in(&other.hazards, Arc::ptr_eq, |entry| visit(&entry.value));
     }
 
     /// `rect`, grown to whole tiles and cut to the map; none if that leaves nothing.
@@ -133,71 +188,8 @@ impl Ground {
         Some(Rect { x, y, width, height })
     }
 
+    #[inline]
     pub(crate) fn has_zones(&self) -> bool {
-        !self.index.zones.is_empty()
-    }
-
-    /// Fills `found` with the numbers of the zones that the line's bounding box touches, in order.
-    pub(crate) fn zones_near(&self, from: Pos, to: Pos, found: &mut Vec<u32>) {
-        let first = Pos::new(from.x.min(to.x), from.y.min(to.y));
-        let last = Pos::new(from.x.max(to.x), from.y.max(to.y));
-        let index = &*self.index;
-        found.clear();
-        for cell in index.cells_under(first, last) {
-            found.extend(index.cells[cell].iter().filter(|&&zone| {
-                let (low, high) = index.bounds[zone as usize];
-                low.x <= last.x && first.x <= high.x && low.y <= last.y && first.y <= high.y
-            }));
-        }
-        found.sort_unstable();
-        found.dedup();
-    }
-
-    pub(crate) fn zone(&self, number: u32) -> &Zone {
-        &self.index.zones[number as usize]
-    }
-
-    fn indexed(self) -> Ground {
-        let regions = self.regions.iter().map(|it| (it.region.bounds(), Zone::Region(it.clone())));
-        let hazards = self.hazards.iter().map(|it| (it.area, Zone::Hazard(it.clone())));
-        let portals = self.portals.iter().map(|it| (it.area(), Zone::Portal(it.clone())));
-        let (bounds, zones): (Vec<_>, Vec<_>) = (regions.chain(hazards).chain(portals))
-            .filter_map(|(rect, zone)| Some((self.tiled(rect)?, zone)))
-            .map(|(rect, zone)| ((Pos::new(rect.x, rect.y), rect.last()), zone))
-            .unzip();
-        let across = (zones.len().isqrt() + 1).next_power_of_two().min(32);
-        let side = self.terrain.width().max(self.terrain.height());
-        let shift = side.div_ceil(across as u32).next_power_of_two().trailing_zeros();
-        let cells = vec![Vec::new(); across * across];
-        let mut index = ZoneIndex { zones, bounds, cells, across, shift };
-        for zone in 0..index.zones.len() {
-            let (first, last) = index.bounds[zone];
-            index.cells_under(first, last).for_each(|cell| index.cells[cell].push(zone as u32));
-        }
-        Ground { index: Arc::new(index), ..self }
-    }
-}
-
-fn named(region: Region) -> Arc<NamedRegion> {
-    Arc::new(NamedRegion { name: region.name().into(), region })
-}
-
-/// A coarse grid over the map, so that a move looks only at the zones around it.
-#[derive(Default)]
-struct ZoneIndex {
-    zones: Vec<Zone>,
-    /// The first and last pixel of each zone's tiles.
-    bounds: Vec<(Pos, Pos)>,
-    cells: Vec<Vec<u32>>,
-    across: usize,
-    shift: u32,
-}
-
-impl ZoneIndex {
-    fn cells_under(&self, first: Pos, last: Pos) -> impl Iterator<Item = usize> + use<> {
-        let (across, shift) = (self.across, self.shift);
-        let span = |first: i32, last: i32| first as usize >> shift..(last as usize >> shift) + 1;
-        let columns = span(first.x, last.x);
-        span(first.y, last.y).flat_map(move |y| columns.clone().map(move |x| y * across + x))
+        !self.zones.is_empty()
     }
 }

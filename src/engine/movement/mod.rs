@@ -3,8 +3,10 @@
 mod check;
 mod ground;
 mod hazard;
+mod zones;
 
 pub(crate) use check::{Mover, Rules, Speeds};
-pub(crate) use ground::{Ground, NamedRegion, Zone};
+pub(crate) use ground::Ground;
 pub use hazard::Hazard;
 pub(crate) use hazard::LiveHazard;
+pub(crate) use zones::{Bounds, NamedRegion, Zone};

@@ -7,7 +7,8 @@ use super::{Instance, Shard};
 use crate::base::entity::Kinds;
 use crate::base::event::Event;
 use crate::base::geom::{Pos, Tile};
-use crate::engine::movement::{LiveHazard, NamedRegion, Zone};
+use crate::engine::cells::Parts;
+use crate::engine::movement::{Bounds, Ground, LiveHazard, NamedRegion, Zone};
 use crate::map::{Area, Portal};
 use crate::sync::Shared;
 
@@ -38,12 +39,40 @@ impl Shard {
         }
         self.output.is_due = true;
         self.output.doors_changed |= old.last_door() != self.ground.last_door();
+        self.settle_changed_regions(&old);
+    }
 
-        if !Arc::ptr_eq(&old.regions, &self.ground.regions) {
-            for slot in 0..self.store.bodies.len() as u32 {
-                self.settle_regions(slot);
+    /// Settles those who stand in a region that has come or gone since `old`.
+    fn settle_changed_regions(&mut self, old: &Ground) {
+        let mut slots = std::mem::take(&mut self.ground.scratch);
+        let (count, new) = (self.store.bodies.len(), &self.ground.zones);
+        slots.clear();
+        let mut list = |zone: &Zone, bounds| {
+            if matches!(zone, Zone::Region(_)) && slots.len() < count {
+                self.list_actors_in(bounds, &mut slots);
             }
+        };
+        new.for_each_not_in(&old.zones, &mut list);
+        old.zones.for_each_not_in(new, &mut list);
+        // Many big regions would list everyone again and again.
+        if slots.len() >= count {
+            slots.clear();
+            slots.extend(0..count as u32);
         }
+        slots.sort_unstable();
+        slots.dedup();
+        slots.iter().for_each(|&slot| self.settle_regions(slot));
+        self.ground.scratch = slots;
+    }
+
+    fn list_actors_in(&self, bounds: Bounds, slots: &mut Vec<u32>) {
+        let grid = &self.instance.grid;
+        std::slice::from_ref(self).for_each_where(
+            grid,
+            grid.blocks_around((bounds.first, bounds.last)),
+            |motion| bounds.contains(motion.pos) & Kinds::ACTORS.contains(motion.kind()),
+            |seen| slots.push(seen.place.slot()),
+        );
     }
 
     pub(super) fn settle_regions(&mut self, slot: u32) {
@@ -51,8 +80,8 @@ impl Shard {
             return;
         }
         if self.store.body(slot).is(flag::IN_REGION) {
-            let regions = Arc::clone(&self.ground.regions);
-            self.leave_regions(slot, |held| !regions.iter().any(|it| Arc::ptr_eq(it, held)));
+            let ground = Shared::clone(&self.ground.shared);
+            self.leave_regions(slot, |held| !ground.has_region(held));
         }
         let pos = self.store.pos(slot);
         self.touch_zones(slot, (pos, pos), Contact::Settles);
@@ -63,12 +92,12 @@ impl Shard {
             return;
         }
         let from = if matches!(contact, Contact::Passes | Contact::Walks) { from } else { to };
-        self.ground.shared.zones_near(from, to, &mut self.ground.scratch);
-        if self.ground.scratch.is_empty() {
+        // Most moves end here, without counting a reference that all of the map's shards share.
+        if !self.ground.zones.any_near((from, to), |_| true) {
             return self.leave_regions(slot, |_| true);
         }
-        let (ground, near) =
-            (Shared::clone(&self.ground.shared), std::mem::take(&mut self.ground.scratch));
+        let ground = Shared::clone(&self.ground.shared);
+        let near = ground.zones.near((from, to));
         let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
         let takes_portals = contact == Contact::Walks && self.store.body(slot).is(flag::PLAYER);
         let mut portal = None;
@@ -76,7 +105,7 @@ impl Shard {
             let covers = |area: &Area, tile: Tile| area.covers(tile, size);
             self.leave_regions(slot, |held| !covers(held.region.area(), tile));
             for &zone in &near {
-                match ground.zone(zone) {
+                match zone {
                     Zone::Region(region) if covers(region.region.area(), tile) => {
                         self.enter_region(slot, region, tile);
                     }
@@ -86,7 +115,7 @@ impl Shard {
                     {
                         self.burn(slot, hazard);
                     }
-                    Zone::Portal(it) if takes_portals && portal.is_none() => {
+                    Zone::Portal(_, it) if takes_portals && portal.is_none() => {
                         // Whoever has landed on one must step off it first.
                         let area = Area::Rect(it.area());
                         if covers(&area, tile) && !covers(&area, terrain.tile_of(from)) {
@@ -101,7 +130,6 @@ impl Shard {
                 break;
             }
         }
-        self.ground.scratch = near;
         if let Some((instance, to)) = portal {
             self.take_portal(slot, instance, to);
         }
@@ -162,24 +190,18 @@ impl Shard {
 
     /// Runs when the cell lists are up to date.
     pub(super) fn burn_those_standing(&mut self) {
-        if self.previous_tick >= self.ground.hazards_until {
-            return;
-        }
+        let Some(due) = self.ground.hazards_due.take() else { return };
+        let tick = self.now.tick;
         // Clients must hear of a hazard's end even if nothing else happens.
-        self.output.is_due = true;
+        self.output.is_due |= due <= tick;
         let (ground, mut slots) =
             (Shared::clone(&self.ground.shared), std::mem::take(&mut self.ground.scratch));
-        for hazard in ground.live_hazards(self.now.tick) {
-            let (area, state) = (hazard.area, &self.store.state);
-            let blocks = self.instance.grid.blocks_around((Pos::new(area.x, area.y), area.last()));
-            let rows = state.rows_between(blocks.top, blocks.bottom).iter();
-            let members = rows.flat_map(|row| row.cells.between(blocks.left, blocks.right));
+        for hazard in ground.live_hazards(tick) {
             slots.clear();
-            slots.extend(members.map(|member| member.slot()).filter(|&slot| {
-                let motion = state.motions.at(slot);
-                area.contains(motion.pos) && Kinds::ACTORS.contains(motion.kind())
-            }));
+            self.list_actors_in(Bounds::of(hazard.area), &mut slots);
             slots.iter().for_each(|&slot| self.burn(slot, hazard));
+            let due = if slots.is_empty() { hazard.ends } else { tick + 1 };
+            self.ground.hazards_due = Some(self.ground.hazards_due.map_or(due, |it| it.min(due)));
         }
         self.ground.scratch = slots;
     }

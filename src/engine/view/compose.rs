@@ -7,6 +7,7 @@ use super::listed::Lister;
 use super::mail::Mailbag;
 use super::viewer::{Rest, Told};
 use super::window::{Band, Group, Look};
+use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::engine::cells::{Block, Member, Parts, Scene, Seen, Window, in_rows};
 use crate::engine::metrics::RowLoad;
@@ -82,15 +83,15 @@ pub(crate) struct Composer {
     pub(super) is_broken: bool,
     pub(super) doors_changed: bool,
     pub(super) beacons: Vec<(Place, Window)>,
-    /// The blocks that see each live hazard, and its index.
-    pub(super) hazards: Vec<(Window, usize)>,
+    /// The blocks that see each live hazard, and its id.
+    pub(super) hazards: Vec<(Window, HazardId)>,
     /// The serials that newcomers' last shards had read, one run of them for each convoy.
     pub(super) heard: Vec<u64>,
     pub(super) row: i32,
     is_row_sure: bool,
     /// The blocks of this row whose viewers cannot share a frame.
     pub(super) busy: Vec<Window>,
-    pub(super) row_hazards: Vec<(Window, usize)>,
+    pub(super) row_hazards: Vec<(Window, HazardId)>,
     /// In which tick of the period this row's first block carries checksums.
     pub(super) checksum_phase: u32,
     pub(super) last_sum: Option<(Window, u32, u32)>,
@@ -118,11 +119,9 @@ impl Composer {
         self.beacons.clear();
         stage.now.for_each_far_visible(|seen, reach| self.beacons.push((seen.place, reach)));
         self.hazards.clear();
-        for (index, hazard) in stage.ground.hazards.iter().enumerate() {
-            if stage.tick < hazard.ends {
-                let corners = (Pos::new(hazard.area.x, hazard.area.y), hazard.area.last());
-                self.hazards.push((grid.blocks_under(corners), index));
-            }
+        for hazard in stage.ground.live_hazards(stage.tick) {
+            let corners = (Pos::new(hazard.area.x, hazard.area.y), hazard.area.last());
+            self.hazards.push((grid.blocks_under(corners), hazard.id));
         }
         self.mail.collect(stage, serial_before);
         self.lister.crowd.forget();

@@ -49,8 +49,7 @@ impl Composer {
         let ground = stage.ground;
         let last_door = viewer.rest.as_ref().map_or(0, |rest| rest.last_door);
         if last_door < ground.last_door() {
-            let new = &ground.doors[ground.doors.partition_point(|it| it.number <= last_door)..];
-            new.iter().for_each(|door| self.draft.tile(door.tile, door.blocked));
+            ground.doors_since(last_door).for_each(|door| self.draft.tile(door.tile, door.blocked));
             viewer.rest().last_door = ground.last_door();
         }
         let is_far_sighted = viewer.held == Held::Listed;
@@ -60,7 +59,7 @@ impl Composer {
         }
         let window = stage.now.eye(me).1.window;
         let seen = hazards.iter().filter(|(blocks, _)| blocks.overlaps(window));
-        let seen = seen.map(|&(_, index)| &*ground.hazards[index]);
+        let seen = seen.filter_map(|&(_, id)| ground.hazard(id));
         let held = &mut viewer.rest().hazards;
         if !seen.clone().map(|hazard| hazard.id.0).eq(held.iter().copied()) {
             for hazard in seen.clone().filter(|it| held.binary_search(&it.id.0).is_err()) {

@@ -56,7 +56,7 @@ pub(super) fn map(world: &World, map: &FrozenMap<'_>, run: u64) -> Response {
         json!({ "name": &*hazard.given.name, "rect": rect(hazard.area), "msLeft": ms_left })
     });
     let mut places = rustc_hash::FxHasher::default();
-    for it in ground.regions.iter() {
+    for it in ground.regions() {
         let Rect { x, y, width, height } = it.region.bounds();
         (&it.name, x, y, width, height, it.region.is_safe()).hash(&mut places);
         if let Area::Polygon(points) = it.region.area() {
@@ -79,7 +79,7 @@ pub(super) fn map(world: &World, map: &FrozenMap<'_>, run: u64) -> Response {
 
 pub(super) fn places(map: &FrozenMap<'_>) -> Response {
     let ground = map.instance.ground.in_use();
-    let regions = ground.regions.iter().map(|it| {
+    let regions = ground.regions().into_iter().map(|it| {
         let points = match it.region.area() {
             Area::Rect(_) => None,
             Area::Polygon(points) => Some(Vec::from_iter(points.iter().map(|it| [it.x, it.y]))),

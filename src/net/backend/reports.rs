@@ -224,10 +224,10 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         ..Default::default()
     };
     if let Some(Contents { ground, tick, seams }) = &row.contents {
-        let doors = ground.doors.iter();
+        let doors = ground.doors_since(0);
         let doors = doors.map(|it| frame::TileChange::new(it.tile.x, it.tile.y, it.blocked));
         map.doors = list(out, &Vec::from_iter(doors));
-        map.regions = tables(out, ground.regions.iter().map(|it| &it.region), region);
+        map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);
         map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);
         map.seams = list(out, seams);
     }

@@ -6,15 +6,16 @@ use crate::sync::{Shared, Versions};
 pub(crate) struct GroundInUse {
     pub(crate) shared: Shared<Ground>,
     version: u64,
-    /// The last tick in which a hazard is live or has just ended.
-    pub(crate) hazards_until: u64,
-    /// Room for the zones near a move, or the slots in a hazard.
+    /// The next tick in which a hazard may end or hit someone, even if no one moves. None while no
+    /// hazard is live.
+    pub(crate) hazards_due: Option<u64>,
+    /// Room for the slots in a zone.
     pub(crate) scratch: Vec<u32>,
 }
 
 impl GroundInUse {
     pub(crate) fn new(versions: &Versions<Ground>) -> GroundInUse {
-        GroundInUse { shared: versions.get(0), version: 0, hazards_until: 0, scratch: Vec::new() }
+        GroundInUse { shared: versions.get(0), version: 0, hazards_due: None, scratch: Vec::new() }
     }
 
     /// Switches to the version that holds in `tick`. If that is another, returns the one before.
@@ -27,9 +28,8 @@ impl GroundInUse {
         if std::mem::replace(&mut self.version, version) == version {
             return None;
         }
-        let old = std::mem::replace(&mut self.shared, versions.get(version));
-        self.hazards_until = self.hazards.iter().map(|it| it.ends).max().unwrap_or(0);
-        Some(old)
+        self.hazards_due = Some(tick);
+        Some(std::mem::replace(&mut self.shared, versions.get(version)))
     }
 }
 

@@ -77,15 +77,19 @@ impl Journal {
         let mut write = |op| open.ops.push(Op::Map(open.instance.id, op));
         let doors = new.doors_since(old.last_door());
         doors.for_each(|door| write(MapOp::Door(door.tile, door.blocked)));
-        let has = |ground: &Ground, id| ground.hazard(id).is_some();
-        let gone = old.live_hazards(tick).filter(|it| !has(new, it.id));
-        gone.for_each(|it| write(MapOp::RemoveHazard(it.id)));
+        old.for_each_hazard_not_in(new, |gone| {
+            if tick < gone.ends {
+                write(MapOp::RemoveHazard(gone.id));
+            }
+        });
         let time = |ticks: u64| Duration::from_millis(ticks * u64::from(tick_ms));
-        for live in new.live_hazards(tick).filter(|it| !has(old, it.id)) {
-            let (lasts, every) = (time(live.ends - tick), time(live.every_ticks));
-            let hazard = Hazard { rect: live.area, lasts, every, ..live.given.clone() };
-            write(MapOp::AddHazard(live.id, Box::new(hazard)));
-        }
+        new.for_each_hazard_not_in(old, |added| {
+            if tick < added.ends {
+                let (lasts, every) = (time(added.ends - tick), time(added.every_ticks));
+                let hazard = Hazard { rect: added.area, lasts, every, ..added.given.clone() };
+                write(MapOp::AddHazard(added.id, Box::new(hazard)));
+            }
+        });
     }
 
     /// Marks the page if some shard of the map is in another tick.
