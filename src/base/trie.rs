@@ -206,8 +206,9 @@ impl<V, S> Node<V, S> {
             (_, Some(other)) if std::ptr::eq(self, other) => {}
             (Node::Leaf(all), _) => {
                 let theirs = |key| other.and_then(|other| other.get(key));
-                let is_theirs =
-                    |it: &Entry<V, S>| theirs(it.key).is_some_and(|value| is_same(value, &it.value));
+                let is_theirs = |it: &Entry<V, S>| {
+                    theirs(it.key).is_some_and(|value| is_same(value, &it.value))
+                };
                 all.iter().filter(|it| !is_theirs(it)).for_each(visit);
             }
             (Node::Branch { children, .. }, _) => {
@@ -335,10 +336,12 @@ mod tests {
                 }
                 copies.push((trie, model));
 
-                let [(trie, model), (other, other_model)] =
-                    [0; 2].map(|_| &copies[rng.usize(copies.len().saturating_sub(40)..copies.len())]);
+                let [(trie, model), (other, other_model)] = [0; 2]
+                    .map(|_| &copies[rng.usize(copies.len().saturating_sub(40)..copies.len())]);
                 assert_eq!((trie.len(), trie.get(key)), (model.len(), model.get(&key)));
-                assert!(trie.entries_from(key).map(|it| (&it.key, &it.value)).eq(model.range(key..)));
+                assert!(
+                    trie.entries_from(key).map(|it| (&it.key, &it.value)).eq(model.range(key..))
+                );
                 let (mut own, mut high) = (Vec::new(), Vec::new());
                 trie.for_each_not_in(other, u32::eq, |it| own.push((&it.key, &it.value)));
                 let is_own = |it: &(&u128, &u32)| other_model.get(it.0) != Some(it.1);

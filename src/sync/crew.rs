@@ -92,7 +92,7 @@ impl Crew {
         work: impl Fn(usize, &mut T) + Sync,
     ) {
         let (count, threads) = (items.len(), self.threads());
-        if count == 1 || threads == 1 {
+        if count <= 1 || threads == 1 {
             return items.iter_mut().enumerate().for_each(|(index, item)| work(index, item));
         }
         let first = AtomicPtr::new(items.as_mut_ptr());

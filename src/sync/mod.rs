@@ -7,7 +7,9 @@ mod crew;
 mod occupancy;
 mod pool;
 pub(crate) mod primitives;
+mod queue;
 mod routes;
+mod sleep;
 mod versions;
 
 pub(crate) use alarm::Alarm;
@@ -16,6 +18,8 @@ pub(crate) use cell::{SnapshotCell, reclaim};
 pub(crate) use crew::Crew;
 pub(crate) use occupancy::Occupancy;
 pub(crate) use pool::{Buffer, Pool, Spares};
+pub(crate) use queue::Queue;
 pub(crate) use routes::{Owner, Place, Routes};
+pub(crate) use sleep::{Ballot, Bell, Sleep};
 pub(crate) use triomphe::Arc as Shared;
 pub(crate) use versions::Versions;

@@ -89,6 +89,10 @@ impl<T: Send + Sync + 'static> Versions<T> {
         Shared::clone(&kept.iter().find(|it| it.0 == version).unwrap_or(&kept[0]).1)
     }
 
+    pub(crate) fn is_latest(&self, version: u64) -> bool {
+        Choice::of(self.choice.load(Ordering::Acquire)).latest == version
+    }
+
     /// The version that the shards use now.
     pub(crate) fn in_use(&self) -> Shared<T> {
         self.get(Choice::of(self.choice.load(Ordering::Acquire)).in_use)

@@ -32,7 +32,7 @@ pub(super) struct SeamBalancer {
 impl SeamBalancer {
     pub(super) fn run(&mut self, atlas: &Atlas) {
         self.maps.retain(|&map, _| atlas.get(map).is_some());
-        atlas.open_instances().for_each(|instance| self.balance(instance));
+        awake(atlas).for_each(|instance| self.balance(instance));
     }
 
     fn balance(&mut self, instance: &Instance) {
@@ -51,6 +51,10 @@ impl SeamBalancer {
         }
         *was_uneven = is_uneven && !*was_uneven;
     }
+}
+
+fn awake(atlas: &Atlas) -> impl Iterator<Item = &Instance> {
+    atlas.open_instances().map(|instance| &**instance).filter(|it| !it.sleep.is_asleep())
 }
 
 fn busiest(load: &[u64], cuts: impl Iterator<Item = u32>) -> u64 {
@@ -101,10 +105,11 @@ impl WorkerBalancer {
         on_time: impl Iterator<Item = bool>,
         period: Duration,
     ) {
-        self.busy_nanos.retain(|&(map, _), _| atlas.get(map).is_some());
+        self.busy_nanos
+            .retain(|&(map, _), _| atlas.get(map).is_some_and(|it| !it.sleep.is_asleep()));
         let mut workers: Vec<(bool, u64)> = on_time.map(|on_time| (on_time, 0)).collect();
         let mut small = Vec::new();
-        for instance in atlas.open_instances() {
+        for instance in awake(atlas) {
             for (index, strip) in instance.strips.iter().enumerate() {
                 let total = strip.gauges.busy_nanos.get();
                 let nanos =

@@ -11,6 +11,12 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::limits;
 use crate::engine::shard::{Env, Reports, Settings};
 
+/// A map that is only slow, with a step every few ticks, keeps its buffers.
+const QUIET_TICKS: u64 = 8;
+/// The workers that a simulation or a model may play.
+#[cfg(any(feature = "cli", loom))]
+const WORKERS_BY_HAND: usize = if cfg!(loom) { 2 } else { 32 };
+
 /// Sets up a [`World`]. End with [`stepped`](Self::stepped) or [`real_time`](Self::real_time).
 #[derive(Clone, Debug)]
 #[must_use]
@@ -90,17 +96,19 @@ impl WorldBuilder {
 
     /// A world that advances when [`World::tick`] is called, and is deterministic.
     pub fn stepped(self) -> Result<World> {
-        let env = Arc::new(Env::new(self.settings(true)?, None));
+        let env = Arc::new(Env::new(self.settings(true)?, None, 1));
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let driver = Stepped::new(self.threads.unwrap_or(self.shards.min(cores)), self.rebalance)?;
+        let threads = self.threads.unwrap_or(self.shards.min(cores));
+        let driver = Stepped::new(&env, threads, self.rebalance)?;
         Ok(World::new(env, self.shards, Driver::Stepped(Box::new(driver))))
     }
 
     /// A world that ticks by the clock, on threads of its own.
     pub fn real_time(self) -> Result<World> {
         let reports = Some(Reports::new(self.event_limit));
-        let env = Arc::new(Env::new(self.settings(self.frames)?, reports));
-        let driver = RealTime::start(&env, self.threads.unwrap_or(self.shards), self.rebalance)?;
+        let workers = self.threads.unwrap_or(self.shards);
+        let env = Arc::new(Env::new(self.settings(self.frames)?, reports, workers));
+        let driver = RealTime::start(&env, workers, self.rebalance)?;
         Ok(World::new(env, self.shards, Driver::RealTime(driver)))
     }
 
@@ -108,7 +116,9 @@ impl WorldBuilder {
     #[cfg(any(feature = "cli", loom))]
     pub(crate) fn by_hand(self) -> Result<(World, super::ManualDriver)> {
         let reports = Some(Reports::new(self.event_limit));
-        let env = Arc::new(Env::new(self.settings(true)?, reports));
+        // So that short runs have maps fall asleep.
+        let settings = Settings { quiet_ticks: 1, ..self.settings(true)? };
+        let env = Arc::new(Env::new(settings, reports, WORKERS_BY_HAND));
         let (driver, manual) = RealTime::by_hand(&env)?;
         Ok((World::new(env, self.shards, Driver::RealTime(driver)), manual))
     }
@@ -127,6 +137,11 @@ impl WorldBuilder {
         within_limit("the number of threads", threads, limits::SHARDS)?;
         let tick_ms = u32::try_from(tick_ms).unwrap_or(u32::MAX);
         within_limit("a tick's length in ms", tick_ms as usize, limits::TICK_MS)?;
-        Ok(Settings { tick_ms, checksum_every: self.checksum_every, frames_for_game })
+        Ok(Settings {
+            tick_ms,
+            checksum_every: self.checksum_every,
+            frames_for_game,
+            quiet_ticks: QUIET_TICKS,
+        })
     }
 }

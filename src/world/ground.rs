@@ -78,7 +78,10 @@ impl World {
                 Ok(())
             }
             Driver::RealTime(driver) => {
-                driver.check_running().and_then(|()| instance.ground.edit(false, edit))
+                driver.check_running()?;
+                instance.ground.edit(false, edit)?;
+                instance.sleep.ring();
+                Ok(())
             }
         }
     }

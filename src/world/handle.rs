@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::directory::Directory;
+use super::map_ids::MapIds;
 use super::realtime::RealTime;
 use super::stepped::Stepped;
 use crate::base::entity::{Entity, MapId};
@@ -20,8 +21,8 @@ use crate::wire::{Batch, Frame};
 pub(super) struct Core {
     pub(super) env: Arc<Env>,
     pub(super) directory: Directory,
-    /// Held while a map is opened or closed. It counts the maps opened.
-    pub(super) opened_maps: Mutex<u32>,
+    /// Held while a map is opened or closed.
+    pub(super) map_ids: Mutex<MapIds>,
     pub(super) shards: usize,
     /// Orders messages, and numbers hazards and the ids that the world makes up.
     counter: AtomicU64,
@@ -55,7 +56,7 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let core = Core { env, directory, opened_maps: Mutex::new(0), shards, counter: 1.into() };
+        let core = Core { env, directory, map_ids: Mutex::default(), shards, counter: 1.into() };
         World { core: Arc::new(core), atlas, driver, batches: Vec::new(), tag: 0 }
     }
 

@@ -25,7 +25,8 @@ pub struct ShardStats {
     pub queued: u64,
     /// The finished ticks that it has not published. A healthy shard has none.
     pub ticks_behind: u64,
-    /// The work of its last tick, without waits. Measured in real time only.
+    /// The work of its last tick, without waits: none while its map sleeps. Measured in real time
+    /// only.
     pub tick_time: Duration,
     /// The total of its ticks' work. When stepped, measured only on a map with several shards.
     pub busy_time: Duration,
@@ -113,7 +114,7 @@ mod for_admin {
     impl World {
         pub(crate) fn frozen(&self, map: MapId) -> Result<FrozenMap<'_>> {
             let instance = self.instance(map)?;
-            let (tick, scene) = instance.timeline.latest();
+            let (tick, scene) = instance.latest_scene();
             Ok(FrozenMap { instance, tick, scene, routes: &self.core.env.routes })
         }
 

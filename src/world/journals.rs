@@ -9,8 +9,8 @@ use crate::engine::shard::JournalQueue;
 impl World {
     /// Makes every shard send its outcomes to `journals`.
     pub(crate) fn keep_journals(&self, journals: &Arc<JournalQueue>) -> Result<()> {
-        let opened = self.core.opened_maps.lock();
-        if *opened > 0 || self.core.env.journals.set(Arc::clone(journals)).is_err() {
+        let ids = self.core.map_ids.lock();
+        if ids.opened > 0 || self.core.env.journals.set(Arc::clone(journals)).is_err() {
             let text =
                 "a world can have one recording, which starts before its first map is opened";
             return Err(Error::Invalid(text.into()));

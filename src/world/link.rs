@@ -104,8 +104,7 @@ impl World {
     pub(crate) fn has_reached(&self, tick: u64) -> bool {
         self.with_atlas(|atlas| {
             atlas.open_instances().all(|instance| {
-                instance.timeline.finished() >= tick
-                    && instance.published_ticks().all(|it| it >= tick)
+                instance.finished_tick() >= tick && instance.published_ticks().all(|it| it >= tick)
             })
         })
     }

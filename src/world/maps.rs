@@ -92,27 +92,20 @@ impl World {
     /// Opens a map, or another instance of one. Instances share the terrain.
     pub fn open_map(&mut self, map: &Map, options: MapOptions) -> Result<MapId> {
         let (core, name) = (Arc::clone(&self.core), options.name.as_deref().unwrap_or(map.name()));
-        let mut opened = core.opened_maps.lock();
+        let mut ids = core.map_ids.lock();
         let mut atlas = Atlas::clone(&core.env.atlas.load());
         if atlas.named(name).is_some() {
             return Err(Error::DuplicateMap { name: name.into() });
         }
-        let is_free = |instance: &Option<Arc<Instance>>| {
-            instance.as_ref().is_none_or(|instance| instance.is_retired())
-        };
-        let index = atlas.instances.iter().position(is_free).unwrap_or(atlas.instances.len());
-        within_limit("the number of open maps", index + 1, limits::MAPS)?;
-        let id = MapId { index: index as u16, serial: *opened };
+        let id = ids.next()?;
         let plan = self.plan(id, (name, map), &options)?;
         match &self.driver {
             Driver::Stepped(driver) => driver.check_running()?,
             Driver::RealTime(driver) => driver.check_room()?,
         }
         let (instance, mut shards) = Shard::open_map(&core.env, &plan, self.next_tick() - 1);
-        *opened = opened.wrapping_add(1);
-        atlas.instances.resize(atlas.instances.len().max(index + 1), None);
-        atlas.instances[index] = Some(Arc::clone(&instance));
-        atlas.by_name.insert(Arc::clone(&instance.name), id.index);
+        ids.take(id);
+        atlas.insert(&instance);
         core.env.atlas.publish(Shared::new(atlas));
         self.refresh_atlas();
         if !options.populate {
@@ -121,10 +114,10 @@ impl World {
         let populated =
             if options.populate { self.populate(map, &instance, &mut shards) } else { Ok(()) };
         match &mut self.driver {
-            Driver::Stepped(driver) => driver.add(&core.env, shards),
-            Driver::RealTime(driver) => driver.add(&core.env, shards),
+            Driver::Stepped(driver) => driver.add(shards),
+            Driver::RealTime(driver) => driver.add(shards),
         }
-        drop(opened);
+        drop(ids);
         populated.or_else(|error| self.close_map(id).and(Err(error))).map(|()| id)
     }
 
@@ -195,16 +188,15 @@ impl World {
 
     /// Closes a map, and despawns all that is on it. Its name and their ids are free at once.
     pub fn close_map(&mut self, map: MapId) -> Result<()> {
-        let _opening = self.core.opened_maps.lock();
+        let mut ids = self.core.map_ids.lock();
         let mut atlas = Atlas::clone(&self.core.env.atlas.load());
         let instance = Arc::clone(atlas.get(map).ok_or(Error::UnknownMap)?);
         instance.close();
-        atlas.by_name.remove(&instance.name);
-        atlas
-            .instances
-            .iter_mut()
-            .for_each(|it| drop(it.take_if(|instance| instance.is_retired())));
+        atlas.remove(&instance);
         self.core.env.atlas.publish(Shared::new(atlas));
+        ids.give_back(instance);
+        drop(ids);
+        self.refresh_atlas();
         Ok(())
     }
 

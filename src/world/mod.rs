@@ -11,10 +11,12 @@ mod inspect;
 mod journals;
 #[cfg(feature = "net")]
 mod link;
+mod map_ids;
 mod maps;
 mod query;
 mod realtime;
 pub(crate) mod record;
+mod roster;
 mod sight;
 mod stepped;
 

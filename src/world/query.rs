@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::limits;
 use crate::base::shape::Shape;
-use crate::engine::cells::{Parts, Scene, Window};
+use crate::engine::cells::{Parts, Past, Scene, Window};
 use crate::engine::npc::{Planner, Trip};
 use crate::engine::shard::{Instance, Shard};
 use crate::engine::sight::{Found, Survey};
@@ -19,6 +19,7 @@ use crate::sync::{Routes, Shared};
 enum Source<'a> {
     Live(&'a [Shard]),
     Finished(Shared<Scene>),
+    Past(Past),
 }
 
 /// One map at one moment, across all its shards. Holding one delays no shard, so take one and ask
@@ -44,6 +45,10 @@ macro_rules! survey {
                 let $survey = Survey { parts: &**scene, grid, routes, map };
                 $body
             }
+            Source::Past(scene) => {
+                let $survey = Survey { parts: scene, grid, routes, map };
+                $body
+            }
         }
     }};
 }
@@ -63,7 +68,7 @@ impl World {
             return Ok(Query { source: Source::Live(shards), instance, routes, tick: self.now() });
         }
         let instance = self.instance(map)?;
-        let (tick, scene) = instance.timeline.latest();
+        let (tick, scene) = instance.latest_scene();
         Ok(Query { source: Source::Finished(scene), instance: Cow::Owned(instance), routes, tick })
     }
 
@@ -75,7 +80,7 @@ impl World {
 
     /// A map as it was at the end of the tick `ticks_ago` before its last finished one, to judge a hit
     /// as a lagging attacker saw it. It needs [`MapOptions::history`](crate::MapOptions::history).
-    /// Walls are as they are now.
+    /// Those who have since left the map or the world are in it. Walls are as they are now.
     pub fn query_past(&self, map: MapId, ticks_ago: u32) -> Result<Query<'_>> {
         let instance = self.instance(map)?;
         if instance.history == 0 {
@@ -83,8 +88,8 @@ impl World {
             return Err(Error::Invalid(text));
         }
         within_limit("a query's age in ticks", ticks_ago as usize, instance.history)?;
-        let tick = instance.timeline.finished().saturating_sub(ticks_ago.into());
-        let source = Source::Finished(instance.timeline.at(tick).ok_or(Error::Busy)?);
+        let tick = instance.finished_tick().saturating_sub(ticks_ago.into());
+        let source = Source::Past(Past(instance.timeline.at(tick).ok_or(Error::Busy)?));
         Ok(Query { source, instance: Cow::Owned(instance), routes: &self.core.env.routes, tick })
     }
 }
@@ -206,7 +211,7 @@ impl Query<'_> {
     fn with_terrain<T>(&self, read: impl FnOnce(&Terrain) -> T) -> T {
         match self.source {
             Source::Live(shards) => read(&shards[0].ground().terrain),
-            Source::Finished(_) => read(&self.instance.ground.in_use().terrain),
+            Source::Finished(_) | Source::Past(_) => read(&self.instance.ground.in_use().terrain),
         }
     }
 }

@@ -93,7 +93,7 @@ impl World {
             Driver::RealTime(driver) => {
                 // Any strip can publish it for all. The first that is on time keeps them in order.
                 driver.check_running()?;
-                let on_time = instance.timeline.finished().saturating_sub(1);
+                let on_time = instance.finished_tick().saturating_sub(1);
                 let strip =
                     instance.published_ticks().position(|tick| tick >= on_time).unwrap_or(0);
                 let action = Action::Post(Box::new(post));

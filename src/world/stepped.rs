@@ -1,11 +1,12 @@
 //! The driver that advances when told. Between ticks the caller's thread has the shards to itself,
 //! so a command is a plain call.
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::balance::{self, SeamBalancer};
+use super::roster::{Roster, Whereabouts, is_same_map};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
@@ -24,23 +25,18 @@ const AHEAD: usize = 12;
 #[repr(align(128))]
 struct Sorted {
     by_shard: Vec<Vec<(u32, Pos)>>,
-    refusal: Option<Error>,
+    /// Those of entities that are gone, or whose maps sleep.
+    others: Vec<(Entity, Pos)>,
 }
 
 pub(super) struct Stepped {
-    /// Those of one map are together, in the order of their strips.
-    shards: Vec<Shard>,
-    /// Each map's shards, by its index.
-    maps: Vec<Range<usize>>,
+    roster: Roster,
+    tick_ms: u64,
     pub(super) crew: Crew,
     finished: u64,
     sorted: Vec<Sorted>,
     balancer: Option<SeamBalancer>,
     failure: Option<Error>,
-}
-
-fn moment(env: &Env, tick: u64) -> Moment {
-    Moment { tick, ms: tick * u64::from(env.settings.tick_ms) }
 }
 
 /// Maps in one piece go untimed: there can be thousands, each idle for less than the clock takes.
@@ -50,24 +46,16 @@ fn timed(shard: &mut Shard, phase: impl FnOnce(&mut Shard)) {
     start.inspect(|start| shard.gauges().busy_nanos.add(start.elapsed().as_nanos() as u64));
 }
 
-/// The index of the entity's shard, and its slot there.
-#[inline]
-fn locate(env: &Env, maps: &[Range<usize>], entity: Entity) -> Result<(usize, u32)> {
-    let found = env.routes.locate(entity);
-    let (owner, slot) = found.ok_or(Error::UnknownEntity { id: entity.id })?;
-    Ok((maps[usize::from(owner.map)].start + usize::from(owner.strip), slot))
-}
-
 #[inline]
 fn check_open(shard: &Shard, id: impl FnOnce() -> u64) -> Result<()> {
     if shard.instance().is_closed() { Err(Error::UnknownEntity { id: id() }) } else { Ok(()) }
 }
 
 impl Stepped {
-    pub(super) fn new(threads: usize, rebalance: bool) -> Result<Stepped> {
+    pub(super) fn new(env: &Arc<Env>, threads: usize, rebalance: bool) -> Result<Stepped> {
         Ok(Stepped {
-            shards: Vec::new(),
-            maps: Vec::new(),
+            roster: Roster::new(env),
+            tick_ms: env.settings.tick_ms.into(),
             crew: Crew::new(threads).map_err(Error::no_thread)?,
             finished: 0,
             sorted: (0..threads).map(|_| Sorted::default()).collect(),
@@ -85,38 +73,45 @@ impl Stepped {
         self.failure.as_ref().map_or(Ok(()), |error| Err(error.clone()))
     }
 
-    pub(super) fn add(&mut self, env: &Env, mut shards: Vec<Shard>) {
-        shards.iter_mut().for_each(|shard| shard.begin(moment(env, self.finished + 1)));
-        self.shards.append(&mut shards);
-        self.index_maps();
+    /// The tick that is this many after the last finished one.
+    fn moment(&self, ahead: u64) -> Moment {
+        let tick = self.finished + ahead;
+        Moment { tick, ms: tick * self.tick_ms }
     }
 
-    /// A later map that has taken over a retired one's index overwrites it.
-    fn index_maps(&mut self) {
-        self.maps.clear();
-        for (index, shard) in self.shards.iter().enumerate().filter(|(_, it)| it.owner().strip == 0)
-        {
-            let map = usize::from(shard.owner().map);
-            self.maps.resize(self.maps.len().max(map + 1), 0..0);
-            self.maps[map] = index..index + shard.instance().strips.len();
-        }
+    pub(super) fn add(&mut self, shards: Vec<Shard>) {
+        self.roster.add(shards, self.moment(1));
     }
 
     #[inline]
     pub(super) fn shards_of(&self, map: u16) -> &[Shard] {
-        self.maps.get(usize::from(map)).map_or(&[], |range| &self.shards[range.clone()])
+        self.roster.shards_of(map)
     }
 
+    /// It wakes the map.
     pub(super) fn shards_of_mut(&mut self, map: u16) -> &mut [Shard] {
-        &mut self.shards[self.maps[usize::from(map)].clone()]
+        self.roster.wake(map, self.moment(1))
+    }
+
+    /// The entity's shard, awake, and its slot there.
+    #[inline]
+    fn shard_of(&mut self, env: &Env, entity: Entity) -> Result<(&mut Shard, u32)> {
+        let mut found = self.roster.index.locate(env, entity);
+        if let Whereabouts::Asleep(map) = found {
+            self.shards_of_mut(map);
+            found = self.roster.index.locate(env, entity);
+        }
+        let Whereabouts::Awake(index, slot) = found else {
+            return Err(Error::UnknownEntity { id: entity.id });
+        };
+        let shard = &mut self.roster.awake[index];
+        check_open(shard, || entity.id).map(|()| (shard, slot))
     }
 
     #[inline]
     pub(super) fn apply(&mut self, env: &Env, Command { entity, action }: Command) -> Result<()> {
         self.check_running()?;
-        let (index, slot) = locate(env, &self.maps, entity)?;
-        let shard = &mut self.shards[index];
-        check_open(shard, || entity.id)?;
+        let (shard, slot) = self.shard_of(env, entity)?;
         shard.apply(slot, action)?;
         if let Some(owner) = shard.send_traveller() {
             self.shards_of_mut(owner.map)[usize::from(owner.strip)].adopt();
@@ -124,26 +119,27 @@ impl Stepped {
         Ok(())
     }
 
+    fn place_each(&mut self, env: &Env, moves: &[(Entity, Pos)]) -> Result<()> {
+        let mut refusal = None;
+        for (at, &(entity, to)) in moves.iter().enumerate() {
+            if let Some((coming, _)) = moves.get(at + AHEAD)
+                && let [only] = &*self.roster.awake
+            {
+                only.prefetch(env.routes.place(coming.handle).slot());
+            }
+            let placed = self.shard_of(env, entity).and_then(|(shard, slot)| shard.place(slot, to));
+            if let Err(error) = placed {
+                refusal.get_or_insert(error);
+            }
+        }
+        refusal.map_or(Ok(()), Err)
+    }
+
     pub(super) fn place_all(&mut self, env: &Env, moves: &[(Entity, Pos)]) -> Result<()> {
         self.check_running()?;
-        let (maps, shards) = (&self.maps[..], &mut self.shards[..]);
-        let mut refusal = None;
-        if shards.len() == 1 || moves.len() < PARALLEL_MOVES {
-            for (at, &(entity, to)) in moves.iter().enumerate() {
-                if let Some((coming, _)) = moves.get(at + AHEAD)
-                    && let [only] = &*shards
-                {
-                    only.prefetch(env.routes.place(coming.handle).slot());
-                }
-                let placed = locate(env, maps, entity).and_then(|(index, slot)| {
-                    check_open(&shards[index], || entity.id)?;
-                    shards[index].place(slot, to)
-                });
-                if let Err(error) = placed {
-                    refusal.get_or_insert(error);
-                }
-            }
-            return refusal.map_or(Ok(()), Err);
+        let (maps, shards) = (&self.roster.index, &mut self.roster.awake[..]);
+        if shards.len() <= 1 || moves.len() < PARALLEL_MOVES {
+            return self.place_each(env, moves);
         }
         // Routing is split by position in the batch and applying by shard, so neither is serial, and
         // each shard's memory is gone through in one run.
@@ -152,9 +148,9 @@ impl Stepped {
             sorted.by_shard.resize_with(count, Vec::new);
             sorted.by_shard.iter_mut().for_each(Vec::clear);
             for &(entity, to) in moves.chunks(share).nth(index).unwrap_or_default() {
-                match locate(env, maps, entity) {
-                    Ok((shard, slot)) => sorted.by_shard[shard].push((slot, to)),
-                    Err(error) => sorted.refusal = sorted.refusal.take().or(Some(error)),
+                match maps.locate(env, entity) {
+                    Whereabouts::Awake(shard, slot) => sorted.by_shard[shard].push((slot, to)),
+                    Whereabouts::Asleep(_) | Whereabouts::Gone => sorted.others.push((entity, to)),
                 }
             }
         });
@@ -170,8 +166,8 @@ impl Stepped {
                 }
             }
         });
-        self.sorted.iter_mut().for_each(|it| refusal = refusal.take().or(it.refusal.take()));
-        refusal.or(first_refusal.into_inner()).map_or(Ok(()), Err)
+        let others = Vec::from_iter(self.sorted.iter_mut().flat_map(|it| it.others.drain(..)));
+        self.place_each(env, &others).and(first_refusal.into_inner().map_or(Ok(()), Err))
     }
 
     pub(super) fn tick(
@@ -181,12 +177,14 @@ impl Stepped {
         mut read: impl FnMut(&mut Report),
     ) -> Result<()> {
         self.check_running()?;
-        let (crew, shards) = (&mut self.crew, &mut self.shards);
-        let next = moment(env, self.finished + 2);
+        let (now, next) = (self.moment(1), self.moment(2));
+        let (crew, roster) = (&mut self.crew, &mut self.roster);
         let ran = catch_unwind(AssertUnwindSafe(|| {
-            for strips in self.maps.iter().filter(|strips| strips.len() > 1) {
-                if shards[strips.start].instance().occupancy.is_some() {
-                    Shard::think_in_turn(&mut shards[strips.clone()]);
+            roster.begin_tick(now);
+            let shards = &mut roster.awake;
+            for strips in shards.chunk_by_mut(is_same_map).filter(|strips| strips.len() > 1) {
+                if strips[0].instance().occupancy.is_some() {
+                    Shard::think_in_turn(strips);
                 }
             }
             crew.for_each(shards, |_, shard| timed(shard, Shard::publish));
@@ -197,6 +195,8 @@ impl Stepped {
                 // In turn, or the order of adoption, and so of events, would be the threads' luck.
                 shard.send_convoys();
             }
+            roster.end_tick();
+            let shards = &mut roster.awake;
             // The next tick begins at once, so that commands and queries find the migrants adopted.
             crew.for_each(shards, |_, shard| timed(shard, |it| it.begin(next)));
             // More maps than a queue holds may have sent travellers to one.
@@ -207,27 +207,11 @@ impl Stepped {
         }));
         self.failure = ran.err().map(|panic| Error::panicked(&*panic));
         self.finished += 1;
-        self.drop_closed_maps();
         if let Some(balancer) = &mut self.balancer
             && self.finished.is_multiple_of(balance::TICKS)
         {
             balancer.run(&env.atlas.load());
         }
         self.check_running()
-    }
-
-    fn drop_closed_maps(&mut self) {
-        let mut end = self.shards.len();
-        let count = end;
-        while end > 0 {
-            let start = end - self.shards[end - 1].instance().strips.len();
-            if self.shards[start..end].iter().all(Shard::is_done) {
-                self.shards.drain(start..end);
-            }
-            end = start;
-        }
-        if self.shards.len() < count {
-            self.index_maps();
-        }
     }
 }

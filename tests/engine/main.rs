@@ -17,6 +17,7 @@ mod regions;
 #[cfg(feature = "cli")]
 mod replay;
 mod rules;
+mod sleep;
 mod tiles;
 #[cfg(feature = "cli")]
 mod workloads;

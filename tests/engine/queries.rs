@@ -59,3 +59,30 @@ fn shapes_at_the_limits_of_their_numbers_find_what_they_cover() {
         !query.can_walk(low, high) && query.on_tile(Tile::new(i32::MAX, -1), Kinds::ALL).is_empty()
     );
 }
+
+#[test]
+fn the_past_keeps_those_who_have_since_crossed_seams_changed_map_or_gone() {
+    let mut game = Game::sharded(4, &open_ground(), MapOptions::new().history(60));
+    let cave = game.world.open_map(&nearcast::Map::demo_cave(), MapOptions::new()).unwrap();
+    let npcs = [1, 2, 3].map(|id| game.npc(id, at(100 * id as i32, SEAM + 8)));
+    let viewer = game.player(4, at(7000, 100));
+    game.world.pin(viewer, npcs[1], true).unwrap();
+    game.tick();
+    for seams in [[0, 384, 768], [6000, 6400, 6800], [0, 5000, 6000]] {
+        game.world.set_seams(game.map, &seams).unwrap();
+        game.ticks(3);
+    }
+    game.world.change_map(npcs[1], cave, at(8, 8)).unwrap();
+    game.world.despawn(npcs[2]).unwrap();
+    // Long enough for a newcomer to get the handle.
+    for id in 10..30 {
+        game.tick();
+        game.npc(id, at(8, 8));
+    }
+    for ticks_ago in 20..game.world.now() as u32 {
+        let past = game.world.query_past(game.map, ticks_ago).unwrap();
+        let places = npcs.map(|npc| past.get(npc).map(|found| found.pos()));
+        assert_eq!(places, [100, 200, 300].map(|x| Some(at(x, SEAM + 8))), "{ticks_ago}");
+        assert_eq!(past.view(viewer, Kinds::ALL).len(), 1);
+    }
+}

@@ -115,3 +115,39 @@ fn recall_sends_a_player_to_the_last_safe_zone_even_from_another_map() {
     assert_eq!(game.view(player).map().unwrap().name, "ground");
     assert!(camp.contains(game.pos(player)));
 }
+
+#[test]
+fn among_hundreds_of_regions_each_actor_is_in_exactly_those_that_cover_it() {
+    let (mut game, mut rng) = (Game::new(), fastrand::Rng::with_seed(1));
+    let spot = |rng: &mut fastrand::Rng| at(rng.i32(0..2000), SEAM + rng.i32(-1000..1000));
+    let npcs = Vec::from_iter((0..100).map(|id| game.npc(id, spot(&mut rng))));
+    let (mut regions, mut inside) = (Vec::new(), std::collections::BTreeSet::new());
+    for number in 0..600 {
+        let (corner, side) = (spot(&mut rng), 32 << rng.u32(..5));
+        let rect = Rect::new(corner.x / 32 * 32, corner.y / 32 * 32, side, side);
+        game.world.place(npcs[number % 100], spot(&mut rng)).unwrap();
+        game.world.add_region(game.map, Region::rect(number.to_string(), rect)).unwrap();
+        regions.push((number.to_string(), rect));
+        if number % 3 == 0 {
+            let (name, _) = regions.swap_remove(rng.usize(..regions.len()));
+            game.world.remove_region(game.map, &name).unwrap();
+        }
+        if number % 10 != 0 {
+            continue;
+        }
+        for event in game.tick() {
+            assert!(match event {
+                Event::RegionEnter { entity, name, .. } =>
+                    inside.insert((entity, name.to_string())),
+                Event::RegionLeave { entity, name, .. } =>
+                    inside.remove(&(entity, name.to_string())),
+                _ => true,
+            });
+        }
+        let covering = npcs.iter().flat_map(|&npc| {
+            let pos = game.pos(npc);
+            regions.iter().filter(move |it| it.1.contains(pos)).map(move |it| (npc, it.0.clone()))
+        });
+        assert_eq!(inside, covering.collect());
+    }
+}

@@ -4,6 +4,7 @@ mod buckets;
 mod chunks;
 mod grid;
 mod parts;
+mod past;
 mod profile;
 mod range;
 mod rows;
@@ -14,6 +15,7 @@ pub(crate) use buckets::Buckets;
 pub(crate) use chunks::ChunkPool;
 pub(crate) use grid::{Block, Grid, Window};
 pub(crate) use parts::{Parts, Seen};
+pub(crate) use past::Past;
 pub use profile::Eye;
 pub(crate) use profile::{Profile, Traits};
 

@@ -151,6 +151,11 @@ pub(crate) trait Parts {
             return None;
         }
         // It has migrated twice since these were published: rare enough to search.
+        self.search(entity)
+    }
+
+    /// Finds an entity by looking at every slot.
+    fn search(&self, entity: Entity) -> Option<Seen<'_>> {
         (0..self.count()).find_map(|strip| {
             let slots = (0..).zip(self.state(strip).profiles.iter());
             let mut copies = slots.filter(|(_, profile)| profile.is(entity));

@@ -143,11 +143,8 @@ impl Timeline {
         self.finished.load(Ordering::Acquire)
     }
 
-    /// The last finished tick, and its scene.
-    pub(crate) fn latest(&self) -> (u64, Shared<Scene>) {
-        let finished = self.finished();
-        let scene = self.latest.load();
-        (finished.max(scene.tick), scene)
+    pub(crate) fn latest(&self) -> Shared<Scene> {
+        self.latest.load()
     }
 
     /// The scene that held at the end of `tick`, if it is still kept.

@@ -17,8 +17,6 @@ use crate::map::{Map, Portal, Region, Terrain};
 pub(crate) struct Door {
     pub(crate) tile: Tile,
     pub(crate) blocked: bool,
-    /// Rises with each edit, so a client is told those after the last that it has.
-    pub(crate) number: u64,
 }
 
 #[derive(Clone)]
@@ -26,7 +24,7 @@ pub(crate) struct Ground {
     pub(crate) terrain: Terrain,
     pub(crate) zones: Zones,
     pub(crate) portals: Arc<[Arc<Portal>]>,
-    /// By number.
+    /// By a number that rises with each edit, so a client is told those after the last that it has.
     doors: Trie<Door>,
     /// By tile.
     door_numbers: Trie<u64>,
@@ -70,7 +68,7 @@ impl Ground {
             if let Some(&earlier) = self.door_numbers.get(place) {
                 next.doors.remove(earlier.into());
             }
-            next.doors.insert(number.into(), Door { tile, blocked, number });
+            next.doors.insert(number.into(), Door { tile, blocked });
             within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
             next.door_numbers.insert(place, number);
             next.last_door = number;
@@ -169,7 +167,11 @@ impl Ground {
     }
 
     /// Visits the hazards that `other` lacks, in the order of their ids. Some may be over.
-    pub(crate) fn for_each_hazard_not_in(&self, other: &Ground, mut visit: impl FnMut(&LiveHazard)) {
+    pub(crate) fn for_each_hazard_not_in(
+        &self,
+        other: &Ground,
+        mut visit: impl FnMut(&LiveHazard),
+    ) {
         self.hazards.for_each_not_in(&other.hazards, Arc::ptr_eq, |entry| visit(&entry.value));
     }
 

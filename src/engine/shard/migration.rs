@@ -180,8 +180,8 @@ impl Shard {
                 continue;
             }
             let Outbound { instance, strip, convoy } = outbox.remove(index);
-            if let Err(refused) = instance.strips[strip].convoys.try_send(convoy) {
-                outbox.insert(index, Outbound { instance, strip, convoy: refused.into_inner() });
+            if let Err(convoy) = instance.send_convoy(strip, convoy) {
+                outbox.insert(index, Outbound { instance, strip, convoy });
                 index += 1;
             }
         }

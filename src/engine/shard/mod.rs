@@ -9,6 +9,8 @@
 //! not. Owning an entity has nothing to do with seeing it: a shard publishes an entity wherever it is,
 //! and hands it to the strip that it stands in once the tick's frames are made.
 //!
+//! After 3 the driver asks [`Shard::may_sleep`]. A map with nothing due goes to its [`Sleepers`].
+//!
 //! `state` has the value itself, made of `parts`. The other files here are what it does.
 
 mod apply;
@@ -17,8 +19,10 @@ mod migration;
 mod moves;
 mod npcs;
 mod parts;
+mod rest;
 mod settings;
 mod shared;
+mod sleepers;
 mod state;
 mod tick;
 mod zones;
@@ -27,4 +31,5 @@ pub(crate) use shared::{
     Action, Atlas, Command, Env, Instance, InstancePlan, JournalQueue, LinkAction, OutletId,
     OutletQueue, Page, Report, Reports, Settings,
 };
+pub(crate) use sleepers::Sleepers;
 pub(crate) use state::{Moment, Shard};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::parts::{Border, GroundInUse, Journal, Output, Publisher, Schedule, Store};
+use super::parts::{Border, GroundInUse, Journal, Output, Publisher, Rest, Schedule, Store};
 use super::shared::{Command, Env, Instance, InstancePlan, Report, Strip};
 use crate::base::entity::Entity;
 use crate::base::event::Event;
@@ -41,6 +41,7 @@ pub(crate) struct Shard {
     pub(super) retiring: Vec<(Entity, bool)>,
     pub(super) report: Report,
     pub(super) journal: Journal,
+    pub(super) rest: Rest,
 }
 
 impl Parts for [Shard] {
@@ -62,7 +63,7 @@ impl Shard {
         plan: &InstancePlan<'_>,
         tick: u64,
     ) -> (Arc<Instance>, Vec<Shard>) {
-        let (instance, inboxes) = Instance::new(plan, tick);
+        let (instance, inboxes) = Instance::new(plan, &env.bells, tick);
         let instance = Arc::new(instance);
         let shard = |(strip, (commands, convoys))| Shard {
             env: Arc::clone(env),
@@ -80,6 +81,7 @@ impl Shard {
             publisher: Publisher::default(),
             retiring: Vec::new(),
             report: Report::default(),
+            rest: Rest::default(),
             journal: Journal::new(env.journals.get(), &instance, strip),
         };
         let shards = inboxes.into_iter().enumerate().map(shard).collect();

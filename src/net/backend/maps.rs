@@ -90,8 +90,8 @@ pub(super) fn list(world: &World) -> Outcome {
 pub(super) fn read(world: &World, map: MapId) -> Result<Outcome> {
     let (tick, ground) = (world.query(map)?.tick(), world.instance(map)?.ground.in_use());
     let weights = ground
-        .regions
-        .iter()
+        .regions()
+        .into_iter()
         .map(|it| 64 + it.name.len() + size_of_val(&values::wire_outline(&it.region).1[..]));
     within_limit("an answer in bytes", weights.sum(), ANSWER_BYTES)?;
     let contents = Some(Contents { ground: Ground::clone(&ground), tick, seams: world.seams(map) });

@@ -32,6 +32,10 @@ pub(crate) fn bounded<T>(room: usize) -> (Sender<T>, Receiver<T>) {
     (End { queue: Arc::clone(&queue), room }, End { queue, room })
 }
 
+pub(crate) fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
+    bounded(usize::MAX)
+}
+
 impl<T> End<T> {
     fn lock(&self) -> MutexGuard<'_, VecDeque<T>> {
         self.queue.lock().expect("a panic ends the model")

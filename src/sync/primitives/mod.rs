@@ -9,7 +9,7 @@ mod thread;
 
 #[cfg(loom)]
 pub(crate) use {
-    channel::{Receiver, Sender, TrySendError, bounded},
+    channel::{Receiver, Sender, TrySendError, bounded, unbounded},
     epoch::{Guard, follow, pin},
     loom::sync::atomic::{
         AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
@@ -18,7 +18,7 @@ pub(crate) use {
 };
 #[cfg(not(loom))]
 pub(crate) use {
-    crossbeam_channel::{Receiver, Sender, TrySendError, bounded},
+    crossbeam_channel::{Receiver, Sender, TrySendError, bounded, unbounded},
     crossbeam_epoch::{Guard, pin},
     std::sync::atomic::{
         AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,

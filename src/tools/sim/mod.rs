@@ -58,6 +58,8 @@ tally! {
     reused_ids,
     seam_moves,
     stalls,
+    /// Times that a shard fell asleep. Only the simulation counts them.
+    sleeps,
     missed_ticks,
     /// Ticks in which a shard made frames while another was late.
     partial_ticks,

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 
 use super::{Arena, Fault, Game, Tally, ensure};
-use crate::engine::shard::{Moment, Shard};
+use crate::engine::shard::{Moment, Shard, Sleepers};
+use crate::sync::Owner;
 use crate::world::{ManualDriver, World};
 
 const ROUNDS: usize = 4;
@@ -19,7 +20,12 @@ enum Phase {
 }
 
 struct Runner {
-    shard: Box<Shard>,
+    /// Its one shard is in one of these two.
+    awake: Vec<Box<Shard>>,
+    sleepers: Sleepers<Box<Shard>>,
+    worker: usize,
+    sleeps: u64,
+    owner: Owner,
     map: usize,
     phase: Phase,
     /// The time that it last read, which may be long past.
@@ -75,11 +81,19 @@ impl Simulation {
         let players = rng.usize(1..=ids.min(10));
         let (world, manual) = World::builder().checksum_every(rng.u32(1..4)).by_hand()?;
         let (game, now) = (Game::new(world, &arenas, (players, ids), rng)?, manual.set_tick(0));
-        let runner = |shard: Box<Shard>| {
-            let map = usize::from(shard.owner().map);
-            Runner { shard, map, phase: Phase::ReadClock, now, back_at: 0, players: Vec::new() }
+        let runner = |(worker, shard): (usize, Box<Shard>)| Runner {
+            owner: shard.owner(),
+            map: usize::from(shard.owner().map),
+            awake: vec![shard],
+            sleepers: manual.sleepers(worker),
+            worker,
+            sleeps: 0,
+            phase: Phase::ReadClock,
+            now,
+            back_at: 0,
+            players: Vec::new(),
         };
-        let runners = manual.take_shards().map(runner).collect();
+        let runners = manual.take_shards().enumerate().map(runner).collect();
         Ok(Simulation {
             game,
             manual,
@@ -106,7 +120,8 @@ impl Simulation {
                 self.come_to_rest()?;
             }
         }
-        let tally = self.game.coverage();
+        let sleeps = self.runners.iter().map(|runner| runner.sleeps).sum();
+        let tally = Tally { sleeps, ..self.game.coverage() };
         self.close()?;
         Ok(tally)
     }
@@ -202,7 +217,7 @@ impl Simulation {
 
     fn runner_of(&self, id: usize) -> Option<usize> {
         let owner = self.game.world.owner_of(self.game.roles[id].entity?)?;
-        self.runners.iter().position(|runner| runner.shard.owner() == owner)
+        self.runners.iter().position(|runner| runner.owner == owner)
     }
 
     fn note_keepers(&mut self) {
@@ -241,10 +256,14 @@ impl Simulation {
         for _ in 0..200 {
             self.now = self.manual.set_tick(self.now.tick + 1);
             for runner in &mut self.runners {
-                while runner.advance(self.now) != Phase::Finish {}
+                // Enough to end an old tick and then run this one.
+                for _ in 0..8 {
+                    runner.advance(self.now);
+                }
             }
             self.game.world.tick()?;
-            self.runners.retain(|runner| !runner.shard.is_done());
+            self.runners
+                .retain(|runner| !runner.awake.first().is_some_and(|shard| shard.is_done()));
         }
         ensure!(self.runners.is_empty(), "{} shards outlive their maps", self.runners.len());
         let held = (0..self.keepers.len() as u64).find(|&id| self.game.world.entity(id).is_some());
@@ -256,22 +275,30 @@ impl Simulation {
 impl Runner {
     /// Runs its next phase, as a worker would, and says which that was.
     fn advance(&mut self, clock: Moment) -> Phase {
+        if self.phase == Phase::ReadClock {
+            self.sleepers.begin_tick(clock.tick, &mut self.awake);
+        }
+        let Some(shard) = self.awake.first_mut() else { return Phase::ReadClock };
         let next = match self.phase {
-            Phase::ReadClock if self.shard.finished_tick() >= clock.tick => Phase::ReadClock,
+            Phase::ReadClock if shard.finished_tick() >= clock.tick => Phase::ReadClock,
             Phase::ReadClock => {
                 self.now = clock;
                 Phase::Begin
             }
             Phase::Begin => {
-                self.shard.begin(self.now);
+                shard.begin(self.now);
                 Phase::Publish
             }
             Phase::Publish => {
-                self.shard.publish();
+                shard.publish();
                 Phase::Finish
             }
             Phase::Finish => {
-                self.shard.finish();
+                shard.finish();
+                if shard.may_sleep(self.worker) {
+                    self.sleepers.put(self.awake.remove(0));
+                    self.sleeps += 1;
+                }
                 Phase::ReadClock
             }
         };

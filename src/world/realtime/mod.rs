@@ -5,12 +5,13 @@ mod worker;
 mod workers;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use self::workers::{Clock, WorkerSlot, Workers};
 use crate::base::error::{Error, Result};
-use crate::engine::shard::{Env, OutletQueue, Report, Shard};
+use crate::engine::shard::{Env, OutletQueue, Report, Shard, Sleepers};
 use crate::sync::Shared;
 use crate::wire::Batch;
 
@@ -18,6 +19,7 @@ use crate::wire::Batch;
 /// in any order.
 #[cfg(any(feature = "cli", loom))]
 pub(crate) struct ManualDriver {
+    env: Arc<Env>,
     workers: Arc<Workers>,
     inbox: crate::sync::primitives::Receiver<Box<Shard>>,
 }
@@ -27,6 +29,11 @@ impl ManualDriver {
     pub(crate) fn set_tick(&self, tick: u64) -> crate::engine::shard::Moment {
         self.workers.clock.set.iter().for_each(|set| set.set(tick));
         self.workers.clock.now()
+    }
+
+    /// Where the worker with this index keeps its shards while they sleep.
+    pub(crate) fn sleepers(&self, worker: usize) -> Sleepers<Box<Shard>> {
+        Sleepers::new(&self.env, worker)
     }
 
     /// The shards of the maps that were opened since the last call.
@@ -68,8 +75,9 @@ impl RealTime {
             Workers::new(Clock { start: Instant::now(), tick_ms, set: None }, count);
         let mut driver = RealTime::new(env, workers)?;
         for (index, inbox) in inboxes.into_iter().enumerate() {
+            let sleepers = Sleepers::new(env, index);
             driver.spawn(format!("nearcast-shard-{index}"), index, move |workers| {
-                worker::work(workers, index, inbox);
+                worker::work(workers, index, inbox, sleepers);
             })?;
         }
         if rebalance && count > 1 {
@@ -86,7 +94,11 @@ impl RealTime {
     pub(super) fn by_hand(env: &Arc<Env>) -> Result<(RealTime, ManualDriver)> {
         let (tick_ms, set) = (env.settings.tick_ms.into(), Some(Default::default()));
         let (workers, mut inboxes) = Workers::new(Clock { start: Instant::now(), tick_ms, set }, 1);
-        let manual = ManualDriver { workers: Arc::clone(&workers), inbox: inboxes.remove(0) };
+        let manual = ManualDriver {
+            env: Arc::clone(env),
+            workers: Arc::clone(&workers),
+            inbox: inboxes.remove(0),
+        };
         Ok((RealTime::new(env, workers)?, manual))
     }
 
@@ -136,16 +148,13 @@ impl RealTime {
     }
 
     /// Gives a map's strips to consecutive workers, from the one that has the fewest shards.
-    pub(super) fn add(&mut self, env: &Env, shards: Vec<Shard>) {
-        let (slots, new) = (&self.workers.slots, shards[0].instance().id);
-        let mut counts = vec![0; slots.len()];
-        for instance in env.atlas.load().open_instances().filter(|instance| instance.id != new) {
-            instance.strips.iter().for_each(|strip| counts[strip.worker.get() as usize] += 1);
-        }
-        let first = (0..slots.len()).min_by_key(|&index| counts[index]).unwrap_or(0);
+    pub(super) fn add(&mut self, shards: Vec<Shard>) {
+        let slots = &self.workers.slots;
+        let first = (0..slots.len()).min_by_key(|&it| slots[it].shards.load(Relaxed)).unwrap_or(0);
         for (index, shard) in (first..).zip(shards) {
             let index = index % slots.len();
             shard.strip().worker.set(index as u64);
+            slots[index].shards.fetch_add(1, Relaxed);
             // There is room, so this fails only if the worker has ended, and the world with it.
             let _ = slots[index].inbox.try_send(Box::new(shard));
             self.workers.alarm.wake(index);

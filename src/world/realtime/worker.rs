@@ -1,21 +1,29 @@
 //! The loops of a real-time world's threads: a worker's ticks, and the balancer's rounds.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::workers::{POLL, WorkerSlot, Workers};
-use crate::engine::shard::{Env, Moment, Shard};
+use crate::engine::shard::{Env, Moment, Shard, Sleepers};
 use crate::sync::primitives::{Ordering, Receiver};
 use crate::world::balance::{self, SeamBalancer, WorkerBalancer};
 
-pub(super) fn work(workers: &Workers, index: usize, inbox: Receiver<Box<Shard>>) {
-    Worker { workers, index, inbox, shards: Vec::new(), waiting: Vec::new() }.run();
+pub(super) fn work(
+    workers: &Workers,
+    index: usize,
+    inbox: Receiver<Box<Shard>>,
+    sleepers: Sleepers<Box<Shard>>,
+) {
+    Worker { workers, index, inbox, shards: Vec::new(), sleepers, waiting: Vec::new() }.run();
 }
 
 struct Worker<'a> {
     workers: &'a Workers,
     index: usize,
     inbox: Receiver<Box<Shard>>,
+    /// Those that are awake.
     shards: Vec<Box<Shard>>,
+    sleepers: Sleepers<Box<Shard>>,
     /// The shards that have published this tick but not finished it, and the time that took.
     waiting: Vec<(usize, Duration)>,
 }
@@ -24,17 +32,19 @@ impl Worker<'_> {
     fn run(&mut self) {
         let workers = self.workers;
         while !workers.is_stopping() {
-            while let Ok(shard) = self.inbox.try_recv() {
-                // Those that other workers wait for go first.
-                let is_awaited = shard.instance().strips.len() > 1;
-                self.shards.insert(if is_awaited { 0 } else { self.shards.len() }, shard);
-            }
+            let (slot, known) = (&workers.slots[self.index], self.shards.len());
+            self.shards.extend(self.inbox.try_iter());
             // Always the clock's tick: those that were missed are not made up for.
             let now = workers.clock.now();
+            self.sleepers.begin_tick(now.tick, &mut self.shards);
+            if self.shards[known..].iter().any(|shard| is_awaited(shard)) {
+                self.shards.sort_by_key(|shard| !is_awaited(shard));
+            }
             self.publish_all(now);
             self.finish_all(now.tick);
-            workers.slots[self.index].finished.store(now.tick, Ordering::Release);
-            self.let_go();
+            if slot.finished.swap(now.tick, Ordering::Release) < now.tick {
+                self.let_go();
+            }
             let next = workers.clock.start_of(now.tick + 1);
             workers.alarm.sleep(next.saturating_duration_since(Instant::now()));
         }
@@ -47,7 +57,7 @@ impl Worker<'_> {
         for (index, shard) in due {
             shard.begin(now);
             shard.publish();
-            if shard.instance().strips.len() > 1 && shard.is_met() {
+            if is_awaited(shard) && shard.is_met() {
                 let others =
                     shard.instance().strips.iter().map(|strip| strip.worker.get() as usize);
                 others.filter(|&it| it != self.index).for_each(|it| self.workers.alarm.wake(it));
@@ -82,21 +92,54 @@ impl Worker<'_> {
         }
     }
 
-    /// Drops the shards of closed maps, and passes on those that the balancer wants elsewhere.
+    /// Drops the shards of closed maps, passes on those that the balancer wants elsewhere, and puts
+    /// idle ones to sleep. The rest keep their order.
     fn let_go(&mut self) {
-        for index in (0..self.shards.len()).rev() {
-            let wanted = self.shards[index].strip().worker.get() as usize;
-            let other = &self.workers.slots[wanted];
-            if self.shards[index].is_done() {
-                self.shards.remove(index);
-            } else if wanted != self.index && other.has_room() {
-                match other.inbox.try_send(self.shards.remove(index)) {
-                    Ok(()) => self.workers.alarm.wake(wanted),
-                    Err(refused) => self.shards.insert(index, refused.into_inner()),
-                }
+        let (workers, index) = (self.workers, self.index);
+        let elsewhere = |shard: &Shard| {
+            let wanted = shard.strip().worker.get() as usize;
+            (wanted != index && workers.slots[wanted].has_room()).then_some(wanted)
+        };
+        let fate = Cell::new(Fate::Ends);
+        let leaves = |shard: &mut Box<Shard>| {
+            fate.set(match elsewhere(shard) {
+                _ if shard.is_done() => Fate::Ends,
+                Some(wanted) => Fate::Moves(wanted),
+                None if shard.may_sleep(index) => Fate::Sleeps,
+                None => return false,
+            });
+            true
+        };
+        let mut refused = Vec::new();
+        for shard in self.shards.extract_if(.., leaves) {
+            match fate.get() {
+                Fate::Ends => drop(workers.slots[index].shards.fetch_sub(1, Ordering::Relaxed)),
+                Fate::Sleeps => self.sleepers.put(shard),
+                Fate::Moves(wanted) => match workers.slots[wanted].inbox.try_send(shard) {
+                    Ok(()) => {
+                        workers.slots[index].shards.fetch_sub(1, Ordering::Relaxed);
+                        workers.slots[wanted].shards.fetch_add(1, Ordering::Relaxed);
+                        workers.alarm.wake(wanted);
+                    }
+                    Err(full) => refused.push(full.into_inner()),
+                },
             }
         }
+        self.shards.append(&mut refused);
     }
+}
+
+/// Why a worker stops running a shard.
+#[derive(Clone, Copy)]
+enum Fate {
+    Ends,
+    Sleeps,
+    Moves(usize),
+}
+
+/// Whether other workers wait for it, so that it should go first.
+fn is_awaited(shard: &Shard) -> bool {
+    shard.instance().strips.len() > 1
 }
 
 pub(super) fn balance(workers: &Workers, env: &Env) {

@@ -1,6 +1,7 @@
 //! What a real-time world's threads share: the clock, the way to each worker, and the stop.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -43,6 +44,8 @@ impl Clock {
 
 pub(super) struct WorkerSlot {
     pub(super) inbox: Sender<Box<Shard>>,
+    /// How many it has, awake or asleep. It only advises where a new map goes.
+    pub(super) shards: AtomicUsize,
     pub(super) finished: CachePadded<AtomicU64>,
 }
 
@@ -65,7 +68,8 @@ impl Workers {
     pub(super) fn new(clock: Clock, workers: usize) -> (Arc<Workers>, Vec<Receiver<Box<Shard>>>) {
         let slot = |_| {
             let (inbox, receiver) = primitives::bounded(INBOX);
-            (WorkerSlot { inbox, finished: CachePadded::new(AtomicU64::new(0)) }, receiver)
+            let finished = CachePadded::new(AtomicU64::new(0));
+            (WorkerSlot { inbox, shards: AtomicUsize::new(0), finished }, receiver)
         };
         let (slots, inboxes): (Vec<_>, Vec<_>) = (0..workers).map(slot).unzip();
         let (alarm, failure) = (Alarm::new(workers + 1), OnceLock::new());

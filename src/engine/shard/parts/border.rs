@@ -67,6 +67,11 @@ impl Border {
         self.travellers.is_empty() && self.outbox.is_empty() && self.early.is_empty()
     }
 
+    /// Whether no one is on the way in or out.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.is_clear() && self.ghosts.is_empty() && self.ahead.is_none() && self.inbox.is_empty()
+    }
+
     /// Keeps a command whose entity is leaving the map, or has not come yet.
     pub(crate) fn hold(&mut self, command: Command) {
         self.has_early_spawn |= matches!(command.action, Action::Spawn(_));

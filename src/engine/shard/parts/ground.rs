@@ -18,6 +18,10 @@ impl GroundInUse {
         GroundInUse { shared: versions.get(0), version: 0, hazards_due: None, scratch: Vec::new() }
     }
 
+    pub(crate) fn is_latest(&self, versions: &Versions<Ground>) -> bool {
+        versions.is_latest(self.version)
+    }
+
     /// Switches to the version that holds in `tick`. If that is another, returns the one before.
     pub(crate) fn follow(
         &mut self,

@@ -92,10 +92,13 @@ impl Journal {
         });
     }
 
-    /// Marks the page if some shard of the map is in another tick.
+    /// Marks the page if some shard of the map is in another tick, or was woken too late for this one.
     pub(crate) fn note_lateness(&mut self, tick: u64) {
         if let Some(open) = &mut self.0 {
-            open.is_late |= open.instance.published_ticks().any(|published| published != tick);
+            let instance = &*open.instance;
+            let sleeps = |strip| instance.sleep.slept_through(strip).is_some();
+            open.is_late |= instance.published_ticks().any(|published| published != tick)
+                || !open.ops.is_empty() && (0..instance.strips.len()).any(sleeps);
         }
     }
 

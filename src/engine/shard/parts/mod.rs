@@ -6,6 +6,7 @@ mod ground;
 mod journal;
 mod output;
 mod publisher;
+mod rest;
 mod schedule;
 mod store;
 
@@ -15,5 +16,6 @@ pub(crate) use ground::GroundInUse;
 pub(crate) use journal::Journal;
 pub(crate) use output::Output;
 pub(crate) use publisher::Publisher;
+pub(crate) use rest::Rest;
 pub(crate) use schedule::Schedule;
 pub(crate) use store::{Migrant, Store};

@@ -50,6 +50,12 @@ impl Output {
         self.ended.is_empty()
     }
 
+    /// Whether it owes no one anything. A new one would then do in its place.
+    pub(crate) fn is_idle(&self, outlets: &Outlets) -> bool {
+        let is_closed = |&outlet: &u16| outlets.get(outlet).is_none_or(|it| it.is_closed());
+        !self.is_due && !self.has_new_watcher && self.is_clear() && self.muted.iter().all(is_closed)
+    }
+
     pub(crate) fn unmute(&mut self, outlets: &Outlets, bodies: &mut [Body]) {
         let has_room = |outlet: &mut u16| outlets.get(*outlet).is_some_and(|it| it.has_room());
         for outlet in self.muted.extract_if(.., has_room) {

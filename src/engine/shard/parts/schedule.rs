@@ -37,6 +37,16 @@ impl Schedule {
         }
     }
 
+    /// Whether no one acts by itself, respawns aside.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.active.iter().all(Vec::is_empty)
+    }
+
+    pub(crate) fn drop_buffers(&mut self) {
+        self.active.fill(Vec::new());
+        (self.planner, self.columns, self.turns) = Default::default();
+    }
+
     pub(crate) fn list(&mut self, id_or_tick: u64) -> &mut Vec<(u32, u32)> {
         let ticks = self.active.len() as u64;
         &mut self.active[(id_or_tick % ticks) as usize]

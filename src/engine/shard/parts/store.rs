@@ -119,6 +119,12 @@ impl Store {
         !self.dirty.is_empty()
     }
 
+    /// For a store with no changes to publish.
+    pub(crate) fn drop_buffers(&mut self) {
+        (self.dirty, self.moves, self.changes, self.state.strays) = Default::default();
+        (self.editor, self.buckets, self.motion_pool, self.profile_pool) = Default::default();
+    }
+
     /// The slot's index in `dirty`. The hint's top byte is the serial, so old hints need no clearing.
     #[inline(always)]
     fn touch(&mut self, slot: u32) -> usize {

@@ -39,5 +39,5 @@ pub(crate) enum LinkAction {
     Message(Box<[u8]>),
 }
 
-// A queue's slots are allocated up front.
+// Every command is copied into a queue and out again.
 const _: () = assert!(size_of::<Command>() <= 48);

@@ -1,11 +1,9 @@
 //! All that every shard of a world shares.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::{Instance, JournalQueue, Outlets, Reports};
-use crate::base::entity::MapId;
-use crate::sync::{Routes, Shared, SnapshotCell};
+use super::{Atlas, JournalQueue, Outlets, Reports};
+use crate::sync::{Bell, Routes, Shared, SnapshotCell};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
@@ -13,34 +11,8 @@ pub(crate) struct Settings {
     pub(crate) checksum_every: u32,
     /// Whether players that no server has taken get frames.
     pub(crate) frames_for_game: bool,
-}
-
-/// The open maps. Opening or closing one publishes a new atlas.
-#[derive(Clone, Default)]
-pub(crate) struct Atlas {
-    /// By index. A closed map stays until its last entity is gone.
-    pub(crate) instances: Vec<Option<Arc<Instance>>>,
-    pub(crate) by_name: HashMap<Arc<str>, u16>,
-}
-
-impl Atlas {
-    #[inline]
-    pub(crate) fn at(&self, index: u16) -> Option<&Arc<Instance>> {
-        self.instances.get(usize::from(index))?.as_ref().filter(|instance| !instance.is_closed())
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, id: MapId) -> Option<&Arc<Instance>> {
-        self.at(id.index).filter(|instance| instance.id == id)
-    }
-
-    pub(crate) fn named(&self, name: &str) -> Option<&Arc<Instance>> {
-        self.at(*self.by_name.get(name)?)
-    }
-
-    pub(crate) fn open_instances(&self) -> impl Iterator<Item = &Arc<Instance>> {
-        self.instances.iter().flatten().filter(|instance| !instance.is_closed())
-    }
+    /// The ticks in which nothing must happen on a map before it falls asleep.
+    pub(crate) quiet_ticks: u64,
 }
 
 pub(crate) struct Env {
@@ -48,6 +20,8 @@ pub(crate) struct Env {
     pub(crate) routes: Routes,
     pub(crate) atlas: SnapshotCell<Atlas>,
     pub(crate) outlets: Outlets,
+    /// One for each worker.
+    pub(crate) bells: Arc<[Bell]>,
     /// None if the driver takes the reports and the game's frames from the shards itself, and has
     /// them send their convoys.
     pub(crate) reports: Option<Reports>,
@@ -56,13 +30,14 @@ pub(crate) struct Env {
 }
 
 impl Env {
-    pub(crate) fn new(settings: Settings, reports: Option<Reports>) -> Env {
+    pub(crate) fn new(settings: Settings, reports: Option<Reports>, workers: usize) -> Env {
         let atlas = SnapshotCell::new(Shared::new(Atlas::default()));
         Env {
             settings,
             routes: Routes::new(),
             atlas,
             outlets: Outlets::new(),
+            bells: Bell::for_workers(workers),
             reports,
             journals: OnceLock::new(),
         }

@@ -8,14 +8,14 @@ use super::{Command, Convoy};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
-use crate::engine::cells::{Grid, SharedMove, Snapshot, Timeline};
+use crate::engine::cells::{Grid, Scene, SharedMove, Snapshot, Timeline};
 use crate::engine::metrics::{Gauge, Gauges, RowLoad};
 use crate::engine::movement::{Ground, Rules};
 use crate::map::Map;
 use crate::sync::primitives::{
     self, AtomicU32, AtomicU64, Ordering, Receiver, Sender, TrySendError,
 };
-use crate::sync::{Occupancy, Owner, Shared, SnapshotCell, Versions};
+use crate::sync::{Bell, Occupancy, Owner, Queue, Shared, Sleep, SnapshotCell, Versions};
 
 /// In `Instance::residents`: the map takes no one new.
 const CLOSED: u64 = 1 << 63;
@@ -35,8 +35,8 @@ pub(crate) struct InstancePlan<'a> {
 }
 
 pub(crate) struct Strip {
-    pub(crate) commands: Sender<Command>,
-    pub(crate) convoys: Sender<Box<Convoy>>,
+    pub(crate) commands: Queue<Command>,
+    convoys: Sender<Box<Convoy>>,
     pub(crate) snapshot: SnapshotCell<Snapshot>,
     /// The last tick that `snapshot` holds for. An idle shard raises only this.
     published: AtomicU64,
@@ -65,6 +65,8 @@ pub(crate) struct Instance {
     pub(crate) history: usize,
     /// None with one strip.
     pub(crate) load: Option<RowLoad>,
+    /// Whoever gives a shard work rings this afterwards.
+    pub(crate) sleep: Sleep,
     /// The entities on the map or on their way to it.
     residents: CachePadded<AtomicU64>,
 }
@@ -72,9 +74,13 @@ pub(crate) struct Instance {
 type Inboxes = Vec<(Receiver<Command>, Receiver<Box<Convoy>>)>;
 
 impl Instance {
-    pub(crate) fn new(plan: &InstancePlan<'_>, tick: u64) -> (Instance, Inboxes) {
+    pub(crate) fn new(
+        plan: &InstancePlan<'_>,
+        bells: &Arc<[Bell]>,
+        tick: u64,
+    ) -> (Instance, Inboxes) {
         let strip = |_| {
-            let (commands, command_inbox) = primitives::bounded(plan.queue);
+            let (commands, command_inbox) = Queue::new(plan.queue);
             // Each strip has at most two convoys out to another; the rest is for other maps'.
             let room = if cfg!(loom) { 1 } else { 2 * plan.strips + 32 };
             let (convoys, convoy_inbox) = primitives::bounded(room);
@@ -103,6 +109,7 @@ impl Instance {
             shares_scenes: plan.shares_scenes,
             history: plan.history,
             load: (plan.strips > 1).then(|| RowLoad::new(rows)),
+            sleep: Sleep::new(plan.id.index, plan.strips, bells),
             residents: CachePadded::new(AtomicU64::new(0)),
         };
         (instance, inboxes)
@@ -118,7 +125,16 @@ impl Instance {
         strip.commands.try_send(command).map_err(|refused| match refused {
             TrySendError::Full(_) => Error::Busy,
             TrySendError::Disconnected(_) => Error::UnknownMap,
-        })
+        })?;
+        self.sleep.ring();
+        Ok(())
+    }
+
+    /// Gives the convoy back if there is no room for it.
+    pub(crate) fn send_convoy(&self, strip: usize, convoy: Box<Convoy>) -> Result<(), Box<Convoy>> {
+        self.strips[strip].convoys.try_send(convoy).map_err(TrySendError::into_inner)?;
+        self.sleep.ring();
+        Ok(())
     }
 
     pub(crate) fn snapshots(
@@ -133,7 +149,21 @@ impl Instance {
     }
 
     pub(crate) fn published_tick(&self, strip: usize) -> u64 {
-        self.strips[strip].published.load(Ordering::Acquire)
+        let slept_through = self.sleep.slept_through(strip).unwrap_or(0);
+        self.strips[strip].published.load(Ordering::Acquire).max(slept_through)
+    }
+
+    /// The last tick that the timeline's latest scene is known to hold for.
+    pub(crate) fn finished_tick(&self) -> u64 {
+        let slept_through = (0..self.strips.len()).map(|strip| self.sleep.slept_through(strip));
+        slept_through.min().flatten().unwrap_or(0).max(self.timeline.finished())
+    }
+
+    /// The last finished tick, and its scene.
+    pub(crate) fn latest_scene(&self) -> (u64, Shared<Scene>) {
+        let finished = self.finished_tick();
+        let scene = self.timeline.latest();
+        (finished.max(scene.tick), scene)
     }
 
     pub(crate) fn published_ticks(&self) -> impl Iterator<Item = u64> {
@@ -166,6 +196,7 @@ impl Instance {
                 self.seam_moves.add(1);
             }
         }
+        self.sleep.ring();
     }
 
     pub(crate) fn count_work(&self, row: i32, work: u64) {
@@ -194,6 +225,7 @@ impl Instance {
 
     pub(crate) fn close(&self) {
         self.residents.fetch_or(CLOSED, Ordering::AcqRel);
+        self.sleep.ring();
     }
 
     #[inline]

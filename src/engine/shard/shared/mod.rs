@@ -1,5 +1,6 @@
 //! What shards share with each other and with other threads: maps, and the queues in and out.
 
+mod atlas;
 mod command;
 mod convoy;
 mod env;
@@ -8,9 +9,10 @@ mod journal;
 mod outlet;
 mod reports;
 
+pub(crate) use atlas::Atlas;
 pub(crate) use command::{Action, Command, LinkAction};
 pub(crate) use convoy::Convoy;
-pub(crate) use env::{Atlas, Env, Settings};
+pub(crate) use env::{Env, Settings};
 pub(crate) use instance::{Instance, InstancePlan, Strip};
 pub(crate) use journal::{JournalQueue, Page};
 pub(crate) use outlet::{OutletId, OutletQueue, Outlets};
