@@ -65,7 +65,6 @@ pub fn monsters() -> Outcome<()> {
         let is_timed = world.now() >= SETTLING_TICKS;
         let mut tick = || -> Outcome<()> {
             steps.iter().try_for_each(|&(player, step)| world.step(player, step))?;
-            events.clear();
             world.tick_into(&mut events)?;
             for frame in world.frames() {
                 buffer.clear();
@@ -89,15 +88,24 @@ pub fn monsters() -> Outcome<()> {
 pub fn idle() -> Outcome<()> {
     const INSTANCES: u32 = 10_000;
     const TICKS: u32 = 40;
-    markdown::head(&[], &["Idle instances", "Monsters on each", "CPU a tick", "Heap for each"]);
-    let map = Map::demo();
+    markdown::head(
+        &["Maps"],
+        &["Idle instances", "Monsters on each", "CPU a tick", "Heap for each"],
+    );
+    let (source, maps) = maps()?;
     for monsters in [0, 20] {
         let before = settled_heap();
         let mut world = World::builder().real_time()?;
-        for number in 0..INSTANCES {
+        let mut read_until = 0;
+        for (number, map) in (0..INSTANCES).zip(maps.iter().cycle()) {
+            // Opening them all takes many ticks, whose events must be read meanwhile.
+            if world.now() > read_until {
+                world.tick()?;
+                read_until = world.now();
+            }
             let options = MapOptions::new().name(format!("instance-{number}"));
             let instance = loop {
-                match world.open_map(&map, options.clone()) {
+                match world.open_map(map, options.clone()) {
                     Err(Error::Busy) => drop(world.tick()?),
                     opened => break opened?,
                 }
@@ -114,7 +122,8 @@ pub fn idle() -> Outcome<()> {
         (0..TICKS).try_for_each(|_| world.tick().map(drop))?;
         let time = millis(start.elapsed()) / (world.now() - first) as f64;
         let kb = (live_heap() - before) / 1e3 / f64::from(INSTANCES);
-        markdown::row([count(INSTANCES), count(monsters), ms(time), format!("{} kB", figure(kb))]);
+        let heap = format!("{} kB", figure(kb));
+        markdown::row([source.into(), count(INSTANCES), count(monsters), ms(time), heap]);
     }
     Ok(())
 }

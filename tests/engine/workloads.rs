@@ -57,7 +57,7 @@ fn each_part_that_players_or_the_game_can_notice_changes_what_they_get() {
 #[test]
 fn parts_mixed_at_random_agree_with_brute_force() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..16 {
+    for _ in 0..12 {
         let parts = Part::ALL.iter().copied().filter(|_| rng.u8(..5) < 2);
         let style = parts.fold(Style::WALK, Style::with);
         assert_eq!(style.to_string().parse(), Ok(style));

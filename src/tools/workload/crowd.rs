@@ -140,7 +140,6 @@ impl Crowd {
         }
         setup::change_ground(world, *map, game)?;
         let tick_start = Instant::now();
-        self.events.clear();
         world.tick_into(&mut self.events)?;
         let (calls, tick) = (tick_start - calls_start, tick_start.elapsed());
         world.send_frames(&mut self.sinks, |Sink(buffer), frame| {
