@@ -103,18 +103,18 @@ impl Table {
     }
 
     /// Runs each shard on its own thread for its number of ticks, with no meeting, while `game` runs.
-    /// Then all catch up in step.
+    /// Then those that are not done catch up in step.
     pub fn race(&mut self, ticks: [u64; 2], game: impl FnOnce(&mut World)) {
         let start = |(mut shard, ticks): (Shard, u64)| {
             let first = shard.finished_tick() + 1;
             spawn(move || {
                 (first..first + ticks).for_each(|tick| run(&mut shard, tick));
-                shard
+                (!shard.is_done()).then_some(shard)
             })
         };
         let threads: Vec<_> = self.shards.drain(..).zip(ticks).map(start).collect();
         game(&mut self.world);
-        self.shards.extend(threads.into_iter().map(|thread| thread.join().unwrap()));
+        self.shards.extend(threads.into_iter().filter_map(|thread| thread.join().unwrap()));
         self.tick = self.shards.iter().map(Shard::finished_tick).fold(self.tick, u64::max);
         self.read();
         (0..2).for_each(|_| self.step());
