@@ -75,6 +75,55 @@ impl Alarm {
     }
 }
 
+/// The sleep of a map whose strips each have a worker of the same number.
+pub struct Sleep(sync::Sleep, std::sync::Arc<[sync::Bell]>);
+
+impl Sleep {
+    pub fn new(strips: usize) -> Sleep {
+        let bells = sync::Bell::for_workers(strips);
+        Sleep(sync::Sleep::new(0, strips, &bells), bells)
+    }
+
+    pub fn ring(&self) {
+        self.0.ring();
+    }
+
+    /// Whether the worker's bell has rung.
+    pub fn answer(&self, worker: usize) -> bool {
+        let mut has_rung = false;
+        self.1[worker].answer(|_| has_rung = true);
+        has_rung
+    }
+
+    pub fn pass(&self, worker: usize, tick: u64) {
+        self.1[worker].pass(tick);
+    }
+
+    pub fn lie_down(&self, strip: usize) {
+        self.0.lie_down(strip);
+    }
+
+    pub fn get_up(&self, strip: usize) {
+        self.0.get_up(strip);
+    }
+
+    pub fn slept_through(&self, strip: usize) -> Option<u64> {
+        self.0.slept_through(strip)
+    }
+}
+
+pub struct Voter(usize, sync::Ballot);
+
+impl Voter {
+    pub fn new(strip: usize) -> Voter {
+        Voter(strip, sync::Ballot::default())
+    }
+
+    pub fn vote(&mut self, sleep: &Sleep, is_idle: impl FnOnce() -> bool) -> bool {
+        sleep.0.vote((self.0, self.0), &mut self.1, is_idle)
+    }
+}
+
 /// A number that starts at 0.
 pub struct Versions(sync::Versions<u64>);
 

@@ -44,6 +44,8 @@ pub(crate) struct Directory {
     leavers: Mutex<Leavers>,
     ids: DashMap<Key, u32>,
     handles: Mutex<Handles>,
+    #[cfg(feature = "net")]
+    listing: super::listing::Listing,
 }
 
 impl Directory {
@@ -70,6 +72,8 @@ impl Directory {
             return Err(error);
         }
         entry.insert(entity.handle | if respawns { RESPAWNS } else { 0 });
+        #[cfg(feature = "net")]
+        self.listing.note(id);
         Ok(entity)
     }
 
@@ -106,8 +110,9 @@ impl Directory {
     }
 
     #[cfg(feature = "net")]
-    pub(crate) fn ids(&self) -> impl Iterator<Item = u64> {
-        self.ids.iter().map(|held| u64::from(held.key()[1]) << 32 | u64::from(held.key()[0]))
+    pub(crate) fn ids(&self, after: Option<u64>, count: usize) -> Vec<u64> {
+        let id = |key: &Key| u64::from(key[1]) << 32 | u64::from(key[0]);
+        self.listing.page((after, count), || self.ids.iter().map(|held| id(held.key())).collect())
     }
 
     pub(crate) fn respawns(&self, entity: Entity) -> bool {

@@ -84,15 +84,9 @@ impl World {
     }
 
     /// Up to `count` of the ids that are in use, the lowest after `after`, in order. Some may be of
-    /// entities that have just gone with their map.
+    /// entities that have gone since the first page.
     pub(crate) fn ids(&self, after: Option<u64>, count: usize) -> Vec<u64> {
-        let mut ids: Vec<u64> = self.core.directory.ids().filter(|&id| Some(id) > after).collect();
-        if count < ids.len() {
-            ids.select_nth_unstable(count);
-            ids.truncate(count);
-        }
-        ids.sort_unstable();
-        ids
+        self.core.directory.ids(after, count)
     }
 
     /// A tick whose end shows all the commands given so far. A change of map takes the extra one.

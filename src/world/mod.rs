@@ -11,6 +11,8 @@ mod inspect;
 mod journals;
 #[cfg(feature = "net")]
 mod link;
+#[cfg(feature = "net")]
+mod listing;
 mod map_ids;
 mod maps;
 mod query;

@@ -7,6 +7,7 @@ mod handles;
 mod maps;
 mod migration;
 mod primitives;
+mod sleep;
 mod snapshot;
 
 use std::sync::Arc;

@@ -9,7 +9,7 @@
 use std::sync::Arc;
 
 use super::Shard;
-use super::parts::{Outbound, flag};
+use super::parts::flag;
 use crate::engine::cells::Ghost;
 use crate::engine::op::{EntityOp, Op};
 use crate::sync::Owner;
@@ -169,21 +169,7 @@ impl Shard {
         !self.border.outbox.is_empty()
     }
 
-    /// A convoy that does not fit is tried again next tick, and so is any later one for that strip.
     pub(crate) fn send_convoys(&mut self) {
-        let outbox = &mut self.border.outbox;
-        let mut index = 0;
-        while index < outbox.len() {
-            let destination = |it: &Outbound| (it.instance.id, it.strip);
-            if outbox[..index].iter().any(|it| destination(it) == destination(&outbox[index])) {
-                index += 1;
-                continue;
-            }
-            let Outbound { instance, strip, convoy } = outbox.remove(index);
-            if let Err(convoy) = instance.send_convoy(strip, convoy) {
-                outbox.insert(index, Outbound { instance, strip, convoy });
-                index += 1;
-            }
-        }
+        self.border.send_convoys();
     }
 }

@@ -72,7 +72,7 @@ pub(super) fn list(
     let (mut weight, mut source) = (0, None);
     // Ids can turn out to be stale, and a page with more after it must not be empty.
     loop {
-        let ids = world.ids(after, PAGE + 1);
+        let ids = world.ids(after, count + 1);
         for entity in ids.iter().filter_map(|&id| world.entity(id)) {
             if page.entities.len() == count || weight > ANSWER_BYTES / 2 {
                 return Ok(Outcome { more: true, ..page });
@@ -90,7 +90,7 @@ pub(super) fn list(
             weight += row.weight();
             page.entities.push(row);
         }
-        if ids.len() <= PAGE {
+        if ids.len() <= count {
             return Ok(page);
         }
         after = ids.last().copied();

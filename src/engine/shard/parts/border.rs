@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Migrant;
+use crate::base::entity::MapId;
 use crate::engine::cells::{Ghost, Snapshot};
 use crate::engine::shard::shared::{Action, Command, Convoy, Instance};
 use crate::sync::Spares;
@@ -22,6 +25,15 @@ pub(crate) struct Outbound {
     pub(crate) convoy: Box<Convoy>,
 }
 
+/// A convoy's map and strip, and its `from`.
+type Label = (MapId, usize, Option<(usize, u64)>);
+
+impl Outbound {
+    fn label(&self) -> Label {
+        (self.instance.id, self.strip, self.convoy.from)
+    }
+}
+
 pub(crate) struct Border {
     pub(crate) inbox: Receiver<Box<Convoy>>,
     /// The next to be adopted, if it came from a tick that this shard had not left behind.
@@ -34,6 +46,8 @@ pub(crate) struct Border {
     pub(crate) promised: usize,
     pub(crate) travellers: BTreeMap<u32, Traveller>,
     pub(crate) outbox: Vec<Outbound>,
+    /// Where each is in `outbox`. A hub can have convoys for thousands of maps.
+    outbox_index: FxHashMap<Label, usize>,
     /// Commands that came before their entity.
     pub(crate) early: Vec<Command>,
     /// Whether a spawn is among them, which waits for the last holder of its id to go.
@@ -52,6 +66,7 @@ impl Border {
             promised: 0,
             travellers: BTreeMap::new(),
             outbox: Vec::new(),
+            outbox_index: FxHashMap::default(),
             early: Vec::new(),
             has_early_spawn: false,
             spares: Spares::default(),
@@ -93,10 +108,7 @@ impl Border {
         strip: usize,
         from: Option<(usize, u64)>,
     ) -> &mut Convoy {
-        let is_it = |it: &Outbound| {
-            (it.instance.id, it.strip, it.convoy.from) == (instance.id, strip, from)
-        };
-        let index = self.outbox.iter().rposition(is_it).unwrap_or_else(|| {
+        let index = *self.outbox_index.entry((instance.id, strip, from)).or_insert_with(|| {
             let mut convoy = self.spares.take().unwrap_or_default();
             convoy.from = from;
             convoy.heard.clear();
@@ -104,5 +116,19 @@ impl Border {
             self.outbox.len() - 1
         });
         &mut self.outbox[index].convoy
+    }
+
+    /// A convoy that does not fit is tried again next tick, and so is any later one for that strip.
+    pub(crate) fn send_convoys(&mut self) {
+        let mut unsent = Vec::<Outbound>::new();
+        for Outbound { instance, strip, convoy } in self.outbox.drain(..) {
+            let must_wait =
+                unsent.iter().any(|it| (it.instance.id, it.strip) == (instance.id, strip));
+            let sent = if must_wait { Err(convoy) } else { instance.send_convoy(strip, convoy) };
+            unsent.extend(sent.err().map(|convoy| Outbound { instance, strip, convoy }));
+        }
+        self.outbox.append(&mut unsent);
+        self.outbox_index.clear();
+        self.outbox_index.extend(self.outbox.iter().map(Outbound::label).zip(0..));
     }
 }

@@ -11,7 +11,7 @@ mod schedule;
 mod store;
 
 pub(crate) use body::{Body, flag};
-pub(crate) use border::{Border, Outbound};
+pub(crate) use border::Border;
 pub(crate) use ground::GroundInUse;
 pub(crate) use journal::Journal;
 pub(crate) use output::Output;
