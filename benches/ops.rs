@@ -43,7 +43,7 @@ struct Row {
 
 impl Scene {
     fn new(is_stepped: bool, count: usize) -> Result<Scene> {
-        let builder = World::builder().tick(Duration::from_millis(5)).event_limit(1 << 24);
+        let builder = World::builder().tick(Duration::from_millis(5)).frames(true);
         let mut world = if is_stepped { builder.stepped() } else { builder.real_time() }?;
         let side = (count.isqrt() as u32 + 1) * PLOT as u32;
         let options = MapOptions::new().queue(1 << 17).history(2);
@@ -132,7 +132,7 @@ const fn row(name: &'static str, count: usize, before: &'static [Op], timed: Op)
 
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
-    row("add_region", 1000, &[], REGION),
+    row("add_region on open ground", 1000, &[], REGION),
     row("add_region on an actor", 1000, &[NPC], REGION),
     row("remove_region", 1000, &[NPC, REGION], |s, n| s.world.remove_region(s.map, &n.to_string())),
     row("add_hazard", 400, &[], HAZARD),

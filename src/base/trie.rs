@@ -256,7 +256,7 @@ fn insert<V: Clone, S: Summary>(place: &mut Option<Link<V, S>>, entry: Entry<V, 
         children[digit(key, shift)] = Some(link.clone());
         link.node = Arc::new(Node::Branch { key, shift, children });
     }
-    let node = Arc::make_mut(&mut link.node);
+    let (node, added) = (Arc::make_mut(&mut link.node), entry.summary);
     let is_new = match node {
         Node::Branch { shift, children, .. } => {
             insert(&mut children[digit(entry.key, *shift)], entry)
@@ -273,17 +273,17 @@ fn insert<V: Clone, S: Summary>(place: &mut Option<Link<V, S>>, entry: Entry<V, 
             }
         },
     };
-    let (key, shift) = node.span();
     if let Node::Leaf(all) = node
         && all.len() > LEAF_ENTRIES
     {
+        let (key, shift) = (all[0].key, first_difference(all[0].key, all[LEAF_ENTRIES].key));
         let mut children = [const { None }; CHILDREN];
         for entry in all.drain(..) {
             insert(&mut children[digit(entry.key, shift)], entry);
         }
         *node = Node::Branch { key, shift, children };
     }
-    link.summary = node.summary().unwrap_or(link.summary);
+    link.summary = if is_new { link.summary.join(added) } else { node.summary().unwrap_or(added) };
     is_new
 }
 

@@ -199,11 +199,6 @@ impl Stepped {
             let shards = &mut roster.awake;
             // The next tick begins at once, so that commands and queries find the migrants adopted.
             crew.for_each(shards, |_, shard| timed(shard, |it| it.begin(next)));
-            // More maps than a queue holds may have sent travellers to one.
-            while shards.iter().any(Shard::has_unsent_convoys) {
-                shards.iter_mut().for_each(Shard::send_convoys);
-                shards.iter_mut().for_each(Shard::adopt);
-            }
         }));
         self.failure = ran.err().map(|panic| Error::panicked(&*panic));
         self.finished += 1;

@@ -74,13 +74,13 @@ fn a_full_queue_is_an_error_and_loses_no_command_that_it_took() {
 }
 
 #[test]
-fn more_convoys_than_a_stalled_shard_has_room_for_lose_no_migrant() {
+fn convoys_that_pile_up_for_a_stalled_shard_lose_no_migrant() {
     let mut live = Live::two_shards(MapOptions::new());
     let lobby = nearcast::Map::new("lobby", 256, 256).unwrap();
     let (lobby, map) = (live.world.open_map(&lobby, MapOptions::new()).unwrap(), live.map);
     live.spawn(1, Kind::Player, BELOW);
     let stall = live.stall(2, BELOW);
-    // The lobby shares a worker with the first shard. One convoy a tick, for more than a queue holds.
+    // The lobby shares a worker with the first shard. One convoy a tick.
     for id in 10..70 {
         let entity = live.world.spawn(Spawn::new(id, Kind::Npc, lobby, Pos::new(8, 8))).unwrap();
         live.world.change_map(entity, map, BELOW).unwrap();

@@ -142,13 +142,16 @@ impl Zones {
         near
     }
 
-    /// Visits those that `other` lacks, with their boxes. It costs in proportion to the edits
-    /// between the two.
-    pub(crate) fn for_each_not_in<'a>(
-        &'a self,
-        other: &Zones,
-        mut visit: impl FnMut(&'a Zone, Bounds),
-    ) {
-        self.0.for_each_not_in(&other.0, Zone::is, |entry| visit(&entry.value, entry.summary));
+    /// Visits those that only one of the two has, with their boxes. It costs in proportion to the
+    /// edits between them.
+    pub(crate) fn for_each_change(&self, old: &Zones, mut visit: impl FnMut(&Zone, Bounds)) {
+        let mut kept = self.0.len();
+        self.0.for_each_not_in(&old.0, Zone::is, |added| {
+            kept -= 1;
+            visit(&added.value, added.summary);
+        });
+        if kept < old.0.len() {
+            old.0.for_each_not_in(&self.0, Zone::is, |gone| visit(&gone.value, gone.summary));
+        }
     }
 }

@@ -10,13 +10,11 @@ use std::sync::Arc;
 
 use super::Shard;
 use super::parts::flag;
+use super::shared::CONVOYS_OUT;
 use crate::engine::cells::Ghost;
 use crate::engine::op::{EntityOp, Op};
 use crate::sync::Owner;
 
-/// The convoys that one strip may have out to another. The first is acknowledged only after the
-/// second has been promised.
-const CONVOYS_OUT: u64 = 2;
 /// The most entities in a tick from one strip to another, so that a seam's move is spread out.
 const CONVOY_SIZE: usize = 4096;
 /// The room that a spare convoy may keep, however few it carried.
@@ -25,13 +23,8 @@ const USUAL_CONVOY: usize = 256;
 impl Shard {
     pub(crate) fn adopt(&mut self) {
         let mut has_adopted = false;
-        for _ in 0..self.border.inbox.len() + usize::from(self.border.ahead.is_some()) {
-            let next = self.border.ahead.take().or_else(|| self.border.inbox.try_recv().ok());
-            let Some(mut convoy) = next else { break };
-            if convoy.framed >= self.now.tick {
-                self.border.ahead = Some(convoy);
-                break;
-            }
+        for _ in 0..self.border.inbox.len() {
+            let Some(mut convoy) = self.border.inbox.take(self.now.tick) else { break };
             has_adopted = true;
             let aboard = convoy.migrants.len();
             if let Some((strip, number)) = convoy.from {
@@ -163,10 +156,6 @@ impl Shard {
             convoy.framed = self.now.tick;
             convoy.migrants.push(migrant);
         }
-    }
-
-    pub(crate) fn has_unsent_convoys(&self) -> bool {
-        !self.border.outbox.is_empty()
     }
 
     pub(crate) fn send_convoys(&mut self) {

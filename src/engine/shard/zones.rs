@@ -47,13 +47,11 @@ impl Shard {
         let mut slots = std::mem::take(&mut self.ground.scratch);
         let (count, new) = (self.store.bodies.len(), &self.ground.zones);
         slots.clear();
-        let mut list = |zone: &Zone, bounds| {
+        new.for_each_change(&old.zones, |zone, bounds| {
             if matches!(zone, Zone::Region(_)) && slots.len() < count {
                 self.list_actors_in(bounds, &mut slots);
             }
-        };
-        new.for_each_not_in(&old.zones, &mut list);
-        old.zones.for_each_not_in(new, &mut list);
+        });
         // Many big regions would list everyone again and again.
         if slots.len() >= count {
             slots.clear();

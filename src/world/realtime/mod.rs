@@ -19,6 +19,7 @@ use crate::wire::Batch;
 /// in any order.
 #[cfg(any(feature = "cli", loom))]
 pub(crate) struct ManualDriver {
+    #[cfg_attr(loom, allow(dead_code))]
     env: Arc<Env>,
     workers: Arc<Workers>,
     inbox: crate::sync::primitives::Receiver<Box<Shard>>,
@@ -32,6 +33,7 @@ impl ManualDriver {
     }
 
     /// Where the worker with this index keeps its shards while they sleep.
+    #[cfg(feature = "cli")]
     pub(crate) fn sleepers(&self, worker: usize) -> Sleepers<Box<Shard>> {
         Sleepers::new(&self.env, worker)
     }

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use super::Migrant;
 use crate::base::entity::MapId;
 use crate::engine::cells::{Ghost, Snapshot};
-use crate::engine::shard::shared::{Action, Command, Convoy, Instance};
+use crate::engine::shard::shared::{Action, Command, Convoy, ConvoyInbox, Instance};
 use crate::sync::Spares;
-use crate::sync::primitives::Receiver;
 
 /// One that has left the map, but whose route still leads here.
 pub(crate) struct Traveller {
@@ -19,25 +18,17 @@ pub(crate) struct Traveller {
     pub(crate) commands: Vec<Command>,
 }
 
-pub(crate) struct Outbound {
-    pub(crate) instance: Arc<Instance>,
-    pub(crate) strip: usize,
-    pub(crate) convoy: Box<Convoy>,
+struct Outbound {
+    instance: Arc<Instance>,
+    strip: usize,
+    convoy: Box<Convoy>,
 }
 
 /// A convoy's map and strip, and its `from`.
 type Label = (MapId, usize, Option<(usize, u64)>);
 
-impl Outbound {
-    fn label(&self) -> Label {
-        (self.instance.id, self.strip, self.convoy.from)
-    }
-}
-
 pub(crate) struct Border {
-    pub(crate) inbox: Receiver<Box<Convoy>>,
-    /// The next to be adopted, if it came from a tick that this shard had not left behind.
-    pub(crate) ahead: Option<Box<Convoy>>,
+    pub(crate) inbox: ConvoyInbox,
     /// The last convoy to and from each strip.
     pub(crate) sent: Vec<u64>,
     pub(crate) received: Vec<u64>,
@@ -45,7 +36,7 @@ pub(crate) struct Border {
     /// How many at the end of `ghosts` were promised in this tick.
     pub(crate) promised: usize,
     pub(crate) travellers: BTreeMap<u32, Traveller>,
-    pub(crate) outbox: Vec<Outbound>,
+    outbox: Vec<Outbound>,
     /// Where each is in `outbox`. A hub can have convoys for thousands of maps.
     outbox_index: FxHashMap<Label, usize>,
     /// Commands that came before their entity.
@@ -56,10 +47,9 @@ pub(crate) struct Border {
 }
 
 impl Border {
-    pub(crate) fn new(inbox: Receiver<Box<Convoy>>, strips: usize) -> Border {
+    pub(crate) fn new(inbox: ConvoyInbox, strips: usize) -> Border {
         Border {
             inbox,
-            ahead: None,
             sent: vec![0; strips],
             received: vec![0; strips],
             ghosts: Vec::new(),
@@ -84,7 +74,7 @@ impl Border {
 
     /// Whether no one is on the way in or out.
     pub(crate) fn is_idle(&self) -> bool {
-        self.is_clear() && self.ghosts.is_empty() && self.ahead.is_none() && self.inbox.is_empty()
+        self.is_clear() && self.ghosts.is_empty() && self.inbox.len() == 0
     }
 
     /// Keeps a command whose entity is leaving the map, or has not come yet.
@@ -118,17 +108,8 @@ impl Border {
         &mut self.outbox[index].convoy
     }
 
-    /// A convoy that does not fit is tried again next tick, and so is any later one for that strip.
     pub(crate) fn send_convoys(&mut self) {
-        let mut unsent = Vec::<Outbound>::new();
-        for Outbound { instance, strip, convoy } in self.outbox.drain(..) {
-            let must_wait =
-                unsent.iter().any(|it| (it.instance.id, it.strip) == (instance.id, strip));
-            let sent = if must_wait { Err(convoy) } else { instance.send_convoy(strip, convoy) };
-            unsent.extend(sent.err().map(|convoy| Outbound { instance, strip, convoy }));
-        }
-        self.outbox.append(&mut unsent);
+        self.outbox.drain(..).for_each(|it| it.instance.send_convoy(it.strip, it.convoy));
         self.outbox_index.clear();
-        self.outbox_index.extend(self.outbox.iter().map(Outbound::label).zip(0..));
     }
 }

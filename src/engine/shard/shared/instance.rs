@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use super::{Command, Convoy};
+use super::Command;
+use super::convoy::{Convoy, ConvoyInbox, ConvoyQueue};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
@@ -12,9 +13,7 @@ use crate::engine::cells::{Grid, Scene, SharedMove, Snapshot, Timeline};
 use crate::engine::metrics::{Gauge, Gauges, RowLoad};
 use crate::engine::movement::{Ground, Rules};
 use crate::map::Map;
-use crate::sync::primitives::{
-    self, AtomicU32, AtomicU64, Ordering, Receiver, Sender, TrySendError,
-};
+use crate::sync::primitives::{AtomicU32, AtomicU64, Ordering, Receiver, TrySendError};
 use crate::sync::{Bell, Occupancy, Owner, Queue, Shared, Sleep, SnapshotCell, Versions};
 
 /// In `Instance::residents`: the map takes no one new.
@@ -36,7 +35,7 @@ pub(crate) struct InstancePlan<'a> {
 
 pub(crate) struct Strip {
     pub(crate) commands: Queue<Command>,
-    convoys: Sender<Box<Convoy>>,
+    convoys: ConvoyQueue,
     pub(crate) snapshot: SnapshotCell<Snapshot>,
     /// The last tick that `snapshot` holds for. An idle shard raises only this.
     published: AtomicU64,
@@ -71,7 +70,7 @@ pub(crate) struct Instance {
     residents: CachePadded<AtomicU64>,
 }
 
-type Inboxes = Vec<(Receiver<Command>, Receiver<Box<Convoy>>)>;
+type Inboxes = Vec<(Receiver<Command>, ConvoyInbox)>;
 
 impl Instance {
     pub(crate) fn new(
@@ -81,9 +80,7 @@ impl Instance {
     ) -> (Instance, Inboxes) {
         let strip = |_| {
             let (commands, command_inbox) = Queue::new(plan.queue);
-            // Each strip has at most two convoys out to another; the rest is for other maps'.
-            let room = if cfg!(loom) { 1 } else { 2 * plan.strips + 32 };
-            let (convoys, convoy_inbox) = primitives::bounded(room);
+            let (convoys, convoy_inbox) = ConvoyQueue::new(plan.strips);
             let snapshot = SnapshotCell::new(Shared::new(Snapshot::default()));
             let (published, gauges) = (AtomicU64::new(tick), CachePadded::default());
             (
@@ -130,11 +127,9 @@ impl Instance {
         Ok(())
     }
 
-    /// Gives the convoy back if there is no room for it.
-    pub(crate) fn send_convoy(&self, strip: usize, convoy: Box<Convoy>) -> Result<(), Box<Convoy>> {
-        self.strips[strip].convoys.try_send(convoy).map_err(TrySendError::into_inner)?;
+    pub(crate) fn send_convoy(&self, strip: usize, convoy: Box<Convoy>) {
+        self.strips[strip].convoys.send(convoy);
         self.sleep.ring();
-        Ok(())
     }
 
     pub(crate) fn snapshots(
