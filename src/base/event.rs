@@ -143,6 +143,13 @@ pub enum Event {
         /// The walker.
         entity: Entity,
     },
+    /// A walk of `World::walk_to` ended short of its target: the entity was moved otherwise, sent
+    /// elsewhere, killed or despawned, or its way stayed closed.
+    #[non_exhaustive]
+    Halted {
+        /// The walker.
+        entity: Entity,
+    },
     /// A killed entity is back at its home.
     #[non_exhaustive]
     Respawned {

@@ -47,6 +47,8 @@ pub const MAP_EDITS_PER_TICK: usize = 4096;
 pub const DOORS: usize = 16_384;
 /// The columns, and the rows, of tiles on a map with occupancy, whose table's index is made up front.
 pub const OCCUPANCY_TILES: usize = 1 << 17;
+/// Likewise with occupancy by layer, whose index is 32 times as large.
+pub const LAYERED_OCCUPANCY_TILES: usize = 1 << 14;
 /// The live hazards on one map.
 pub const HAZARDS: usize = 4096;
 /// The entities that one viewer has pinned.
@@ -63,6 +65,13 @@ pub const POST_TICKS: u64 = 100;
 pub const PATH_BUDGET: u32 = 200_000;
 /// Likewise for a behaviour, which may search five times a second.
 pub const BEHAVIOUR_PATH_BUDGET: u32 = 2_000;
+/// In real time, the work that a shard spends within one tick on the game's searches. Those that need
+/// more wait their turn, and are done between ticks.
+pub const PATH_RATION: u32 = 10_000;
+/// The tiles that one search for a way round actors and safe zones looks at.
+pub const DETOUR_TILES: usize = 512;
+/// The tiles that are searched for room when an actor's spot is walled up or taken.
+pub const ROOM_TILES: usize = 2048;
 /// The I/O threads of all the servers that one world has had.
 pub const OUTLETS: usize = 1024;
 /// The memory of outcomes that wait to be written. Past it, the recording stops.

@@ -92,6 +92,7 @@ struct Candidate {
 pub(crate) struct Pathfinder {
     nodes: HashMap<Tile, Node, BuildHasherDefault<TileHasher>>,
     open: BinaryHeap<Candidate>,
+    work: u32,
 }
 
 /// The straight and the diagonal steps between two tiles on open ground.
@@ -105,14 +106,16 @@ fn octile(from: Tile, to: Tile) -> u64 {
     straight * STRAIGHT + diagonal * DIAGONAL
 }
 
-/// Whoever stands in a closed door may leave it on any side.
-fn is_reachable(terrain: &Terrain, from: Tile, to: Tile) -> bool {
-    let goal = terrain.island(to);
-    goal.is_some()
-        && terrain.has_tile(from)
-        && [(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)]
-            .into_iter()
-            .any(|offset| terrain.island(ahead(from, offset)) == goal)
+impl Terrain {
+    /// Whether a path joins two tiles. Whoever stands in a closed door may leave it on any side.
+    pub(crate) fn has_path(&self, from: Tile, to: Tile) -> bool {
+        let goal = self.island(to);
+        goal.is_some()
+            && self.has_tile(from)
+            && [(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)]
+                .into_iter()
+                .any(|offset| self.island(ahead(from, offset)) == goal)
+    }
 }
 
 /// Calls `visit` with each way on from `tile` that no other path covers as cheaply.
@@ -146,7 +149,8 @@ impl Pathfinder {
         waypoints: &mut Vec<Tile>,
     ) -> Search {
         waypoints.clear();
-        if !is_reachable(terrain, from, to) {
+        self.work = 0;
+        if !terrain.has_path(from, to) {
             return Search::Unreachable;
         }
         self.nodes.clear();
@@ -154,6 +158,18 @@ impl Pathfinder {
         self.offer(from, Node { cost: 0, parent: from }, to);
 
         let mut jumper = Jumper { terrain, goal: to, work: 0, budget: budget.into() };
+        let search = self.run(&mut jumper, from, waypoints);
+        self.work = jumper.work.try_into().unwrap_or(u32::MAX);
+        search
+    }
+
+    /// How much of its budget the last search took.
+    pub(crate) fn work(&self) -> u32 {
+        self.work
+    }
+
+    fn run(&mut self, jumper: &mut Jumper<'_>, from: Tile, waypoints: &mut Vec<Tile>) -> Search {
+        let (terrain, to) = (jumper.terrain, jumper.goal);
         while let Some(Candidate { cost, tile, .. }) = self.open.pop() {
             let node = self.nodes[&tile];
             if node.cost < cost {

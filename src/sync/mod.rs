@@ -16,7 +16,7 @@ pub(crate) use alarm::Alarm;
 pub(crate) use bytes::Bytes;
 pub(crate) use cell::{SnapshotCell, reclaim};
 pub(crate) use crew::Crew;
-pub(crate) use occupancy::Occupancy;
+pub(crate) use occupancy::{Footprint, Occupancy};
 pub(crate) use pool::{Buffer, Pool, Spares};
 pub(crate) use queue::Queue;
 pub(crate) use routes::{Owner, Place, Routes};

@@ -149,13 +149,13 @@ pub struct Occupancy(sync::Occupancy);
 
 impl Occupancy {
     pub fn new(tiles: (u32, u32), actors: &[Tile]) -> Occupancy {
-        let occupancy = sync::Occupancy::new(tiles);
-        actors.iter().for_each(|&tile| occupancy.enter(tile));
+        let occupancy = sync::Occupancy::new(tiles, false);
+        actors.iter().for_each(|&tile| occupancy.enter(tile, sync::Footprint::SOLID));
         Occupancy(occupancy)
     }
 
     pub fn claim(&self, from: Tile, to: Tile) -> bool {
-        self.0.claim(from, to)
+        self.0.claim(from, to, sync::Footprint::SOLID)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Spawning and moving entities.
 
+use std::time::Duration;
+
 use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId, Mode, Step};
 use crate::base::error::{Error, Result};
@@ -71,36 +73,53 @@ impl World {
         self.apply_to(entity, EntityOp::ChangeMap(map, to))
     }
 
-    /// Teleports a player to the last safe zone that it entered.
+    /// Teleports a player to the last safe zone that it entered on a map that is still open. It lands
+    /// on a free tile.
     pub fn recall(&mut self, player: Entity) -> Result<()> {
         self.apply_to(player, EntityOp::Recall)
     }
 
-    /// Pushes an entity up to `distance` px, until a wall or the map's edge stops it.
+    /// Pushes an entity up to `distance` px, until a wall or the map's edge stops it. With occupancy it
+    /// ends on no other actor's tile.
     pub fn knock_back(&mut self, entity: Entity, dir: Dir, distance: u32) -> Result<()> {
         self.apply_to(entity, EntityOp::KnockBack(dir, distance))
     }
 
-    /// Sends an entity along the shortest path at its walk speed, until it arrives or is moved
-    /// otherwise. Its behaviour waits meanwhile.
+    /// Sends an entity along the shortest path at its walk speed, and with occupancy round other
+    /// actors. Its behaviour waits meanwhile. The walk ends with [`Event::Arrived`](crate::Event::Arrived)
+    /// or [`Event::Halted`](crate::Event::Halted). In real time, a long search waits its turn.
     pub fn walk_to(&mut self, entity: Entity, to: Pos) -> Result<()> {
         self.apply_to(entity, EntityOp::WalkTo(to))
     }
 
     /// Sets an entity's speeds in px/s. Steps at the old ones still pass for a second, or for up to
-    /// two if the speeds change again meanwhile.
+    /// two if the speeds change again meanwhile, but cover at most a second's way in all.
     pub fn set_speeds(&mut self, entity: Entity, walk: u16, run: u16) -> Result<()> {
         self.set(entity, Setting::SetSpeeds { walk, run })
     }
 
     /// Holds an entity where it is, or lets it go. It can still turn, and the game can move it.
+    /// [`World::kill`] lets it go too.
     pub fn root(&mut self, entity: Entity, on: bool) -> Result<()> {
         self.set(entity, Setting::Root { on })
     }
 
-    /// Allows an entity's client one charge, or one teleport, of up to `range` px.
+    /// Allows an entity's client one charge, or one teleport, of up to `range` px. The grant ends when
+    /// the entity changes map or is killed, and when a client logs in to it.
     pub fn grant(&mut self, entity: Entity, mode: Mode, range: u32) -> Result<()> {
-        self.apply_to(entity, EntityOp::Grant(mode, range))
+        self.apply_to(entity, EntityOp::Grant(mode, range, None))
+    }
+
+    /// [`World::grant`], which also ends once `lifetime` is over: after 49 days at most.
+    pub fn grant_for(
+        &mut self,
+        entity: Entity,
+        mode: Mode,
+        range: u32,
+        lifetime: Duration,
+    ) -> Result<()> {
+        let ms = lifetime.as_millis().try_into().unwrap_or(u32::MAX);
+        self.apply_to(entity, EntityOp::Grant(mode, range, Some(ms)))
     }
 
     /// Replaces the game's own bytes about an entity. Its viewers get the update, and later ones

@@ -1,23 +1,17 @@
 //! Opening and closing maps, and how they are cut into strips.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::handle::{Driver, World};
-use crate::base::entity::{Kind, MapId};
+use crate::base::entity::MapId;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::Pos;
 use crate::base::limits;
 use crate::engine::cells::{Grid, Sight};
 use crate::engine::movement::Rules;
-use crate::engine::npc::Monster;
-use crate::engine::op::Spawn;
 use crate::engine::shard::{Atlas, Instance, InstancePlan, Shard};
 use crate::map::Map;
 use crate::sync::Shared;
-
-/// For a spawn area that gives no delay.
-const RESPAWN: Duration = Duration::from_secs(30);
 
 /// How a map is run.
 #[derive(Clone, Debug, Default)]
@@ -54,12 +48,30 @@ impl MapOptions {
         MapOptions { occupancy, ..self }
     }
 
+    /// With occupancy, whether a step may not pass through another actor's tile either. Off by default.
+    pub fn solid_actors(self, solid_actors: bool) -> MapOptions {
+        MapOptions { rules: Rules { solid_actors, ..self.rules }, ..self }
+    }
+
+    /// With occupancy, whether only actors in the layers that it sees are in an actor's way. Off by
+    /// default.
+    pub fn occupancy_by_layer(self, occupancy_by_layer: bool) -> MapOptions {
+        MapOptions { rules: Rules { occupancy_by_layer, ..self.rules }, ..self }
+    }
+
+    /// Whether monsters notice only players in their line of sight. A chase that has begun goes on
+    /// round corners. Off by default.
+    pub fn aggro_needs_sight(self, aggro_needs_sight: bool) -> MapOptions {
+        MapOptions { rules: Rules { aggro_needs_sight, ..self.rules }, ..self }
+    }
+
     /// Whether steps are measured as the crow flies, instead of by their longer axis.
     pub fn euclidean(self, euclidean: bool) -> MapOptions {
         MapOptions { rules: Rules { euclidean, ..self.rules }, ..self }
     }
 
-    /// Whether a step may pass exactly through a wall's corner. Off by default.
+    /// Whether a step may pass exactly through a wall's corner, though never between two walls that
+    /// meet there. Off by default.
     pub fn cut_corners(self, cut_corners: bool) -> MapOptions {
         MapOptions { rules: Rules { cut_corners, ..self.rules }, ..self }
     }
@@ -81,7 +93,7 @@ impl MapOptions {
         MapOptions { queue: Some(commands), ..self }
     }
 
-    /// Whether the map's spawn areas are filled with [`Monster`]s. Their ids are from 2⁶³ up, and
+    /// Whether the map's spawn areas are filled with [`Monster`](crate::Monster)s. Their ids are from 2⁶³ up, and
     /// their state is their area's name.
     pub fn populate(self, populate: bool) -> MapOptions {
         MapOptions { populate, ..self }
@@ -131,11 +143,14 @@ impl World {
         within_limit("a map's history in ticks", options.history as usize, limits::HISTORY_TICKS)?;
         if options.occupancy {
             let side = map.tiles().0.max(map.tiles().1) as usize;
-            within_limit(
-                "the side in tiles of a map with occupancy",
-                side,
-                limits::OCCUPANCY_TILES,
-            )?;
+            let (what, limit) = match options.rules.occupancy_by_layer {
+                true => (
+                    "the side in tiles of a map with occupancy by layer",
+                    limits::LAYERED_OCCUPANCY_TILES,
+                ),
+                false => ("the side in tiles of a map with occupancy", limits::OCCUPANCY_TILES),
+            };
+            within_limit(what, side, limit)?;
         }
         let grid = Grid::new((map.width(), map.height()), map.tile_size(), options.sight)?;
         let is_small = grid.rows() <= 2 * grid.radius.1 as u32 + 1;
@@ -163,27 +178,6 @@ impl World {
             history: options.history as usize,
             shares_scenes: !is_stepped || options.history > 0,
         })
-    }
-
-    /// Spawns straight into the shards, which no worker has yet, so no queue limits it.
-    fn populate(&self, map: &Map, instance: &Instance, shards: &mut [Shard]) -> Result<()> {
-        let mut rng = fastrand::Rng::with_seed(instance.id.serial.into());
-        for area in map.spawn_areas() {
-            let spots =
-                (0..area.count()).map_while(|_| map.terrain().free_spot(&mut rng, area.rect()));
-            for pos in spots {
-                let spawn = Spawn::new(self.guest_id(), Kind::Monster, instance.id, pos)
-                    .speeds(64, 192)
-                    .state(area.name().as_bytes())
-                    .behaviour(Monster::new())
-                    .respawn_after(area.respawn().unwrap_or(RESPAWN));
-                self.core.spawn(instance, self.next_tick(), spawn, |strip, entity, spawn| {
-                    shards[strip].spawn(entity, spawn);
-                    Ok(())
-                })?;
-            }
-        }
-        Ok(())
     }
 
     /// Closes a map, and despawns all that is on it. Its name and their ids are free at once.

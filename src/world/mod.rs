@@ -15,6 +15,7 @@ mod link;
 mod listing;
 mod map_ids;
 mod maps;
+mod populate;
 mod query;
 mod realtime;
 pub(crate) mod record;

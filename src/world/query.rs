@@ -7,14 +7,14 @@ use super::handle::{Driver, World};
 use crate::base::entity::{Entity, Kinds, MapId};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Rect, Tile};
-use crate::base::limits;
 use crate::base::shape::Shape;
 use crate::engine::cells::{Parts, Past, Scene, Window};
-use crate::engine::npc::{Planner, Trip};
+use crate::engine::movement::{Ground, nearest_room};
+use crate::engine::npc::{Effort, Planner, Route, Trip, Way};
 use crate::engine::shard::{Instance, Shard};
 use crate::engine::sight::{Found, Survey};
 use crate::map::Terrain;
-use crate::sync::{Routes, Shared};
+use crate::sync::{Footprint, Routes, Shared};
 
 enum Source<'a> {
     Live(&'a [Shard]),
@@ -177,41 +177,46 @@ impl Query<'_> {
 
     /// Whether a straight step would pass the walls, by the map's rule on corners.
     pub fn can_walk(&self, from: Pos, to: Pos) -> bool {
-        self.is_clear(from, to, self.instance.rules.cut_corners)
+        self.with_terrain(|it| it.is_clear(from, to, self.instance.rules.cut_corners))
     }
 
-    /// Whether no wall is between two points. A line through a wall's very corner passes.
+    /// Whether no wall is between two points, or on either. It is the same both ways. A line through
+    /// one wall's very corner passes, but none between two walls that meet there.
     pub fn line_of_sight(&self, from: Pos, to: Pos) -> bool {
-        self.is_clear(from, to, true)
+        self.with_terrain(|terrain| terrain.is_in_sight(from, to))
     }
 
     /// The waypoints of a shortest walk, ending with `to`. None if there is none, or if finding it
     /// takes more than the work budget.
     pub fn path(&self, from: Pos, to: Pos) -> Option<Vec<Pos>> {
         let (mut trip, mut planner) = (Trip::default(), Planner::default());
-        let is_found = self.with_terrain(|terrain| {
-            let terms = (terrain, self.instance.rules);
-            terrain.contains(from)
-                && trip.plan(&mut planner, terms, (from, to), limits::PATH_BUDGET)
+        let is_found = self.with_ground(|ground| {
+            let way = Way::new(ground, self.instance.rules, from);
+            ground.terrain.contains(from)
+                && trip.plan(&mut planner, &way, to, Effort::Full) == Route::Found
         });
         is_found.then(|| trip.into_waypoints())
     }
 
-    /// The centre of a tile with no wall, picked at random by `seed`.
+    /// The centre of a tile with no wall, picked at random by `seed`. With occupancy it is one that
+    /// no actor stands on, if there is one near the pick.
     pub fn free_spot(&self, seed: u64) -> Option<Pos> {
-        self.with_terrain(|terrain| terrain.free_spot(&mut fastrand::Rng::with_seed(seed), None))
-    }
-
-    fn is_clear(&self, from: Pos, to: Pos, cut_corners: bool) -> bool {
-        self.with_terrain(|it| {
-            it.contains(from) && it.contains(to) && it.is_clear(from, to, cut_corners)
+        self.with_terrain(|terrain| {
+            let pos = terrain.free_spot(&mut fastrand::Rng::with_seed(seed), None)?;
+            let Some(occupancy) = &self.instance.occupancy else { return Some(pos) };
+            let is_vacant = |tile| !occupancy.is_taken(tile, Footprint::SOLID);
+            nearest_room(terrain, pos, is_vacant).or(Some(pos))
         })
     }
 
     fn with_terrain<T>(&self, read: impl FnOnce(&Terrain) -> T) -> T {
+        self.with_ground(|ground| read(&ground.terrain))
+    }
+
+    fn with_ground<T>(&self, read: impl FnOnce(&Ground) -> T) -> T {
         match self.source {
-            Source::Live(shards) => read(&shards[0].ground().terrain),
-            Source::Finished(_) | Source::Past(_) => read(&self.instance.ground.in_use().terrain),
+            Source::Live(shards) => read(shards[0].ground()),
+            Source::Finished(_) | Source::Past(_) => read(&self.instance.ground.in_use()),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nearcast::client::{Move, Update, View};
 use nearcast::{
-    Entity, Event, Kind, Map, MapId, MapOptions, Mode, Pos, Reason, Spawn, Step, World,
+    Entity, Event, Kind, Map, MapId, MapOptions, Mode, Pos, Reason, Spawn, Step, Tile, World,
 };
 
 /// The side of the usual map.
@@ -63,6 +63,13 @@ impl Game {
     /// Open ground, cut in two at [`SEAM`].
     pub fn new() -> Game {
         Game::on(&open_ground(), MapOptions::new())
+    }
+
+    /// The usual map with these tiles blocked.
+    pub fn walled(walls: &[(i32, i32)], options: MapOptions) -> Game {
+        let mut map = open_ground();
+        walls.iter().for_each(|&(x, y)| map.set_blocked(Tile::new(x, y), true).unwrap());
+        Game::on(&map, options)
     }
 
     pub fn on(map: &Map, options: MapOptions) -> Game {

@@ -4,9 +4,11 @@ mod game;
 mod model;
 
 mod api;
+mod chases;
 mod crowds;
 mod events;
 mod hazards;
+mod landings;
 mod maps;
 mod monsters;
 mod movement;
@@ -18,6 +20,8 @@ mod regions;
 mod replay;
 mod rules;
 mod sleep;
+mod spectators;
 mod tiles;
+mod walks;
 #[cfg(feature = "cli")]
 mod workloads;

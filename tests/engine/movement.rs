@@ -1,5 +1,7 @@
 //! Steps: the time allowance, grants, corrections, and the game's hold over them.
 
+use std::time::Duration;
+
 use nearcast::{Dir, Event, Face, MapOptions, Mode, Pos, Reason, Step, Tile};
 
 use crate::game::{Game, SEAM, at, open_ground};
@@ -218,4 +220,103 @@ fn a_slow_that_is_set_again_and_again_still_takes_hold() {
         game.attempt(player, Mode::Walk, at(game.pos(player).x + 8, 1000)).is_err()
     });
     assert!(caught_in.is_some_and(|tick| tick >= 20), "{caught_in:?}");
+}
+
+#[test]
+fn a_slow_walker_gets_from_tile_to_tile_and_no_faster() {
+    let (mut game, player) = lone_player(MapOptions::new());
+    game.world.set_speeds(player, 16, 16).unwrap();
+    game.ticks(40);
+    assert_eq!(game.attempt(player, Mode::Walk, at(1033, 1000)), Err(Reason::TooFar));
+    let taken = (0..400)
+        .filter(|_| {
+            let to = at(game.pos(player).x + 32, 1000);
+            game.attempt(player, Mode::Walk, to).is_ok()
+        })
+        .count();
+    assert!((10..=11).contains(&taken), "{taken} tiles in 20 s");
+}
+
+#[test]
+fn the_end_of_a_crawl_forgives_the_tile_that_it_overdrew() {
+    let (mut game, player) = lone_player(MapOptions::new());
+    game.world.set_speeds(player, 1, 1).unwrap();
+    game.ticks(40);
+    assert_eq!(game.attempt(player, Mode::Walk, at(1032, 1000)), Ok(()));
+    game.world.set_speeds(player, 160, 320).unwrap();
+    game.tick();
+    assert_eq!(game.attempt(player, Mode::Walk, at(1040, 1000)), Ok(()));
+}
+
+#[test]
+fn after_a_stop_only_a_seconds_steps_pass_however_often_it_is_set() {
+    let (mut game, player) = lone_player(MapOptions::new());
+    for _ in 0..80 {
+        game.world.set_speeds(player, 0, 0).unwrap();
+        for _ in 0..8 {
+            let to = at(game.pos(player).x + 16, 1000);
+            game.world.step(player, Step::new(Mode::Run, to)).unwrap();
+        }
+        game.tick();
+    }
+    assert_eq!(game.pos(player), at(1320, 1000));
+}
+
+#[test]
+fn a_claimed_speed_far_below_the_true_one_is_not_shown() {
+    let (mut game, player) = lone_player(MapOptions::new());
+    let mut shown = |strides: &[i32], asked| {
+        for stride in strides {
+            let to = at(game.pos(player).x + stride, 1000);
+            game.world.step(player, Step::new(Mode::Walk, to).speed(asked)).unwrap();
+        }
+        game.tick();
+        game.told_move(player, player).unwrap().speed
+    };
+    assert_eq!(shown(&[120], 1), 100);
+    assert_eq!([shown(&[8], 1), shown(&[7, 1], 20), shown(&[4], 70)], [160, 160, 70]);
+}
+
+#[test]
+fn a_turn_after_a_move_in_one_tick_is_shown_as_that_move_looking_the_new_way() {
+    let (mut game, player) = lone_player(MapOptions::new());
+    game.world.step(player, Step::new(Mode::Run, at(1064, 1000)).dir(Dir::Right)).unwrap();
+    game.world.step(player, Step::new(Mode::Turn, at(1064, 1000)).dir(Dir::Up)).unwrap();
+    game.tick();
+    let told = game.told_move(player, player).unwrap();
+    assert_eq!((told.mode, told.speed, told.dir), (Mode::Run, 320, Some(Dir::Up)));
+}
+
+#[test]
+fn a_grant_ends_with_its_lifetime_and_with_a_change_of_map() {
+    for (ticks, verdict) in [(9, Ok(())), (10, Err(Reason::NotGranted))] {
+        let (mut game, player) = lone_player(MapOptions::new());
+        game.world.grant_for(player, Mode::Charge, 99, Duration::from_millis(500)).unwrap();
+        game.ticks(ticks);
+        assert_eq!(game.attempt(player, Mode::Charge, at(1050, 1000)), verdict);
+    }
+    let (mut game, player) = lone_player(MapOptions::new());
+    let next = game.world.open_map(&open_ground(), MapOptions::new().name("next")).unwrap();
+    game.world.grant(player, Mode::Teleport, 99).unwrap();
+    game.world.change_map(player, next, START).unwrap();
+    assert_eq!(game.attempt(player, Mode::Teleport, at(1050, 1000)), Err(Reason::NotGranted));
+}
+
+#[cfg(feature = "net")]
+#[test]
+fn a_grant_ends_at_a_login() {
+    use nearcast::{Server, TokenKey, client::Client};
+
+    let mut game = crate::real_time::live_game(1);
+    let key = TokenKey::new("a secret for this test alone").unwrap();
+    let server = Server::builder().listen(([127, 0, 0, 1], 0)).logins(key.clone());
+    let server = server.start(&game.world).unwrap();
+    let player = game.player(1, START);
+    game.world.grant(player, Mode::Teleport, 99).unwrap();
+    let token = key.issue(1, Duration::from_secs(60));
+    let _client = Client::connect(server.addresses()[0], Some(&token)).unwrap();
+    game.world.step(player, Step::new(Mode::Teleport, at(1050, 1000))).unwrap();
+    let is_verdict = |it: &Event| matches!(it, Event::Moved { .. } | Event::Corrected { .. });
+    let verdict = (0..5000).flat_map(|_| game.world.tick().unwrap()).find(is_verdict);
+    assert!(matches!(verdict, Some(Event::Corrected { reason: Reason::NotGranted, .. })));
 }

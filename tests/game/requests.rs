@@ -20,7 +20,7 @@ fn each_way_to_move_does_so() {
     put!(game, 5, WalkTo(WalkToArgs { to: Some(&to) }));
     put!(game, 6, Root(RootArgs { on: true }));
     put!(game, 6, Step(StepArgs { to: Some(&to) }));
-    put!(game, 7, Grant(GrantArgs { mode: Mode::Teleport, range: 900 }));
+    put!(game, 7, Grant(GrantArgs { mode: Mode::Teleport, range: 900, ms: 60_000 }));
     put!(game, 7, Step(StepArgs { to: Some(&Point::new(900, 100)), mode: Mode::Teleport }));
     put!(game, 8, Step(StepArgs { to: Some(&to), reset: Some(99) }));
 

@@ -228,3 +228,19 @@ pub extern "C" fn nc_grant(world: NcWorld, entity: NcEntity, mode: u8, range: u3
         Ok(game.world.grant(game.entities.get(entity)?, mode, range)?)
     })
 }
+
+/// `nc_grant`, which ends after `ms` if it has not been used.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_grant_for(
+    world: NcWorld,
+    entity: NcEntity,
+    mode: u8,
+    range: u32,
+    ms: u32,
+) -> NcStatus {
+    with_game(world, |game| {
+        let (mode, lifetime) =
+            (decode("mode", mode, Mode::from_code)?, Duration::from_millis(ms.into()));
+        Ok(game.world.grant_for(game.entities.get(entity)?, mode, range, lifetime)?)
+    })
+}

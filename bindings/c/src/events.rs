@@ -39,6 +39,8 @@ pub enum NcEventKind {
     Respawned = 13,
     /// A call about it was refused after it had returned: an `NcStatus` in `code`, and `text`.
     Refused = 14,
+    /// Its `nc_walk_to` ended short of the target.
+    Halted = 16,
 }
 
 /// Something that happened in a tick. Fields that its kind does not use are zero.
@@ -123,6 +125,7 @@ fn translate(
             NcEvent { other: entity.id(), ..plain(Kind::ViewLeave, viewer) }
         }
         Event::Arrived { entity, .. } => plain(Kind::Arrived, entity),
+        Event::Halted { entity, .. } => plain(Kind::Halted, entity),
         Event::Respawned { entity, .. } => plain(Kind::Respawned, entity),
         Event::Refused { entity, error, .. } => NcEvent {
             code: NcStatus::of(error) as u8,

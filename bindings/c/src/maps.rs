@@ -44,9 +44,18 @@ pub struct NcMapOptions {
     pub euclidean: bool,
     /// A step may pass exactly through a wall's corner.
     pub cut_corners: bool,
+    /// `NC_RULE_` bits.
+    pub rules: u64,
     /// Must be zero.
-    pub reserved: [u64; 12],
+    pub reserved: [u64; 11],
 }
+
+/// With occupancy, a step may not pass through another actor's tile either.
+pub const NC_RULE_SOLID_ACTORS: u64 = 1;
+/// With occupancy, only actors in the layers that it sees are in an actor's way.
+pub const NC_RULE_OCCUPANCY_BY_LAYER: u64 = 2;
+/// Monsters notice only players in their line of sight.
+pub const NC_RULE_AGGRO_NEEDS_SIGHT: u64 = 4;
 
 impl NcMapOptions {
     fn terrain(&self, name: &str, file: Option<&str>) -> Outcome<Map> {
@@ -80,6 +89,12 @@ pub unsafe extern "C" fn nc_map_open(
     with_game(world, |game| {
         let (handle, given) = (needed("map", map)?.write(0), needed("options", options)?);
         unused(given.reserved)?;
+        let known = NC_RULE_SOLID_ACTORS | NC_RULE_OCCUPANCY_BY_LAYER | NC_RULE_AGGRO_NEEDS_SIGHT;
+        if given.rules & !known != 0 {
+            let text =
+                "`rules` has an unknown bit: clear the struct first, or link a later nearcast";
+            return Err(Fault::new(NcStatus::Invalid, text));
+        }
         // SAFETY: the crate's rule.
         let (name, file, view, walls) = unsafe {
             (
@@ -94,7 +109,10 @@ pub unsafe extern "C" fn nc_map_open(
         let options = (MapOptions::new().name(name).sight(given.sight(view)?))
             .occupancy(given.occupancy)
             .euclidean(given.euclidean)
-            .cut_corners(given.cut_corners);
+            .cut_corners(given.cut_corners)
+            .solid_actors(given.rules & NC_RULE_SOLID_ACTORS != 0)
+            .occupancy_by_layer(given.rules & NC_RULE_OCCUPANCY_BY_LAYER != 0)
+            .aggro_needs_sight(given.rules & NC_RULE_AGGRO_NEEDS_SIGHT != 0);
         let opened = game.world.open_map(&terrain, options)?;
         *handle = new_handle();
         game.maps.insert(*handle, opened);

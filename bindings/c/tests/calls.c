@@ -80,6 +80,7 @@ static void steps_are_checked(void) {
     EXPECT(event.from.x == 100 && event.to.x == 170 && event.code == NC_MODE_WALK);
 
     OK(nc_set_speeds(world, hero, 1, 1));
+    OK(nc_grant_for(world, hero, NC_MODE_CHARGE, 900, 5000));
     OK(nc_grant(world, hero, NC_MODE_TELEPORT, 900));
     step.mode = NC_MODE_TELEPORT, step.to.y = 800;
     OK(nc_step(world, &step, 1));
@@ -234,6 +235,7 @@ static void reserved_fields_must_be_zero(void) {
     uint64_t handle;
     GIVES(INVALID, nc_world_create(&(NcWorldOptions){.reserved = {[7] = 1}}, &handle));
     GIVES(INVALID, nc_map_open(world, &(NcMapOptions){.name = "b", .width = 9, .height = 9, .reserved = {1}}, &handle));
+    GIVES(INVALID, nc_map_open(world, &(NcMapOptions){.name = "b", .width = 9, .height = 9, .rules = 8}, &handle));
     GIVES(INVALID, nc_spawn(world, &(NcSpawn){.id = 9, .map = map, .reserved = {1}}, 1, &handle));
     GIVES(INVALID, nc_step(world, &(NcStep){.entity = hero, .reserved = {1}}, 1));
     GIVES(INVALID, nc_add_hazard(world, map, &(NcHazard){.name = "a", .area = {0, 0, 9, 9}, .reserved = {1}}, NULL));

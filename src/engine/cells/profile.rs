@@ -12,7 +12,7 @@ use crate::sync::Shared;
 pub enum Eye {
     /// Its own position, as usual.
     Own,
-    /// A fixed point. The player is seen by no one.
+    /// A fixed point, or its own position once it has changed map. The player is seen by no one.
     At(Pos),
     /// Another entity's position, or its own while that one is not on the map. The player is seen by
     /// no one.

@@ -9,13 +9,18 @@ use crate::map::Terrain;
 const ALLOWANCE_MICROS: u32 = 1_200_000;
 /// Refilled for each elapsed millisecond. The extra 3% covers clock drift and rounded positions.
 const REFILL_MICROS_PER_MS: u64 = 1030;
-/// How long the old speeds still pass after the game has lowered them.
+/// How long the old speeds still pass after the game has lowered them, and for how long a walk in all.
 const GRACE_MS: u64 = 1000;
+/// The longest that one step is taken to have lasted, when its speed is worked out.
+const LONGEST_STEP_MS: u64 = 1200;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rules {
     pub(crate) euclidean: bool,
     pub(crate) cut_corners: bool,
+    pub(crate) solid_actors: bool,
+    pub(crate) occupancy_by_layer: bool,
+    pub(crate) aggro_needs_sight: bool,
 }
 
 impl Rules {
@@ -51,17 +56,52 @@ impl Speeds {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Grant {
+    range: u32,
+    until_ms: u64,
+}
+
+/// How far an entity has stepped in the last tick in which it did, and in what time.
+#[derive(Clone, Copy, Debug, Default)]
+struct Pace {
+    /// `LONGEST_STEP_MS` after that tick, so that 0 stands for long ago.
+    rested_at_ms: u64,
+    px: f32,
+    took_ms: u16,
+}
+
+impl Pace {
+    fn after(self, distance: f64, now_ms: u64) -> Pace {
+        let rested_at_ms = now_ms + LONGEST_STEP_MS;
+        match rested_at_ms.saturating_sub(self.rested_at_ms).min(LONGEST_STEP_MS) {
+            0 => Pace { px: self.px + distance as f32, ..self },
+            ms => Pace { rested_at_ms, px: distance as f32, took_ms: ms as u16 },
+        }
+    }
+
+    /// The speed to show for a step that claims `asked`. A claim far below the truth would keep the
+    /// figure on other screens behind where the player is.
+    fn shown(self, asked: u16) -> u16 {
+        let moved_at = (self.px * 1000.0 / f32::from(self.took_ms.max(1))) as u16;
+        if asked < moved_at - moved_at / 4 { moved_at } else { asked }
+    }
+}
+
 /// What an entity's earlier steps and the game's grants leave it free to do.
 #[derive(Debug, Default)]
 pub(crate) struct Mover {
-    /// Of the allowance, as of `spent_at_ms`.
+    /// Of the allowance, as of `spent_at_ms`. A slow walker's step to the next tile can overdraw it.
     spent_micros: u32,
     spent_at_ms: u64,
     /// The highest speeds given up in an even and in an odd period of `GRACE_MS`, and when they stop
     /// counting. With one entry, each further change would prolong the speeds before it.
     grace: [(Speeds, u64); 2],
-    /// The ranges of a charge and a teleport.
-    grants: [Option<u32>; 2],
+    /// The time that steps at those speeds may still take.
+    grace_micros: u32,
+    pace: Pace,
+    /// For a charge and a teleport.
+    grants: [Option<Grant>; 2],
     pub(crate) reset: u32,
     pub(crate) rooted: bool,
 }
@@ -70,25 +110,59 @@ pub(crate) struct Mover {
 pub(crate) struct Approval {
     pub(crate) gait: Gait,
     spent_micros: u32,
+    grace_micros: u32,
+    pace: Pace,
 }
 
 fn grant_index(mode: Mode) -> Option<usize> {
     [Mode::Charge, Mode::Teleport].iter().position(|&granted| granted == mode)
 }
 
+/// A speed of 0 gives infinity, which the cast turns into the largest cost.
+fn micros_for(distance: f64, speed: u16) -> u32 {
+    (distance * 1e6 / f64::from(speed)) as u32
+}
+
+fn is_within_a_tile(terrain: &Terrain, from: Pos, to: Pos) -> bool {
+    let (width, height) = terrain.tile_size();
+    from.x.abs_diff(to.x) <= width && from.y.abs_diff(to.y) <= height
+}
+
 impl Mover {
-    pub(crate) fn grant(&mut self, mode: Mode, range: u32) {
+    pub(crate) fn grant(&mut self, mode: Mode, range: u32, until_ms: u64) {
         if let Some(index) = grant_index(mode) {
-            self.grants[index] = Some(range);
+            self.grants[index] = Some(Grant { range, until_ms });
         }
     }
 
-    pub(crate) fn speeds_change(&mut self, old: Speeds, now_ms: u64) {
+    pub(crate) fn end_grants(&mut self) {
+        self.grants = [None; 2];
+    }
+
+    pub(crate) fn speeds_change(&mut self, (old, new): (Speeds, Speeds), now_ms: u64) {
+        // Setting a slow again must not renew the steps at the speed before it.
+        if [Mode::Walk, Mode::Run].iter().all(|&it| old.of(it) >= self.former_speed(it, now_ms)) {
+            self.grace_micros = GRACE_MS as u32 * 1000;
+        }
         let until = now_ms + GRACE_MS;
         let (kept, kept_until) = &mut self.grace[(until / GRACE_MS % 2) as usize];
         let earlier = if now_ms < *kept_until { *kept } else { old };
         *kept = Speeds { walk: old.walk.max(earlier.walk), run: old.run.max(earlier.run) };
         *kept_until = until;
+        // What a crawl has overdrawn must not outlast it.
+        if new.walk > old.walk && self.spent_by(now_ms) > ALLOWANCE_MICROS {
+            (self.spent_micros, self.spent_at_ms) = (ALLOWANCE_MICROS, now_ms);
+        }
+    }
+
+    fn former_speed(&self, mode: Mode, now_ms: u64) -> u16 {
+        let live = self.grace.iter().filter(|&&(_, until)| now_ms < until);
+        live.map(|(old, _)| old.of(mode)).fold(0, u16::max)
+    }
+
+    fn spent_by(&self, now_ms: u64) -> u32 {
+        let refill = now_ms.saturating_sub(self.spent_at_ms) * REFILL_MICROS_PER_MS;
+        u64::from(self.spent_micros).saturating_sub(refill) as u32
     }
 
     pub(crate) fn check(
@@ -101,19 +175,27 @@ impl Mover {
         if !terrain.contains(step.to) {
             return Err(Reason::Outside);
         }
-        let refill = now_ms.saturating_sub(self.spent_at_ms) * REFILL_MICROS_PER_MS;
-        let mut spent = u64::from(self.spent_micros).saturating_sub(refill);
-        let distance = rules.distance(from, step.to);
+        let (mut spent_micros, mut grace_micros) = (self.spent_by(now_ms), self.grace_micros);
+        let (distance, mut most) = (rules.distance(from, step.to), speeds.of(step.mode));
         let is_in_range = match grant_index(step.mode) {
-            Some(index) => distance <= f64::from(self.grants[index].ok_or(Reason::NotGranted)?),
+            Some(index) => {
+                let grant = self.grants[index].filter(|grant| now_ms < grant.until_ms);
+                distance <= f64::from(grant.ok_or(Reason::NotGranted)?.range)
+            }
             None if from == step.to => true,
             None => {
-                let earlier = self.grace.iter().filter(|&&(_, until)| now_ms < until);
-                let speed =
-                    earlier.map(|(old, _)| old.of(step.mode)).fold(speeds.of(step.mode), u16::max);
-                // A speed of 0 gives infinity, which the cast turns into the largest cost.
-                spent = spent.saturating_add((distance * 1e6 / f64::from(speed)) as u64);
-                spent <= u64::from(ALLOWANCE_MICROS)
+                let former = self.former_speed(step.mode, now_ms);
+                if former > most && micros_for(distance, former) <= grace_micros {
+                    grace_micros -= micros_for(distance, former);
+                    most = former;
+                }
+                let before = spent_micros;
+                spent_micros = before.saturating_add(micros_for(distance, most));
+                // However slow it is, a walker must get from one tile to the next.
+                spent_micros <= ALLOWANCE_MICROS
+                    || most > 0
+                        && before <= ALLOWANCE_MICROS / 2
+                        && is_within_a_tile(terrain, from, step.to)
             }
         };
         if !is_in_range || self.rooted && from != step.to {
@@ -126,15 +208,21 @@ impl Mover {
         if !is_clear {
             return Err(Reason::Blocked);
         }
-        let most = speeds.of(step.mode);
-        let speed = if step.speed == 0 { most } else { step.speed.min(most) };
+        let travels = from != step.to && step.mode != Mode::Teleport;
+        let pace = if travels { self.pace.after(distance, now_ms) } else { self.pace };
+        let speed = match (step.speed, speeds.of(step.mode)) {
+            (0, 0) => most,
+            (0, usual) => usual,
+            (asked, _) => pace.shown(asked).min(most),
+        };
         let gait = Gait { mode: step.mode, face: step.face, dir: Dir::code(step.dir), speed };
-        Ok(Approval { gait, spent_micros: spent as u32 })
+        Ok(Approval { gait, spent_micros, grace_micros, pace })
     }
 
     pub(crate) fn commit(&mut self, approval: &Approval, now_ms: u64) {
         (self.spent_micros, self.spent_at_ms) =
             (approval.spent_micros, now_ms.max(self.spent_at_ms));
+        (self.grace_micros, self.pace) = (approval.grace_micros, approval.pace);
         if let Some(index) = grant_index(approval.gait.mode) {
             self.grants[index] = None;
         }

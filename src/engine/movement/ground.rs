@@ -194,4 +194,12 @@ impl Ground {
     pub(crate) fn has_zones(&self) -> bool {
         !self.zones.is_empty()
     }
+
+    /// Whether a safe region covers this tile of the map.
+    pub(crate) fn is_safe(&self, tile: Tile) -> bool {
+        let (pos, size) = (self.terrain.centre(tile), self.terrain.tile_size());
+        self.zones.any_near((pos, pos), |zone| {
+            matches!(zone, Zone::Region(it) if it.region.is_safe() && it.region.area().covers(tile, size))
+        })
+    }
 }

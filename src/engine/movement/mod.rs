@@ -3,10 +3,12 @@
 mod check;
 mod ground;
 mod hazard;
+mod room;
 mod zones;
 
 pub(crate) use check::{Mover, Rules, Speeds};
 pub(crate) use ground::Ground;
 pub use hazard::Hazard;
 pub(crate) use hazard::LiveHazard;
+pub(crate) use room::nearest_room;
 pub(crate) use zones::{Bounds, NamedRegion, Zone};

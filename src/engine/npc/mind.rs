@@ -2,16 +2,18 @@
 
 use parking_lot::Mutex;
 
-use crate::base::entity::Kinds;
+use super::way::{Obstacle, Way};
+use crate::base::entity::{Kind, Kinds};
 use crate::base::geom::{Dir, Pos};
+use crate::base::shape::Shape;
 use crate::engine::cells::{Scene, Seen};
 use crate::engine::sight::{Found, Survey};
-use crate::map::Terrain;
 
 /// Decides what an entity does. It runs on the worker of the entity's shard and migrates with the
 /// entity, so it must not block: while it runs, that shard's entities stand still.
 pub trait Behaviour: Send + 'static {
-    /// Called every 200 ms while a player has the entity's block in view.
+    /// Called every 200 ms while a player has the entity in view, layers aside, and after
+    /// [`Mind::stay_awake`].
     fn think(&mut self, me: &mut Mind<'_>);
 }
 
@@ -39,15 +41,19 @@ pub(crate) enum Order {
 pub struct Mind<'a> {
     pub(crate) me: Seen<'a>,
     pub(crate) home: Pos,
-    pub(crate) is_walking: bool,
-    pub(crate) is_stuck: bool,
+    /// Where it is walking to.
+    pub(crate) target: Option<Pos>,
+    pub(crate) stuck_at: Option<Obstacle>,
+    /// A monster that did not come onto the map in a safe zone.
+    pub(crate) is_wild: bool,
     pub(crate) tick: u64,
     pub(crate) around: &'a Survey<'a, Scene>,
-    pub(crate) terrain: &'a Terrain,
-    pub(crate) cut_corners: bool,
+    pub(crate) way: Way<'a>,
     /// Seeded by id and tick, so that a run is the same on any number of shards.
     pub(crate) rng: fastrand::Rng,
     pub(crate) order: Option<Order>,
+    pub(crate) stays_awake: bool,
+    pub(crate) shuns_safe_zones: bool,
 }
 
 impl Mind<'_> {
@@ -73,12 +79,12 @@ impl Mind<'_> {
 
     /// Whether it is on its way somewhere.
     pub fn is_walking(&self) -> bool {
-        self.is_walking
+        self.target.is_some()
     }
 
     /// Whether its last walk ended because no path was found or the way stayed blocked.
     pub fn is_stuck(&self) -> bool {
-        self.is_stuck
+        self.stuck_at.is_some()
     }
 
     /// A number below `bound`, or 0. The same entity gets the same ones in the same tick.
@@ -98,26 +104,24 @@ impl Mind<'_> {
         found
     }
 
-    /// The nearest player within `range` px that it sees; ties go to the lower id.
+    /// The nearest player within `range` px that it sees; ties go to the lower id. On a map with
+    /// [`aggro_needs_sight`](crate::MapOptions::aggro_needs_sight), walls hide players from it.
     pub fn nearest_player(&self, range: u32) -> Option<Found> {
-        let (pos, mut nearest) = (self.pos(), None::<(u64, u64, Found)>);
-        self.around.for_each_player_near(pos, range, |seen| {
-            let key = (seen.motion.pos.distance_squared(pos), seen.profile().id);
-            if nearest.is_none_or(|(distance, id, _)| key < (distance, id))
-                && self.around.sees(self.me, seen)
-            {
-                nearest = Some((key.0, key.1, Found::new(seen)));
-            }
-        });
-        nearest.map(|(_, _, found)| found)
+        self.nearest_noticed(range, |_| true)
     }
 
     /// Whether no wall is between it and `to`.
     pub fn can_walk(&self, to: Pos) -> bool {
-        self.terrain.contains(to) && self.terrain.is_clear(self.pos(), to, self.cut_corners)
+        self.way.has_no_wall_to(to)
     }
 
-    /// Walks to `to`, around walls, until it is there or given another order.
+    /// Has it think again in 200 ms even if no player sees it then, to finish what it has begun.
+    pub fn stay_awake(&mut self) {
+        self.stays_awake = true;
+    }
+
+    /// Walks to `to`, around walls, until it is there or given another order. With occupancy it goes
+    /// around actors too, and stops beside one that stands at `to`.
     pub fn walk_to(&mut self, to: Pos) {
         self.order = Some(Order::Go { to, runs: false });
     }
@@ -135,5 +139,72 @@ impl Mind<'_> {
     /// Stands still, and looks this way.
     pub fn turn(&mut self, dir: Dir) {
         self.order = Some(Order::Turn(dir));
+    }
+}
+
+/// What only the built-in behaviour asks.
+impl Mind<'_> {
+    pub(super) fn nearest_noticed(
+        &self,
+        range: u32,
+        suits: impl Fn(Found) -> bool,
+    ) -> Option<Found> {
+        let (pos, way) = (self.pos(), &self.way);
+        self.nearest_seen(pos, range, |player| {
+            suits(player)
+                && (!way.rules.aggro_needs_sight || way.terrain().is_in_sight(pos, player.pos()))
+        })
+    }
+
+    /// Of the players within `range` px of `centre` that it sees, the nearest that `suits`.
+    pub(super) fn nearest_seen(
+        &self,
+        centre: Pos,
+        range: u32,
+        suits: impl Fn(Found) -> bool,
+    ) -> Option<Found> {
+        let mut nearest = None::<((u64, u64), Found)>;
+        self.around.for_each_player_near(centre, range, |seen| {
+            let key = (seen.motion.pos.distance_squared(centre), seen.profile().id);
+            if nearest.is_none_or(|(least, _)| key < least)
+                && suits(Found::new(seen))
+                && self.around.sees(self.me, seen)
+            {
+                nearest = Some((key, Found::new(seen)));
+            }
+        });
+        nearest.map(|(_, found)| found)
+    }
+
+    /// Visits the NPCs and monsters within `range` px of `centre`, itself too.
+    pub(super) fn for_each_fellow(&self, centre: Pos, range: u32, mut visit: impl FnMut(Found)) {
+        let (circle, kinds) = (Shape::circle(centre, range), Kind::Npc | Kind::Monster);
+        self.around.for_each_within(&circle, kinds, |seen| visit(Found::new(seen)));
+    }
+
+    pub(super) fn shun_safe_zones(&mut self) {
+        self.shuns_safe_zones = self.is_wild;
+        self.way = self.way.shunning_safe_zones(self.is_wild);
+    }
+
+    /// Whether a safe zone keeps it from a player at `pos`.
+    pub(super) fn is_sheltered(&self, pos: Pos) -> bool {
+        self.me.motion.kind() == Kind::Monster && self.way.is_safe(pos)
+    }
+
+    pub(super) fn has_path_to(&self, pos: Pos) -> bool {
+        let terrain = self.way.terrain();
+        terrain.has_path(self.way.start(), terrain.tile_of(pos))
+    }
+
+    /// Whether nothing is between it and whoever stands at `pos`.
+    pub(super) fn has_straight_way_to(&self, pos: Pos) -> bool {
+        let (way, end) = (&self.way, self.way.terrain().tile_of(pos));
+        way.has_no_wall_to(pos)
+            && (way.has_only_walls() || way.obstacles_to(pos).all(|(tile, _)| tile == end))
+    }
+
+    pub(super) fn is_beside(&self, pos: Pos) -> bool {
+        self.way.are_neighbours(self.way.start(), self.way.terrain().tile_of(pos))
     }
 }

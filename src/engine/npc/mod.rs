@@ -1,10 +1,15 @@
 //! Entities that move by themselves.
 
+mod detour;
 mod mind;
 mod monster;
+mod planner;
 mod trip;
+mod way;
 
 pub use mind::{Behaviour, Mind};
 pub(crate) use mind::{Brain, Order};
 pub use monster::Monster;
-pub(crate) use trip::{Planner, Trip};
+pub(crate) use planner::{Effort, Planner, Route};
+pub(crate) use trip::{Progress, Trip};
+pub(crate) use way::{Obstacle, Way};

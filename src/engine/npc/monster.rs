@@ -1,18 +1,27 @@
 //! The built-in behaviour.
 
-use super::{Behaviour, Mind};
+use super::mind::{Behaviour, Mind};
+use super::way::Obstacle;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::engine::sight::Found;
 
 /// How near it comes to the player that it chases: next to it, diagonally too, on 32 px tiles.
 const STRIKING_DISTANCE: u32 = 48;
+/// How far apart the spots around a player are. Two rings of them lie within striking distance.
+const SPACING: i32 = 16;
 /// One thought in this many starts a stroll.
 const RESTLESSNESS: u32 = 8;
-/// The thoughts for which it ignores players after it found no way to one.
+/// The thoughts for which it ignores a player to which it found no way.
 const SULK: u8 = 10;
+/// The most players that it remembers having given up.
+const MEMORY: usize = 16;
 
-/// Wanders around its home, chases the nearest player that it sees, and runs home when it has been
-/// led too far.
+/// Wanders around its home, chases the nearest player that it sees and can reach, and runs home when
+/// it has been led too far or has lost its prey.
+///
+/// An entity of [`Kind::Monster`](crate::Kind::Monster) with this behaviour keeps out of safe zones,
+/// and leaves the players in them alone. One that was spawned in a safe zone may walk in them.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Monster {
@@ -20,20 +29,45 @@ pub struct Monster {
     chase: u32,
     leash: u32,
     doing: Doing,
-    sulk: u8,
+    given_up: Vec<GivenUp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Doing {
     Roaming,
-    Chasing,
+    Chasing(Chase),
     Returning,
+    /// Roaming where the way home was closed, and trying it again now and then.
+    Stranded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Chase {
+    prey: u64,
+    prey_at: Pos,
+    began_at: Pos,
+    /// Where the monster last had its prey in range. The way round a wall may lead out of range.
+    in_range_at: Pos,
+}
+
+/// A player that it would chase in vain, until the player moves or a door does.
+#[derive(Clone, Copy, Debug)]
+struct GivenUp {
+    prey: u64,
+    at: Pos,
+    last_door: u64,
+    /// The thoughts until it tries again anyway. None if trying meant running there and back.
+    thoughts_left: Option<u8>,
+}
+
+fn is_within(a: Pos, b: Pos, px: u32) -> bool {
+    a.distance_squared(b) <= u64::from(px).pow(2)
 }
 
 impl Monster {
     /// One that wanders 160 px from home, chases within 256 px, and turns back at 640 px.
     pub fn new() -> Monster {
-        Monster { wander: 160, chase: 256, leash: 640, doing: Doing::Roaming, sulk: 0 }
+        Monster { wander: 160, chase: 256, leash: 640, doing: Doing::Roaming, given_up: Vec::new() }
     }
 
     /// How far from home it strolls on each axis; 0 to stand still.
@@ -51,40 +85,175 @@ impl Monster {
         Monster { leash: px, ..self }
     }
 
+    fn is_fair_game(&self, me: &Mind<'_>, player: Found) -> bool {
+        let is_given_up = |it: &GivenUp| {
+            it.prey == player.id() && is_within(it.at, player.pos(), STRIKING_DISTANCE)
+        };
+        !me.is_sheltered(player.pos())
+            && !self.given_up.iter().any(is_given_up)
+            && me.has_path_to(player.pos())
+    }
+
+    /// A new chase must be able to end within the leash.
+    fn notice(&self, me: &Mind<'_>, suits: impl Fn(Found) -> bool) -> Option<Found> {
+        let reach = self.leash.saturating_add(STRIKING_DISTANCE);
+        let is_prey = |player: Found| {
+            is_within(player.pos(), me.home(), reach)
+                && self.is_fair_game(me, player)
+                && suits(player)
+        };
+        (self.chase > 0).then(|| me.nearest_noticed(self.chase, is_prey)).flatten()
+    }
+
+    fn begin_chase(&mut self, me: &mut Mind<'_>, prey: Found) {
+        let (pos, prey_at) = (me.pos(), prey.pos());
+        let chase = Chase { prey: prey.id(), prey_at, began_at: pos, in_range_at: pos };
+        self.doing = Doing::Chasing(chase);
+        pursue(me, prey_at, true);
+    }
+
+    fn go_on_chasing(&mut self, me: &mut Mind<'_>, mut chase: Chase) {
+        let pos = me.pos();
+        let is_past_leash = !is_within(pos, me.home(), self.leash);
+        if is_past_leash || me.stuck_at == Some(Obstacle::Ground) {
+            self.give_up(me, chase);
+        }
+        if is_past_leash {
+            return self.return_home(me);
+        }
+        let is_prey = |player: Found| player.id() == chase.prey && self.is_fair_game(me, player);
+        let kept = [pos, chase.in_range_at]
+            .into_iter()
+            .find_map(|centre| Some((me.nearest_seen(centre, self.chase, is_prey)?, centre)));
+        let Some((prey, in_range_at)) = kept else {
+            return match self.notice(me, |_| true) {
+                Some(other) => self.begin_chase(me, other),
+                None => self.return_home(me),
+            };
+        };
+        // Only a straight way is sure to be shorter. Between two detours it could turn for ever.
+        let is_better = |other: Found| {
+            let is_nearer = other.pos().distance_squared(pos) < prey.pos().distance_squared(pos);
+            other.id() != prey.id()
+                && (is_nearer || me.stuck_at.is_some())
+                && me.has_straight_way_to(other.pos())
+        };
+        if let Some(other) = self.notice(me, is_better) {
+            return self.begin_chase(me, other);
+        }
+        let has_moved = std::mem::replace(&mut chase.prey_at, prey.pos()) != prey.pos();
+        self.doing = Doing::Chasing(Chase { in_range_at, ..chase });
+        pursue(me, prey.pos(), has_moved);
+    }
+
+    fn give_up(&mut self, me: &Mind<'_>, chase: Chase) {
+        if self.given_up.len() == MEMORY {
+            self.given_up.remove(0);
+        }
+        self.given_up.push(GivenUp {
+            prey: chase.prey,
+            at: chase.prey_at,
+            last_door: me.way.ground.last_door(),
+            thoughts_left: (me.pos() == chase.began_at).then_some(SULK),
+        });
+    }
+
+    fn forget(&mut self, me: &Mind<'_>) {
+        self.given_up.retain_mut(|it| {
+            it.thoughts_left = it.thoughts_left.map(|left| left - 1);
+            it.thoughts_left != Some(0) && it.last_door == me.way.ground.last_door()
+        });
+    }
+
     fn return_home(&mut self, me: &mut Mind<'_>) {
         self.doing = Doing::Returning;
         me.run_to(me.home());
     }
 
-    fn pursue(&mut self, me: &mut Mind<'_>, prey: Pos) {
-        self.doing = Doing::Chasing;
-        let pos = me.pos();
-        let distance = pos.distance(prey);
-        if distance <= f64::from(STRIKING_DISTANCE) && me.can_walk(prey) {
-            match Dir::towards(pos, prey) {
-                Some(dir) if me.me().dir() != Some(dir) => me.turn(dir),
-                _ => me.stop(),
-            }
-        } else if me.can_walk(prey) {
-            let short = 1.0 - 0.75 * f64::from(STRIKING_DISTANCE) / distance;
-            let part = |from: i32, to: i32| from + (f64::from(to - from) * short) as i32;
-            me.run_to(Pos::new(part(pos.x, prey.x), part(pos.y, prey.y)));
-        } else {
-            me.run_to(prey);
+    fn roam(&mut self, me: &mut Mind<'_>) {
+        if let Some(prey) = self.notice(me, |_| true) {
+            return self.begin_chase(me, prey);
         }
-    }
-
-    fn stroll(&self, me: &mut Mind<'_>) {
-        if self.wander > 0 && !me.is_walking() && me.random(RESTLESSNESS) == 0 {
-            let home = me.home();
+        if me.is_walking() || me.random(RESTLESSNESS) != 0 {
+            return;
+        }
+        let home = me.home();
+        let is_astray = me.pos().chebyshev(home) > self.wander;
+        if self.doing == Doing::Stranded && is_astray {
+            self.return_home(me);
+        } else if self.wander > 0 {
             let mut offset = || me.random(2 * self.wander + 1) as i32 - self.wander as i32;
             let to = Pos::new(home.x + offset(), home.y + offset());
-            // A stroll is not worth a search, unless a chase has left it behind a wall.
-            if me.can_walk(to) || me.pos().chebyshev(home) > self.wander {
+            // A stroll is not worth a search, unless it has been left behind a wall.
+            if me.way.is_open_to(to) || is_astray {
                 me.walk_to(to);
             }
         }
     }
+}
+
+/// Beside its home will do, if an actor or a safe zone is on it.
+fn is_at_home(me: &Mind<'_>) -> bool {
+    let (home, way) = (me.home(), &me.way);
+    me.pos() == home || me.is_beside(home) && way.obstacle_on(way.terrain().tile_of(home)).is_some()
+}
+
+fn pursue(me: &mut Mind<'_>, prey: Pos, has_moved: bool) {
+    let pos = me.pos();
+    let is_in_reach = is_within(pos, prey, STRIKING_DISTANCE) && me.can_walk(prey);
+    if me.way.crowd.is_some() {
+        // Occupancy spreads the chasers, and ends the run beside the prey.
+        return if is_in_reach || me.is_beside(prey) { face(me, prey) } else { me.run_to(prey) };
+    }
+    let is_taking_a_spot = me.target.is_some_and(|it| is_within(it, prey, STRIKING_DISTANCE));
+    if is_in_reach && is_taking_a_spot && !has_moved && me.target != Some(prey) {
+        return;
+    }
+    if is_in_reach {
+        return match free_spot(me, prey) {
+            Some(spot) => me.run_to(spot),
+            None => face(me, prey),
+        };
+    }
+    if !me.has_straight_way_to(prey) {
+        return me.run_to(prey);
+    }
+    let short = 1.0 - 0.75 * f64::from(STRIKING_DISTANCE) / pos.distance(prey);
+    let part = |from: i32, to: i32| from + (f64::from(to - from) * short) as i32;
+    let near = Pos::new(part(pos.x, prey.x), part(pos.y, prey.y));
+    me.run_to(if me.way.is_open_to(near) { near } else { prey });
+}
+
+fn face(me: &mut Mind<'_>, prey: Pos) {
+    match Dir::towards(me.pos(), prey) {
+        Some(dir) if me.me().dir() != Some(dir) => me.turn(dir),
+        _ => me.stop(),
+    }
+}
+
+/// Another spot around `prey`, if it shares its own. Of two on one spot, the lower id stays.
+fn free_spot(me: &mut Mind<'_>, prey: Pos) -> Option<Pos> {
+    const ELBOW_ROOM: u32 = SPACING as u32 * 3 / 4;
+    let (id, mut must_yield) = (me.me().id(), false);
+    me.for_each_fellow(me.pos(), ELBOW_ROOM, |other| must_yield |= other.id() < id);
+    if !must_yield {
+        return None;
+    }
+    let mut spots: [Option<Pos>; 25] = std::array::from_fn(|index| {
+        let (dx, dy) = (index as i32 % 5 - 2, index as i32 / 5 - 2);
+        Some(Pos::new(prey.x + dx * SPACING, prey.y + dy * SPACING)).filter(|&spot| spot != prey)
+    });
+    me.for_each_fellow(prey, STRIKING_DISTANCE + ELBOW_ROOM, |other| {
+        for spot in &mut spots {
+            spot.take_if(|spot| is_within(*spot, other.pos(), ELBOW_ROOM));
+        }
+    });
+    // At random, or all that share a spot would pick the same next one.
+    spots.rotate_left(me.random(25) as usize);
+    let (terrain, rules) = (me.way.terrain(), me.way.rules);
+    let is_usable =
+        |&spot: &Pos| me.way.is_open_to(spot) && terrain.is_clear(spot, prey, rules.cut_corners);
+    spots.into_iter().flatten().find(is_usable)
 }
 
 impl Default for Monster {
@@ -95,21 +264,23 @@ impl Default for Monster {
 
 impl Behaviour for Monster {
     fn think(&mut self, me: &mut Mind<'_>) {
-        match self.doing {
-            Doing::Returning if me.is_walking() => return,
-            Doing::Returning => self.doing = Doing::Roaming,
-            Doing::Chasing if me.is_stuck() => self.sulk = SULK,
-            Doing::Chasing if me.pos().distance(me.home()) > f64::from(self.leash) => {
-                return self.return_home(me);
+        me.shun_safe_zones();
+        self.forget(me);
+        if self.doing == Doing::Returning && !me.is_walking() {
+            if me.is_stuck() {
+                self.doing = Doing::Stranded;
+            } else if is_at_home(me) {
+                self.doing = Doing::Roaming;
             }
-            Doing::Chasing | Doing::Roaming => {}
         }
-        let is_alert = self.chase > 0 && self.sulk == 0;
-        self.sulk = self.sulk.saturating_sub(1);
-        match is_alert.then(|| me.nearest_player(self.chase)).flatten() {
-            Some(prey) => self.pursue(me, prey.pos()),
-            None if self.doing == Doing::Chasing => self.return_home(me),
-            None => self.stroll(me),
+        match self.doing {
+            Doing::Roaming | Doing::Stranded => self.roam(me),
+            Doing::Chasing(chase) => self.go_on_chasing(me, chase),
+            // Again, since a knock-back may have ended the run.
+            Doing::Returning => self.return_home(me),
+        }
+        if matches!(self.doing, Doing::Chasing(_) | Doing::Returning) {
+            me.stay_awake();
         }
     }
 }

@@ -32,7 +32,8 @@ pub(crate) enum EntityOp {
     Recall,
     KnockBack(Dir, u32),
     WalkTo(Pos),
-    Grant(Mode, u32),
+    /// With its range, and its lifetime in ms.
+    Grant(Mode, u32, Option<u32>),
     Pin(Entity, bool),
     Spectate(Eye),
     Refresh,
@@ -80,7 +81,7 @@ impl EntityOp {
     pub(crate) fn check(&self) -> Result<()> {
         match self {
             EntityOp::Set(setting) => setting.check(),
-            EntityOp::Grant(mode, _) if !matches!(mode, Mode::Charge | Mode::Teleport) => {
+            EntityOp::Grant(mode, ..) if !matches!(mode, Mode::Charge | Mode::Teleport) => {
                 let text =
                     format!("a {} needs no grant; grant a charge or a teleport", mode.name());
                 Err(Error::Invalid(text))

@@ -116,7 +116,7 @@ impl Shard {
             EntityOp::Recall => self.recall(slot)?,
             EntityOp::KnockBack(dir, distance) => self.knock_back(slot, dir, distance)?,
             EntityOp::WalkTo(to) => self.walk_to(slot, to)?,
-            EntityOp::Grant(mode, range) => self.store.body(slot).extra().mover.grant(mode, range),
+            EntityOp::Grant(mode, range, ms) => self.grant(slot, mode, range, ms),
             EntityOp::Pin(other, on) => self.pin(slot, other, on)?,
             EntityOp::Spectate(eye) => self.spectate(slot, eye)?,
             EntityOp::Refresh => self.edit_player(slot, Viewer::restart)?,
@@ -163,6 +163,7 @@ impl Shard {
                 let body = self.store.body(slot);
                 (body.outlet, body.address) = (outlet.index(), address);
                 body.flags = body.flags & !flag::MUTED | flag::LINKED;
+                body.extra().mover.end_grants();
                 self.note(slot, |_| EntityOp::Refresh);
                 self.emit(Event::Joined { entity });
             }

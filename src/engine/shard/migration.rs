@@ -37,10 +37,12 @@ impl Shard {
                     self.settle_regions(slot);
                 }
             } else {
-                for migrant in convoy.migrants.drain(..) {
+                for mut migrant in convoy.migrants.drain(..) {
+                    let room = self.make_room_for(&mut migrant);
                     let arrival = EntityOp::ChangeMap(self.instance.id, migrant.motion.pos);
                     self.journal.write(|| Op::Entity(migrant.profile.entity(), arrival));
                     self.arrive(migrant);
+                    self.release(room);
                 }
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
             }

@@ -14,6 +14,7 @@
 //! `state` has the value itself, made of `parts`. The other files here are what it does.
 
 mod apply;
+mod footing;
 mod frames;
 mod migration;
 mod moves;
@@ -25,6 +26,8 @@ mod shared;
 mod sleepers;
 mod state;
 mod tick;
+mod waking;
+mod walks;
 mod zones;
 
 pub(crate) use shared::{

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use super::footing::Landing;
 use super::parts::{Migrant, flag};
 use super::zones::Contact;
 use super::{Instance, Shard};
-use crate::base::entity::{Face, MapId, Mode, Reason, Step};
+use crate::base::entity::{Face, Kind, MapId, Mode, Reason, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
-use crate::engine::cells::Gait;
+use crate::engine::cells::{Eye, Gait};
 use crate::engine::op::EntityOp;
 use crate::engine::view::Viewer;
 use crate::sync::Place;
@@ -39,6 +40,8 @@ impl Shard {
         let pos = migrant.motion.pos;
         if let Some(life) = migrant.body.life_if_any() {
             life.home = pos;
+            life.is_wild = migrant.motion.kind() == Kind::Monster
+                && !self.ground.is_safe(self.ground.terrain.tile_of(pos));
         }
         let slot = self.admit(migrant, true);
         self.edit_viewer(slot, Viewer::restart);
@@ -59,25 +62,46 @@ impl Shard {
 
     pub(super) fn set_foot(&mut self, slot: u32, pos: Pos) {
         if self.store.body(slot).is(flag::ACTOR) {
-            if let Some(occupancy) = &self.instance.occupancy {
-                occupancy.enter(self.ground.terrain.tile_of(pos));
-            }
+            self.enter_tile(pos, self.footprint(slot));
             self.touch_zones(slot, (pos, pos), Contact::Stands);
         }
     }
 
     pub(super) fn lift_foot(&mut self, slot: u32) {
         if self.store.body(slot).flags & (flag::ACTOR | flag::DEAD) == flag::ACTOR {
-            if let Some(occupancy) = &self.instance.occupancy {
-                occupancy.leave(self.ground.terrain.tile_of(self.store.pos(slot)));
-            }
+            self.leave_tile(self.store.pos(slot), self.footprint(slot));
             self.leave_regions(slot, |_| true);
         }
-        self.store.body(slot).halt();
+    }
+
+    /// Takes a spectator's body off the ground, or puts it back: beside its spot, if that is taken.
+    pub(super) fn set_embodied(&mut self, slot: u32, on: bool) -> Result<()> {
+        let on = on && self.store.state.motions.at(slot).kind().is_actor();
+        if !on {
+            self.lift_foot(slot);
+        }
+        let (pos, body) = (self.store.pos(slot), self.store.body(slot));
+        let returns = on && !body.is(flag::ACTOR | flag::DEAD);
+        body.set(flag::ACTOR, on);
+        if !returns {
+            return Ok(());
+        }
+        let print = self.footprint(slot);
+        let room = print.and_then(|_| self.reserve(pos, (print, None), |_| true));
+        let to = room.as_ref().map_or(pos, |room| room.pos);
+        if to == pos {
+            self.set_foot(slot, pos);
+        } else {
+            self.enter_tile(pos, print);
+            self.teleport(slot, to)?;
+        }
+        room.into_iter().for_each(|room| self.release(room));
+        Ok(())
     }
 
     /// Takes an entity off the map.
     pub(super) fn depart(&mut self, slot: u32) -> Migrant {
+        self.halt(slot);
         self.lift_foot(slot);
         self.store.remove(slot)
     }
@@ -102,10 +126,9 @@ impl Shard {
     }
 
     fn force_foot(&mut self, slot: u32, (from, to): (Pos, Pos), contact: Contact) {
-        if let Some(occupancy) = &self.instance.occupancy {
-            occupancy.enter(self.ground.terrain.tile_of(to));
-            occupancy.leave(self.ground.terrain.tile_of(from));
-        }
+        let print = self.footprint(slot);
+        self.enter_tile(to, print);
+        self.leave_tile(from, print);
         self.touch_zones(slot, (from, to), contact);
     }
 
@@ -114,10 +137,10 @@ impl Shard {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
         let body = self.store.body(slot);
-        if body.is(flag::ACTIVE | flag::HAS_BEHAVIOUR) {
-            body.halt();
-        }
         let speed = body.speeds.walk;
+        if body.is(flag::ACTIVE | flag::HAS_BEHAVIOUR) {
+            self.halt(slot);
+        }
         self.force(slot, to, Contact::Passes, |from| Gait {
             mode: Mode::Walk,
             face: Face::Forward,
@@ -139,7 +162,7 @@ impl Shard {
     pub(super) fn repeat_move(&mut self, slot: u32, to: Pos, gait: Gait) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
-        self.store.body(slot).halt();
+        self.halt(slot);
         let contact = if gait.mode == Mode::Teleport { Contact::Stands } else { Contact::Passes };
         self.force(slot, to, contact, |_| gait);
         Ok(())
@@ -158,6 +181,7 @@ impl Shard {
         let along = (f64::from(distance.min(limits::MAP_SIDE)) / unit) as i32;
         let aim = Pos::new(from.x + dx * along, from.y + dy * along);
         let to = self.ground.terrain.reach(from, aim, rules.cut_corners);
+        let to = self.short_of_actors(slot, (from, to));
         let (mode, speed) = (Mode::Charge, self.store.body(slot).speeds.of(Mode::Charge));
         self.emit(Event::Moved { entity: self.store.entity(slot), from, to, mode });
         self.force(slot, to, Contact::Passes, |_| Gait {
@@ -170,18 +194,43 @@ impl Shard {
         Ok(())
     }
 
+    /// The last point of a push along one of the eight directions that other actors leave free.
+    fn short_of_actors(&self, slot: u32, (from, to): (Pos, Pos)) -> Pos {
+        let Some((occupancy, print)) = self.instance.occupancy.as_ref().zip(self.footprint(slot))
+        else {
+            return to;
+        };
+        let (terrain, rules) = (&self.ground.terrain, self.instance.rules);
+        let (dx, dy) = ((to.x - from.x).signum(), (to.y - from.y).signum());
+        let point = |px: i32| Pos::new(from.x + dx * px, from.y + dy * px);
+        let is_free = |pos: Pos| {
+            let tile = terrain.tile_of(pos);
+            tile == terrain.tile_of(from) || !occupancy.is_taken(tile, print)
+        };
+        let mut last = from.chebyshev(to) as i32;
+        if rules.solid_actors {
+            last = (1..=last).take_while(|&px| is_free(point(px))).last().unwrap_or(0);
+        }
+        let is_end = |&pos: &Pos| is_free(pos) && !terrain.is_blocked(terrain.tile_of(pos));
+        (1..=last).rev().map(point).find(is_end).unwrap_or(from)
+    }
+
+    pub(super) fn grant(&mut self, slot: u32, mode: Mode, range: u32, ms: Option<u32>) {
+        let until_ms = ms.map_or(u64::MAX, |ms| self.now.ms + u64::from(ms));
+        self.store.body(slot).extra().mover.grant(mode, range, until_ms);
+    }
+
     /// The entity is not where its client or its path had it: steps on their way no longer count.
     fn overrule(&mut self, slot: u32) {
-        let body = self.store.body(slot);
-        body.halt();
-        let mover = &mut body.extra().mover;
+        self.halt(slot);
+        let mover = &mut self.store.body(slot).extra().mover;
         mover.reset = mover.reset.wrapping_add(1);
         self.edit_viewer(slot, |viewer| viewer.tell_reset = true);
     }
 
     pub(super) fn change_map(&mut self, slot: u32, map: MapId, to: Pos) -> Result<()> {
         let instance = self.env.atlas.load().get(map).cloned().ok_or(Error::UnknownMap)?;
-        self.move_to_map(slot, instance, to)
+        self.move_to_map(slot, instance, to, Landing::Exact)
     }
 
     pub(super) fn move_to_map(
@@ -189,9 +238,16 @@ impl Shard {
         slot: u32,
         instance: Arc<Instance>,
         to: Pos,
+        landing: Landing,
     ) -> Result<()> {
         if instance.id == self.instance.id {
-            return self.teleport(slot, to);
+            if landing == Landing::Exact {
+                return self.teleport(slot, to);
+            }
+            let room = self.reserve_landing(to, (self.footprint(slot), Some(self.store.pos(slot))));
+            let teleported = self.teleport(slot, room.pos);
+            self.release(room);
+            return teleported;
         }
         self.check_alive(slot)?;
         if !instance.grid.contains(to) {
@@ -206,18 +262,26 @@ impl Shard {
         (migrant.motion.pos, migrant.motion.lag) = (to, [0; 2]);
         migrant.profile.begin_new_life();
         migrant.body.set(flag::AWAKE, false);
+        migrant.body.set(flag::SEEKS_ROOM, landing == Landing::WhereFree);
+        migrant.body.extra().mover.end_grants();
+        // A point of this map means nothing on the next. It stays a spectator, seeing from where it is.
+        if matches!(migrant.profile.traits().eye, Eye::At(_)) {
+            let eye = Eye::Through(migrant.profile.entity());
+            migrant.profile.edit_traits(|traits| traits.eye = eye);
+        }
         self.border.see_off(migrant, instance);
         Ok(())
     }
 
     pub(super) fn recall(&mut self, slot: u32) -> Result<()> {
-        let Some((map, pos)) = self.store.body(slot).life_if_any().and_then(|it| it.safe_zone)
-        else {
-            let id = self.store.entity(slot).id;
+        let (atlas, id) = (self.env.atlas.load(), self.store.entity(slot).id);
+        let zones = self.store.body(slot).life_if_any().map_or(&[][..], |life| &life.safe_zones);
+        if zones.is_empty() {
             return Err(Error::Invalid(format!("entity {id} has not entered a safe zone yet")));
-        };
-
-        self.change_map(slot, map, pos)
+        }
+        let open = |&(map, pos): &(MapId, Pos)| Some((Arc::clone(atlas.get(map)?), pos));
+        let (instance, pos) = zones.iter().rev().find_map(open).ok_or(Error::UnknownMap)?;
+        self.move_to_map(slot, instance, pos, Landing::WhereFree)
     }
 
     pub(super) fn step(&mut self, slot: u32, step: &Step) -> Result<()> {
@@ -231,13 +295,12 @@ impl Shard {
         }
         let terms = (&self.ground.terrain, self.instance.rules);
         let checked = mover.check((from, speeds), step, terms, now_ms).and_then(|approval| {
-            if self.claim(slot, from, step.to) { Ok(approval) } else { Err(Reason::Occupied) }
+            self.claim(slot, (from, step.to), step.mode).then_some(approval).ok_or(Reason::Occupied)
         });
         match checked {
             Ok(approval) => {
-                let body = self.store.body(slot);
-                body.extra().mover.commit(&approval, now_ms);
-                body.halt();
+                self.store.body(slot).extra().mover.commit(&approval, now_ms);
+                self.halt(slot);
                 if step.mode == Mode::Teleport {
                     self.overrule(slot);
                 }
@@ -252,18 +315,16 @@ impl Shard {
         Ok(())
     }
 
-    /// Whether the entity may end a step on the tile of `to`. If so, the tile is now its own.
-    pub(super) fn claim(&self, slot: u32, from: Pos, to: Pos) -> bool {
-        let terrain = &self.ground.terrain;
-        self.instance.occupancy.as_ref().is_none_or(|occupancy| {
-            !self.store.bodies[slot as usize].is(flag::ACTOR)
-                || occupancy.claim(terrain.tile_of(from), terrain.tile_of(to))
-        })
-    }
-
     /// A move of the entity's own, to a tile that it has claimed. A portal may take it off the map.
     pub(super) fn stride(&mut self, slot: u32, to: Pos, gait: Gait) {
-        let from = self.store.put(slot, to, |_| gait);
+        // Viewers get only a tick's last move, and could not draw a turn that covers ground.
+        let shown = match gait.mode {
+            Mode::Turn if self.store.has_moved(slot) => {
+                Gait { dir: gait.dir, ..self.store.state.motions.at(slot).gait() }
+            }
+            _ => gait,
+        };
+        let from = self.store.put(slot, to, |_| shown);
         self.note_move(slot);
         self.emit(Event::Moved { entity: self.store.entity(slot), from, to, mode: gait.mode });
         if self.ground.has_zones() && self.store.body(slot).is(flag::ACTOR) {

@@ -1,6 +1,7 @@
 //! What each setting does to an entity.
 
 use super::Shard;
+use super::parts::flag;
 use crate::base::entity::Entity;
 use crate::base::error::{Result, within_limit};
 use crate::base::limits;
@@ -14,7 +15,7 @@ impl Shard {
             Setting::SetSpeeds { walk, run } => {
                 let body = self.store.body(slot);
                 let old = std::mem::replace(&mut body.speeds, Speeds { walk, run });
-                body.extra().mover.speeds_change(old, self.now.ms);
+                body.extra().mover.speeds_change((old, Speeds { walk, run }), self.now.ms);
                 self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
             }
             Setting::Root { on } => {
@@ -23,7 +24,12 @@ impl Shard {
             }
             Setting::SetState { state } => self.store.restate(slot, state),
             Setting::SetLayers { is_in, sees } => {
+                let old = self.footprint(slot);
                 self.store.edit_traits(slot, |traits| (traits.is_in, traits.sees) = (is_in, sees));
+                if old.is_some() && !self.store.body(slot).is(flag::DEAD) {
+                    self.enter_tile(self.store.pos(slot), self.footprint(slot));
+                    self.leave_tile(self.store.pos(slot), old);
+                }
             }
             Setting::SetRadius { blocks } => {
                 let radius = blocks.map(|(x, y)| (x as i32, y as i32));
@@ -52,7 +58,7 @@ impl Shard {
             self.check_on_map(pos)?;
         }
         self.store.edit_traits(slot, |traits| traits.eye = eye);
-        Ok(())
+        self.set_embodied(slot, eye == Eye::Own)
     }
 
     pub(super) fn pin(&mut self, slot: u32, other: Entity, on: bool) -> Result<()> {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::footing::Landing;
 use super::parts::flag;
 use super::{Instance, Shard};
 use crate::base::entity::Kinds;
 use crate::base::event::Event;
 use crate::base::geom::{Pos, Tile};
 use crate::engine::cells::Parts;
-use crate::engine::movement::{Bounds, Ground, LiveHazard, NamedRegion, Zone};
+use crate::engine::movement::{Bounds, Ground, LiveHazard, NamedRegion, Zone, nearest_room};
 use crate::map::{Area, Portal};
 use crate::sync::Shared;
 
@@ -166,14 +167,17 @@ impl Shard {
             let is_usable = !terrain.is_blocked(middle)
                 && entered.region.area().covers(middle, terrain.tile_size());
             let spot = terrain.centre(if is_usable { middle } else { tile });
-            self.store.body(slot).life().safe_zone = Some((self.instance.id, spot));
+            let (atlas, here) = (self.env.atlas.load(), self.instance.id);
+            let zones = &mut self.store.body(slot).life().safe_zones;
+            zones.retain(|&(map, _)| map != here && atlas.get(map).is_some());
+            zones.push((here, spot));
             self.emit(Event::SafeZoneBound { entity, name: Arc::clone(&entered.name) });
         }
     }
 
     fn burn(&mut self, slot: u32, hazard: &LiveHazard) {
         let tick = self.now.tick;
-        if tick >= hazard.ends {
+        if tick >= hazard.ends || !self.store.body(slot).is(flag::ACTOR) {
             return;
         }
         let burns = &mut self.store.body(slot).life().burns;
@@ -204,11 +208,15 @@ impl Shard {
         self.ground.scratch = slots;
     }
 
-    /// A portal to a map that is not open, or to a tile that it lacks, is plain ground.
+    /// A portal to a map that is not open, to a tile that it lacks, or deep into a wall, is plain ground.
     fn destination_of(&self, portal: &Portal) -> Option<(Arc<Instance>, Pos)> {
-        let instance = Arc::clone(self.env.atlas.load().named(portal.destination_map())?);
+        let instance = match portal.destination_map() {
+            name if name == &*self.instance.map_name => Arc::clone(&self.instance),
+            name => Arc::clone(self.env.atlas.load().named(name)?),
+        };
         let (ground, tile) = (instance.ground.in_use(), portal.destination());
-        ground.terrain.has_tile(tile).then(|| (instance, ground.terrain.centre(tile)))
+        let terrain = Some(&ground.terrain).filter(|it| it.has_tile(tile))?;
+        Some((instance, nearest_room(terrain, terrain.centre(tile), |_| true)?))
     }
 
     fn take_portal(&mut self, slot: u32, instance: Arc<Instance>, to: Pos) {
@@ -218,7 +226,7 @@ impl Shard {
             to: instance.id,
         };
         let before = self.report.events.len();
-        if self.move_to_map(slot, instance, to).is_ok() {
+        if self.move_to_map(slot, instance, to, Landing::WhereFree).is_ok() {
             self.report.events.insert(before, event);
         }
     }

@@ -10,6 +10,9 @@ struct Crossings {
     step: (i32, i32),
     /// Below zero the line next crosses into another column, above into another row; at zero both.
     lead: i64,
+    /// The lead at which the line through the pixels' own corners meets a tile's corner. A tile's
+    /// centre is such a point, so this makes diagonals between centres alike in all directions.
+    lead_at_corner: i64,
     per_column: i64,
     per_row: i64,
 }
@@ -22,7 +25,9 @@ impl Iterator for Crossings {
         if self.at == self.end {
             return None;
         }
-        let lead = self.lead;
+        let turns_corner =
+            self.lead == self.lead_at_corner && self.at.x != self.end.x && self.at.y != self.end.y;
+        let lead = if turns_corner { 0 } else { self.lead };
         if lead <= 0 {
             self.at.x += self.step.0;
             self.lead += self.per_column;
@@ -50,14 +55,18 @@ impl Terrain {
             let behind = 2 * (i64::from(pixel) - i64::from(tile) * side) + 1;
             if delta > 0 { 2 * side - behind } else { behind }
         };
+        let (per_column, per_row) = (2 * width * dy.abs(), 2 * height * dx.abs());
+        let shift = dy.signum() * dx.abs() - dx.signum() * dy.abs();
         Crossings {
             at,
             end: self.tile_of(to),
             step: (dx.signum() as i32, dy.signum() as i32),
             lead: to_edge(from.x, at.x, width, dx) * dy.abs()
                 - to_edge(from.y, at.y, height, dy) * dx.abs(),
-            per_column: 2 * width * dy.abs(),
-            per_row: 2 * height * dx.abs(),
+            // On a line so flat that the two are whole tiles apart, only pixel centres count.
+            lead_at_corner: if shift.abs() < per_column.min(per_row) { shift } else { 0 },
+            per_column,
+            per_row,
         }
     }
 
@@ -84,8 +93,22 @@ impl Terrain {
         crossings.all(|tile| {
             let left = std::mem::replace(&mut previous, tile);
             let at_corner = left.x != tile.x && left.y != tile.y;
-            !self.is_blocked(tile) && (cut_corners || !at_corner || self.corner_is_free(left, tile))
+            let passes_corner = || match cut_corners {
+                true => self.corner_has_gap(left, tile),
+                false => self.corner_is_free(left, tile),
+            };
+            !self.is_blocked(tile) && (!at_corner || passes_corner())
         })
+    }
+
+    /// Whether no wall is between two points or on either. It is the same both ways.
+    pub(crate) fn is_in_sight(&self, from: Pos, to: Pos) -> bool {
+        self.is_clear(from, to, true) && !self.is_blocked(self.tile_of(from))
+    }
+
+    /// Whether either tile beside a diagonal step is free. Walls that meet at a corner leave no gap.
+    fn corner_has_gap(&self, from: Tile, to: Tile) -> bool {
+        !self.is_blocked(Tile::new(from.x, to.y)) || !self.is_blocked(Tile::new(to.x, from.y))
     }
 
     /// Whether both tiles beside a diagonal step are free.

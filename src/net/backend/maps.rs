@@ -71,6 +71,9 @@ fn options(given: OpenMap<'_>) -> Result<MapOptions> {
         .occupancy(given.occupancy())
         .euclidean(given.euclidean())
         .cut_corners(given.cut_corners())
+        .solid_actors(given.solid_actors())
+        .occupancy_by_layer(given.occupancy_by_layer())
+        .aggro_needs_sight(given.aggro_needs_sight())
         .populate(given.populate())
         .history(given.history());
     if let Some(shards) = given.shards() {

@@ -161,7 +161,8 @@ fn knock_back(request: Request<'_>) -> Result<EntityOp> {
 
 fn grant(request: Request<'_>) -> Result<EntityOp> {
     let given = body(request.body_as_grant())?;
-    Ok(EntityOp::Grant(values::mode(given.mode())?, given.range()))
+    let ms = Some(given.ms()).filter(|&ms| ms > 0);
+    Ok(EntityOp::Grant(values::mode(given.mode())?, given.range(), ms))
 }
 
 fn pin(world: &World, request: Request<'_>) -> Result<Option<Op>> {

@@ -95,6 +95,7 @@ impl NextReport {
                 (EventKind::Expired, entity)
             }
             Event::Arrived { entity } => (EventKind::Arrived, entity),
+            Event::Halted { entity } => (EventKind::Halted, entity),
             Event::Respawned { entity } => (EventKind::Respawned, entity),
             Event::Moved { entity, from, to, mode } => {
                 (start, at) = (Some(wire_point(*from)), Some(wire_point(*to)));

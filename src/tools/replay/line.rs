@@ -35,7 +35,7 @@ macro_rules! declare {
             Teleport { id: u64, x: i32, y: i32 },
             Tick { n: Option<u32>, late: Option<u64> },
             Seams { y: Vec<i32> },
-            Grant { id: u64, mode: Named<Mode>, range: u32 },
+            Grant { id: u64, mode: Named<Mode>, range: u32, ms: Option<u32> },
             KnockBack { id: u64, dir: Direction, distance: u32 },
             WalkTo { id: u64, x: i32, y: i32 },
             Recall { id: u64 },
@@ -133,6 +133,12 @@ pub(super) struct MapKeys {
     pub euclidean: bool,
     #[serde(default)]
     pub cut_corners: bool,
+    #[serde(default)]
+    pub solid_actors: bool,
+    #[serde(default)]
+    pub occupancy_by_layer: bool,
+    #[serde(default)]
+    pub aggro_needs_sight: bool,
     #[serde(default)]
     pub populate: bool,
 }

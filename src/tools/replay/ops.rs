@@ -90,7 +90,7 @@ impl Names {
             Keys::Recall { id } => (id, EntityOp::Recall),
             Keys::KnockBack { id, dir, distance } => (id, EntityOp::KnockBack(dir.0, distance)),
             Keys::WalkTo { id, x, y } => (id, EntityOp::WalkTo(Pos::new(x, y))),
-            Keys::Grant { id, mode, range } => (id, EntityOp::Grant(mode.0, range)),
+            Keys::Grant { id, mode, range, ms } => (id, EntityOp::Grant(mode.0, range, ms)),
             Keys::Pin { viewer, id, on } => {
                 self.entity(world, viewer)?;
                 (viewer, EntityOp::Pin(self.entity(world, id)?, on.unwrap_or(true)))

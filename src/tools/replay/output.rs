@@ -143,6 +143,7 @@ pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
                     ("view_leave", viewer, None, Some(entity.id()), None)
                 }
                 Event::Arrived { entity } => ("arrived", entity, None, None, None),
+                Event::Halted { entity } => ("halted", entity, None, None, None),
                 Event::Respawned { entity } => ("respawned", entity, None, None, None),
                 _ => return None,
             };

@@ -113,6 +113,9 @@ impl<'a> Stage<'a> {
             .occupancy(op.occupancy)
             .euclidean(op.euclidean)
             .cut_corners(op.cut_corners)
+            .solid_actors(op.solid_actors)
+            .occupancy_by_layer(op.occupancy_by_layer)
+            .aggro_needs_sight(op.aggro_needs_sight)
             .populate(op.populate);
         let opened = self.world.open_map(&map, options).map_err(|error| match error {
             Error::Invalid(_) | Error::Limit { .. } => invalid(error),

@@ -682,10 +682,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_EVENT_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 15;
+pub const ENUM_MAX_EVENT_KIND: u8 = 16;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 16] = [
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 17] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -702,6 +702,7 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 16] = [
   EventKind::Respawned,
   EventKind::Refused,
   EventKind::Expired,
+  EventKind::Halted,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -742,9 +743,11 @@ impl EventKind {
   pub const Refused: Self = Self(14);
   /// name, at: the map and place where the server despawned a player that had no client.
   pub const Expired: Self = Self(15);
+  /// Its `WalkTo` ended short of the target.
+  pub const Halted: Self = Self(16);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 15;
+  pub const ENUM_MAX: u8 = 16;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -762,6 +765,7 @@ impl EventKind {
     Self::Respawned,
     Self::Refused,
     Self::Expired,
+    Self::Halted,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -782,6 +786,7 @@ impl EventKind {
       Self::Respawned => Some("Respawned"),
       Self::Refused => Some("Refused"),
       Self::Expired => Some("Expired"),
+      Self::Halted => Some("Halted"),
       _ => None,
     }
   }
@@ -2982,7 +2987,7 @@ impl ::core::fmt::Debug for KnockBack<'_> {
 pub enum WalkToOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// Along the shortest path. It ends with an `Arrived` event.
+/// Along the shortest path. It ends with an `Arrived` or a `Halted` event.
 pub struct WalkTo<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -3290,7 +3295,7 @@ impl ::core::fmt::Debug for Root<'_> {
 pub enum GrantOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// Allows its client one `Charge` or `Teleport` of up to `range` px.
+/// Allows its client one `Charge` or `Teleport` of up to `range` px, until a change of map or a login.
 pub struct Grant<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -3306,6 +3311,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Grant<'a> {
 impl<'a> Grant<'a> {
   pub const VT_MODE: ::flatbuffers::VOffsetT = 4;
   pub const VT_RANGE: ::flatbuffers::VOffsetT = 6;
+  pub const VT_MS: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3317,6 +3323,7 @@ impl<'a> Grant<'a> {
     args: &'args GrantArgs
   ) -> ::flatbuffers::WIPOffset<Grant<'bldr>> {
     let mut builder = GrantBuilder::new(_fbb);
+    builder.add_ms(args.ms);
     builder.add_range(args.range);
     builder.add_mode(args.mode);
     builder.finish()
@@ -3337,6 +3344,14 @@ impl<'a> Grant<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Grant::VT_RANGE, Some(0)).unwrap()}
   }
+  /// Its lifetime; 0 for no limit.
+  #[inline]
+  pub fn ms(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Grant::VT_MS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Grant<'_> {
@@ -3347,6 +3362,7 @@ impl ::flatbuffers::Verifiable for Grant<'_> {
     v.visit_table(pos)?
      .visit_field::<Mode>("mode", Self::VT_MODE, false)?
      .visit_field::<u32>("range", Self::VT_RANGE, false)?
+     .visit_field::<u32>("ms", Self::VT_MS, false)?
      .finish();
     Ok(())
   }
@@ -3354,6 +3370,7 @@ impl ::flatbuffers::Verifiable for Grant<'_> {
 pub struct GrantArgs {
     pub mode: Mode,
     pub range: u32,
+    pub ms: u32,
 }
 impl<'a> Default for GrantArgs {
   #[inline]
@@ -3361,6 +3378,7 @@ impl<'a> Default for GrantArgs {
     GrantArgs {
       mode: Mode::Turn,
       range: 0,
+      ms: 0,
     }
   }
 }
@@ -3377,6 +3395,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> GrantBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_range(&mut self, range: u32) {
     self.fbb_.push_slot::<u32>(Grant::VT_RANGE, range, 0);
+  }
+  #[inline]
+  pub fn add_ms(&mut self, ms: u32) {
+    self.fbb_.push_slot::<u32>(Grant::VT_MS, ms, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> GrantBuilder<'a, 'b, A> {
@@ -3398,6 +3420,7 @@ impl ::core::fmt::Debug for Grant<'_> {
     let mut ds = f.debug_struct("Grant");
       ds.field("mode", &self.mode());
       ds.field("range", &self.range());
+      ds.field("ms", &self.ms());
       ds.finish()
   }
 }
@@ -4859,6 +4882,9 @@ impl<'a> OpenMap<'a> {
   pub const VT_HISTORY: ::flatbuffers::VOffsetT = 32;
   pub const VT_SHARDS: ::flatbuffers::VOffsetT = 34;
   pub const VT_QUEUE: ::flatbuffers::VOffsetT = 36;
+  pub const VT_SOLID_ACTORS: ::flatbuffers::VOffsetT = 38;
+  pub const VT_OCCUPANCY_BY_LAYER: ::flatbuffers::VOffsetT = 40;
+  pub const VT_AGGRO_NEEDS_SIGHT: ::flatbuffers::VOffsetT = 42;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4883,6 +4909,9 @@ impl<'a> OpenMap<'a> {
     if let Some(x) = args.size { builder.add_size(x); }
     if let Some(x) = args.file { builder.add_file(x); }
     if let Some(x) = args.source { builder.add_source(x); }
+    builder.add_aggro_needs_sight(args.aggro_needs_sight);
+    builder.add_occupancy_by_layer(args.occupancy_by_layer);
+    builder.add_solid_actors(args.solid_actors);
     builder.add_populate(args.populate);
     builder.add_cut_corners(args.cut_corners);
     builder.add_euclidean(args.euclidean);
@@ -5020,6 +5049,30 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(OpenMap::VT_QUEUE, None)}
   }
+  /// With occupancy, a step may not pass through another actor's tile either.
+  #[inline]
+  pub fn solid_actors(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_SOLID_ACTORS, Some(false)).unwrap()}
+  }
+  /// With occupancy, only actors in the layers that it sees are in an actor's way.
+  #[inline]
+  pub fn occupancy_by_layer(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_OCCUPANCY_BY_LAYER, Some(false)).unwrap()}
+  }
+  /// Monsters notice only players in their line of sight.
+  #[inline]
+  pub fn aggro_needs_sight(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_AGGRO_NEEDS_SIGHT, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for OpenMap<'_> {
@@ -5045,6 +5098,9 @@ impl ::flatbuffers::Verifiable for OpenMap<'_> {
      .visit_field::<u32>("history", Self::VT_HISTORY, false)?
      .visit_field::<u32>("shards", Self::VT_SHARDS, false)?
      .visit_field::<u32>("queue", Self::VT_QUEUE, false)?
+     .visit_field::<bool>("solid_actors", Self::VT_SOLID_ACTORS, false)?
+     .visit_field::<bool>("occupancy_by_layer", Self::VT_OCCUPANCY_BY_LAYER, false)?
+     .visit_field::<bool>("aggro_needs_sight", Self::VT_AGGRO_NEEDS_SIGHT, false)?
      .finish();
     Ok(())
   }
@@ -5067,6 +5123,9 @@ pub struct OpenMapArgs<'a> {
     pub history: u32,
     pub shards: Option<u32>,
     pub queue: Option<u32>,
+    pub solid_actors: bool,
+    pub occupancy_by_layer: bool,
+    pub aggro_needs_sight: bool,
 }
 impl<'a> Default for OpenMapArgs<'a> {
   #[inline]
@@ -5089,6 +5148,9 @@ impl<'a> Default for OpenMapArgs<'a> {
       history: 0,
       shards: None,
       queue: None,
+      solid_actors: false,
+      occupancy_by_layer: false,
+      aggro_needs_sight: false,
     }
   }
 }
@@ -5167,6 +5229,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OpenMapBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<u32>(OpenMap::VT_QUEUE, queue);
   }
   #[inline]
+  pub fn add_solid_actors(&mut self, solid_actors: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_SOLID_ACTORS, solid_actors, false);
+  }
+  #[inline]
+  pub fn add_occupancy_by_layer(&mut self, occupancy_by_layer: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_OCCUPANCY_BY_LAYER, occupancy_by_layer, false);
+  }
+  #[inline]
+  pub fn add_aggro_needs_sight(&mut self, aggro_needs_sight: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_AGGRO_NEEDS_SIGHT, aggro_needs_sight, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OpenMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OpenMapBuilder {
@@ -5201,6 +5275,9 @@ impl ::core::fmt::Debug for OpenMap<'_> {
       ds.field("history", &self.history());
       ds.field("shards", &self.shards());
       ds.field("queue", &self.queue());
+      ds.field("solid_actors", &self.solid_actors());
+      ds.field("occupancy_by_layer", &self.occupancy_by_layer());
+      ds.field("aggro_needs_sight", &self.aggro_needs_sight());
       ds.finish()
   }
 }

@@ -14,7 +14,16 @@ pub(super) fn work(
     inbox: Receiver<Box<Shard>>,
     sleepers: Sleepers<Box<Shard>>,
 ) {
-    Worker { workers, index, inbox, shards: Vec::new(), sleepers, waiting: Vec::new() }.run();
+    Worker {
+        workers,
+        index,
+        inbox,
+        shards: Vec::new(),
+        sleepers,
+        waiting: Vec::new(),
+        next_searcher: 0,
+    }
+    .run();
 }
 
 struct Worker<'a> {
@@ -26,6 +35,8 @@ struct Worker<'a> {
     sleepers: Sleepers<Box<Shard>>,
     /// The shards that have published this tick but not finished it, and the time that took.
     waiting: Vec<(usize, Duration)>,
+    /// The shard whose turn it is to search for a path.
+    next_searcher: usize,
 }
 
 impl Worker<'_> {
@@ -43,6 +54,7 @@ impl Worker<'_> {
             self.publish_all(now);
             self.finish_all(now.tick);
             if slot.finished.swap(now.tick, Ordering::Release) < now.tick {
+                self.search_paths(now.tick);
                 self.let_go();
             }
             let next = workers.clock.start_of(now.tick + 1);
@@ -55,6 +67,7 @@ impl Worker<'_> {
             self.shards.iter_mut().enumerate().filter(|(_, it)| it.finished_tick() < now.tick);
         let mut start = Instant::now();
         for (index, shard) in due {
+            shard.ration_searches();
             shard.begin(now);
             shard.publish();
             if is_awaited(shard) && shard.is_met() {
@@ -88,6 +101,20 @@ impl Worker<'_> {
                 self.workers
                     .alarm
                     .sleep(deadline.saturating_duration_since(Instant::now()).min(POLL));
+            }
+        }
+    }
+
+    /// Spends what is left of the tick's first half on the searches that wait, shard by shard in turn.
+    /// One is done however late it is, so that none waits for ever.
+    fn search_paths(&mut self, tick: u64) {
+        let (deadline, mut idle) = (self.workers.clock.middle_of(tick), 0);
+        while idle < self.shards.len() {
+            self.next_searcher = (self.next_searcher + 1) % self.shards.len();
+            let has_searched = self.shards[self.next_searcher].search_next();
+            idle = if has_searched { 0 } else { idle + 1 };
+            if has_searched && Instant::now() >= deadline {
+                break;
             }
         }
     }

@@ -100,7 +100,9 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
         }
         EntityOp::Move(to, gait) => motion(line, to, gait),
         EntityOp::KnockBack(dir, distance) => line.key("dir", dir as u8).key("distance", distance),
-        EntityOp::Grant(mode, range) => line.key("mode", quoted(mode.name())).key("range", range),
+        EntityOp::Grant(mode, range, ms) => {
+            line.key("mode", quoted(mode.name())).key("range", range).maybe("ms", ms)
+        }
         EntityOp::Pin(other, on) => line.key("id", other.id).key("on", on),
         EntityOp::Spectate(Eye::At(pos)) => line.key("at", list([pos.x, pos.y])),
         EntityOp::Spectate(Eye::Through(other)) => line.key("through", other.id),

@@ -135,7 +135,13 @@ impl Model {
         let body = self.bodies.get_mut(&id)?;
         self.grounds[body.map].contains(to).then_some(())?;
         body.pos = to;
-        body.lately.moved = Some((mode, heading));
+        body.lately.moved = Some(match body.lately.moved {
+            // A turn only changes where the move before it ends up looking.
+            Some((earlier, looked)) if mode == Mode::Turn => {
+                (earlier, looked.zip(heading).map(|((face, _), (_, dir))| (face, dir)))
+            }
+            _ => (mode, heading),
+        });
         body.lately.teleported |= mode == Mode::Teleport;
         Some(())
     }
@@ -148,6 +154,10 @@ impl Model {
         self.stays += 1;
         let body = self.bodies.get_mut(&id)?;
         (body.map, body.pos, body.stay, body.lately.arrived) = (map, pos, self.stays, true);
+        (body.purse.charge, body.purse.teleport, body.lately.moved) = (None, None, None);
+        if matches!(body.eye, Eye::At(_)) {
+            body.eye = Eye::Lost;
+        }
         Some(())
     }
 }

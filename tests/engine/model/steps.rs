@@ -2,7 +2,7 @@
 
 use nearcast::{Kinds, Mode, Pos, Reason, Tile};
 
-use super::{Body, Id, Model, tile_of};
+use super::{Body, Eye, Id, Model, tile_of};
 
 /// The allowance is "about 1200 ms": surely no less than the first, nor more than the second.
 const ALLOWANCE_MS: (f64, f64) = (1100.0, 1400.0);
@@ -107,8 +107,10 @@ impl Model {
 
     fn is_occupied(&self, id: Id, body: &Body, to: Pos) -> Option<bool> {
         let is_taken = self.grounds[body.map].occupancy
+            && body.eye == Eye::Own
             && self.on_map(body.map).any(|(other, there)| {
                 other != id
+                    && there.eye == Eye::Own
                     && Kinds::ACTORS.contains(there.kind)
                     && tile_of(there.pos) == tile_of(to)
             });

@@ -230,6 +230,8 @@ class EventKind(object):
     Refused = 14
     # name, at: the map and place where the server despawned a player that had no client.
     Expired = 15
+    # Its `WalkTo` ended short of the target.
+    Halted = 16
 
 
 # Pixels, unless a field says tiles.
@@ -1955,7 +1957,7 @@ class KnockBackT(object):
         return knockBack
 
 
-# Along the shortest path. It ends with an `Arrived` event.
+# Along the shortest path. It ends with an `Arrived` or a `Halted` event.
 class WalkTo(object):
     __slots__ = ['_tab']
 
@@ -2209,7 +2211,7 @@ class RootT(object):
         return root
 
 
-# Allows its client one `Charge` or `Teleport` of up to `range` px.
+# Allows its client one `Charge` or `Teleport` of up to `range` px, until a change of map or a login.
 class Grant(object):
     __slots__ = ['_tab']
 
@@ -2242,14 +2244,25 @@ class Grant(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # Its lifetime; 0 for no limit.
+    # Grant
+    def Ms(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def GrantStart(builder: flatbuffers.Builder):
-    builder.StartObject(2)
+    builder.StartObject(3)
 
 def GrantAddMode(builder: flatbuffers.Builder, mode: int):
     builder.PrependUint8Slot(0, mode, 0)
 
 def GrantAddRange(builder: flatbuffers.Builder, range: int):
     builder.PrependUint32Slot(1, range, 0)
+
+def GrantAddMs(builder: flatbuffers.Builder, ms: int):
+    builder.PrependUint32Slot(2, ms, 0)
 
 def GrantEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2263,9 +2276,11 @@ class GrantT(object):
         self,
         mode = 0,
         range = 0,
+        ms = 0,
     ):
         self.mode = mode  # type: int
         self.range = range  # type: int
+        self.ms = ms  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2290,12 +2305,14 @@ class GrantT(object):
             return
         self.mode = grant.Mode()
         self.range = grant.Range()
+        self.ms = grant.Ms()
 
     # GrantT
     def Pack(self, builder):
         GrantStart(builder)
         GrantAddMode(builder, self.mode)
         GrantAddRange(builder, self.range)
+        GrantAddMs(builder, self.ms)
         grant = GrantEnd(builder)
         return grant
 
@@ -3805,8 +3822,32 @@ class OpenMap(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return None
 
+    # With occupancy, a step may not pass through another actor's tile either.
+    # OpenMap
+    def SolidActors(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(38))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # With occupancy, only actors in the layers that it sees are in an actor's way.
+    # OpenMap
+    def OccupancyByLayer(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(40))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Monsters notice only players in their line of sight.
+    # OpenMap
+    def AggroNeedsSight(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def OpenMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(17)
+    builder.StartObject(20)
 
 def OpenMapAddSource(builder: flatbuffers.Builder, source: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(source), 0)
@@ -3868,6 +3909,15 @@ def OpenMapAddShards(builder: flatbuffers.Builder, shards: int):
 def OpenMapAddQueue(builder: flatbuffers.Builder, queue: int):
     builder.PrependUint32Slot(16, queue, None)
 
+def OpenMapAddSolidActors(builder: flatbuffers.Builder, solidActors: bool):
+    builder.PrependBoolSlot(17, solidActors, 0)
+
+def OpenMapAddOccupancyByLayer(builder: flatbuffers.Builder, occupancyByLayer: bool):
+    builder.PrependBoolSlot(18, occupancyByLayer, 0)
+
+def OpenMapAddAggroNeedsSight(builder: flatbuffers.Builder, aggroNeedsSight: bool):
+    builder.PrependBoolSlot(19, aggroNeedsSight, 0)
+
 def OpenMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -3899,6 +3949,9 @@ class OpenMapT(object):
         history = 0,
         shards = None,
         queue = None,
+        solidActors = False,
+        occupancyByLayer = False,
+        aggroNeedsSight = False,
     ):
         self.source = source  # type: Optional[str]
         self.file = file  # type: Optional[List[int]]
@@ -3917,6 +3970,9 @@ class OpenMapT(object):
         self.history = history  # type: int
         self.shards = shards  # type: Optional[int]
         self.queue = queue  # type: Optional[int]
+        self.solidActors = solidActors  # type: bool
+        self.occupancyByLayer = occupancyByLayer  # type: bool
+        self.aggroNeedsSight = aggroNeedsSight  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -3984,6 +4040,9 @@ class OpenMapT(object):
         self.history = openMap.History()
         self.shards = openMap.Shards()
         self.queue = openMap.Queue()
+        self.solidActors = openMap.SolidActors()
+        self.occupancyByLayer = openMap.OccupancyByLayer()
+        self.aggroNeedsSight = openMap.AggroNeedsSight()
 
     # OpenMapT
     def Pack(self, builder):
@@ -4043,6 +4102,9 @@ class OpenMapT(object):
         OpenMapAddHistory(builder, self.history)
         OpenMapAddShards(builder, self.shards)
         OpenMapAddQueue(builder, self.queue)
+        OpenMapAddSolidActors(builder, self.solidActors)
+        OpenMapAddOccupancyByLayer(builder, self.occupancyByLayer)
+        OpenMapAddAggroNeedsSight(builder, self.aggroNeedsSight)
         openMap = OpenMapEnd(builder)
         return openMap
 

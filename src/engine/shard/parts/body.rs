@@ -6,12 +6,13 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
-use crate::engine::npc::{Brain, Trip};
+use crate::engine::npc::{Brain, Obstacle, Trip};
 use crate::engine::view::Viewer;
 
 /// The bits of [`Body::flags`], which spare the busy loops a look at anything else.
 pub(crate) mod flag {
     pub(crate) const PLAYER: u16 = 1;
+    /// It has a body on the ground, as a spectator has not.
     pub(crate) const ACTOR: u16 = 1 << 1;
     /// Someone takes its frames.
     pub(crate) const LINKED: u16 = 1 << 2;
@@ -30,6 +31,9 @@ pub(crate) mod flag {
     pub(crate) const WATCHES: u16 = 1 << 10;
     /// Killed, and waiting to respawn.
     pub(crate) const DEAD: u16 = 1 << 11;
+    /// It is on its way to a spot on another map that the engine picked, and lands beside it if need be.
+    pub(crate) const SEEKS_ROOM: u16 = 1 << 14;
+    pub(crate) const IN_SEARCH_QUEUE: u16 = 1 << 15;
 }
 
 #[derive(Default)]
@@ -66,14 +70,22 @@ pub(crate) struct Life {
     pub(crate) runs: bool,
     /// The game ordered the trip: it goes on with no player near, and the behaviour waits for it.
     pub(crate) is_sent: bool,
-    pub(crate) is_stuck: bool,
-    /// Beats for which the next tile has been occupied.
+    /// The trip's path has yet to be searched for.
+    pub(crate) awaits_search: bool,
+    /// What ended its last walk, until the behaviour has been told.
+    pub(crate) stuck_at: Option<Obstacle>,
+    pub(crate) stays_awake: bool,
+    /// A monster that did not come onto the map in a safe zone.
+    pub(crate) is_wild: bool,
+    pub(crate) shuns_safe_zones: bool,
+    /// Beats for which other actors have been in its way.
     pub(crate) waited: u8,
     pub(crate) last_beat: u64,
     pub(crate) regions: Vec<Arc<NamedRegion>>,
     /// Hazards that hit it lately, and the tick from which each may again.
     pub(crate) burns: Vec<(HazardId, u64)>,
-    pub(crate) safe_zone: Option<(MapId, Pos)>,
+    /// The last safe zone that it entered on each map, the latest last.
+    pub(crate) safe_zones: Vec<(MapId, Pos)>,
     /// What it saw last tick, sorted, if it watches.
     pub(crate) watched: Vec<(Entity, u32)>,
 }
@@ -111,13 +123,5 @@ impl Body {
         };
         let unused = Viewer::default();
         Holding::of(self.extra.as_ref().map_or(&unused, |extra| &extra.viewer), link)
-    }
-
-    /// Ends its trip, for a move that makes the path useless.
-    pub(crate) fn halt(&mut self) {
-        if let Some(life) = self.life_if_any() {
-            life.trip.end();
-            life.is_sent = false;
-        }
     }
 }

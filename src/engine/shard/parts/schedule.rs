@@ -1,8 +1,9 @@
 //! Which of a shard's entities act by themselves in which tick.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
+use crate::engine::cells::Window;
 use crate::engine::npc::Planner;
 
 const BEAT_MS: u32 = 200;
@@ -16,7 +17,11 @@ pub(crate) struct Schedule {
     /// The tick, slot and handle of those that wait to respawn.
     pub(crate) graves: BinaryHeap<Reverse<(u64, u32, u32)>>,
     pub(crate) planner: Planner,
-    pub(crate) columns: Vec<i32>,
+    /// The slots and handles of those that wait for a search. Some may be out of date.
+    pub(crate) searches: VecDeque<(u32, u32)>,
+    /// Room for waking: the windows of far-sighted players, and the columns of a row that are in view.
+    pub(crate) windows: Vec<Window>,
+    pub(crate) spans: Vec<(i32, i32)>,
     /// The id, shard and list entry of those whose turn comes, and the last tick that had turns.
     pub(crate) turns: Vec<(u64, usize, (u32, u32))>,
     pub(crate) took_turns_in: u64,
@@ -31,7 +36,9 @@ impl Schedule {
             has_behaviours: false,
             graves: BinaryHeap::new(),
             planner: Planner::default(),
-            columns: Vec::new(),
+            searches: VecDeque::new(),
+            windows: Vec::new(),
+            spans: Vec::new(),
             turns: Vec::new(),
             took_turns_in: 0,
         }
@@ -44,7 +51,7 @@ impl Schedule {
 
     pub(crate) fn drop_buffers(&mut self) {
         self.active.fill(Vec::new());
-        (self.planner, self.columns, self.turns) = Default::default();
+        (self.planner, self.windows, self.spans, self.turns) = Default::default();
     }
 
     pub(crate) fn list(&mut self, id_or_tick: u64) -> &mut Vec<(u32, u32)> {

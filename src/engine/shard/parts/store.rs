@@ -160,6 +160,11 @@ impl Store {
         &mut self.dirty[index]
     }
 
+    /// Whether the entity has made a move in this tick.
+    pub(crate) fn has_moved(&mut self, slot: u32) -> bool {
+        self.mark(slot, 0).did & did::MOVE != 0
+    }
+
     /// Moves an entity with no check, and returns where it was.
     #[inline]
     pub(crate) fn put(&mut self, slot: u32, to: Pos, gait: impl FnOnce(Pos) -> Gait) -> Pos {

@@ -47,6 +47,8 @@ pub(crate) struct Strip {
 pub(crate) struct Instance {
     pub(crate) id: MapId,
     pub(crate) name: Arc<str>,
+    /// The name of the map that it is an instance of.
+    pub(crate) map_name: Box<str>,
     pub(crate) grid: Grid,
     pub(crate) rules: Rules,
     pub(crate) strips: Box<[Strip]>,
@@ -94,6 +96,7 @@ impl Instance {
         let instance = Instance {
             id: plan.id,
             name: plan.name.into(),
+            map_name: plan.map.name().into(),
             grid: plan.grid,
             rules: plan.rules,
             strips: strips.into(),
@@ -101,7 +104,9 @@ impl Instance {
             seam_moves: Gauge::default(),
             unspawned: Gauge::default(),
             ground: Versions::new(Shared::new(Ground::new(plan.map)), tick),
-            occupancy: plan.occupancy.then(|| Occupancy::new(plan.map.tiles())),
+            occupancy: plan
+                .occupancy
+                .then(|| Occupancy::new(plan.map.tiles(), plan.rules.occupancy_by_layer)),
             timeline: Timeline::new(tick, plan.history),
             shares_scenes: plan.shares_scenes,
             history: plan.history,

@@ -127,6 +127,9 @@ pub(super) const MAP_KEYS: &[(&str, Setter<MapConfig>)] = {
         ("maps.occupancy", |it, v| with(&mut it.options, O::occupancy, v.flag())),
         ("maps.euclidean", |it, v| with(&mut it.options, O::euclidean, v.flag())),
         ("maps.cut_corners", |it, v| with(&mut it.options, O::cut_corners, v.flag())),
+        ("maps.solid_actors", |it, v| with(&mut it.options, O::solid_actors, v.flag())),
+        ("maps.occupancy_by_layer", |it, v| with(&mut it.options, O::occupancy_by_layer, v.flag())),
+        ("maps.aggro_needs_sight", |it, v| with(&mut it.options, O::aggro_needs_sight, v.flag())),
         ("maps.history", |it, v| {
             with(&mut it.options, O::history, v.number(0..=limits::HISTORY_TICKS))
         }),
