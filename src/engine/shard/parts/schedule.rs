@@ -46,11 +46,12 @@ impl Schedule {
 
     /// Whether no one acts by itself, respawns aside.
     pub(crate) fn is_idle(&self) -> bool {
-        self.active.iter().all(Vec::is_empty)
+        self.active.iter().all(Vec::is_empty) && self.searches.is_empty()
     }
 
     pub(crate) fn drop_buffers(&mut self) {
         self.active.fill(Vec::new());
+        self.searches.shrink_to_fit();
         (self.planner, self.windows, self.spans, self.turns) = Default::default();
     }
 
