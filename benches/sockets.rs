@@ -1,7 +1,7 @@
 //! What real sockets cost the server: `cargo bench --bench sockets [-- NAME...]`, on Linux.
 //!
 //! The server is a child process, so that its CPU time is its own, and the bots are in this one. The
-//! names are `floor`, `field`, `gateway`, `idle` and `mischief`; with none, all run.
+//! names are `floor`, `field`, `gateway`, `idle`, `mischief` and `storm`; with none, all run.
 
 #[path = "sockets/floor.rs"]
 mod floor;
@@ -11,6 +11,8 @@ mod mischief;
 mod process;
 #[path = "sockets/server.rs"]
 mod server;
+#[path = "sockets/storm.rs"]
+mod storm;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -181,6 +183,14 @@ fn beside_mischief() {
     }
 }
 
+fn storm() {
+    for has_gateway in [false, true] {
+        let mut server = child("storm", [2000, 256, 50]);
+        let link = server.announced("gateways");
+        storm::run(server, has_gateway.then(|| Process::start(&mut gateway_command(link))), 2000);
+    }
+}
+
 fn main() {
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     let args: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
@@ -188,15 +198,20 @@ fn main() {
         && flag == "--role"
     {
         let [clients, size, tick_ms] = [0, 1, 2].map(|at| numbers[at].parse::<usize>().unwrap());
-        let serve = if role == "floor" { floor::serve } else { server::serve };
+        let serve = match role.as_str() {
+            "floor" => floor::serve,
+            "storm" => storm::serve,
+            _ => server::serve,
+        };
         return serve(clients, size, Duration::from_millis(tick_ms as u64));
     }
-    let runs: [(&str, fn()); 5] = [
+    let runs: [(&str, fn()); 6] = [
         ("floor", against_the_floor),
         ("field", field),
         ("gateway", through_a_gateway),
         ("idle", idle),
         ("mischief", beside_mischief),
+        ("storm", storm),
     ];
     for (name, run) in runs {
         if args.is_empty() || args.iter().any(|arg| arg == name) {

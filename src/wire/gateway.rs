@@ -1,6 +1,6 @@
 //! The batches of a gateway link, written and taken apart: `schemas/gateway.fbs`.
 
-use flatbuffers::FlatBufferBuilder;
+use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use super::control::{CloseCode, write_close};
 use super::framing::{BadMessage, verified};
@@ -46,7 +46,8 @@ impl BatchWriter {
         builder.reset();
         let mut batch = schema::BatchArgs::default();
         if !self.parts.is_empty() {
-            batch.payload = Some(builder.create_vector(&self.payload));
+            // The same layout as a vector of bytes, and one copy where that pushes each byte.
+            batch.payload = Some(WIPOffset::new(builder.create_byte_string(&self.payload).value()));
             batch.parts = Some(builder.create_vector(&self.parts));
             self.payload.clear();
             self.parts.clear();

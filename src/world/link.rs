@@ -23,6 +23,11 @@ impl Outlet {
         self.0.id()
     }
 
+    /// While its clients are far behind with reading, shards make few whole views for it.
+    pub(crate) fn set_backlog(&self, has_backlog: bool) {
+        self.0.set_backlog(has_backlog);
+    }
+
     pub(crate) fn try_recv(&self) -> Option<Delivery> {
         Some(Delivery { batch: self.0.try_recv()?, outlet: self.id().index() })
     }

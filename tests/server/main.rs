@@ -2,6 +2,7 @@
 #![cfg(all(feature = "cli", feature = "tls"))]
 
 mod backpressure;
+mod bursts;
 mod command;
 mod edge;
 mod gateway;

@@ -39,12 +39,16 @@ impl Shard {
                 batch.begin(stage.tick);
                 batch.ended.append(&mut output.ended);
                 let entities = (&self.store.state, &mut self.store.bodies[..]);
-                let bytes = output.compose((&stage, instance, self.strip), entities, batch);
+                let bytes =
+                    output.compose((&stage, instance, self.strip), entities, (batch, &env.outlets));
                 instance.strips[self.strip].gauges.frame_bytes.add(bytes);
             });
             (output.batches, output.next_scene) = (batches, next_scene);
             output.deliver(&batch, &env.outlets, &mut self.store.bodies);
             output.kept = env.outlets.get(OutletId::GAME.index()).is_none().then_some(batch);
+        } else if self.now.tick.is_multiple_of(8) {
+            // A buffer shrinks when it is used, and a world may fall still straight after a burst.
+            output.batches.sweep(|batch| batch.begin(0));
         }
         output.composer.end_tick(self.now.tick);
     }

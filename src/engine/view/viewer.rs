@@ -156,6 +156,8 @@ pub(crate) struct Viewer {
     pub(super) rest: Option<Box<Rest>>,
     /// Something was left out of the last frame that a later one must bring.
     pub(super) owes: bool,
+    /// Its last frame was made while it was paused.
+    was_paused: bool,
     pub(crate) correction: Option<Reason>,
     pub(crate) tell_reset: bool,
     pub(crate) tell_speeds: bool,
@@ -192,6 +194,32 @@ impl Viewer {
             rest.hazards.clear();
             (rest.last_door, rest.heard, rest.debt) = (0, None, 0);
         }
+    }
+
+    /// Whether it has just entered, teleported or been paused, so that all in sight may be new to it.
+    #[inline]
+    pub(crate) fn may_need_whole_view(&self) -> bool {
+        self.held == Held::Nothing
+            || self.tell_reset && self.correction.is_none()
+            || self.was_paused
+            || self.limits().paused
+    }
+
+    /// Runs `compose`. Unless `has_room`, it is paused for that one frame, and is owed another.
+    pub(crate) fn with_view_if<T>(
+        &mut self,
+        has_room: bool,
+        compose: impl FnOnce(&mut Viewer) -> T,
+    ) -> T {
+        let is_paused = self.limits().paused;
+        self.was_paused = is_paused || !has_room;
+        if is_paused || has_room {
+            return compose(self);
+        }
+        self.limits_mut().paused = true;
+        let made = compose(self);
+        (self.limits_mut().paused, self.owes) = (false, true);
+        made
     }
 
     /// Drops what the last connection had set.

@@ -153,6 +153,7 @@ impl ServerBuilder {
             logins: self.logins.clone(),
             grace: self.grace,
             io_threads: self.front.io_threads,
+            gateways: Admission::of_gateways(),
             holders: Holders::new(),
             queued_views: 0.into(),
         };
@@ -165,7 +166,6 @@ impl ServerBuilder {
             counters: Vec::new(),
             sessions: Arc::new(shared),
             clients: acceptor.admission(),
-            gateways: Admission::of_gateways(),
         };
         if !self.front.is_empty() {
             for index in 0..self.front.io_threads {
@@ -197,7 +197,7 @@ impl ServerBuilder {
     ) -> Result<()> {
         let listener = Listener::bind(address, self.front.tls.clone())?;
         server.gateway_address = Some(listener.address());
-        let mut acceptor = Acceptor::new(vec![listener], Arc::clone(&server.gateways));
+        let mut acceptor = Acceptor::new(vec![listener], Arc::clone(&server.sessions.gateways));
         let terms = GatewayTerms {
             secret: secret.clone(),
             loopback_only: self.loopback_only(),

@@ -8,11 +8,13 @@ use super::refusal::Refusal;
 use super::route::{Clients, LinkKey, Route, Sent};
 use super::sessions::Sessions;
 use super::slots::Key;
-use crate::net::session::Pace;
+use crate::net::session::{Pace, is_backed_up};
 use crate::wire::control::CloseCode;
 use crate::wire::request::Request;
 
 impl Route for Key {
+    const IS_REMOTE: bool = false;
+
     fn link(self) -> LinkKey {
         None
     }
@@ -22,6 +24,10 @@ impl Clients<Key> for Peers {
     fn frame(&mut self, peer: Key, parts: [&[u8]; 2], restarts: bool) -> Sent {
         Peers::frame(self, peer, parts, restarts);
         Sent::Yes
+    }
+
+    fn is_backed_up(&self, queues: usize) -> bool {
+        is_backed_up(Peers::unsent(self), queues)
     }
 
     fn unsent(&mut self, _: LinkKey) -> Option<usize> {

@@ -65,7 +65,6 @@ pub struct Server {
     counters: Vec<Arc<stats::Counters>>,
     sessions: Arc<sessions::Shared>,
     clients: Arc<admission::Admission>,
-    gateways: Arc<admission::Admission>,
 }
 
 impl Server {
@@ -92,12 +91,12 @@ impl Server {
     /// [`Server::stats`] for another thread.
     pub(crate) fn stats_reader(&self) -> impl Fn() -> ServerStats + Send + Sync + use<> {
         let (counters, sessions) = (self.counters.clone(), Arc::clone(&self.sessions));
-        let (clients, gateways) = (Arc::clone(&self.clients), Arc::clone(&self.gateways));
+        let clients = Arc::clone(&self.clients);
         move || {
             let mut stats = ServerStats::sum(counters.iter().map(Arc::as_ref));
             stats.connections = clients.seated();
             stats.pending_connections = clients.strangers();
-            stats.gateway_links = gateways.seated();
+            stats.gateway_links = sessions.gateways.seated();
             stats.sessions = sessions.holders.len();
             stats.queued_views = sessions.queued_views.load(Relaxed);
             stats

@@ -5,6 +5,8 @@ use crate::wire::control::CloseCode;
 
 /// The way to one client: a socket of its own, or a tag on a gateway's link.
 pub(super) trait Route: Copy {
+    const IS_REMOTE: bool;
+
     /// Clients on one link wait for whole views in one queue, so a slow gateway delays only its own.
     fn link(self) -> LinkKey;
 }
@@ -28,4 +30,6 @@ pub(super) trait Clients<R> {
     fn close(&mut self, route: R, code: CloseCode, text: &str);
     /// The bytes that wait for the clients on `link`, or none if it can take no whole view now.
     fn unsent(&mut self, link: LinkKey) -> Option<usize>;
+    /// Whether they are too far behind for more than a trickle of views.
+    fn is_backed_up(&self, queues: usize) -> bool;
 }

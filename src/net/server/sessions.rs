@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::admission::Admission;
 use super::logins::Logins;
 use super::refusal::{DESPAWNED, REPLACED, RETRY, Refusal};
 use super::route::{Clients, LinkKey, Route, Sent};
@@ -37,8 +38,16 @@ pub(super) struct Shared {
     pub(super) logins: Logins,
     pub(super) grace: Duration,
     pub(super) io_threads: usize,
+    pub(super) gateways: Arc<Admission>,
     pub(super) holders: Holders<Holder>,
     pub(super) queued_views: AtomicUsize,
+}
+
+impl Shared {
+    /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
+    fn view_queues<R: Route>(&self) -> usize {
+        if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }
+    }
 }
 
 /// A session, as other threads know it.
@@ -320,7 +329,7 @@ impl<R: Route> Sessions<R> {
         let is_broken = matches!(before, ViewState::Broken | ViewState::Mending);
         session.view = if is_broken { ViewState::Broken } else { state };
         if matches!(before, ViewState::Current | ViewState::Mending) {
-            let new = || ViewQueue::new(self.shared.io_threads, self.world.tick_length());
+            let new = || ViewQueue::new(self.shared.view_queues::<R>(), self.world.tick_length());
             self.view_queues.entry(route.link()).or_insert_with(new).push(key);
             self.shared.queued_views.fetch_add(1, Relaxed);
         }
@@ -367,6 +376,7 @@ impl<R: Route> Sessions<R> {
                 Err(Refusal::Close(code, text)) => self.end(key, clients, code, &text),
             }
         }
+        self.outlet.set_backlog(clients.is_backed_up(self.shared.view_queues::<R>()));
         self.ask_for_views(clients, now);
     }
 

@@ -12,4 +12,4 @@ pub(crate) use holders::Holders;
 pub(crate) use pace::{Pace, Pacer, WriteProgress};
 pub(crate) use token::Secret;
 pub use token::TokenKey;
-pub(crate) use view_queue::ViewQueue;
+pub(crate) use view_queue::{ViewQueue, is_backed_up};

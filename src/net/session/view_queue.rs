@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-/// A server's views that are asked for and have not come. Its I/O threads share this evenly.
+/// A server's views that are asked for and have not come. Its queues share this evenly.
 const ASKED_BYTES: usize = 24 << 20;
 /// With this much unsent to clients, views only trickle. It is shared likewise.
 const UNSENT_BYTES: usize = 96 << 20;
@@ -18,6 +18,11 @@ const LEAST_GUESS: usize = 48 << 10;
 /// After this long, the last view says nothing about the next.
 const MEMORY: Duration = Duration::from_secs(2);
 
+/// Whether one of a server's `queues` is too far behind for more than a trickle of views.
+pub(crate) fn is_backed_up(unsent: usize, queues: usize) -> bool {
+    unsent > UNSENT_BYTES / queues
+}
+
 /// Those who wait for a whole view, first come first served.
 #[derive(Debug)]
 pub(crate) struct ViewQueue<T> {
@@ -25,7 +30,7 @@ pub(crate) struct ViewQueue<T> {
     /// Each with the time at which it stops counting: a stalled shard must not hold up the others.
     asked: VecDeque<(T, Instant)>,
     patience: Duration,
-    threads: usize,
+    queues: usize,
     guess: usize,
     last_came: Option<Instant>,
     /// While views trickle, when the next is due.
@@ -33,13 +38,13 @@ pub(crate) struct ViewQueue<T> {
 }
 
 impl<T: Copy + PartialEq> ViewQueue<T> {
-    /// The queue of one of a server's `threads`, in a world with ticks of this length.
-    pub(crate) fn new(threads: usize, tick: Duration) -> ViewQueue<T> {
+    /// One of a server's `queues`, in a world with ticks of this length.
+    pub(crate) fn new(queues: usize, tick: Duration) -> ViewQueue<T> {
         ViewQueue {
             waiting: VecDeque::new(),
             asked: VecDeque::new(),
             patience: Duration::from_secs(1).max(3 * tick),
-            threads,
+            queues,
             guess: FIRST_GUESS,
             last_came: None,
             trickle_at: None,
@@ -65,9 +70,9 @@ impl<T: Copy + PartialEq> ViewQueue<T> {
     /// The next one whose view may be asked for, while `unsent` bytes wait for clients.
     pub(crate) fn pop(&mut self, unsent: usize, now: Instant) -> Option<T> {
         while self.asked.pop_front_if(|&mut (_, until)| until <= now).is_some() {}
-        let is_backed_up = unsent > UNSENT_BYTES / self.threads;
+        let is_backed_up = is_backed_up(unsent, self.queues);
         self.trickle_at = is_backed_up.then(|| self.trickle_at.unwrap_or(now));
-        let room = if is_backed_up { TRICKLE / 2 } else { ASKED_BYTES } / self.threads;
+        let room = if is_backed_up { TRICKLE / 2 } else { ASKED_BYTES } / self.queues;
         let is_full = !self.asked.is_empty() && (self.asked.len() + 1) * self.guess > room;
         if is_full || self.trickle_at.is_some_and(|due| due > now) {
             return None;
@@ -86,7 +91,7 @@ impl<T: Copy + PartialEq> ViewQueue<T> {
         self.guess = bytes.clamp(self.guess - self.guess / 16, 4 * self.guess).max(LEAST_GUESS);
         self.last_came = Some(now);
         if let Some(due) = &mut self.trickle_at {
-            let seconds = (bytes * self.threads) as f64 / TRICKLE as f64;
+            let seconds = (bytes * self.queues) as f64 / TRICKLE as f64;
             *due = now.max(*due) + Duration::from_secs_f64(seconds).min(MEMORY);
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Failure;
 use super::listen::{self, Listeners};
+use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
 use super::secrets;
 use crate::Error;
@@ -51,8 +52,10 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     process::raise_descriptor_limit();
     let stop = StopSignal::install()?;
     listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);
+    let mut trimmer = Trimmer::new();
     while !stop.has_come() && gateway.threads.are_running() {
         reload.answer();
+        trimmer.trim_if_due();
         std::thread::sleep(Duration::from_millis(50));
     }
     match gateway.threads.stop() {

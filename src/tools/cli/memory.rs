@@ -1,5 +1,29 @@
-//! How much memory this process uses, on systems that tell.
+//! How much memory this process uses, on systems that tell, and giving back what it does not.
 #![allow(unsafe_code)]
+
+use std::time::{Duration, Instant};
+
+const TRIM_EVERY: Duration = Duration::from_secs(3);
+
+/// Gives the system the free memory that glibc would keep from a server's busiest moment for ever.
+pub(super) struct Trimmer(Instant);
+
+impl Trimmer {
+    pub(super) fn new() -> Trimmer {
+        Trimmer(Instant::now())
+    }
+
+    pub(super) fn trim_if_due(&mut self) {
+        if self.0.elapsed() >= TRIM_EVERY {
+            // SAFETY: it touches only free memory, and locks each arena that it works on.
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            unsafe {
+                libc::malloc_trim(0)
+            };
+            self.0 = Instant::now();
+        }
+    }
+}
 
 /// The process's memory, where the system tells it as Linux does: `VmRSS` now, `VmHWM` at most.
 pub(super) fn memory_mb(key: &str) -> Option<f64> {

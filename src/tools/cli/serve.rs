@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::config::Flags;
 use super::listen;
+use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
 use super::{Failure, record};
 use crate::{Admin, Backend, Error, Event, Server, World};
@@ -37,8 +38,10 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(backend) = &backend {
         let _ = writeln!(std::io::stdout(), "backend on {}", backend.address());
     }
+    let mut trimmer = Trimmer::new();
     let outcome = drive(&mut world, &server, backend.as_ref(), |_, _| {
         reload.answer();
+        trimmer.trim_if_due();
         !stop.has_come()
     });
     let outcome = outcome.and(backend.map_or(Ok(()), Backend::shutdown));

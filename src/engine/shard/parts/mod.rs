@@ -2,6 +2,7 @@
 
 mod body;
 mod border;
+mod burst;
 mod ground;
 mod journal;
 mod output;

@@ -1,5 +1,6 @@
 //! Makes the frames of a shard's players, and hands them to their outlets.
 
+use super::burst::Burst;
 use super::{Body, flag};
 use crate::base::entity::Entity;
 use crate::base::prefetch::prefetch;
@@ -96,8 +97,9 @@ impl Output {
         &mut self,
         (stage, instance, strip): (&Stage<'_>, &Instance, usize),
         (state, bodies): (&State, &mut [Body]),
-        batch: &mut Batch,
+        (batch, outlets): (&mut Batch, &Outlets),
     ) -> u64 {
+        let mut burst = Burst::new(outlets);
         self.composer.begin_tick(stage, std::mem::take(&mut self.doors_changed));
         self.follow_pins(stage, strip, (state, bodies));
         let (composer, mut all_bytes) = (&mut self.composer, 0);
@@ -132,8 +134,13 @@ impl Output {
                             }
                             let player =
                                 (Seen::new(state, strip, slot), &mut bodies[slot as usize]);
-                            let (span, is_owed) =
-                                own_frame(composer, (stage, group), player, pins, batch);
+                            let (span, is_owed) = own_frame(
+                                composer,
+                                (stage, group),
+                                player,
+                                pins,
+                                (batch, &mut burst),
+                            );
                             self.is_due |= is_owed;
                             own_frames += 1;
                             let Some(span) = span else { continue };
@@ -199,12 +206,14 @@ fn own_frame(
     (stage, group): (&Stage<'_>, Group),
     (seen, body): (Seen<'_>, &mut Body),
     pins: PinMoves,
-    batch: &mut Batch,
+    (batch, burst): (&mut Batch, &mut Burst<'_>),
 ) -> (Option<Span>, bool) {
-    let (speeds, extra) = (body.speeds, body.extra());
+    let (speeds, outlet, extra) = (body.speeds, body.outlet, body.extra());
     let speeds = if extra.mover.rooted { Speeds::ROOTED } else { speeds };
     let me = Me { seen, reset: extra.mover.reset, speeds, pins };
-    let (span, is_plain) = composer.own_frame(stage, group, (&me, &mut extra.viewer), batch);
+    let (span, is_plain) = burst.pace(outlet, &mut extra.viewer, |viewer| {
+        composer.own_frame(stage, group, (&me, viewer), batch)
+    });
     let is_owed = extra.viewer.is_owed();
     body.set(flag::OWN_FRAME, !is_plain);
     (span, is_owed)

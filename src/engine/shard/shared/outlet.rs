@@ -13,6 +13,8 @@ use crate::wire::Batch;
 const ROOM: usize = if cfg!(loom) { 8 } else { 8192 };
 /// The batches that one outlet may keep alive. Past this its players' views are restarted later.
 const MOST_BYTES: u64 = 256 << 20;
+/// With this much unread, the outlet's thread is behind.
+const BEHIND_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OutletId(pub(crate) u16);
@@ -30,6 +32,8 @@ pub(crate) struct Inlet {
     queue: Sender<Shared<Batch>>,
     queued_bytes: AtomicU64,
     is_closed: AtomicBool,
+    /// Its clients are far behind with reading. Only a hint, so it needs no model.
+    has_backlog: std::sync::atomic::AtomicBool,
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -38,6 +42,11 @@ impl Inlet {
         self.queued_bytes.load(Ordering::Relaxed) < MOST_BYTES
             && self.queue.len() < ROOM
             && !self.is_closed()
+    }
+
+    pub(crate) fn is_backed_up(&self) -> bool {
+        self.has_backlog.load(Ordering::Relaxed)
+            || self.queued_bytes.load(Ordering::Relaxed) > BEHIND_BYTES
     }
 
     pub(crate) fn is_closed(&self) -> bool {
@@ -71,6 +80,11 @@ impl OutletQueue {
         self.id
     }
 
+    #[cfg(feature = "net")]
+    pub(crate) fn set_backlog(&self, has_backlog: bool) {
+        self.inlet.has_backlog.store(has_backlog, Ordering::Relaxed);
+    }
+
     pub(crate) fn try_recv(&self) -> Option<Shared<Batch>> {
         let batch = self.queue.try_recv().ok()?;
         self.inlet.queued_bytes.fetch_sub(batch.bytes() as u64, Ordering::Relaxed);
@@ -101,7 +115,13 @@ impl Outlets {
         within_limit("the number of I/O threads that a world has had", index + 1, limits::OUTLETS)?;
         let (sender, queue) = primitives::bounded(ROOM);
         let (queued_bytes, is_closed) = (AtomicU64::new(0), AtomicBool::new(false));
-        let inlet = Arc::new(Inlet { queue: sender, queued_bytes, is_closed, wake });
+        let inlet = Arc::new(Inlet {
+            queue: sender,
+            queued_bytes,
+            is_closed,
+            has_backlog: false.into(),
+            wake,
+        });
         self.inlets[index].get_or_init(|| Box::new(Arc::clone(&inlet)));
         Ok(OutletQueue { id: OutletId(index as u16), queue, inlet })
     }

@@ -30,6 +30,8 @@ const WAITING_BYTES: usize = 1 << 20;
 pub(super) type RemoteRoute = (Key, u64);
 
 impl Route for RemoteRoute {
+    const IS_REMOTE: bool = true;
+
     fn link(self) -> LinkKey {
         Some(self.0)
     }

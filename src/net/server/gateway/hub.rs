@@ -19,7 +19,7 @@ use crate::net::server::sessions::Sessions;
 use crate::net::server::shutdown::{LINGER, Shutdown};
 use crate::net::server::slots::{Key, Slots};
 use crate::net::server::stats::{Count, Counters};
-use crate::net::session::Secret;
+use crate::net::session::{Secret, is_backed_up};
 use crate::net::threads::{Reactor, sooner};
 use crate::net::transport::{Connection, ReadBuffer};
 use crate::wire::control::{CloseCode, Control};
@@ -34,7 +34,7 @@ const HELLO_BYTES: usize = Secret::MAX_BYTES + 1024;
 const CONGESTED_BYTES: usize = 8 << 20;
 const CONGESTED_AFTER: Duration = Duration::from_millis(100);
 /// Past this backlog frames are dropped, and their clients get whole views later.
-const DROP_BYTES: usize = 192 << 20;
+const DROP_BYTES: usize = 160 << 20;
 /// Past this one the link is closed. Frames alone never get there.
 const BACKLOG_BYTES: usize = DROP_BYTES + 2 * link::FRAME_BYTES;
 const CHECK_EVERY: Duration = Duration::from_millis(500);
@@ -82,12 +82,13 @@ impl Clients<RemoteRoute> for Gateways {
         Sent::Yes
     }
 
+    fn is_backed_up(&self, queues: usize) -> bool {
+        self.slots.values().any(|it| it.unsent().is_none_or(|unsent| is_backed_up(unsent, queues)))
+    }
+
     fn unsent(&mut self, link: LinkKey) -> Option<usize> {
         // The queue of a link that is gone must empty.
-        let Some(gateway) = link.and_then(|link| self.slots.get_mut(link)) else { return Some(0) };
-        let backlog = gateway.link.connection.backlog();
-        (!gateway.congested && backlog <= CONGESTED_BYTES / 2)
-            .then_some(backlog + gateway.link.unsent_beyond)
+        link.and_then(|link| self.slots.get_mut(link)).map_or(Some(0), |gateway| gateway.unsent())
     }
 
     fn close(&mut self, (link, tag): RemoteRoute, code: CloseCode, text: &str) {
@@ -101,6 +102,13 @@ impl Clients<RemoteRoute> for Gateways {
 }
 
 impl LinkedGateway {
+    /// The bytes that wait for its clients, or none while the link itself is behind.
+    fn unsent(&self) -> Option<usize> {
+        let backlog = self.link.connection.backlog();
+        let has_room = !self.congested && backlog <= CONGESTED_BYTES / 2;
+        has_room.then_some(backlog + self.link.unsent_beyond)
+    }
+
     fn read(
         &mut self,
         key: Key,
