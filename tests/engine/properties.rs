@@ -14,6 +14,7 @@ fn everything() -> Mix {
         reach: true,
         spectators: true,
         caps: true,
+        watch: true,
         ..Mix::default()
     }
 }
@@ -66,6 +67,21 @@ fn a_view_under_a_budget_ends_exact() {
 #[test]
 fn every_rule_holds_beside_every_other() {
     holds_for(32, everything());
+}
+
+#[test]
+fn watch_events_are_the_changes_in_the_models_views() {
+    holds_for(16, Mix { watch: true, styled: true, ..Mix::default() });
+}
+
+#[test]
+fn styles_mixed_at_random_hold_among_few() {
+    for_seeds(64, |seed| drop(run(seed, 1 + seed as usize % 7, Mix::at_random(seed, false))));
+}
+
+#[test]
+fn styles_mixed_at_random_hold_in_a_dense_crowd() {
+    for_seeds(16, |seed| drop(run(seed, 1 + seed as usize % 7, Mix::at_random(seed, true))));
 }
 
 #[test]

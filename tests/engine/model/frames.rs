@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nearcast::client::{Update, View};
-use nearcast::{Mode, Pos};
+use nearcast::{Frame, Mode, Pos};
 
-use super::ops::To;
+use super::messages::{self, Ears, Mailbox};
 use super::{Id, Model, distance_squared};
-use crate::game::Clients;
 
 const NEAREST: usize = 20;
+/// The most ticks in a row for which level of detail may leave a position out of date.
+const DETAIL_TICKS: u32 = 7;
 
 /// A frame, without what the rules leave free: the order of lists, and the moves and states of
 /// those who appear in it.
@@ -22,16 +23,14 @@ pub struct Told {
     appear: BTreeSet<Id>,
     moves: BTreeMap<Id, (Pos, Mode)>,
     states: BTreeSet<Id>,
-    messages: BTreeSet<(Option<Id>, Vec<u8>)>,
+    messages: Vec<(Option<Id>, Vec<u8>)>,
 }
 
 impl Told {
     fn read(tick: u64, to: Id, update: &Update) -> Told {
         let is_old = |id: &Id| !update.enter && !update.appear.contains(id);
         let moves = update.moves.iter().filter(|step| is_old(&step.id));
-        let messages: BTreeSet<_> =
-            update.messages.iter().map(|message| (message.about, message.bytes.to_vec())).collect();
-        assert_eq!(messages.len(), update.messages.len(), "tick {tick}: {to} got a message twice");
+        let messages = update.messages.iter().map(|it| (it.about, it.bytes.to_vec())).collect();
         Told {
             tick,
             to,
@@ -47,17 +46,46 @@ impl Told {
 
 /// What the model remembers of one player's client.
 #[derive(Default)]
-pub(super) struct Watcher {
+pub(super) struct Client {
+    view: View,
+    has_frame: bool,
+    mailbox: Mailbox,
+    /// For how many ticks it has held each of these at an old position.
+    stale: BTreeMap<Id, u32>,
     /// The stay of each entity that it holds.
     held: BTreeMap<Id, u64>,
     /// Whether it was allowed to be behind after the last tick.
     was_behind: bool,
 }
 
-impl Watcher {
-    pub fn check_frame(&mut self, model: &Model, tick: u64, id: Id, clients: &Clients) -> Told {
-        let (body, update) = (&model.bodies[&id], clients.told(id));
-        let view = clients.view(id).unwrap_or_else(|| panic!("tick {tick}: {id} has not entered"));
+impl Client {
+    pub fn receive(&mut self, frame: &Frame<'_>) {
+        let (id, mut bytes) = (frame.player(), Vec::new());
+        frame.write_to(&mut bytes);
+        assert_eq!((bytes.len(), &bytes), (frame.len(), &frame.parts().concat()));
+        assert!(!std::mem::replace(&mut self.has_frame, true), "two frames for player {id}");
+        if let Err(violation) = self.view.apply(&bytes) {
+            panic!("player {id}: {violation}");
+        }
+    }
+
+    /// What this tick told it: nothing, if it had no frame.
+    fn take_update(&mut self) -> Update {
+        match std::mem::take(&mut self.has_frame) {
+            true => self.view.update().clone(),
+            false => Update::default(),
+        }
+    }
+
+    /// For a player that was despawned in this tick, and may have come to its map in it too.
+    pub fn check_last_frame(mut self, model: &Model, id: Id, (life, has_arrived): (u64, bool)) {
+        messages::check_last_words(model, (id, life), &self.take_update().messages, !has_arrived);
+    }
+
+    pub fn check_frame(&mut self, model: &Model, tick: u64, id: Id) -> Told {
+        let (body, update) = (&model.bodies[&id], self.take_update());
+        let view = &self.view;
+        assert!(view.me().is_some(), "tick {tick}: {id} has not entered");
         let told = Told::read(tick, id, &update);
         let held: BTreeSet<Id> = view.entities().map(|seen| seen.id).collect();
         let context = format!("tick {tick}, player {id}");
@@ -71,7 +99,15 @@ impl Watcher {
         } else {
             self.check_members(model, id, &held, &context);
         }
-        let expected = self.expect(model, tick, id, &held);
+        let ears = Ears {
+            id,
+            has_entered: update.enter,
+            held_before: &|other| self.held.get(&other).copied(),
+            holds: &|other| held.contains(&other),
+        };
+        self.mailbox.check(model, &ears, &update.messages, &context);
+        let expected =
+            Told { messages: told.messages.clone(), ..self.expect(model, tick, id, &held) };
         if is_behind || self.was_behind {
             let certain = |told: &Told| (told.enter, told.gone.clone(), told.appear.clone());
             assert_eq!(certain(&told), certain(&expected), "{context}: enter, gone and appear");
@@ -85,7 +121,6 @@ impl Watcher {
             let nearest =
                 model.in_sight(id).into_iter().take(NEAREST.min(body.cap.unwrap_or(NEAREST)));
             check_places(model, view, nearest.chain(model.pinned(id)), &context);
-            assert_eq!(told.messages, expected.messages, "{context}");
             for (other, step) in expected.moves.iter().filter(|(_, step)| step.1 == Mode::Teleport)
             {
                 assert_eq!(
@@ -95,6 +130,17 @@ impl Watcher {
                 );
             }
         }
+        let mut stale = BTreeMap::new();
+        for seen in view.entities().filter(|_| body.budget.is_none()) {
+            let truth = &model.bodies[&seen.id];
+            assert_eq!(*seen.state, *truth.state, "{context}: the state of {} is late", seen.id);
+            if seen.pos != truth.pos {
+                let ticks = self.stale.get(&seen.id).unwrap_or(&0) + 1;
+                assert!(ticks <= DETAIL_TICKS, "{context}: {} is {ticks} ticks late", seen.id);
+                stale.insert(seen.id, ticks);
+            }
+        }
+        self.stale = stale;
         check_places(model, view, [id], &context);
         check_correction(model, id, &update, &context);
         assert_eq!(view.map().unwrap().name, model.grounds[body.map].name, "{context}");
@@ -105,11 +151,12 @@ impl Watcher {
     }
 
     /// The whole view, whatever may have delayed it.
-    pub fn check_exact(&self, model: &Model, id: Id, view: &View) {
+    pub fn check_exact(&self, model: &Model, id: Id) {
         let held: BTreeSet<Id> = self.held.keys().copied().collect();
         let context = format!("at rest, player {id}");
         self.check_members(model, id, &held, &context);
-        check_places(model, view, held, &context);
+        check_places(model, &self.view, held, &context);
+        self.mailbox.check_at_rest(&context);
     }
 
     /// Who is held: everyone in sight, or what the cap leaves of them.
@@ -131,12 +178,12 @@ impl Watcher {
             assert!(in_sight.contains(other), "{context}: {other} is not to be seen");
             let slack = if self.held.contains_key(other) { 2 * 2 } else { 1 };
             let is_near = distance(other) <= slack * distance(&in_sight[cap - 1]);
-            let is_favoured = model.bodies[other].far.is_some();
+            let is_favoured = model.bodies[other].far.is_some() || model.bodies[other].priority > 0;
             assert!(is_near || is_favoured, "{context}: {other} is too far");
         }
     }
 
-    /// The frame that takes the client from what it held to `held`.
+    /// The frame that takes the client from what it held to `held`, without its messages.
     fn expect(&self, model: &Model, tick: u64, id: Id, held: &BTreeSet<Id>) -> Told {
         let body = &model.bodies[&id];
         let enter = body.lately.arrived || body.lately.refreshed;
@@ -151,15 +198,6 @@ impl Watcher {
             let (mode, _) = mover.lately.moved?;
             Some((other, (mover.pos, if mover.lately.teleported { Mode::Teleport } else { mode })))
         });
-        let messages = model.messages.iter().filter_map(|(to, bytes)| {
-            let (about, is_for_me) = match *to {
-                To::Player(player) => (None, player == id),
-                To::Viewers(other) => (Some(other), other == id || held.contains(&other)),
-                To::Area(map, rect) => (None, map == body.map && rect.contains(body.pos)),
-                To::Map(map) => (None, map == body.map),
-            };
-            is_for_me.then(|| (about, bytes.clone()))
-        });
         Told {
             tick,
             to: id,
@@ -168,7 +206,7 @@ impl Watcher {
             appear: held.iter().copied().filter(|other| !stays(other)).collect(),
             moves: moves.collect(),
             states: old().filter(|other| model.bodies[other].lately.restated).collect(),
-            messages: messages.collect(),
+            messages: Vec::new(),
         }
     }
 }

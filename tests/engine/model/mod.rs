@@ -4,11 +4,13 @@
 //! accepts each answer, or says that it cannot tell, and the script avoids the case.
 
 mod frames;
+mod messages;
 mod ops;
 mod queries;
 mod script;
 mod steps;
 mod trial;
+mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -89,7 +91,9 @@ struct Body {
     map: usize,
     pos: Pos,
     block: (i32, i32),
-    /// Tells apart the entities that one id has named, and the stays of one entity on maps.
+    /// Tells apart the entities that one id has named.
+    life: u64,
+    /// Tells those apart too, and the stays of one entity on maps.
     stay: u64,
     state: Vec<u8>,
     is_in: u32,
@@ -99,6 +103,7 @@ struct Body {
     far: Option<i32>,
     eye: Eye,
     cap: Option<usize>,
+    priority: u8,
     detail: bool,
     budget: Option<u32>,
     purse: steps::Purse,
@@ -110,7 +115,9 @@ struct Model {
     grounds: Vec<Ground>,
     bodies: BTreeMap<Id, Body>,
     stays: u64,
-    messages: Vec<(ops::To, Vec<u8>)>,
+    messages: Vec<messages::Sent>,
+    /// By life, for those despawned in this tick.
+    last_stays: BTreeMap<u64, u64>,
 }
 
 impl Model {
@@ -127,6 +134,7 @@ impl Model {
 
     fn begin_tick(&mut self) {
         self.messages.clear();
+        self.last_stays.clear();
         for body in self.bodies.values_mut() {
             body.lately = Lately::default();
             body.purse.refill();
@@ -170,6 +178,11 @@ impl Model {
             .collect();
         seen.sort_unstable();
         seen.into_iter().map(|(_, other)| other).collect()
+    }
+
+    /// Whom `id` sees, its cap aside.
+    fn view(&self, id: Id) -> BTreeSet<Id> {
+        self.in_sight(id).into_iter().chain(self.pinned(id)).collect()
     }
 
     /// The pins of `id` that hold now.

@@ -4,14 +4,32 @@ use std::collections::BTreeSet;
 
 use nearcast::{Dir, Face, Kind, Mode, Pos, Rect, Tile};
 
+use super::messages::Sent;
 use super::steps::Purse;
-use super::{Body, Eye, Id, Lately, Model};
+use super::{Body, Eye, Id, Lately, Model, distance_squared};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Area {
+    Rect(Rect),
+    Circle(Pos, u32),
+}
+
+impl Area {
+    pub(super) fn contains(self, pos: Pos) -> bool {
+        match self {
+            Area::Rect(rect) => rect.contains(pos),
+            Area::Circle(centre, radius) => {
+                distance_squared(centre, pos) <= i64::from(radius).pow(2)
+            }
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) enum To {
     Player(Id),
     Viewers(Id),
-    Area(usize, Rect),
+    Area(usize, Area),
     Map(usize),
 }
 
@@ -36,6 +54,8 @@ pub(super) enum Op {
     FarVisible(Id, Option<i32>),
     Spectate(Id, Eye),
     Cap(Id, Option<usize>),
+    Priority(Id, u8),
+    Watch(Id, bool),
     Detail(Id, bool),
     Budget(Id, Option<u32>),
 }
@@ -72,7 +92,15 @@ impl Model {
                 let body = self.body(id)?;
                 (body.state, body.lately.restated) = (state, true);
             }
-            Op::Send(to, bytes) => self.messages.push((to, bytes)),
+            Op::Send(to, bytes) => {
+                let subject = match to {
+                    To::Player(id) | To::Viewers(id) => {
+                        Some(self.body(id).map(|it| (it.life, it.stay))?)
+                    }
+                    To::Area(..) | To::Map(_) => None,
+                };
+                self.messages.push(Sent { to, bytes, subject });
+            }
             Op::Refresh(id) => self.body(id)?.lately.refreshed = true,
             Op::Layers { id, is_in, sees } => {
                 let body = self.body(id)?;
@@ -84,6 +112,8 @@ impl Model {
             Op::FarVisible(id, far) => self.body(id)?.far = far,
             Op::Spectate(id, eye) => self.body(id)?.eye = eye,
             Op::Cap(id, cap) => self.body(id)?.cap = cap,
+            Op::Priority(id, priority) => self.body(id)?.priority = priority,
+            Op::Watch(id, _) => self.body(id).map(drop)?,
             Op::Detail(id, on) => self.body(id)?.detail = on,
             Op::Budget(id, budget) => self.body(id)?.budget = budget,
         }
@@ -102,6 +132,7 @@ impl Model {
             map,
             pos,
             block: self.grounds[map].block_of(pos),
+            life: self.stays,
             stay: self.stays,
             state,
             is_in: 1,
@@ -111,6 +142,7 @@ impl Model {
             far: None,
             eye: Eye::Own,
             cap: None,
+            priority: 0,
             detail: false,
             budget: None,
             purse: Purse::full(),
@@ -121,7 +153,8 @@ impl Model {
     }
 
     fn despawn(&mut self, id: Id) -> Option<()> {
-        self.bodies.remove(&id)?;
+        let gone = self.bodies.remove(&id)?;
+        self.last_stays.insert(gone.life, gone.stay);
         for body in self.bodies.values_mut() {
             body.pins.remove(&id);
             if body.eye == Eye::Through(id) {

@@ -129,9 +129,8 @@ fn check_places(query: &Query<'_>, model: &Model, map: usize, script: &mut Scrip
 /// Asks for views and viewers between two ticks.
 pub(super) fn check_views(trial: &Trial, script: &mut Script) {
     let model = &trial.model;
-    let view_of = |id| model.in_sight(id).into_iter().chain(model.pinned(id)).collect();
     let views: BTreeMap<Id, BTreeSet<Id>> =
-        model.bodies.keys().map(|&id| (id, view_of(id))).collect();
+        model.bodies.keys().map(|&id| (id, model.view(id))).collect();
     for (&id, body) in model.bodies.iter().skip(script.rng.usize(..4)).step_by(4) {
         let (entity, kinds) = (trial.entities[&id], random_kinds(script));
         let is_wanted = |other: &Id| kinds.contains(model.bodies[other].kind);

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use nearcast::{Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile};
 
-use super::ops::{Op, To};
+use super::ops::{Area, Op, To};
 use super::{Body, Eye, Ground, Id, Model, TILE};
 
 /// Which features a script uses, besides spawning, moving, changing map and moving seams.
@@ -20,6 +20,31 @@ pub struct Mix {
     pub queries: bool,
     /// Three times the entities, on one small map.
     pub crowded: bool,
+    pub watch: bool,
+    /// Most entities get the settings above from the start, as in a game that is built on them, and in
+    /// most ticks many walk and talk.
+    pub styled: bool,
+}
+
+impl Mix {
+    /// Each feature by the toss of a coin.
+    pub fn at_random(seed: u64, crowded: bool) -> Mix {
+        let mut rng = Rng::with_seed(!seed);
+        Mix {
+            steps: rng.bool(),
+            notes: rng.u8(..4) > 0,
+            layers_and_pins: rng.bool(),
+            reach: rng.bool(),
+            spectators: rng.bool(),
+            caps: rng.bool(),
+            detail: rng.u8(..4) == 0,
+            budgets: rng.u8(..4) == 0,
+            queries: false,
+            crowded,
+            watch: rng.bool(),
+            styled: true,
+        }
+    }
 }
 
 pub(super) struct Script {
@@ -66,7 +91,7 @@ impl Script {
 
     fn ground(&mut self, index: usize) -> Ground {
         let (preset, block, radius) = self.pick(&VIEWS);
-        let windows = if self.mix.crowded { 2 } else { self.rng.i32(1..=4) };
+        let windows = if self.mix.crowded { self.rng.i32(1..=2) } else { self.rng.i32(1..=4) };
         let mut side = |block: i32, radius: i32| {
             let most = (block * (2 * radius + 1) * windows + block) / TILE;
             self.rng.i32(most / 2..=most).max(2) * TILE
@@ -125,10 +150,11 @@ impl Script {
             let op = match model.bodies.get(&id) {
                 None if self.one_in(8) => Some(Op::Place(id, Pos::new(0, 0))),
                 None => Some(self.spawn(model, id)),
-                Some(body) => match self.rng.u32(..10) {
+                Some(body) => match self.rng.u32(..12) {
                     0..=3 => self.movement(model, id, body),
                     4..=6 if self.mix.steps => self.step(model, id, body),
                     7..=9 => self.rule(model, id, body),
+                    10.. if self.mix.notes => Some(self.message(id, body)),
                     _ => None,
                 },
             };
@@ -190,13 +216,13 @@ impl Script {
         let other = Some(self.rng.u64(..self.ids()))
             .filter(|other| *other != id && model.bodies.contains_key(other));
         let on = !self.one_in(3);
-        Some(match self.rng.u32(..14) {
+        Some(match self.rng.u32(..16) {
             0..=1 if mix.notes => Op::State(id, self.note()),
             2 if mix.notes && is_player && self.one_in(3) => Op::Refresh(id),
             3..=4 if mix.layers_and_pins => Op::Layers {
                 id,
-                is_in: self.pick(&[1, 1, 2, 3, 0]),
-                sees: self.pick(&[1, 1, 2, 3]),
+                is_in: self.pick(&[1, 1, 2, 3, 4, 1 << 31, 0]),
+                sees: self.pick(&[1, 1, 2, 3, 6, u32::MAX, 0]),
             },
             5..=6 if mix.layers_and_pins && is_player => match body.pins.first() {
                 Some(&pinned) if !on => Op::Pin { viewer: id, id: pinned, on },
@@ -219,26 +245,77 @@ impl Script {
             }
             12 if mix.detail && is_player => Op::Detail(id, on),
             13 if mix.budgets && is_player => Op::Budget(id, on.then(|| self.rng.u32(100..600))),
+            14 if mix.caps => Op::Priority(id, self.pick(&[0, 0, 1, 9])),
+            15 if mix.watch => Op::Watch(id, on),
             _ => return None,
         })
     }
 
-    /// The messages that end a tick. Sent last, their audience is the same at the call and at the
-    /// tick's end.
-    pub fn messages(&mut self, model: &Model) -> Vec<Op> {
-        let count = if self.mix.notes { self.rng.usize(..5) } else { 0 };
-        let mut message = || {
-            let id = self.rng.u64(..self.ids());
-            let body = model.bodies.get(&id)?;
-            let Pos { x, y } = self.near(body.pos, 300);
-            let to = match self.rng.u32(..5) {
-                0 if body.kind == Kind::Player => To::Player(id),
-                1 => To::Area(body.map, Rect::new(x, y, self.rng.u32(..900), self.rng.u32(..900))),
-                2 => To::Map(body.map),
-                _ => To::Viewers(id),
-            };
-            Some(Op::Send(to, self.note()))
+    fn message(&mut self, id: Id, body: &Body) -> Op {
+        let corner @ Pos { x, y } = self.near(body.pos, 300);
+        let size = self.pick(&[40, 400, 900]);
+        let to = match self.rng.u32(..7) {
+            0 if body.kind == Kind::Player => To::Player(id),
+            1 => To::Area(body.map, Area::Rect(Rect::new(x, y, self.rng.u32(..size), size))),
+            2 => To::Area(body.map, Area::Circle(self.pick(&[corner, body.pos]), size)),
+            3 => To::Map(body.map),
+            _ => To::Viewers(id),
         };
-        (0..count).filter_map(|_| message()).collect()
+        Op::Send(to, self.note())
+    }
+
+    /// The settings that a styled game starts with. Few values are used, so that viewers are alike.
+    pub fn styles(&mut self, model: &Model) -> Vec<Op> {
+        let (mix, mut ops) = (self.mix, Vec::new());
+        let phases = self.pick(&[
+            [(1, 1); 3],
+            [(1, 1), (2, 2), (4, 4)],
+            [(2, 2), (4, 4), (8, 14)],
+            [(2, 3), (4, 5), (1, 1)],
+        ]);
+        let radii = [(); 3].map(|()| (self.rng.i32(0..10), self.rng.i32(0..10)));
+        let (cap, party) = (self.pick(&[3, 20, 25, 40]), self.rng.usize(1..6));
+        let players = model.bodies.iter().filter(|it| it.1.kind == Kind::Player);
+        let players = Vec::from_iter(players.map(|it| *it.0));
+        for (&id, body) in model.bodies.iter().filter(|_| mix.styled) {
+            let (is_in, sees) = self.pick(&phases);
+            let is_player = body.kind == Kind::Player;
+            let settings = [
+                (mix.layers_and_pins, Op::Layers { id, is_in, sees }),
+                (mix.reach, Op::Radius(id, Some(self.pick(&radii)))),
+                (mix.watch && !is_player, Op::Watch(id, true)),
+                (mix.caps && is_player, Op::Cap(id, Some(cap))),
+                (mix.detail && is_player, Op::Detail(id, true)),
+                (mix.budgets && is_player && self.rng.bool(), Op::Budget(id, Some(200))),
+            ];
+            ops.extend(settings.into_iter().filter(|it| it.0 && !self.one_in(6)).map(|it| it.1));
+        }
+        for party in players.chunks(party).filter(|_| mix.styled && mix.layers_and_pins) {
+            for &viewer in party {
+                let others = party.iter().filter(|&&id| id != viewer);
+                ops.extend(others.map(|&id| Op::Pin { viewer, id, on: true }));
+            }
+        }
+        ops
+    }
+
+    /// What many do in one tick of a styled game: a short walk, a new state, a message.
+    pub fn crowd(&mut self, model: &Model) -> Vec<Op> {
+        let (walks, talks) = (self.pick(&[0, 1, 4, 4]), self.pick(&[0, 6, 40]));
+        let (mix, mut ops) = (self.mix, Vec::new());
+        for (&id, body) in model.bodies.iter().filter(|_| mix.styled) {
+            let to = self.near(body.pos, 32);
+            if walks > 0 && self.one_in(walks) && model.grounds[body.map].contains(to) {
+                ops.push(Op::Place(id, to));
+            }
+            if mix.notes && talks > 0 && self.one_in(talks) {
+                ops.extend([
+                    Op::State(id, self.note()),
+                    self.message(id, body),
+                    self.message(id, body),
+                ]);
+            }
+        }
+        ops
     }
 }

@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use nearcast::{Audience, Entity, Kind, Map, MapId, MapOptions, Shape, Sight, Spawn, Step, World};
 
-use super::frames::{Told, Watcher};
-use super::ops::{Op, To};
+use super::frames::{Client, Told};
+use super::ops::{Area, Op, To};
 use super::queries::{self, HISTORY};
 use super::script::{Mix, Script};
+use super::watch::Lookouts;
 use super::{Eye, Ground, Id, Model};
-use crate::game::Clients;
 
 const BUSY_TICKS: usize = 24;
 /// With nothing moving, a view under level of detail or a budget must be exact after so many.
@@ -43,8 +43,10 @@ pub(super) struct Trial {
     pub model: Model,
     /// The model at the end of the last ticks, newest first.
     pub past: VecDeque<Model>,
-    clients: Clients,
-    watchers: BTreeMap<Id, Watcher>,
+    clients: BTreeMap<Id, Client>,
+    /// The players despawned in this tick: each one's id and life, and whether it had just arrived.
+    leavers: Vec<(Id, (u64, bool), Client)>,
+    lookouts: Lookouts,
     is_verbose: bool,
 }
 
@@ -55,8 +57,10 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
     for id in 0..script.ids() {
         trial.call(script.spawn(&trial.model, id));
     }
+    script.styles(&trial.model).into_iter().for_each(|op| trial.call(op));
     let mut transcript = Vec::new();
     for _ in 0..BUSY_TICKS {
+        script.crowd(&trial.model).into_iter().for_each(|op| trial.call(op));
         let most_calls = [0, 3, 40, 40][script.rng.usize(..4)];
         for _ in 0..script.rng.usize(..=most_calls) {
             let op = script.op(&trial.model);
@@ -65,7 +69,6 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
                 queries::check_shapes(&trial, &mut script);
             }
         }
-        script.messages(&trial.model).into_iter().for_each(|op| trial.call(op));
         transcript.extend(trial.tick());
         if mix.queries {
             queries::check_views(&trial, &mut script);
@@ -73,9 +76,7 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
     }
     if mix.detail || mix.budgets {
         (0..SETTLING_TICKS).for_each(|_| transcript.extend(trial.tick()));
-        for (&id, watcher) in &trial.watchers {
-            watcher.check_exact(&trial.model, id, trial.clients.view(id).expect("it has entered"));
-        }
+        trial.clients.iter().for_each(|(&id, client)| client.check_exact(&trial.model, id));
     }
     transcript
 }
@@ -84,15 +85,15 @@ impl Trial {
     fn new(grounds: Vec<Ground>, shards: usize, seed: u64) -> Trial {
         let threads = if seed % 5 == 4 { shards.min(3) } else { 1 };
         let builder = World::builder().shards(shards).threads(threads).rebalance(seed % 2 == 1);
-        let mut world = builder.checksum_every(3).stepped().unwrap();
+        let mut world = builder.checksum_every([1, 1, 3][seed as usize % 3]).stepped().unwrap();
         let is_verbose = setting("NEARCAST_SEED").is_some();
         if is_verbose {
             println!("{shards} shards on {threads} threads: {grounds:?}");
         }
         let maps = grounds.iter().map(|ground| open(&mut world, ground, shards)).collect();
-        let (entities, past, clients, watchers) = Default::default();
+        let (entities, past, clients, leavers, lookouts) = Default::default();
         let model = Model { grounds, ..Model::default() };
-        Trial { world, maps, entities, model, past, clients, watchers, is_verbose }
+        Trial { world, maps, entities, model, past, clients, leavers, lookouts, is_verbose }
     }
 
     fn call(&mut self, op: Op) {
@@ -104,17 +105,19 @@ impl Trial {
     }
 
     fn call_world(&mut self, op: &Op) -> nearcast::Result<()> {
-        let Trial { world, maps, entities, watchers, .. } = self;
+        let Trial { world, maps, entities, clients, leavers, lookouts, model, .. } = self;
         let of = |id: Id| entities[&id];
         match op.clone() {
             Op::Spawn { id, kind, map, pos, state } => {
                 entities
                     .insert(id, world.spawn(Spawn::new(id, kind, maps[map], pos).state(&state))?);
-                watchers.extend((kind == Kind::Player).then(|| (id, Watcher::default())));
+                clients.extend((kind == Kind::Player).then(|| (id, Client::default())));
                 Ok(())
             }
             Op::Despawn(id) => {
-                watchers.remove(&id);
+                let life = (model.bodies[&id].life, model.bodies[&id].lately.arrived);
+                leavers.extend(clients.remove(&id).map(|client| (id, life, client)));
+                lookouts.set(id, false);
                 world.despawn(of(id))
             }
             Op::Place(id, pos) => world.place(of(id), pos),
@@ -135,7 +138,10 @@ impl Trial {
                 let audience = match to {
                     To::Player(id) => Audience::Player(of(id)),
                     To::Viewers(id) => Audience::Viewers(of(id)),
-                    To::Area(map, rect) => Audience::Area(maps[map], Shape::rect(rect)),
+                    To::Area(map, Area::Rect(rect)) => Audience::Area(maps[map], Shape::rect(rect)),
+                    To::Area(map, Area::Circle(centre, radius)) => {
+                        Audience::Area(maps[map], Shape::circle(centre, radius))
+                    }
                     To::Map(map) => Audience::Map(maps[map]),
                 };
                 world.send(audience, &bytes)
@@ -151,31 +157,42 @@ impl Trial {
                 world.spectate(of(id), nearcast::Eye::Through(of(eye)))
             }
             Op::Cap(id, cap) => world.set_cap(of(id), cap.map(|cap| cap as u32)),
+            Op::Priority(id, priority) => world.set_priority(of(id), priority),
+            Op::Watch(id, on) => {
+                lookouts.set(id, on);
+                world.watch(of(id), on)
+            }
             Op::Detail(id, on) => world.set_detail(of(id), on),
             Op::Budget(id, budget) => world.set_budget(of(id), budget),
         }
     }
 
     fn tick(&mut self) -> Vec<Told> {
-        self.world.tick().unwrap();
-        self.clients.receive(&self.world);
-        assert_eq!(
-            self.world.frames().count(),
-            self.clients.frames.len(),
-            "two frames for one player"
-        );
-        let stranger = self.clients.frames.keys().find(|id| !self.watchers.contains_key(id));
-        assert_eq!(stranger, None, "a frame for one who is no player");
+        let events = self.world.tick().unwrap();
+        for frame in self.world.frames() {
+            let id = frame.player();
+            // An id's next holder starts with `enter`, so any other frame is for the one before.
+            let leaver = self.leavers.iter_mut().find(|it| it.0 == id && !enters(&frame));
+            let client = leaver.map(|it| &mut it.2).or(self.clients.get_mut(&id));
+            client.unwrap_or_else(|| panic!("a frame for {id}, who is no player")).receive(&frame);
+        }
         self.model.settle();
-        let (tick, model, clients) = (self.world.now(), &self.model, &self.clients);
-        let told = (self.watchers.iter_mut())
-            .map(|(&id, watcher)| watcher.check_frame(model, tick, id, clients))
-            .collect();
+        let (tick, model) = (self.world.now(), &self.model);
+        self.lookouts.check(model, &self.entities, &events);
+        for (id, life, client) in self.leavers.drain(..) {
+            client.check_last_frame(model, id, life);
+        }
+        let clients = self.clients.iter_mut();
+        let told = clients.map(|(&id, client)| client.check_frame(model, tick, id)).collect();
         self.model.begin_tick();
         self.past.truncate(HISTORY);
         self.past.push_front(self.model.clone());
         told
     }
+}
+
+fn enters(frame: &nearcast::Frame<'_>) -> bool {
+    nearcast::client::View::new().apply(&frame.parts().concat()).is_ok_and(|update| update.enter)
 }
 
 fn unsigned((x, y): (i32, i32)) -> (u32, u32) {
