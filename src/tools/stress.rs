@@ -62,21 +62,29 @@ pub(crate) struct Stress {
 impl Stress {
     pub(crate) fn start(plan: Plan) -> Result<Stress, Fault> {
         let Plan { shards, swarm, .. } = plan;
+        let arena = |tiles, block, radius, shards, queue| Arena {
+            tiles,
+            block,
+            radius,
+            margin: 0,
+            shards,
+            queue,
+            is_safe: false,
+        };
         let arenas = [
+            arena([80, 12 * shards as u16], [64, 64], [1, 1], shards, 2 * swarm + 256),
+            // Strips thinner than a view, small blocks, and queues that fill.
+            arena([9, 16], [16, 16], [7, 9], shards.min(8), 8),
             Arena {
-                columns: 40,
-                rows: 6 * shards as i32,
-                radius: 1,
-                strips: shards,
-                queue: 2 * swarm + 256,
+                margin: 12,
+                is_safe: true,
+                ..arena([9, 8], [64, 64], [1, 1], shards.min(2), 256)
             },
-            // Strips thinner than a view, and queues that fill.
-            Arena { columns: 4, rows: 8, radius: 2, strips: shards.min(8), queue: 8 },
-            Arena { columns: 4, rows: 4, radius: 1, strips: 1, queue: 256 },
         ];
-        let builder = World::builder().shards(shards).tick(plan.tick).checksum_every(4);
+        let builder = World::builder().shards(shards).tick(plan.tick).checksum_every(1);
         let (world, rng) = (builder.frames(true).real_time()?, Rng::with_seed(plan.seed));
         let mut game = Game::new(world, &arenas, (PLAYERS, CAST + swarm), rng)?;
+        game.insists_on_checksums = true;
         let naps = Arc::new(Naps::default());
         let shared = Arc::clone(&naps);
         game.dress = Box::new(move |spawn| match spawn.id as usize {
@@ -103,6 +111,7 @@ impl Stress {
         let game = &mut self.game;
         let half = (2 * self.ticks_played / TICKS_A_ROUND % 2) as usize;
         (0..COMMANDS_A_TICK[half]).try_for_each(|_| game.play(CAST))?;
+        game.chatter(CAST)?;
         for id in CAST..CAST + self.plan.swarm {
             if game.rng.u8(..4) == 0 {
                 game.scatter(id)?;
@@ -148,7 +157,7 @@ impl Stress {
         let missed: Vec<u64> = self.game.world.stats().iter().map(|it| it.missed_ticks).collect();
         let longest = missed.iter().zip(&self.missed).map(|(now, before)| now - before).max();
         if longest > Some(limits::POST_TICKS / 4) {
-            self.game.owed_posts.clear();
+            self.game.forgive_posts();
         }
         self.missed = missed;
     }
@@ -164,10 +173,24 @@ impl Stress {
 
     /// Stops giving commands until all are applied, and then checks everything exactly.
     pub(crate) fn rest(&mut self) -> Result<(), Fault> {
+        let mut laps = 0..PATIENCE.as_millis() / self.plan.tick.as_millis() / 4;
+        while self.game.is_waiting() {
+            ensure!(laps.next().is_some(), "a respawn or the end of a walk never came");
+            self.lap()?;
+        }
         // One lap to send a migrant, one to adopt it and publish, and one for all to read that.
         let laps = self.game.most_departures() + 3;
         (0..laps).try_for_each(|_| self.lap())?;
-        self.game.check_at_rest()
+        self.game.settle();
+        for laps in 0.. {
+            if !self.game.is_catching_up(laps) {
+                break;
+            }
+            self.lap()?;
+        }
+        let tick = self.game.world.now();
+        self.lap()?;
+        self.game.check_at_rest(tick)
     }
 
     pub(crate) fn stop(self) -> Result<(), Fault> {

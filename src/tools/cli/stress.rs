@@ -26,8 +26,7 @@ struct Memory {
 
 /// Run more shards than cores with crowds on moving seams and injected stalls, and check every view
 ///
-/// Entities teleport, change map, reuse ids, and change layers, pins and caps. The run ends at the
-/// first violation, with exit status 1.
+/// The game draws from every op, as in `sim`. The run ends at the first violation, with exit status 1.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// How long it runs

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 
 pub use self::error::ReplayError;
 use self::line::Line;
+pub(crate) use self::ops::read_op;
 use self::stage::Stage;
 
 /// The bytes in one line of a script: room for a million `blocked` tiles.

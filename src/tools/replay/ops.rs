@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::error::{Trouble, invalid};
-use super::line::{HazardKeys, Keys, RegionKeys, SendKeys, SpawnKeys, StepKeys};
+use super::line::{HazardKeys, Keys, Line, RegionKeys, SendKeys, SpawnKeys, StepKeys};
 use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
@@ -22,6 +22,15 @@ pub(super) struct Names {
     /// The map that the current line names.
     pub(super) named_map: Option<String>,
     pub(super) hazards: HashMap<(MapId, String), HazardId>,
+}
+
+/// The op of a line that stands alone. None if it names an entity or a map that `world` lacks.
+pub(crate) fn read_op(world: &World, text: &str) -> Result<Option<Op>, String> {
+    let Line { map, keys } = Line::parse(text)?;
+    match (Names { named_map: map, ..Names::default() }).op(world, keys) {
+        Err(Trouble::Invalid(cause)) => Err(cause),
+        read => Ok(read.ok()),
+    }
 }
 
 impl Names {

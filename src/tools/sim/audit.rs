@@ -1,47 +1,108 @@
 //! Holds all that comes out of the world to the ledger: frames, events, queries and counts.
 
-use super::client::Truth;
+use std::sync::Arc;
+
+use super::foresight::Outcome;
 use super::game::Game;
-use super::ledger::Footprint;
+use super::ledger::{Footprint, Track};
+use super::truth::Truth;
+use super::views::{Finding, check_watched};
 use super::{Fault, Tally, ensure};
 use crate::base::entity::Kinds;
 use crate::base::event::Event;
 use crate::engine::shard::Instance;
 use crate::world::World;
 
+/// The ticks that level of detail, and the smallest budget, may take to bring a view up to date.
+const PATIENCE: (usize, usize) = (8, 150);
+
 impl Game {
-    pub(crate) fn instances(&self) -> Vec<std::sync::Arc<Instance>> {
+    pub(crate) fn instances(&self) -> Vec<Arc<Instance>> {
         self.maps.iter().filter_map(|&map| self.world.instance(map).ok()).collect()
     }
 
     /// Takes the events and frames that are waiting, and checks each view that a frame leaves.
     pub(crate) fn collect(&mut self) -> Result<(), Fault> {
-        for event in self.world.tick()? {
-            let Event::Message { entity, bytes } = event else {
-                return Err(format!("unexpected event {event:?}").into());
-            };
-            let number = u64::from_le_bytes(bytes[..].try_into()?);
-            let open = self.echoes.entry(entity).or_default();
-            let (due, id) = (open.next(), entity.id());
-            ensure!(due == Some(number), "command {number} of {id} applied instead of {due:?}");
-            if open.is_empty() {
-                self.echoes.remove(&entity);
-            }
-        }
+        self.world.tick()?.into_iter().try_for_each(|event| self.hear(event))?;
         let (mut bytes, footprints) = (Vec::new(), self.footprints());
+        let (tracks, arenas) = (&self.tracks[..], &self.arenas[..]);
+        let truth = Truth { tracks, footprints: &footprints, arenas, tick: 0, is_at_rest: false };
         for frame in self.world.frames() {
             let id = frame.player() as usize;
             let client = self.clients.get_mut(id).ok_or("a frame is for no player")?;
             bytes.clear();
             frame.write_to(&mut bytes);
-            let checked = client.read(&bytes, frame.restarts(), &self.tracks).and_then(|tick| {
-                let (tracks, radii) = (&self.tracks, &self.radii);
-                client.check(id, &Truth { tracks, footprints: &footprints, radii, tick })
-            });
-            let is_exact = checked.map_err(|fault| format!("a frame for {id}: {fault}"))?;
+            let mut check = || {
+                let truth = Truth { tick: client.read(&bytes, frame.restarts(), &truth)?, ..truth };
+                if !client.has_last_words(id, &truth) {
+                    let has_checksum = client.view.update().checked;
+                    ensure!(has_checksum || !self.insists_on_checksums, "it has no checksum");
+                    client.follow(&truth)?;
+                    count(&mut self.tally, client.check(id, &truth)?);
+                }
+                self.mail.receive(id, client, &truth)
+            };
+            check().map_err(|fault: Fault| format!("a frame for {id}: {fault}"))?;
             self.tally.frames += 1;
-            self.tally.exact_views += u64::from(is_exact);
+            self.tally.messages += client.view.update().messages.len() as u64;
         }
+        Ok(())
+    }
+
+    fn hear(&mut self, event: Event) -> Result<(), Fault> {
+        let (entity, outcome) = match event {
+            Event::Message { entity, ref bytes } => match bytes[..].try_into() {
+                Ok(number) => (entity, Outcome::Echo(u64::from_le_bytes(number))),
+                Err(_) => (entity, Outcome::NewWatch),
+            },
+            Event::Moved { entity, to, .. } => (entity, Outcome::Moved(to)),
+            Event::Corrected { entity, reason, .. } => (entity, Outcome::Corrected(reason)),
+            Event::Refused { entity, .. } => (entity, Outcome::Refused),
+            Event::Arrived { entity } => (entity, Outcome::Arrived),
+            Event::Respawned { entity } => (entity, Outcome::Respawned),
+            _ => return self.add_up(event),
+        };
+        let (id, open) = (entity.id(), self.outcomes.entry(entity).or_default());
+        let due = open.pop_front();
+        ensure!(
+            due == Some(outcome),
+            "{id} has the wrong event; {event:?} came instead of {due:?}"
+        );
+        if open.is_empty() {
+            self.outcomes.remove(&entity);
+        }
+        match outcome {
+            Outcome::NewWatch => _ = self.watched.insert(entity, Default::default()),
+            Outcome::Arrived | Outcome::Respawned => self.tracks[id as usize].confirm(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes an event that no one command causes.
+    fn add_up(&mut self, event: Event) -> Result<(), Fault> {
+        let follows = match event {
+            Event::ViewEnter { viewer, entity } | Event::ViewLeave { viewer, entity } => {
+                self.tally.watch_events += 1;
+                match (self.watched.get_mut(&viewer), self.lives.get(&entity), &event) {
+                    (Some(view), Some(&life), Event::ViewEnter { .. }) => view.insert(life),
+                    (Some(view), Some(life), _) => view.remove(life),
+                    _ => false,
+                }
+            }
+            Event::RegionEnter { entity, ref name } => {
+                self.inside.insert((entity, Arc::clone(name)))
+            }
+            Event::RegionLeave { entity, ref name } => {
+                self.inside.remove(&(entity, Arc::clone(name)))
+            }
+            Event::SafeZoneBound { entity, ref name } => {
+                self.inside.contains(&(entity, Arc::clone(name)))
+            }
+            Event::HazardHit { entity, .. } => self.lives.contains_key(&entity),
+            _ => false,
+        };
+        ensure!(follows, "an event does not follow from those before; {event:?}");
         Ok(())
     }
 
@@ -67,21 +128,56 @@ impl Game {
     }
 
     fn footprints(&self) -> Vec<Footprint> {
-        self.tracks.iter().map(|track| track.footprint(0)).collect()
+        self.tracks.iter().map(Track::footprint).collect()
     }
 
     pub(crate) fn forget_before(&mut self, tick: u64) {
         self.tracks.iter_mut().for_each(|track| track.forget_before(tick));
     }
 
-    /// For a player that may have had no frame.
-    pub(super) fn check_view(&mut self, id: usize) -> Result<(), Fault> {
-        let footprints = &self.footprints();
-        let truth = Truth { tracks: &self.tracks, footprints, radii: &self.radii, tick: 0 };
-        let checked = self.clients[id].check(id, &truth);
-        let is_exact = checked.map_err(|fault| format!("the view of {id}: {fault}"))?;
-        self.tally.exact_views += u64::from(is_exact);
+    fn truth<'a>(&'a self, footprints: &'a [Footprint], is_at_rest: bool) -> Truth<'a> {
+        Truth { tracks: &self.tracks, footprints, arenas: &self.arenas, tick: 0, is_at_rest }
+    }
+
+    /// The views of those of `ids` that are players or watch, whether or not they had a frame or an event.
+    pub(super) fn check_views(&mut self, ids: &[usize], is_at_rest: bool) -> Result<(), Fault> {
+        let (footprints, mut tally) = (self.footprints(), self.tally);
+        let truth = self.truth(&footprints, is_at_rest);
+        for &id in ids {
+            if let Some(client) = self.clients.get(id) {
+                let checked = client.check(id, &truth);
+                count(&mut tally, checked.map_err(|fault| format!("the view of {id}: {fault}"))?);
+            }
+            let watcher =
+                self.roles[id].entity.filter(|_| truth.facts(id).all(|it| it.looks.watches));
+            if let Some(held) = watcher.and_then(|it| self.watched.get(&it)) {
+                check_watched(id, held, &truth)?;
+            }
+        }
+        self.tally = tally;
         Ok(())
+    }
+
+    /// Whether a respawn, or the end of a walk, is still to come.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.tracks.iter().any(|track| track.last().is_awaited)
+    }
+
+    /// All commands must have been applied.
+    pub(crate) fn settle(&mut self) {
+        self.tracks.iter_mut().for_each(Track::settle);
+    }
+
+    /// Whether, this many ticks after the world has settled, a view is rightly still behind.
+    pub(crate) fn is_catching_up(&self, ticks: usize) -> bool {
+        let footprints = self.footprints();
+        self.clients.iter().enumerate().any(|(id, client)| {
+            let looks = self.tracks[id].last().looks;
+            self.roles[id].entity.is_some()
+                && (looks.has_detail && ticks < PATIENCE.0
+                    || looks.has_budget && ticks < PATIENCE.1)
+                && client.check(id, &self.truth(&footprints, true)).is_err()
+        })
     }
 
     /// The most times that any one id may yet leave a map or the world.
@@ -89,27 +185,52 @@ impl Game {
         self.tracks.iter().map(|track| track.departures()).max().unwrap_or(0)
     }
 
-    /// With no command under way: every view is exact, and nothing was lost or made twice.
-    pub(crate) fn check_at_rest(&mut self) -> Result<(), Fault> {
-        self.tracks.iter_mut().for_each(|track| track.settle());
+    /// With no command under way, and every frame up to `tick` read: every view is exact, and nothing
+    /// was lost or made twice.
+    pub(crate) fn check_at_rest(&mut self, tick: u64) -> Result<(), Fault> {
         (0..self.maps.len()).try_for_each(|map| self.observe(map, |_| 0))?;
-        for id in 0..self.clients.len() {
-            let (role, last) = (self.roles[id], self.tracks[id].last());
-            if role.entity.is_some() {
-                self.check_view(id)?;
-                let (got, sent) = (self.clients[id].letters, role.letters);
-                ensure!(got == sent, "player {id} got {got} of {sent} letters");
-            }
-            let owed = self.owed_posts.iter().filter(|it| (it.1, it.2) == (id, last.stay));
-            for (post, ..) in owed.filter(|_| role.entity.is_some()) {
-                ensure!(self.clients[id].posts.contains(post), "player {id} never got post {post}");
-            }
-            self.clients[id].posts.clear();
+        let alive =
+            Vec::from_iter((0..self.roles.len()).filter(|&id| self.roles[id].entity.is_some()));
+        self.check_views(&alive, true)?;
+        for &id in alive.iter().take_while(|&&id| id < self.clients.len()) {
+            self.check_client(id, tick).map_err(|fault| format!("player {id} at rest: {fault}"))?;
         }
-        self.owed_posts.clear();
-        let lost = self.echoes.iter().min_by_key(|(entity, _)| entity.id());
-        ensure!(lost.is_none(), "commands were never applied: {lost:?}");
+        self.mail.check_at_rest()?;
+        let lost = self.outcomes.first_key_value().map(|(entity, open)| (entity.id(), open));
+        ensure!(lost.is_none(), "events never came; {lost:?}");
+        self.check_regions(&alive)?;
+        let roles = &self.roles;
+        self.lives.retain(|&entity, _| roles[entity.id() as usize].entity == Some(entity));
+        self.watched.retain(|entity, _| self.lives.contains_key(entity));
         self.tally.rests += 1;
+        Ok(())
+    }
+
+    fn check_client(&self, id: usize, tick: u64) -> Result<(), Fault> {
+        let (client, role) = (&self.clients[id], self.roles[id]);
+        ensure!(!client.awaits_enter, "its refresh never came");
+        let (told, due) = (client.view.speeds(), if role.is_rooted { (0, 0) } else { role.speeds });
+        ensure!((told.walk, told.run) == due, "it has the wrong speeds; {told:?}, not {due:?}");
+        client.check_ground(id, &self.truth(&[], true), &self.props[client.map()?], tick)
+    }
+
+    /// The events add up to the regions that each actor stands in.
+    fn check_regions(&self, alive: &[usize]) -> Result<(), Fault> {
+        let mut open = self.inside.clone();
+        for (role, last) in alive.iter().map(|&id| (self.roles[id], self.tracks[id].last())) {
+            let Some((entity, spot)) = role.entity.zip(last.spot).filter(|_| role.is_actor) else {
+                continue;
+            };
+            for (name, _) in
+                self.props[spot.map].regions.iter().filter(|it| it.1.contains(spot.pos))
+            {
+                let is_spectator = last.looks.eye != Default::default();
+                let has_entered = open.remove(&(entity, name.as_str().into()));
+                ensure!(has_entered || is_spectator, "{} never entered region {name}", entity.id());
+            }
+        }
+        let stuck = open.iter().map(|(entity, name)| (entity.id(), name)).min();
+        ensure!(stuck.is_none(), "an actor never left a region; {stuck:?}");
         Ok(())
     }
 
@@ -126,4 +247,9 @@ impl Game {
         }
         tally
     }
+}
+
+fn count(tally: &mut Tally, finding: Finding) {
+    tally.exact_views += u64::from(finding.is_exact);
+    tally.lagging_views += u64::from(finding.is_lagging);
 }

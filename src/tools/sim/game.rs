@@ -1,41 +1,28 @@
-//! A game that gives a real-time world random commands, and writes each in the ledger.
+//! A game that gives ops to a real-time world, and writes in the ledger what must come of each.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 use fastrand::Rng;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::client::{Client, LETTER, POST};
-use super::ledger::{BLOCK, Fact, Spot, Track};
+use super::arena::{Arena, Props, TILE};
+use super::client::Client;
+use super::foresight::{Forecast, Foresight, Outcome, Role};
+use super::ledger::{Life, Track};
+use super::mail::{Address, Mail, number_in};
 use super::{Fault, Tally};
-use crate::base::entity::{Entity, Kind, MapId};
+use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
-use crate::base::geom::Pos;
-use crate::engine::cells::Sight;
-use crate::engine::op::Audience;
-use crate::engine::op::Spawn;
-use crate::map::Map;
-use crate::world::{MapOptions, World};
+use crate::base::geom::Rect;
+use crate::engine::op::{Audience, EntityOp, MapOp, Op, Setting, Spawn};
+use crate::world::{World, record};
 
 /// An id gets no more commands while this many of its facts are open.
 const MOST_OPEN: usize = 64;
-
-/// A map, in blocks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Arena {
-    pub(crate) columns: i32,
-    pub(crate) rows: i32,
-    pub(crate) radius: i32,
-    pub(crate) strips: usize,
-    pub(crate) queue: usize,
-}
-
-/// What the game keeps of one id.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Role {
-    pub(super) entity: Option<Entity>,
-    /// Messages sent to its client in this life.
-    pub(super) letters: u64,
-    /// Messages sent in its name over all its lives, which come back as events.
-    pub(super) echoes: u64,
-}
+/// How long a hazard lasts that must outlast the run. Any other is over within three ticks.
+pub(super) const FOR_GOOD: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) struct Game {
     pub(crate) world: World,
@@ -43,24 +30,27 @@ pub(crate) struct Game {
     pub(crate) tally: Tally,
     /// Has the last word on each spawn.
     pub(crate) dress: Box<dyn Fn(Spawn) -> Spawn>,
+    /// Every frame must have a checksum.
+    pub(crate) insists_on_checksums: bool,
+    /// The lines so far, if they are kept.
+    pub(super) script: Option<Vec<String>>,
     pub(super) maps: Vec<MapId>,
     pub(super) arenas: Vec<Arena>,
-    pub(super) radii: Vec<i32>,
+    pub(super) props: Vec<Props>,
     pub(super) roles: Vec<Role>,
     pub(super) tracks: Vec<Track>,
     /// The lowest ids are players.
     pub(super) clients: Vec<Client>,
-    /// For each entity, the numbers of the echoes that have not come back.
-    pub(super) echoes: rustc_hash::FxHashMap<Entity, std::ops::Range<u64>>,
-    /// A post, and a player that gets it if that stay of its lasts.
-    pub(crate) owed_posts: Vec<(u64, usize, u32)>,
-    posts: u64,
-}
-
-fn message(kind: u8, number: u64) -> [u8; 9] {
-    let mut bytes = [kind; 9];
-    bytes[1..].copy_from_slice(&number.to_le_bytes());
-    bytes
+    pub(super) mail: Mail,
+    /// The life of each entity that has been alive since the last rest.
+    pub(super) lives: FxHashMap<Entity, Life>,
+    /// For each entity, the events that have not come yet.
+    pub(super) outcomes: BTreeMap<Entity, VecDeque<Outcome>>,
+    /// What the events add up to: each watcher's view, and who is in which region.
+    pub(super) watched: FxHashMap<Entity, FxHashSet<Life>>,
+    pub(super) inside: FxHashSet<(Entity, Arc<str>)>,
+    /// Numbers states, echoes and regions.
+    pub(super) serial: u64,
 }
 
 impl Game {
@@ -70,241 +60,206 @@ impl Game {
         (players, ids): (usize, usize),
         rng: Rng,
     ) -> Result<Game, Fault> {
-        let mut maps = Vec::new();
-        for (index, arena) in arenas.iter().enumerate() {
-            let size = ((arena.columns * BLOCK) as u32, (arena.rows * BLOCK) as u32);
-            let sight = Sight::new(
-                (BLOCK as u32, BLOCK as u32),
-                (arena.radius as u32, arena.radius as u32),
-            );
-            let options = MapOptions::new().sight(sight).shards(arena.strips).queue(arena.queue);
-            maps.push(world.open_map(&Map::new(index.to_string(), size.0, size.1)?, options)?);
-        }
+        let opened =
+            arenas.iter().enumerate().map(|(number, arena)| arena.open(&mut world, number));
+        let (maps, props) = opened.collect::<Result<_>>()?;
         Ok(Game {
             world,
             rng,
             tally: Tally::default(),
             dress: Box::new(|spawn| spawn),
+            insists_on_checksums: false,
+            script: None,
             maps,
             arenas: arenas.to_vec(),
-            radii: arenas.iter().map(|arena| arena.radius).collect(),
+            props,
             roles: vec![Role::default(); ids],
             tracks: (0..ids).map(|_| Track::new()).collect(),
             clients: (0..players).map(|_| Client::default()).collect(),
-            echoes: rustc_hash::FxHashMap::default(),
-            owed_posts: Vec::new(),
-            posts: 0,
+            mail: Mail::default(),
+            lives: FxHashMap::default(),
+            outcomes: BTreeMap::new(),
+            watched: FxHashMap::default(),
+            inside: FxHashSet::default(),
+            serial: 0,
         })
     }
 
-    /// One random command for one of the first `cast` ids.
-    pub(crate) fn play(&mut self, cast: usize) -> Result<(), Fault> {
-        let id = self.rng.usize(..cast);
-        self.attempt(id, |game| match game.roles[id].entity {
-            None => {
-                let map = game.rng.usize(..game.maps.len());
-                game.spawn(id, map)
+    /// Gives `op` to the world, unless its outcome cannot be foreseen.
+    pub(super) fn give(&mut self, op: Op) -> Result<(), Fault> {
+        let kind = op.kind();
+        let given = match op {
+            Op::Spawn(spawn) => self.spawn(spawn),
+            Op::Entity(entity, op) => self.command(entity, op),
+            Op::Map(map, op) => self.edit(map, op),
+            Op::Send(to, bytes) => self.send(to, bytes),
+        };
+        match given {
+            None => {}
+            Some(Ok(())) => self.tally.count(kind),
+            Some(Err(Error::Busy)) => self.tally.full_queues += 1,
+            Some(Err(error)) => {
+                return Err(format!("a {} was refused: {error}", kind.script_name()).into());
             }
-            Some(entity) => game.command(id, entity, cast),
-        })
+        }
+        Ok(())
     }
 
-    /// Teleports `id` to anywhere on the first map, which it never leaves.
-    pub(crate) fn scatter(&mut self, id: usize) -> Result<(), Fault> {
-        self.attempt(id, |game| match game.roles[id].entity {
-            None => game.spawn(id, 0),
-            Some(entity) => game.teleport(id, entity, Game::anywhere),
-        })
-    }
-
-    /// Puts each of a map's seams up to `reach` strips from its even place, so that some meet or cross.
-    pub(crate) fn move_seams(&mut self, map: usize, reach: i32) -> Result<(), Fault> {
-        let Arena { rows, strips, .. } = self.arenas[map];
-        let strip = rows * BLOCK / strips as i32;
-        let height = |seam: i32| self.rng.i32((seam - reach) * strip..=(seam + reach) * strip);
-        let heights: Vec<i32> = (1..strips as i32).map(height).collect();
-        Ok(self.world.set_seams(self.maps[map], &heights)?)
-    }
-
-    fn attempt(
-        &mut self,
-        id: usize,
-        act: impl FnOnce(&mut Game) -> Result<()>,
-    ) -> Result<(), Fault> {
-        if self.tracks[id].open_facts() >= MOST_OPEN {
+    /// Has `id`'s client send a message, which must come back in order with its other events.
+    pub(super) fn echo(&mut self, id: usize) -> Result<(), Fault> {
+        let Some(entity) = self.roles.get(id).and_then(|role| role.entity) else { return Ok(()) };
+        if self.tracks[id].last().is_awaited {
             return Ok(());
         }
-        match act(self) {
-            Ok(()) => self.tally.commands += 1,
+        self.serial += 1;
+        match self.world.client_message(entity, &self.serial.to_le_bytes()) {
+            Ok(()) => {
+                self.outcomes.entry(entity).or_default().push_back(Outcome::Echo(self.serial))
+            }
             Err(Error::Busy) => self.tally.full_queues += 1,
-            Err(error) => return Err(format!("a command for {id} was refused: {error}").into()),
+            Err(error) => return Err(format!("an echo was refused: {error}").into()),
         }
         Ok(())
     }
 
-    fn command(&mut self, id: usize, entity: Entity, cast: usize) -> Result<()> {
-        let is_player = id < self.clients.len();
-        match self.rng.u32(..100) {
-            0..4 => self.despawn(id, entity),
-            4..10 => self.change_map(id, entity),
-            10..18 => self.teleport(id, entity, Game::anywhere),
-            18..32 => self.teleport(id, entity, Game::by_a_seam),
-            32..48 => self.change_sight(id, entity, cast),
-            48..56 => self.echo(id, entity),
-            56..66 if is_player => {
-                let bytes = message(LETTER, self.roles[id].letters);
-                self.world.send(Audience::Player(entity), &bytes)?;
-                self.roles[id].letters += 1;
-                Ok(())
+    fn foresight(&self, id: usize) -> Option<Foresight<'_>> {
+        let Game { roles, tracks, maps, arenas, .. } = self;
+        let foresight = Foresight { id, players: self.clients.len(), roles, tracks, maps, arenas };
+        (tracks.get(id)?.open_facts() < MOST_OPEN).then_some(foresight)
+    }
+
+    fn spawn(&mut self, spawn: Box<Spawn>) -> Option<Result<()>> {
+        let id = spawn.id as usize;
+        let mut next = self.foresight(id)?.spawn(&spawn)?;
+        let op = Op::Spawn(spawn);
+        self.note(&op);
+        let Op::Spawn(spawn) = op else { return None };
+        Some(self.world.spawn((self.dress)(*spawn)).map(|entity| {
+            next.role.entity = Some(entity);
+            self.tally.reused_ids += u64::from(self.tracks[id].last().life > 0);
+            self.expect(entity, next);
+            self.lives.insert(entity, (id as u32, self.tracks[id].last().life));
+        }))
+    }
+
+    fn command(&mut self, entity: Entity, op: EntityOp) -> Option<Result<()>> {
+        let id = entity.id() as usize;
+        let (next, last) = (self.foresight(id)?.op(&op)?, self.tracks[id].last());
+        let starts_watch =
+            matches!(op, EntityOp::Set(Setting::Watch { on: true })) && !last.looks.watches;
+        let op = Op::Entity(entity, op);
+        self.note(&op);
+        // A watch ends without a word, so an echo marks where the next one's events begin.
+        if starts_watch {
+            if let Err(error) = self.world.client_message(entity, &[]) {
+                return Some(Err(error));
             }
-            66..70 => self.post(id, entity),
-            _ => self.walk(id, entity),
+            self.outcomes.entry(entity).or_default().push_back(Outcome::NewWatch);
         }
-    }
-
-    fn spawn(&mut self, id: usize, map: usize) -> Result<()> {
-        let (last, pos) = (self.tracks[id].last(), self.fresh_pos(id, map, Game::by_a_seam));
-        let kind = if id < self.clients.len() { Kind::Player } else { Kind::Npc };
-        let (life, stay) = (last.life + 1, last.stay + 1);
-        let spawn = Spawn::new(id as u64, kind, self.maps[map], pos);
-        let spawn = if life > 1 { spawn.state(&life.to_le_bytes()) } else { spawn };
-        self.roles[id].entity = Some(self.world.spawn((self.dress)(spawn))?);
-        self.roles[id].letters = 0;
-        self.tracks[id].push(Fact::spawned(Spot { map, pos }, life, stay));
-        self.tally.reused_ids += u64::from(life > 1);
-        Ok(())
-    }
-
-    fn despawn(&mut self, id: usize, entity: Entity) -> Result<()> {
-        let last = self.tracks[id].last();
-        self.world.despawn(entity)?;
-        self.roles[id].entity = None;
-        self.tracks[id].amend(|fact| fact.spot = None);
-        match last.spot.filter(|_| self.rng.bool()) {
-            Some(spot) => self.spawn(id, spot.map),
-            None => Ok(()),
-        }
-    }
-
-    fn change_map(&mut self, id: usize, entity: Entity) -> Result<()> {
-        let map = self.rng.usize(..self.maps.len());
-        let pos = self.fresh_pos(id, map, Game::by_a_seam);
-        self.world.change_map(entity, self.maps[map], pos)?;
-        if !self.tracks[id].last().is_on(map) {
-            self.tracks[id].amend(|fact| (fact.spot, fact.stay) = (None, fact.stay + 1));
-            self.tally.map_changes += 1;
-        }
-        self.tracks[id].amend(|fact| fact.spot = Some(Spot { map, pos }));
-        Ok(())
-    }
-
-    fn spot_of(&self, id: usize) -> Spot {
-        self.tracks[id].last().spot.expect("an entity that takes commands ends up on a map")
-    }
-
-    fn teleport(
-        &mut self,
-        id: usize,
-        entity: Entity,
-        pick: fn(&mut Game, usize) -> Pos,
-    ) -> Result<()> {
-        let map = self.spot_of(id).map;
-        let pos = self.fresh_pos(id, map, pick);
-        self.world.teleport(entity, pos)?;
-        self.tracks[id].amend(|fact| fact.spot = Some(Spot { map, pos }));
-        Ok(())
-    }
-
-    fn walk(&mut self, id: usize, entity: Entity) -> Result<()> {
-        let Spot { map, pos: from } = self.spot_of(id);
-        let pos = self.fresh_pos(id, map, |game, _| {
-            Pos::new(from.x + game.rng.i32(-40..=40), from.y + game.rng.i32(-56..=56))
-        });
-        self.world.place(entity, pos)?;
-        self.tracks[id].amend(|fact| fact.spot = Some(Spot { map, pos }));
-        Ok(())
-    }
-
-    fn change_sight(&mut self, id: usize, entity: Entity, cast: usize) -> Result<()> {
-        match self.rng.u32(..if id < self.clients.len() { 4 } else { 1 }) {
-            0 => {
-                let mut mask = || [1, 1, 1, 1, 2, 3, 3, 0][self.rng.usize(..8)];
-                let (is_in, sees): (u8, u8) = (mask(), mask());
-                self.world.set_layers(entity, is_in.into(), sees.into())?;
-                self.tracks[id].amend(|fact| (fact.is_in, fact.sees) = (is_in, sees));
+        Some(self.world.apply(op).map(|()| {
+            if let Some(client) = self.clients.get_mut(id) {
+                client.awaits_enter |= next.facts.iter().any(|it| it.refreshes > last.refreshes);
+                if next.role.entity.is_none() {
+                    let has_entered = client.me().is_some_and(|me| me.stay == last.stay);
+                    self.mail.end((id as u32, last.life), has_entered);
+                }
             }
-            1 => {
-                let cap =
-                    [None, None, None, Some(0), Some(2), Some(5), Some(24)][self.rng.usize(..7)];
-                self.world.set_cap(entity, cap.map(u32::from))?;
-                self.tracks[id].amend(|fact| fact.cap = cap);
-            }
-            _ => self.pin(id, entity, cast)?,
-        }
-        // Only a move shows that the change has been applied, which narrows the later checks.
-        if self.rng.bool() { self.walk(id, entity) } else { Ok(()) }
+            let spots = next.facts.iter().filter_map(|it| it.spot);
+            self.tally.map_changes += spots.filter(|it| !last.is_on(it.map)).count() as u64;
+            self.expect(entity, next);
+        }))
     }
 
-    /// Empties one of the player's pins, or fills it.
-    fn pin(&mut self, id: usize, entity: Entity, cast: usize) -> Result<()> {
-        let (pins, index) = (self.tracks[id].last().pins, self.rng.usize(..2));
-        let other = pins[index].map_or_else(|| self.rng.usize(..cast), |(other, _)| other as usize);
-        let pin = Some((other as u32, self.tracks[other].last().life));
-        let Some(subject) = self.roles[other].entity.filter(|_| other != id) else { return Ok(()) };
-        if pins[1 - index] != pin {
-            self.world.pin(entity, subject, pins[index].is_none())?;
-            // The pin of an earlier life can make way once nothing shows that life any more.
-            if pins[index].is_none() || pins[index] == pin || self.tracks[other].is_settled() {
-                self.tracks[id]
-                    .amend(|fact| fact.pins[index] = pin.filter(|_| pins[index].is_none()));
-            }
-        }
-        Ok(())
-    }
-
-    fn echo(&mut self, id: usize, entity: Entity) -> Result<()> {
-        let number = self.roles[id].echoes;
-        self.world.client_message(entity, &number.to_le_bytes())?;
-        self.roles[id].echoes += 1;
-        self.echoes.entry(entity).or_insert(number..number).end += 1;
-        Ok(())
-    }
-
-    fn post(&mut self, id: usize, entity: Entity) -> Result<()> {
-        let (map, is_to_all) = (self.spot_of(id).map, self.rng.bool());
-        let audience =
-            if is_to_all { Audience::Map(self.maps[map]) } else { Audience::Viewers(entity) };
-        self.world.send(audience, &message(POST, self.posts))?;
-        for (player, track) in self.tracks[..self.clients.len()].iter().enumerate() {
-            let has_entered = self.clients[player].stay() == Some(track.last().stay);
-            if (is_to_all || player == id) && track.last().is_on(map) && has_entered {
-                self.owed_posts.push((self.posts, player, track.last().stay));
-            }
-        }
-        self.posts += 1;
-        Ok(())
-    }
-
-    /// A position on the map that tells this fact from the id's other open ones.
-    fn fresh_pos(&mut self, id: usize, map: usize, pick: impl Fn(&mut Game, usize) -> Pos) -> Pos {
-        let Arena { columns, rows, .. } = self.arenas[map];
-        loop {
-            let Pos { x, y } = pick(self, map);
-            let pos = Pos::new(x.clamp(0, columns * BLOCK - 1), y.clamp(0, rows * BLOCK - 1));
-            if !self.tracks[id].has_been_at(pos) {
-                return pos;
-            }
+    fn expect(&mut self, entity: Entity, next: Forecast) {
+        let id = entity.id() as usize;
+        self.roles[id] = next.role;
+        next.facts.into_iter().for_each(|fact| self.tracks[id].push(fact));
+        self.mail.follow(id, &self.tracks[id]);
+        if !next.outcomes.is_empty() {
+            self.outcomes.entry(entity).or_default().extend(next.outcomes);
         }
     }
 
-    fn anywhere(&mut self, map: usize) -> Pos {
-        let Arena { columns, rows, .. } = self.arenas[map];
-        Pos::new(self.rng.i32(0..columns * BLOCK), self.rng.i32(0..rows * BLOCK))
+    fn edit(&mut self, map: MapId, op: MapOp) -> Option<Result<()>> {
+        let number = self.number_of(map)?;
+        let arena = self.arenas[number];
+        let is_tiled = |it: Rect| {
+            [it.x, it.y, it.width as i32, it.height as i32].iter().all(|side| side % TILE == 0)
+                && arena.whole().contains(it.last())
+        };
+        let is_foreseen = match &op {
+            // The schedule closes them all, at its end.
+            MapOp::Close => false,
+            MapOp::SetTile(tile, _) | MapOp::Door(tile, _) => {
+                tile.x == i32::from(arena.tiles[0]) - 1
+            }
+            MapOp::AddRegion(region) => !region.is_safe() && is_tiled(region.bounds()),
+            MapOp::RemoveRegion(name) => !name.starts_with("safe"),
+            MapOp::AddHazard(_, hazard) => is_tiled(hazard.rect),
+            MapOp::RemoveHazard(_) | MapOp::SetSeams(_) => true,
+        };
+        let given = is_foreseen.then(|| Op::Map(map, op.clone()))?;
+        self.note(&given);
+        let props = &mut self.props[number];
+        Some(self.world.apply(given).map(|()| match op {
+            MapOp::SetTile(tile, blocked) | MapOp::Door(tile, blocked) => {
+                _ = props.doors.insert(tile, blocked)
+            }
+            MapOp::AddRegion(region) => props.regions.push((region.name().into(), region.bounds())),
+            MapOp::RemoveRegion(name) => props.regions.retain(|it| *it.0 != *name),
+            MapOp::AddHazard(id, it) => {
+                props.hazards.extend((it.lasts >= FOR_GOOD).then_some((id.0, it.rect)))
+            }
+            MapOp::RemoveHazard(id) => props.hazards.retain(|it| it.0 != id.0),
+            MapOp::Close | MapOp::SetSeams(_) => {}
+        }))
     }
 
-    /// Crowds gather where the seams meet the map's left edge.
-    fn by_a_seam(&mut self, map: usize) -> Pos {
-        let seam = self.rng.choice(self.world.seams(self.maps[map])).unwrap_or(BLOCK);
-        Pos::new(self.rng.i32(0..3 * BLOCK), seam + self.rng.i32(-BLOCK..BLOCK))
+    fn send(&mut self, to: Audience, bytes: crate::sync::Bytes) -> Option<Result<()>> {
+        let number = number_in(&bytes).filter(|&number| number >= self.mail.next)?;
+        let subject = |entity: Entity| {
+            let last = self.tracks.get(entity.id() as usize)?.last();
+            (!last.is_awaited).then_some(((entity.id() as u32, last.life), last.stay))
+        };
+        let address = match to {
+            Audience::Player(player) if player.id() >= self.clients.len() as u64 => return None,
+            Audience::Player(player) => Address::Player(subject(player)?.0),
+            Audience::Viewers(entity) => subject(entity).map(|it| Address::Viewers(it.0, it.1))?,
+            Audience::Area(map, area) => Address::Area(self.number_of(map)?, area),
+            Audience::Map(map) => Address::Map(self.number_of(map)?),
+        };
+        let op = Op::Send(to, bytes);
+        self.note(&op);
+        Some(
+            self.world
+                .apply(op)
+                .map(|()| self.mail.send(number, address, &self.clients, &self.tracks)),
+        )
+    }
+
+    fn number_of(&self, map: MapId) -> Option<usize> {
+        self.maps.iter().position(|&it| it == map)
+    }
+
+    /// The first map stands in where `op` names none.
+    pub(super) fn map_named_by(&self, op: &Op) -> usize {
+        let map = match *op {
+            Op::Spawn(ref spawn) => spawn.map,
+            Op::Map(map, _) | Op::Entity(_, EntityOp::ChangeMap(map, _)) => map,
+            Op::Send(Audience::Area(map, _) | Audience::Map(map), _) => map,
+            _ => return 0,
+        };
+        self.number_of(map).unwrap_or(0)
+    }
+
+    fn note(&mut self, op: &Op) {
+        let line =
+            self.script.is_some().then(|| record::line_of(op, &self.map_named_by(op).to_string()));
+        self.script.iter_mut().zip(line).for_each(|(script, line)| script.push(line));
+    }
+
+    /// A message waits only so long for a player.
+    pub(crate) fn forgive_posts(&mut self) {
+        self.mail.forgive_posts();
     }
 }

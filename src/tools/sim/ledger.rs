@@ -6,10 +6,9 @@
 
 use std::collections::VecDeque;
 
+use super::arena::Arena;
 use super::{Fault, ensure};
 use crate::base::geom::Pos;
-
-pub(super) const BLOCK: i32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Spot {
@@ -17,48 +16,78 @@ pub(super) struct Spot {
     pub(super) pos: Pos,
 }
 
+/// The first and last column, and row, of the blocks that something may count as in. With a margin,
+/// the block depends on which moves fell into one tick.
+pub(super) type Blocks = [(i32, i32); 2];
+
+/// An id, and one of its lives.
+pub(super) type Life = (u32, u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Outlook {
+    #[default]
+    Own,
+    At(Pos),
+    Through(Life),
+}
+
+/// The settings that bear on who sees whom, and how soon.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Looks {
+    pub(super) is_in: u32,
+    pub(super) sees: u32,
+    pub(super) radius: Option<[u16; 2]>,
+    pub(super) far: Option<u16>,
+    pub(super) eye: Outlook,
+    pub(super) pins: [Option<Life>; 3],
+    pub(super) cap: Option<u16>,
+    pub(super) has_priority: bool,
+    pub(super) has_detail: bool,
+    pub(super) has_budget: bool,
+    pub(super) watches: bool,
+}
+
 /// An entity after one of its commands.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Fact {
     /// Its place in the track.
     pub(super) number: u64,
-    /// None while despawned, or between two maps.
+    /// None while despawned, killed, or between two maps.
     pub(super) spot: Option<Spot>,
+    pub(super) blocks: Blocks,
     /// Counts the id's spawns.
     pub(super) life: u32,
-    /// Counts its spawns and changes of map: to a viewer, each makes a new entity.
+    /// Counts its spawns, respawns and changes of map: to a viewer, each makes a new entity.
     pub(super) stay: u32,
-    pub(super) is_in: u8,
-    pub(super) sees: u8,
-    pub(super) cap: Option<u8>,
-    /// Ids and their lives.
-    pub(super) pins: [Option<(u32, u32)>; 2],
+    pub(super) teleports: u32,
+    pub(super) refreshes: u32,
+    /// The [`digest`] of its state.
+    pub(super) state: u64,
+    pub(super) looks: Looks,
+    /// It comes true when the world sees fit, as a respawn does, and an event then says so.
+    pub(super) is_awaited: bool,
     /// The first tick whose frames cannot show it any more.
     outdated_from: u64,
 }
 
-impl Fact {
-    pub(super) fn spawned(spot: Spot, life: u32, stay: u32) -> Fact {
-        Fact { spot: Some(spot), life, stay, is_in: 1, sees: 1, ..Fact::default() }
-    }
+pub(super) fn digest(state: &[u8]) -> u64 {
+    std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, state)
+}
 
+impl Fact {
     pub(super) fn is_on(&self, map: usize) -> bool {
         self.spot.is_some_and(|spot| spot.map == map)
     }
 
-    pub(super) fn pins(&self, id: usize, other: &Fact) -> bool {
-        self.pins.contains(&Some((id as u32, other.life)))
-            && self.spot.is_some_and(|spot| other.is_on(spot.map))
+    /// The same entity, off its map.
+    pub(super) fn gone(self) -> Fact {
+        Fact { spot: None, stay: self.stay + 1, ..self }
     }
 
-    /// The rule of sight, without pins and caps.
-    pub(super) fn is_near(&self, other: &Fact, radius: i32) -> bool {
-        let (Some(own), Some(theirs)) = (self.spot, other.spot) else { return false };
-        let is_close = |a: i32, b: i32| (a / BLOCK - b / BLOCK).abs() <= radius;
-        own.map == theirs.map
-            && is_close(own.pos.y, theirs.pos.y)
-            && is_close(own.pos.x, theirs.pos.x)
-            && self.sees & other.is_in != 0
+    /// The same entity after a jump to `spot`, which leaves no doubt of its block.
+    pub(super) fn landed(self, spot: Spot, arena: &Arena) -> Fact {
+        let blocks = arena.block_at(spot.pos).map(|at| (at, at));
+        Fact { spot: Some(spot), blocks, teleports: self.teleports + 1, ..self }
     }
 }
 
@@ -67,6 +96,20 @@ impl Fact {
 pub(super) struct Footprint(u32, u32);
 
 impl Footprint {
+    pub(super) const NOWHERE: Footprint = Footprint(0, 0);
+
+    /// With all within `radius` of `blocks` added.
+    pub(super) fn with(self, blocks: Blocks, radius: [u16; 2]) -> Footprint {
+        let bits = |(first, last): (i32, i32), radius: i32| {
+            let count = (last - first + 1 + 2 * radius).min(32);
+            (u32::MAX >> (32 - count)).rotate_left((first - radius).rem_euclid(32) as u32)
+        };
+        Footprint(
+            self.0 | bits(blocks[0], radius[0].into()),
+            self.1 | bits(blocks[1], radius[1].into()),
+        )
+    }
+
     pub(super) fn overlaps(self, other: Footprint) -> bool {
         (self.0 & other.0 != 0) & (self.1 & other.1 != 0)
     }
@@ -88,11 +131,26 @@ impl Track {
         self.0.push_back(Fact { number: self.last().number + 1, outdated_from: u64::MAX, ..fact });
     }
 
-    /// Adds a fact that differs from the last by `change`.
-    pub(super) fn amend(&mut self, change: impl FnOnce(&mut Fact)) {
-        let mut fact = self.last();
-        change(&mut fact);
-        self.push(fact);
+    /// The last fact, after a walk to `pos`. The tick of that walk may begin at any open fact.
+    pub(super) fn walked(&self, pos: Pos, arena: &Arena) -> Fact {
+        let (last, under, margin) = (self.last(), arena.block_at(pos), i32::from(arena.margin));
+        let may_have_jumped = self.0[0].teleports != last.teleports;
+        let blocks = [(0, pos.x), (1, pos.y)].map(|(axis, at)| {
+            let side = i32::from(arena.block[axis]);
+            let starts = self.0.iter().filter(|it| it.stay == last.stay && it.spot.is_some());
+            let ends = starts.flat_map(|it| it.blocks[axis].0..=it.blocks[axis].1).map(|old| {
+                let is_kept = (old * side - margin..(old + 1) * side + margin).contains(&at);
+                if is_kept { old } else { under[axis] }
+            });
+            let ends = ends.chain(may_have_jumped.then_some(under[axis]));
+            ends.fold((i32::MAX, 0), |(first, last), it| (first.min(it), last.max(it)))
+        });
+        Fact { spot: last.spot.map(|spot| Spot { pos, ..spot }), blocks, ..last }
+    }
+
+    /// The awaited fact has come true.
+    pub(super) fn confirm(&mut self) {
+        self.0.iter_mut().for_each(|fact| fact.is_awaited = false);
     }
 
     pub(super) fn open_facts(&self) -> usize {
@@ -105,7 +163,7 @@ impl Track {
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.0.len() == 1
+        self.0.len() == 1 && !self.0[0].is_awaited
     }
 
     /// Whether it may be off the map, or on its way there or back.
@@ -124,16 +182,11 @@ impl Track {
         self.0.shrink_to(4);
     }
 
-    /// The blocks within `radius` of any of its open facts, and maybe more.
-    pub(super) fn footprint(&self, radius: i32) -> Footprint {
-        let bits = |pixel: i32| {
-            ((1u32 << (2 * radius + 1)) - 1)
-                .rotate_left((pixel / BLOCK - radius).rem_euclid(32) as u32)
-        };
-        let spots = self.0.iter().filter_map(|fact| fact.spot);
-        spots.fold(Footprint(0, 0), |all, it| {
-            Footprint(all.0 | bits(it.pos.x), all.1 | bits(it.pos.y))
-        })
+    /// The blocks that it may be in, with those from which it may be far-visible, and maybe more.
+    pub(super) fn footprint(&self) -> Footprint {
+        let facts = self.0.iter().filter(|fact| fact.spot.is_some());
+        facts
+            .fold(Footprint::NOWHERE, |all, it| all.with(it.blocks, [it.looks.far.unwrap_or(0); 2]))
     }
 
     pub(super) fn has_been_at(&self, pos: Pos) -> bool {
@@ -164,7 +217,7 @@ impl Track {
     /// Its owner has had a tick for the facts up to `due`. Leaving a map or the world takes a tick of
     /// its own, so whatever comes after that waits for the next call.
     pub(super) fn advance(&mut self, due: u64) {
-        while self.0[0].number < due {
+        while self.0[0].number < due && !self.0[1].is_awaited {
             self.0.pop_front();
             if self.0[0].spot.is_none() {
                 break;
@@ -176,11 +229,28 @@ impl Track {
         let tell = |fact: &Fact| match fact.spot {
             None => "nowhere".to_owned(),
             Some(Spot { map, pos }) => {
-                let Fact { is_in, sees, cap, pins, .. } = fact;
-                let rules = format!("in {is_in}, sees {sees}, cap {cap:?}, pins {pins:?}");
-                format!("on map {map} at ({}, {}) [{rules}]", pos.x, pos.y)
+                format!("on map {map} at ({}, {}){}", pos.x, pos.y, fact.looks)
             }
         };
         format!("it can only be {}", self.at(tick).map(tell).collect::<Vec<_>>().join(", or "))
+    }
+}
+
+/// Only what is unusual.
+impl std::fmt::Display for Looks {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Looks { is_in, sees, eye, .. } = *self;
+        let parts = [
+            ((is_in, sees) != (1, 1)).then(|| format!("in {is_in}, sees {sees}")),
+            self.radius.map(|it| format!("radius {it:?}")),
+            self.far.map(|it| format!("far-visible {it}")),
+            (eye != Outlook::Own).then(|| format!("eye {eye:?}")),
+            self.cap.map(|it| format!("cap {it}")),
+            self.has_priority.then(|| "priority".into()),
+            self.has_detail.then(|| "detail".into()),
+            self.has_budget.then(|| "budget".into()),
+        ];
+        let pins = self.pins.iter().flatten().map(|pin| format!("pins {}", pin.0));
+        parts.into_iter().flatten().chain(pins).try_for_each(|part| write!(out, " [{part}]"))
     }
 }

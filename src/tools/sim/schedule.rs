@@ -1,59 +1,102 @@
-//! Plays the clock and the workers: decides who is late in each tick, and who runs when.
+//! Plays the clock and the workers, as a schedule's lines tell it to.
+//!
+//! Any list of lines is a schedule that real workers could have: what the lines leave open is done in
+//! the plain order when the tick ends.
 
 use fastrand::Rng;
+use serde::{Deserialize, Serialize};
 
-use super::{Arena, Fault, Game, Tally, ensure};
+use super::arena::Arena;
+use super::game::Game;
+use super::{Fault, ensure};
+use crate::engine::op::{MapOp, Op, OpKind};
 use crate::engine::shard::{Moment, Shard, Sleepers};
 use crate::sync::Owner;
 use crate::world::{ManualDriver, World};
 
-const ROUNDS: usize = 4;
-const TICKS_A_ROUND: usize = 30;
+/// The ticks in which a world that is left alone must have applied every command.
+const PATIENCE: usize = 200;
 
 /// What a shard does next.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Phase {
     ReadClock,
     Begin,
     Publish,
     Finish,
 }
 
-struct Runner {
+/// The world that a run plays in.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Setup {
+    /// The lowest of the ids.
+    pub(super) players: usize,
+    pub(super) ids: usize,
+    pub(super) checksum_every: u32,
+    pub(super) maps: Vec<Arena>,
+}
+
+/// A line of a script that is no op of the world's.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Line {
+    Sim(Setup),
+    /// From the next tick that begins, the shard does only what `run` lines make it do.
+    Late {
+        map: usize,
+        shard: u8,
+        ticks: u8,
+    },
+    /// The shard goes on until it has done this phase.
+    Run {
+        map: usize,
+        shard: u8,
+        phase: Phase,
+    },
+    Echo {
+        id: usize,
+    },
+    /// The shards that are on time finish the tick.
+    Tick,
+    Rest,
+    Close,
+}
+
+pub(super) struct Runner {
     /// Its one shard is in one of these two.
     awake: Vec<Box<Shard>>,
     sleepers: Sleepers<Box<Shard>>,
     worker: usize,
-    sleeps: u64,
     owner: Owner,
-    map: usize,
+    pub(super) map: usize,
+    pub(super) strip: u8,
     phase: Phase,
     /// The time that it last read, which may be long past.
     now: Moment,
     /// The first tick in which it is on time again.
-    back_at: u64,
-    /// The players that it has to make frames for, as far as that is certain.
-    players: Vec<usize>,
+    pub(super) back_at: u64,
+    /// The viewers that it has to bring up to date, as far as that is certain.
+    viewers: Vec<usize>,
 }
 
-/// How rough one round is: each is a chance in a hundred.
-#[derive(Clone, Copy, Default)]
-struct Weather {
-    /// That a shard falls behind, in a tick.
-    lateness: u32,
-    /// That a command comes between two phases.
-    meddling: u32,
-    /// That seams move, in a tick.
-    quakes: u32,
-    /// That an entity gets a command, in a tick.
-    activity: u32,
+/// The tick that is under way.
+struct Tick {
+    /// A bit for each runner that is late.
+    late: u32,
+    /// For each id, its last fact from before the tick. None once the shards have met.
+    due: Option<Vec<u64>>,
+    /// No shard is late, and no command has come between two phases.
+    is_calm: bool,
 }
 
-struct Simulation {
-    game: Game,
+pub(super) struct Simulation {
+    pub(super) game: Game,
     manual: ManualDriver,
-    now: Moment,
-    runners: Vec<Runner>,
+    pub(super) now: Moment,
+    pub(super) runners: Vec<Runner>,
+    tick: Option<Tick>,
     /// A bit for each runner that was late in the last tick.
     were_late: u32,
     was_calm: bool,
@@ -61,146 +104,168 @@ struct Simulation {
     keepers: Vec<u32>,
 }
 
-/// Runs one world from its first spawn to the closing of its maps. The same seed does the same.
-pub(crate) fn simulate(seed: u64) -> Result<Tally, Fault> {
-    let mut simulation = Simulation::new(Rng::with_seed(seed))?;
-    simulation.run().map_err(|fault| format!("tick {}: {fault}", simulation.now.tick).into())
-}
-
 impl Simulation {
-    fn new(mut rng: Rng) -> Result<Simulation, Fault> {
-        let arena = |rng: &mut Rng| Arena {
-            columns: rng.i32(3..7),
-            rows: rng.i32(5..12),
-            radius: rng.i32(1..3),
-            strips: rng.usize(1..6),
-            queue: [2, 8, 256, 256][rng.usize(..4)],
-        };
-        let arenas: Vec<Arena> = (0..rng.usize(1..4)).map(|_| arena(&mut rng)).collect();
-        let ids = [3, 8, 20, 48][rng.usize(..4)];
-        let players = rng.usize(1..=ids.min(10));
-        let (world, manual) = World::builder().checksum_every(rng.u32(1..4)).by_hand()?;
-        let (game, now) = (Game::new(world, &arenas, (players, ids), rng)?, manual.set_tick(0));
+    pub(super) fn new(setup: &Setup, rng: Rng) -> Result<Simulation, Fault> {
+        let Setup { players, ids, checksum_every, ref maps } = *setup;
+        let shards = maps.iter().fold(0, |all, it| it.shards.saturating_add(all));
+        ensure!((1..=32).contains(&shards), "a simulation takes 1 to 32 shards in all");
+        ensure!(
+            players <= ids && ids <= 1000,
+            "a simulation takes up to 1,000 ids, the players among them"
+        );
+        ensure!(maps.iter().all(|it| it.tiles[0] >= 3), "a map must be at least 3 tiles wide");
+        let (world, manual) = World::builder().checksum_every(checksum_every).by_hand()?;
+        let (mut game, now) = (Game::new(world, maps, (players, ids), rng)?, manual.set_tick(0));
+        game.insists_on_checksums = checksum_every == 1;
         let runner = |(worker, shard): (usize, Box<Shard>)| Runner {
             owner: shard.owner(),
-            map: usize::from(shard.owner().map),
+            map: shard.owner().map.into(),
+            strip: shard.owner().strip,
             awake: vec![shard],
             sleepers: manual.sleepers(worker),
             worker,
-            sleeps: 0,
             phase: Phase::ReadClock,
             now,
             back_at: 0,
-            players: Vec::new(),
+            viewers: Vec::new(),
         };
-        let runners = manual.take_shards().enumerate().map(runner).collect();
+        let (runners, keepers) =
+            (manual.take_shards().enumerate().map(runner).collect(), vec![0; ids]);
         Ok(Simulation {
             game,
             manual,
             now,
             runners,
+            tick: None,
             were_late: 0,
             was_calm: true,
-            keepers: vec![0; ids],
+            keepers,
         })
     }
 
-    fn run(&mut self) -> Result<Tally, Fault> {
-        for round in 0..ROUNDS {
-            let mut pick = |chances: [u32; 4]| chances[self.game.rng.usize(..4)];
-            let weather = Weather {
-                lateness: pick([0, 3, 10, 40]),
-                meddling: pick([0, 0, 20, 60]),
-                quakes: pick([0, 5, 20, 100]),
-                activity: pick([5, 20, 60, 150]),
-            };
-            (0..TICKS_A_ROUND).try_for_each(|_| self.tick(weather))?;
-            // Half of the worlds are closed in the thick of it.
-            if round + 1 < ROUNDS || self.game.rng.bool() {
-                self.come_to_rest()?;
+    pub(super) fn perform(&mut self, line: Line) -> Result<(), Fault> {
+        if let Some(script) = &mut self.game.script {
+            script.push(serde_json::to_string(&line)?);
+        }
+        let index =
+            |map, strip| self.runners.iter().position(|it| (it.map, it.strip) == (map, strip));
+        match line {
+            Line::Sim(_) => Ok(()),
+            Line::Late { map, shard, ticks } => {
+                if let Some(index) = index(map, shard) {
+                    self.runners[index].back_at = self.now.tick + 1 + u64::from(ticks);
+                    self.game.tally.stalls += 1;
+                }
+                Ok(())
             }
+            Line::Run { map, shard, phase } => {
+                index(map, shard).map_or(Ok(()), |it| self.run(it, phase))
+            }
+            Line::Echo { id } => self.command(|game| game.echo(id)),
+            Line::Tick => self.end_tick(),
+            Line::Rest => self.come_to_rest(),
+            Line::Close => self.close(),
         }
-        let sleeps = self.runners.iter().map(|runner| runner.sleeps).sum();
-        let tally = Tally { sleeps, ..self.game.coverage() };
-        self.close()?;
-        Ok(tally)
     }
 
-    fn come_to_rest(&mut self) -> Result<(), Fault> {
-        let is_moving = |it: &Simulation| {
-            !it.was_calm || it.game.tracks.iter().any(|track| !track.is_settled())
-        };
-        while is_moving(self) {
-            self.tick(Weather::default())?;
+    /// Lets the game give commands, which may come between two phases.
+    pub(super) fn command(
+        &mut self,
+        give: impl FnOnce(&mut Game) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.tick.iter_mut().for_each(|tick| tick.is_calm = false);
+        give(&mut self.game)
+    }
+
+    /// Moves the clock on, unless a tick is under way, and returns a bit for each runner that is late.
+    /// One that is back first ends its old tick.
+    fn begin_tick(&mut self) -> Result<u32, Fault> {
+        if let Some(tick) = &self.tick {
+            return Ok(tick.late);
         }
-        self.tick(Weather::default())?;
-        self.game.check_at_rest()
-    }
-
-    fn happens(&mut self, chance: u32) -> bool {
-        self.game.rng.u32(..100) < chance
-    }
-
-    fn tick(&mut self, weather: Weather) -> Result<(), Fault> {
         self.now = self.manual.set_tick(self.now.tick + 1);
         self.game.tally.ticks += 1;
-        let (ids, late) = (self.keepers.len(), self.choose_late(weather)?);
-        for _ in 0..ids as u32 * weather.activity / 20 + 1 {
-            if weather.activity > 0 && self.happens(20) {
-                self.game.play(ids)?;
-            }
-        }
-        if self.happens(weather.quakes) {
-            let map = self.game.rng.usize(..self.game.maps.len());
-            self.game.move_seams(map, 2)?;
-        }
-        let due: Vec<u64> = self.game.tracks.iter().map(|track| track.last().number).collect();
-
-        // Those on time meet: all publish before any finishes. The late ones cut in anywhere.
-        let (mut before, mut after) = (Vec::new(), Vec::new());
-        for index in 0..self.runners.len() {
-            let is_late = late & 1 << index != 0;
-            let mut steps = |most| {
-                if is_late { self.game.rng.usize(..=most) * self.game.rng.usize(..2) } else { most }
-            };
-            before.extend(std::iter::repeat_n(index, steps(3)));
-            after.extend(std::iter::repeat_n(index, steps(if is_late { 4 } else { 1 })));
-        }
-        self.interleave(before, weather)?;
-        let is_calm = late == 0 && weather.meddling == 0;
-        self.fall_due(&due, late | self.were_late, is_calm && self.was_calm);
-        self.interleave(after, weather)?;
-        (self.were_late, self.was_calm) = (late, is_calm);
-        Ok(())
-    }
-
-    /// Returns a bit for each runner that is late in this tick. One that is back ends its old tick.
-    fn choose_late(&mut self, weather: Weather) -> Result<u32, Fault> {
         let mut late = 0;
         for index in 0..self.runners.len() {
-            if self.runners[index].back_at <= self.now.tick && self.happens(weather.lateness) {
-                let longest = [1, 2, 4, 16][self.game.rng.usize(..4)];
-                self.runners[index].back_at = self.now.tick + self.game.rng.u64(1..=longest);
-                self.game.tally.stalls += 1;
-            }
             let is_late = self.runners[index].back_at > self.now.tick;
             late |= u32::from(is_late) << index;
             while !is_late && self.runners[index].phase != Phase::ReadClock {
                 self.step(index)?;
             }
         }
+        let due = Some(self.game.tracks.iter().map(|track| track.last().number).collect());
+        self.tick = Some(Tick { late, due, is_calm: late == 0 });
         Ok(late)
     }
 
-    fn interleave(&mut self, mut steps: Vec<usize>, weather: Weather) -> Result<(), Fault> {
-        self.game.rng.shuffle(&mut steps);
-        for index in steps {
-            if self.happens(weather.meddling) {
-                self.game.play(self.keepers.len())?;
+    /// One that is back from a stall ends its old tick by itself, before the next begins.
+    pub(super) fn next_phase(&self, index: usize) -> Phase {
+        let runner = &self.runners[index];
+        let starts_afresh = self.tick.is_none() && runner.back_at <= self.now.tick + 1;
+        if starts_afresh { Phase::ReadClock } else { runner.phase }
+    }
+
+    fn run(&mut self, index: usize, until: Phase) -> Result<(), Fault> {
+        let is_late = self.begin_tick()? & 1 << index != 0;
+        if !is_late && until == Phase::Finish {
+            self.meet()?;
+        }
+        loop {
+            let phase = self.runners[index].phase;
+            if !is_late && phase > until {
+                return Ok(());
             }
             self.step(index)?;
+            // One that is asleep, or has finished this tick, gets no further.
+            if phase == until || self.runners[index].phase == phase {
+                return Ok(());
+            }
         }
+    }
+
+    /// Those on time meet: all publish before any finishes. The late ones cut in anywhere.
+    fn meet(&mut self) -> Result<(), Fault> {
+        let Some(tick) = &mut self.tick else { return Ok(()) };
+        let (Some(due), late, is_calm) = (tick.due.take(), tick.late, tick.is_calm) else {
+            return Ok(());
+        };
+        self.run_all(!late, Phase::Publish)?;
+        self.fall_due(&due, late | self.were_late, is_calm && self.was_calm);
         Ok(())
+    }
+
+    fn run_all(&mut self, runners: u32, until: Phase) -> Result<(), Fault> {
+        let mut chosen = (0..self.runners.len()).filter(|index| runners & 1 << index != 0);
+        chosen.try_for_each(|index| self.run(index, until))
+    }
+
+    fn end_tick(&mut self) -> Result<(), Fault> {
+        let late = self.begin_tick()?;
+        self.meet()?;
+        self.run_all(!late, Phase::Finish)?;
+        (self.were_late, self.was_calm) = (late, self.tick.take().is_some_and(|it| it.is_calm));
+        Ok(())
+    }
+
+    fn come_to_rest(&mut self) -> Result<(), Fault> {
+        self.end_tick()?;
+        let stall = self.runners.iter().map(|it| it.back_at.saturating_sub(self.now.tick)).max();
+        let mut ticks = 0..PATIENCE + stall.unwrap_or(0) as usize;
+        while !self.was_calm || self.game.tracks.iter().any(|track| !track.is_settled()) {
+            ensure!(
+                ticks.next().is_some(),
+                "the world does not come to rest; {:?}",
+                self.game.outcomes
+            );
+            self.end_tick()?;
+        }
+        for ticks in 1.. {
+            self.end_tick()?;
+            if !self.game.is_catching_up(ticks) {
+                break;
+            }
+        }
+        self.game.check_at_rest(self.now.tick)
     }
 
     /// What was asked before this tick must show in it, unless a late shard had a hand in it.
@@ -232,25 +297,26 @@ impl Simulation {
         if self.runners[index].phase == Phase::Publish {
             self.note_keepers();
             let is_here = |&id: &usize| self.keepers[id] == 1 << index;
-            let players = (0..self.game.clients.len()).filter(is_here).collect();
-            self.runners[index].players = players;
+            self.runners[index].viewers = (0..self.keepers.len()).filter(is_here).collect();
         }
         if self.runners[index].advance(self.now) != Phase::Finish {
             return Ok(());
         }
+        self.game.tally.sleeps += u64::from(self.runners[index].awake.is_empty());
         // No one has published since these frames were made, so a query shows what they must show.
         self.game.observe(self.runners[index].map, |_| 0)?;
         self.game.forget_before(0);
         self.game.collect()?;
-        let players = std::mem::take(&mut self.runners[index].players);
-        players.into_iter().try_for_each(|id| self.game.check_view(id))
+        let viewers = std::mem::take(&mut self.runners[index].viewers);
+        self.game.check_views(&viewers, false)
     }
 
     /// Whatever was under way, closed maps must leave no entity, id or shard behind.
     fn close(&mut self) -> Result<(), Fault> {
-        for map in self.game.maps.clone() {
-            self.game.world.close_map(map)?;
-            let index = self.game.rng.usize(..self.runners.len());
+        for (number, map) in self.game.maps.clone().into_iter().enumerate() {
+            self.game.world.apply(Op::Map(map, MapOp::Close))?;
+            self.game.tally.count(OpKind::CloseMap);
+            let index = (number + self.now.tick as usize) % self.runners.len();
             self.runners[index].advance(self.now);
         }
         for _ in 0..200 {
@@ -297,7 +363,6 @@ impl Runner {
                 shard.finish();
                 if shard.may_sleep(self.worker) {
                     self.sleepers.put(self.awake.remove(0));
-                    self.sleeps += 1;
                 }
                 Phase::ReadClock
             }

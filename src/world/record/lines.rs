@@ -8,6 +8,7 @@ use crate::engine::shard::Instance;
 /// Raised whenever a recording may hold something that an older release cannot replay.
 pub(crate) const VERSION: u64 = 1;
 
+#[derive(Default)]
 pub(crate) struct Lines {
     text: String,
 }

@@ -11,6 +11,8 @@ use std::thread::{self, JoinHandle};
 
 #[cfg(feature = "cli")]
 pub(crate) use self::lines::VERSION;
+#[cfg(feature = "cli")]
+pub(crate) use self::text::line_of;
 use self::writer::{Writer, copy_of};
 use crate::base::error::{Error, Result};
 use crate::engine::shard::JournalQueue;

@@ -72,6 +72,14 @@ impl Lines {
     }
 }
 
+/// One op's line, without its end.
+#[cfg(feature = "cli")]
+pub(crate) fn line_of(op: &Op, map: &str) -> String {
+    let mut lines = Lines::default();
+    lines.write(op, map);
+    String::from_utf8_lossy(lines.as_bytes().trim_ascii_end()).into_owned()
+}
+
 fn spawn<'a>(line: Line<'a>, spawn: &Spawn) -> Line<'a> {
     let unusual = |layers| (layers != 1).then_some(layers);
     (line.key("id", spawn.id).key("kind", quoted(spawn.kind.name())).at(spawn.pos))

@@ -1,0 +1,321 @@
+//! What each op about an entity must lead to, by the documented rules alone.
+//!
+//! An op whose outcome depends on timing has no forecast, and the game leaves it out. So any list of
+//! ops can be played and checked, which lets a failing one be shrunk.
+
+use super::arena::Arena;
+use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest};
+use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
+use crate::base::geom::Pos;
+use crate::engine::cells::Eye;
+use crate::engine::op::{EntityOp, Setting, Spawn};
+
+/// The walk and run speeds that the game keeps to, in px/s.
+pub(super) const SPEEDS: std::ops::RangeInclusive<u16> = 160..=400;
+/// In px: what the allowance for steps surely covers at the lowest speed, and surely not at the highest.
+const STAMINA: (u32, u32) = (170, 600);
+/// In px: what a walker covers in one beat at the lowest speed, with room to spare.
+pub(super) const STRIDE: i32 = 16;
+/// Reset numbers only rise from 0.
+pub(super) const STALE_RESET: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Grant {
+    #[default]
+    None,
+    Range(u32),
+    Unknown,
+}
+
+/// What the game keeps of one id, beside its track.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Role {
+    pub(super) entity: Option<Entity>,
+    pub(super) is_actor: bool,
+    pub(super) respawns: bool,
+    home: Pos,
+    /// The map whose safe zone it entered last.
+    bound_to: Option<usize>,
+    pub(super) has_spectated: bool,
+    pub(super) speeds: (u16, u16),
+    pub(super) is_rooted: bool,
+    /// The px that it has stepped in this life.
+    stepped: u32,
+    /// For a charge and for a teleport.
+    pub(super) grants: [Grant; 2],
+}
+
+/// An event that an entity's commands must cause.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Outcome {
+    Echo(u64),
+    /// An echo that comes before the events of a new watch.
+    NewWatch,
+    Moved(Pos),
+    Corrected(Reason),
+    Refused,
+    Arrived,
+    Respawned,
+}
+
+/// An entity as an op leaves it.
+pub(super) struct Forecast {
+    pub(super) role: Role,
+    pub(super) facts: Vec<Fact>,
+    pub(super) outcomes: Vec<Outcome>,
+}
+
+/// What is known when an op for `id` is given.
+pub(super) struct Foresight<'a> {
+    pub(super) id: usize,
+    pub(super) players: usize,
+    pub(super) roles: &'a [Role],
+    pub(super) tracks: &'a [Track],
+    pub(super) maps: &'a [MapId],
+    pub(super) arenas: &'a [Arena],
+}
+
+impl Foresight<'_> {
+    pub(super) fn spawn(&self, spawn: &Spawn) -> Option<Forecast> {
+        let (last, speeds) = (self.last(), (spawn.speeds.walk, spawn.speeds.run));
+        let is_cast_right = (spawn.kind == Kind::Player) == self.is_player();
+        (self.roles[self.id].entity.is_none() && is_cast_right && are_usual(speeds))
+            .then_some(())?;
+        let (is_actor, respawns) = (spawn.kind.is_actor(), spawn.respawn_after.is_some());
+        let role = Role { is_actor, respawns, speeds, ..Role::default() };
+        let mut born = last.gone();
+        born.life += 1;
+        born.state = digest(spawn.state.as_deref().unwrap_or_default());
+        born.looks = Looks { is_in: spawn.layers.0, sees: spawn.layers.1, ..Looks::default() };
+        let mut next = Forecast { role, facts: Vec::new(), outcomes: Vec::new() };
+        self.arrive(&mut next, born, Spot { map: self.number_of(spawn.map)?, pos: spawn.pos })?;
+        Some(next)
+    }
+
+    pub(super) fn op(&self, op: &EntityOp) -> Option<Forecast> {
+        let (role, last) = (self.roles[self.id], self.last());
+        let here = last.spot.filter(|_| !last.is_awaited)?;
+        let mut next = Forecast { role, facts: Vec::new(), outcomes: Vec::new() };
+        match *op {
+            EntityOp::Kill if role.respawns => {
+                let mut back = self.landed(last.gone(), Spot { pos: role.home, ..here })?;
+                back.is_awaited = true;
+                next.facts.extend([last.gone(), back]);
+                next.outcomes.push(Outcome::Respawned);
+                next.role.doubt_grants();
+            }
+            EntityOp::Kill | EntityOp::Despawn => {
+                next.role.entity = None;
+                next.facts.push(last.gone());
+            }
+            EntityOp::Step(step) => self.step(&mut next, here, &step)?,
+            EntityOp::Teleport(pos) => self.jump(&mut next, Spot { pos, ..here })?,
+            EntityOp::Move(pos, gait) if gait.mode == Mode::Teleport => {
+                self.jump(&mut next, Spot { pos, ..here })?
+            }
+            EntityOp::Place(pos) | EntityOp::Move(pos, _) => {
+                next.facts.push(self.walked(here, pos)?)
+            }
+            EntityOp::ChangeMap(map, pos) => {
+                self.jump(&mut next, Spot { map: self.number_of(map)?, pos })?
+            }
+            EntityOp::Recall if role.has_spectated => return None,
+            EntityOp::Recall => match role.bound_to {
+                Some(map) => self.jump(&mut next, Spot { map, pos: self.arenas[map].middle() })?,
+                None => next.outcomes.push(Outcome::Refused),
+            },
+            EntityOp::KnockBack(dir, distance) => {
+                let ((dx, dy), distance) = (dir.offset(), i32::from(u16::try_from(distance).ok()?));
+                let to = Pos::new(here.pos.x + dx * distance, here.pos.y + dy * distance);
+                next.facts.push(self.walked(here, to)?);
+                next.outcomes.push(Outcome::Moved(to));
+            }
+            EntityOp::WalkTo(to) => {
+                (!role.is_rooted && length(here.pos, to) <= STRIDE as u32).then_some(())?;
+                let mut there = self.walked(here, to)?;
+                there.is_awaited = true;
+                next.facts.push(there);
+                next.outcomes.extend([Outcome::Moved(to), Outcome::Arrived]);
+            }
+            EntityOp::Grant(mode, range) => {
+                next.role.grants[grant_for(mode)?] = Grant::Range(range)
+            }
+            EntityOp::Pin(other, on) => {
+                let pins = self.pins(self.life_of(other)?, on)?;
+                next.facts.push(self.looking(|it| it.pins = pins));
+            }
+            EntityOp::Spectate(eye) => {
+                let eye = match eye {
+                    _ if !self.is_player() => return None,
+                    Eye::Own => Outlook::Own,
+                    Eye::At(pos) => {
+                        Outlook::At(self.arenas[here.map].whole().contains(pos).then_some(pos)?)
+                    }
+                    Eye::Through(other) => Outlook::Through(self.life_of(other)?),
+                };
+                next.role.has_spectated = true;
+                next.facts.push(self.looking(|it| it.eye = eye));
+            }
+            EntityOp::Refresh if self.is_player() => {
+                let mut refreshed = last;
+                refreshed.refreshes += 1;
+                next.facts.push(refreshed);
+            }
+            EntityOp::Set(ref setting) => self.set(&mut next, setting)?,
+            EntityOp::Correct(_) => {}
+            EntityOp::Refresh | EntityOp::Leave => next.outcomes.push(Outcome::Refused),
+        }
+        Some(next)
+    }
+
+    fn set(&self, next: &mut Forecast, setting: &Setting) -> Option<()> {
+        let mut fact = self.last();
+        let (looks, small) = (&mut fact.looks, |it: u32| it.min(u16::MAX.into()) as u16);
+        match *setting {
+            Setting::SetCap { .. } | Setting::SetDetail { .. } | Setting::SetBudget { .. }
+                if !self.is_player() =>
+            {
+                next.outcomes.push(Outcome::Refused)
+            }
+            Setting::SetSpeeds { walk, run } => {
+                next.role.speeds = are_usual((walk, run)).then_some((walk, run))?
+            }
+            Setting::Root { on } => next.role.is_rooted = on,
+            Setting::SetState { ref state } => fact.state = digest(state),
+            Setting::SetLayers { is_in, sees } => (looks.is_in, looks.sees) = (is_in, sees),
+            Setting::SetRadius { blocks } => looks.radius = blocks.map(|(x, y)| [x, y].map(small)),
+            Setting::SetFarVisible { blocks } => looks.far = blocks.map(small),
+            Setting::Watch { on } => looks.watches = on,
+            Setting::SetCap { cap } => looks.cap = cap.map(small),
+            Setting::SetPriority { priority } => looks.has_priority = priority > 0,
+            Setting::SetDetail { on } => looks.has_detail = on,
+            Setting::SetBudget { budget } => looks.has_budget = budget.is_some(),
+        }
+        next.facts.push(fact);
+        Some(())
+    }
+
+    fn step(&self, next: &mut Forecast, here: Spot, step: &Step) -> Option<()> {
+        if let Some(reset) = step.reset {
+            return (reset == STALE_RESET).then_some(());
+        }
+        let (role, to, distance) = (&mut next.role, step.to, length(here.pos, step.to));
+        let grant = grant_for(step.mode).map(|index| role.grants[index]);
+        let refusal = match grant {
+            _ if !self.arenas[here.map].whole().contains(to) => Some(Reason::Outside),
+            Some(Grant::Unknown) => return None,
+            Some(Grant::None) => Some(Reason::NotGranted),
+            _ if distance > 0 && (role.is_rooted || step.mode == Mode::Turn) => {
+                Some(Reason::TooFar)
+            }
+            Some(Grant::Range(range)) => (distance > range).then_some(Reason::TooFar),
+            None if distance > STAMINA.1 => Some(Reason::TooFar),
+            None if role.stepped + distance > STAMINA.0 => return None,
+            None => None,
+        };
+        if let Some(reason) = refusal {
+            next.outcomes.push(Outcome::Corrected(reason));
+            return Some(());
+        }
+        match grant_for(step.mode) {
+            Some(index) => role.grants[index] = Grant::None,
+            None => role.stepped += distance,
+        }
+        next.outcomes.push(Outcome::Moved(to));
+        match step.mode {
+            Mode::Teleport => self.jump(next, Spot { pos: to, ..here })?,
+            _ if distance == 0 => {}
+            _ => next.facts.push(self.walked(here, to)?),
+        }
+        Some(())
+    }
+
+    /// A teleport, to any map.
+    fn jump(&self, next: &mut Forecast, to: Spot) -> Option<()> {
+        let last = self.last();
+        if last.is_on(to.map) {
+            next.facts.push(self.landed(last, to)?);
+            return Some(());
+        }
+        next.facts.push(last.gone());
+        next.role.doubt_grants();
+        self.arrive(next, last.gone(), to)
+    }
+
+    fn arrive(&self, next: &mut Forecast, fact: Fact, at: Spot) -> Option<()> {
+        next.facts.push(self.landed(fact, at)?);
+        next.role.home = at.pos;
+        if self.arenas[at.map].is_safe && self.is_player() {
+            next.role.bound_to = Some(at.map);
+        }
+        Some(())
+    }
+
+    fn landed(&self, fact: Fact, at: Spot) -> Option<Fact> {
+        self.is_fresh(at).then(|| fact.landed(at, &self.arenas[at.map]))
+    }
+
+    fn walked(&self, from: Spot, pos: Pos) -> Option<Fact> {
+        self.is_fresh(Spot { pos, ..from })
+            .then(|| self.tracks[self.id].walked(pos, &self.arenas[from.map]))
+    }
+
+    /// A position must tell its fact from the id's other open ones.
+    fn is_fresh(&self, spot: Spot) -> bool {
+        self.arenas[spot.map].yard().contains(spot.pos)
+            && !self.tracks[self.id].has_been_at(spot.pos)
+    }
+
+    fn pins(&self, other: Life, on: bool) -> Option<[Option<Life>; 3]> {
+        // The pin of an earlier life can make way once nothing shows that life any more.
+        let matters = |&(id, life): &Life| self.tracks[id as usize].at(0).any(|it| it.life == life);
+        let mut pins =
+            self.last().looks.pins.map(|pin| pin.filter(|it| *it != other && matters(it)));
+        if on {
+            *pins.iter_mut().find(|pin| pin.is_none())? = Some(other);
+        }
+        Some(pins)
+    }
+
+    fn looking(&self, change: impl FnOnce(&mut Looks)) -> Fact {
+        let mut fact = self.last();
+        change(&mut fact.looks);
+        fact
+    }
+
+    fn life_of(&self, other: Entity) -> Option<Life> {
+        let id = other.id() as usize;
+        (id != self.id && self.roles.get(id)?.entity == Some(other))
+            .then(|| (id as u32, self.tracks[id].last().life))
+    }
+
+    fn number_of(&self, map: MapId) -> Option<usize> {
+        self.maps.iter().position(|&it| it == map)
+    }
+
+    fn last(&self) -> Fact {
+        self.tracks[self.id].last()
+    }
+
+    fn is_player(&self) -> bool {
+        self.id < self.players
+    }
+}
+
+impl Role {
+    fn doubt_grants(&mut self) {
+        self.grants = self.grants.map(|it| if it == Grant::None { it } else { Grant::Unknown });
+    }
+}
+
+fn grant_for(mode: Mode) -> Option<usize> {
+    [Mode::Charge, Mode::Teleport].iter().position(|&it| it == mode)
+}
+
+fn are_usual((walk, run): (u16, u16)) -> bool {
+    SPEEDS.contains(&walk) && SPEEDS.contains(&run)
+}
+
+fn length(from: Pos, to: Pos) -> u32 {
+    from.x.abs_diff(to.x).max(from.y.abs_diff(to.y))
+}
