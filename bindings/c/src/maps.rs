@@ -131,6 +131,20 @@ pub extern "C" fn nc_map_close(world: NcWorld, map: NcMap) -> NcStatus {
     })
 }
 
+/// Asks for the seams between a map's shards at these heights in pixels. No frame depends on them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_set_seams(
+    world: NcWorld,
+    map: NcMap,
+    heights: *const i32,
+    count: usize,
+) -> NcStatus {
+    with_game(world, |game| {
+        // SAFETY: the crate's rule.
+        Ok(game.world.set_seams(game.map(map)?, unsafe { list("heights", heights, count) }?)?)
+    })
+}
+
 /// Opens or closes a door. Clients are told.
 #[unsafe(no_mangle)]
 pub extern "C" fn nc_set_tile(

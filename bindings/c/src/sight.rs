@@ -1,11 +1,11 @@
 //! Who sees whom, and what clients are told.
 
-use nearcast::{Audience, Entity};
+use nearcast::{Audience, Entity, Eye, Shape};
 
-use crate::codes::unless_none;
+use crate::codes::{NcPoint, NcRect, unless_none};
 use crate::pointers::list;
-use crate::registry::{NcEntity, NcWorld, command, with_game};
-use crate::status::{NcStatus, Outcome};
+use crate::registry::{NcEntity, NcMap, NcWorld, command, with_game};
+use crate::status::{Fault, NcStatus, Outcome};
 
 /// Whether the game gets an event for each entity that enters or leaves this one's view.
 #[unsafe(no_mangle)]
@@ -44,6 +44,26 @@ pub extern "C" fn nc_set_radius(world: NcWorld, viewer: NcEntity, x: u32, y: u32
 #[unsafe(no_mangle)]
 pub extern "C" fn nc_set_far_visible(world: NcWorld, entity: NcEntity, blocks: u32) -> NcStatus {
     command(world, entity, |world, entity| world.set_far_visible(entity, unless_none(blocks)))
+}
+
+/// Makes a player a spectator, whom no one sees. It looks from `at`, or through the eyes of `through`.
+/// With null and 0 it is a player like any other again.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_spectate(
+    world: NcWorld,
+    player: NcEntity,
+    at: Option<&NcPoint>,
+    through: NcEntity,
+) -> NcStatus {
+    with_game(world, |game| {
+        let eye = match (at, through) {
+            (None, 0) => Eye::Own,
+            (Some(&at), 0) => Eye::At(at.into()),
+            (None, other) => Eye::Through(game.entities.get(other)?),
+            _ => return Err(Fault::new(NcStatus::Invalid, "give `at` or `through`, not both")),
+        };
+        Ok(game.world.spectate(game.entities.get(player)?, eye)?)
+    })
 }
 
 /// Limits a player's frames to the nearest `cap` entities or so. `NC_NONE` ends that.
@@ -114,6 +134,55 @@ pub unsafe extern "C" fn nc_send_to_viewers(
 ) -> NcStatus {
     // SAFETY: the crate's rule.
     send(world, (Audience::Viewers, entity), unsafe { list("bytes", bytes, size) })
+}
+
+/// Adds the game's own bytes to the next frames of the players at most `radius` px from `centre`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_circle(
+    world: NcWorld,
+    map: NcMap,
+    centre: NcPoint,
+    radius: u32,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send_on(world, (map, Some(Shape::circle(centre.into(), radius))), unsafe {
+        list("bytes", bytes, size)
+    })
+}
+
+/// Adds the game's own bytes to the next frames of the players in a rectangle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_rect(
+    world: NcWorld,
+    map: NcMap,
+    area: NcRect,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send_on(world, (map, Some(Shape::rect(area.into()))), unsafe { list("bytes", bytes, size) })
+}
+
+/// Adds the game's own bytes to the next frames of every player on a map.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_map(
+    world: NcWorld,
+    map: NcMap,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send_on(world, (map, None), unsafe { list("bytes", bytes, size) })
+}
+
+fn send_on(world: NcWorld, (map, area): (NcMap, Option<Shape>), bytes: Outcome<&[u8]>) -> NcStatus {
+    with_game(world, |game| {
+        let map = game.map(map)?;
+        let audience = area.map_or(Audience::Map(map), |area| Audience::Area(map, area));
+        Ok(game.world.send(audience, bytes?)?)
+    })
 }
 
 fn send(

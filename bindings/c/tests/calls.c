@@ -139,8 +139,18 @@ static void rules_of_sight_hold(void) {
     EXPECT(in_view() == 1);
     OK(nc_set_radius(world, hero, NC_NONE, NC_NONE));
     EXPECT(in_view() == 0);
+    OK(nc_spectate(world, hero, &AT(2000, 99), 0));
+    EXPECT(in_view() == 1);
+    OK(nc_spectate(world, hero, NULL, 0));
+    EXPECT(in_view() == 0);
+    OK(nc_spectate(world, hero, NULL, wolf));
+    EXPECT(in_view() == 1);
+    GIVES(INVALID, nc_spectate(world, hero, &AT(0, 0), wolf));
+    OK(nc_spectate(world, hero, NULL, 0));
     OK(nc_set_far_visible(world, wolf, 5));
     EXPECT(in_view() == 1);
+    OK(nc_watch(world, hero, true));
+    EXPECT(await(NC_EVENT_KIND_VIEW_ENTER).other == 2);
 }
 
 static void frames_carry_the_games_bytes(void) {
@@ -150,6 +160,15 @@ static void frames_carry_the_games_bytes(void) {
     EXPECT(is_told("howl"));
     OK(nc_send(world, hero, (const uint8_t *)"psst", 4));
     EXPECT(is_told("psst"));
+    OK(nc_send_to_circle(world, map, AT(150, 16), 49, (const uint8_t *)"bang", 4));
+    OK(nc_send_to_rect(world, map, (NcRect){101, 0, 99, 99}, (const uint8_t *)"bang", 4));
+    EXPECT(!is_told("bang"));
+    OK(nc_send_to_circle(world, map, AT(150, 16), 50, (const uint8_t *)"bang", 4));
+    EXPECT(is_told("bang"));
+    OK(nc_send_to_rect(world, map, (NcRect){100, 0, 99, 99}, (const uint8_t *)"boom", 4));
+    EXPECT(is_told("boom"));
+    OK(nc_send_to_map(world, map, (const uint8_t *)"dawn", 4));
+    EXPECT(is_told("dawn"));
     OK(nc_set_priority(world, wolf, 1));
     OK(nc_set_detail(world, hero, true));
     OK(nc_set_budget(world, hero, 500));
@@ -257,6 +276,8 @@ static void a_real_time_world_refuses_by_event_and_is_recorded(void) {
     OK(nc_record(world, "calls.jsonl"));
     GIVES(FILE, nc_record(world, "calls.jsonl"));
     populate();
+    OK(nc_set_seams(world, map, (int32_t[]){768}, 1));
+    GIVES(NULL_POINTER, nc_set_seams(world, map, NULL, 1));
     OK(nc_place(world, &(NcMove){hero, {-1, 0}}, 1));
     NcEvent refused = await(NC_EVENT_KIND_REFUSED);
     EXPECT(refused.code == NC_STATUS_OFF_MAP && strstr(refused.text, "off the map"));
