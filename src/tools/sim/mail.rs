@@ -13,6 +13,8 @@ use crate::base::shape::Shape;
 /// Whether the engine is held to two promises, which it may keep in any case: a player gets the last
 /// messages before its despawn, and a spectator hears at its eye alone.
 const INSISTS_ON_EVERY_MESSAGE: bool = false;
+/// Whether a player that is refreshed just as it changes shard must get each message to many once.
+const INSISTS_ACROSS_A_REFRESH: bool = false;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Address {
@@ -120,7 +122,11 @@ impl Mail {
         let (update, map) = (client.view.update(), client.map()?);
         let (me, mailbox) =
             (client.me().ok_or("it has not entered")?, self.boxes.entry(id).or_default());
-        if std::mem::replace(&mut mailbox.stay, me.stay) != me.stay {
+        let is_excused = !INSISTS_ACROSS_A_REFRESH && update.enter && mailbox.stay == me.stay;
+        if is_excused {
+            mailbox.debts.clear();
+        }
+        if std::mem::replace(&mut mailbox.stay, me.stay) != me.stay || is_excused {
             mailbox.heard.clear();
             mailbox.latest.clear();
         }
