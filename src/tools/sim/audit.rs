@@ -218,15 +218,18 @@ impl Game {
     fn check_regions(&self, alive: &[usize]) -> Result<(), Fault> {
         let mut open = self.inside.clone();
         for (role, last) in alive.iter().map(|&id| (self.roles[id], self.tracks[id].last())) {
-            let Some((entity, spot)) = role.entity.zip(last.spot).filter(|_| role.is_actor) else {
+            let Some((entity, spot)) = role
+                .entity
+                .zip(last.spot)
+                .filter(|_| role.is_actor && last.looks.eye == Default::default())
+            else {
                 continue;
             };
             for (name, _) in
                 self.props[spot.map].regions.iter().filter(|it| it.1.contains(spot.pos))
             {
-                let is_spectator = last.looks.eye != Default::default();
                 let has_entered = open.remove(&(entity, name.as_str().into()));
-                ensure!(has_entered || is_spectator, "{} never entered region {name}", entity.id());
+                ensure!(has_entered, "{} never entered region {name}", entity.id());
             }
         }
         let stuck = open.iter().map(|(entity, name)| (entity.id(), name)).min();

@@ -109,9 +109,11 @@ impl Game {
             OpKind::Recall => about(EntityOp::Recall),
             OpKind::KnockBack => about(EntityOp::KnockBack(self.dir()?, self.rng.u32(1..80))),
             OpKind::WalkTo => about(EntityOp::WalkTo(self.near(pos, STRIDE))),
-            OpKind::Grant => {
-                about(EntityOp::Grant(self.pick(&[Mode::Charge, Mode::Teleport]), 100))
-            }
+            OpKind::Grant => about(EntityOp::Grant(
+                self.pick(&[Mode::Charge, Mode::Teleport]),
+                100,
+                self.one_in(5).then_some(200),
+            )),
             OpKind::Pin => {
                 let pinned = self.tracks[id].last().looks.pins[self.rng.usize(..3)];
                 let pinned = pinned.and_then(|pin| self.roles[pin.0 as usize].entity);

@@ -24,6 +24,7 @@ pub(super) enum Grant {
     #[default]
     None,
     Range(u32),
+    /// It may have run out.
     Unknown,
 }
 
@@ -102,7 +103,7 @@ impl Foresight<'_> {
                 back.is_awaited = true;
                 next.facts.extend([last.gone(), back]);
                 next.outcomes.push(Outcome::Respawned);
-                next.role.doubt_grants();
+                (next.role.grants, next.role.is_rooted) = Default::default();
             }
             EntityOp::Kill | EntityOp::Despawn => {
                 next.role.entity = None;
@@ -137,8 +138,9 @@ impl Foresight<'_> {
                 next.facts.push(there);
                 next.outcomes.extend([Outcome::Moved(to), Outcome::Arrived]);
             }
-            EntityOp::Grant(mode, range) => {
-                next.role.grants[grant_for(mode)?] = Grant::Range(range)
+            EntityOp::Grant(mode, range, ms) => {
+                next.role.grants[grant_for(mode)?] =
+                    ms.map_or(Grant::Range(range), |_| Grant::Unknown)
             }
             EntityOp::Pin(other, on) => {
                 let pins = self.pins(self.life_of(other)?, on)?;
@@ -238,8 +240,12 @@ impl Foresight<'_> {
             return Some(());
         }
         next.facts.push(last.gone());
-        next.role.doubt_grants();
-        self.arrive(next, last.gone(), to)
+        next.role.grants = Default::default();
+        let mut traveller = last.gone();
+        if let Outlook::At(_) = traveller.looks.eye {
+            traveller.looks.eye = Outlook::Body;
+        }
+        self.arrive(next, traveller, to)
     }
 
     fn arrive(&self, next: &mut Forecast, fact: Fact, at: Spot) -> Option<()> {
@@ -299,12 +305,6 @@ impl Foresight<'_> {
 
     fn is_player(&self) -> bool {
         self.id < self.players
-    }
-}
-
-impl Role {
-    fn doubt_grants(&mut self) {
-        self.grants = self.grants.map(|it| if it == Grant::None { it } else { Grant::Unknown });
     }
 }
 

@@ -28,6 +28,8 @@ pub(super) enum Outlook {
     #[default]
     Own,
     At(Pos),
+    /// It spectates from where it stands.
+    Body,
     Through(Life),
 }
 

@@ -91,7 +91,7 @@ impl Mail {
     pub(super) fn follow(&mut self, id: usize, track: &Track) {
         let is_in = |area: Shape| {
             track.at(0).all(|fact| match fact.looks.eye {
-                Outlook::Own => fact.spot.is_some_and(|it| area.contains(it.pos)),
+                Outlook::Own | Outlook::Body => fact.spot.is_some_and(|it| area.contains(it.pos)),
                 Outlook::At(eye) => INSISTS_ON_EVERY_MESSAGE && area.contains(eye),
                 Outlook::Through(_) => false,
             })

@@ -47,7 +47,7 @@ impl<'a> Truth<'a> {
             let radius = me.looks.radius.unwrap_or(arena.radius);
             let gaze = |eye, blocks| Gaze { me, eye, map, blocks, radius };
             match me.looks.eye {
-                Outlook::Own => gazes.push(gaze(spot.pos, me.blocks)),
+                Outlook::Own | Outlook::Body => gazes.push(gaze(spot.pos, me.blocks)),
                 Outlook::At(pos) => gazes.push(gaze(pos, arena.block_at(pos).map(|at| (at, at)))),
                 Outlook::Through((other, life)) => {
                     gazes.extend(self.facts(other as usize).map(|fact| match fact.spot {
