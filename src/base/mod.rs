@@ -8,4 +8,5 @@ pub(crate) mod limits;
 pub(crate) mod motion;
 pub(crate) mod prefetch;
 pub(crate) mod shape;
+pub(crate) mod simd;
 pub(crate) mod trie;

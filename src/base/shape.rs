@@ -54,6 +54,13 @@ impl Shape {
         }
     }
 
+    /// Whether a box is certainly inside, from its first to its last pixel.
+    pub(crate) fn covers(&self, (first, last): (Pos, Pos)) -> bool {
+        let is_convex = !matches!(self.0, Form::Cone { degrees, .. } if degrees > 170.0);
+        let corners = [first, last, Pos::new(first.x, last.y), Pos::new(last.x, first.y)];
+        is_convex && corners.into_iter().all(|corner| self.contains(corner))
+    }
+
     /// The first and last pixel of a box around it.
     pub(crate) fn bounds(&self) -> (Pos, Pos) {
         let around = |a: Pos, b: Pos, by: u32| {

@@ -128,6 +128,11 @@ impl<T> Buffer<T> {
     pub(crate) fn recycle(&mut self) {
         let used = self.items.len();
         self.items.clear();
+        self.keep_room_for(used);
+    }
+
+    /// Like `recycle`, for a buffer whose items are only room, of which `used` were needed.
+    pub(crate) fn keep_room_for(&mut self, used: usize) {
         if self.items.capacity() * size_of::<T>() > Self::SMALL_BYTES {
             self.trim(used);
         }
@@ -152,6 +157,7 @@ impl<T> Buffer<T> {
             if bytes > Self::BIG_BYTES { (4, self.peak / 3) } else { (64, self.peak) };
         if self.uses >= patience || is_far_too_big {
             if capacity > self.peak + slack {
+                self.items.truncate(self.peak + slack * 3 / 8);
                 self.items.shrink_to(self.peak + slack * 3 / 8);
             }
             (self.peak, self.uses) = (0, 0);

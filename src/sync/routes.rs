@@ -19,7 +19,7 @@ pub(crate) struct Owner {
 }
 
 /// A slot of one of a map's strips.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place(u32);
 
 impl Place {
@@ -27,14 +27,6 @@ impl Place {
 
     pub(crate) fn new(strip: usize, slot: u32) -> Place {
         Place((strip as u32) << 24 | slot)
-    }
-
-    pub(crate) fn from_bits(bits: u32) -> Place {
-        Place(bits)
-    }
-
-    pub(crate) fn bits(self) -> u32 {
-        self.0
     }
 
     pub(crate) fn strip(self) -> usize {

@@ -34,9 +34,14 @@ impl BatchWriter {
         self.payload.len() + size_of_val(&self.parts[..])
     }
 
-    pub(crate) fn push(&mut self, session: u64, kind: PartKind, bytes: &[&[u8]]) {
+    pub(crate) fn push<'a>(
+        &mut self,
+        session: u64,
+        kind: PartKind,
+        pieces: impl IntoIterator<Item = &'a [u8]>,
+    ) {
         let start = self.payload.len();
-        bytes.iter().for_each(|piece| self.payload.extend_from_slice(piece));
+        pieces.into_iter().for_each(|piece| self.payload.extend_from_slice(piece));
         self.parts.push(Part::new(session, (self.payload.len() - start) as u32, kind));
     }
 

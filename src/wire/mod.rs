@@ -3,18 +3,23 @@
 mod batch;
 pub(crate) mod control;
 mod draft;
+mod frame;
 pub(crate) mod framing;
 #[cfg(feature = "net")]
 pub(crate) mod gateway;
 pub(crate) mod generated;
 #[cfg(feature = "net")]
 pub(crate) mod link_error;
+mod record;
 #[cfg(feature = "net")]
 pub(crate) mod request;
+mod tape;
 
-pub use self::batch::Frame;
 pub(crate) use self::batch::{Batch, Span};
-pub(crate) use self::draft::{Draft, is_near, is_short, short_move};
+pub(crate) use self::draft::{Draft, Omitted};
+pub use self::frame::Frame;
+pub(crate) use self::frame::frames_in;
+pub(crate) use self::record::{is_near, is_short, short_move};
 use crate::base::geom::Pos;
 
 /// The protocol version that a hello must name.

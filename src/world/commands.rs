@@ -125,7 +125,8 @@ impl World {
     /// Replaces the game's own bytes about an entity. Its viewers get the update, and later ones
     /// get the latest with its appear.
     pub fn set_state(&mut self, entity: Entity, bytes: &[u8]) -> Result<()> {
-        self.set(entity, Setting::SetState { state: bytes.into() })
+        let state = self.share_bytes(bytes);
+        self.set(entity, Setting::SetState { state })
     }
 }
 

@@ -42,7 +42,7 @@ impl World {
     }
 
     pub(crate) fn new_hazard_id(&self) -> HazardId {
-        HazardId(self.core.next_number())
+        HazardId(self.core.env.numbers.take())
     }
 
     /// It replaces any hazard of the map that has this id.

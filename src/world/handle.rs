@@ -1,7 +1,6 @@
 //! The world itself: its ticks, and how a command reaches its shard.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,8 +13,8 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::engine::shard::{Action, Atlas, Command, Env, Instance, OutletId, Report};
-use crate::sync::Shared;
-use crate::wire::{Batch, Frame};
+use crate::sync::{Bytes, Shared};
+use crate::wire::{Batch, Frame, frames_in};
 
 /// What a world and its clones share.
 pub(super) struct Core {
@@ -24,14 +23,6 @@ pub(super) struct Core {
     /// Held while a map is opened or closed.
     pub(super) map_ids: Mutex<MapIds>,
     pub(super) shards: usize,
-    /// Orders messages, and numbers hazards and the ids that the world makes up.
-    counter: AtomicU64,
-}
-
-impl Core {
-    pub(super) fn next_number(&self) -> u64 {
-        self.counter.fetch_add(1, Relaxed)
-    }
 }
 
 pub(super) enum Driver {
@@ -51,13 +42,22 @@ pub struct World {
     pub(super) driver: Driver,
     batches: Vec<Shared<Batch>>,
     tag: u64,
+    /// Carries the game's bytes to a shard. A stepped one lets go at once, so this is used again.
+    bytes: Bytes,
 }
 
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let core = Core { env, directory, map_ids: Mutex::default(), shards, counter: 1.into() };
-        World { core: Arc::new(core), atlas, driver, batches: Vec::new(), tag: 0 }
+        let core = Core { env, directory, map_ids: Mutex::default(), shards };
+        World {
+            core: Arc::new(core),
+            atlas,
+            driver,
+            batches: Vec::new(),
+            tag: 0,
+            bytes: Bytes::default(),
+        }
     }
 
     /// The same real-time world, for another thread to command and query. Ticks, events and
@@ -73,6 +73,7 @@ impl World {
             driver: Driver::RealTime(driver.share()),
             batches: Vec::new(),
             tag: 0,
+            bytes: Bytes::default(),
         })
     }
 
@@ -95,6 +96,9 @@ impl World {
             core.directory.forget_orphans(&core.env.routes, &mut report.orphans);
         };
         self.batches.clear();
+        if let Driver::Stepped(driver) = &mut self.driver {
+            driver.forward_last_messages(&core.env, |id| core.directory.get(&core.env.routes, id));
+        }
         match &mut self.driver {
             Driver::Stepped(driver) => driver.tick(&core.env, &mut self.batches, read),
             Driver::RealTime(driver) => driver.await_tick(&core.env, &mut self.batches, read),
@@ -124,8 +128,9 @@ impl World {
 
     /// The frames that the last [`World::tick`] brought, for a game that has its own network code.
     /// A client must get all of its frames, in this order.
+    #[inline]
     pub fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
-        self.batches.iter().flat_map(|batch| batch.frames_for(OutletId::GAME.index()))
+        frames_in(&self.batches, OutletId::GAME.index())
     }
 
     /// Like [`World::frames`], spread over a stepped world's threads. Each of `sinks` is used by
@@ -185,8 +190,14 @@ impl World {
         Some(self.core.env.routes.locate(entity)?.0)
     }
 
+    #[inline]
+    pub(super) fn share_bytes(&mut self, bytes: &[u8]) -> Bytes {
+        self.bytes.refill(bytes);
+        self.bytes.clone()
+    }
+
     pub(crate) fn guest_id(&self) -> u64 {
-        1 << 63 | self.core.next_number()
+        1 << 63 | self.core.env.numbers.take()
     }
 
     #[inline]

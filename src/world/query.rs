@@ -107,7 +107,7 @@ impl Query<'_> {
 
     /// The game's own bytes about an entity.
     pub fn state(&self, entity: Entity) -> Option<&[u8]> {
-        survey!(self, |map| map.find(entity).map(|seen| seen.profile().state()))
+        survey!(self, |map| map.find(entity).map(|seen| seen.bytes()))
     }
 
     /// The straight-line distance between two entities, in px.

@@ -1,16 +1,16 @@
 //! Who sees whom, how much a client is told, and the game's messages.
 
 use super::handle::{Driver, World};
-use crate::base::entity::Entity;
+use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Result, within_limit};
 use crate::base::limits;
-use crate::engine::cells::{Eye, Post, Reach};
+use crate::base::shape::Shape;
+use crate::engine::cells::Eye;
 use crate::engine::op::{Audience, EntityOp, Setting};
 use crate::engine::shard::{Action, Command};
 
 impl World {
-    /// Sets two bit masks, both 1 at first: A sees B only if `A.sees & B.is_in` is not 0. Frames are
-    /// cheapest for players that see layer 1, and for entities that are in it.
+    /// Sets two bit masks, both 1 at first: A sees B only if `A.sees & B.is_in` is not 0.
     pub fn set_layers(&mut self, entity: Entity, is_in: u32, sees: u32) -> Result<()> {
         self.set(entity, Setting::SetLayers { is_in, sees })
     }
@@ -73,22 +73,32 @@ impl World {
     /// Sends the game's own bytes with the tick's frames, after their appears and moves.
     pub fn send(&mut self, to: Audience, bytes: &[u8]) -> Result<()> {
         within_limit("a message in bytes", bytes.len(), limits::MESSAGE_BYTES)?;
-        let (order, bytes) = (self.core.next_number(), bytes.into());
-        let (map, reach) = match to {
-            Audience::Player(player) => return self.command(player, Action::Message(order, bytes)),
-            Audience::Viewers(entity) => {
-                let post = Post { order, reach: Reach::Viewers(entity), bytes };
-                return self.command(entity, Action::Post(Box::new(post)));
+        let order = self.core.env.numbers.take();
+        match to {
+            Audience::Player(player) => {
+                let bytes = self.share_bytes(bytes);
+                self.command(player, Action::Message(order, bytes))
             }
-            Audience::Area(map, shape) => (map, Reach::Area(shape)),
-            Audience::Map(map) => (map, Reach::Map),
-        };
-        let (instance, post) = (self.instance(map)?, Post { order, reach, bytes });
+            Audience::Viewers(entity) => {
+                let bytes = self.share_bytes(bytes);
+                self.command(entity, Action::Letter(order, bytes))
+            }
+            Audience::Area(map, shape) => self.broadcast(map, (order, Some(shape)), bytes),
+            Audience::Map(map) => self.broadcast(map, (order, None), bytes),
+        }
+    }
+
+    fn broadcast(
+        &mut self,
+        map: MapId,
+        (order, area): (u64, Option<Shape>),
+        bytes: &[u8],
+    ) -> Result<()> {
+        let instance = self.instance(map)?;
         match &mut self.driver {
             Driver::Stepped(driver) => {
                 driver.check_running()?;
-                driver.shards_of_mut(map.index)[0].post(post);
-                Ok(())
+                driver.shards_of_mut(map.index)[0].broadcast(order, area, bytes)
             }
             Driver::RealTime(driver) => {
                 // Any strip can publish it for all. The first that is on time keeps them in order.
@@ -96,7 +106,7 @@ impl World {
                 let on_time = instance.finished_tick().saturating_sub(1);
                 let strip =
                     instance.published_ticks().position(|tick| tick >= on_time).unwrap_or(0);
-                let action = Action::Post(Box::new(post));
+                let action = Action::Broadcast(Box::new((order, area, bytes.into())));
                 instance.enqueue(strip, Command { entity: Entity::default(), action })
             }
         }

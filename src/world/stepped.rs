@@ -10,7 +10,7 @@ use super::roster::{Roster, Whereabouts, is_same_map};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
-use crate::engine::shard::{Command, Env, Moment, Report, Shard};
+use crate::engine::shard::{Action, Command, Env, Moment, Report, Shard};
 use crate::sync::{Crew, Shared};
 use crate::wire::Batch;
 
@@ -117,6 +117,27 @@ impl Stepped {
             self.shards_of_mut(owner.map)[usize::from(owner.strip)].adopt();
         }
         Ok(())
+    }
+
+    /// A player whose id was spawned again in the tick of its despawn gets no last frame, since an id has
+    /// one frame a tick. Its messages go to the id's new holder.
+    pub(super) fn forward_last_messages(
+        &mut self,
+        env: &Env,
+        holder: impl Fn(u64) -> Option<Entity>,
+    ) {
+        let mut leavers = Vec::new();
+        self.roster
+            .awake
+            .iter_mut()
+            .for_each(|it| it.take_leavers(|id| holder(id).is_some(), &mut leavers));
+        for (entity, leaver) in leavers.iter().filter_map(|it| Some((holder(it.id)?, it))) {
+            for (order, bytes) in leaver.viewer.inbox.messages() {
+                // A holder that is no player takes no messages.
+                let _ = self
+                    .apply(env, Command { entity, action: Action::Message(order, bytes.into()) });
+            }
+        }
     }
 
     fn place_each(&mut self, env: &Env, moves: &[(Entity, Pos)]) -> Result<()> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::sync::Buffer;
 
 /// Scratch for a counting sort, which then serves as an index of the result.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Buckets {
     /// Where the items of each key from `lowest` up begin; empty if the keys were too sparse.
     starts: Vec<u32>,
@@ -22,8 +22,8 @@ impl Buckets {
         &mut self,
         lists: impl Iterator<Item = &'a [T]> + Clone,
         (lowest, highest): (i32, i32),
-        key: impl Fn(&T) -> i32,
-        value: impl Fn(&T) -> V,
+        key: impl Fn(&T) -> i32 + Copy,
+        value: impl Fn(&T) -> V + Copy,
         out: &mut Vec<V>,
     ) {
         let count: usize = lists.clone().map(<[T]>::len).sum();
@@ -37,7 +37,7 @@ impl Buckets {
         let out = &mut out[base..];
         let span = (highest - lowest + 1) as usize;
         if span > 32 * count + 256 {
-            self.keys.extend(lists.clone().flatten().map(&key));
+            self.keys.extend(lists.clone().flatten().map(key));
             self.keys.sort_unstable();
             // Each run of equal keys counts its filled places at its own first index.
             self.starts.resize(count, 0);
@@ -52,56 +52,62 @@ impl Buckets {
         // Counted two places up and filled one place up, so that each entry ends as a start.
         self.starts.resize(span + 2, 0);
         let starts = &mut self.starts[..];
+        let starts_of_keys = &mut starts[2..];
         for list in lists.clone() {
-            list.iter().for_each(|item| starts[(key(item) - lowest) as usize + 2] += 1);
+            count_keys(list, move |item| (key(item) - lowest) as usize, starts_of_keys);
         }
         add_up(starts);
         for list in lists {
-            for item in list {
-                let next = &mut starts[(key(item) - lowest) as usize + 1];
-                out[*next as usize] = value(item);
-                *next += 1;
-            }
+            scatter(
+                list,
+                move |item| ((key(item) - lowest) as usize, value(item)),
+                &mut starts[1..],
+                out,
+            );
         }
-    }
-
-    /// Makes this the index of items that are in order already, with keys in `0..span`.
-    pub(crate) fn index_sorted(&mut self, keys: impl ExactSizeIterator<Item = i32>, span: i32) {
-        self.starts.clear();
-        self.keys.clear();
-        if span as usize > 16 * keys.len() {
-            return self.keys.extend(keys);
-        }
-        self.lowest = 0;
-        self.starts.resize(span as usize + 1, 0);
-        keys.for_each(|key| self.starts[key as usize + 1] += 1);
-        add_up(&mut self.starts);
     }
 
     /// Which of the items just sorted have a key in `first..=last`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn range(&self, first: i32, last: i32) -> Range<usize> {
-        if self.starts.is_empty() {
-            let before = |bound: i32| self.keys.partition_point(|&key| key < bound);
-            return before(first)..before(last + 1);
-        }
-        let end = self.starts.len() as i32 - 1;
-        let start = |key: i32| self.starts[(key - self.lowest).max(0).min(end) as usize] as usize;
+        let Some(end) = self.starts.len().checked_sub(1) else {
+            return self.sparse_range(first, last);
+        };
+        let start = |key: i32| self.starts[((key - self.lowest).max(0) as usize).min(end)] as usize;
         start(first)..start(last + 1)
+    }
+
+    fn sparse_range(&self, first: i32, last: i32) -> Range<usize> {
+        let before = |bound: i32| self.keys.partition_point(|&key| key < bound);
+        before(first)..before(last + 1)
     }
 
     /// Replaces `out` with `items` in the order of their keys, and empties `items`.
     pub(crate) fn drain_sorted<T: Copy + Default>(
         &mut self,
         items: &mut Buffer<T>,
-        key: impl Fn(&T) -> i32,
+        key: impl Fn(&T) -> i32 + Copy,
         out: &mut Buffer<T>,
     ) {
         let widen = |(low, high): (i32, i32), key: i32| (low.min(key), high.max(key));
-        let span = items.iter().map(&key).fold((i32::MAX, i32::MIN), widen);
+        let span = items.iter().map(key).fold((i32::MAX, i32::MIN), widen);
         out.recycle();
         self.sort(std::iter::once(&items[..]), span, key, |item| *item, out);
         items.recycle();
+    }
+}
+
+/// Not inlined, so that the compiler knows that the slices do not overlap.
+#[inline(never)]
+fn count_keys<T>(items: &[T], key: impl Fn(&T) -> usize, counts: &mut [u32]) {
+    items.iter().for_each(|item| counts[key(item)] += 1);
+}
+
+#[inline(never)]
+fn scatter<T, V>(items: &[T], entry: impl Fn(&T) -> (usize, V), next: &mut [u32], out: &mut [V]) {
+    for (key, value) in items.iter().map(entry) {
+        out[next[key] as usize] = value;
+        next[key] += 1;
     }
 }
 

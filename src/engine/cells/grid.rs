@@ -14,13 +14,31 @@ impl Block {
     /// In no window: where a spawn comes from and a despawn goes.
     pub(crate) const NOWHERE: Block = Block { col: i32::MIN / 2, row: i32::MIN / 2 };
 
+    #[inline]
     pub(crate) fn window(self, (x, y): (i32, i32)) -> Window {
         Window { left: self.col - x, right: self.col + x, top: self.row - y, bottom: self.row + y }
     }
 }
 
-/// A rectangle of blocks, its edges included. It may reach beyond the map.
+/// All that decides who sees an entity, pins aside.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Spot {
+    pub(crate) block: Block,
+    pub(crate) layers: u32,
+    /// The radius in blocks from which it is far-visible, or 0.
+    pub(crate) reach: i32,
+}
+
+impl Spot {
+    /// The blocks from which it is far-visible.
+    #[inline]
+    pub(crate) fn far_window(self) -> Window {
+        self.block.window((self.reach, self.reach))
+    }
+}
+
+/// A rectangle of blocks, its edges included. It may reach beyond the map.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Window {
     pub(crate) left: i32,
     pub(crate) right: i32,
@@ -34,16 +52,28 @@ impl Window {
 
     #[inline]
     pub(crate) fn has_row(self, row: i32) -> bool {
-        (self.top <= row) & (row <= self.bottom)
+        row.wrapping_sub(self.top) as u32 <= (self.bottom - self.top) as u32
     }
 
     #[inline]
     pub(crate) fn contains(self, block: Block) -> bool {
-        (self.left <= block.col) & (block.col <= self.right) & self.has_row(block.row)
+        let has_col = block.col.wrapping_sub(self.left) as u32 <= (self.right - self.left) as u32;
+        has_col & self.has_row(block.row)
     }
 
+    #[inline]
+    pub(crate) fn has_any_row(self, (top, bottom): (i32, i32)) -> bool {
+        (self.top <= bottom) & (top <= self.bottom)
+    }
+
+    #[inline]
+    pub(crate) fn radius(self) -> (i32, i32) {
+        ((self.right - self.left) >> 1, (self.bottom - self.top) >> 1)
+    }
+
+    #[inline]
     pub(crate) fn centre(self) -> Block {
-        Block { col: self.left.midpoint(self.right), row: self.top.midpoint(self.bottom) }
+        Block { col: (self.left + self.right) >> 1, row: (self.top + self.bottom) >> 1 }
     }
 
     pub(crate) fn overlaps(self, other: Window) -> bool {
@@ -51,15 +81,6 @@ impl Window {
             && other.left <= self.right
             && self.top <= other.bottom
             && other.top <= self.bottom
-    }
-
-    pub(crate) fn grown(self, (x, y): (i32, i32)) -> Window {
-        Window {
-            left: self.left - x,
-            right: self.right + x,
-            top: self.top - y,
-            bottom: self.bottom + y,
-        }
     }
 }
 
@@ -98,6 +119,9 @@ pub(crate) struct Grid {
     y: Axis,
     pub(crate) radius: (i32, i32),
     pub(crate) margin: i32,
+    /// A belt is 2 to this power of block rows, which share one cell list. It is chosen so that a window
+    /// spans about five belts, however small its blocks are.
+    pub(crate) belt_shift: u32,
 }
 
 impl Grid {
@@ -108,6 +132,7 @@ impl Grid {
             y: Axis::new(size.1, block.1),
             radius: (sight.radius.0 as i32, sight.radius.1 as i32),
             margin: sight.margin as i32,
+            belt_shift: (sight.radius.1 / 2).clamp(1, 256).ilog2(),
         })
     }
 
@@ -157,13 +182,19 @@ impl Grid {
         }
     }
 
-    #[inline]
-    pub(crate) fn window(&self, block: Block) -> Window {
-        block.window(self.radius)
+    /// The first and last pixel where an entity of this block can stand.
+    pub(crate) fn pixels_of(&self, block: Block) -> (Pos, Pos) {
+        let (x, y) = (block.col * self.x.block, block.row * self.y.block);
+        let beyond = self.margin - 1;
+        (
+            Pos::new(x - self.margin, y - self.margin),
+            Pos::new(x + self.x.block + beyond, y + self.y.block + beyond),
+        )
     }
 
     /// The blocks that a box of pixels touches.
     pub(crate) fn blocks_under(&self, (first, last): (Pos, Pos)) -> Window {
+        let last = Pos::new(last.x.max(first.x), last.y.max(first.y));
         let (first, last) = (self.block_nearest(first), self.block_nearest(last));
         Window { left: first.col, right: last.col, top: first.row, bottom: last.row }
     }

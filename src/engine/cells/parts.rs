@@ -1,13 +1,13 @@
 //! Reading a map's entities across its shards, each exactly once.
 
-use super::{Grid, Member, Motion, Presence, Profile, State, Window};
+use super::{Grid, Member, Motion, Presence, Profile, Spot, State, Window};
 use crate::base::entity::Entity;
 use crate::base::prefetch::prefetch;
 use crate::sync::{Place, Routes};
 
 /// How many slots a search lists before it looks at them, so that their loads overlap.
 const RUN: usize = 64;
-const ROWS: usize = 6;
+const BELTS: usize = 6;
 
 /// An entity in one of the parts.
 #[derive(Clone, Copy)]
@@ -26,6 +26,23 @@ impl<'a> Seen<'a> {
     #[inline]
     pub(crate) fn profile(&self) -> &'a Profile {
         self.state.profiles.at(self.place.slot())
+    }
+
+    /// The game's own bytes about it.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        self.state.bytes.get(self.place.slot())
+    }
+
+    /// Counts replacements of those bytes, and wraps.
+    #[inline]
+    pub(crate) fn revision(&self) -> u16 {
+        self.state.bytes.revision(self.place.slot())
+    }
+
+    #[inline]
+    pub(crate) fn spot(&self, grid: &Grid) -> Spot {
+        self.profile().spot(grid.block_of(self.motion))
     }
 
     #[inline]
@@ -95,21 +112,21 @@ pub(crate) trait Parts {
         for strip in 0..self.count() {
             let mut count = 0;
             let state = self.state(strip);
-            for rows in state.rows_between(window.top, window.bottom).chunks(ROWS) {
+            for belts in state.belts_between(window.top, window.bottom).chunks(BELTS) {
                 // All the searches first: they have no branch to mispredict, so they overlap.
-                let mut starts: [&[Member]; ROWS] = [&[]; ROWS];
-                for (start, row) in starts.iter_mut().zip(rows) {
-                    *start = row.cells.from(window.left);
+                let mut starts: [&[Member]; BELTS] = [&[]; BELTS];
+                for (start, belt) in starts.iter_mut().zip(belts) {
+                    *start = belt.cells.from(window.left);
                 }
-                for members in &starts[..rows.len()] {
-                    for member in members.iter().take_while(|it| it.col() <= window.right) {
+                for (members, belt) in starts.iter().zip(belts) {
+                    for &member in members.iter().take_while(|it| it.col() <= window.right) {
                         if count == RUN {
                             sift(strip, &mut slots);
                             count = 0;
                         }
                         prefetch(state.motions.at(member.slot()));
                         slots[count] = member.slot();
-                        count += 1;
+                        count += usize::from(window.has_row(belt.block_of(member).row));
                     }
                 }
             }

@@ -2,7 +2,7 @@
 
 use super::parts::{Parts, Seen};
 use super::scene::Scene;
-use super::snapshot::State;
+use super::state::State;
 use crate::base::entity::Entity;
 use crate::sync::{Place, Routes, Shared};
 

@@ -1,7 +1,6 @@
 //! What snapshots say about an entity beside its motion. It seldom changes.
 
-use crate::sync::Bytes;
-
+use super::{Block, Spot};
 use crate::base::entity::Entity;
 use crate::base::geom::Pos;
 use crate::sync::Shared;
@@ -30,11 +29,10 @@ pub(crate) struct Profile {
     pub(crate) life: u32,
     /// The layers that it is seen in: none for a spectator.
     pub(crate) layers: u32,
-    /// Counts replacements of the game's bytes, and wraps.
-    pub(crate) revision: u16,
+    /// The radius from which it is far-visible, or 0. It and the next spare a look at the traits.
+    pub(crate) reach: u16,
+    is_far_visible: bool,
     pub(crate) priority: u8,
-    /// `HAS_STATE` and `FAR_VISIBLE`, which spare a look at the traits.
-    summary: u8,
     /// None for [`Traits::USUAL`].
     traits: Option<Shared<Traits>>,
 }
@@ -42,7 +40,6 @@ pub(crate) struct Profile {
 /// What few entities have.
 #[derive(Clone, Debug)]
 pub(crate) struct Traits {
-    pub(crate) state: Option<Bytes>,
     pub(crate) is_in: u32,
     pub(crate) sees: u32,
     /// In the order of their handles.
@@ -54,7 +51,6 @@ pub(crate) struct Traits {
 
 impl Traits {
     const USUAL: &Traits = &Traits {
-        state: None,
         is_in: 1,
         sees: 1,
         pins: Vec::new(),
@@ -70,9 +66,6 @@ impl Traits {
 }
 
 impl Profile {
-    const HAS_STATE: u8 = 1;
-    const FAR_VISIBLE: u8 = 2;
-
     pub(crate) fn new(entity: Entity) -> Profile {
         let Entity { id, handle, generation } = entity;
         Profile { id, handle, life: generation << 8, layers: 1, ..Profile::default() }
@@ -101,28 +94,20 @@ impl Profile {
         let traits = self.traits.get_or_insert_with(|| Shared::new(Traits::USUAL.clone()));
         let traits = Shared::make_mut(traits);
         edit(traits);
-        self.summary = (u8::from(traits.state.is_some()) * Self::HAS_STATE)
-            | (u8::from(traits.far_visible.is_some()) * Self::FAR_VISIBLE);
+        self.is_far_visible = traits.far_visible.is_some();
+        self.reach = traits.far_visible.unwrap_or(0) as u16;
         self.layers = if traits.eye == Eye::Own { traits.is_in } else { 0 };
     }
 
     #[inline]
-    pub(crate) fn state(&self) -> &[u8] {
-        match self.summary & Self::HAS_STATE {
-            0 => &[],
-            _ => self.traits().state.as_deref().unwrap_or_default(),
-        }
+    pub(crate) fn spot(&self, block: Block) -> Spot {
+        Spot { block, layers: self.layers, reach: self.reach.into() }
     }
 
-    /// What an appear says beside the motion.
+    /// How soon it gets a place under a cap. A far-visible entity would lose every place to nearer ones.
     #[inline]
-    pub(crate) fn identity(&self) -> (u64, u32, &[u8]) {
-        (self.id, self.handle, self.state())
-    }
-
-    #[inline]
-    pub(crate) fn is_far_visible(&self) -> bool {
-        self.summary & Self::FAR_VISIBLE != 0
+    pub(crate) fn favour(&self) -> u8 {
+        self.priority.max(u8::from(self.is_far_visible))
     }
 
     #[inline]

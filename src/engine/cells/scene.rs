@@ -1,6 +1,6 @@
 //! A whole map at one moment: a snapshot of each shard, with their migrations reconciled.
 
-use super::{Grid, Parts, Snapshot, State};
+use super::{Parts, Snapshot, State};
 use crate::sync::primitives::{AtomicU64, Ordering};
 use crate::sync::{Buffer, Place, Shared, SnapshotCell};
 
@@ -10,8 +10,6 @@ pub(crate) struct Scene {
     pub(crate) sources: Vec<Shared<Snapshot>>,
     in_transit: Buffer<Place>,
     superseded: Buffer<Place>,
-    /// The rows of both those lists, sorted. Empty unless a shard is late.
-    pub(crate) unsettled_rows: Buffer<i32>,
 }
 
 impl Parts for Scene {
@@ -49,7 +47,7 @@ impl Scene {
     pub(crate) fn load<'a>(
         &mut self,
         tick: u64,
-        grid: &Grid,
+
         cells: impl ExactSizeIterator<Item = &'a SnapshotCell<Snapshot>> + Clone,
     ) {
         self.release();
@@ -66,28 +64,26 @@ impl Scene {
                 if arrived == ghost.is_listed {
                     let list = if arrived { &mut self.superseded } else { &mut self.in_transit };
                     list.push(Place::new(strip, ghost.slot));
-                    self.unsettled_rows
-                        .push(grid.block_of(source.state.motions.at(ghost.slot)).row);
                 }
             }
         }
         self.superseded.sort_unstable();
-        self.unsettled_rows.sort_unstable();
     }
 
     pub(crate) fn release(&mut self) {
         self.sources.clear();
         self.in_transit.recycle();
         self.superseded.recycle();
-        self.unsettled_rows.recycle();
     }
 
-    pub(crate) fn share_from(&mut self, other: &Scene) {
-        self.tick = other.tick;
-        self.sources.clone_from(&other.sources);
-        self.in_transit.copy_from(&other.in_transit);
-        self.superseded.copy_from(&other.superseded);
-        self.unsettled_rows.copy_from(&other.unsettled_rows);
+    /// Whether both have the same snapshots.
+    pub(crate) fn is_same_as(&self, other: &Scene) -> bool {
+        (0..self.count().max(other.count())).all(|strip| self.serial(strip) == other.serial(strip))
+    }
+
+    /// That of a strip's snapshot. A map's first scene has none.
+    pub(crate) fn serial(&self, strip: usize) -> u64 {
+        self.sources.get(strip).map_or(0, |source| source.serial)
     }
 
     /// Rises with every publish on the map, so it orders the map's scenes.

@@ -156,11 +156,6 @@ impl Ground {
         }
     }
 
-    /// It may be over.
-    pub(crate) fn hazard(&self, id: HazardId) -> Option<&Arc<LiveHazard>> {
-        self.hazards.get(id.0.into())
-    }
-
     /// In the order of their ids.
     pub(crate) fn live_hazards(&self, tick: u64) -> impl Iterator<Item = &Arc<LiveHazard>> + Clone {
         self.hazards.values().filter(move |hazard| tick < hazard.ends)

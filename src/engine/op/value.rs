@@ -63,13 +63,13 @@ pub(crate) enum MapOp {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Audience {
-    /// One player. It gets nothing while it has no client, nor in the tick of its despawn: to tell it
-    /// why it is thrown out, despawn it a tick later.
+    /// One player. It gets nothing while it has no client. If it is despawned later in the tick, it gets
+    /// one last frame with the message.
     Player(Entity),
-    /// The players that hold the entity in view at the tick's end, and the entity itself. One that
-    /// is killed or despawned in the tick has no viewers: tell of a death by [`Audience::Area`].
+    /// The players that hold the entity in view at the tick's end, and the entity itself. If it leaves
+    /// the map in the tick, those that held it get the message, about no entity.
     Viewers(Entity),
-    /// The players that stand in an area.
+    /// The players that stand in an area. A spectator counts as where its eye is.
     Area(MapId, Shape),
     /// Every player on a map.
     Map(MapId),

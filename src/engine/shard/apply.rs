@@ -7,7 +7,7 @@ use crate::base::entity::{Entity, Kind};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
-use crate::engine::cells::{Motion, Post, Profile};
+use crate::engine::cells::{Motion, Profile};
 use crate::engine::op::{EntityOp, Op, Spawn};
 use crate::engine::view::Viewer;
 
@@ -26,7 +26,15 @@ impl Shard {
                 self.spawn(entity, *spawn);
                 Ok(())
             }
-            (None, Action::Post(post)) if entity.handle == 0 => return self.post(*post),
+            (None, Action::Broadcast(message)) => {
+                let (order, area, bytes) = *message;
+                let refused = self.broadcast(order, area, &bytes).err();
+                return self.report.events.extend(refused.map(|error| Event::Refused {
+                    entity,
+                    error,
+                    tag,
+                }));
+            }
             // The game did not ask, so it gets no refusal.
             #[cfg(feature = "admin")]
             (None, Action::Probe(_)) if self.env.routes.is_dead(entity) => Ok(()),
@@ -47,20 +55,13 @@ impl Shard {
         (body.handle == entity.handle && entity.handle != 0).then_some(slot)
     }
 
-    /// For a message to an area or a map, from a driver that calls the shard directly.
-    pub(crate) fn post(&mut self, post: Post) {
-        self.publisher.new_posts.push(post);
-    }
-
     /// The spawn was checked, and the instance has admitted it.
     pub(crate) fn spawn(&mut self, entity: Entity, spawn: Spawn) {
         self.journal.write(|| Op::Spawn(Box::new(spawn.inert(entity))));
         let motion = Motion::new(spawn.kind, spawn.pos, Dir::code(spawn.dir));
         let mut profile = Profile::new(entity);
-        if spawn.state.is_some() || spawn.layers != (1, 1) {
-            profile.edit_traits(|traits| {
-                (traits.state, (traits.is_in, traits.sees)) = (spawn.state, spawn.layers);
-            });
+        if spawn.layers != (1, 1) {
+            profile.edit_traits(|traits| (traits.is_in, traits.sees) = spawn.layers);
         }
         let mut body = Body { handle: entity.handle, speeds: spawn.speeds, ..Body::default() };
         body.set(flag::PLAYER, spawn.kind == Kind::Player);
@@ -73,7 +74,8 @@ impl Shard {
             body.life().behaviour = spawn.behaviour;
             body.life().respawn_ticks = spawn.respawn_after.map(|it| self.env.ticks_in(it).max(1));
         }
-        self.arrive(Migrant { motion, profile, body });
+        let bytes = (spawn.state.map_or_else(Vec::new, |it| it.to_vec()), 0);
+        self.arrive(Migrant { motion, profile, body, bytes });
     }
 
     #[inline]
@@ -85,17 +87,9 @@ impl Shard {
                 kept.into_iter().for_each(|op| self.note(slot, |_| op));
             }
             Action::Spawn(_) => unreachable!("a spawn names a handle that no shard holds"),
-            Action::Message(order, bytes) => {
-                // With no client there is no one to keep it for.
-                let has_client =
-                    self.store.body(slot).flags & (flag::LINKED | flag::MUTED) == flag::LINKED;
-                self.edit_player(slot, |viewer| {
-                    if has_client {
-                        viewer.post(order, bytes);
-                    }
-                })?;
-            }
-            Action::Post(post) => self.post(*post),
+            Action::Message(order, bytes) => self.message_player(slot, order, &bytes)?,
+            Action::Letter(order, bytes) => self.store.post_about(slot, order, &bytes)?,
+            Action::Broadcast(_) => unreachable!("a broadcast names no entity"),
             Action::Link(action) => self.link(slot, action)?,
             #[cfg(feature = "admin")]
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
@@ -132,8 +126,7 @@ impl Shard {
     pub(super) fn edit_viewer(&mut self, slot: u32, change: impl FnOnce(&mut Viewer)) {
         let body = self.store.body(slot);
         if body.is(flag::PLAYER) {
-            body.set(flag::OWN_FRAME, true);
-            change(&mut body.extra().viewer);
+            body.edit_viewer(change);
             self.output.is_due = true;
         }
     }
@@ -153,13 +146,9 @@ impl Shard {
 
     fn link(&mut self, slot: u32, action: LinkAction) -> Result<()> {
         let entity = self.store.entity(slot);
-        let start_afresh = |viewer: &mut Viewer| {
-            viewer.restart();
-            viewer.forget_link();
-        };
         match action {
             LinkAction::Attach(outlet, address) => {
-                self.edit_player(slot, start_afresh)?;
+                self.edit_player(slot, Viewer::change_client)?;
                 let body = self.store.body(slot);
                 (body.outlet, body.address) = (outlet.index(), address);
                 body.flags = body.flags & !flag::MUTED | flag::LINKED;
@@ -171,7 +160,7 @@ impl Shard {
                 let body = self.store.body(slot);
                 if (body.outlet, body.address) == (outlet.index(), address) {
                     link_to_game(body, entity, &self.env.settings);
-                    self.edit_viewer(slot, start_afresh);
+                    self.edit_viewer(slot, Viewer::change_client);
                     self.emit(Event::Left { entity });
                 }
             }
@@ -190,7 +179,8 @@ impl Shard {
     }
 
     fn despawn(&mut self, slot: u32, is_orphan: bool) {
-        let migrant = self.depart(slot);
+        let mut migrant = self.depart(slot);
+        self.keep_last_messages(&mut migrant);
         self.retire(&migrant, is_orphan);
     }
 

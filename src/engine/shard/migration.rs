@@ -9,9 +9,8 @@
 use std::sync::Arc;
 
 use super::Shard;
-use super::parts::flag;
 use super::shared::CONVOYS_OUT;
-use crate::engine::cells::Ghost;
+use crate::engine::cells::{Adoption, Belt, Ghost, State};
 use crate::engine::op::{EntityOp, Op};
 use crate::sync::Owner;
 
@@ -19,6 +18,18 @@ use crate::sync::Owner;
 const CONVOY_SIZE: usize = 4096;
 /// The room that a spare convoy may keep, however few it carried.
 const USUAL_CONVOY: usize = 256;
+
+/// The rows and slots of those that stand outside the rows `first..end`.
+pub(super) fn outside(state: &State, (first, end): (i32, i32)) -> impl Iterator<Item = (i32, u32)> {
+    let (belts, end) = (&state.belts, end.max(first));
+    let above = belts.iter().take_while(|belt| belt.top < first).count();
+    let reaches_below = move |belt: &&Belt| belt.top + (1 << state.belt_shift) > end;
+    let members =
+        belts[..above].iter().chain(belts[above..].iter().rev().take_while(reaches_below));
+    let rows = members
+        .flat_map(|belt| belt.cells.members.iter().map(|&it| (belt.block_of(it).row, it.slot())));
+    rows.filter(move |(row, _)| !(first..end).contains(row))
+}
 
 impl Shard {
     pub(crate) fn adopt(&mut self) {
@@ -29,10 +40,13 @@ impl Shard {
             let aboard = convoy.migrants.len();
             if let Some((strip, number)) = convoy.from {
                 self.border.received[strip] = number;
-                let extras =
-                    convoy.migrants.iter_mut().filter_map(|it| it.body.extra.as_deref_mut());
-                self.output.composer.take_over(&convoy.heard, extras.map(|it| &mut it.viewer));
-                for migrant in convoy.migrants.drain(..) {
+                let picture = convoy.picture.take().filter(|it| !it.is_same_as(&self.picture));
+                for mut migrant in convoy.migrants.drain(..) {
+                    if let Some(picture) = &picture {
+                        migrant.body.leave_picture(picture, &self.env.facts(&self.instance));
+                    }
+                    let spot = migrant.profile.spot(self.instance.grid.block_of(&migrant.motion));
+                    self.border.adoptions.push(Adoption { from: strip as u8, spot });
                     let slot = self.admit(migrant, false);
                     self.settle_regions(slot);
                 }
@@ -95,31 +109,30 @@ impl Shard {
 
     /// Promises those who stand in other strips to them, and says whether there were any.
     pub(super) fn promise_emigrants(&mut self) -> bool {
-        let (instance, border, rows) = (&self.instance, &mut self.border, &self.store.state.rows);
-        let (first_row, end_row) = instance.rows_of(self.strip);
-        let above = rows.iter().take_while(|row| row.index < first_row);
-        let below = rows.iter().rev().take_while(|row| row.index >= end_row.max(first_row));
+        let (instance, border) = (&self.instance, &mut self.border);
         let known = border.ghosts.len();
-        for row in above.chain(below) {
-            let to = instance.strip_of_row(row.index);
-            let convoy = border.sent[to] + 1;
-            let has_credit = convoy <= CONVOYS_OUT
-                || (self.scene.sources.get(to))
-                    .is_some_and(|it| it.has_received(self.strip, convoy - CONVOYS_OUT));
-            if to == self.strip || !has_credit || instance.published_tick(to) < self.previous_tick {
-                continue;
+        // For the row at hand: its strip, its convoy, and the room in that.
+        let (mut row, mut to, mut convoy, mut room) = (-1, 0, 0, 0);
+        for (its_row, slot) in outside(&self.store.state, instance.rows_of(self.strip)) {
+            if std::mem::replace(&mut row, its_row) != its_row
+                && (convoy == 0 || to != instance.strip_of_row(row))
+            {
+                to = instance.strip_of_row(row);
+                convoy = border.sent[to] + 1;
+                let has_credit = convoy <= CONVOYS_OUT
+                    || (self.picture.scene.sources.get(to))
+                        .is_some_and(|it| it.has_received(self.strip, convoy - CONVOYS_OUT));
+                let is_open = to != self.strip
+                    && has_credit
+                    && instance.published_tick(to) >= self.previous_tick;
+                let aboard =
+                    || border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
+                room = if is_open { CONVOY_SIZE - aboard() } else { 0 };
             }
-            let aboard =
-                border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
-            for member in row.cells.members.iter().take(CONVOY_SIZE - aboard) {
-                let slot = member.slot();
-                if self.env.routes.hand_over(
-                    self.store.bodies[slot as usize].handle,
-                    instance.owner(to),
-                    0,
-                ) {
-                    border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
-                }
+            let handle = || self.store.bodies[slot as usize].handle;
+            if room > 0 && self.env.routes.hand_over(handle(), instance.owner(to), 0) {
+                border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
+                room -= 1;
             }
         }
         for ghost in &border.ghosts[known..] {
@@ -134,7 +147,7 @@ impl Shard {
         let (instance, strip) = (Arc::clone(&self.instance), self.strip);
         self.border.ghosts.retain(|ghost| {
             let is_shown =
-                self.scene.sources[usize::from(ghost.to)].has_received(strip, ghost.convoy);
+                self.picture.scene.sources[usize::from(ghost.to)].has_received(strip, ghost.convoy);
             if is_shown {
                 self.store.free_slot(ghost.slot);
             }
@@ -146,15 +159,9 @@ impl Shard {
         for index in self.border.ghosts.len() - promised..self.border.ghosts.len() {
             self.border.ghosts[index].is_listed = false;
             let Ghost { slot, to, convoy, .. } = self.border.ghosts[index];
-            let mut migrant = self.store.emigrate(slot);
-            if migrant.body.flags & (flag::LINKED | flag::MUTED) == flag::LINKED {
-                let (handle, viewer) = (migrant.body.handle, &mut migrant.body.extra().viewer);
-                self.output.composer.hand_over((&self.scene, &instance.grid), handle, viewer);
-            }
+            let migrant = self.store.emigrate(slot);
             let convoy = self.border.convoy(&instance, usize::from(to), Some((strip, convoy)));
-            if convoy.heard.is_empty() {
-                convoy.heard.extend(self.scene.sources.iter().map(|source| source.serial));
-            }
+            convoy.picture.get_or_insert_with(|| self.picture.clone());
             convoy.framed = self.now.tick;
             convoy.migrants.push(migrant);
         }

@@ -16,6 +16,7 @@
 mod apply;
 mod footing;
 mod frames;
+mod messages;
 mod migration;
 mod moves;
 mod npcs;

@@ -103,6 +103,7 @@ impl Shard {
     pub(super) fn depart(&mut self, slot: u32) -> Migrant {
         self.halt(slot);
         self.lift_foot(slot);
+        self.pack_news(slot);
         self.store.remove(slot)
     }
 

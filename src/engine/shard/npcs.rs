@@ -129,8 +129,12 @@ impl Shard {
         let me = Seen::new(&self.store.state, self.strip, slot);
         let life = self.store.bodies[slot as usize].life();
         let (routes, pos) = (&self.env.routes, me.motion.pos);
-        let around =
-            Survey { parts: &self.scene, grid: &instance.grid, routes, map: instance.id.index };
+        let around = Survey {
+            parts: &*self.picture.scene,
+            grid: &instance.grid,
+            routes,
+            map: instance.id.index,
+        };
         let way = Way::new(&self.ground, instance.rules, pos);
         let seed =
             (me.profile().id.wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ self.now.tick).rotate_left(23);

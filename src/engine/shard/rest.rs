@@ -1,6 +1,7 @@
 //! When a shard has nothing due, and what it does to fall asleep and to wake up.
 
 use super::Shard;
+use super::migration::outside;
 use super::parts::{Output, Publisher};
 
 /// A shard is woken this many ticks before something is due, so that it can wake the map's others.
@@ -12,7 +13,7 @@ impl Shard {
     /// Call it once after each `finish`. If it says yes, the map is asleep, and `worker` may put
     /// this shard among its sleepers.
     pub(crate) fn may_sleep(&mut self, worker: usize) -> bool {
-        let activity = self.scene.age() + self.gauges().frame_bytes.get();
+        let activity = self.picture.scene.age() + self.gauges().frame_bytes.get();
         if std::mem::replace(&mut self.rest.activity, activity) != activity || !self.is_idle() {
             self.stay_up();
             return false;
@@ -38,21 +39,18 @@ impl Shard {
 
     /// Whether a tick would change nothing. Whoever makes this false from outside rings afterwards.
     fn is_idle(&self) -> bool {
-        let (instance, rows) = (&*self.instance, &self.store.state.rows);
-        let (first_row, end_row) = instance.rows_of(self.strip);
+        let instance = &*self.instance;
         self.commands.is_empty()
             && !self.store.is_dirty()
-            && self.publisher.new_posts.is_empty()
             && self.schedule.is_idle()
             && self.alarm_tick() > self.now.tick + 1
             && self.output.is_idle(&self.env.outlets)
             && self.border.is_idle()
-            && rows.first().is_none_or(|row| row.index >= first_row)
-            && rows.last().is_none_or(|row| row.index < end_row)
+            && outside(&self.store.state, instance.rows_of(self.strip)).next().is_none()
             && self.retiring.is_empty()
             && self.report.is_empty()
             && self.ground.is_latest(&instance.ground)
-            && self.scene.is_latest(instance.snapshots())
+            && self.picture.scene.is_latest(instance.snapshots())
             && !instance.is_closed()
     }
 

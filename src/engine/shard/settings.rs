@@ -22,7 +22,7 @@ impl Shard {
                 self.store.body(slot).extra().mover.rooted = on;
                 self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
             }
-            Setting::SetState { state } => self.store.restate(slot, state),
+            Setting::SetState { state } => self.store.restate(slot, &state),
             Setting::SetLayers { is_in, sees } => {
                 let old = self.footprint(slot);
                 self.store.edit_traits(slot, |traits| (traits.is_in, traits.sees) = (is_in, sees));

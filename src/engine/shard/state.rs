@@ -7,12 +7,13 @@ use super::shared::{Command, Env, Instance, InstancePlan, Report, Strip};
 use crate::base::entity::Entity;
 use crate::base::event::Event;
 use crate::base::prefetch::prefetch;
-use crate::engine::cells::{Parts, Scene, State};
+use crate::engine::cells::{Parts, State};
 use crate::engine::metrics::Gauges;
 use crate::engine::movement::Ground;
 use crate::engine::op::{EntityOp, Op};
-use crate::sync::Owner;
+use crate::engine::view::Picture;
 use crate::sync::primitives::Receiver;
+use crate::sync::{Owner, Shared};
 
 /// When a tick takes place. The time runs on through ticks that were missed.
 #[derive(Clone, Copy, Debug)]
@@ -34,8 +35,8 @@ pub(crate) struct Shard {
     pub(super) schedule: Schedule,
     pub(super) border: Border,
     pub(super) publisher: Publisher,
-    /// The scene of its last frames.
-    pub(super) scene: Scene,
+    /// That of its last frames.
+    pub(super) picture: Picture,
     pub(super) output: Output,
     /// Despawned entities whose handles are not free yet, and whether the game never asked for that.
     pub(super) retiring: Vec<(Entity, bool)>,
@@ -72,12 +73,12 @@ impl Shard {
             now: Moment { tick, ms: 0 },
             previous_tick: tick,
             commands,
-            store: Store::new(instance.grid),
+            store: Store::new(instance.grid, strip),
             ground: GroundInUse::new(&instance.ground),
             border: Border::new(convoys, instance.strips.len()),
             schedule: Schedule::new(env.settings.tick_ms),
             output: Output::default(),
-            scene: Scene::default(),
+            picture: Picture { scene: Shared::default(), ground: instance.ground.get(0), tick },
             publisher: Publisher::default(),
             retiring: Vec::new(),
             report: Report::default(),

@@ -1,6 +1,8 @@
 //! The three phases of a tick, each as a list of steps.
 
+use super::shared::OutletId;
 use super::{Moment, Shard};
+use crate::base::limits;
 
 impl Shard {
     pub(crate) fn begin(&mut self, now: Moment) {
@@ -18,7 +20,7 @@ impl Shard {
         }
         self.think();
         self.dispatch_travellers();
-        let has_changed = self.store.is_dirty() || !self.publisher.new_posts.is_empty();
+        let has_changed = self.store.is_dirty();
         self.store.settle();
         self.burn_those_standing();
         let has_emigrants = self.promise_emigrants();
@@ -63,9 +65,12 @@ impl Shard {
     }
 
     fn publish_snapshot(&mut self) {
-        let snapshot = self.publisher.snapshot(self.now.tick, |snapshot| {
+        // Only in real time can a reader be late.
+        let kept_ticks = if self.env.reports.is_some() { limits::POST_TICKS } else { 0 };
+        let snapshot = self.publisher.snapshot((self.now.tick, kept_ticks), |snapshot| {
             self.store.write(snapshot);
             self.border.write(snapshot);
+            &mut self.store.mail
         });
         self.instance.count_moves(&snapshot.moves);
         self.gauges().entities.set(self.store.entities.into());
@@ -75,7 +80,18 @@ impl Shard {
 
     fn free_handles(&mut self) {
         let (routes, orphans) = (&self.env.routes, &mut self.report.orphans);
+        // In real time, an id's next holder must not get a frame in the tick of this one's last.
+        let leavers = self
+            .output
+            .leavers
+            .iter()
+            .filter(|it| it.outlet == OutletId::GAME.index() && self.env.reports.is_some());
+        let mut waiting = Vec::from_iter(leavers.map(|it| it.id));
+        waiting.sort_unstable();
         self.retiring.retain(|&(entity, is_orphan)| {
+            if waiting.binary_search(&entity.id).is_ok() {
+                return true;
+            }
             routes.mark_gone(entity.handle);
             let is_quiet = routes.is_quiet(entity.handle);
             match (is_quiet, is_orphan) {
@@ -92,26 +108,6 @@ impl Shard {
             self.gauges().partial_ticks.add(1);
         }
         self.journal.note_lateness(self.now.tick);
-    }
-
-    /// Reads the map's latest snapshots, and tells clients, queries and watchers what they hold.
-    fn show_scene(&mut self) {
-        let (instance, tick) = (&*self.instance, self.now.tick);
-        let has_changed = !self.scene.is_latest(instance.snapshots());
-        if has_changed {
-            self.output.next_scene.load(tick, &instance.grid, instance.snapshots());
-        }
-        self.make_frames(has_changed);
-        let instance = &*self.instance;
-        if has_changed {
-            std::mem::swap(&mut self.scene, &mut self.output.next_scene);
-            self.output.next_scene.release();
-            if instance.shares_scenes && instance.timeline.is_behind(&self.scene) {
-                instance.timeline.offer(self.publisher.share(&self.scene));
-            }
-        }
-        instance.timeline.finish(tick);
-        self.watch(has_changed);
     }
 
     /// An entity's events and its journal must be on their way before its next owner's are.

@@ -5,7 +5,7 @@ use super::Shard;
 use super::parts::{Body, Schedule, flag};
 use crate::base::entity::Kind;
 use crate::engine::cells::{Parts, Scene, Seen, State, Window};
-use crate::engine::sight::{Survey, far_reach};
+use crate::engine::sight::Survey;
 use crate::sync::Place;
 
 /// What waking changes, apart from what it reads.
@@ -21,17 +21,17 @@ impl Shard {
         let beat = self.schedule.active.len() as u64;
         if !self.schedule.has_behaviours
             || self.now.tick / beat == self.previous_tick / beat && self.previous_tick > 0
-            || self.scene.sources.iter().all(|source| source.players == 0)
+            || self.picture.scene.sources.iter().all(|source| source.players == 0)
         {
             return;
         }
         let (grid, routes) = (&self.instance.grid, &self.env.routes);
-        let map = Survey { parts: &self.scene, grid, routes, map: self.instance.id.index };
+        let map = Survey { parts: &*self.picture.scene, grid, routes, map: self.instance.id.index };
         let mut windows = std::mem::take(&mut self.schedule.windows);
         let (state, bodies) = (&self.store.state, &mut self.store.bodies[..]);
         let mut sleepers = Sleepers { state, bodies, schedule: &mut self.schedule };
         windows.clear();
-        for player in far_sighted_players(&self.scene) {
+        for player in far_sighted_players(&*self.picture.scene) {
             windows.push(map.eye(player).1.window);
             for &pin in &player.profile().traits().pins {
                 sleepers.wake_if_here(routes.place(pin.handle).slot(), pin.handle);
@@ -39,12 +39,12 @@ impl Shard {
         }
         windows.sort_unstable_by_key(|it| (it.left, it.top, it.right, it.bottom));
         windows.dedup();
-        sleepers.wake_in_windows(&self.scene, grid.radius, &windows);
+        sleepers.wake_in_windows(&*self.picture.scene, grid.radius, &windows);
         for &slot in &state.far_visible {
             let (profile, block) = (state.profiles.at(slot), grid.block_of(state.motions.at(slot)));
+            let reach = profile.spot(block).far_window();
             if sleepers.bodies[slot as usize].is(flag::HAS_BEHAVIOUR)
-                && let Some(reach) = far_reach(profile, block)
-                && (has_player(&self.scene, reach)
+                && (has_player(&*self.picture.scene, reach)
                     || windows.iter().any(|it| reach.contains(it.centre())))
             {
                 sleepers.wake(slot);
@@ -63,12 +63,7 @@ fn far_sighted_players(scene: &Scene) -> impl Iterator<Item = Seen<'_>> {
 }
 
 fn has_player(scene: &Scene, window: Window) -> bool {
-    let rows = (0..scene.count()).map(|it| scene.state(it).rows_between(window.top, window.bottom));
-    rows.flatten().any(|row| {
-        let players = &row.cells.players;
-        let first = players.get(players.partition_point(|it| it.col() < window.left));
-        first.is_some_and(|it| it.col() <= window.right)
-    })
+    (0..scene.count()).any(|it| scene.state(it).players_in(window).next().is_some())
 }
 
 impl Sleepers<'_> {
@@ -90,26 +85,19 @@ impl Sleepers<'_> {
 
     /// Wakes those within `radius` of any player, and those in `windows`.
     fn wake_in_windows(&mut self, scene: &Scene, radius: (i32, i32), windows: &[Window]) {
-        let (state, mut spans) = (self.state, std::mem::take(&mut self.schedule.spans));
-        for row in &state.rows {
-            let (top, bottom) = (row.index - radius.1, row.index + radius.1);
-            spans.clear();
-            for near in (0..scene.count()).flat_map(|it| scene.state(it).rows_between(top, bottom))
-            {
-                let columns = near.cells.players.iter().map(|player| player.col());
-                spans.extend(columns.map(|col| (col - radius.0, col + radius.0)));
-            }
-            let on_row = windows.iter().filter(|it| it.has_row(row.index));
-            spans.extend(on_row.map(|it| (it.left, it.right)));
-            spans.sort_unstable();
-            let mut next = 0;
-            for &(left, right) in &spans {
-                if right >= next {
-                    row.cells.between(next.max(left), right).for_each(|it| self.wake(it.slot()));
-                    next = right + 1;
-                }
-            }
+        let (state, mut near) = (self.state, std::mem::take(&mut self.schedule.near_belt));
+        for belt in &state.belts {
+            let rows = state.rows_of(belt);
+            let around =
+                Window { top: rows.top - radius.1, bottom: rows.bottom + radius.1, ..rows };
+            near.clear();
+            let players = (0..scene.count()).flat_map(|it| scene.state(it).players_in(around));
+            near.extend(players.map(|(block, _)| block.window(radius)));
+            near.dedup();
+            near.extend(windows.iter().filter(|it| it.overlaps(rows)));
+            near.sort_unstable_by_key(|it| it.left);
+            state.for_each_in_any(belt, &near, |slot| self.wake(slot));
         }
-        self.schedule.spans = spans;
+        self.schedule.near_belt = near;
     }
 }

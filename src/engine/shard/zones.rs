@@ -39,7 +39,7 @@ impl Shard {
             );
         }
         self.output.is_due = true;
-        self.output.doors_changed |= old.last_door() != self.ground.last_door();
+
         self.settle_changed_regions(&old);
     }
 

@@ -3,7 +3,7 @@
 //! A sees B if they share a layer and B is in A's window, or is far-visible from A's block. A also sees
 //! whomever it has pinned. No one sees itself, and no one sees a spectator.
 
-use crate::engine::cells::{Block, Grid, Profile, Seen, Window};
+use crate::engine::cells::{Block, Grid, Profile, Seen, Spot, Window};
 
 #[inline]
 pub(crate) fn shares_layer(sees: u32, layers: u32) -> bool {
@@ -16,20 +16,18 @@ pub(crate) fn is_pinnable(subject: &Profile) -> bool {
     !subject.is_spectator()
 }
 
-/// The blocks from which a far-visible entity in `block` is seen.
-#[inline]
-pub(crate) fn far_reach(subject: &Profile, block: Block) -> Option<Window> {
-    subject.traits().far_visible.map(|radius| block.window((radius, radius)))
-}
-
 /// All of the rule that is the same for many viewers. Those with equal lenses see the same, pins aside.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Lens {
     pub(crate) window: Window,
     pub(crate) sees: u32,
 }
 
 impl Lens {
+    /// It shows nothing.
+    pub(crate) const BLIND: Lens =
+        Lens { window: Window { left: -1, right: -1, top: -1, bottom: -1 }, sees: 0 };
+
     /// That of a viewer whose eye is in `block`.
     #[inline]
     pub(crate) fn of(viewer: &Profile, block: Block, grid: &Grid) -> Lens {
@@ -39,14 +37,20 @@ impl Lens {
 
     /// Whether the window shows an entity that is in `block` and in `layers`.
     #[inline]
-    pub(crate) fn shows(self, block: Block, layers: u32) -> bool {
+    pub(crate) fn shows_near(self, block: Block, layers: u32) -> bool {
         self.window.contains(block) & shares_layer(self.sees, layers)
     }
 
-    /// Likewise for a far-visible entity that is seen from `reach`.
+    /// Likewise for one that may be far-visible.
     #[inline]
-    pub(crate) fn shows_far(self, reach: Window, layers: u32) -> bool {
-        reach.contains(self.window.centre()) & shares_layer(self.sees, layers)
+    pub(crate) fn shows(self, spot: Spot) -> bool {
+        (self.window.contains(spot.block) | self.is_reached_from(spot))
+            & shares_layer(self.sees, spot.layers)
+    }
+
+    #[inline]
+    fn is_reached_from(self, spot: Spot) -> bool {
+        spot.far_window().contains(self.window.centre())
     }
 }
 
@@ -64,14 +68,13 @@ pub(crate) struct Verdict {
 impl Verdict {
     #[inline]
     pub(crate) fn of((viewer, lens): (&Profile, Lens), subject: Seen<'_>, grid: &Grid) -> Verdict {
-        let (profile, block) = (subject.profile(), grid.block_of(subject.motion));
-        let reach = far_reach(profile, block);
+        let (profile, spot) = (subject.profile(), subject.spot(grid));
         Verdict {
             is_self: viewer.handle == profile.handle,
             is_spectator: !is_pinnable(profile),
             shares_layer: shares_layer(lens.sees, profile.traits().is_in),
-            is_in_window: lens.window.contains(block),
-            is_in_far_reach: reach.is_some_and(|it| it.contains(lens.window.centre())),
+            is_in_window: lens.window.contains(spot.block),
+            is_in_far_reach: lens.is_reached_from(spot),
             is_pinned: viewer.traits().pins.contains(&profile.entity()),
         }
     }

@@ -1,10 +1,10 @@
 //! Questions about a map's state: who is in sight of whom, and who is in an area.
 
-use super::{Found, Lens, Verdict, far_reach, is_pinnable, shares_layer};
+use super::{Found, Lens, Verdict, is_pinnable, shares_layer};
 use crate::base::entity::{Entity, Kind, Kinds};
 use crate::base::geom::Pos;
 use crate::base::shape::{Form, Shape};
-use crate::engine::cells::{Eye, Grid, Motion, Parts, Seen, Window};
+use crate::engine::cells::{Eye, Grid, Motion, Parts, Seen, Spot};
 use crate::sync::{Place, Routes};
 
 pub(crate) struct Survey<'a, P: ?Sized> {
@@ -48,43 +48,40 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
         self.verdict(viewer, subject).sees()
     }
 
-    /// Whether `lens` has `seen` in its window.
-    #[inline]
-    pub(crate) fn shows(&self, lens: Lens, seen: Seen<'_>) -> bool {
-        lens.shows(self.grid.block_of(seen.motion), seen.profile().layers)
+    /// The far-visible entities.
+    pub(crate) fn far_visible(&self) -> impl Iterator<Item = Seen<'a>> {
+        let parts = self.parts;
+        let of_strip = move |strip| {
+            parts
+                .state(strip)
+                .far_visible
+                .iter()
+                .map(move |&slot| parts.at(Place::new(strip, slot)))
+        };
+        (0..parts.count()).flat_map(of_strip).filter(move |&seen| parts.counts(seen))
     }
 
-    /// Visits each far-visible entity, with the blocks that it is seen from.
-    pub(crate) fn for_each_far_visible(&self, mut visit: impl FnMut(Seen<'a>, Window)) {
-        for strip in 0..self.parts.count() {
-            let slots = self.parts.state(strip).far_visible.iter();
-            for seen in slots.map(|&slot| self.parts.at(Place::new(strip, slot))) {
-                if let Some(reach) = far_reach(seen.profile(), self.grid.block_of(seen.motion))
-                    && self.parts.counts(seen)
-                {
-                    visit(seen, reach);
-                }
+    /// Visits each entity that `lens` shows, once.
+    #[inline]
+    pub(crate) fn for_each_shown(&self, lens: Lens, mut visit: impl FnMut(Seen<'a>)) {
+        self.parts.for_each_in(self.grid, lens.window, |seen| {
+            if shares_layer(lens.sees, seen.profile().layers) {
+                visit(seen);
             }
-        }
+        });
+        let is_only_far = |spot: Spot| lens.shows(spot) && !lens.window.contains(spot.block);
+        self.far_visible().filter(|seen| is_only_far(seen.spot(self.grid))).for_each(visit);
     }
 
     /// Visits each entity that `viewer` sees, once.
     pub(crate) fn for_each_visible(&self, viewer: Seen<'a>, mut visit: impl FnMut(Seen<'a>)) {
-        let lens = self.eye(viewer).1;
-        self.parts.for_each_in(self.grid, lens.window, |seen| {
-            let profile = seen.profile();
-            if profile.handle != viewer.profile().handle && shares_layer(lens.sees, profile.layers)
-            {
+        let (lens, own) = (self.eye(viewer).1, viewer.profile().handle);
+        self.for_each_shown(lens, |seen| {
+            if seen.profile().handle != own {
                 visit(seen);
             }
         });
-        self.for_each_far_visible(|seen, _| {
-            let verdict = Verdict::of((viewer.profile(), lens), seen, self.grid);
-            if verdict.sees() && !verdict.is_in_window && !verdict.is_pinned {
-                visit(seen);
-            }
-        });
-        self.pinned(viewer).filter(|&seen| !self.shows(lens, seen)).for_each(visit);
+        self.pinned(viewer).filter(|seen| !lens.shows(seen.spot(self.grid))).for_each(visit);
     }
 
     /// Visits each entity that sees `subject`, once.
@@ -144,12 +141,7 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
         };
         for strip in 0..self.parts.count() {
             let state = self.parts.state(strip);
-            for row in state.rows_between(window.top, window.bottom) {
-                let players = &row.cells.players;
-                let from_left = &players[players.partition_point(|it| it.col() < window.left)..];
-                let inside = from_left.iter().take_while(|it| it.col() <= window.right);
-                inside.for_each(|player| consider(Seen::new(state, strip, player.slot())));
-            }
+            state.players_in(window).for_each(|(_, slot)| consider(Seen::new(state, strip, slot)));
         }
         let in_transit = self.parts.in_transit().iter().map(|&place| self.parts.at(place));
         in_transit.filter(|seen| seen.motion.kind() == Kind::Player).for_each(consider);

@@ -3,7 +3,7 @@
 use super::viewer::{Held, Viewer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Link {
+pub(crate) enum ClientState {
     None,
     BackedUp,
     Flowing,
@@ -11,7 +11,7 @@ pub(crate) enum Link {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Holding {
-    pub(crate) link: Link,
+    pub(crate) link: ClientState,
     pub(crate) cap: Option<u32>,
     pub(crate) budget: Option<u32>,
     /// Sorted handles; none if it holds all that the rules of sight show, or there is no client.
@@ -19,12 +19,19 @@ pub(crate) struct Holding {
 }
 
 impl Holding {
-    pub(crate) fn of(viewer: &Viewer, link: Link) -> Holding {
-        let limits = viewer.limits();
-        let link = if link == Link::Flowing && limits.paused { Link::BackedUp } else { link };
-        let is_listed = link != Link::None && !matches!(viewer.held, Held::Window { .. });
-        let told = is_listed.then(|| {
-            let mut handles: Vec<u32> = viewer.told.iter().map(|told| told.handle).collect();
+    pub(crate) fn of(viewer: &Viewer, link: ClientState) -> Holding {
+        let limits = viewer.limits;
+        let link = if link == ClientState::Flowing && limits.paused {
+            ClientState::BackedUp
+        } else {
+            link
+        };
+        let told = (link != ClientState::None && viewer.held != Held::Lens).then(|| {
+            let told = viewer
+                .list
+                .iter()
+                .flat_map(|list| list.told.iter().chain(list.pinned.iter().skip(1)));
+            let mut handles: Vec<u32> = told.map(|told| told.handle()).collect();
             handles.sort_unstable();
             handles
         });

@@ -1,129 +1,151 @@
-//! The game's messages of one tick, and which of them each player gets.
+//! The messages that one tick's frames bring, sorted by where they are heard.
 
-use crate::sync::Bytes;
-
-use super::Stage;
-use super::viewer::Told;
 use crate::base::geom::Pos;
-use crate::engine::cells::{Block, Post, Reach, Window, in_rows};
-use crate::wire::Draft;
+use crate::base::shape::Shape;
+use crate::engine::cells::{Buckets, Mail, Scene, Spot, Text, Window};
+use crate::engine::sight::Survey;
+use crate::sync::{Buffer, Shared};
 
-/// A message to an entity's viewers, with where that entity is at the tick's end.
-struct About {
-    handle: u32,
-    block: Block,
-    layers: u32,
-    post: usize,
+/// A message as a frame has it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Message {
+    pub(super) text: Text,
+    /// A handle, or 0.
+    pub(super) about: u32,
+    /// Which of the mailbag's mails has the bytes, or `INBOX`.
+    pub(super) mail: u32,
 }
 
-/// Whose messages a player gets.
-pub(super) struct Listener<'a> {
-    pub(super) own: Told,
-    /// A window and layers, if it holds all that is in them.
-    pub(super) window: Option<(Window, u32)>,
-    pub(super) told: &'a [Told],
-    pub(super) inbox: &'a [(u64, Bytes)],
+impl Message {
+    pub(super) const INBOX: u32 = u32::MAX;
+}
+
+/// A message to an entity's viewers.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Posted {
+    /// About no entity if it is a last word, since the frame says that the entity is gone.
+    pub(super) message: Message,
+    pub(super) spot: Spot,
+    pub(super) handle: u32,
+    pub(super) life: u32,
+}
+
+impl Posted {
+    pub(super) fn is_last_word(&self) -> bool {
+        self.message.about == 0
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Announced {
+    pub(super) message: Message,
+    /// None for the whole map.
+    pub(super) area: Option<Shape>,
+    pub(super) blocks: Window,
+}
+
+impl Announced {
+    #[inline]
+    pub(super) fn reaches(&self, pos: Pos) -> bool {
+        self.area.is_none_or(|area| area.contains(pos))
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Mailbag {
-    posts: Vec<Post>,
-    /// By row.
-    about: Vec<About>,
-    /// Handles and posts, sorted.
-    by_handle: Vec<(u32, usize)>,
-    /// The posts to an area or the map, and the blocks where their listeners can be.
-    wide: Vec<(usize, Window)>,
-    /// Those of `wide` that reach the row at hand.
-    in_row: Vec<usize>,
-    /// The order, the handle, and an index into `posts` or, beyond those, into the inbox.
-    chosen: Vec<(u64, u32, usize)>,
+    mails: Vec<Shared<Mail>>,
+    /// By belt.
+    pub(super) near: Buffer<Posted>,
+    /// Last words, and the letters about far-visible entities. By handle.
+    pub(super) far: Buffer<Posted>,
+    /// In the order sent.
+    pub(super) announced: Buffer<Announced>,
+    unsorted: Buffer<Posted>,
+    pub(super) belts: Buckets,
 }
 
 impl Mailbag {
-    /// Takes the posts that are newer than the serials `heard`.
-    pub(super) fn collect(&mut self, stage: &Stage<'_>, heard: impl Fn(usize) -> u64) {
-        self.posts.clear();
-        self.about.clear();
-        self.wide.clear();
-        for (strip, source) in stage.now.parts.sources.iter().enumerate() {
-            let unheard = source.posts.iter().filter(|(serial, _)| *serial > heard(strip));
-            self.posts.extend(unheard.flat_map(|(_, posts)| posts.iter().cloned()));
-        }
-        let grid = stage.now.grid;
-        for (post, Post { reach, .. }) in self.posts.iter().enumerate() {
-            match reach {
-                Reach::Viewers(entity) => self.about.extend(stage.now.find(*entity).map(|seen| {
-                    let (block, layers) = (grid.block_of(seen.motion), seen.profile().layers);
-                    About { handle: entity.handle, block, layers, post }
-                })),
-                Reach::Area(shape) => self.wide.push((post, grid.blocks_around(shape.bounds()))),
-                Reach::Map => self.wide.push((post, Window::EVERYWHERE)),
+    /// Takes each strip's mail that is newer than the serial that `heard` gives. `is_current` says of a
+    /// strip that its entities are where its latest mail has them.
+    pub(super) fn collect(
+        &mut self,
+        now: &Survey<'_, Scene>,
+        heard: impl Fn(usize) -> u64,
+        is_current: impl Fn(usize) -> bool,
+    ) {
+        self.mails.clear();
+        self.far.recycle();
+        self.announced.recycle();
+        for (strip, source) in now.parts.sources.iter().enumerate() {
+            let unheard = source.mail.partition_point(|mail| mail.serial <= heard(strip));
+            for mail in &source.mail[unheard..] {
+                self.add(now, mail, is_current(strip));
             }
         }
-        self.about.sort_unstable_by_key(|about| about.block.row);
-        self.by_handle.clear();
-        self.by_handle.extend(self.about.iter().map(|about| (about.handle, about.post)));
-        self.by_handle.sort_unstable();
+        let shift = now.grid.belt_shift;
+        self.belts.drain_sorted(
+            &mut self.unsorted,
+            move |it| it.spot.block.row >> shift,
+            &mut self.near,
+        );
+        self.far.sort_unstable_by_key(|it| it.handle);
+        self.announced.sort_unstable_by_key(|it| it.message.text.order);
     }
 
-    /// Gets ready for a row's players, and adds the blocks in which they may have mail to `busy`.
-    pub(super) fn begin_row(&mut self, row: i32, radius: (i32, i32), busy: &mut Vec<Window>) {
-        let near = in_rows(&self.about, row - radius.1, row + radius.1, |about| about.block.row);
-        busy.extend(self.about[near].iter().map(|about| about.block.window(radius)));
-        self.in_row.clear();
-        for &(post, blocks) in self.wide.iter().filter(|(_, blocks)| blocks.has_row(row)) {
-            self.in_row.push(post);
-            busy.push(blocks);
+    fn add(&mut self, now: &Survey<'_, Scene>, mail: &Shared<Mail>, is_current: bool) {
+        let index = self.mails.len() as u32;
+        self.mails.push(Shared::clone(mail));
+        for letter in mail.letters.iter() {
+            let (handle, life) = (letter.about.handle, letter.life);
+            let found = || now.find(letter.about).filter(|it| it.profile().life == life);
+            let spot = match (letter.is_last_word, is_current) {
+                (true, _) => None,
+                (false, true) => Some(letter.spot),
+                (false, false) => found().map(|it| it.spot(now.grid)),
+            };
+            let message =
+                Message { text: letter.text, about: spot.map_or(0, |_| handle), mail: index };
+            let list = if spot.is_some_and(|it| it.reach == 0) {
+                &mut self.unsorted
+            } else {
+                &mut self.far
+            };
+            list.push(Posted { message, spot: spot.unwrap_or(letter.spot), handle, life });
         }
+        self.announced.extend(mail.broadcasts.iter().map(|it| Announced {
+            message: Message { text: it.text, about: 0, mail: index },
+            area: it.area,
+            blocks: it.blocks,
+        }));
+    }
+
+    pub(super) fn release(&mut self) {
+        self.mails.clear();
     }
 
     #[inline]
-    pub(super) fn is_about(&self, handle: u32) -> bool {
-        self.by_handle.binary_search_by_key(&handle, |it| it.0).is_ok()
+    pub(super) fn is_empty(&self) -> bool {
+        self.mails.is_empty()
     }
 
     #[inline]
-    pub(super) fn deliver(&mut self, to: &Listener<'_>, draft: &mut Draft) {
-        if !(self.posts.is_empty() && to.inbox.is_empty()) {
-            self.choose(to);
-            self.chosen.sort_unstable();
-            for &(_, handle, index) in &self.chosen {
-                let direct = || &to.inbox[index - self.posts.len()].1;
-                draft
-                    .message(handle, self.posts.get(index).map_or_else(direct, |post| &post.bytes));
-            }
+    pub(super) fn bytes<'a>(&'a self, message: &Message, inbox: &'a [u8]) -> &'a [u8] {
+        &self.mails.get(message.mail as usize).map_or(inbox, |mail| &mail.bytes)
+            [message.text.range()]
+    }
+
+    /// Adds the messages about an entity that is in the scene.
+    pub(super) fn find_about(&self, (handle, life): (u32, u32), found: &mut Vec<Message>) {
+        for (index, mail) in (0..).zip(&self.mails) {
+            let letters = mail.about(handle).filter(|it| it.life == life && !it.is_last_word);
+            found.extend(letters.map(|it| Message { text: it.text, about: handle, mail: index }));
         }
     }
 
-    fn choose(&mut self, to: &Listener<'_>) {
-        let (posts, chosen) = (&self.posts, &mut self.chosen);
-        chosen.clear();
-        chosen.extend((posts.len()..).zip(to.inbox).map(|(index, (order, _))| (*order, 0, index)));
-        let mut choose = |handle: u32, post: usize| chosen.push((posts[post].order, handle, post));
-        let covers = |reach: &Reach, pos: Pos| match reach {
-            Reach::Area(shape) => shape.contains(pos),
-            _ => true,
-        };
-        for &post in self.in_row.iter().filter(|&&post| covers(&posts[post].reach, to.own.pos)) {
-            choose(0, post);
-        }
-        if self.about.is_empty() {
-            return;
-        }
-        if let Some((window, sees)) = to.window {
-            let near = in_rows(&self.about, window.top, window.bottom, |about| about.block.row);
-            let seen = self.about[near].iter().filter(|about| {
-                window.contains(about.block)
-                    && about.layers & sees != 0
-                    && about.handle != to.own.handle
-            });
-            seen.for_each(|about| choose(about.handle, about.post));
-        }
-        for held in to.told.iter().chain([&to.own]) {
-            let first = self.by_handle.partition_point(|&(handle, _)| handle < held.handle);
-            let about = self.by_handle[first..].iter().take_while(|it| it.0 == held.handle);
-            about.for_each(|&(handle, post)| choose(handle, post));
-        }
+    /// Adds those about one that is not.
+    pub(super) fn find_last_words(&self, (handle, life): (u32, u32), found: &mut Vec<Message>) {
+        let first = self.far.partition_point(|it| it.handle < handle);
+        let about = self.far[first..].iter().take_while(|it| it.handle == handle);
+        found.extend(about.filter(|it| it.life == life && it.is_last_word()).map(|it| it.message));
     }
 }

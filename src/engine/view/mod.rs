@@ -1,25 +1,37 @@
-//! Who sees what, and what each player must be told.
+//! What each player must be told.
 //!
-//! There are two ways to a frame. A viewer that holds exactly its window gets slices of the tick's
-//! moves and the notices of its block (`window`, or around a late shard `comparison`). Any other holds
-//! a list of what it was told, which is compared with the state of the scene (`listed`). A viewer can
-//! change between the two in any tick, so the second is also how migration and fresh views are done.
+//! There are two ways to a frame, and a viewer can change between them in any tick.
+//! - `shared`: viewers with the same [`Lens`](crate::engine::sight::Lens) are one class, whose frame
+//!   is made once. A viewer adds only what is its own, such as its pins.
+//! - `listed`: a viewer from whom a cap, level of detail or a budget keeps something back has a list
+//!   of what it was told, which is compared with the scene.
 
-mod cap;
-mod comparison;
+mod burst;
 mod compose;
 mod crowd;
+mod ground;
 #[cfg(feature = "admin")]
 mod holding;
 mod listed;
 mod mail;
+mod nearby;
 mod own;
-mod tell;
+mod picture;
+mod progress;
+mod seat;
+mod shared;
+mod stage;
+mod told;
 mod viewer;
-mod window;
+mod watch;
 
-pub(crate) use compose::{BlockFrame, Composer, Me, PinMoves, Stage};
+pub(crate) use burst::{Burst, Pressure};
+pub(crate) use compose::{Composer, Leaver};
 #[cfg(feature = "admin")]
-pub(crate) use holding::{Holding, Link};
+pub(crate) use holding::{ClientState, Holding};
+pub(crate) use picture::Picture;
+pub(crate) use progress::Progress;
+pub(crate) use seat::Seat;
+pub(crate) use stage::{Facts, Stage};
 pub(crate) use viewer::Viewer;
-pub(crate) use window::Group;
+pub(crate) use watch::{Lookout, Watched};

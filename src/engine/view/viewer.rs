@@ -1,93 +1,26 @@
 //! What a player's client has been told, and what it is still owed. This migrates with the player.
 
-use crate::sync::Bytes;
-
-use crate::base::entity::{Mode, Reason};
-use crate::base::geom::Pos;
+use super::ground::blocks_of;
+use super::picture::Picture;
+use super::stage::Facts;
+use super::told::Told;
+use crate::base::entity::Reason;
+use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::prefetch::prefetch;
-use crate::engine::cells::{Block, Seen};
-use crate::wire::{self, Draft};
-
-/// An entity as the client holds it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Told {
-    pub(super) handle: u32,
-    pub(super) life: u32,
-    pub(super) pos: Pos,
-    moves: u8,
-    teleports: u8,
-    revision: u16,
-}
-
-impl Told {
-    #[inline]
-    pub(super) fn of(seen: Seen<'_>) -> Told {
-        let (profile, motion) = (seen.profile(), seen.motion);
-        Told {
-            handle: profile.handle,
-            life: profile.life,
-            pos: motion.pos,
-            moves: motion.moves,
-            teleports: motion.teleports,
-            revision: profile.revision,
-        }
-    }
-
-    #[inline]
-    pub(super) fn is_same_entity(&self, other: &Told) -> bool {
-        (self.handle, self.life) == (other.handle, other.life)
-    }
-
-    /// Whether `now` differs by more than walking, which is all that level of detail may delay.
-    #[inline]
-    pub(super) fn missed_more_than_steps(&self, now: &Told) -> bool {
-        (self.teleports != now.teleports) | (self.revision != now.revision)
-    }
-
-    /// For the same entity.
-    #[inline]
-    pub(super) fn differs(&self, now: &Told) -> bool {
-        (self.pos.x != now.pos.x)
-            | (self.pos.y != now.pos.y)
-            | (self.moves != now.moves)
-            | self.missed_more_than_steps(now)
-    }
-
-    #[inline]
-    pub(super) fn missed_teleport(&self, now: &Told) -> bool {
-        self.teleports != now.teleports
-    }
-
-    /// Tells the client what it takes to hold the entity as `seen`.
-    #[inline]
-    pub(super) fn catch_up(&mut self, seen: Seen<'_>, now: Told, draft: &mut Draft) {
-        let motion = seen.motion;
-        if self.missed_teleport(&now) {
-            draft.long_move(now.handle, motion, Mode::Teleport as u8);
-        } else if (self.moves, self.pos) != (now.moves, now.pos) {
-            if wire::is_short(self.pos, motion) {
-                draft.short_move(now.handle, motion);
-            } else {
-                draft.long_move(now.handle, motion, motion.mode_code());
-            }
-        }
-        if self.revision != now.revision {
-            draft.state(now.handle, seen.profile().state());
-        }
-        *self = now;
-    }
-}
+use crate::engine::cells::{Grid, Parts, Text};
+use crate::engine::movement::Speeds;
+use crate::engine::sight::Lens;
+use crate::sync::Place;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Held {
     /// The next frame starts with `enter`.
     #[default]
     Nothing,
-    /// All that the shard's last scene had around `block` in these layers, and `told` besides.
-    Window { block: Block, sees: u32 },
-    /// `told`, and the player itself as `own`.
-    Listed,
+    /// All that its lens showed of the shard's last picture, and those that it follows.
+    Lens,
+    List,
 }
 
 /// What the game or the link has set to keep a client's frames small.
@@ -102,135 +35,190 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    #[inline]
     pub(super) fn bytes(&self) -> Option<u32> {
         self.budget.into_iter().chain(self.link_budget).min()
     }
 
     /// How many others can be in sight before a cap or level of detail leaves anything out.
+    #[inline]
     pub(super) fn room(&self) -> Option<usize> {
         let detail = self.detail.then_some(limits::ALWAYS_EXACT);
         self.cap.map(|cap| cap as usize).into_iter().chain(detail).min()
     }
 }
 
-/// What only some players have at any time.
+/// How a client holds an entity that it follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Hold {
+    No,
+    /// As every viewer of its class does.
+    Shown,
+    Beyond,
+}
+
+/// An entity that a client holds even where its lens does not show it: a pin, or the player itself.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Followed {
+    pub(super) handle: u32,
+    pub(super) life: u32,
+    /// In the shard's last scene, if it is held.
+    pub(super) place: Place,
+    pub(super) hold: Hold,
+    /// False in the tick in which its pin ends.
+    pub(super) is_wanted: bool,
+}
+
+/// What a client was told, for one that may not hold all that it sees.
 #[derive(Debug, Default)]
-pub(super) struct Rest {
-    pub(super) limits: Limits,
-    pub(super) own: Told,
-    /// The tick of the last diff from state.
-    pub(super) compared: u64,
-    /// Bytes that earlier frames went over the budget by.
-    pub(super) debt: u32,
-    /// Where in `told` the last frame ran out of budget.
-    pub(super) turn: u32,
-    /// Guesses from the last tick, in px: how far the close ones reach, and the cap's inner radius.
-    pub(super) reach: u32,
-    pub(super) inner: u32,
-    /// Messages for this player alone, with their order.
-    pub(super) inbox: Vec<(u64, Bytes)>,
+pub(super) struct List {
+    pub(super) told: Vec<Told>,
+    /// The player itself, and then its pins.
+    pub(super) pinned: Vec<Told>,
     /// The ids of the hazards that it holds, sorted.
     pub(super) hazards: Vec<u64>,
     pub(super) last_door: u64,
-    /// For a newcomer: where the composer keeps the serials that its last shard had read.
-    pub(super) heard: Option<u32>,
-    /// The empty buffer of `Viewer::told`, while a long one from the composer stands in for it.
-    pub(super) short_list: Vec<Told>,
+    /// The tick of the last comparison.
+    pub(super) compared: u64,
+    /// The squared distance of the last of the closest, a tick ago.
+    pub(super) close: i32,
+    pub(super) spending: Spending,
+    /// If its last frame was made from another picture than the shard's: the serials of that one.
+    pub(super) heard: Vec<u64>,
 }
 
-impl Rest {
-    /// Whether a viewer that holds its window loses nothing by giving this up.
-    pub(super) fn is_unused(&self) -> bool {
-        self.limits == Limits::default()
-            && self.inbox.is_empty()
-            && self.hazards.is_empty()
-            && self.last_door == 0
-            && self.heard.is_none()
+/// What a budget carries from tick to tick.
+#[derive(Debug, Default)]
+pub(super) struct Spending {
+    /// Bytes that earlier frames went over the budget by.
+    pub(super) debt: u32,
+    /// Where in the list the last frame ran out.
+    pub(super) turn: u32,
+    /// The sorted handles of those that have waited longest to appear.
+    pub(super) overdue: Vec<u32>,
+    /// Whether one of them is next.
+    pub(super) favours_overdue: bool,
+}
+
+impl List {
+    pub(super) fn clear(&mut self) {
+        self.told.clear();
+        self.pinned.clear();
+        self.hazards.clear();
+        self.heard.clear();
+        self.spending.overdue.clear();
+        (self.last_door, self.close) = (0, 0);
+        (self.spending.debt, self.spending.turn, self.spending.favours_overdue) = (0, 0, false);
     }
 }
 
+/// Messages for one player alone.
 #[derive(Debug, Default)]
+pub(crate) struct Inbox {
+    /// Each with the handle that it is about, or 0.
+    pub(super) texts: Vec<(Text, u32)>,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Inbox {
+    /// What it may keep allocated between messages.
+    const KEPT_BYTES: usize = 1024;
+
+    pub(crate) fn post(&mut self, order: u64, about: u32, bytes: &[u8]) -> Result<()> {
+        Text::keep(order, bytes, &mut self.bytes).map(|text| self.texts.push((text, about)))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    /// Each message's order and bytes.
+    pub(crate) fn messages(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.texts.iter().map(|(text, _)| (text.order, &self.bytes[text.range()]))
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.texts.clear();
+        self.bytes.clear();
+        self.texts.shrink_to(Inbox::KEPT_BYTES / size_of::<Text>());
+        self.bytes.shrink_to(Inbox::KEPT_BYTES);
+    }
+}
+
+/// What most ticks read comes first, in one cache line.
+#[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub(crate) struct Viewer {
+    /// That of its last frame.
+    pub(super) lens: Lens,
+    /// How many that showed, for a viewer with a cap or level of detail.
+    pub(super) shown: i32,
+    pub(super) followed: Vec<Followed>,
+    pub(super) list: Option<Box<List>>,
     pub(super) held: Held,
-    pub(super) told: Vec<Told>,
-    pub(super) rest: Option<Box<Rest>>,
+    /// Its layers, radius, eye or pins may have changed.
+    pub(super) is_resighted: bool,
+    pub(super) has_eye: bool,
+    /// False only while `limits` are the default.
+    pub(super) is_limited: bool,
     /// Something was left out of the last frame that a later one must bring.
     pub(super) owes: bool,
+    /// Whether the inbox, or any of the three fields after `limits`, has something to tell.
+    pub(super) has_news: bool,
     /// Its last frame was made while it was paused.
-    was_paused: bool,
+    pub(super) was_paused: bool,
+    /// Whether its client has had an `enter`, and so can take a message.
+    pub(super) has_entered: bool,
+    pub(super) limits: Limits,
     pub(crate) correction: Option<Reason>,
     pub(crate) tell_reset: bool,
     pub(crate) tell_speeds: bool,
+    pub(super) reset: u32,
+    pub(super) speeds: Speeds,
+    pub(crate) inbox: Inbox,
 }
 
 impl Viewer {
-    pub(super) fn rest(&mut self) -> &mut Rest {
-        self.rest.get_or_insert_default()
-    }
+    /// More than any view has, so that the next frame counts again.
+    const UNCOUNTED: i32 = 1 << 30;
 
-    pub(super) fn limits(&self) -> Limits {
-        self.rest.as_ref().map_or_else(Limits::default, |rest| rest.limits)
+    /// Call it after any change from outside, with what its client must know of its steps.
+    pub(crate) fn note_news(&mut self, reset: u32, speeds: Speeds) {
+        (self.reset, self.speeds, self.has_news) = (reset, speeds, true);
     }
 
     pub(crate) fn limits_mut(&mut self) -> &mut Limits {
-        &mut self.rest().limits
+        if self.limits.room().is_none() {
+            self.shown = Viewer::UNCOUNTED;
+        }
+        self.is_limited = true;
+        &mut self.limits
     }
 
-    #[inline]
-    pub(crate) fn prefetch(&self) {
-        self.told.iter().step_by(3).take(64).for_each(prefetch);
-        if let Some(rest) = &self.rest {
-            prefetch(&rest.limits);
-            prefetch(&rest.hazards);
-            prefetch(&rest.own);
-        }
+    pub(crate) fn resight(&mut self) {
+        self.is_resighted = true;
     }
 
     /// Makes the next frame `enter` and the whole view.
     pub(crate) fn restart(&mut self) {
-        self.held = Held::Nothing;
-        self.told.clear();
-        if let Some(rest) = &mut self.rest {
-            rest.hazards.clear();
-            (rest.last_door, rest.heard, rest.debt) = (0, None, 0);
-        }
+        (self.held, self.is_resighted, self.has_news, self.owes) =
+            (Held::Nothing, true, true, false);
+        self.followed.clear();
+        self.list.iter_mut().for_each(|list| list.clear());
+    }
+
+    /// Starts afresh, without what the last connection had set.
+    pub(crate) fn change_client(&mut self) {
+        self.restart();
+        (self.limits.paused, self.limits.link_budget, self.has_entered) = (false, None, false);
     }
 
     /// Whether it has just entered, teleported or been paused, so that all in sight may be new to it.
     #[inline]
-    pub(crate) fn may_need_whole_view(&self) -> bool {
+    pub(super) fn may_need_whole_view(&self) -> bool {
         self.held == Held::Nothing
-            || self.tell_reset && self.correction.is_none()
             || self.was_paused
-            || self.limits().paused
-    }
-
-    /// Runs `compose`. Unless `has_room`, it is paused for that one frame, and is owed another.
-    pub(crate) fn with_view_if<T>(
-        &mut self,
-        has_room: bool,
-        compose: impl FnOnce(&mut Viewer) -> T,
-    ) -> T {
-        let is_paused = self.limits().paused;
-        self.was_paused = is_paused || !has_room;
-        if is_paused || has_room {
-            return compose(self);
-        }
-        self.limits_mut().paused = true;
-        let made = compose(self);
-        (self.limits_mut().paused, self.owes) = (false, true);
-        made
-    }
-
-    /// Drops what the last connection had set.
-    pub(crate) fn forget_link(&mut self) {
-        if let Some(rest) = &mut self.rest {
-            (rest.limits.paused, rest.limits.link_budget) = (false, None);
-        }
-    }
-
-    pub(crate) fn post(&mut self, order: u64, bytes: Bytes) {
-        self.rest().inbox.push((order, bytes));
+            || self.has_news && self.tell_reset && self.correction.is_none()
     }
 
     /// Whether it needs a frame worked out even in a tick in which nothing happens.
@@ -238,13 +226,49 @@ impl Viewer {
         self.owes
     }
 
-    /// Whether its block's frame will do next tick, if nothing happens to it.
-    pub(super) fn is_plain(&self) -> bool {
-        matches!(self.held, Held::Window { sees: 1, .. })
-            && self.rest.as_ref().is_none_or(|rest| {
-                rest.hazards.is_empty()
-                    && rest.limits.bytes().is_none()
-                    && rest.limits.room().is_none()
-            })
+    /// Whether its block alone says what it is told next tick, if nothing happens to it.
+    #[inline]
+    pub(crate) fn is_plain(&self, grid: &Grid) -> bool {
+        (self.held == Held::Lens)
+            & self.followed.is_empty()
+            & !self.has_eye
+            & !self.is_limited
+            & (self.lens.sees == 1)
+            & (self.lens.window.radius() == grid.radius)
+    }
+
+    #[inline]
+    pub(super) fn prefetch_lists(&self) {
+        self.followed.first().into_iter().for_each(prefetch);
+        self.list.iter().for_each(|list| prefetch(&**list));
+    }
+
+    /// Readies a viewer whose last frame was made from `picture` for a shard that has another.
+    pub(crate) fn leave_picture(&mut self, own: u32, picture: &Picture, facts: &Facts<'_>) {
+        self.spell_out(own, picture, facts);
+        if let Some(list) =
+            self.list.as_mut().filter(|it| self.held == Held::List && it.heard.is_empty())
+        {
+            list.heard.extend(picture.scene.sources.iter().map(|source| source.serial));
+        }
+    }
+
+    /// Lists what the viewer of the player with the handle `own` holds of `picture`.
+    pub(super) fn spell_out(&mut self, own: u32, picture: &Picture, facts: &Facts<'_>) {
+        if self.held != Held::Lens {
+            return;
+        }
+        self.held = Held::List;
+        let list = self.list.get_or_insert_default();
+        let mut add = |told: Told| {
+            if told.handle() == own { list.pinned.push(told) } else { list.told.push(told) }
+        };
+        facts.survey(picture).for_each_shown(self.lens, |seen| add(Told::of(seen)));
+        let beyond = self.followed.drain(..).filter(|it| it.hold == Hold::Beyond);
+        beyond.for_each(|it| add(Told::of(picture.scene.at(it.place))));
+        let hazards = picture.ground.live_hazards(picture.tick);
+        let held = hazards.filter(|it| blocks_of(it, facts.grid).overlaps(self.lens.window));
+        list.hazards.extend(held.map(|it| it.id.0));
+        (list.last_door, list.compared) = (picture.ground.last_door(), picture.tick);
     }
 }

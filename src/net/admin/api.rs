@@ -9,7 +9,7 @@ use crate::base::entity::{Entity, Kind};
 use crate::base::error::Error;
 use crate::base::geom::Rect;
 use crate::engine::cells::{Parts, Seen, Window};
-use crate::engine::view::{Holding, Link};
+use crate::engine::view::{ClientState, Holding};
 use crate::map::Area;
 use crate::net::server::ServerStats;
 use crate::world::FrozenMap;
@@ -159,7 +159,7 @@ pub(super) fn entity(world: &mut World, id: u64) -> Result<Response, Response> {
     let (window, (across, down)) = (survey.eye(seen).1.window, survey.grid.block_size());
     let (across, down) = (i64::from(across), i64::from(down));
     let (profile, traits) = (seen.profile(), seen.profile().traits());
-    let state = &profile.state()[..profile.state().len().min(STATE_SHOWN)];
+    let state = &seen.bytes()[..seen.bytes().len().min(STATE_SHOWN)];
     let holding = subject.holding.as_ref();
     let here = json!({
         "handle": profile.handle,
@@ -176,9 +176,9 @@ pub(super) fn entity(world: &mut World, id: u64) -> Result<Response, Response> {
             i64::from(window.bottom - window.top + 1) * down,
         ],
         "client": holding.map(|holding| match holding.link {
-            Link::None => "none",
-            Link::BackedUp => "backed up",
-            Link::Flowing => "connected",
+            ClientState::None => "none",
+            ClientState::BackedUp => "backed up",
+            ClientState::Flowing => "connected",
         }),
         "cap": holding.and_then(|holding| holding.cap),
         "kinds": kinds,

@@ -11,7 +11,7 @@ use crate::base::entity::Kind;
 use crate::base::geom::Pos;
 use crate::engine::cells::{Eye, Scene, Seen};
 use crate::engine::sight::{Survey, Verdict};
-use crate::engine::view::{Holding, Link};
+use crate::engine::view::{ClientState, Holding};
 use crate::world::World;
 
 struct Cause {
@@ -206,8 +206,8 @@ fn delivery(holding: &Holding, b: Seen<'_>) -> (bool, Option<Cause>) {
     let lacks = holding.lacks(b.profile().handle);
     let is_full = |cap: &u32| holding.told.as_ref().is_some_and(|it| it.len() >= *cap as usize);
     let cause = match (holding.link, holding.cap.filter(is_full), holding.budget) {
-        (Link::None, ..) => Cause::new("no_client", "No one is playing as A at the moment."),
-        (Link::BackedUp, ..) => {
+        (ClientState::None, ..) => Cause::new("no_client", "No one is playing as A at the moment."),
+        (ClientState::BackedUp, ..) => {
             let text = "A's connection cannot keep up, so the world stands still on A's screen.";
             Cause::new("backed_up", text).detail("Its link is backed up, and its view is held.")
         }

@@ -9,6 +9,7 @@ use super::route::{Clients, LinkKey, Route, Sent};
 use super::sessions::Sessions;
 use super::slots::Key;
 use crate::net::session::{Pace, is_backed_up};
+use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 use crate::wire::request::Request;
 
@@ -21,8 +22,8 @@ impl Route for Key {
 }
 
 impl Clients<Key> for Peers {
-    fn frame(&mut self, peer: Key, parts: [&[u8]; 2], restarts: bool) -> Sent {
-        Peers::frame(self, peer, parts, restarts);
+    fn frame(&mut self, peer: Key, frame: Frame<'_>) -> Sent {
+        Peers::frame(self, peer, frame.pieces(), frame.restarts());
         Sent::Yes
     }
 

@@ -1,6 +1,7 @@
 //! How sessions reach their clients.
 
 use super::slots::Key;
+use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 
 /// The way to one client: a socket of its own, or a tag on a gateway's link.
@@ -26,7 +27,7 @@ pub(super) enum Sent {
 
 /// Where routes lead.
 pub(super) trait Clients<R> {
-    fn frame(&mut self, route: R, parts: [&[u8]; 2], restarts: bool) -> Sent;
+    fn frame(&mut self, route: R, frame: Frame<'_>) -> Sent;
     fn close(&mut self, route: R, code: CloseCode, text: &str);
     /// The bytes that wait for the clients on `link`, or none if it can take no whole view now.
     fn unsent(&mut self, link: LinkKey) -> Option<usize>;

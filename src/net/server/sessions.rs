@@ -309,7 +309,7 @@ impl<R: Route> Sessions<R> {
         } else if matches!(session.view, ViewState::Broken | ViewState::Mending) {
             return;
         }
-        match clients.frame(route, frame.parts(), frame.restarts()) {
+        match clients.frame(route, frame) {
             Sent::Yes => {}
             Sent::Dropped => self.queue_for_view(key, ViewState::Broken),
             Sent::TooLarge(limit) => {

@@ -1,5 +1,7 @@
 //! The lines that a replay prints. Lists are sorted, so that any shard count prints the same bytes.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -76,10 +78,14 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
         let entity = Object::of("id", seen.id).with("kind", seen.kind.name());
         entity.at(seen.pos).facing(seen.dir).with("state", state)
     });
-    let moves = sorted(&update.moves, |step| step.id).map(|step| {
-        let target = Object::of("id", step.id).at(step.to).with("mode", step.mode.name());
-        target.with("face", step.face.name()).facing(step.dir).with("speed", step.speed)
-    });
+    // A frame may or may not have a move that ends where its appear or enter does.
+    let new: HashSet<u64> =
+        update.appear.iter().copied().chain(update.enter.then_some(to)).collect();
+    let moves =
+        sorted(&update.moves, |step| step.id).filter(|step| !new.contains(&step.id)).map(|step| {
+            let target = Object::of("id", step.id).at(step.to).with("mode", step.mode.name());
+            target.with("face", step.face.name()).facing(step.dir).with("speed", step.speed)
+        });
     let correction = update.correction.map(|correction| {
         let place = Object::default().at(correction.pos).facing(correction.dir);
         place.with("reason", correction.reason.name())

@@ -23,6 +23,8 @@ pub(super) struct Stage<'a> {
     world: World,
     names: Names,
     views: HashMap<u64, View>,
+    /// Their views are dropped after the tick, which may bring them a last frame.
+    despawned: Vec<u64>,
     limbo: Limbo,
     has_begun: bool,
     pub(super) is_recording: bool,
@@ -35,8 +37,19 @@ impl<'a> Stage<'a> {
         output: &'a mut dyn Write,
     ) -> Result<Self, ReplayError> {
         let world = World::builder().shards(shards).stepped().map_err(ReplayError::World)?;
-        let (names, views, limbo, has_begun, is_recording) = Default::default();
-        Ok(Stage { shards, folder, output, world, names, views, limbo, has_begun, is_recording })
+        let (names, views, despawned, limbo, has_begun, is_recording) = Default::default();
+        Ok(Stage {
+            shards,
+            folder,
+            output,
+            world,
+            names,
+            views,
+            despawned,
+            limbo,
+            has_begun,
+            is_recording,
+        })
     }
 
     pub(super) fn perform(&mut self, number: u64, line: Line) -> Result<(), ReplayError> {
@@ -78,7 +91,7 @@ impl<'a> Stage<'a> {
             Op::Entity(entity, EntityOp::Leave) => self.limbo.take(&mut self.world, entity)?,
             Op::Entity(entity, EntityOp::Despawn) => {
                 self.world.apply(op)?;
-                self.views.remove(&entity.id());
+                self.despawned.push(entity.id());
             }
             Op::Map(map, MapOp::AddHazard(id, ref hazard)) => {
                 let name = hazard.name.to_string();
@@ -145,6 +158,8 @@ impl<'a> Stage<'a> {
             })?;
             lines.extend(output::frame(tick, to, view).map(|line| (to, line)));
         }
+        let gone = self.despawned.drain(..).filter(|&id| self.world.entity(id).is_none());
+        gone.for_each(|id| drop(self.views.remove(&id)));
         lines.sort_unstable_by_key(|&(to, _)| to);
         let events = output::events(&self.world, &events);
         self.print(events.into_iter().chain(lines.into_iter().map(|(_, line)| line)))

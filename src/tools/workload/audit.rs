@@ -117,7 +117,8 @@ fn check_contents(
 }
 
 fn check_messages(game: &Game, player: u32, received: &Received) -> Result<(), String> {
-    let pos = game.walkers().positions()[player as usize];
+    let eye = game.rules().followed(player).unwrap_or(player);
+    let pos = game.walkers().positions()[eye as usize];
     let due = game.messages().iter().filter_map(|(reach, bytes)| {
         let (about, is_reached) = match *reach {
             Reach::Viewers(id) => (Some(id), id == player || received.entities.contains_key(&id)),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::base::entity::{Entity, MapId};
+use crate::base::entity::MapId;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
-use crate::engine::view::Viewer;
+use crate::engine::view::{Facts, Picture, Viewer, Watched};
 
 /// The bits of [`Body::flags`], which spare the busy loops a look at anything else.
 pub(crate) mod flag {
@@ -18,9 +18,9 @@ pub(crate) mod flag {
     pub(crate) const LINKED: u16 = 1 << 2;
     /// Its outlet was full. It gets a fresh view when there is room again.
     pub(crate) const MUTED: u16 = 1 << 3;
-    /// Its block's frame may not do for it.
+    /// It may not be a plain viewer.
     pub(crate) const OWN_FRAME: u16 = 1 << 4;
-    /// Its layers are not just the default one.
+    /// It is far-visible, or its layers are not just the default one.
     pub(crate) const LAYERED: u16 = 1 << 5;
     pub(crate) const IN_REGION: u16 = 1 << 6;
     pub(crate) const HAS_BEHAVIOUR: u16 = 1 << 7;
@@ -54,7 +54,8 @@ const _: () = assert!(size_of::<Body>() == 32);
 /// Made on first use: an entity that the game only places never has one.
 #[derive(Default)]
 pub(crate) struct Extra {
-    pub(crate) viewer: Viewer,
+    /// None for all but players, and while the player's frame is being made.
+    pub(crate) viewer: Option<Box<Viewer>>,
     pub(crate) mover: Mover,
     pub(crate) life: Option<Box<Life>>,
 }
@@ -86,8 +87,7 @@ pub(crate) struct Life {
     pub(crate) burns: Vec<(HazardId, u64)>,
     /// The last safe zone that it entered on each map, the latest last.
     pub(crate) safe_zones: Vec<(MapId, Pos)>,
-    /// What it saw last tick, sorted, if it watches.
-    pub(crate) watched: Vec<(Entity, u32)>,
+    pub(crate) watched: Watched,
 }
 
 impl Body {
@@ -105,6 +105,34 @@ impl Body {
         self.extra.get_or_insert_default()
     }
 
+    /// Whether it is a player whose frames go somewhere.
+    #[inline]
+    pub(crate) fn is_served(&self) -> bool {
+        self.flags & (flag::LINKED | flag::MUTED) == flag::LINKED
+    }
+
+    /// For a player: changes what its next frame says.
+    pub(crate) fn edit_viewer<T>(&mut self, change: impl FnOnce(&mut Viewer) -> T) -> T {
+        self.set(flag::OWN_FRAME, true);
+        let (speeds, Extra { viewer, mover, .. }) = (self.speeds, self.extra());
+        let viewer = viewer.get_or_insert_default();
+        viewer.note_news(mover.reset, if mover.rooted { Speeds::ROOTED } else { speeds });
+        change(viewer)
+    }
+
+    pub(crate) fn viewer_if_any(&mut self) -> Option<&mut Viewer> {
+        self.extra.as_mut()?.viewer.as_deref_mut()
+    }
+
+    /// Lists what it has seen of `picture`, before it goes on where that was not the last one.
+    pub(crate) fn leave_picture(&mut self, picture: &Picture, facts: &Facts<'_>) {
+        let handle = self.handle;
+        self.viewer_if_any().into_iter().for_each(|it| it.leave_picture(handle, picture, facts));
+        self.life_if_any()
+            .into_iter()
+            .for_each(|it| it.watched.leave_picture(handle, picture, facts));
+    }
+
     pub(crate) fn life(&mut self) -> &mut Life {
         self.extra().life.get_or_insert_default()
     }
@@ -115,13 +143,16 @@ impl Body {
 
     #[cfg(feature = "admin")]
     pub(crate) fn holding(&self) -> crate::engine::view::Holding {
-        use crate::engine::view::{Holding, Link};
+        use crate::engine::view::{ClientState, Holding};
         let link = match (self.is(flag::LINKED), self.is(flag::MUTED)) {
-            (false, _) => Link::None,
-            (true, true) => Link::BackedUp,
-            (true, false) => Link::Flowing,
+            (false, _) => ClientState::None,
+            (true, true) => ClientState::BackedUp,
+            (true, false) => ClientState::Flowing,
         };
         let unused = Viewer::default();
-        Holding::of(self.extra.as_ref().map_or(&unused, |extra| &extra.viewer), link)
+        Holding::of(
+            self.extra.as_ref().and_then(|extra| extra.viewer.as_deref()).unwrap_or(&unused),
+            link,
+        )
     }
 }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::Migrant;
 use crate::base::entity::MapId;
-use crate::engine::cells::{Ghost, Snapshot};
+use crate::engine::cells::{Adoption, Ghost, Snapshot};
 use crate::engine::shard::shared::{Action, Command, Convoy, ConvoyInbox, Instance};
-use crate::sync::Spares;
+use crate::sync::{Buffer, Spares};
 
 /// One that has left the map, but whose route still leads here.
 pub(crate) struct Traveller {
@@ -33,6 +33,8 @@ pub(crate) struct Border {
     pub(crate) sent: Vec<u64>,
     pub(crate) received: Vec<u64>,
     pub(crate) ghosts: Vec<Ghost>,
+    /// Those since the last publish.
+    pub(crate) adoptions: Buffer<Adoption>,
     /// How many at the end of `ghosts` were promised in this tick.
     pub(crate) promised: usize,
     pub(crate) travellers: BTreeMap<u32, Traveller>,
@@ -53,6 +55,7 @@ impl Border {
             sent: vec![0; strips],
             received: vec![0; strips],
             ghosts: Vec::new(),
+            adoptions: Buffer::default(),
             promised: 0,
             travellers: BTreeMap::new(),
             outbox: Vec::new(),
@@ -63,7 +66,9 @@ impl Border {
         }
     }
 
-    pub(crate) fn write(&self, snapshot: &mut Snapshot) {
+    pub(crate) fn write(&mut self, snapshot: &mut Snapshot) {
+        snapshot.adoptions.copy_from(&self.adoptions);
+        self.adoptions.recycle();
         snapshot.ghosts.copy_from(&self.ghosts);
         snapshot.received.clone_from(&self.received);
     }
@@ -101,7 +106,7 @@ impl Border {
         let index = *self.outbox_index.entry((instance.id, strip, from)).or_insert_with(|| {
             let mut convoy = self.spares.take().unwrap_or_default();
             convoy.from = from;
-            convoy.heard.clear();
+
             self.outbox.push(Outbound { instance: Arc::clone(instance), strip, convoy });
             self.outbox.len() - 1
         });

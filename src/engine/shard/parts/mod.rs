@@ -2,7 +2,6 @@
 
 mod body;
 mod border;
-mod burst;
 mod ground;
 mod journal;
 mod output;

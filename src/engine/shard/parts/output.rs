@@ -1,39 +1,31 @@
 //! Makes the frames of a shard's players, and hands them to their outlets.
 
-use super::burst::Burst;
 use super::{Body, flag};
-use crate::base::entity::Entity;
 use crate::base::prefetch::prefetch;
-use crate::engine::cells::{Member, Scene, Seen, State};
-use crate::engine::metrics::RowLoad;
-use crate::engine::movement::Speeds;
+use crate::engine::cells::{Belt, Grid, State};
 use crate::engine::shard::shared::{Instance, Outlets};
-use crate::engine::view::{BlockFrame, Composer, Group, Me, PinMoves, Stage};
-use crate::sync::{Pool, Shared};
-use crate::wire::{Batch, Span};
+use crate::engine::view::{Burst, Composer, Leaver, Lookout, Progress, Seat, Stage, Viewer};
+use crate::sync::{Place, Pool, Shared};
+use crate::wire::Batch;
 
-const SERVED: u16 = flag::LINKED | flag::MUTED;
-/// How many players ahead memory is prefetched.
-const AHEAD: usize = 12;
+/// Few enough for their viewers to stay in the cache.
+const SEATS_AT_ONCE: usize = 128;
 
 #[derive(Default)]
 pub(crate) struct Output {
+    pub(crate) progress: Progress,
     pub(crate) composer: Composer,
-    /// The scene being read.
-    pub(crate) next_scene: Scene,
-    /// Someone may need a frame even if no shard has published.
+    pub(crate) lookout: Lookout,
+    seating: Seating,
+    /// Someone may need a frame, or a watcher its events, even if no shard has published.
     pub(crate) is_due: bool,
-    pub(crate) doors_changed: bool,
     pub(crate) batches: Pool<Batch>,
     /// The last tick's, for a driver that takes the game's frames itself.
     pub(crate) kept: Option<Shared<Batch>>,
+    pub(crate) leavers: Vec<Leaver>,
     pub(crate) ended: Vec<(u16, u64)>,
     /// The outlets that had no room.
-    pub(crate) muted: Vec<u16>,
-    /// By slot, up to the last that has pins.
-    pub(crate) pin_moves: Vec<PinMoves>,
-    pub(crate) has_new_watcher: bool,
-    pub(crate) in_sight: Vec<(Entity, u32)>,
+    muted: Vec<u16>,
 }
 
 impl Output {
@@ -48,13 +40,13 @@ impl Output {
     }
 
     pub(crate) fn is_clear(&self) -> bool {
-        self.ended.is_empty()
+        self.ended.is_empty() && self.leavers.is_empty()
     }
 
     /// Whether it owes no one anything. A new one would then do in its place.
     pub(crate) fn is_idle(&self, outlets: &Outlets) -> bool {
         let is_closed = |&outlet: &u16| outlets.get(outlet).is_none_or(|it| it.is_closed());
-        !self.is_due && !self.has_new_watcher && self.is_clear() && self.muted.iter().all(is_closed)
+        !self.is_due && self.is_clear() && self.muted.iter().all(is_closed)
     }
 
     pub(crate) fn unmute(&mut self, outlets: &Outlets, bodies: &mut [Body]) {
@@ -87,157 +79,99 @@ impl Output {
             self.note_muted(outlet);
             for body in bodies.iter_mut().filter(|it| it.is(flag::LINKED) && it.outlet == outlet) {
                 body.set(flag::MUTED, true);
-                body.extra().viewer.restart();
+                body.edit_viewer(Viewer::restart);
             }
         }
     }
 
-    /// Returns the bytes of all frames.
     pub(crate) fn compose(
         &mut self,
         (stage, instance, strip): (&Stage<'_>, &Instance, usize),
         (state, bodies): (&State, &mut [Body]),
         (batch, outlets): (&mut Batch, &Outlets),
-    ) -> u64 {
-        let mut burst = Burst::new(outlets);
-        self.composer.begin_tick(stage, std::mem::take(&mut self.doors_changed));
-        self.follow_pins(stage, strip, (state, bodies));
-        let (composer, mut all_bytes) = (&mut self.composer, 0);
-        for row in state.rows.iter().filter(|row| !row.cells.players.is_empty()) {
-            let players = &row.cells.players[..];
-            // Each player is at a random place in memory: its loads start well before they are needed.
-            players.iter().take(AHEAD).for_each(|it| prefetch(&bodies[it.slot() as usize]));
-            let (mut start, mut bytes, mut own_frames) = (0, 0, 0);
-            for index in 0..composer.begin_row(stage, (row.index, players), batch) {
-                let has_plain_viewer = |group: Group| {
-                    players[start..group.end as usize]
-                        .iter()
-                        .any(|it| is_plain(&bodies[it.slot() as usize]))
-                };
-                let (group, shared) = composer.block(stage, index, has_plain_viewer, batch);
-                let end = group.end as usize;
-                for at in std::mem::replace(&mut start, end)..end {
-                    prefetch_players(state, bodies, &players[at..]);
-                    let slot = players[at].slot();
-                    let Body { flags, outlet, address, .. } = bodies[slot as usize];
-                    let pins = self.pin_moves.get(slot as usize).copied().unwrap_or_default();
-                    let span = match (flags & (SERVED | flag::OWN_FRAME), shared) {
-                        (flag::LINKED, BlockFrame::Shared(span)) if pins.is_empty() => span,
-                        (flag::LINKED, BlockFrame::Nothing) if pins.is_empty() => continue,
-                        (flag::LINKED, BlockFrame::Shared(_) | BlockFrame::Nothing) => {
-                            composer.with_pins(stage, pins, batch)
-                        }
-                        (flags, _) if flags & SERVED != flag::LINKED => continue,
-                        _ => {
-                            if let Some(next) = players.get(at + 1) {
-                                prefetch_lists(bodies, next.slot());
-                            }
-                            let player =
-                                (Seen::new(state, strip, slot), &mut bodies[slot as usize]);
-                            let (span, is_owed) = own_frame(
-                                composer,
-                                (stage, group),
-                                player,
-                                pins,
-                                (batch, &mut burst),
-                            );
-                            self.is_due |= is_owed;
-                            own_frames += 1;
-                            let Some(span) = span else { continue };
-                            span
-                        }
-                    };
-                    bytes += span.bytes() as u64;
-                    batch.address(outlet, address, span);
-                }
-            }
-            let frames =
-                RowLoad::SHARED_FRAME * players.len() as u64 + RowLoad::OWN_FRAME * own_frames;
-            let work = frames + bytes / RowLoad::BYTES_PER_UNIT + composer.take_work();
-            instance.count_work(row.index, work);
-            all_bytes += bytes;
-        }
-        if !self.pin_moves.is_empty() {
-            state
-                .far_sighted
-                .iter()
-                .for_each(|&slot| self.pin_moves[slot as usize] = PinMoves::default());
-        }
-        all_bytes
-    }
-
-    fn follow_pins(
-        &mut self,
-        stage: &Stage<'_>,
-        strip: usize,
-        (state, bodies): (&State, &mut [Body]),
     ) {
-        let slots = state.far_sighted.iter().max().map_or(0, |&last| last as usize + 1);
-        self.pin_moves.resize(slots, PinMoves::default());
-        for (at, &slot) in state.far_sighted.iter().enumerate() {
-            if let Some(&[near, .., far]) = state.far_sighted.get(at + AHEAD / 3..at + AHEAD) {
-                prefetch(state.profiles.at(far).traits());
-                bodies[far as usize].extra.iter().for_each(|extra| prefetch(&extra.viewer));
-                state.profiles.at(near).traits().pins.iter().take(4).for_each(prefetch);
-                bodies[near as usize].extra.iter().for_each(|extra| extra.viewer.prefetch());
-            }
-            let body = &mut bodies[slot as usize];
-            if is_plain(body) {
-                let me = Seen::new(state, strip, slot);
-                match self.composer.follow_pins(stage, me, &mut body.extra().viewer) {
-                    Some(moves) => self.pin_moves[slot as usize] = moves,
-                    None => body.set(flag::OWN_FRAME, true),
-                }
+        let pressure = |outlet| outlets.pressure(outlet);
+        let mut burst = Burst::new(&pressure);
+        for (index, belt) in state.belts.iter().enumerate() {
+            self.seating.add(belt, strip, bodies);
+            if self.seating.seats.len() >= SEATS_AT_ONCE || index + 1 == state.belts.len() {
+                self.composer.compose(
+                    stage,
+                    (&mut self.seating.seats, &mut burst),
+                    batch,
+                    |row, work| instance.count_work(row, work),
+                );
+                self.is_due |= self.seating.give_back(bodies, &instance.grid);
             }
         }
+        self.leavers.drain(..).for_each(|leaver| Composer::see_off(stage, &leaver, batch));
     }
 }
 
-/// Whether it is sent frames, and its block's will do.
-#[inline]
-fn is_plain(body: &Body) -> bool {
-    body.flags & (SERVED | flag::OWN_FRAME) == flag::LINKED
+/// The seats of the players whose frames are being made.
+#[derive(Default)]
+struct Seating {
+    seats: Vec<Seat>,
+    /// The indexes of those that may not be plain viewers.
+    unusual: Vec<u32>,
 }
 
-/// The frame of a player for whom its block's will not do, and whether more is owed to it.
-#[inline]
-fn own_frame(
-    composer: &mut Composer,
-    (stage, group): (&Stage<'_>, Group),
-    (seen, body): (Seen<'_>, &mut Body),
-    pins: PinMoves,
-    (batch, burst): (&mut Batch, &mut Burst<'_>),
-) -> (Option<Span>, bool) {
-    let (speeds, outlet, extra) = (body.speeds, body.outlet, body.extra());
-    let speeds = if extra.mover.rooted { Speeds::ROOTED } else { speeds };
-    let me = Me { seen, reset: extra.mover.reset, speeds, pins };
-    let (span, is_plain) = burst.pace(outlet, &mut extra.viewer, |viewer| {
-        composer.own_frame(stage, group, (&me, viewer), batch)
-    });
-    let is_owed = extra.viewer.is_owed();
-    body.set(flag::OWN_FRAME, !is_plain);
-    (span, is_owed)
-}
-
-#[inline]
-fn prefetch_players(state: &State, bodies: &[Body], coming: &[Member]) {
-    if let Some(far) = coming.get(AHEAD) {
-        prefetch(&bodies[far.slot() as usize]);
+impl Seating {
+    /// Adds a seat for each of the belt's players that has a client. Each player is at a random place in
+    /// memory, so the loads are in short loops without branches, where they overlap.
+    #[inline]
+    fn add(&mut self, belt: &Belt, strip: usize, bodies: &mut [Body]) {
+        let (players, first, known) =
+            (&belt.cells.players[..], self.seats.len(), self.unusual.len());
+        self.unusual.resize(known + players.len(), 0);
+        let (unusual, mut count, mut is_all_served) = (&mut self.unusual[known..], 0, true);
+        self.seats.extend((first as u32..).zip(players).map(|(index, &player)| {
+            let (body, place) = (&bodies[player.slot() as usize], Place::new(strip, player.slot()));
+            unusual[count] = index;
+            count += usize::from(body.is(flag::OWN_FRAME));
+            is_all_served &= body.is_served();
+            Seat {
+                address: body.address,
+                viewer: None,
+                block: belt.block_of(player),
+                place,
+                outlet: body.outlet,
+            }
+        }));
+        self.unusual.truncate(known + count);
+        let body_of = |seat: &Seat| seat.place.slot() as usize;
+        if !is_all_served {
+            self.seats
+                .extract_if(first.., |seat| !bodies[body_of(seat)].is_served())
+                .for_each(drop);
+            self.unusual.truncate(known);
+            let unusual = (first..self.seats.len())
+                .filter(|&it| bodies[body_of(&self.seats[it])].is(flag::OWN_FRAME));
+            self.unusual.extend(unusual.map(|it| it as u32));
+        }
+        for &index in &self.unusual[known..] {
+            let seat = &mut self.seats[index as usize];
+            seat.viewer = bodies[body_of(seat)].extra().viewer.take();
+            seat.viewer.as_deref().into_iter().for_each(prefetch);
+        }
     }
-    if let Some(slot) = coming.get(AHEAD / 3).map(|near| near.slot())
-        && bodies[slot as usize].is(flag::OWN_FRAME)
-        && let Some(extra) = &bodies[slot as usize].extra
-    {
-        prefetch(&extra.viewer);
-        prefetch(&extra.mover.reset);
-        prefetch(state.profiles.at(slot));
-        prefetch(state.motions.at(slot));
-    }
-}
 
-fn prefetch_lists(bodies: &[Body], slot: u32) {
-    let body = &bodies[slot as usize];
-    if let Some(extra) = body.extra.as_ref().filter(|_| body.is(flag::OWN_FRAME)) {
-        extra.viewer.prefetch();
+    /// Empties the seats, and says whether more is owed to any.
+    #[inline]
+    fn give_back(&mut self, bodies: &mut [Body], grid: &Grid) -> bool {
+        let mut is_owed = false;
+        for index in self.unusual.drain(..) {
+            let seat = &mut self.seats[index as usize];
+            let (body, Some(viewer)) =
+                (&mut bodies[seat.place.slot() as usize], seat.viewer.take())
+            else {
+                continue;
+            };
+            is_owed |= viewer.is_owed();
+            body.set(flag::OWN_FRAME, !viewer.is_plain(grid));
+            body.extra().viewer = Some(viewer);
+        }
+        self.seats.clear();
+        is_owed
     }
 }

@@ -1,9 +1,8 @@
 //! What a shard shares with other threads, in buffers that come back to it.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 
-use crate::base::limits;
-use crate::engine::cells::{Post, Scene, Snapshot};
+use crate::engine::cells::{Mail, Scene, Snapshot};
 use crate::sync::{self, Pool, Shared};
 
 /// How long an old snapshot may take to come back.
@@ -13,10 +12,10 @@ const UNTIDY_TICKS: u8 = 3;
 pub(crate) struct Publisher {
     snapshots: Pool<Snapshot>,
     scenes: Pool<Scene>,
+    mails: Pool<Mail>,
     untidy_ticks: u8,
-    pub(crate) new_posts: Vec<Post>,
-    /// The tick, the serial and the messages of recent publishes that had any.
-    recent_posts: Vec<(u64, u64, Arc<[Post]>)>,
+    /// That of recent publishes, the oldest first.
+    recent_mail: VecDeque<Shared<Mail>>,
 }
 
 impl Publisher {
@@ -30,27 +29,31 @@ impl Publisher {
         }
     }
 
-    /// A snapshot with the recent messages, and whatever `write` puts in it.
-    pub(crate) fn snapshot(
+    /// A snapshot with what `write` puts in it, the `mail` that it returns, and that of the last
+    /// `kept_ticks`.
+    pub(crate) fn snapshot<'a>(
         &mut self,
-        tick: u64,
-        write: impl FnOnce(&mut Snapshot),
+        (tick, kept_ticks): (u64, u64),
+        write: impl FnOnce(&mut Snapshot) -> &'a mut Mail,
     ) -> Shared<Snapshot> {
         self.untidy_ticks = UNTIDY_TICKS;
-        let expired = self.recent_posts.partition_point(|it| it.0 + limits::POST_TICKS < tick);
-        self.recent_posts.drain(..expired);
+        while let Some(old) = self.recent_mail.pop_front_if(|it| it.tick + kept_ticks < tick) {
+            self.mails.put(old, 8);
+        }
         self.snapshots.lend(|snapshot| {
-            write(snapshot);
-            if !self.new_posts.is_empty() {
-                self.recent_posts.push((tick, snapshot.serial, self.new_posts.drain(..).collect()));
+            let mail = write(snapshot);
+            if !mail.is_empty() {
+                (mail.serial, mail.tick) = (snapshot.serial, tick);
+                self.recent_mail.push_back(self.mails.fill(|empty| std::mem::swap(empty, mail)));
+                mail.clear();
             }
-            snapshot.posts.clear();
-            snapshot.posts.extend(self.recent_posts.iter().map(|it| (it.1, Arc::clone(&it.2))));
+            snapshot.mail.clear();
+            snapshot.mail.extend(self.recent_mail.iter().cloned());
         })
     }
 
-    pub(crate) fn share(&mut self, scene: &Scene) -> Shared<Scene> {
+    pub(crate) fn scene(&mut self, load: impl FnOnce(&mut Scene)) -> Shared<Scene> {
         self.untidy_ticks = UNTIDY_TICKS;
-        self.scenes.lend(|it| it.share_from(scene))
+        self.scenes.lend(load)
     }
 }

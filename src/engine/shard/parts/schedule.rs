@@ -19,9 +19,9 @@ pub(crate) struct Schedule {
     pub(crate) planner: Planner,
     /// The slots and handles of those that wait for a search. Some may be out of date.
     pub(crate) searches: VecDeque<(u32, u32)>,
-    /// Room for waking: the windows of far-sighted players, and the columns of a row that are in view.
+    /// Room for waking: the windows of far-sighted players, and all that reach one belt.
     pub(crate) windows: Vec<Window>,
-    pub(crate) spans: Vec<(i32, i32)>,
+    pub(crate) near_belt: Vec<Window>,
     /// The id, shard and list entry of those whose turn comes, and the last tick that had turns.
     pub(crate) turns: Vec<(u64, usize, (u32, u32))>,
     pub(crate) took_turns_in: u64,
@@ -38,7 +38,7 @@ impl Schedule {
             planner: Planner::default(),
             searches: VecDeque::new(),
             windows: Vec::new(),
-            spans: Vec::new(),
+            near_belt: Vec::new(),
             turns: Vec::new(),
             took_turns_in: 0,
         }
@@ -52,7 +52,7 @@ impl Schedule {
     pub(crate) fn drop_buffers(&mut self) {
         self.active.fill(Vec::new());
         self.searches.shrink_to_fit();
-        (self.planner, self.windows, self.spans, self.turns) = Default::default();
+        (self.planner, self.windows, self.near_belt, self.turns) = Default::default();
     }
 
     pub(crate) fn list(&mut self, id_or_tick: u64) -> &mut Vec<(u32, u32)> {

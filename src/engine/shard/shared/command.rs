@@ -2,7 +2,7 @@
 
 use super::OutletId;
 use crate::base::entity::Entity;
-use crate::engine::cells::Post;
+use crate::base::shape::Shape;
 use crate::engine::op::{EntityOp, Spawn};
 use crate::sync::Bytes;
 
@@ -17,7 +17,10 @@ pub(crate) enum Action {
     Spawn(Box<Spawn>),
     /// A message for this player alone, and its order.
     Message(u64, Bytes),
-    Post(Box<Post>),
+    /// Likewise for the entity's viewers.
+    Letter(u64, Bytes),
+    /// Likewise for the players in an area, or else on the map.
+    Broadcast(Box<(u64, Option<Shape>, Box<[u8]>)>),
     #[cfg_attr(not(feature = "net"), allow(dead_code))]
     Link(LinkAction),
     /// Asks what a player's client holds, and changes nothing.

@@ -2,6 +2,7 @@
 
 use super::Command;
 use crate::engine::shard::parts::Migrant;
+use crate::engine::view::Picture;
 use crate::sync::primitives::{self, Receiver, Sender, TrySendError};
 
 /// The convoys that one strip may have out to another. The first is acknowledged only after the
@@ -15,8 +16,8 @@ pub(crate) struct Convoy {
     pub(crate) migrants: Vec<Migrant>,
     /// No frame of theirs is from a later tick. A late shard must not give them one that is no later.
     pub(crate) framed: u64,
-    /// The serials of the snapshots that the migrants' last frames were made from.
-    pub(crate) heard: Vec<u64>,
+    /// What the migrants' last frames were made from; none from another map.
+    pub(crate) picture: Option<Picture>,
     /// Sent to those from another map while they were leaving it.
     pub(crate) commands: Vec<Command>,
 }

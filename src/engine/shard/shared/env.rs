@@ -1,8 +1,10 @@
 //! All that every shard of a world shares.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::{Atlas, JournalQueue, Outlets, Reports};
+use super::{Atlas, Instance, JournalQueue, Outlets, Reports};
+use crate::engine::view::Facts;
 use crate::sync::{Bell, Routes, Shared, SnapshotCell};
 
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +17,22 @@ pub(crate) struct Settings {
     pub(crate) quiet_ticks: u64,
 }
 
+/// Orders messages, and numbers hazards and the ids that the world makes up. It guards no other data.
+pub(crate) struct Numbers(AtomicU64);
+
+impl Numbers {
+    pub(crate) fn take(&self) -> u64 {
+        self.0.fetch_add(1, Relaxed)
+    }
+
+    /// The one that is taken next.
+    pub(crate) fn peek(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
 pub(crate) struct Env {
+    pub(crate) numbers: Numbers,
     pub(crate) settings: Settings,
     pub(crate) routes: Routes,
     pub(crate) atlas: SnapshotCell<Atlas>,
@@ -34,6 +51,7 @@ impl Env {
         let atlas = SnapshotCell::new(Shared::new(Atlas::default()));
         Env {
             settings,
+            numbers: Numbers(1.into()),
             routes: Routes::new(),
             atlas,
             outlets: Outlets::new(),
@@ -41,6 +59,12 @@ impl Env {
             reports,
             journals: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn facts<'a>(&'a self, instance: &'a Instance) -> Facts<'a> {
+        let (Instance { name, id, grid, .. }, Settings { tick_ms, checksum_every, .. }) =
+            (instance, self.settings);
+        Facts { name, map: id.index, grid, routes: &self.routes, tick_ms, checksum_every }
     }
 
     /// The ticks that cover `duration`.

@@ -207,7 +207,8 @@ impl Instance {
 
     pub(crate) fn count_moves(&self, mut moves: &[SharedMove]) {
         while let (Some(load), Some(first)) = (&self.load, moves.first()) {
-            let count = moves.partition_point(|it| it.block.row == first.block.row);
+            let belt = |it: &SharedMove| it.block.row >> self.grid.belt_shift;
+            let count = moves.partition_point(|it| belt(it) == belt(first));
             load.add(first.block.row, RowLoad::MOVE * count as u64);
             moves = &moves[count..];
         }

@@ -6,6 +6,7 @@ use once_cell::race::OnceBox;
 
 use crate::base::error::{Result, within_limit};
 use crate::base::limits;
+use crate::engine::view::Pressure;
 use crate::sync::Shared;
 use crate::sync::primitives::{self, AtomicBool, AtomicU32, AtomicU64, Ordering, Receiver, Sender};
 use crate::wire::Batch;
@@ -44,7 +45,7 @@ impl Inlet {
             && !self.is_closed()
     }
 
-    pub(crate) fn is_backed_up(&self) -> bool {
+    fn is_backed_up(&self) -> bool {
         self.has_backlog.load(Ordering::Relaxed)
             || self.queued_bytes.load(Ordering::Relaxed) > BEHIND_BYTES
     }
@@ -124,6 +125,14 @@ impl Outlets {
         });
         self.inlets[index].get_or_init(|| Box::new(Arc::clone(&inlet)));
         Ok(OutletQueue { id: OutletId(index as u16), queue, inlet })
+    }
+
+    pub(crate) fn pressure(&self, index: u16) -> Pressure {
+        match self.get(index) {
+            _ if index == OutletId::GAME.index() => Pressure::Unpaced,
+            Some(inlet) if inlet.is_backed_up() => Pressure::BackedUp,
+            _ => Pressure::Flowing,
+        }
     }
 
     pub(crate) fn get(&self, index: u16) -> Option<&Inlet> {

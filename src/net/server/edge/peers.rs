@@ -233,7 +233,12 @@ impl Peers {
 
     /// Sends a frame of the world's. One client's frames in a row share a write, which the next
     /// client's frame or [`commit`](Self::commit) makes.
-    pub(crate) fn frame(&mut self, key: Key, parts: [&[u8]; 2], restarts: bool) {
+    pub(crate) fn frame<'a>(
+        &mut self,
+        key: Key,
+        pieces: impl IntoIterator<Item = &'a [u8]>,
+        restarts: bool,
+    ) {
         if self.staged_for != Some(key) {
             self.commit();
         }
@@ -250,8 +255,7 @@ impl Peers {
             self.notices.push((session, Notice::Pace(pace)));
         };
         if peer.pacer.admit(peer.progress(self.now), self.limits.backlog_bytes, restarts, ask) {
-            self.staged.extend_from_slice(parts[0]);
-            self.staged.extend_from_slice(parts[1]);
+            pieces.into_iter().for_each(|piece| self.staged.extend_from_slice(piece));
             self.staged_for = Some(key);
             self.counters.add(Count::Frames, 1);
         } else {

@@ -60,7 +60,7 @@ pub(super) struct RemoteClient {
 pub(super) fn send_control(link: &mut GatewayLink, tag: u64, control: Control<'_>) {
     let kind =
         if matches!(control, Control::Close(..)) { PartKind::Close } else { PartKind::Frame };
-    link.push(tag, kind, &[control.encode(&mut FlatBufferBuilder::new())]);
+    link.push(tag, kind, [control.encode(&mut FlatBufferBuilder::new())]);
 }
 
 /// Takes remote clients' requests to the world.
@@ -170,7 +170,7 @@ impl Dispatcher {
                 Err(Refusal::Busy) => self.paused.push((open.key, tag)),
                 outcome => return outcome,
             }
-            open.link.push(tag, PartKind::Pause, &[]);
+            open.link.push(tag, PartKind::Pause, []);
         }
         let Some(client) = open.clients.get_mut(&tag) else { return Ok(()) };
         client.waiting_bytes += message.len() + size_of::<Box<[u8]>>();
@@ -196,7 +196,7 @@ impl Dispatcher {
         let Some(client) = open.clients.get_mut(&tag) else { return };
         client.waiting_bytes -= freed;
         if waiting.is_empty() {
-            open.link.push(tag, PartKind::Resume, &[]);
+            open.link.push(tag, PartKind::Resume, []);
         } else {
             client.waiting = waiting;
             self.paused.push((open.key, tag));

@@ -22,6 +22,7 @@ use crate::net::server::stats::{Count, Counters};
 use crate::net::session::{Secret, is_backed_up};
 use crate::net::threads::{Reactor, sooner};
 use crate::net::transport::{Connection, ReadBuffer};
+use crate::wire::Frame;
 use crate::wire::control::{CloseCode, Control};
 use crate::wire::gateway::{Head, parts};
 use crate::wire::generated::gateway::PartKind;
@@ -68,16 +69,17 @@ struct Gateways {
 }
 
 impl Clients<RemoteRoute> for Gateways {
-    fn frame(&mut self, (link, tag): RemoteRoute, parts: [&[u8]; 2], restarts: bool) -> Sent {
+    fn frame(&mut self, (link, tag): RemoteRoute, frame: Frame<'_>) -> Sent {
         let Some(gateway) = self.slots.get_mut(link) else { return Sent::Yes };
-        if parts[0].len() + parts[1].len() > link::FRAME_BYTES {
+        if frame.len() > link::FRAME_BYTES {
             return Sent::TooLarge(link::FRAME_BYTES);
         }
         if gateway.link.connection.backlog() > DROP_BYTES {
             self.counters.add(Count::FramesDropped, 1);
             return Sent::Dropped;
         }
-        gateway.link.push(tag, if restarts { PartKind::Restart } else { PartKind::Frame }, &parts);
+        let kind = if frame.restarts() { PartKind::Restart } else { PartKind::Frame };
+        gateway.link.push(tag, kind, frame.pieces());
         self.counters.add(Count::Frames, 1);
         Sent::Yes
     }

@@ -47,8 +47,13 @@ impl GatewayLink {
         self.next_limit = Some(limit);
     }
 
-    pub(super) fn push(&mut self, session: u64, kind: PartKind, bytes: &[&[u8]]) {
-        self.writer.push(session, kind, bytes);
+    pub(super) fn push<'a>(
+        &mut self,
+        session: u64,
+        kind: PartKind,
+        pieces: impl IntoIterator<Item = &'a [u8]>,
+    ) {
+        self.writer.push(session, kind, pieces);
         if self.writer.bytes() >= FULL_BYTES {
             self.send(Head::None);
         }

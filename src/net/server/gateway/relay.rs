@@ -122,7 +122,7 @@ impl Relay {
         if self.link.connection.backlog() > BACKLOG_BYTES || self.paused.contains(&peer) {
             return Err(Refusal::Busy);
         }
-        self.link.push(peer.0, kind, &[message]);
+        self.link.push(peer.0, kind, [message]);
         Ok(())
     }
 }
@@ -150,19 +150,21 @@ impl Upstream for Relay {
 
     fn pace(&mut self, Key(tag): Key, pace: Pace) {
         match pace {
-            Pace::Hold => self.link.push(tag, PartKind::Hold, &[]),
-            Pace::Flow(None) => self.link.push(tag, PartKind::Flow, &[]),
-            Pace::Flow(Some(rate)) => self.link.push(tag, PartKind::Flow, &[&rate.to_le_bytes()]),
+            Pace::Hold => self.link.push(tag, PartKind::Hold, []),
+            Pace::Flow(None) => self.link.push(tag, PartKind::Flow, []),
+            Pace::Flow(Some(rate)) => {
+                self.link.push(tag, PartKind::Flow, [&rate.to_le_bytes()[..]])
+            }
             Pace::Refresh => {
                 let mut builder = FlatBufferBuilder::new();
-                self.link.push(tag, PartKind::Request, &[Request::Refresh.encode(&mut builder)]);
+                self.link.push(tag, PartKind::Request, [Request::Refresh.encode(&mut builder)]);
             }
         }
     }
 
     fn lost(&mut self, peer: Key) {
         self.paused.remove(&peer);
-        self.link.push(peer.0, PartKind::Lost, &[]);
+        self.link.push(peer.0, PartKind::Lost, []);
     }
 
     fn ready(&mut self, event: &Event) -> io::Result<()> {
@@ -197,7 +199,7 @@ impl Upstream for Relay {
         if peers.unsent().abs_diff(self.link.unsent_beyond) >= REPORT_BYTES {
             self.link.unsent_beyond = peers.unsent();
             let bytes = u32::try_from(peers.unsent()).unwrap_or(u32::MAX);
-            self.link.push(0, PartKind::Backlog, &[&bytes.to_le_bytes()]);
+            self.link.push(0, PartKind::Backlog, [&bytes.to_le_bytes()[..]]);
         }
         let now = Instant::now();
         if now >= self.next_heartbeat {

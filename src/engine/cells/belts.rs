@@ -1,21 +1,22 @@
-//! The cell lists. Each block row that holds anything is one sorted list, which snapshots share
+//! The cell lists. Each belt that holds anything is one list, sorted by column, which snapshots share
 //! until an entity enters or leaves one of its blocks.
 
 use super::{Block, Buckets};
 use crate::sync::{Buffer, Pool, Shared};
 
-/// An entity in a row: its column, its slot, and whether it came in the row's latest rebuild.
+/// An entity in a belt: its column, its row in the belt, its slot, and whether it came in the belt's
+/// latest rebuild.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Member(u64);
 
 impl Member {
-    fn new(col: i32, slot: u32, fresh: bool) -> Member {
-        Member((col as u64) << 32 | u64::from(slot) << 1 | u64::from(fresh))
+    fn new(col: i32, row: u8, slot: u32, fresh: bool) -> Member {
+        Member((col as u64) << 40 | u64::from(row) << 32 | u64::from(slot) << 1 | u64::from(fresh))
     }
 
     #[inline]
     pub(crate) fn col(self) -> i32 {
-        (self.0 >> 32) as i32
+        (self.0 >> 40) as i32
     }
 
     #[inline]
@@ -63,52 +64,72 @@ impl Cells {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Row {
-    pub(crate) index: i32,
+pub(crate) struct Belt {
+    /// Its first block row.
+    pub(crate) top: i32,
     pub(crate) cells: Shared<Cells>,
+}
+
+impl Belt {
+    #[inline]
+    pub(crate) fn block_of(&self, member: Member) -> Block {
+        Block { col: member.col(), row: self.top + i32::from((member.0 >> 32) as u8) }
+    }
 }
 
 /// One entity into or out of one block.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Edit {
     member: Member,
-    row: i32,
+    belt: i32,
     adds: bool,
     is_player: bool,
 }
 
 impl Edit {
     /// `fresh` says that the snapshot's changes tell viewers of it.
-    pub(crate) fn add(block: Block, slot: u32, is_player: bool, fresh: bool) -> Edit {
-        Edit { member: Member::new(block.col, slot, fresh), row: block.row, adds: true, is_player }
+    pub(crate) fn add(
+        (block, shift): (Block, u32),
+        slot: u32,
+        is_player: bool,
+        fresh: bool,
+    ) -> Edit {
+        let belt = block.row >> shift;
+        let member = Member::new(block.col, (block.row - (belt << shift)) as u8, slot, fresh);
+        Edit { member, belt, adds: true, is_player }
     }
 
-    pub(crate) fn remove(block: Block, slot: u32, is_player: bool) -> Edit {
+    pub(crate) fn remove(block: (Block, u32), slot: u32, is_player: bool) -> Edit {
         Edit { adds: false, ..Edit::add(block, slot, is_player, false) }
     }
 }
 
-/// Gathers a tick's edits, and rebuilds each row that they touch once.
+/// Gathers a tick's edits, and rebuilds each belt that they touch once.
 #[derive(Default)]
-pub(crate) struct RowEditor {
+pub(crate) struct BeltEditor {
     pub(crate) edits: Buffer<Edit>,
     sorted: Buffer<Edit>,
-    next_rows: Vec<Row>,
+    next_belts: Vec<Belt>,
     pool: Pool<Cells>,
 }
 
-impl RowEditor {
-    pub(crate) fn apply(&mut self, rows: &mut Vec<Row>, serial: u64, buckets: &mut Buckets) {
+impl BeltEditor {
+    pub(crate) fn apply(
+        &mut self,
+        (belts, shift): (&mut Vec<Belt>, u32),
+        serial: u64,
+        buckets: &mut Buckets,
+    ) {
         if self.edits.is_empty() {
             return;
         }
-        buckets.drain_sorted(&mut self.edits, |edit| edit.row, &mut self.sorted);
-        let most_pooled = 3 * rows.len() + 1;
-        let mut old_rows = rows.drain(..).peekable();
-        for edits in self.sorted.chunk_by_mut(|a, b| a.row == b.row) {
-            let index = edits[0].row;
-            self.next_rows.extend(std::iter::from_fn(|| old_rows.next_if(|row| row.index < index)));
-            let old = old_rows.next_if(|row| row.index == index).map(|row| row.cells);
+        buckets.drain_sorted(&mut self.edits, |edit| edit.belt, &mut self.sorted);
+        let most_pooled = 3 * belts.len() + 1;
+        let mut old_belts = belts.drain(..).peekable();
+        for edits in self.sorted.chunk_by_mut(|a, b| a.belt == b.belt) {
+            let top = edits[0].belt << shift;
+            self.next_belts.extend(std::iter::from_fn(|| old_belts.next_if(|belt| belt.top < top)));
+            let old = old_belts.next_if(|belt| belt.top == top).map(|belt| belt.cells);
             edits.sort_unstable_by_key(|edit| edit.member.aged().0 | u64::from(edit.adds));
             let cells = self.pool.fill(|cells| {
                 let empty = Cells::default();
@@ -127,11 +148,11 @@ impl RowEditor {
             if cells.members.is_empty() {
                 self.pool.put(cells, most_pooled);
             } else {
-                self.next_rows.push(Row { index, cells });
+                self.next_belts.push(Belt { top, cells });
             }
         }
-        self.next_rows.extend(old_rows);
-        std::mem::swap(rows, &mut self.next_rows);
+        self.next_belts.extend(old_belts);
+        std::mem::swap(belts, &mut self.next_belts);
     }
 }
 
@@ -147,7 +168,7 @@ fn merge<'a>(
     }
     for edit in edits {
         let key = edit.member.aged();
-        // Copied while it is searched, since the old row is cold and this reads it in order.
+        // Copied while it is searched, since the old list is cold and this reads it in order.
         let mut passed = 0;
         while let Some(stride) = old[passed..].first_chunk::<STRIDE>()
             && stride[STRIDE - 1] < key

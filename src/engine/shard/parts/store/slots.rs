@@ -1,51 +1,28 @@
-//! A shard's entities, and the net effect of a tick on them.
-//!
-//! A command writes the entity's slot at once. The cell lists, the encoded moves and the changes are
-//! worked out once, at the tick's end, from where each touched entity began and where it is.
+//! The slots that hold a shard's entities. A command writes its entity's slot at once.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::body::{Body, flag};
+use super::dirty::{Dirty, did};
+use super::effect::Effect;
+use super::roll::Roll;
 use crate::base::entity::{Entity, Mode};
+use crate::base::error::Result;
 use crate::base::geom::Pos;
-use crate::base::prefetch::prefetch;
 use crate::engine::cells::{
-    Block, Buckets, Change, ChunkPool, Edit, Gait, Grid, Motion, Presence, Profile, RowEditor,
-    SharedMove, Snapshot, State, Traits,
+    Block, BytesEditor, ChunkPool, Gait, Grid, Letter, Mail, Motion, Presence, Profile, Snapshot,
+    Spot, State, Text, Traits,
 };
-use crate::sync::Buffer;
-use crate::wire;
-
-/// What has happened to a slot in this tick.
-mod did {
-    pub(crate) const MOVE: u16 = 1;
-    pub(crate) const TELEPORT: u16 = 1 << 1;
-    pub(crate) const RESTATE: u16 = 1 << 2;
-    pub(crate) const RELAYER: u16 = 1 << 3;
-    /// It is not in the cell lists: it came from nowhere, or from another strip.
-    pub(crate) const ENTER: u16 = 1 << 4;
-    pub(crate) const VANISH: u16 = 1 << 5;
-    pub(crate) const EMIGRATE: u16 = 1 << 6;
-    pub(crate) const FREE_SLOT: u16 = 1 << 7;
-}
-
-/// A touched slot, as it was when the tick began.
-#[derive(Clone, Copy)]
-struct Dirty {
-    slot: u32,
-    handle: u32,
-    from: Block,
-    start: Pos,
-    layers: u32,
-    did: u16,
-    is_player: bool,
-}
+use crate::engine::shard::parts::{Body, flag};
+use crate::engine::view::Viewer;
+use crate::sync::{Buffer, Spares};
 
 pub(crate) struct Migrant {
     pub(crate) motion: Motion,
     pub(crate) profile: Profile,
     pub(crate) body: Body,
+    /// The game's own, and their revision.
+    pub(crate) bytes: (Vec<u8>, u16),
 }
 
 pub(crate) struct Store {
@@ -61,30 +38,22 @@ pub(crate) struct Store {
     /// That of the next snapshot.
     serial: u64,
     dirty: Buffer<Dirty>,
-    moves: Buffer<SharedMove>,
-    changes: Buffer<Change>,
-    editor: RowEditor,
-    buckets: Buckets,
+    /// This tick's messages to several.
+    pub(crate) mail: Mail,
+    effect: Effect,
+    /// For `state.far_visible`, `state.far_sighted` and `watchers`.
+    rolls: [Roll; 3],
+    bytes_editor: BytesEditor,
+    spare_bytes: Spares<Vec<u8>, 256>,
     motion_pool: ChunkPool<Motion>,
     profile_pool: ChunkPool<Profile>,
 }
 
-fn set_member(slots: &mut Vec<u32>, slot: u32, was: bool, is: bool) {
-    if is && !was {
-        slots.push(slot);
-    } else if was
-        && !is
-        && let Some(at) = slots.iter().position(|&other| other == slot)
-    {
-        slots.swap_remove(at);
-    }
-}
-
 impl Store {
-    pub(crate) fn new(grid: Grid) -> Store {
+    pub(crate) fn new(grid: Grid, strip: usize) -> Store {
         Store {
             grid,
-            state: State::default(),
+            state: State { belt_shift: grid.belt_shift, ..State::default() },
             bodies: Vec::new(),
             entities: 0,
             players: 0,
@@ -92,10 +61,11 @@ impl Store {
             free: BinaryHeap::new(),
             serial: 1,
             dirty: Buffer::default(),
-            moves: Buffer::default(),
-            changes: Buffer::default(),
-            editor: RowEditor::default(),
-            buckets: Buckets::default(),
+            mail: Mail::default(),
+            effect: Effect::new(grid, strip),
+            rolls: Default::default(),
+            bytes_editor: BytesEditor::default(),
+            spare_bytes: Spares::default(),
             motion_pool: ChunkPool::default(),
             profile_pool: ChunkPool::default(),
         }
@@ -116,13 +86,15 @@ impl Store {
     }
 
     pub(crate) fn is_dirty(&self) -> bool {
-        !self.dirty.is_empty()
+        !self.dirty.is_empty() || !self.mail.is_empty()
     }
 
     /// For a store with no changes to publish.
     pub(crate) fn drop_buffers(&mut self) {
-        (self.dirty, self.moves, self.changes, self.state.strays) = Default::default();
-        (self.editor, self.buckets, self.motion_pool, self.profile_pool) = Default::default();
+        (self.dirty, self.state.strays, self.mail, self.spare_bytes) = Default::default();
+        (self.motion_pool, self.profile_pool) = Default::default();
+        self.effect.drop_buffers();
+        self.bytes_editor.drop_buffers();
     }
 
     /// The slot's index in `dirty`. The hint's top byte is the serial, so old hints need no clearing.
@@ -141,11 +113,13 @@ impl Store {
             from: self.grid.block_of(motion),
             start: motion.pos,
             layers: 1,
+            reach: 0,
             did: 0,
             is_player: body.is(flag::PLAYER),
         };
         if body.is(flag::LAYERED | flag::DEAD) {
-            dirty.layers = self.state.profiles.at(slot).layers;
+            let profile = self.state.profiles.at(slot);
+            (dirty.layers, dirty.reach) = (profile.layers, profile.reach);
             if body.is(flag::DEAD) {
                 (dirty.from, dirty.did) = (Block::NOWHERE, did::ENTER | did::VANISH);
             }
@@ -202,23 +176,27 @@ impl Store {
 
     /// Adds an entity. One that `is_new` to the map comes from nowhere; any other was where it is.
     pub(crate) fn insert(&mut self, migrant: Migrant, is_new: bool) -> u32 {
-        let Migrant { mut motion, profile, mut body } = migrant;
+        let Migrant { mut motion, profile, mut body, bytes: (bytes, revision) } = migrant;
         let slot = self.free.pop().map(|it| it.0).unwrap_or_else(|| {
             self.bodies.push(Body::default());
             self.bodies.len() as u32 - 1
         });
         let traits = profile.traits();
-        set_member(&mut self.state.far_visible, slot, false, traits.far_visible.is_some());
-        set_member(&mut self.state.far_sighted, slot, false, traits.is_far_sighted());
-        set_member(&mut self.watchers, slot, false, body.is(flag::WATCHES));
+        self.rolls[0].set(&mut self.state.far_visible, slot, false, traits.far_visible.is_some());
+        self.rolls[1].set(&mut self.state.far_sighted, slot, false, traits.is_far_sighted());
+        self.rolls[2].set(&mut self.watchers, slot, false, body.is(flag::WATCHES));
         self.entities += 1;
         self.players += u32::from(body.is(flag::PLAYER));
-        body.set(flag::LAYERED, profile.layers != 1);
+        body.set(flag::LAYERED, (profile.layers, profile.reach) != (1, 0));
         motion.set_presence(Presence::Stray);
         self.state.strays.push(slot);
         *self.state.motions.edit(slot, &mut self.motion_pool) = motion;
         *self.state.profiles.edit(slot, &mut self.profile_pool) = profile;
         *self.body(slot) = body;
+        self.bytes_editor.set(&mut self.state.bytes, slot, &bytes, revision);
+        if bytes.capacity() > 0 {
+            self.spare_bytes.put(bytes);
+        }
         let dirty = self.mark(slot, did::ENTER);
         if is_new {
             dirty.from = Block::NOWHERE;
@@ -242,16 +220,21 @@ impl Store {
         motion.set_presence(presence);
         let (motion, profile) = (*motion, self.state.profiles.at(slot).clone());
         let body = std::mem::take(self.body(slot));
-        set_member(&mut self.watchers, slot, body.is(flag::WATCHES), false);
+        self.rolls[2].set(&mut self.watchers, slot, body.is(flag::WATCHES), false);
         self.entities -= 1;
         self.players -= u32::from(body.is(flag::PLAYER));
-        Migrant { motion, profile, body }
+        let held = self.state.bytes.get(slot);
+        let mut bytes =
+            if held.is_empty() { Vec::new() } else { self.spare_bytes.take().unwrap_or_default() };
+        held.clone_into(&mut bytes);
+        Migrant { motion, profile, body, bytes: (bytes, self.state.bytes.revision(slot)) }
     }
 
     pub(crate) fn free_slot(&mut self, slot: u32) {
         let traits = self.state.profiles.at(slot).traits();
-        set_member(&mut self.state.far_visible, slot, traits.far_visible.is_some(), false);
-        set_member(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
+        self.rolls[0].set(&mut self.state.far_visible, slot, traits.far_visible.is_some(), false);
+        self.rolls[1].set(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
+        self.bytes_editor.set(&mut self.state.bytes, slot, &[], 0);
         self.free.push(Reverse(slot));
     }
 
@@ -283,112 +266,74 @@ impl Store {
         let profile = self.edit_profile(slot);
         let was = lists(profile.traits());
         profile.edit_traits(edit);
-        let (is, is_layered) = (lists(profile.traits()), profile.layers != 1);
-        set_member(&mut self.state.far_visible, slot, was.0, is.0);
-        set_member(&mut self.state.far_sighted, slot, was.1, is.1);
+        let (is, is_layered) = (lists(profile.traits()), (profile.layers, profile.reach) != (1, 0));
+        self.rolls[0].set(&mut self.state.far_visible, slot, was.0, is.0);
+        self.rolls[1].set(&mut self.state.far_sighted, slot, was.1, is.1);
         self.body(slot).set(flag::LAYERED, is_layered);
         self.body(slot).set(flag::OWN_FRAME, true);
+        self.body(slot).viewer_if_any().into_iter().for_each(Viewer::resight);
     }
 
-    pub(crate) fn restate(&mut self, slot: u32, state: crate::sync::Bytes) {
+    pub(crate) fn restate(&mut self, slot: u32, bytes: &[u8]) {
         self.mark(slot, did::RESTATE);
-        let profile = self.state.profiles.edit(slot, &mut self.profile_pool);
-        profile.revision = profile.revision.wrapping_add(1);
-        profile.edit_traits(|traits| traits.state = Some(state));
+        let revision = self.state.bytes.revision(slot).wrapping_add(1);
+        self.bytes_editor.set(&mut self.state.bytes, slot, bytes, revision);
     }
 
     pub(crate) fn set_watching(&mut self, slot: u32, on: bool) {
         let was = self.body(slot).is(flag::WATCHES);
-        set_member(&mut self.watchers, slot, was, on);
+        self.rolls[2].set(&mut self.watchers, slot, was, on);
         self.body(slot).set(flag::WATCHES, on);
     }
 
-    /// Brings the cell lists up to date, and encodes each move once.
+    /// Keeps a message for the viewers of the entity in `slot`.
+    pub(crate) fn post_about(&mut self, slot: u32, order: u64, bytes: &[u8]) -> Result<()> {
+        let text = Text::keep(order, bytes, &mut self.mail.bytes)?;
+        let touched = self.touch(slot);
+        self.dirty[touched].did |= did::SPEAK;
+        let (profile, touched) = (self.state.profiles.at(slot), touched as u32);
+        let (about, life, spot) = (profile.entity(), profile.life, Spot::default());
+        self.mail.letters.push(Letter { text, about, life, touched, is_last_word: false, spot });
+        Ok(())
+    }
+
+    /// The order and the bytes of this tick's messages about the entity in `slot`.
+    pub(crate) fn letters_about(&mut self, slot: u32) -> impl Iterator<Item = (u64, &[u8])> {
+        let touched = self.touch(slot);
+        let letters =
+            if self.dirty[touched].did & did::SPEAK == 0 { &[] } else { &self.mail.letters[..] };
+        let (about, bytes) =
+            (letters.iter().filter(move |it| it.touched as usize == touched), &self.mail.bytes);
+        about.map(|it| (it.text.order, &bytes[it.text.range()]))
+    }
+
+    /// Brings the cell lists up to date, and works out what viewers must be told.
     pub(crate) fn settle(&mut self) {
         if self.dirty.is_empty() {
             return;
         }
-        let mut all = std::mem::take(&mut self.dirty);
-        for (at, dirty) in all.iter().enumerate() {
-            all.get(at + 12).inspect(|coming| prefetch(self.state.motions.at(coming.slot)));
-            let motion = self.state.motions.at(dirty.slot);
-            let is_plain_move = (dirty.did == did::MOVE)
-                & (dirty.layers & 1 != 0)
-                & (motion.presence() == Presence::Listed)
-                & wire::is_short(dirty.start, motion);
-            if is_plain_move {
-                let record = wire::short_move(dirty.handle, motion);
-                self.moves.push(SharedMove { block: dirty.from, record });
-            } else {
-                self.settle_one(dirty);
-            }
-        }
-        all.recycle();
-        self.dirty = all;
+        self.effect.address_letters(&self.state, &self.dirty, &mut self.mail);
+        self.effect.settle(
+            (&mut self.state, &mut self.motion_pool),
+            &self.dirty,
+            &mut self.bodies,
+            self.serial,
+        );
+        let freed = std::mem::take(&mut self.effect.freed);
+        freed.iter().for_each(|&slot| self.free_slot(slot));
+        self.effect.freed = freed;
+        self.effect.freed.recycle();
+        self.dirty.recycle();
         self.state.strays.recycle();
-        self.editor.apply(&mut self.state.rows, self.serial, &mut self.buckets);
-    }
-
-    fn settle_one(&mut self, dirty: &Dirty) {
-        let &Dirty { slot, handle, from, is_player, .. } = dirty;
-        let did = |what: u16| dirty.did & what != 0;
-        let mut motion = *self.state.motions.at(slot);
-        if motion.presence() == Presence::Stray {
-            motion.set_presence(Presence::Listed);
-            *self.state.motions.edit(slot, &mut self.motion_pool) = motion;
-        }
-        let is_here = !did(did::VANISH | did::EMIGRATE);
-        let to = if is_here { self.grid.block_of(&motion) } else { Block::NOWHERE };
-        let layers =
-            if did(did::RELAYER) { self.state.profiles.at(slot).layers } else { dirty.layers };
-        // A change of layers is told as leaving the block and coming back.
-        let crossed = to != from || layers != dirty.layers;
-        if crossed && !did(did::ENTER) {
-            self.editor.edits.push(Edit::remove(from, slot, is_player));
-        }
-        if is_here && (crossed || did(did::ENTER)) {
-            self.editor.edits.push(Edit::add(to, slot, is_player, crossed));
-        }
-        if did(did::FREE_SLOT) {
-            self.free_slot(slot);
-        }
-        let layers_before = dirty.layers;
-        let change = Change { handle, slot, layers_before, layers, ..Change::default() };
-        if crossed && from != Block::NOWHERE && !did(did::EMIGRATE) {
-            self.changes.push(Change { at: from, other: to, leaves: true, ..change });
-        }
-        if !is_here {
-            return;
-        }
-        let mut moves = did(did::MOVE) && from != Block::NOWHERE;
-        let is_long = moves && !wire::is_short(dirty.start, &motion);
-        if moves && !is_long && layers & 1 != 0 {
-            self.moves.push(SharedMove { block: to, record: wire::short_move(handle, &motion) });
-            moves = false;
-        }
-        let (arrives, restates) = (crossed, did(did::RESTATE));
-        if arrives || moves || restates {
-            self.changes.push(Change {
-                at: to,
-                other: from,
-                arrives,
-                moves,
-                is_long,
-                restates,
-                ..change
-            });
-        }
-        if is_player && crossed {
-            self.body(slot).set(flag::OWN_FRAME, true);
-        }
+        self.bytes_editor.tidy(&mut self.state.bytes);
     }
 
     pub(crate) fn write(&mut self, snapshot: &mut Snapshot) {
         snapshot.serial = self.serial;
+        self.spare_bytes.tidy(self.serial);
         self.serial += 1;
         snapshot.players = self.players;
         snapshot.state.share_from(&self.state);
-        self.buckets.drain_sorted(&mut self.moves, |it| it.block.row, &mut snapshot.moves);
-        self.buckets.drain_sorted(&mut self.changes, |it| it.at.row, &mut snapshot.changes);
+        self.effect.write(snapshot);
     }
 }

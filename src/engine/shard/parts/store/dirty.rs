@@ -1,0 +1,43 @@
+//! The slots that a tick has touched.
+
+use crate::base::geom::Pos;
+use crate::engine::cells::{Block, Spot};
+
+/// What has happened to a slot in this tick.
+pub(super) mod did {
+    pub(crate) const MOVE: u16 = 1;
+    pub(crate) const TELEPORT: u16 = 1 << 1;
+    pub(crate) const RESTATE: u16 = 1 << 2;
+    pub(crate) const RELAYER: u16 = 1 << 3;
+    /// It is not in the cell lists: it came from nowhere, or from another strip.
+    pub(crate) const ENTER: u16 = 1 << 4;
+    pub(crate) const VANISH: u16 = 1 << 5;
+    pub(crate) const EMIGRATE: u16 = 1 << 6;
+    pub(crate) const FREE_SLOT: u16 = 1 << 7;
+    /// There is a message about it.
+    pub(crate) const SPEAK: u16 = 1 << 8;
+}
+
+/// A touched slot, as it was when the tick began.
+#[derive(Clone, Copy)]
+pub(super) struct Dirty {
+    pub(super) slot: u32,
+    pub(super) handle: u32,
+    pub(super) from: Block,
+    pub(super) start: Pos,
+    pub(super) layers: u32,
+    pub(super) reach: u16,
+    pub(super) did: u16,
+    pub(super) is_player: bool,
+}
+
+impl Dirty {
+    pub(super) fn spot(&self) -> Spot {
+        Spot { block: self.from, layers: self.layers, reach: self.reach.into() }
+    }
+
+    #[inline]
+    pub(super) fn did(&self, any: u16) -> bool {
+        self.did & any != 0
+    }
+}

@@ -1,0 +1,8 @@
+//! A shard's entities, and the net effect of a tick on them.
+
+mod dirty;
+mod effect;
+mod roll;
+mod slots;
+
+pub(crate) use slots::{Migrant, Store};

@@ -1,0 +1,9 @@
+//! The general way to a frame: compare the list of what the client holds with the scene. It needs no
+//! record of earlier ticks, and it is where caps, level of detail and budgets apply.
+
+mod budget;
+mod cap;
+mod diff;
+mod serve;
+
+pub(super) use serve::ListedFrames;

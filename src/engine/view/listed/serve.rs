@@ -1,0 +1,271 @@
+//! Makes the frames of the viewers that have lists, and moves viewers between the two ways.
+
+use super::cap::Field;
+use super::diff::Differ;
+use crate::base::prefetch::prefetch;
+use crate::engine::cells::{Parts, Seen, Window};
+use crate::engine::metrics::RowLoad;
+use crate::engine::sight::Lens;
+use crate::engine::view::burst::Burst;
+use crate::engine::view::crowd::Crowd;
+use crate::engine::view::mail::{Announced, Mailbag, Message};
+use crate::engine::view::nearby::{Nearby, NearbyMail};
+use crate::engine::view::own;
+use crate::engine::view::seat::{Key, Seat};
+use crate::engine::view::shared::SharedFrames;
+use crate::engine::view::stage::Stage;
+use crate::engine::view::told::{Pen, Told};
+use crate::engine::view::viewer::{Held, List, Viewer};
+use crate::sync::Spares;
+use crate::wire::{Batch, Draft, Span};
+
+/// The messages that the viewers of one lens may get.
+#[derive(Default)]
+struct InReach {
+    letters: Vec<Message>,
+    heard_by_all: Vec<Message>,
+    partly_heard: Vec<Announced>,
+}
+
+impl InReach {
+    fn find(&mut self, stage: &Stage<'_>, mail: Option<&NearbyMail>, lens: Lens) {
+        self.letters.clear();
+        self.heard_by_all.clear();
+        self.partly_heard.clear();
+        if let Some(mail) = mail {
+            mail.find_letters(lens, &mut self.letters);
+            mail.find_announced(
+                lens.window.centre(),
+                stage.now.grid,
+                &mut self.heard_by_all,
+                &mut self.partly_heard,
+            );
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ListedFrames {
+    /// The belt's viewers that need a list.
+    pub(crate) keys: Vec<Key>,
+    order: Vec<(Window, Key)>,
+    crowd: Crowd,
+    differ: Differ,
+    in_reach: InReach,
+    draft: Draft,
+    hazards: Vec<u64>,
+    spares: Spares<Box<List>, 256>,
+    work: u64,
+}
+
+impl ListedFrames {
+    pub(crate) fn take_work(&mut self) -> u64 {
+        std::mem::take(&mut self.work)
+    }
+
+    pub(crate) fn tidy(&mut self, tick: u64) {
+        self.spares.tidy(tick);
+    }
+
+    /// Serves and empties `keys`.
+    pub(crate) fn serve_belt(
+        &mut self,
+        (stage, nearby): (&Stage<'_>, &Nearby),
+        (seats, burst): (&mut [Seat], &mut Burst<'_>),
+        batch: &mut Batch,
+    ) {
+        let (grid, mut order) = (stage.now.grid, std::mem::take(&mut self.order));
+        order.extend(self.keys.drain(..).map(|key| (Crowd::window_for(key.lens(grid), grid), key)));
+        order.sort_unstable();
+        self.crowd.forget();
+        let (mail, mut last_lens) = (&stage.progress.mail, None);
+        for (at, &(_, key)) in order.iter().enumerate() {
+            order
+                .get(at + 1)
+                .into_iter()
+                .for_each(|next| prefetch_list(stage, &seats[next.1.index()]));
+            let (seat, lens) = (&mut seats[key.index()], key.lens(grid));
+            let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
+            if last_lens.replace(lens) != Some(lens) {
+                self.crowd.look_through(stage, lens);
+                self.in_reach.find(stage, (!mail.is_empty()).then_some(&nearby.mail), lens);
+            }
+            let who = (stage.now.parts.at(seat.place), lens);
+            let (is_whole, is_deferred) =
+                (viewer.may_need_whole_view(), burst.defers(seat.outlet, viewer));
+            let is_paused = viewer.limits.paused;
+            viewer.limits.paused |= is_deferred;
+            let served = if viewer.list.as_ref().is_some_and(|list| !list.heard.is_empty()) {
+                last_lens = None;
+                self.serve_stranger((stage, nearby), who, viewer, batch)
+            } else {
+                self.serve((stage, nearby), (mail, &nearby.mail), who, viewer, batch)
+            };
+            viewer.was_paused = std::mem::replace(&mut viewer.limits.paused, is_paused);
+            viewer.owes |= is_deferred && !is_paused;
+            if let Some(span) = served {
+                burst.count(if is_whole { span.bytes() as u64 } else { 0 });
+                batch.address(seat.outlet, seat.address, span);
+            }
+        }
+        order.clear();
+        self.order = order;
+    }
+
+    /// For one whose last frame came from a picture ahead of this shard's last one, or behind it.
+    #[cold]
+    fn serve_stranger(
+        &mut self,
+        (stage, nearby): (&Stage<'_>, &Nearby),
+        (me, lens): (Seen<'_>, Lens),
+        viewer: &mut Viewer,
+        batch: &mut Batch,
+    ) -> Option<Span> {
+        let heard =
+            viewer.list.as_mut().map(|list| std::mem::take(&mut list.heard)).unwrap_or_default();
+        let (mut mail, mut near) = (Mailbag::default(), NearbyMail::default());
+        mail.collect(&stage.now, |strip| heard.get(strip).copied().unwrap_or(0), |_| false);
+        near.pick(&mail, nearby.reach, stage.now.grid);
+        self.in_reach.find(stage, Some(&near), lens);
+        self.serve((stage, nearby), (&mail, &near), (me, lens), viewer, batch)
+    }
+
+    fn serve(
+        &mut self,
+        (stage, nearby): (&Stage<'_>, &Nearby),
+        (mail, near): (&Mailbag, &NearbyMail),
+        (me, lens): (Seen<'_>, Lens),
+        viewer: &mut Viewer,
+        batch: &mut Batch,
+    ) -> Option<Span> {
+        if viewer.list.is_none() {
+            viewer.list = self.spares.take();
+        }
+        viewer.spell_out(me.profile().handle, stage.before, &stage.facts);
+        let mut list = viewer.list.take().unwrap_or_default();
+        self.draft.clear();
+        self.differ.messages.clear();
+        if viewer.held == Held::Nothing {
+            viewer.followed.clear();
+            list.pinned.push(Told::of(me));
+        } else if viewer.limits.cap.is_none() {
+            // Some of these are about entities whose appears were still waiting.
+            near.find_last_words(mail, (nearby.reach, viewer.lens), &mut self.differ.messages);
+        }
+        let eye = own::eye_of(stage, me.place, viewer);
+        let field = &mut Field { stage, crowd: &mut self.crowd, eye };
+        let pen = &mut Pen { draft: &mut self.draft, batch };
+        viewer.owes = self.differ.diff(
+            field,
+            (me, &mut list, &viewer.limits),
+            (mail, &self.in_reach.letters),
+            pen,
+        );
+        self.work += RowLoad::OWN_FRAME + RowLoad::COMPARISON * list.told.len() as u64;
+        self.tell_ground((stage, nearby), lens, &mut list, batch);
+
+        let has_news = std::mem::take(&mut viewer.has_news);
+        let messages = &mut self.differ.messages;
+        if has_news {
+            own::tell_news(stage, (me, viewer), &mut self.draft, messages);
+        }
+        messages.extend_from_slice(&self.in_reach.heard_by_all);
+        messages.extend(
+            self.in_reach.partly_heard.iter().filter(|it| it.reaches(eye)).map(|it| it.message),
+        );
+        messages.sort_unstable_by_key(|message| message.text.order);
+        messages.dedup_by_key(|message| message.text.order);
+        for message in messages {
+            self.draft.message(message.about, mail.bytes(message, &viewer.inbox.bytes), batch);
+        }
+        if has_news {
+            viewer.inbox.clear();
+        }
+        if !self.draft.is_empty() && nearby.is_checksum_due(stage, lens) {
+            self.draft.checksum(self.sum(&list, viewer.owes || viewer.limits.paused));
+        }
+        self.settle(stage, (me, lens), (viewer, list));
+        (!self.draft.is_empty()).then(|| self.draft.write(0..0, batch))
+    }
+
+    #[inline]
+    fn tell_ground(
+        &mut self,
+        (stage, nearby): (&Stage<'_>, &Nearby),
+        lens: Lens,
+        list: &mut List,
+        batch: &mut Batch,
+    ) {
+        let ground = &stage.progress.ground;
+        let count = match std::mem::replace(&mut list.last_door, ground.last_door) {
+            0 => usize::MAX,
+            known if known == stage.before.ground.last_door() => ground.new_doors,
+            known => stage.picture.ground.doors_since(known).count(),
+        };
+        ground.tell_doors(count, &mut self.draft, batch);
+        if nearby.hazards.is_empty() && list.hazards.is_empty() {
+            return;
+        }
+        self.hazards.clear();
+        for hazard in nearby.hazards.iter().filter(|it| it.is_in(lens.window)) {
+            hazard.tell(
+                list.hazards.binary_search(&hazard.id).is_ok(),
+                lens.window,
+                &mut self.draft,
+            );
+            self.hazards.push(hazard.id);
+        }
+        let gone = list.hazards.iter().filter(|id| self.hazards.binary_search(id).is_err());
+        gone.for_each(|&id| self.draft.hazard_gone(id));
+        list.hazards.clone_from(&self.hazards);
+    }
+
+    /// It comes from the scene, but while something is kept back only the list says what a client holds.
+    fn sum(&self, list: &List, is_behind: bool) -> u32 {
+        let add = |sum: u32, told: Told| sum.wrapping_add(told.checksum_term());
+        let pinned = list.pinned.iter().copied().fold(0, add);
+        if is_behind {
+            return list.told.iter().copied().fold(pinned, add);
+        }
+        let wanted =
+            self.differ.choice.wanted.iter().map(|&it| it as usize).filter(|&it| it != Crowd::NONE);
+        wanted.map(|index| self.crowd.entries[index].told).fold(pinned, add)
+    }
+
+    /// A viewer from whom nothing is kept back gives up its list.
+    #[inline]
+    fn settle(
+        &mut self,
+        stage: &Stage<'_>,
+        (me, lens): (Seen<'_>, Lens),
+        (viewer, mut list): (&mut Viewer, Box<List>),
+    ) {
+        let (limits, others) = (&viewer.limits, self.differ.others + list.pinned.len() - 1);
+        // A frame near its budget would only need the list again.
+        let has_room = limits.room().is_none_or(|room| others <= room)
+            && limits
+                .bytes()
+                .is_none_or(|it| 2 * (Draft::OVERHEAD + self.draft.size()) <= it as usize);
+        (viewer.lens, viewer.is_resighted) = (lens, false);
+        if has_room && !viewer.owes && !limits.paused {
+            (viewer.held, viewer.shown) = (Held::Lens, self.crowd.shown as i32);
+            SharedFrames::follow_afresh(stage, me, lens, &mut viewer.followed);
+            list.clear();
+            self.spares.put(list);
+        } else {
+            (viewer.held, viewer.list) = (Held::List, Some(list));
+        }
+    }
+}
+
+#[inline]
+fn prefetch_list(stage: &Stage<'_>, seat: &Seat) {
+    let Some(viewer) = seat.viewer.as_deref() else { return };
+    let me = stage.now.parts.at(seat.place);
+    me.prefetch_profile();
+    prefetch(me.motion);
+    prefetch(&viewer.limits);
+    if let Some(list) = &viewer.list {
+        list.told.iter().step_by(4).take(48).chain(list.pinned.first()).for_each(prefetch);
+    }
+}

@@ -1,0 +1,45 @@
+//! All that a tick's frames are made from. None of it changes while they are made.
+
+use super::picture::Picture;
+use super::progress::Progress;
+use crate::engine::cells::{Grid, Scene};
+use crate::engine::sight::Survey;
+use crate::sync::Routes;
+
+/// What stays the same from tick to tick.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) map: u16,
+    pub(crate) grid: &'a Grid,
+    pub(crate) routes: &'a Routes,
+    pub(crate) tick_ms: u32,
+    /// 0 for never.
+    pub(crate) checksum_every: u32,
+}
+
+impl<'a> Facts<'a> {
+    pub(crate) fn survey(&self, picture: &'a Picture) -> Survey<'a, Scene> {
+        Survey { parts: &picture.scene, grid: self.grid, routes: self.routes, map: self.map }
+    }
+}
+
+pub(crate) struct Stage<'a> {
+    pub(super) facts: Facts<'a>,
+    /// The picture of this shard's last frames.
+    pub(super) before: &'a Picture,
+    pub(super) picture: &'a Picture,
+    /// Of `picture`.
+    pub(super) now: Survey<'a, Scene>,
+    pub(super) progress: &'a Progress,
+}
+
+impl<'a> Stage<'a> {
+    pub(crate) fn new(
+        facts: Facts<'a>,
+        [before, picture]: [&'a Picture; 2],
+        progress: &'a Progress,
+    ) -> Stage<'a> {
+        Stage { facts, before, picture, now: facts.survey(picture), progress }
+    }
+}

@@ -1,0 +1,150 @@
+//! Tells the game who came into the views of the entities that watch, and who left.
+//!
+//! Watchers share their classes' notices as players do. Only one whose pins have changed compares lists.
+
+use super::nearby::{Nearby, Reach};
+use super::picture::Picture;
+use super::seat::Key;
+use super::shared::{Look, Notices, Sink};
+use super::stage::{Facts, Stage};
+use crate::base::entity::Entity;
+use crate::base::event::Event;
+use crate::engine::cells::{Parts, Presence, Scene, Seen};
+use crate::engine::sight::Lens;
+use crate::sync::Place;
+
+/// An entity, and its life.
+type Sighting = (Entity, u32);
+
+fn sighting(seen: Seen<'_>) -> Sighting {
+    (seen.profile().entity(), seen.profile().life)
+}
+
+/// What a watcher has seen.
+#[derive(Debug, Default)]
+pub(crate) struct Watched {
+    /// If there is one: all that it showed of the shard's last picture.
+    lens: Option<Lens>,
+    /// With a lens, its pins. Without, everyone, sorted.
+    listed: Vec<Sighting>,
+}
+
+impl Watched {
+    /// Lists what the watcher with the handle `own` saw of `picture`, before it goes on with another.
+    pub(crate) fn leave_picture(&mut self, own: u32, picture: &Picture, facts: &Facts<'_>) {
+        if let Some(lens) = self.lens.take() {
+            facts.survey(picture).for_each_shown(lens, |seen| self.listed.push(sighting(seen)));
+            self.listed.retain(|it| it.0.handle != own);
+            self.listed.sort_unstable();
+            self.listed.dedup();
+        }
+    }
+}
+
+#[derive(Default)]
+struct Passage {
+    left: Vec<Entity>,
+    came: Vec<Entity>,
+}
+
+impl Sink for Passage {
+    fn gone(&mut self, _: u32, scene: &Scene, place: Place) {
+        self.left.push(scene.at(place).profile().entity());
+    }
+
+    fn appear(&mut self, seen: Seen<'_>) {
+        self.came.push(seen.profile().entity());
+    }
+
+    fn update(&mut self, _: u32, _: Seen<'_>, _: u8) {}
+}
+
+/// The working memory for watchers' events.
+#[derive(Default)]
+pub(crate) struct Lookout {
+    /// Each watcher's new lens and its last one, and the watcher itself.
+    classes: Vec<(Key, Lens, Entity)>,
+    /// Each watcher's pins, which stay in its view whatever its class is told, end to end.
+    pins: Vec<Entity>,
+    pin_ends: Vec<usize>,
+    in_sight: Vec<Sighting>,
+    nearby: Nearby,
+    notices: Notices,
+    passage: Passage,
+}
+
+impl Lookout {
+    /// Takes a watcher. Its events come now, or with [`Lookout::finish`].
+    pub(crate) fn add(
+        &mut self,
+        stage: &Stage<'_>,
+        place: Place,
+        watched: &mut Watched,
+        events: &mut Vec<Event>,
+    ) {
+        let me = stage.now.parts.at(place);
+        let viewer = me.profile().entity();
+        let lens = (me.motion.presence() != Presence::Absent).then(|| stage.now.eye(me).1);
+        self.in_sight.clear();
+        self.in_sight.extend(stage.now.pinned(me).map(sighting).filter(|_| lens.is_some()));
+        if let (Some(old), Some(new), true) = (watched.lens, lens, watched.listed == self.in_sight)
+        {
+            self.classes.push((Key::of(new, self.pin_ends.len(), stage.now.grid), old, viewer));
+            self.pins.extend(self.in_sight.iter().map(|it| it.0));
+            self.pin_ends.push(self.pins.len());
+            return watched.lens = lens;
+        }
+        watched.leave_picture(viewer.handle, stage.before, &stage.facts);
+        let pins = self.in_sight.len();
+        if lens.is_some() {
+            stage.now.for_each_visible(me, |seen| self.in_sight.push(sighting(seen)));
+        }
+        let (pinned, in_sight) = self.in_sight.split_at_mut(pins);
+        in_sight.sort_unstable();
+        let left = watched.listed.iter().filter(|it| in_sight.binary_search(it).is_err());
+        events.extend(left.map(|&(entity, _)| Event::ViewLeave { viewer, entity }));
+        let came = in_sight.iter().filter(|it| watched.listed.binary_search(it).is_err());
+        events.extend(came.map(|&(entity, _)| Event::ViewEnter { viewer, entity }));
+        *watched = Watched { lens, listed: pinned.to_vec() };
+    }
+
+    pub(crate) fn finish(&mut self, stage: &Stage<'_>, events: &mut Vec<Event>) {
+        let (grid, mut reach, mut told) = (stage.now.grid, None, None);
+        self.classes.sort_unstable_by_key(|it| it.0);
+        for &(key, old, viewer) in &self.classes {
+            let look = Look { old, new: key.lens(grid) };
+            if reach.replace(Reach::of(look.new, grid)) != Some(Reach::of(look.new, grid)) {
+                self.nearby.pick(stage, Reach::of(look.new, grid));
+                self.notices.begin_belt();
+            }
+            let passage = &mut self.passage;
+            if told.replace(look) != Some(look) {
+                passage.left.clear();
+                passage.came.clear();
+                self.notices.tell(stage, &self.nearby, &look, passage);
+                passage.left.sort_unstable();
+                passage.came.sort_unstable();
+            }
+            let first_pin = key.index().checked_sub(1).map_or(0, |last| self.pin_ends[last]);
+            let pins = &self.pins[first_pin..self.pin_ends[key.index()]];
+            let is_news = |entity: &&Entity| **entity != viewer && !pins.contains(entity);
+            events.extend(
+                passage
+                    .left
+                    .iter()
+                    .filter(is_news)
+                    .map(|&entity| Event::ViewLeave { viewer, entity }),
+            );
+            events.extend(
+                passage
+                    .came
+                    .iter()
+                    .filter(is_news)
+                    .map(|&entity| Event::ViewEnter { viewer, entity }),
+            );
+        }
+        self.classes.clear();
+        self.pins.clear();
+        self.pin_ends.clear();
+    }
+}
