@@ -90,15 +90,11 @@ impl Scene {
             }
         }
         let last = self.world.now() + 2;
-        while self.world.now() < last || self.is_behind() {
+        // The clock does not wait for a worker that is behind.
+        while self.world.query(self.map).map_or(self.world.now(), |query| query.tick()) < last {
             self.world.tick()?;
         }
         Ok(())
-    }
-
-    fn is_behind(&self) -> bool {
-        let is_late = |query: nearcast::Query<'_>| query.tick() < self.world.now();
-        self.world.query(self.map).is_ok_and(is_late)
     }
 }
 
