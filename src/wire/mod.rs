@@ -19,7 +19,7 @@ pub(crate) use self::batch::{Batch, Span};
 pub(crate) use self::draft::{Draft, Omitted};
 pub use self::frame::Frame;
 pub(crate) use self::frame::frames_in;
-pub(crate) use self::record::{is_near, is_short, short_move};
+pub(crate) use self::record::{handle_of, is_short, short_move};
 use crate::base::geom::Pos;
 
 /// The protocol version that a hello must name.

@@ -22,7 +22,7 @@ pub(crate) fn is_short(held: Pos, motion: &Motion) -> bool {
 }
 
 #[inline]
-pub(crate) fn is_near(held: Pos, to: Pos) -> bool {
+fn is_near(held: Pos, to: Pos) -> bool {
     (to.x - held.x + 512) as u32 | ((to.y - held.y + 512) as u32) < 1024
 }
 
@@ -31,4 +31,10 @@ pub(crate) fn short_move(handle: u32, motion: &Motion) -> [u8; 8] {
     let how = motion.mode_code() | motion.face_code() << 2 | motion.dir_code() << 4;
     let (x, y) = (motion.pos.x as u32 & 1023, motion.pos.y as u32 & 1023);
     words([handle | u32::from(how) << 24, x | y << 10 | u32::from(motion.speed) << 20])
+}
+
+/// Whom a short move is about.
+#[inline]
+pub(crate) fn handle_of(record: [u8; 8]) -> u32 {
+    u64::from_le_bytes(record) as u32 & 0xFF_FFFF
 }

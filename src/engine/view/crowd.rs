@@ -32,24 +32,34 @@ pub(super) enum Mark {
     Exempt = 2,
 }
 
+/// What has become of the entries of a client's list.
+#[derive(Default)]
+pub(super) struct Taken {
+    /// The short moves that were made of them.
+    pub(super) records: Vec<[u8; 8]>,
+    /// The indexes in the list, rising, of the others that have changed or gone.
+    pub(super) busy: Vec<u32>,
+}
+
 /// The mark of those that the lens does not show.
 const HIDDEN: u32 = u32::MAX;
 /// Distances on one axis are counted up to this, so that their squares fit.
 const FARTHEST: i32 = i16::MAX as i32;
-/// A squared distance from here on may be too low.
+/// Greater squared distances count as this.
 pub(super) const UNSURE_DISTANCE: i32 = FARTHEST * FARTHEST;
 
+/// The squared distance, up to `UNSURE_DISTANCE`.
 #[inline(always)]
-pub(super) fn distance(eye: Pos, x: i32, y: i32) -> i32 {
-    let (dx, dy) = ((x - eye.x).abs().min(FARTHEST), (y - eye.y).abs().min(FARTHEST));
-    dx * dx + dy * dy
+fn near_distance(eye: Pos, pos: Pos) -> i32 {
+    let (dx, dy) = (i64::from(pos.x - eye.x), i64::from(pos.y - eye.y));
+    (dx * dx + dy * dy).min(UNSURE_DISTANCE.into()) as i32
 }
 
 #[derive(Default)]
 pub(super) struct Crowd {
     window: Option<Window>,
     lens: Option<Lens>,
-    /// `NONE`, and then the entities from the top down.
+    /// `NONE`, and then the entities from left to right.
     pub(super) entries: Vec<Entry>,
     /// By field, for vector instructions.
     xs: Vec<i32>,
@@ -59,6 +69,8 @@ pub(super) struct Crowd {
     marks: Vec<u32>,
     /// The viewer at hand's lowest mark.
     stamp: u32,
+    /// The indexes of all that the lens shows, among others.
+    pub(super) in_sight: Range<usize>,
     /// How many the lens shows.
     pub(super) shown: usize,
     /// The indexes of the far-visible ones, and their spots.
@@ -67,9 +79,9 @@ pub(super) struct Crowd {
     pub(super) favoured: Vec<usize>,
     /// Indexes, by handle, with open addressing. Handles are dense, so they seldom collide.
     table: Vec<u32>,
-    by_height: Buckets,
-    /// The height of the first bucket, and that of each as a power of two.
-    heights: (i32, u32),
+    by_x: Buckets,
+    /// The width of a bucket, as a power of two.
+    shift: u32,
     found: [Vec<(i32, Place)>; 2],
 }
 
@@ -81,58 +93,67 @@ impl Crowd {
         self.window = None;
     }
 
-    /// The blocks that are gathered for `lens`. Neighbours with small blocks have the same.
-    pub(super) fn window_for(lens: Lens, grid: &Grid) -> Window {
-        let (last, Window { left, right, top, bottom }) = ((1 << grid.belt_shift) - 1, lens.window);
-        let (right, bottom) =
-            (right.min(grid.cols() as i32 - 1) | last, bottom.min(grid.rows() as i32 - 1) | last);
-        Window { left: left.max(0) & !last, right, top: top.max(0) & !last, bottom }
-    }
-
-    #[inline]
-    pub(super) fn look_through(&mut self, stage: &Stage<'_>, lens: Lens) {
-        if self.window.is_some() && self.lens == Some(lens) {
+    /// Makes sure that those in `window` are gathered, and the far-visible ones that are seen from there.
+    pub(super) fn gather(&mut self, stage: &Stage<'_>, window: Window) {
+        if self.window.replace(window) == Some(window) {
             return;
         }
-        let window = Crowd::window_for(lens, stage.now.grid);
-        if self.window.replace(window) != Some(window) {
-            self.gather(stage, window);
-        }
-        let (marks, all) = (&mut self.marks, self.blocks.iter().zip(&self.layers));
-        marks.clear();
-        simd::widest(|| {
-            marks.extend(
-                all.map(
-                    |(&block, &layers)| if lens.shows_near(block, layers) { 0 } else { HIDDEN },
-                ),
-            )
-        });
-        self.far.iter().filter(|it| lens.shows(it.1)).for_each(|it| marks[it.0] = 0);
-        self.shown = marks.iter().filter(|&&mark| mark == 0).count();
-        (self.lens, self.stamp) = (Some(lens), 1);
-    }
-
-    fn gather(&mut self, stage: &Stage<'_>, window: Window) {
         let (scene, grid, [mut found, mut sorted]) =
             (stage.now.parts, stage.now.grid, std::mem::take(&mut self.found));
         found.clear();
-        scene.for_each_in(grid, window, |seen| found.push((seen.motion.pos.y, seen.place)));
-        let (top, bottom) =
-            found.iter().fold((i32::MAX, 0), |(top, bottom), it| (top.min(it.0), bottom.max(it.0)));
+        scene.for_each_in(grid, window, |seen| found.push((seen.motion.pos.x, seen.place)));
         for seen in stage.now.far_visible() {
             let spot = seen.spot(grid);
             if spot.far_window().overlaps(window) && !window.contains(spot.block) {
-                found.push((seen.motion.pos.y, seen.place));
+                found.push((seen.motion.pos.x, seen.place));
             }
         }
-        let top = top.min(bottom);
-        self.heights = (top, ((bottom - top) as u32 / 64 + 1).ilog2());
+        let (left, right) =
+            found.iter().fold((i32::MAX, 0), |(left, right), it| (left.min(it.0), right.max(it.0)));
+        // A few in each bucket, were they spread evenly.
+        let shift = (8 * (right - left).max(0) as u32 / (found.len() as u32 + 1) + 1).ilog2();
         sorted.clear();
-        let (heights, last) = (self.heights, bucket(self.heights, bottom));
-        let key = |it: &(i32, Place)| bucket(heights, it.0).min(last);
-        self.by_height.sort([&found[..]].into_iter(), (0, last), key, |it| *it, &mut sorted);
+        self.by_x.sort(
+            [&found[..]].into_iter(),
+            (left >> shift, right >> shift),
+            move |it| it.0 >> shift,
+            |it| *it,
+            &mut sorted,
+        );
         self.fill(sorted.iter().map(|it| scene.at(it.1)), grid);
-        self.found = [found, sorted];
+        (self.found, self.shift, self.lens, self.in_sight) = ([found, sorted], shift, None, 0..0);
+        self.marks.clear();
+        self.marks.resize(self.entries.len(), HIDDEN);
+    }
+
+    /// Gets ready for the viewers with this lens, whose window was gathered.
+    #[inline]
+    pub(super) fn look_through(&mut self, lens: Lens, grid: &Grid) {
+        if self.lens.replace(lens) == Some(lens) {
+            return;
+        }
+        self.marks[self.in_sight.clone()].fill(HIDDEN);
+        let x =
+            |col: i32| grid.pixels_of(Block { col: col.clamp(0, grid.cols() as i32 - 1), row: 0 });
+        let near = self.between(x(lens.window.left).0.x, x(lens.window.right).1.x);
+        let (blocks, layers, marks) =
+            (&self.blocks[near.clone()], &self.layers[near.clone()], &mut self.marks[near.clone()]);
+        self.shown = simd::widest(
+            #[inline(always)]
+            || hide(lens, (blocks, layers), marks),
+        );
+        self.in_sight = near;
+        for &(index, _) in self.far.iter().filter(|it| lens.shows(it.1)) {
+            self.shown += usize::from(std::mem::take(&mut self.marks[index]) == HIDDEN);
+            self.in_sight = self.in_sight.start.min(index)..self.in_sight.end.max(index + 1);
+        }
+        self.stamp = 1;
+    }
+
+    #[inline]
+    fn between(&self, left: i32, right: i32) -> Range<usize> {
+        let range = self.by_x.range(left >> self.shift, right >> self.shift);
+        1 + range.start..1 + range.end
     }
 
     fn fill<'a>(&mut self, all: impl ExactSizeIterator<Item = Seen<'a>>, grid: &Grid) {
@@ -190,25 +211,58 @@ impl Crowd {
 
     #[inline(always)]
     pub(super) fn find(&self, handle: u32) -> usize {
-        let mask = self.table.len() - 1;
-        let mut at = handle as usize & mask;
-        loop {
-            let index = self.table[at] as usize;
-            if (self.entries[index].told.handle() == handle) | (index == Crowd::NONE) {
-                return index;
-            }
-            at = (at + PROBE) & mask;
-        }
+        find(&self.table, &self.entries, handle)
     }
 
-    /// The index of what a client holds, if that is still there and open. It is then marked as held.
-    #[inline(always)]
+    /// Marks as held those of `told` that are still there and open, and returns how many. For each entry
+    /// it gives the index and the squared distance, or `NONE` and -1. With `STEPS` it brings those that
+    /// only walked up to date. This loop is most of a capped viewer's cost.
+    #[inline(never)]
+    pub(super) fn take_all<const STEPS: bool>(
+        &mut self,
+        (told, eye): (&mut [Told], Pos),
+        (indexes, distances): (&mut [u32], &mut [i32]),
+        taken: &mut Taken,
+    ) -> usize {
+        let (table, entries, stamp, count) =
+            (&self.table[..], &self.entries[..], self.stamp, told.len());
+        let (marks, indexes, distances) =
+            (&mut self.marks[..entries.len()], &mut indexes[..count], &mut distances[..count]);
+        taken.records.resize(count, [0; 8]);
+        taken.busy.resize(count, 0);
+        let (records, busy) = (&mut taken.records[..], &mut taken.busy[..]);
+        let (mut moved, mut listed, mut gone) = (0, 0, 0);
+        for (at, held) in told.iter_mut().enumerate() {
+            let index = find(table, entries, held.handle());
+            let now = &entries[index];
+            let is_there = marks[index] < stamp;
+            // Who has moved cannot be predicted, so each is written and some are kept, without a branch.
+            if STEPS && is_there && held.is_a_step_from(now.told) && now.has_record {
+                records[moved] = now.record;
+                moved += usize::from(held.take_step(now.told));
+            } else if is_there && held.is_same_entity(now.told) {
+                busy[listed] = at as u32;
+                listed += usize::from(held.differs(now.told));
+            } else {
+                (indexes[at], distances[at], busy[listed]) = (Crowd::NONE as u32, -1, at as u32);
+                (listed, gone) = (listed + 1, gone + 1);
+                continue;
+            }
+            (marks[index], indexes[at], distances[at]) =
+                (stamp, index as u32, near_distance(eye, now.told.pos()));
+        }
+        taken.records.truncate(moved);
+        taken.busy.truncate(listed);
+        count - gone
+    }
+
+    /// Marks what a client holds as held, and returns its index, if it is still there and open.
     pub(super) fn take(&mut self, held: Told) -> usize {
         let index = self.find(held.handle());
-        let stays = self.entries[index].told.is_same_entity(held) & self.is_open(index);
-        let (index, mark) =
-            std::hint::select_unpredictable(stays, (index, self.stamp), (Crowd::NONE, HIDDEN));
-        self.marks[index] = mark;
+        if !(self.is_open(index) && held.is_same_entity(self.entries[index].told)) {
+            return Crowd::NONE;
+        }
+        self.mark(index, Mark::Held);
         index
     }
 
@@ -246,37 +300,27 @@ impl Crowd {
     /// The indexes of all that are within `radius` of `eye`, among others.
     #[inline]
     pub(super) fn around(&self, eye: Pos, radius: i32) -> Range<usize> {
-        let first = bucket(self.heights, eye.y - radius);
-        let range = self.by_height.range(first, bucket(self.heights, eye.y + radius));
-        // The last bucket also has the far-visible ones below it.
-        let start = if range.start + 1 == self.entries.len() && !self.far.is_empty() {
-            0
-        } else {
-            range.start
-        };
-        1 + start..1 + range.end
+        let near = self.between(eye.x - radius, eye.x + radius);
+        let start = near.start.max(self.in_sight.start);
+        start..near.end.min(self.in_sight.end).max(start)
     }
 
     /// The squared distance of each in `range`, or the highest number for one that is not open.
     #[inline]
     pub(super) fn measure_open(&self, eye: Pos, range: Range<usize>, out: &mut Vec<i32>) {
-        let all =
-            self.xs[range.clone()].iter().zip(&self.ys[range.clone()]).zip(&self.marks[range]);
-        let stamp = self.stamp;
-        out.clear();
-        simd::widest(|| {
-            out.extend(
-                all.map(
-                    |((&x, &y), &mark)| if mark < stamp { distance(eye, x, y) } else { i32::MAX },
-                ),
-            )
-        });
+        let (xs, ys, marks) =
+            (&self.xs[range.clone()], &self.ys[range.clone()], &self.marks[range]);
+        out.resize(xs.len(), 0);
+        let (out, stamp) = (&mut out[..], self.stamp);
+        simd::widest(
+            #[inline(always)]
+            || measure((eye, stamp), (xs, ys, marks), out),
+        );
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn distance_to(&self, eye: Pos, index: usize) -> i32 {
-        let pos = self.entries[index].told.pos();
-        distance(eye, pos.x, pos.y)
+        near_distance(eye, self.entries[index].told.pos())
     }
 
     /// What breaks a tie. An index would depend on where the seams are.
@@ -288,7 +332,35 @@ impl Crowd {
 /// Odd, so that it reaches every place of the table, and long, since handles come in runs.
 const PROBE: usize = 0x9E37_79B1;
 
-#[inline]
-fn bucket((top, shift): (i32, u32), y: i32) -> i32 {
-    (y - top).max(0) >> shift
+#[inline(always)]
+fn find(table: &[u32], entries: &[Entry], handle: u32) -> usize {
+    let mask = table.len() - 1;
+    let mut at = handle as usize & mask;
+    loop {
+        let index = table[at] as usize;
+        if entries[index].told.handle() == handle || index == Crowd::NONE {
+            return index;
+        }
+        at = (at + PROBE) & mask;
+    }
+}
+
+/// Returns how many `lens` shows.
+#[inline(always)]
+fn hide(lens: Lens, (blocks, layers): (&[Block], &[u32]), marks: &mut [u32]) -> usize {
+    let mut shown = 0;
+    for ((mark, &block), &layers) in marks.iter_mut().zip(blocks).zip(layers) {
+        let is_shown = u32::from(lens.shows_near(block, layers));
+        *mark = is_shown.wrapping_sub(1);
+        shown += is_shown;
+    }
+    shown as usize
+}
+
+#[inline(always)]
+fn measure((eye, stamp): (Pos, u32), (xs, ys, marks): (&[i32], &[i32], &[u32]), out: &mut [i32]) {
+    for (((out, &x), &y), &mark) in out.iter_mut().zip(xs).zip(ys).zip(marks) {
+        let (dx, dy) = ((x - eye.x).abs().min(FARTHEST), (y - eye.y).abs().min(FARTHEST));
+        *out = (dx * dx + dy * dy).min(UNSURE_DISTANCE) | if mark < stamp { 0 } else { i32::MAX };
+    }
 }

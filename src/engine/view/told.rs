@@ -10,7 +10,7 @@ use crate::wire::{self, Batch, Draft};
 pub(super) struct Told {
     /// From the low bits up: its handle, its count of teleports and its life.
     who: u64,
-    /// Likewise: x, y, its count of moves and its revision.
+    /// Likewise: x and y with a spare bit each, the low bits of its count of moves, and its revision.
     how: u64,
 }
 
@@ -24,8 +24,11 @@ impl Told {
         let who = u64::from(profile.handle)
             | u64::from(motion.teleports) << 24
             | u64::from(profile.life) << 32;
-        let pos = motion.pos.x as u64 | (motion.pos.y as u64) << 20;
-        Told { who, how: pos | u64::from(motion.moves) << 40 | u64::from(seen.revision()) << 48 }
+        let pos = motion.pos.x as u64 | (motion.pos.y as u64) << 21;
+        Told {
+            who,
+            how: pos | u64::from(motion.moves & 63) << 42 | u64::from(seen.revision()) << 48,
+        }
     }
 
     #[inline]
@@ -41,7 +44,7 @@ impl Told {
 
     #[inline]
     pub(super) fn pos(self) -> Pos {
-        Pos::new(self.how as i32 & 0xF_FFFF, (self.how >> 20) as i32 & 0xF_FFFF)
+        Pos::new(self.how as i32 & 0xF_FFFF, (self.how >> 21) as i32 & 0xF_FFFF)
     }
 
     #[inline]
@@ -59,6 +62,21 @@ impl Told {
     #[inline]
     pub(super) fn has_only_walked(self, now: Told) -> bool {
         (self.who ^ now.who) | (self.how ^ now.how) & REVISION == 0
+    }
+
+    /// Whether it has only walked, and no farther than a short move can tell.
+    #[inline(always)]
+    pub(super) fn is_a_step_from(self, now: Told) -> bool {
+        const BOTH: u64 = 1 | 1 << 21;
+        let beyond =
+            now.how.wrapping_sub(self.how).wrapping_add(512 * BOTH) & (((1 << 21) - 1024) * BOTH);
+        (self.who ^ now.who) | (self.how ^ now.how) & REVISION | beyond == 0
+    }
+
+    /// Follows one that has only walked, and says whether it did.
+    #[inline(always)]
+    pub(super) fn take_step(&mut self, now: Told) -> bool {
+        std::mem::replace(&mut self.how, now.how) != now.how
     }
 
     #[inline]

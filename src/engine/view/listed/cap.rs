@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::base::geom::Pos;
 use crate::base::{limits, simd};
-use crate::engine::view::crowd::{Crowd, Mark, UNSURE_DISTANCE};
+use crate::engine::view::crowd::{Crowd, Mark, Taken, UNSURE_DISTANCE};
 use crate::engine::view::stage::Stage;
 use crate::engine::view::told::Told;
 
@@ -27,6 +27,8 @@ pub(super) struct Choice {
     /// The squared distance, or -1 for one that goes.
     pub(super) distances: Vec<i32>,
     count: usize,
+    /// The entries of those that a cap has taken their places from.
+    pub(super) dropped: Vec<u32>,
     /// While a choice is mended, the entries of the favoured, who have no distance above.
     favoured: Vec<(usize, i32)>,
     /// The crowd's indexes that were searched, and the distance of each that is open.
@@ -54,21 +56,21 @@ impl Field<'_, '_> {
 }
 
 impl Choice {
-    /// Starts with those that the client holds and still sees.
-    pub(super) fn keep(&mut self, field: &mut Field<'_, '_>, told: &[Told]) {
+    /// Starts with those that the client holds and still sees, as `Crowd::take_all` finds them.
+    pub(super) fn keep<const STEPS: bool>(
+        &mut self,
+        field: &mut Field<'_, '_>,
+        told: &mut [Told],
+        taken: &mut Taken,
+    ) {
         self.wanted.resize(told.len(), 0);
         self.distances.resize(told.len(), 0);
-        let mut count = 0;
-        for ((&held, wanted), distance) in
-            told.iter().zip(&mut self.wanted).zip(&mut self.distances)
-        {
-            let index = field.crowd.take(held);
-            let stays = index != Crowd::NONE;
-            (*wanted, *distance) =
-                (index as u32, field.crowd.distance_to(field.eye, index) | -i32::from(!stays));
-            count += usize::from(stays);
-        }
-        self.count = count;
+        self.dropped.clear();
+        self.count = field.crowd.take_all::<STEPS>(
+            (told, field.eye),
+            (&mut self.wanted, &mut self.distances),
+            taken,
+        );
     }
 
     fn add(&mut self, field: &mut Field<'_, '_>, index: usize, mark: Mark) {
@@ -81,6 +83,7 @@ impl Choice {
     fn drop(&mut self, crowd: &mut Crowd, entry: usize) {
         crowd.reopen(self.wanted[entry] as usize);
         (self.wanted[entry], self.distances[entry]) = (Crowd::NONE as u32, -1);
+        self.dropped.push(entry as u32);
         self.count -= 1;
     }
 
@@ -93,7 +96,7 @@ impl Choice {
                 self.choose_anew(field, cap);
             }
         } else if self.count < others {
-            for index in 0..field.crowd.entries.len() {
+            for index in field.crowd.in_sight.clone() {
                 if field.crowd.is_open(index) {
                     self.add(field, index, Mark::Held);
                 }
@@ -252,7 +255,7 @@ impl Choice {
         }
         // Few are too many, so the farthest are struck out.
         for _ in last + 1..count {
-            near[simd::first_and_last(near, simd::highest(near)).0] = -1;
+            near[simd::position(near, simd::highest(near)).unwrap_or(0)] = -1;
         }
         simd::highest(near)
     }
@@ -261,13 +264,9 @@ impl Choice {
 /// The index of the one among those that equal `value` whose `key` is highest.
 #[inline]
 fn pick<K: Ord>(values: &[i32], value: i32, key: impl Fn(usize) -> K) -> usize {
-    match simd::first_and_last(values, value) {
-        (first, last) if first == last => first,
-        (first, last) => (first..=last)
-            .filter(|&at| values[at] == value)
-            .max_by_key(|&at| key(at))
-            .unwrap_or(first),
-    }
+    let next = |from: usize| Some(from + simd::position(&values[from..], value)?);
+    let all = std::iter::successors(next(0), |&at| next(at + 1));
+    all.reduce(|best, at| if key(at) > key(best) { at } else { best }).unwrap_or(0)
 }
 
 /// Fills `found` with the `count` nearest of those that compete for places, nearest first. There are more.

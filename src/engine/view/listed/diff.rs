@@ -1,11 +1,9 @@
 //! Brings one client's list up to date, as far as its limits let that be told.
 
-use std::hint::select_unpredictable;
-
 use super::budget::Waiting;
 use super::cap::{Choice, Field};
 use crate::engine::cells::{Parts, Seen};
-use crate::engine::view::crowd::{Crowd, Mark};
+use crate::engine::view::crowd::{Crowd, Mark, Taken};
 use crate::engine::view::mail::{Mailbag, Message};
 use crate::engine::view::told::{Pen, Told};
 use crate::engine::view::viewer::{Limits, List};
@@ -23,9 +21,7 @@ pub(super) struct Differ {
     /// How many others it sees, pins aside.
     pub(super) others: usize,
     pinned: Vec<Told>,
-    records: Vec<[u8; 8]>,
-    /// The indexes in its list of those that need more than a short move, and then of those that go.
-    busy: Vec<u32>,
+    taken: Taken,
     /// The crowd's indexes of those that a message is about.
     speakers: Vec<u32>,
     waiting: Waiting,
@@ -42,18 +38,20 @@ impl Differ {
     ) -> bool {
         field.crowd.next_viewer();
         self.update_pinned(field, (me, list, limits.paused), mail, pen);
-        self.choice.keep(field, &list.told);
+        if limits.detail || limits.paused || limits.bytes().is_some() {
+            self.choice.keep::<false>(field, &mut list.told, &mut self.taken);
+        } else {
+            self.choice.keep::<true>(field, &mut list.told, &mut self.taken);
+        }
         self.choice.fill(field, limits.cap.map_or(usize::MAX, |cap| cap as usize), self.others);
-        let rations = limits.paused || limits.bytes().is_some();
+
         if limits.detail || limits.bytes().is_some() {
             list.close = self.choice.close_distance(list.close);
         }
         self.pick_letters(field.crowd, letters);
-        let mut owes = if limits.detail {
-            self.tell_steps::<true>(field, list, rations, pen)
-        } else {
-            self.tell_steps::<false>(field, list, rations, pen)
-        };
+        self.list_dropped(&list.told);
+        pen.draft.short_moves(&self.taken.records);
+        let mut owes = limits.detail && self.hold_back(field, list);
         self.tell_the_rest(field, (list, limits), mail, pen);
         self.tell_newcomers(field, (list, limits), pen);
         if let Some(budget) = limits.bytes().filter(|_| !limits.paused) {
@@ -65,7 +63,7 @@ impl Differ {
                 pen,
             );
         }
-        for &gone in self.busy.iter().rev() {
+        for &gone in self.taken.busy.iter().rev() {
             list.told.swap_remove(gone as usize);
         }
         list.compared = field.stage.picture.tick;
@@ -123,50 +121,39 @@ impl Differ {
         }
     }
 
-    /// Tells of those that only walked, unless the client's bytes are rationed, and lists the others that
-    /// changed. Says whether level of detail holds anything back. This loop is most of a capped viewer's
-    /// cost, so it has no branch.
+    /// Takes back the steps of those that lost their places, and lists them to go.
     #[inline]
-    fn tell_steps<const DETAIL: bool>(
-        &mut self,
-        field: &Field<'_, '_>,
-        list: &mut List,
-        rations: bool,
-        pen: &mut Pen<'_>,
-    ) -> bool {
-        let (tick, compared, close) = (field.stage.picture.tick, list.compared, list.close);
-        let (entries, far) = (&field.crowd.entries[..], close.saturating_mul(4));
-        self.records.resize(self.records.len().max(list.told.len()), [0; 8]);
-        self.busy.resize(list.told.len(), 0);
-        let (records, busy) = (&mut self.records[..], &mut self.busy[..]);
-        let (mut moved, mut listed, mut owes) = (0, 0, false);
-        let wanted = self.choice.wanted.iter().zip(&self.choice.distances);
-        for (at, (held, (&index, &distance))) in (0..).zip(list.told.iter_mut().zip(wanted)) {
-            let now = &entries[index as usize];
-            let (has_changed, has_only_walked) =
-                (held.differs(now.told), held.has_only_walked(now.told));
-            let is_due = !DETAIL || {
-                // The handle spreads the entities over the period's ticks.
-                let (phase, period) =
-                    (u64::from(held.handle()), DETAIL_TICKS[usize::from(distance > far)]);
-                (distance <= close)
-                    | !has_only_walked
-                    | ((tick + phase) ^ (compared + phase) >= period)
-            };
-            let is_step = has_only_walked
-                & now.has_record
-                & wire::is_near(held.pos(), now.told.pos())
-                & !rations;
-            let steps = has_changed & is_due & is_step;
-            (records[moved], busy[listed]) = (now.record, at);
-            moved += usize::from(steps);
-            listed += usize::from(has_changed & is_due & !is_step);
-            owes |= has_changed & !is_due;
-            *held = select_unpredictable(steps, now.told, *held);
+    fn list_dropped(&mut self, told: &[Told]) {
+        let Taken { records, busy } = &mut self.taken;
+        for &at in &self.choice.dropped {
+            let Some(held) = told.get(at as usize) else { continue };
+            if let Some(step) = records.iter().position(|&it| wire::handle_of(it) == held.handle())
+            {
+                records.swap_remove(step);
+            }
+            if let Err(place) = busy.binary_search(&at) {
+                busy.insert(place, at);
+            }
         }
-        pen.draft.short_moves(&records[..moved]);
-        self.busy.truncate(listed);
-        owes
+    }
+
+    /// Strikes out those whose steps level of detail holds back, and says whether there are any.
+    fn hold_back(&mut self, field: &Field<'_, '_>, list: &List) -> bool {
+        let (busy, Choice { wanted, distances, .. }) = (&mut self.taken.busy[..], &self.choice);
+        let (tick, far, mut count) = (field.stage.picture.tick, list.close.saturating_mul(4), 0);
+        for next in 0..busy.len() {
+            let at = busy[next] as usize;
+            let (held, now) = (list.told[at], field.crowd.entries[wanted[at] as usize].told);
+            // The handle spreads the entities over the period's ticks.
+            let (phase, period) =
+                (u64::from(held.handle()), DETAIL_TICKS[usize::from(distances[at] > far)]);
+            let is_urgent = (distances[at] <= list.close) | !held.has_only_walked(now);
+            busy[count] = at as u32;
+            count += usize::from(is_urgent | ((tick + phase) ^ (list.compared + phase) >= period));
+        }
+        let holds_back = count < busy.len();
+        self.taken.busy.truncate(count);
+        holds_back
     }
 
     /// Tells of those that go, and tells or queues the other changes.
@@ -180,7 +167,7 @@ impl Differ {
     ) {
         let has_budget = limits.bytes().is_some();
         self.waiting.changes.clear();
-        self.busy.retain(|&at| {
+        self.taken.busy.retain(|&at| {
             let (held, index) = (&mut list.told[at as usize], self.choice.wanted[at as usize]);
             let (now, is_close) = (
                 &field.crowd.entries[index as usize],
@@ -192,6 +179,9 @@ impl Differ {
             } else if limits.paused {
             } else if has_budget && !is_close && !held.has_teleported(now.told) {
                 self.waiting.changes.push((at, index));
+            } else if held.is_a_step_from(now.told) && now.has_record {
+                held.take_step(now.told);
+                pen.draft.short_move(now.record);
             } else {
                 pen.catch_up(held, field.stage.now.parts.at(now.place));
             }

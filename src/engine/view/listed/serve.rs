@@ -3,7 +3,7 @@
 use super::cap::Field;
 use super::diff::Differ;
 use crate::base::prefetch::prefetch;
-use crate::engine::cells::{Parts, Seen, Window};
+use crate::engine::cells::{Grid, Parts, Seen, Window};
 use crate::engine::metrics::RowLoad;
 use crate::engine::sight::Lens;
 use crate::engine::view::burst::Burst;
@@ -48,7 +48,7 @@ impl InReach {
 pub(crate) struct ListedFrames {
     /// The belt's viewers that need a list.
     pub(crate) keys: Vec<Key>,
-    order: Vec<(Window, Key)>,
+    order: Vec<(i32, Key)>,
     crowd: Crowd,
     differ: Differ,
     in_reach: InReach,
@@ -75,19 +75,24 @@ impl ListedFrames {
         batch: &mut Batch,
     ) {
         let (grid, mut order) = (stage.now.grid, std::mem::take(&mut self.order));
-        order.extend(self.keys.drain(..).map(|key| (Crowd::window_for(key.lens(grid), grid), key)));
+        order.extend(self.keys.drain(..).map(|key| (key.lens(grid).window.left, key)));
         order.sort_unstable();
         self.crowd.forget();
-        let (mail, mut last_lens) = (&stage.progress.mail, None);
+        let (mail, mut last_lens, mut gathered) = (&stage.progress.mail, None, 0);
         for (at, &(_, key)) in order.iter().enumerate() {
             order
                 .get(at + 1)
                 .into_iter()
                 .for_each(|next| prefetch_list(stage, &seats[next.1.index()]));
+            if at == gathered {
+                let (count, window) = neighbours(&order[at..], grid);
+                self.crowd.gather(stage, window);
+                (gathered, last_lens) = (at + count, None);
+            }
             let (seat, lens) = (&mut seats[key.index()], key.lens(grid));
             let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
             if last_lens.replace(lens) != Some(lens) {
-                self.crowd.look_through(stage, lens);
+                self.crowd.look_through(lens, grid);
                 self.in_reach.find(stage, (!mail.is_empty()).then_some(&nearby.mail), lens);
             }
             let who = (stage.now.parts.at(seat.place), lens);
@@ -256,6 +261,25 @@ impl ListedFrames {
             (viewer.held, viewer.list) = (Held::List, Some(list));
         }
     }
+}
+
+/// How many of `order` have windows that touch each other from its start on, and the blocks of all those.
+fn neighbours(order: &[(i32, Key)], grid: &Grid) -> (usize, Window) {
+    let mut all = order[0].1.lens(grid).window;
+    let joins = |window: &Window| {
+        let joins = window.left <= all.right;
+        if joins {
+            all = Window {
+                left: all.left,
+                right: all.right.max(window.right),
+                top: all.top.min(window.top),
+                bottom: all.bottom.max(window.bottom),
+            };
+        }
+        joins
+    };
+    let count = order.iter().map(|it| it.1.lens(grid).window).take_while(joins).count();
+    (count, all)
 }
 
 #[inline]

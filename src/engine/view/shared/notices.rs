@@ -255,7 +255,8 @@ impl Notices {
     #[cold]
     fn compare(&mut self, stage: &Stage<'_>, look: &Look, sink: &mut impl Sink) {
         let (crowd, before) = (&mut self.crowd, stage.facts.survey(stage.before));
-        crowd.look_through(stage, look.new);
+        crowd.gather(stage, look.new.window);
+        crowd.look_through(look.new, stage.now.grid);
         crowd.next_viewer();
         before.for_each_shown(look.old, |seen| {
             let held = Told::of(seen);
@@ -268,9 +269,9 @@ impl Notices {
                 _ => {}
             }
         });
-        let came = (0..crowd.entries.len()).filter(|&index| crowd.is_open(index));
+        let came = crowd.in_sight.clone().filter(|&index| crowd.is_open(index));
         came.for_each(|index| sink.appear(stage.now.parts.at(crowd.entries[index].place)));
-        self.compared += crowd.entries.len();
+        self.compared += crowd.shown;
     }
 }
 
