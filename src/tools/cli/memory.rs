@@ -10,6 +10,13 @@ pub(super) struct Trimmer(Instant);
 
 impl Trimmer {
     pub(super) fn new() -> Trimmer {
+        // Left alone, glibc raises these after a burst, and no trim reaches what they then keep.
+        // SAFETY: it takes plain numbers, and sets them under the allocator's own lock.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+        }
         Trimmer(Instant::now())
     }
 
