@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+FILE_SEPARATOR = "\x1c"  # As in fuzz/src/lib.rs.
 SEEDS = Path(__file__).resolve().parent
 ROOT = SEEDS.parent.parent
 
@@ -114,9 +115,23 @@ def tiled() -> Iterator[bytes]:
         keys = f'"encoding":"base64","compression":"{name}","data":"{text}"'
         yield tmj.replace('"data":[]', keys).encode()
 
+    tileset, template, project, body = (SEEDS / "conventions.txt").read_text().split("\n\n")
+    for orientation in ("orthogonal", "isometric", "staggered"):
+        files = [body.replace("orthogonal", orientation), tileset, template, project]
+        yield FILE_SEPARATOR.join(files).encode()
+
+
+def ldtk() -> Iterator[bytes]:
+    project = json.loads((SEEDS / "map.ldtk").read_text())
+    yield json.dumps(project).encode()
+    yield json.dumps(project | {"levels": [], "worlds": [{"identifier": "W", "levels": project["levels"]}]}).encode()
+    level = json.dumps(project["levels"][0])
+    project["levels"][0] |= {"layerInstances": None, "externalRelPath": "a.ldtkl"}
+    yield FILE_SEPARATOR.join([json.dumps(project), "", "", "", level]).encode()
+
 
 def main() -> None:
-    for make in (requests, frames, gateway, backend, websocket, tokens, scripts, moving_ai, tiled):
+    for make in (requests, frames, gateway, backend, websocket, tokens, scripts, moving_ai, tiled, ldtk):
         folder = ROOT / "fuzz/corpus" / make.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for seed in make():

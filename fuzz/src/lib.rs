@@ -1,7 +1,7 @@
 //! What the targets share.
 
 use nearcast::client::View;
-use nearcast::{Map, Tile, World};
+use nearcast::{Map, MapError, Tile, World};
 
 /// Cuts `data` into size-prefixed messages. A prefix that reaches too far is mended, or nearly every
 /// mutation that changes a length would stop at the first check.
@@ -14,9 +14,29 @@ pub fn messages(mut data: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-/// A map that loads must be usable, and one that does not must say why.
+/// The files that a map can refer to. Their contents follow the map's own, each after this byte.
+const FILES_BESIDE: [&str; 4] = ["a.tsx", "a.tx", "a.tiled-project", "a.ldtkl"];
+const FILE_SEPARATOR: u8 = 0x1C;
+
+/// Reads a map and the files beside it, with the defaults and with every setting.
 pub fn load_map(bytes: &[u8]) {
-    match Map::from_bytes("fuzz", bytes) {
+    let mut files = bytes.split(|&byte| byte == FILE_SEPARATOR);
+    let (map, mut loader) = (files.next().unwrap_or_default(), Map::loader());
+    let folder = (map.len() < bytes.len()).then(|| tempfile::tempdir().unwrap());
+    if let Some(folder) = &folder {
+        for (name, content) in FILES_BESIDE.iter().zip(files) {
+            std::fs::write(folder.path().join(name), content).unwrap();
+        }
+        loader = loader.within(folder.path());
+    }
+    check_map(loader.parse("fuzz", map));
+    let loader = loader.collision_layers(["w*s"]).collision_properties(["z=1", "water"]);
+    check_map(loader.collision_objects(["crate"]).collision_shapes(true).parse("fuzz", map));
+}
+
+/// A map that loads must be usable, and one that does not must say why.
+fn check_map(loaded: Result<Map, MapError>) {
+    match loaded {
         Ok(map) => {
             let (columns, rows) = map.tiles();
             assert!(map.blocked_count() <= u64::from(columns) * u64::from(rows));

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{DEFAULT_TILE, Map, Portal, Region, SpawnArea};
+use super::model::DEFAULT_TILE;
+use super::{Map, Portal, Region, SpawnArea};
 use crate::base::error::Result;
 use crate::base::geom::{Pos, Rect, Tile};
 
@@ -12,6 +13,18 @@ const RESPAWN: Duration = Duration::from_secs(20);
 type Point = (i32, i32);
 /// Left, top, width and height, in tiles.
 type Plot = (i32, i32, i32, i32);
+
+impl Map {
+    /// The built-in map `meadow`: a safe town, a river, woods, ruins and a portal to `cave`.
+    pub fn demo() -> Map {
+        meadow().expect("the built-in map is within the limits")
+    }
+
+    /// The small built-in map `cave`, with a portal back to `meadow`.
+    pub fn demo_cave() -> Map {
+        cave().expect("the built-in map is within the limits")
+    }
+}
 
 fn pixels((x, y, width, height): Plot) -> Rect {
     Rect::new(x * TILE, y * TILE, (width * TILE) as u32, (height * TILE) as u32)
@@ -106,7 +119,7 @@ fn populate(map: &mut Map, herds: &[(&str, u32, Plot)]) -> Result<()> {
 const TOWN: Plot = (30, 44, 40, 32);
 const RUINS: Plot = (116, 74, 34, 34);
 
-pub(super) fn meadow() -> Result<Map> {
+fn meadow() -> Result<Map> {
     let mut canvas = Canvas::new(160, 120, false);
     draw_wilds(&mut canvas);
     draw_ruins(&mut canvas);
@@ -202,7 +215,7 @@ fn draw_town(canvas: &mut Canvas) {
     canvas.fill((x + width / 2 - 1, y + height / 2 - 1, 2, 2), true);
 }
 
-pub(super) fn cave() -> Result<Map> {
+fn cave() -> Result<Map> {
     let mut canvas = Canvas::new(48, 36, true);
     for (centre, radius) in [((9, 27), 5), ((12, 10), 6), ((35, 12), 9), ((32, 29), 4)] {
         canvas.disc(centre, radius, false);

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::directory::Directory;
 use super::map_ids::MapIds;
 use super::realtime::RealTime;
+use super::spawn_areas::Populations;
 use super::stepped::Stepped;
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
@@ -22,6 +23,7 @@ pub(super) struct Core {
     pub(super) directory: Directory,
     /// Held while a map is opened or closed.
     pub(super) map_ids: Mutex<MapIds>,
+    pub(super) populations: Populations,
     pub(super) shards: usize,
 }
 
@@ -49,7 +51,8 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let core = Core { env, directory, map_ids: Mutex::default(), shards };
+        let (map_ids, populations) = (Mutex::default(), Populations::default());
+        let core = Core { env, directory, map_ids, populations, shards };
         World {
             core: Arc::new(core),
             atlas,

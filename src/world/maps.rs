@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::handle::{Driver, World};
-use crate::base::entity::MapId;
+use super::spawn_areas::Population;
+use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::Pos;
 use crate::base::limits;
 use crate::engine::cells::{Grid, Sight};
 use crate::engine::movement::Rules;
 use crate::engine::shard::{Atlas, Instance, InstancePlan, Shard};
-use crate::map::Map;
+use crate::map::{Map, SpawnArea};
 use crate::sync::Shared;
 
 /// How a map is run.
@@ -94,7 +95,7 @@ impl MapOptions {
     }
 
     /// Whether the map's spawn areas are filled with [`Monster`](crate::Monster)s. Their ids are from 2⁶³ up, and
-    /// their state is their area's name.
+    /// their state is their area's name. [`World::spawn_area_of`] gives the rest of it.
     pub fn populate(self, populate: bool) -> MapOptions {
         MapOptions { populate, ..self }
     }
@@ -123,8 +124,11 @@ impl World {
         if !options.populate {
             instance.unspawned.set(map.spawn_areas().iter().map(|it| u64::from(it.count())).sum());
         }
-        let populated =
-            if options.populate { self.populate(map, &instance, &mut shards) } else { Ok(()) };
+        let monsters =
+            if options.populate { self.populate(map, &instance, &mut shards) } else { Ok(vec![]) };
+        let populated = monsters.map(|monsters| {
+            core.populations.insert(id, Population { areas: map.spawn_areas().into(), monsters });
+        });
         match &mut self.driver {
             Driver::Stepped(driver) => driver.add(shards),
             Driver::RealTime(driver) => driver.add(shards),
@@ -180,12 +184,25 @@ impl World {
         })
     }
 
+    /// The spawn area, with its properties, from which [`MapOptions::populate`] made this monster.
+    /// None for any other entity, and once that area's map is closed.
+    pub fn spawn_area_of(&self, monster: Entity) -> Option<SpawnArea> {
+        self.core.populations.area_of(monster, self.map_of(monster))
+    }
+
+    /// None if the map has no spawn areas.
+    #[cfg(feature = "net")]
+    pub(crate) fn population(&self, map: MapId) -> Option<Arc<Population>> {
+        self.core.populations.of(map)
+    }
+
     /// Closes a map, and despawns all that is on it. Its name and their ids are free at once.
     pub fn close_map(&mut self, map: MapId) -> Result<()> {
         let mut ids = self.core.map_ids.lock();
         let mut atlas = Atlas::clone(&self.core.env.atlas.load());
         let instance = Arc::clone(atlas.get(map).ok_or(Error::UnknownMap)?);
         instance.close();
+        self.core.populations.remove(map);
         atlas.remove(&instance);
         self.core.env.atlas.publish(Shared::new(atlas));
         ids.give_back(instance);

@@ -21,6 +21,7 @@ mod realtime;
 pub(crate) mod record;
 mod roster;
 mod sight;
+mod spawn_areas;
 mod stepped;
 
 pub use builder::WorldBuilder;

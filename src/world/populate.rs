@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::handle::World;
-use crate::base::entity::Kind;
+use crate::base::entity::{Entity, Kind};
 use crate::base::error::Result;
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::engine::movement::{Ground, nearest_room};
@@ -68,16 +68,18 @@ impl<'a> Spots<'a> {
 }
 
 impl World {
-    /// Spawns straight into the shards, which no worker has yet, so no queue limits it.
+    /// Spawns straight into the shards, which no worker has yet, so no queue limits it. Returns each
+    /// monster with the index of its area.
     pub(super) fn populate(
         &self,
         map: &Map,
         instance: &Instance,
         shards: &mut [Shard],
-    ) -> Result<()> {
+    ) -> Result<Vec<(Entity, usize)>> {
         let (ground, mut rng) =
             (instance.ground.in_use(), Rng::with_seed(instance.id.serial.into()));
-        for area in map.spawn_areas() {
+        let mut monsters = Vec::new();
+        for (index, area) in map.spawn_areas().iter().enumerate() {
             let mut spots = Spots::new(&ground, instance.occupancy.as_ref(), area);
             for placed in 0..area.count() {
                 let Some(pos) = spots.next(&mut rng) else {
@@ -94,12 +96,14 @@ impl World {
                     .state(area.name().as_bytes())
                     .behaviour(Monster::new())
                     .respawn_after(area.respawn().unwrap_or(RESPAWN));
-                self.core.spawn(instance, self.next_tick(), spawn, |strip, entity, spawn| {
+                let tick = self.next_tick();
+                let monster = self.core.spawn(instance, tick, spawn, |strip, entity, spawn| {
                     shards[strip].spawn(entity, spawn);
                     Ok(())
                 })?;
+                monsters.push((monster, index));
             }
         }
-        Ok(())
+        Ok(monsters)
     }
 }

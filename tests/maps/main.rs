@@ -3,10 +3,20 @@
 mod building;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "tiled")]
+mod conventions;
+#[cfg(feature = "tiled")]
+mod geometry;
+#[cfg(feature = "tiled")]
+mod ldtk;
 mod moving_ai;
 mod paths;
 #[cfg(feature = "tiled")]
+mod places;
+#[cfg(feature = "tiled")]
 mod tiled;
+#[cfg(feature = "tiled")]
+mod tmx;
 
 use nearcast::{Map, Tile};
 

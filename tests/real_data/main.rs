@@ -8,6 +8,7 @@
 mod game;
 mod scenarios;
 
+mod ldtk;
 mod moving_ai;
 mod play;
 mod tiled;
@@ -25,6 +26,8 @@ macro_rules! trials {
 
 fn main() -> ExitCode {
     let trials = trials![
+        ldtk::the_sample_levels_have_their_published_figures,
+        ldtk::the_samples_entities_become_regions_and_portals,
         moving_ai::the_benchmark_maps_have_their_published_figures,
         moving_ai::every_moving_ai_scenario_comes_out_at_its_published_length,
         play::real_maps_fill_their_spawn_areas_and_are_joined_by_their_warps,

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use nearcast::{Hazard, Map, MapOptions, Region, Sight, Tile};
+use nearcast::{Hazard, Map, MapLoader, MapOptions, Region, Sight, Tile};
 
 use crate::codes::{NcPoint, NcRect, unused};
 use crate::pointers::{list, needed, text, text_if_any};
@@ -18,7 +18,7 @@ use crate::status::{Fault, NcStatus, Outcome, each};
 pub struct NcMapOptions {
     /// What clients and portals know it by.
     pub name: *const c_char,
-    /// A Moving AI `.map` file, or with the `tiled` feature a Tiled one.
+    /// A Moving AI `.map` file, or with the `tiled` feature a Tiled one or an LDtk project.
     pub file: *const c_char,
     /// In pixels.
     pub width: u32,
@@ -57,13 +57,57 @@ pub const NC_RULE_OCCUPANCY_BY_LAYER: u64 = 2;
 /// Monsters notice only players in their line of sight.
 pub const NC_RULE_AGGRO_NEEDS_SIGHT: u64 = 4;
 
+/// How a map's file is read, as by the command's flags of these names. Zero gives the defaults.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[expect(missing_docs)]
+pub struct NcMapReading {
+    /// Of an LDtk project: the first.
+    pub level: *const c_char,
+    /// Each of these three lists has one name a line.
+    pub collision_layers: *const c_char,
+    /// Tile properties, or IntGrid values.
+    pub collision_properties: *const c_char,
+    pub collision_objects: *const c_char,
+    pub collision_shapes: bool,
+    pub no_conventions: bool,
+    pub follow_exits: bool,
+    /// Must be zero.
+    pub reserved: [u64; 8],
+}
+
+impl NcMapReading {
+    unsafe fn loader(&self) -> Outcome<MapLoader> {
+        unused(self.reserved)?;
+        // SAFETY: the crate's rule.
+        let (level, layers, properties, objects) = unsafe {
+            (
+                text_if_any("level", self.level)?,
+                text_if_any("collision_layers", self.collision_layers)?,
+                text_if_any("collision_properties", self.collision_properties)?,
+                text_if_any("collision_objects", self.collision_objects)?,
+            )
+        };
+        let [layers, properties, objects] = [layers, properties, objects]
+            .map(|list| list.unwrap_or_default().lines().filter(|name| !name.trim().is_empty()));
+        let loader = Map::loader()
+            .collision_layers(layers)
+            .collision_properties(properties)
+            .collision_objects(objects)
+            .collision_shapes(self.collision_shapes)
+            .conventions(!self.no_conventions)
+            .follow_exits(self.follow_exits);
+        Ok(level.into_iter().fold(loader, MapLoader::level))
+    }
+}
+
 impl NcMapOptions {
-    fn terrain(&self, name: &str, file: Option<&str>) -> Outcome<Map> {
+    fn terrain(&self, name: &str, file: Option<&str>, loader: &MapLoader) -> Outcome<Map> {
         let tile = |side| if side == 0 { 32 } else { side };
         let tile = (tile(self.tile_width), tile(self.tile_height));
         match (file, self.width | self.height | self.tile_width | self.tile_height) {
             (None, _) => Ok(Map::with_tiles(name, self.width, self.height, tile)?),
-            (Some(file), 0) => Map::load(file).map_err(|error| Fault::new(NcStatus::File, error)),
+            (Some(file), 0) => loader.load(file).map_err(|error| Fault::new(NcStatus::File, error)),
             (Some(_), _) => Err(Fault::new(NcStatus::Invalid, "give `file` or sizes, not both")),
         }
     }
@@ -86,6 +130,18 @@ pub unsafe extern "C" fn nc_map_open(
     options: Option<&NcMapOptions>,
     map: Option<&mut MaybeUninit<NcMap>>,
 ) -> NcStatus {
+    // SAFETY: the crate's rule.
+    unsafe { nc_map_open_with(world, options, None, map) }
+}
+
+/// Opens a map, and reads its file as `reading` says. That may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_map_open_with(
+    world: NcWorld,
+    options: Option<&NcMapOptions>,
+    reading: Option<&NcMapReading>,
+    map: Option<&mut MaybeUninit<NcMap>>,
+) -> NcStatus {
     with_game(world, |game| {
         let (handle, given) = (needed("map", map)?.write(0), needed("options", options)?);
         unused(given.reserved)?;
@@ -104,7 +160,9 @@ pub unsafe extern "C" fn nc_map_open(
                 list("walls", given.walls, given.wall_count)?,
             )
         };
-        let mut terrain = given.terrain(name, file)?;
+        // SAFETY: the crate's rule.
+        let loader = reading.map(|it| unsafe { it.loader() }).transpose()?.unwrap_or_default();
+        let mut terrain = given.terrain(name, file, &loader)?;
         each(walls, |_, wall| Ok(terrain.set_blocked(Tile::new(wall.x, wall.y), true)?))?;
         let options = (MapOptions::new().name(name).sight(given.sight(view)?))
             .occupancy(given.occupancy)

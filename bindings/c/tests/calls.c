@@ -245,6 +245,16 @@ static void bad_arguments_are_named(void) {
     GIVES(NULL_POINTER, nc_map_open(world, &(NcMapOptions){.width = 9, .height = 9}, &other));
     GIVES(FILE, nc_map_open(world, &(NcMapOptions){.name = "b", .file = "none.map"}, &other));
     SAYS("none.map");
+    FILE *yard = fopen("yard.map", "w");
+    fputs("type octile\nheight 1\nwidth 2\nmap\n..\n", yard);
+    fclose(yard);
+    NcMapOptions from_file = {.name = "b", .file = "yard.map"};
+    GIVES(FILE, nc_map_open_with(world, &from_file, &(NcMapReading){.level = "Top"}, &other));
+    SAYS("only an LDtk project has levels");
+    GIVES(INVALID, nc_map_open_with(world, &from_file, &(NcMapReading){.reserved = {1}}, &other));
+    OK(nc_map_open_with(world, &from_file, &(NcMapReading){.collision_layers = "a\nb"}, &other));
+    OK(nc_map_close(world, other));
+    remove("yard.map");
     NcWorld too_many;
     GIVES(LIMIT, nc_world_create(&(NcWorldOptions){.shards = 999}, &too_many));
     EXPECT(too_many == 0);

@@ -10,7 +10,7 @@ use crate::base::event::HazardId;
 use crate::base::geom::{Rect, Tile};
 use crate::base::limits;
 use crate::base::trie::{Trie, key_of_name};
-use crate::map::{Map, Portal, Region, Terrain};
+use crate::map::{Entries, Map, Portal, Region, Terrain};
 
 /// A tile that the game has set.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,9 @@ pub(crate) struct Door {
 pub(crate) struct Ground {
     pub(crate) terrain: Terrain,
     pub(crate) zones: Zones,
+    /// Those that move players.
     pub(crate) portals: Arc<[Arc<Portal>]>,
+    pub(crate) entries: Entries,
     /// By a number that rises with each edit, so a client is told those after the last that it has.
     doors: Trie<Door>,
     /// By tile.
@@ -43,7 +45,14 @@ impl Ground {
         let mut ground = Ground {
             terrain: map.terrain().clone(),
             zones: Zones::default(),
-            portals: map.portals().iter().cloned().map(Arc::new).collect(),
+            portals: map
+                .portals()
+                .iter()
+                .filter(|it| it.is_active())
+                .cloned()
+                .map(Arc::new)
+                .collect(),
+            entries: map.entries().clone(),
             doors: Trie::default(),
             door_numbers: Trie::default(),
             last_door: 0,

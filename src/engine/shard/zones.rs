@@ -208,13 +208,15 @@ impl Shard {
         self.ground.scratch = slots;
     }
 
-    /// A portal to a map that is not open, to a tile that it lacks, or deep into a wall, is plain ground.
+    /// A portal to a map that is not open, to a tile or entry that it lacks, or deep into a wall, is
+    /// plain ground.
     fn destination_of(&self, portal: &Portal) -> Option<(Arc<Instance>, Pos)> {
         let instance = match portal.destination_map() {
             name if name == &*self.instance.map_name => Arc::clone(&self.instance),
             name => Arc::clone(self.env.atlas.load().named(name)?),
         };
-        let (ground, tile) = (instance.ground.in_use(), portal.destination());
+        let ground = instance.ground.in_use();
+        let tile = portal.landing(&ground.entries)?;
         let terrain = Some(&ground.terrain).filter(|it| it.has_tile(tile))?;
         Some((instance, nearest_room(terrain, terrain.centre(tile), |_| true)?))
     }

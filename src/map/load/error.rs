@@ -19,7 +19,7 @@ impl MapError {
 
 impl fmt::Display for MapError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.file.display(), self.fault.0)
+        write!(f, "{}: {}", self.file.display(), self.fault)
     }
 }
 
@@ -27,7 +27,7 @@ impl std::error::Error for MapError {}
 
 /// A cause, led by the places that it lies within, outermost first.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Fault(String);
+pub(crate) struct Fault(String);
 
 pub(super) type Parsed<T> = Result<T, Fault>;
 
@@ -46,6 +46,12 @@ impl Fault {
 
     pub(super) fn in_file(self, file: impl Into<PathBuf>) -> MapError {
         MapError { file: file.into(), fault: self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 

@@ -1,8 +1,8 @@
 //! The Moving AI `.map` format: a short header, then a letter for each tile.
 
 use super::error::{Fault, Parsed, quoted};
-use super::open_ground;
-use crate::map::{DEFAULT_TILE, Map};
+use super::ground::open_ground;
+use crate::map::model::{DEFAULT_TILE, Map, Notes};
 
 const FREE: &[u8] = b".GSgs";
 const BLOCKED: &[u8] = b"@OTWotw";
@@ -38,6 +38,8 @@ pub(super) fn parse(name: &str, text: &str) -> Parsed<Map> {
     }
     map.terrain =
         map.terrain.with_walls(|tile| !FREE.contains(&rows[tile.y as usize][tile.x as usize]));
+    let wall_sources = vec!["the letters @, O, T and W".into()];
+    map.notes = Notes { wall_sources, ..Notes::default() }.into();
     Ok(map)
 }
 
@@ -61,7 +63,7 @@ fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Parsed<(usize, (
             }
             _ => {
                 let cause = format!(
-                    "expected a Tiled map, or a Moving AI header (`type`, `height`, `width`, `map`), but found {}",
+                    "expected a Tiled map, or a Moving AI header (`type`, `height`, `width`, `map`), or an LDtk project, but found {}",
                     quoted(line)
                 );
                 return Err(at_line(number, cause));

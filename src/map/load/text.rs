@@ -14,6 +14,14 @@ fn check_size(bytes: u64) -> Parsed<()> {
     Ok(within_limit("the file's size in bytes", bytes, limits::MAP_FILE_BYTES)?)
 }
 
+/// Opening a pipe or a device could wait for ever.
+pub(super) fn check_ordinary(path: &Path) -> Parsed<()> {
+    if path.exists() && !path.is_file() {
+        return Err(Fault::new("it is not an ordinary file"));
+    }
+    Ok(())
+}
+
 pub(super) fn read(path: &Path) -> Parsed<Vec<u8>> {
     let unreadable = |error| Fault::new(format!("cannot be read: {error}"));
     check_size(fs::metadata(path).map_err(unreadable)?.len())?;

@@ -1,5 +1,7 @@
 //! A square of 64 × 64 tiles, and which of its free tiles are joined within it.
 
+use std::sync::Arc;
+
 use super::sets::Sets;
 
 pub(super) const SIDE: usize = 64;
@@ -89,5 +91,20 @@ impl Chunk {
                     && runs(self.rows[edge]).all(|x| same_part(x, edge))
                     && runs(self.columns[edge]).all(|y| same_part(edge, y))
             })
+    }
+}
+
+/// One row of chunks; none at all while the whole row is open.
+#[derive(Clone, Default)]
+pub(super) struct Band(pub(super) Option<Arc<[Option<Arc<Chunk>>]>>);
+
+impl Band {
+    #[inline]
+    pub(super) fn chunk(&self, column: usize) -> Option<&Chunk> {
+        self.0.as_ref()?.get(column)?.as_deref()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.as_ref().map_or(0, |chunks| chunks.len())
     }
 }

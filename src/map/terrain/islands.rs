@@ -1,7 +1,6 @@
 //! Which free tiles can reach each other: the chunks' parts, joined across the chunks' edges.
 
-use super::Band;
-use super::chunk::{Chunk, SIDE, runs};
+use super::chunk::{Band, Chunk, SIDE, runs};
 use super::sets::Sets;
 
 const LAST: usize = SIDE - 1;

@@ -48,7 +48,7 @@ impl Terrain {
     #[inline]
     fn crossings(&self, from: Pos, to: Pos) -> Crossings {
         let (dx, dy) = span(from, to);
-        let (width, height) = (i64::from(self.tile_size.0), i64::from(self.tile_size.1));
+        let (width, height) = (i64::from(self.tile_size().0), i64::from(self.tile_size().1));
         let at = self.tile_of(from);
         // In half pixels, so that a pixel's centre is a whole number and never on an edge.
         let to_edge = |pixel: i32, tile: i32, side: i64, delta: i64| {
@@ -77,6 +77,18 @@ impl Terrain {
         std::iter::once(crossings.at).chain(crossings)
     }
 
+    /// As [`Terrain::tiles_on`], with the tiles that a walker only grazes at a corner: all that a
+    /// line which is drawn as a wall blocks.
+    #[cfg(feature = "tiled")]
+    pub(in crate::map) fn tiles_drawn(
+        &self,
+        from: Pos,
+        to: Pos,
+    ) -> impl Iterator<Item = Tile> + use<> {
+        let crossings = Crossings { lead_at_corner: 0, ..self.crossings(from, to) };
+        std::iter::once(crossings.at).chain(crossings)
+    }
+
     /// Whether the line is on the map and touches only free tiles.
     ///
     /// The first tile is not checked, so that whoever stands in a closed door can leave.
@@ -85,7 +97,7 @@ impl Terrain {
         if !self.contains(from) || !self.contains(to) {
             return false;
         }
-        if self.blocked_count == 0 {
+        if self.blocked_count() == 0 {
             return true;
         }
         let mut crossings = self.crossings(from, to);
@@ -132,7 +144,7 @@ impl Terrain {
             Pos::new(axis(from.x, dx), axis(from.y, dy))
         };
         // Rounding bends the line a little, so each candidate is checked as a line of its own.
-        let (mut clear, mut stopped) = (0, pixels.min(self.size.0.max(self.size.1).into()));
+        let (mut clear, mut stopped) = (0, pixels.min(self.width().max(self.height()).into()));
         while stopped - clear > 1 {
             let middle = clear.midpoint(stopped);
             if self.is_clear(from, point(middle), cut_corners) {

@@ -1,11 +1,13 @@
 //! Sets a backend link up, and starts its thread.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Backend;
 use super::link::GameTerms;
+use super::maps::Library;
 use super::queue::EventQueue;
 use super::requests::Handler;
 use super::service::Service;
@@ -24,6 +26,7 @@ pub struct BackendBuilder {
     secret: Result<Secret>,
     pub(crate) tls: Option<Tls>,
     maps: Vec<Map>,
+    map_folder: Option<PathBuf>,
     backlog_bytes: usize,
     hello_timeout: Duration,
     stall_timeout: Duration,
@@ -44,6 +47,7 @@ impl BackendBuilder {
             secret: Secret::new(secret),
             tls: None,
             maps: Vec::new(),
+            map_folder: None,
             backlog_bytes: 64 << 20,
             hello_timeout: Duration::from_secs(10),
             stall_timeout: Duration::from_secs(30),
@@ -60,6 +64,12 @@ impl BackendBuilder {
     pub fn offer(mut self, map: &Map) -> BackendBuilder {
         self.maps.push(map.clone());
         self
+    }
+
+    /// Lets the game open the map files in this folder, with the tilesets and levels that they refer
+    /// to there. No other file is ever read for it.
+    pub fn map_folder(self, folder: impl Into<PathBuf>) -> BackendBuilder {
+        BackendBuilder { map_folder: Some(folder.into()), ..self }
     }
 
     /// The unsent bytes past which the game is cut off: 64 MiB by default. From a quarter of this, its
@@ -97,7 +107,7 @@ impl BackendBuilder {
             bell: reactor.bell(),
             threads: Threads::default(),
         };
-        let handler = Handler::new(self.maps);
+        let handler = Handler::new(Library::new(self.maps, self.map_folder));
         backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
             Service::new(world, handler, queue, terms, listener, reactor)?.run()
         })?;

@@ -1,39 +1,59 @@
 //! Requests that open, close and read maps.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
-use super::values::{self, body, pair, rect, required, tile};
+use super::values::{self, body, map_in, pair, rect, required, tile};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result, within_limit};
+use crate::base::limits;
 use crate::engine::cells::Sight;
 use crate::engine::movement::Ground;
-use crate::map::{Map, Portal};
+use crate::map::{Map, MapError, MapLoader, Portal, SpawnArea};
 use crate::wire::generated::backend::{OpenMap, Request};
 use crate::world::{MapOptions, World};
+
+/// The most layers, properties and classes that one request may name as walls.
+const WALL_NAMES: usize = 256;
 
 /// The maps of which a game can open instances.
 pub(super) struct Library {
     offered: Vec<Map>,
+    folder: Option<PathBuf>,
     opened: HashMap<MapId, Map>,
 }
 
 impl Library {
-    pub(super) fn new(offered: Vec<Map>) -> Library {
-        Library { offered, opened: HashMap::new() }
+    pub(super) fn new(offered: Vec<Map>, folder: Option<PathBuf>) -> Library {
+        Library { offered, folder, opened: HashMap::new() }
     }
 
-    pub(super) fn open(&mut self, world: &mut World, request: Request<'_>) -> Result<()> {
+    pub(super) fn open(&mut self, world: &mut World, request: Request<'_>) -> Result<Outcome> {
         let (name, given) = (required("map", request.map())?, body(request.body_as_open_map())?);
-        let mut map = match (given.source(), given.file(), given.size()) {
-            (Some(source), None, None) => self.named(world, source)?.clone(),
-            (None, Some(file), None) => Map::from_bytes(name, file.bytes())
-                .map_err(|error| Error::Invalid(error.to_string()))?,
-            (None, None, Some(size)) => match given.tile() {
+        let refused = |error: MapError| Error::Invalid(error.to_string());
+        let mut map = match (given.source(), given.file(), given.path(), given.size()) {
+            (Some(source), None, None, None) => self.named(world, source)?.clone(),
+            (None, Some(file), None, None) => {
+                self.loader(given)?.parse(name, file.bytes()).map_err(refused)?
+            }
+            (None, None, Some(_), None) if self.folder.is_none() => {
+                let cause = "`path` needs a folder of maps; set backend.map_folder on the server";
+                return Err(Error::Invalid(cause.into()));
+            }
+            (None, None, Some(path), None) => {
+                within_limit("a path's length in bytes", path.len(), 16 * limits::NAME_BYTES)?;
+                self.loader(given)?.load(path.replace('\\', "/")).map_err(refused)?
+            }
+            (None, None, None, Some(size)) => match given.tile() {
                 Some(tile) => Map::with_tiles(name, size.x(), size.y(), pair(tile))?,
                 None => Map::new(name, size.x(), size.y())?,
             },
-            _ => return Err(Error::Invalid("give one of `source`, `file` and `size`".into())),
+            _ => {
+                return Err(Error::Invalid(
+                    "give one of `source`, `file`, `path` and `size`".into(),
+                ));
+            }
         };
         for wall in given.walls().unwrap_or_default() {
             map.set_blocked(tile(wall), true)?;
@@ -42,8 +62,34 @@ impl Library {
             map.add_portal(Portal::new(rect(portal.area()), portal.map(), tile(portal.tile())))?;
         }
         let id = world.open_map(&map, options(given)?.name(name))?;
+        let warnings = map.warnings().to_vec();
+        if given.source().is_none() {
+            warnings
+                .iter()
+                .for_each(|warning| tracing::warn!("{}: {warning}", name.escape_debug()));
+        }
         self.opened.insert(id, map);
-        Ok(())
+        Ok(Outcome { warnings, ..Outcome::default() })
+    }
+
+    fn loader(&self, given: OpenMap<'_>) -> Result<MapLoader> {
+        let lists =
+            [given.collision_layers(), given.collision_properties(), given.collision_objects()];
+        let [layers, properties, objects] = lists.map(Option::unwrap_or_default);
+        let count = layers.len() + properties.len() + objects.len();
+        within_limit("the number of names of walls", count, WALL_NAMES)?;
+        for name in layers.iter().chain(properties).chain(objects).chain(given.level()) {
+            within_limit("a name's length in bytes", name.len(), limits::NAME_BYTES)?;
+        }
+        let loader = Map::loader()
+            .collision_layers(layers)
+            .collision_properties(properties)
+            .collision_objects(objects)
+            .collision_shapes(given.collision_shapes())
+            .conventions(!given.no_conventions())
+            .follow_exits(given.follow_exits());
+        let loader = given.level().into_iter().fold(loader, MapLoader::level);
+        Ok(self.folder.iter().fold(loader, MapLoader::within))
     }
 
     pub(super) fn close(&mut self, world: &mut World, map: MapId) -> Result<()> {
@@ -90,15 +136,32 @@ pub(super) fn list(world: &World) -> Outcome {
     Outcome { maps, ..Outcome::default() }
 }
 
-pub(super) fn read(world: &World, map: MapId) -> Result<Outcome> {
+pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
+    let map = map_in(world, request)?;
+    let is_asked = request.body_as_read_map().is_some_and(|given| given.spawn_areas());
+    let spawn_areas = if is_asked { spawn_areas(world, map) } else { Vec::new() };
     let (tick, ground) = (world.query(map)?.tick(), world.instance(map)?.ground.in_use());
     let weights = ground
         .regions()
         .into_iter()
         .map(|it| 64 + it.name.len() + size_of_val(&values::wire_outline(&it.region).1[..]));
+    let weights = weights.chain(spawn_areas.iter().map(|(area, monsters)| {
+        let properties = area.properties().map(|(name, value)| 32 + name.len() + value.len());
+        64 + area.name().len() + properties.sum::<usize>() + size_of_val(&monsters[..])
+    }));
     within_limit("an answer in bytes", weights.sum(), ANSWER_BYTES)?;
-    let contents = Some(Contents { ground: Ground::clone(&ground), tick, seams: world.seams(map) });
+    let (ground, seams) = (Ground::clone(&ground), world.seams(map));
+    let contents = Some(Contents { ground, tick, seams, spawn_areas });
     Ok(Outcome { tick, maps: vec![MapRow { contents, ..row(world, map)? }], ..Outcome::default() })
+}
+
+fn spawn_areas(world: &World, map: MapId) -> Vec<(SpawnArea, Vec<u64>)> {
+    let Some(population) = world.population(map) else { return Vec::new() };
+    let mut areas: Vec<_> = population.areas.iter().map(|it| (it.clone(), Vec::new())).collect();
+    for &(monster, area) in &population.monsters {
+        areas[area].1.extend((world.entity(monster.id()) == Some(monster)).then_some(monster.id()));
+    }
+    areas
 }
 
 fn row(world: &World, map: MapId) -> Result<MapRow> {

@@ -98,7 +98,7 @@ impl fmt::Debug for Backend {
 pub fn answer_batch(world: &mut World, batch: &[u8]) -> Result<Vec<u8>> {
     let batch = link::verified(batch).map_err(|bad| Error::Invalid(bad.to_string()))?;
     let (mut handler, mut report) =
-        (requests::Handler::new(Vec::new()), reports::NextReport::new());
+        (requests::Handler::new(maps::Library::new(Vec::new(), None)), reports::NextReport::new());
     for request in batch.requests().unwrap_or_default() {
         let outcome = handler.carry_out(world, request, &mut Default::default());
         report.answer(request.id(), request.entity(), &outcome);

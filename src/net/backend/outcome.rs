@@ -3,6 +3,7 @@
 use crate::base::geom::Pos;
 use crate::engine::movement::Ground;
 use crate::engine::sight::Found;
+use crate::map::SpawnArea;
 
 /// About the most that one answer may hold.
 pub(super) const ANSWER_BYTES: usize = 16 << 20;
@@ -18,6 +19,7 @@ pub(super) struct Outcome {
     pub(super) points: Vec<Pos>,
     pub(super) hazard: u64,
     pub(super) maps: Vec<MapRow>,
+    pub(super) warnings: Vec<String>,
 }
 
 pub(super) struct EntityRow {
@@ -47,4 +49,6 @@ pub(super) struct Contents {
     pub(super) ground: Ground,
     pub(super) tick: u64,
     pub(super) seams: Vec<i32>,
+    /// Each with the ids of its monsters.
+    pub(super) spawn_areas: Vec<(SpawnArea, Vec<u64>)>,
 }

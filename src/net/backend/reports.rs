@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
 use crate::engine::movement::LiveHazard;
-use crate::map::Region;
+use crate::map::{Region, SpawnArea};
 use crate::wire::control::{CloseCode, write_close};
 use crate::wire::generated::backend::{self as schema, EventKind, RefusalCode};
 use crate::wire::generated::frame;
@@ -75,6 +75,7 @@ impl NextReport {
                 points: list(out, &Vec::from_iter(outcome.points.iter().copied().map(wire_point))),
                 hazard: outcome.hazard,
                 maps: tables(out, &outcome.maps, map_row),
+                warnings: tables(out, &outcome.warnings, |out, text| out.create_string(text)),
                 ..blank
             },
         };
@@ -224,13 +225,14 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         tile: Some(&tile),
         ..Default::default()
     };
-    if let Some(Contents { ground, tick, seams }) = &row.contents {
+    if let Some(Contents { ground, tick, seams, spawn_areas }) = &row.contents {
         let doors = ground.doors_since(0);
         let doors = doors.map(|it| frame::TileChange::new(it.tile.x, it.tile.y, it.blocked));
         map.doors = list(out, &Vec::from_iter(doors));
         map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);
         map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);
         map.seams = list(out, seams);
+        map.spawn_areas = tables(out, spawn_areas, spawn_area);
     }
     schema::MapInfo::create(out, &map)
 }
@@ -244,6 +246,26 @@ fn region(out: &mut Builder, region: &Region) -> WIPOffset<schema::Region<'stati
         safe: region.is_safe(),
     };
     schema::Region::create(out, &region)
+}
+
+fn spawn_area(
+    out: &mut Builder,
+    (area, monsters): &(SpawnArea, Vec<u64>),
+) -> WIPOffset<schema::SpawnArea<'static>> {
+    let property = |out: &mut Builder, (name, value): (&str, &str)| {
+        let (name, value) = (Some(out.create_string(name)), Some(out.create_string(value)));
+        schema::Property::create(out, &schema::PropertyArgs { name, value })
+    };
+    let rect = area.rect().map(wire_rect);
+    let area = schema::SpawnAreaArgs {
+        name: Some(out.create_string(area.name())),
+        rect: rect.as_ref(),
+        count: area.count(),
+        respawn_ms: area.respawn().map(|it| it.as_millis().try_into().unwrap_or(u32::MAX)),
+        properties: tables(out, area.properties(), property),
+        monsters: list(out, monsters),
+    };
+    schema::SpawnArea::create(out, &area)
 }
 
 fn hazard(out: &mut Builder, live: &LiveHazard) -> WIPOffset<schema::LiveHazard<'static>> {

@@ -4,13 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::maps::{self, Library};
 use super::outcome::Outcome;
-use super::values::{body, entity_with, map_in, pos};
+use super::values::{body, entity_with, pos};
 use super::{ops, questions};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::engine::op::{MapOp, Op};
-use crate::map::Map;
 use crate::wire::generated::backend::{self as schema, Body, Request};
 use crate::world::World;
 
@@ -31,8 +30,8 @@ pub(super) struct Handler {
 }
 
 impl Handler {
-    pub(super) fn new(offered: Vec<Map>) -> Handler {
-        Handler { library: Library::new(offered), connected: FxHashSet::default(), sweep_at: 0 }
+    pub(super) fn new(library: Library) -> Handler {
+        Handler { library, connected: FxHashSet::default(), sweep_at: 0 }
     }
 
     pub(super) fn note_connections(&mut self, world: &World, events: &[Event]) {
@@ -61,8 +60,8 @@ impl Handler {
             Body::Query => return questions::ask(world, request),
             Body::ListEntities => return questions::list(world, request, &self.connected),
             Body::ListMaps => return Ok(maps::list(world)),
-            Body::ReadMap => return maps::read(world, map_in(world, request)?),
-            Body::OpenMap => self.library.open(world, request),
+            Body::ReadMap => return maps::read(world, request),
+            Body::OpenMap => return self.library.open(world, request),
             Body::PlaceAll => place_all(world, body(request.body_as_place_all())?, progress),
             Body::Settle => {
                 let tick = *progress.settles_in.get_or_insert_with(|| world.settling_tick());

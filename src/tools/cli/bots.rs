@@ -9,6 +9,7 @@ use std::time::Duration;
 use clap::value_parser;
 use serde_json::json;
 
+use super::map::{Reading, load_all};
 use super::{Context, Failure, Progress};
 use crate::map::Map;
 use crate::tools::bots::{Bots, Counters, Gait, Options, Report};
@@ -31,8 +32,8 @@ pub(super) struct Args {
     /// How long they walk once all are in
     #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
     seconds: Duration,
-    /// The file of a map that the server has open; repeat it for each [default: the built-in maps]
-    #[arg(long, value_name = "FILE")]
+    /// A file, folder or pattern of maps that the server has open; repeat it for each [default: the built-in maps]
+    #[arg(long, value_name = "PATH")]
     map: Vec<PathBuf>,
     /// A file with one login token a line, one for each bot [default: they are guests]
     #[arg(long, value_name = "FILE")]
@@ -58,6 +59,8 @@ pub(super) struct Args {
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -104,7 +107,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
 fn options(args: &Args) -> Result<Options, Failure> {
     let mut options = Options::new(resolve(&args.connect)?, args.count as usize);
     if !args.map.is_empty() {
-        options.maps = args.map.iter().map(Map::load).collect::<Result<_, _>>()?;
+        let loader = args.reading.over(Map::loader());
+        let maps = args.map.iter().map(|path| load_all(&loader, path));
+        options.maps = maps.collect::<Result<Vec<_>, _>>()?.concat();
     }
     if let Some(path) = &args.tokens {
         options.tokens =

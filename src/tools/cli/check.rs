@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::config::Flags;
+use super::map::broken_portals;
 use super::{Context, Failure};
 
 /// Check what `serve` would be given, with its maps, certificates and secrets, and open no port
 ///
 /// It takes the same flags and environment. The exit status is 2 if `serve` would refuse them. Only
-/// `serve` finds out whether it may open a port or write a file.
+/// `serve` finds out whether it may open a port or write a file. It also lists the portals that lead
+/// nowhere or into a wall.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The same as --config
@@ -41,6 +43,7 @@ pub(super) fn run(Args { file, mut flags }: Args) -> Result<ExitCode, Failure> {
             world.query(id)?.all(crate::Kind::Monster).len(),
         ));
     }
+    lines.extend(broken_portals(&plan.maps()).iter().map(ToString::to_string));
     let front = plan.front();
     let tls = if front.tls.is_some() { ", with TLS" } else { "" };
     lines.extend(front.tcp.iter().map(|address| format!("clients on {address}{tls}")));

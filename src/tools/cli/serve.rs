@@ -26,6 +26,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     // It ends when it is dropped, after the world has stopped.
     let _recording = plan.record().map(|path| record::start(&world, path)).transpose()?;
     plan.open_maps(&mut world)?;
+    plan.warn_of_portals();
     // Before any client can connect, so that each is told.
     let stop = StopSignal::install()?;
     let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;

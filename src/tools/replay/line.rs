@@ -120,6 +120,19 @@ pub(super) struct MapKeys {
     pub width: Option<u32>,
     pub height: Option<u32>,
     pub file: Option<PathBuf>,
+    pub level: Option<String>,
+    #[serde(default)]
+    pub collision_layers: Vec<String>,
+    #[serde(default)]
+    pub collision_properties: Vec<String>,
+    #[serde(default)]
+    pub collision_objects: Vec<String>,
+    #[serde(default)]
+    pub collision_shapes: bool,
+    #[serde(default)]
+    pub no_conventions: bool,
+    #[serde(default)]
+    pub follow_exits: bool,
     pub tile: Option<Pair>,
     pub view: Option<Window>,
     pub margin: Option<u32>,

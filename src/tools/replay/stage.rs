@@ -13,7 +13,7 @@ use super::playback::Limbo;
 use crate::base::limits::TICKS_AT_ONCE;
 use crate::client::View;
 use crate::engine::op::{EntityOp, MapOp, Op};
-use crate::{Error, Kinds, Map, MapOptions, Portal, Pos, Shape, Sight, Tile, World};
+use crate::{Error, Kinds, Map, MapLoader, MapOptions, Portal, Pos, Shape, Sight, Tile, World};
 
 pub(super) struct Stage<'a> {
     shards: usize,
@@ -179,6 +179,17 @@ impl<'a> Stage<'a> {
     }
 }
 
+fn loader(op: &MapKeys) -> MapLoader {
+    let loader = Map::loader()
+        .collision_layers(&op.collision_layers)
+        .collision_properties(&op.collision_properties)
+        .collision_objects(&op.collision_objects)
+        .collision_shapes(op.collision_shapes)
+        .conventions(!op.no_conventions)
+        .follow_exits(op.follow_exits);
+    op.level.iter().fold(loader, MapLoader::level)
+}
+
 fn build_map(name: &str, op: &MapKeys, folder: Option<&Path>) -> Result<Map, Trouble> {
     let mut map = match (&op.file, op.width, op.height, op.tile) {
         (None, Some(width), Some(height), None) => {
@@ -189,7 +200,7 @@ fn build_map(name: &str, op: &MapKeys, folder: Option<&Path>) -> Result<Map, Tro
         }
         (Some(file), None, None, tile) => {
             let folder = folder.ok_or_else(|| invalid("this run may not read files"))?;
-            let map = Map::load(folder.join(file)).map_err(invalid)?;
+            let map = loader(op).load(folder.join(file)).map_err(invalid)?;
             let (width, height) = map.tile_size();
             if tile.is_some_and(|tile| (width, height) != tile.into()) {
                 return Err(invalid(format!("`tile` differs from the file's {width} x {height}")));

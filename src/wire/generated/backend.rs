@@ -1866,6 +1866,306 @@ impl ::core::fmt::Debug for Portal<'_> {
       ds.finish()
   }
 }
+pub enum PropertyOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct Property<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Property<'a> {
+  type Inner = Property<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Property<'a> {
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 4;
+  pub const VT_VALUE: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Property { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args PropertyArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Property<'bldr>> {
+    let mut builder = PropertyBuilder::new(_fbb);
+    if let Some(x) = args.value { builder.add_value(x); }
+    if let Some(x) = args.name { builder.add_name(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn name(&self) -> &'a str {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Property::VT_NAME, None).unwrap()}
+  }
+  #[inline]
+  pub fn value(&self) -> &'a str {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Property::VT_VALUE, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Property<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, true)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("value", Self::VT_VALUE, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct PropertyArgs<'a> {
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub value: Option<::flatbuffers::WIPOffset<&'a str>>,
+}
+impl<'a> Default for PropertyArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    PropertyArgs {
+      name: None, // required field
+      value: None, // required field
+    }
+  }
+}
+
+pub struct PropertyBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PropertyBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Property::VT_NAME, name);
+  }
+  #[inline]
+  pub fn add_value(&mut self, value: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Property::VT_VALUE, value);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PropertyBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    PropertyBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Property<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, Property::VT_NAME,"name");
+    self.fbb_.required(o, Property::VT_VALUE,"value");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Property<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Property");
+      ds.field("name", &self.name());
+      ds.field("value", &self.value());
+      ds.finish()
+  }
+}
+pub enum SpawnAreaOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct SpawnArea<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SpawnArea<'a> {
+  type Inner = SpawnArea<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SpawnArea<'a> {
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 4;
+  pub const VT_RECT: ::flatbuffers::VOffsetT = 6;
+  pub const VT_COUNT: ::flatbuffers::VOffsetT = 8;
+  pub const VT_RESPAWN_MS: ::flatbuffers::VOffsetT = 10;
+  pub const VT_PROPERTIES: ::flatbuffers::VOffsetT = 12;
+  pub const VT_MONSTERS: ::flatbuffers::VOffsetT = 14;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SpawnArea { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SpawnAreaArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<SpawnArea<'bldr>> {
+    let mut builder = SpawnAreaBuilder::new(_fbb);
+    if let Some(x) = args.monsters { builder.add_monsters(x); }
+    if let Some(x) = args.properties { builder.add_properties(x); }
+    if let Some(x) = args.respawn_ms { builder.add_respawn_ms(x); }
+    builder.add_count(args.count);
+    if let Some(x) = args.rect { builder.add_rect(x); }
+    if let Some(x) = args.name { builder.add_name(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn name(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(SpawnArea::VT_NAME, None)}
+  }
+  /// Absent for the whole map.
+  #[inline]
+  pub fn rect(&self) -> Option<&'a Rect> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Rect>(SpawnArea::VT_RECT, None)}
+  }
+  #[inline]
+  pub fn count(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(SpawnArea::VT_COUNT, Some(0)).unwrap()}
+  }
+  /// Absent if the map gives no delay.
+  #[inline]
+  pub fn respawn_ms(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(SpawnArea::VT_RESPAWN_MS, None)}
+  }
+  /// All that the map's file gives it, such as `monster_id`.
+  #[inline]
+  pub fn properties(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Property<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Property>>>>(SpawnArea::VT_PROPERTIES, None)}
+  }
+  /// The ids of the monsters that `populate` made in it, and that still exist.
+  #[inline]
+  pub fn monsters(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(SpawnArea::VT_MONSTERS, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SpawnArea<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, false)?
+     .visit_field::<Rect>("rect", Self::VT_RECT, false)?
+     .visit_field::<u32>("count", Self::VT_COUNT, false)?
+     .visit_field::<u32>("respawn_ms", Self::VT_RESPAWN_MS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Property>>>>("properties", Self::VT_PROPERTIES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("monsters", Self::VT_MONSTERS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SpawnAreaArgs<'a> {
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub rect: Option<&'a Rect>,
+    pub count: u32,
+    pub respawn_ms: Option<u32>,
+    pub properties: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Property<'a>>>>>,
+    pub monsters: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+}
+impl<'a> Default for SpawnAreaArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SpawnAreaArgs {
+      name: None,
+      rect: None,
+      count: 0,
+      respawn_ms: None,
+      properties: None,
+      monsters: None,
+    }
+  }
+}
+
+pub struct SpawnAreaBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SpawnAreaBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SpawnArea::VT_NAME, name);
+  }
+  #[inline]
+  pub fn add_rect(&mut self, rect: &Rect) {
+    self.fbb_.push_slot_always::<&Rect>(SpawnArea::VT_RECT, rect);
+  }
+  #[inline]
+  pub fn add_count(&mut self, count: u32) {
+    self.fbb_.push_slot::<u32>(SpawnArea::VT_COUNT, count, 0);
+  }
+  #[inline]
+  pub fn add_respawn_ms(&mut self, respawn_ms: u32) {
+    self.fbb_.push_slot_always::<u32>(SpawnArea::VT_RESPAWN_MS, respawn_ms);
+  }
+  #[inline]
+  pub fn add_properties(&mut self, properties: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Property<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SpawnArea::VT_PROPERTIES, properties);
+  }
+  #[inline]
+  pub fn add_monsters(&mut self, monsters: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SpawnArea::VT_MONSTERS, monsters);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SpawnAreaBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SpawnAreaBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SpawnArea<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SpawnArea<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SpawnArea");
+      ds.field("name", &self.name());
+      ds.field("rect", &self.rect());
+      ds.field("count", &self.count());
+      ds.field("respawn_ms", &self.respawn_ms());
+      ds.field("properties", &self.properties());
+      ds.field("monsters", &self.monsters());
+      ds.finish()
+  }
+}
 pub enum MonsterOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -4851,7 +5151,8 @@ impl ::core::fmt::Debug for Tell<'_> {
 pub enum OpenMapOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// Opens a map under that name: from `source`, or else from `file`, or else open ground of `size`.
+/// Opens a map under that name, from one of `source`, `file`, `path` and `size` (open ground).
+/// Answered with `Answer.warnings`.
 pub struct OpenMap<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -4885,6 +5186,14 @@ impl<'a> OpenMap<'a> {
   pub const VT_SOLID_ACTORS: ::flatbuffers::VOffsetT = 38;
   pub const VT_OCCUPANCY_BY_LAYER: ::flatbuffers::VOffsetT = 40;
   pub const VT_AGGRO_NEEDS_SIGHT: ::flatbuffers::VOffsetT = 42;
+  pub const VT_PATH: ::flatbuffers::VOffsetT = 44;
+  pub const VT_LEVEL: ::flatbuffers::VOffsetT = 46;
+  pub const VT_COLLISION_LAYERS: ::flatbuffers::VOffsetT = 48;
+  pub const VT_COLLISION_PROPERTIES: ::flatbuffers::VOffsetT = 50;
+  pub const VT_COLLISION_OBJECTS: ::flatbuffers::VOffsetT = 52;
+  pub const VT_COLLISION_SHAPES: ::flatbuffers::VOffsetT = 54;
+  pub const VT_NO_CONVENTIONS: ::flatbuffers::VOffsetT = 56;
+  pub const VT_FOLLOW_EXITS: ::flatbuffers::VOffsetT = 58;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4896,6 +5205,11 @@ impl<'a> OpenMap<'a> {
     args: &'args OpenMapArgs<'args>
   ) -> ::flatbuffers::WIPOffset<OpenMap<'bldr>> {
     let mut builder = OpenMapBuilder::new(_fbb);
+    if let Some(x) = args.collision_objects { builder.add_collision_objects(x); }
+    if let Some(x) = args.collision_properties { builder.add_collision_properties(x); }
+    if let Some(x) = args.collision_layers { builder.add_collision_layers(x); }
+    if let Some(x) = args.level { builder.add_level(x); }
+    if let Some(x) = args.path { builder.add_path(x); }
     if let Some(x) = args.queue { builder.add_queue(x); }
     if let Some(x) = args.shards { builder.add_shards(x); }
     builder.add_history(args.history);
@@ -4909,6 +5223,9 @@ impl<'a> OpenMap<'a> {
     if let Some(x) = args.size { builder.add_size(x); }
     if let Some(x) = args.file { builder.add_file(x); }
     if let Some(x) = args.source { builder.add_source(x); }
+    builder.add_follow_exits(args.follow_exits);
+    builder.add_no_conventions(args.no_conventions);
+    builder.add_collision_shapes(args.collision_shapes);
     builder.add_aggro_needs_sight(args.aggro_needs_sight);
     builder.add_occupancy_by_layer(args.occupancy_by_layer);
     builder.add_solid_actors(args.solid_actors);
@@ -4928,7 +5245,7 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(OpenMap::VT_SOURCE, None)}
   }
-  /// A Moving AI or Tiled map that refers to no other file.
+  /// A Moving AI or Tiled map, or an LDtk project. It can refer only to files in the server's map folder.
   #[inline]
   pub fn file(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
     // Safety:
@@ -5073,6 +5390,65 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(OpenMap::VT_AGGRO_NEEDS_SIGHT, Some(false)).unwrap()}
   }
+  /// A map's file within the server's map folder.
+  #[inline]
+  pub fn path(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(OpenMap::VT_PATH, None)}
+  }
+  /// How `file` or `path` is read, as by the flags of these names.
+  #[inline]
+  pub fn level(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(OpenMap::VT_LEVEL, None)}
+  }
+  #[inline]
+  pub fn collision_layers(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(OpenMap::VT_COLLISION_LAYERS, None)}
+  }
+  /// Tile properties, or IntGrid values.
+  #[inline]
+  pub fn collision_properties(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(OpenMap::VT_COLLISION_PROPERTIES, None)}
+  }
+  #[inline]
+  pub fn collision_objects(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(OpenMap::VT_COLLISION_OBJECTS, None)}
+  }
+  #[inline]
+  pub fn collision_shapes(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_COLLISION_SHAPES, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn no_conventions(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_NO_CONVENTIONS, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn follow_exits(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_FOLLOW_EXITS, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for OpenMap<'_> {
@@ -5101,6 +5477,14 @@ impl ::flatbuffers::Verifiable for OpenMap<'_> {
      .visit_field::<bool>("solid_actors", Self::VT_SOLID_ACTORS, false)?
      .visit_field::<bool>("occupancy_by_layer", Self::VT_OCCUPANCY_BY_LAYER, false)?
      .visit_field::<bool>("aggro_needs_sight", Self::VT_AGGRO_NEEDS_SIGHT, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("path", Self::VT_PATH, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("level", Self::VT_LEVEL, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("collision_layers", Self::VT_COLLISION_LAYERS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("collision_properties", Self::VT_COLLISION_PROPERTIES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("collision_objects", Self::VT_COLLISION_OBJECTS, false)?
+     .visit_field::<bool>("collision_shapes", Self::VT_COLLISION_SHAPES, false)?
+     .visit_field::<bool>("no_conventions", Self::VT_NO_CONVENTIONS, false)?
+     .visit_field::<bool>("follow_exits", Self::VT_FOLLOW_EXITS, false)?
      .finish();
     Ok(())
   }
@@ -5126,6 +5510,14 @@ pub struct OpenMapArgs<'a> {
     pub solid_actors: bool,
     pub occupancy_by_layer: bool,
     pub aggro_needs_sight: bool,
+    pub path: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub level: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub collision_layers: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
+    pub collision_properties: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
+    pub collision_objects: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
+    pub collision_shapes: bool,
+    pub no_conventions: bool,
+    pub follow_exits: bool,
 }
 impl<'a> Default for OpenMapArgs<'a> {
   #[inline]
@@ -5151,6 +5543,14 @@ impl<'a> Default for OpenMapArgs<'a> {
       solid_actors: false,
       occupancy_by_layer: false,
       aggro_needs_sight: false,
+      path: None,
+      level: None,
+      collision_layers: None,
+      collision_properties: None,
+      collision_objects: None,
+      collision_shapes: false,
+      no_conventions: false,
+      follow_exits: false,
     }
   }
 }
@@ -5241,6 +5641,38 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OpenMapBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(OpenMap::VT_AGGRO_NEEDS_SIGHT, aggro_needs_sight, false);
   }
   #[inline]
+  pub fn add_path(&mut self, path: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_PATH, path);
+  }
+  #[inline]
+  pub fn add_level(&mut self, level: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_LEVEL, level);
+  }
+  #[inline]
+  pub fn add_collision_layers(&mut self, collision_layers: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<&'b  str>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_COLLISION_LAYERS, collision_layers);
+  }
+  #[inline]
+  pub fn add_collision_properties(&mut self, collision_properties: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<&'b  str>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_COLLISION_PROPERTIES, collision_properties);
+  }
+  #[inline]
+  pub fn add_collision_objects(&mut self, collision_objects: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<&'b  str>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_COLLISION_OBJECTS, collision_objects);
+  }
+  #[inline]
+  pub fn add_collision_shapes(&mut self, collision_shapes: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_COLLISION_SHAPES, collision_shapes, false);
+  }
+  #[inline]
+  pub fn add_no_conventions(&mut self, no_conventions: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_NO_CONVENTIONS, no_conventions, false);
+  }
+  #[inline]
+  pub fn add_follow_exits(&mut self, follow_exits: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_FOLLOW_EXITS, follow_exits, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OpenMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OpenMapBuilder {
@@ -5278,6 +5710,14 @@ impl ::core::fmt::Debug for OpenMap<'_> {
       ds.field("solid_actors", &self.solid_actors());
       ds.field("occupancy_by_layer", &self.occupancy_by_layer());
       ds.field("aggro_needs_sight", &self.aggro_needs_sight());
+      ds.field("path", &self.path());
+      ds.field("level", &self.level());
+      ds.field("collision_layers", &self.collision_layers());
+      ds.field("collision_properties", &self.collision_properties());
+      ds.field("collision_objects", &self.collision_objects());
+      ds.field("collision_shapes", &self.collision_shapes());
+      ds.field("no_conventions", &self.no_conventions());
+      ds.field("follow_exits", &self.follow_exits());
       ds.finish()
   }
 }
@@ -6478,6 +6918,7 @@ impl<'a> ::flatbuffers::Follow<'a> for ReadMap<'a> {
 }
 
 impl<'a> ReadMap<'a> {
+  pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 4;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6486,12 +6927,22 @@ impl<'a> ReadMap<'a> {
   #[allow(unused_mut)]
   pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
     _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    _args: &'args ReadMapArgs
+    args: &'args ReadMapArgs
   ) -> ::flatbuffers::WIPOffset<ReadMap<'bldr>> {
     let mut builder = ReadMapBuilder::new(_fbb);
+    builder.add_spawn_areas(args.spawn_areas);
     builder.finish()
   }
 
+
+  /// Whether `MapInfo.spawn_areas` is filled too.
+  #[inline]
+  pub fn spawn_areas(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(ReadMap::VT_SPAWN_AREAS, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for ReadMap<'_> {
@@ -6500,16 +6951,19 @@ impl ::flatbuffers::Verifiable for ReadMap<'_> {
     v: &mut ::flatbuffers::Verifier, pos: usize
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
+     .visit_field::<bool>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
      .finish();
     Ok(())
   }
 }
 pub struct ReadMapArgs {
+    pub spawn_areas: bool,
 }
 impl<'a> Default for ReadMapArgs {
   #[inline]
   fn default() -> Self {
     ReadMapArgs {
+      spawn_areas: false,
     }
   }
 }
@@ -6519,6 +6973,10 @@ pub struct ReadMapBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
   start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
 }
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReadMapBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_spawn_areas(&mut self, spawn_areas: bool) {
+    self.fbb_.push_slot::<bool>(ReadMap::VT_SPAWN_AREAS, spawn_areas, false);
+  }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReadMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
@@ -6537,6 +6995,7 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReadMapBuilder<'a, 'b, A> {
 impl ::core::fmt::Debug for ReadMap<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("ReadMap");
+      ds.field("spawn_areas", &self.spawn_areas());
       ds.finish()
   }
 }
@@ -8566,6 +9025,7 @@ impl<'a> MapInfo<'a> {
   pub const VT_REGIONS: ::flatbuffers::VOffsetT = 12;
   pub const VT_HAZARDS: ::flatbuffers::VOffsetT = 14;
   pub const VT_SEAMS: ::flatbuffers::VOffsetT = 16;
+  pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8577,6 +9037,7 @@ impl<'a> MapInfo<'a> {
     args: &'args MapInfoArgs<'args>
   ) -> ::flatbuffers::WIPOffset<MapInfo<'bldr>> {
     let mut builder = MapInfoBuilder::new(_fbb);
+    if let Some(x) = args.spawn_areas { builder.add_spawn_areas(x); }
     if let Some(x) = args.seams { builder.add_seams(x); }
     if let Some(x) = args.hazards { builder.add_hazards(x); }
     if let Some(x) = args.regions { builder.add_regions(x); }
@@ -8638,6 +9099,13 @@ impl<'a> MapInfo<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, i32>>>(MapInfo::VT_SEAMS, None)}
   }
+  #[inline]
+  pub fn spawn_areas(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>(MapInfo::VT_SPAWN_AREAS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapInfo<'_> {
@@ -8653,6 +9121,7 @@ impl ::flatbuffers::Verifiable for MapInfo<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Region>>>>("regions", Self::VT_REGIONS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<LiveHazard>>>>("hazards", Self::VT_HAZARDS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, i32>>>("seams", Self::VT_SEAMS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
      .finish();
     Ok(())
   }
@@ -8665,6 +9134,7 @@ pub struct MapInfoArgs<'a> {
     pub regions: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Region<'a>>>>>,
     pub hazards: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<LiveHazard<'a>>>>>,
     pub seams: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, i32>>>,
+    pub spawn_areas: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea<'a>>>>>,
 }
 impl<'a> Default for MapInfoArgs<'a> {
   #[inline]
@@ -8677,6 +9147,7 @@ impl<'a> Default for MapInfoArgs<'a> {
       regions: None,
       hazards: None,
       seams: None,
+      spawn_areas: None,
     }
   }
 }
@@ -8715,6 +9186,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapInfoBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_SEAMS, seams);
   }
   #[inline]
+  pub fn add_spawn_areas(&mut self, spawn_areas: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<SpawnArea<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_SPAWN_AREAS, spawn_areas);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapInfoBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapInfoBuilder {
@@ -8739,6 +9214,7 @@ impl ::core::fmt::Debug for MapInfo<'_> {
       ds.field("regions", &self.regions());
       ds.field("hazards", &self.hazards());
       ds.field("seams", &self.seams());
+      ds.field("spawn_areas", &self.spawn_areas());
       ds.finish()
   }
 }
@@ -8769,6 +9245,7 @@ impl<'a> Answer<'a> {
   pub const VT_POINTS: ::flatbuffers::VOffsetT = 20;
   pub const VT_HAZARD: ::flatbuffers::VOffsetT = 22;
   pub const VT_MAPS: ::flatbuffers::VOffsetT = 24;
+  pub const VT_WARNINGS: ::flatbuffers::VOffsetT = 26;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8785,6 +9262,7 @@ impl<'a> Answer<'a> {
     builder.add_tick(args.tick);
     builder.add_entity(args.entity);
     builder.add_request(args.request);
+    if let Some(x) = args.warnings { builder.add_warnings(x); }
     if let Some(x) = args.maps { builder.add_maps(x); }
     if let Some(x) = args.points { builder.add_points(x); }
     if let Some(x) = args.entities { builder.add_entities(x); }
@@ -8875,6 +9353,14 @@ impl<'a> Answer<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<MapInfo>>>>(Answer::VT_MAPS, None)}
   }
+  /// What is doubtful in a map's file, for people.
+  #[inline]
+  pub fn warnings(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(Answer::VT_WARNINGS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Answer<'_> {
@@ -8894,6 +9380,7 @@ impl ::flatbuffers::Verifiable for Answer<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Point>>>("points", Self::VT_POINTS, false)?
      .visit_field::<u64>("hazard", Self::VT_HAZARD, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<MapInfo>>>>("maps", Self::VT_MAPS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("warnings", Self::VT_WARNINGS, false)?
      .finish();
     Ok(())
   }
@@ -8910,6 +9397,7 @@ pub struct AnswerArgs<'a> {
     pub points: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Point>>>,
     pub hazard: u64,
     pub maps: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<MapInfo<'a>>>>>,
+    pub warnings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
 }
 impl<'a> Default for AnswerArgs<'a> {
   #[inline]
@@ -8926,6 +9414,7 @@ impl<'a> Default for AnswerArgs<'a> {
       points: None,
       hazard: 0,
       maps: None,
+      warnings: None,
     }
   }
 }
@@ -8980,6 +9469,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AnswerBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Answer::VT_MAPS, maps);
   }
   #[inline]
+  pub fn add_warnings(&mut self, warnings: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<&'b  str>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Answer::VT_WARNINGS, warnings);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AnswerBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     AnswerBuilder {
@@ -9008,6 +9501,7 @@ impl ::core::fmt::Debug for Answer<'_> {
       ds.field("points", &self.points());
       ds.field("hazard", &self.hazard());
       ds.field("maps", &self.maps());
+      ds.field("warnings", &self.warnings());
       ds.finish()
   }
 }

@@ -974,6 +974,345 @@ class PortalT(object):
         return portal
 
 
+class Property(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Property()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsProperty(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Property
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Property
+    def Name(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # Property
+    def Value(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+def PropertyStart(builder: flatbuffers.Builder):
+    builder.StartObject(2)
+
+def PropertyAddName(builder: flatbuffers.Builder, name: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
+
+def PropertyAddValue(builder: flatbuffers.Builder, value: int):
+    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(value), 0)
+
+def PropertyEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class PropertyT(object):
+
+    # PropertyT
+    def __init__(
+        self,
+        name = None,
+        value = None,
+    ):
+        self.name = name  # type: Optional[str]
+        self.value = value  # type: Optional[str]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        property = Property()
+        property.Init(buf, pos)
+        return cls.InitFromObj(property)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, property):
+        x = PropertyT()
+        x._UnPack(property)
+        return x
+
+    # PropertyT
+    def _UnPack(self, property):
+        if property is None:
+            return
+        self.name = property.Name()
+        if self.name is not None:
+            self.name = self.name.decode('utf-8')
+        self.value = property.Value()
+        if self.value is not None:
+            self.value = self.value.decode('utf-8')
+
+    # PropertyT
+    def Pack(self, builder):
+        if self.name is not None:
+            name = builder.CreateString(self.name)
+        if self.value is not None:
+            value = builder.CreateString(self.value)
+        PropertyStart(builder)
+        if self.name is not None:
+            PropertyAddName(builder, name)
+        if self.value is not None:
+            PropertyAddValue(builder, value)
+        property = PropertyEnd(builder)
+        return property
+
+
+class SpawnArea(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SpawnArea()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSpawnArea(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SpawnArea
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # SpawnArea
+    def Name(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # Absent for the whole map.
+    # SpawnArea
+    def Rect(self) -> Optional[Rect]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Rect()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # SpawnArea
+    def Count(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Absent if the map gives no delay.
+    # SpawnArea
+    def RespawnMs(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+    # All that the map's file gives it, such as `monster_id`.
+    # SpawnArea
+    def Properties(self, j: int) -> Optional[Property]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = Property()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # SpawnArea
+    def PropertiesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # SpawnArea
+    def PropertiesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        return o == 0
+
+    # The ids of the monsters that `populate` made in it, and that still exist.
+    # SpawnArea
+    def Monsters(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # SpawnArea
+    def MonstersAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # SpawnArea
+    def MonstersLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # SpawnArea
+    def MonstersIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        return o == 0
+
+def SpawnAreaStart(builder: flatbuffers.Builder):
+    builder.StartObject(6)
+
+def SpawnAreaAddName(builder: flatbuffers.Builder, name: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
+
+def SpawnAreaAddRect(builder: flatbuffers.Builder, rect: Any):
+    builder.PrependStructSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(rect), 0)
+
+def SpawnAreaAddCount(builder: flatbuffers.Builder, count: int):
+    builder.PrependUint32Slot(2, count, 0)
+
+def SpawnAreaAddRespawnMs(builder: flatbuffers.Builder, respawnMs: int):
+    builder.PrependUint32Slot(3, respawnMs, None)
+
+def SpawnAreaAddProperties(builder: flatbuffers.Builder, properties: int):
+    builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(properties), 0)
+
+def SpawnAreaStartPropertiesVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def SpawnAreaAddMonsters(builder: flatbuffers.Builder, monsters: int):
+    builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(monsters), 0)
+
+def SpawnAreaStartMonstersVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def SpawnAreaEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List, Optional
+except:
+    pass
+
+class SpawnAreaT(object):
+
+    # SpawnAreaT
+    def __init__(
+        self,
+        name = None,
+        rect = None,
+        count = 0,
+        respawnMs = None,
+        properties = None,
+        monsters = None,
+    ):
+        self.name = name  # type: Optional[str]
+        self.rect = rect  # type: Optional[RectT]
+        self.count = count  # type: int
+        self.respawnMs = respawnMs  # type: Optional[int]
+        self.properties = properties  # type: Optional[List[PropertyT]]
+        self.monsters = monsters  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        spawnArea = SpawnArea()
+        spawnArea.Init(buf, pos)
+        return cls.InitFromObj(spawnArea)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, spawnArea):
+        x = SpawnAreaT()
+        x._UnPack(spawnArea)
+        return x
+
+    # SpawnAreaT
+    def _UnPack(self, spawnArea):
+        if spawnArea is None:
+            return
+        self.name = spawnArea.Name()
+        if self.name is not None:
+            self.name = self.name.decode('utf-8')
+        if spawnArea.Rect() is not None:
+            self.rect = RectT.InitFromObj(spawnArea.Rect())
+        self.count = spawnArea.Count()
+        self.respawnMs = spawnArea.RespawnMs()
+        if not spawnArea.PropertiesIsNone():
+            self.properties = []
+            for i in range(spawnArea.PropertiesLength()):
+                if spawnArea.Properties(i) is None:
+                    self.properties.append(None)
+                else:
+                    property_ = PropertyT.InitFromObj(spawnArea.Properties(i))
+                    self.properties.append(property_)
+        if not spawnArea.MonstersIsNone():
+            if np is None:
+                self.monsters = []
+                for i in range(spawnArea.MonstersLength()):
+                    self.monsters.append(spawnArea.Monsters(i))
+            else:
+                self.monsters = spawnArea.MonstersAsNumpy()
+
+    # SpawnAreaT
+    def Pack(self, builder):
+        if self.name is not None:
+            name = builder.CreateString(self.name)
+        if self.properties is not None:
+            propertieslist = []
+            for i in range(len(self.properties)):
+                propertieslist.append(self.properties[i].Pack(builder))
+            SpawnAreaStartPropertiesVector(builder, len(self.properties))
+            for i in reversed(range(len(self.properties))):
+                builder.PrependUOffsetTRelative(propertieslist[i])
+            properties = builder.EndVector()
+        if self.monsters is not None:
+            if np is not None and type(self.monsters) is np.ndarray:
+                monsters = builder.CreateNumpyVector(self.monsters)
+            else:
+                SpawnAreaStartMonstersVector(builder, len(self.monsters))
+                for i in reversed(range(len(self.monsters))):
+                    builder.PrependUint64(self.monsters[i])
+                monsters = builder.EndVector()
+        SpawnAreaStart(builder)
+        if self.name is not None:
+            SpawnAreaAddName(builder, name)
+        if self.rect is not None:
+            rect = self.rect.Pack(builder)
+            SpawnAreaAddRect(builder, rect)
+        SpawnAreaAddCount(builder, self.count)
+        SpawnAreaAddRespawnMs(builder, self.respawnMs)
+        if self.properties is not None:
+            SpawnAreaAddProperties(builder, properties)
+        if self.monsters is not None:
+            SpawnAreaAddMonsters(builder, monsters)
+        spawnArea = SpawnAreaEnd(builder)
+        return spawnArea
+
+
 # The built-in behaviour. All three are in px.
 class Monster(object):
     __slots__ = ['_tab']
@@ -3609,7 +3948,8 @@ class TellT(object):
         return tell
 
 
-# Opens a map under that name: from `source`, or else from `file`, or else open ground of `size`.
+# Opens a map under that name, from one of `source`, `file`, `path` and `size` (open ground).
+# Answered with `Answer.warnings`.
 class OpenMap(object):
     __slots__ = ['_tab']
 
@@ -3636,7 +3976,7 @@ class OpenMap(object):
             return self._tab.String(o + self._tab.Pos)
         return None
 
-    # A Moving AI or Tiled map that refers to no other file.
+    # A Moving AI or Tiled map, or an LDtk project. It can refer only to files in the server's map folder.
     # OpenMap
     def File(self, j: int):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
@@ -3846,8 +4186,106 @@ class OpenMap(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # A map's file within the server's map folder.
+    # OpenMap
+    def Path(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # How `file` or `path` is read, as by the flags of these names.
+    # OpenMap
+    def Level(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # OpenMap
+    def CollisionLayers(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.String(a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return ""
+
+    # OpenMap
+    def CollisionLayersLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # OpenMap
+    def CollisionLayersIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        return o == 0
+
+    # Tile properties, or IntGrid values.
+    # OpenMap
+    def CollisionProperties(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(50))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.String(a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return ""
+
+    # OpenMap
+    def CollisionPropertiesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(50))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # OpenMap
+    def CollisionPropertiesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(50))
+        return o == 0
+
+    # OpenMap
+    def CollisionObjects(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.String(a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return ""
+
+    # OpenMap
+    def CollisionObjectsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # OpenMap
+    def CollisionObjectsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        return o == 0
+
+    # OpenMap
+    def CollisionShapes(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # OpenMap
+    def NoConventions(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # OpenMap
+    def FollowExits(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def OpenMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(20)
+    builder.StartObject(28)
 
 def OpenMapAddSource(builder: flatbuffers.Builder, source: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(source), 0)
@@ -3918,6 +4356,39 @@ def OpenMapAddOccupancyByLayer(builder: flatbuffers.Builder, occupancyByLayer: b
 def OpenMapAddAggroNeedsSight(builder: flatbuffers.Builder, aggroNeedsSight: bool):
     builder.PrependBoolSlot(19, aggroNeedsSight, 0)
 
+def OpenMapAddPath(builder: flatbuffers.Builder, path: int):
+    builder.PrependUOffsetTRelativeSlot(20, flatbuffers.number_types.UOffsetTFlags.py_type(path), 0)
+
+def OpenMapAddLevel(builder: flatbuffers.Builder, level: int):
+    builder.PrependUOffsetTRelativeSlot(21, flatbuffers.number_types.UOffsetTFlags.py_type(level), 0)
+
+def OpenMapAddCollisionLayers(builder: flatbuffers.Builder, collisionLayers: int):
+    builder.PrependUOffsetTRelativeSlot(22, flatbuffers.number_types.UOffsetTFlags.py_type(collisionLayers), 0)
+
+def OpenMapStartCollisionLayersVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def OpenMapAddCollisionProperties(builder: flatbuffers.Builder, collisionProperties: int):
+    builder.PrependUOffsetTRelativeSlot(23, flatbuffers.number_types.UOffsetTFlags.py_type(collisionProperties), 0)
+
+def OpenMapStartCollisionPropertiesVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def OpenMapAddCollisionObjects(builder: flatbuffers.Builder, collisionObjects: int):
+    builder.PrependUOffsetTRelativeSlot(24, flatbuffers.number_types.UOffsetTFlags.py_type(collisionObjects), 0)
+
+def OpenMapStartCollisionObjectsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def OpenMapAddCollisionShapes(builder: flatbuffers.Builder, collisionShapes: bool):
+    builder.PrependBoolSlot(25, collisionShapes, 0)
+
+def OpenMapAddNoConventions(builder: flatbuffers.Builder, noConventions: bool):
+    builder.PrependBoolSlot(26, noConventions, 0)
+
+def OpenMapAddFollowExits(builder: flatbuffers.Builder, followExits: bool):
+    builder.PrependBoolSlot(27, followExits, 0)
+
 def OpenMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -3952,6 +4423,14 @@ class OpenMapT(object):
         solidActors = False,
         occupancyByLayer = False,
         aggroNeedsSight = False,
+        path = None,
+        level = None,
+        collisionLayers = None,
+        collisionProperties = None,
+        collisionObjects = None,
+        collisionShapes = False,
+        noConventions = False,
+        followExits = False,
     ):
         self.source = source  # type: Optional[str]
         self.file = file  # type: Optional[List[int]]
@@ -3973,6 +4452,14 @@ class OpenMapT(object):
         self.solidActors = solidActors  # type: bool
         self.occupancyByLayer = occupancyByLayer  # type: bool
         self.aggroNeedsSight = aggroNeedsSight  # type: bool
+        self.path = path  # type: Optional[str]
+        self.level = level  # type: Optional[str]
+        self.collisionLayers = collisionLayers  # type: Optional[List[Optional[str]]]
+        self.collisionProperties = collisionProperties  # type: Optional[List[Optional[str]]]
+        self.collisionObjects = collisionObjects  # type: Optional[List[Optional[str]]]
+        self.collisionShapes = collisionShapes  # type: bool
+        self.noConventions = noConventions  # type: bool
+        self.followExits = followExits  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -4043,6 +4530,27 @@ class OpenMapT(object):
         self.solidActors = openMap.SolidActors()
         self.occupancyByLayer = openMap.OccupancyByLayer()
         self.aggroNeedsSight = openMap.AggroNeedsSight()
+        self.path = openMap.Path()
+        if self.path is not None:
+            self.path = self.path.decode('utf-8')
+        self.level = openMap.Level()
+        if self.level is not None:
+            self.level = self.level.decode('utf-8')
+        if not openMap.CollisionLayersIsNone():
+            self.collisionLayers = []
+            for i in range(openMap.CollisionLayersLength()):
+                self.collisionLayers.append(openMap.CollisionLayers(i))
+        if not openMap.CollisionPropertiesIsNone():
+            self.collisionProperties = []
+            for i in range(openMap.CollisionPropertiesLength()):
+                self.collisionProperties.append(openMap.CollisionProperties(i))
+        if not openMap.CollisionObjectsIsNone():
+            self.collisionObjects = []
+            for i in range(openMap.CollisionObjectsLength()):
+                self.collisionObjects.append(openMap.CollisionObjects(i))
+        self.collisionShapes = openMap.CollisionShapes()
+        self.noConventions = openMap.NoConventions()
+        self.followExits = openMap.FollowExits()
 
     # OpenMapT
     def Pack(self, builder):
@@ -4071,6 +4579,34 @@ class OpenMapT(object):
             portals = builder.EndVector()
         if self.view is not None:
             view = builder.CreateString(self.view)
+        if self.path is not None:
+            path = builder.CreateString(self.path)
+        if self.level is not None:
+            level = builder.CreateString(self.level)
+        if self.collisionLayers is not None:
+            collisionLayerslist = []
+            for i in range(len(self.collisionLayers)):
+                collisionLayerslist.append(builder.CreateString(self.collisionLayers[i]))
+            OpenMapStartCollisionLayersVector(builder, len(self.collisionLayers))
+            for i in reversed(range(len(self.collisionLayers))):
+                builder.PrependUOffsetTRelative(collisionLayerslist[i])
+            collisionLayers = builder.EndVector()
+        if self.collisionProperties is not None:
+            collisionPropertieslist = []
+            for i in range(len(self.collisionProperties)):
+                collisionPropertieslist.append(builder.CreateString(self.collisionProperties[i]))
+            OpenMapStartCollisionPropertiesVector(builder, len(self.collisionProperties))
+            for i in reversed(range(len(self.collisionProperties))):
+                builder.PrependUOffsetTRelative(collisionPropertieslist[i])
+            collisionProperties = builder.EndVector()
+        if self.collisionObjects is not None:
+            collisionObjectslist = []
+            for i in range(len(self.collisionObjects)):
+                collisionObjectslist.append(builder.CreateString(self.collisionObjects[i]))
+            OpenMapStartCollisionObjectsVector(builder, len(self.collisionObjects))
+            for i in reversed(range(len(self.collisionObjects))):
+                builder.PrependUOffsetTRelative(collisionObjectslist[i])
+            collisionObjects = builder.EndVector()
         OpenMapStart(builder)
         if self.source is not None:
             OpenMapAddSource(builder, source)
@@ -4105,6 +4641,19 @@ class OpenMapT(object):
         OpenMapAddSolidActors(builder, self.solidActors)
         OpenMapAddOccupancyByLayer(builder, self.occupancyByLayer)
         OpenMapAddAggroNeedsSight(builder, self.aggroNeedsSight)
+        if self.path is not None:
+            OpenMapAddPath(builder, path)
+        if self.level is not None:
+            OpenMapAddLevel(builder, level)
+        if self.collisionLayers is not None:
+            OpenMapAddCollisionLayers(builder, collisionLayers)
+        if self.collisionProperties is not None:
+            OpenMapAddCollisionProperties(builder, collisionProperties)
+        if self.collisionObjects is not None:
+            OpenMapAddCollisionObjects(builder, collisionObjects)
+        OpenMapAddCollisionShapes(builder, self.collisionShapes)
+        OpenMapAddNoConventions(builder, self.noConventions)
+        OpenMapAddFollowExits(builder, self.followExits)
         openMap = OpenMapEnd(builder)
         return openMap
 
@@ -5178,8 +5727,19 @@ class ReadMap(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
+    # Whether `MapInfo.spawn_areas` is filled too.
+    # ReadMap
+    def SpawnAreas(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def ReadMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(0)
+    builder.StartObject(1)
+
+def ReadMapAddSpawnAreas(builder: flatbuffers.Builder, spawnAreas: bool):
+    builder.PrependBoolSlot(0, spawnAreas, 0)
 
 def ReadMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -5191,8 +5751,9 @@ class ReadMapT(object):
     # ReadMapT
     def __init__(
         self,
+        spawnAreas = False,
     ):
-        pass
+        self.spawnAreas = spawnAreas  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -5215,10 +5776,12 @@ class ReadMapT(object):
     def _UnPack(self, readMap):
         if readMap is None:
             return
+        self.spawnAreas = readMap.SpawnAreas()
 
     # ReadMapT
     def Pack(self, builder):
         ReadMapStart(builder)
+        ReadMapAddSpawnAreas(builder, self.spawnAreas)
         readMap = ReadMapEnd(builder)
         return readMap
 
@@ -6433,8 +6996,32 @@ class MapInfo(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
         return o == 0
 
+    # MapInfo
+    def SpawnAreas(self, j: int) -> Optional[SpawnArea]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = SpawnArea()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # MapInfo
+    def SpawnAreasLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # MapInfo
+    def SpawnAreasIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        return o == 0
+
 def MapInfoStart(builder: flatbuffers.Builder):
-    builder.StartObject(7)
+    builder.StartObject(8)
 
 def MapInfoAddName(builder: flatbuffers.Builder, name: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
@@ -6469,6 +7056,12 @@ def MapInfoAddSeams(builder: flatbuffers.Builder, seams: int):
 def MapInfoStartSeamsVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def MapInfoAddSpawnAreas(builder: flatbuffers.Builder, spawnAreas: int):
+    builder.PrependUOffsetTRelativeSlot(7, flatbuffers.number_types.UOffsetTFlags.py_type(spawnAreas), 0)
+
+def MapInfoStartSpawnAreasVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
 def MapInfoEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -6490,6 +7083,7 @@ class MapInfoT(object):
         regions = None,
         hazards = None,
         seams = None,
+        spawnAreas = None,
     ):
         self.name = name  # type: Optional[str]
         self.size = size  # type: Optional[SizeT]
@@ -6498,6 +7092,7 @@ class MapInfoT(object):
         self.regions = regions  # type: Optional[List[RegionT]]
         self.hazards = hazards  # type: Optional[List[LiveHazardT]]
         self.seams = seams  # type: Optional[List[int]]
+        self.spawnAreas = spawnAreas  # type: Optional[List[SpawnAreaT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6558,6 +7153,14 @@ class MapInfoT(object):
                     self.seams.append(mapInfo.Seams(i))
             else:
                 self.seams = mapInfo.SeamsAsNumpy()
+        if not mapInfo.SpawnAreasIsNone():
+            self.spawnAreas = []
+            for i in range(mapInfo.SpawnAreasLength()):
+                if mapInfo.SpawnAreas(i) is None:
+                    self.spawnAreas.append(None)
+                else:
+                    spawnArea_ = SpawnAreaT.InitFromObj(mapInfo.SpawnAreas(i))
+                    self.spawnAreas.append(spawnArea_)
 
     # MapInfoT
     def Pack(self, builder):
@@ -6592,6 +7195,14 @@ class MapInfoT(object):
                 for i in reversed(range(len(self.seams))):
                     builder.PrependInt32(self.seams[i])
                 seams = builder.EndVector()
+        if self.spawnAreas is not None:
+            spawnAreaslist = []
+            for i in range(len(self.spawnAreas)):
+                spawnAreaslist.append(self.spawnAreas[i].Pack(builder))
+            MapInfoStartSpawnAreasVector(builder, len(self.spawnAreas))
+            for i in reversed(range(len(self.spawnAreas))):
+                builder.PrependUOffsetTRelative(spawnAreaslist[i])
+            spawnAreas = builder.EndVector()
         MapInfoStart(builder)
         if self.name is not None:
             MapInfoAddName(builder, name)
@@ -6609,6 +7220,8 @@ class MapInfoT(object):
             MapInfoAddHazards(builder, hazards)
         if self.seams is not None:
             MapInfoAddSeams(builder, seams)
+        if self.spawnAreas is not None:
+            MapInfoAddSpawnAreas(builder, spawnAreas)
         mapInfo = MapInfoEnd(builder)
         return mapInfo
 
@@ -6764,8 +7377,29 @@ class Answer(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
         return o == 0
 
+    # What is doubtful in a map's file, for people.
+    # Answer
+    def Warnings(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.String(a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return ""
+
+    # Answer
+    def WarningsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Answer
+    def WarningsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        return o == 0
+
 def AnswerStart(builder: flatbuffers.Builder):
-    builder.StartObject(11)
+    builder.StartObject(12)
 
 def AnswerAddRequest(builder: flatbuffers.Builder, request: int):
     builder.PrependUint64Slot(0, request, 0)
@@ -6809,6 +7443,12 @@ def AnswerAddMaps(builder: flatbuffers.Builder, maps: int):
 def AnswerStartMapsVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def AnswerAddWarnings(builder: flatbuffers.Builder, warnings: int):
+    builder.PrependUOffsetTRelativeSlot(11, flatbuffers.number_types.UOffsetTFlags.py_type(warnings), 0)
+
+def AnswerStartWarningsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
 def AnswerEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -6834,6 +7474,7 @@ class AnswerT(object):
         points = None,
         hazard = 0,
         maps = None,
+        warnings = None,
     ):
         self.request = request  # type: int
         self.entity = entity  # type: int
@@ -6846,6 +7487,7 @@ class AnswerT(object):
         self.points = points  # type: Optional[List[PointT]]
         self.hazard = hazard  # type: int
         self.maps = maps  # type: Optional[List[MapInfoT]]
+        self.warnings = warnings  # type: Optional[List[Optional[str]]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6901,6 +7543,10 @@ class AnswerT(object):
                 else:
                     mapInfo_ = MapInfoT.InitFromObj(answer.Maps(i))
                     self.maps.append(mapInfo_)
+        if not answer.WarningsIsNone():
+            self.warnings = []
+            for i in range(answer.WarningsLength()):
+                self.warnings.append(answer.Warnings(i))
 
     # AnswerT
     def Pack(self, builder):
@@ -6927,6 +7573,14 @@ class AnswerT(object):
             for i in reversed(range(len(self.maps))):
                 builder.PrependUOffsetTRelative(mapslist[i])
             maps = builder.EndVector()
+        if self.warnings is not None:
+            warningslist = []
+            for i in range(len(self.warnings)):
+                warningslist.append(builder.CreateString(self.warnings[i]))
+            AnswerStartWarningsVector(builder, len(self.warnings))
+            for i in reversed(range(len(self.warnings))):
+                builder.PrependUOffsetTRelative(warningslist[i])
+            warnings = builder.EndVector()
         AnswerStart(builder)
         AnswerAddRequest(builder, self.request)
         AnswerAddEntity(builder, self.entity)
@@ -6943,6 +7597,8 @@ class AnswerT(object):
         AnswerAddHazard(builder, self.hazard)
         if self.maps is not None:
             AnswerAddMaps(builder, maps)
+        if self.warnings is not None:
+            AnswerAddWarnings(builder, warnings)
         answer = AnswerEnd(builder)
         return answer
 

@@ -10,6 +10,12 @@ use ruzstd::decoding::StreamingDecoder;
 use super::model::{Data, Layer};
 use crate::map::load::error::{Fault, Parsed, quoted};
 
+/// The top four bits of an id flip or turn the tile.
+pub(super) const ID_BITS: u32 = 0x0FFF_FFFF;
+pub(super) const FLIPPED_ACROSS: u32 = 1 << 31;
+pub(super) const FLIPPED_DOWN: u32 = 1 << 30;
+pub(super) const FLIPPED_DIAGONALLY: u32 = 1 << 29;
+
 /// Exactly `count` ids, with their flip flags. The caller has checked `count` against the limit.
 pub(super) fn decode<'a>(layer: &Layer, data: &'a Data, count: usize) -> Parsed<Cow<'a, [u32]>> {
     let gids: Cow<[u32]> = match (data, layer.encoding.to_ascii_lowercase().as_str()) {

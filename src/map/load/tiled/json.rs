@@ -2,20 +2,11 @@
 
 use std::fmt;
 
-use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::model::{Data, Properties, TileNotes, Tiles};
-use crate::base::error::within_limit;
-use crate::base::limits;
-use crate::map::load::error::{Fault, Parsed};
-
-pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Parsed<T> {
-    // Two bytes of `{}` become hundreds in memory, so they are counted first.
-    let objects = text.bytes().filter(|&byte| byte == b'{').count();
-    within_limit("the number of JSON objects", objects, limits::MAP_FILE_NODES)?;
-    serde_json::from_str(text).map_err(|error| Fault::new(format!("not valid Tiled JSON: {error}")))
-}
+use super::model::{Data, TileNotes, Tiles};
+use crate::map::load::common::Properties;
 
 /// Implements `Deserialize` by a visitor with the given methods.
 macro_rules! deserialize_any {
@@ -74,6 +65,9 @@ struct Property {
 
 deserialize_any! {
     Properties, "a list of properties",
+    fn visit_unit<E: Error>(self) -> Result<Properties, E> {
+        Ok(Properties::default())
+    }
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Properties, A::Error> {
         let mut properties = Properties::default();
         while let Some(Property { name, value }) = list.next_element()? {

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::map::load::error::{Fault, Parsed, quoted};
+use crate::map::load::common::{Point, Properties};
 
 #[derive(Deserialize)]
 pub(super) struct Document {
     pub(super) orientation: Option<String>,
+    pub(super) staggeraxis: Option<String>,
+    pub(super) staggerindex: Option<String>,
     pub(super) width: u32,
     pub(super) height: u32,
     pub(super) tilewidth: u32,
@@ -27,6 +30,8 @@ pub(super) struct Layer {
     #[serde(rename = "type")]
     pub(super) kind: String,
     pub(super) name: String,
+    pub(super) class: String,
+    pub(super) properties: Properties,
     pub(super) width: Option<u32>,
     pub(super) height: Option<u32>,
     pub(super) offsetx: f64,
@@ -85,6 +90,8 @@ pub(super) struct Object {
     pub(super) rotation: Option<f64>,
     pub(super) gid: Option<u32>,
     pub(super) ellipse: bool,
+    pub(super) capsule: bool,
+    pub(super) text: Option<IgnoredAny>,
     pub(super) polygon: Option<Vec<Point>>,
     pub(super) polyline: Option<Vec<Point>>,
     pub(super) properties: Properties,
@@ -92,14 +99,10 @@ pub(super) struct Object {
     pub(super) at: Option<usize>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
-pub(super) struct Point {
-    pub(super) x: f64,
-    pub(super) y: f64,
-}
-
 #[derive(Deserialize)]
 pub(super) struct Template {
+    /// The one in which the object's `gid` counts.
+    pub(super) tileset: Option<Tileset>,
     pub(super) object: Object,
 }
 
@@ -110,9 +113,41 @@ pub(super) struct Tileset {
     pub(super) source: Option<String>,
     pub(super) name: String,
     pub(super) tilecount: Option<u32>,
+    pub(super) tilewidth: f64,
+    pub(super) tileheight: f64,
+    pub(super) imagewidth: f64,
+    pub(super) imageheight: f64,
+    pub(super) margin: f64,
+    pub(super) spacing: f64,
+    pub(super) tileoffset: Point,
+    pub(super) objectalignment: String,
+    pub(super) tilerendersize: String,
+    /// The projection in which its tiles' collision shapes are drawn.
+    pub(super) grid: Grid,
     pub(super) tiles: Tiles,
     /// Where JSON from before Tiled 1.2 keeps the tiles' properties.
     pub(super) tileproperties: BTreeMap<u32, Properties>,
+}
+
+impl Tileset {
+    /// How many tiles its image holds, if it gives the sizes.
+    pub(super) fn tiles_in_image(&self) -> Option<u32> {
+        let fit = |image: f64, tile: f64| {
+            ((image - self.margin + self.spacing) / (tile + self.spacing)) as u32
+        };
+        let (columns, rows) =
+            (fit(self.imagewidth, self.tilewidth), fit(self.imageheight, self.tileheight));
+        let has_size = self.tilewidth > 0.0 && self.tileheight > 0.0;
+        Some(columns.saturating_mul(rows)).filter(|&count| has_size && count > 0)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Grid {
+    pub(super) orientation: String,
+    pub(super) width: f64,
+    pub(super) height: f64,
 }
 
 /// The tiles that a tileset says something about, by id.
@@ -127,45 +162,32 @@ pub(super) struct TileNotes {
     pub(super) kind: String,
     pub(super) class: String,
     pub(super) properties: Properties,
+    /// The size of its own image, in a collection of images.
+    pub(super) imagewidth: Option<f64>,
+    pub(super) imageheight: Option<f64>,
+    /// The size of the part of that image which it uses.
+    pub(super) width: Option<f64>,
+    pub(super) height: Option<f64>,
+    /// Its collision shapes.
+    pub(super) objectgroup: Option<Box<Layer>>,
 }
 
-/// Custom properties as text, since older files give them no types. Names match in any case.
-#[derive(Default)]
-pub(super) struct Properties(BTreeMap<String, String>);
-
-impl Properties {
-    pub(super) fn insert(&mut self, name: &str, value: &str) {
-        self.0.insert(folded(name), value.trim().to_owned());
-    }
-
-    /// `name` is [`folded`]. An empty value counts as none.
-    pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
-    }
+/// A `.tiled-project` file, or an export of its classes.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Project {
+    pub(super) property_types: Vec<PropertyType>,
+    /// Where Tiled before 1.9 keeps the classes.
+    pub(super) object_types_file: String,
 }
 
-/// A name as it is compared: in lower case, with one plain space between its words.
-pub(super) fn folded(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct PropertyType {
+    pub(super) name: String,
+    pub(super) members: Properties,
 }
 
-pub(super) fn truth(name: &str, value: &str) -> Parsed<bool> {
-    match value.trim().to_ascii_lowercase().as_str() {
-        "true" | "yes" | "1" => Ok(true),
-        "false" | "no" | "0" => Ok(false),
-        _ => Err(Fault::new(format!("`{name}` must be true or false, not {}", quoted(value)))),
-    }
-}
-
-/// A template's numbers are read again for each object that uses it.
-const LONGEST_NUMBER: usize = 128;
-
-pub(super) fn number<T: std::str::FromStr>(name: &str, value: &str) -> Parsed<T> {
-    let cause =
-        || format!("`{name}` cannot be {}: it is no number, or out of range", quoted(value));
-    // A float property holds a whole number as `3.0`.
-    let digits = value.trim();
-    let digits =
-        Some(digits.strip_suffix(".0").unwrap_or(digits)).filter(|it| it.len() <= LONGEST_NUMBER);
-    digits.and_then(|digits| digits.parse().ok()).ok_or_else(|| Fault::new(cause()))
+pub(super) fn first_given(texts: [&str; 2]) -> Option<&str> {
+    texts.into_iter().find(|text| !text.is_empty())
 }

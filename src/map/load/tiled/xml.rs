@@ -3,13 +3,15 @@
 use std::str::FromStr;
 
 use roxmltree::{Error, Node, ParsingOptions};
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::model::{
-    self, Chunk, Data, Document, Layer, Object, Point, Properties, Template, TileNotes, Tiles,
-    Tileset,
+    self, Chunk, Data, Document, Grid, Layer, Object, Project, PropertyType, Template, TileNotes,
+    Tiles, Tileset,
 };
 use crate::base::error::within_limit;
 use crate::base::limits;
+use crate::map::load::common::{Point, Properties, number, parse_json, truth};
 use crate::map::load::error::{Fault, Parsed, quoted};
 use crate::map::load::text::line_at;
 
@@ -19,7 +21,12 @@ pub(super) trait Root: Sized {
     fn read(element: Element<'_>) -> Parsed<Self>;
 }
 
-pub(super) fn parse<T: Root>(text: &str) -> Parsed<T> {
+/// Each file may be XML or JSON, whichever the map is.
+pub(super) fn parse_either<T: Root + DeserializeOwned>(text: &str) -> Parsed<T> {
+    if text.trim_start().starts_with('{') { parse_json("Tiled", text) } else { parse(text) }
+}
+
+fn parse<T: Root>(text: &str) -> Parsed<T> {
     // Old maps name a DTD, which is harmless. Entities could swell a small file without bound.
     if let Some(at) = text.find("<!ENTITY") {
         return Err(Fault::new("XML entities are not supported").at_line(line_at(text, at)));
@@ -92,7 +99,7 @@ impl<'a> Element<'a> {
     }
 
     fn optional<T: FromStr>(self, name: &str) -> Parsed<Option<T>> {
-        let parsed = self.node.attribute(name).map(|value| model::number(name, value));
+        let parsed = self.node.attribute(name).map(|value| number(name, value));
         parsed.transpose().map_err(|fault| self.locate(fault))
     }
 
@@ -109,55 +116,78 @@ impl Root for Document {
     const TAG: &str = "map";
 
     fn read(map: Element<'_>) -> Parsed<Document> {
-        let infinite = model::truth("infinite", map.node.attribute("infinite").unwrap_or("0"));
-        let tileset = |element: Element<'_>| {
-            Ok(Tileset { firstgid: element.required("firstgid")?, ..Tileset::read(element)? })
-        };
+        let infinite = truth("infinite", map.node.attribute("infinite").unwrap_or("0"));
         Ok(Document {
             orientation: map.word("orientation"),
+            staggeraxis: map.word("staggeraxis"),
+            staggerindex: map.word("staggerindex"),
             width: map.required("width")?,
             height: map.required("height")?,
             tilewidth: map.required("tilewidth")?,
             tileheight: map.required("tileheight")?,
             infinite: infinite.map_err(|fault| map.locate(fault))?,
-            tilesets: map.all("tileset").map(tileset).collect::<Parsed<_>>()?,
+            tilesets: map.all("tileset").map(listed_tileset).collect::<Parsed<_>>()?,
             layers: layers(map, 0)?,
         })
     }
 }
 
+fn listed_tileset(element: Element<'_>) -> Parsed<Tileset> {
+    Ok(Tileset { firstgid: element.required("firstgid")?, ..Tileset::read(element)? })
+}
+
+/// A number in the child element `tag`, if it has both.
+fn in_child(parent: Element<'_>, tag: &str, name: &str) -> Parsed<Option<f64>> {
+    parent.first(tag).map_or(Ok(None), |child| child.optional(name))
+}
+
 impl Root for Tileset {
     const TAG: &str = "tileset";
 
-    fn read(tileset: Element<'_>) -> Parsed<Tileset> {
-        let notes = |tile: Element<'_>| {
-            let (id, kind, class) =
-                (tile.required("id")?, tile.string("type"), tile.string("class"));
-            Ok((id, TileNotes { id, kind, class, properties: properties(tile) }))
-        };
-        Ok(Tileset {
-            source: tileset.word("source"),
-            name: tileset.string("name"),
-            tilecount: tileset.optional("tilecount")?.or(tiles_in_image(tileset)?),
-            tiles: Tiles(tileset.all("tile").map(notes).collect::<Parsed<_>>()?),
+    fn read(element: Element<'_>) -> Parsed<Tileset> {
+        let or_zero = |tag, name| in_child(element, tag, name).map(Option::unwrap_or_default);
+        let tileset = Tileset {
+            source: element.word("source"),
+            name: element.string("name"),
+            tilewidth: element.or_zero("tilewidth")?,
+            tileheight: element.or_zero("tileheight")?,
+            imagewidth: or_zero("image", "width")?,
+            imageheight: or_zero("image", "height")?,
+            margin: element.or_zero("margin")?,
+            spacing: element.or_zero("spacing")?,
+            tileoffset: Point::new(or_zero("tileoffset", "x")?, or_zero("tileoffset", "y")?),
+            objectalignment: element.string("objectalignment"),
+            tilerendersize: element.string("tilerendersize"),
+            grid: Grid {
+                orientation: element
+                    .first("grid")
+                    .map(|it| it.string("orientation"))
+                    .unwrap_or_default(),
+                width: or_zero("grid", "width")?,
+                height: or_zero("grid", "height")?,
+            },
+            tiles: Tiles(element.all("tile").map(tile_notes).collect::<Parsed<_>>()?),
             ..Tileset::default()
-        })
+        };
+        // Older tilesets give their image's size and no count.
+        let tilecount = element.optional("tilecount")?.or(tileset.tiles_in_image());
+        Ok(Tileset { tilecount, ..tileset })
     }
 }
 
-/// Older tilesets give their image's size and no count.
-fn tiles_in_image(tileset: Element<'_>) -> Parsed<Option<u32>> {
-    let Some(image) = tileset.first("image") else { return Ok(None) };
-    let (margin, spacing): (u32, u32) = (tileset.or_zero("margin")?, tileset.or_zero("spacing")?);
-    let fit = |image: Option<u32>, tile: Option<u32>| {
-        image?.checked_sub(margin)?.checked_add(spacing)?.checked_div(tile?.checked_add(spacing)?)
+fn tile_notes(tile: Element<'_>) -> Parsed<(u32, TileNotes)> {
+    let notes = TileNotes {
+        id: tile.required("id")?,
+        kind: tile.string("type"),
+        class: tile.string("class"),
+        properties: properties(tile),
+        imagewidth: in_child(tile, "image", "width")?,
+        imageheight: in_child(tile, "image", "height")?,
+        width: tile.optional("width")?,
+        height: tile.optional("height")?,
+        objectgroup: tile.first("objectgroup").map(|it| layer(it, 0).map(Box::new)).transpose()?,
     };
-    let columns = fit(image.optional("width")?, tileset.optional("tilewidth")?);
-    let rows = fit(image.optional("height")?, tileset.optional("tileheight")?);
-    Ok(columns
-        .zip(rows)
-        .map(|(columns, rows)| columns.saturating_mul(rows))
-        .filter(|&count| count > 0))
+    Ok((notes.id, notes))
 }
 
 impl Root for Template {
@@ -165,7 +195,28 @@ impl Root for Template {
 
     fn read(template: Element<'_>) -> Parsed<Template> {
         let missing = || template.locate(Fault::new("it holds no <object>"));
-        Ok(Template { object: object(template.first("object").ok_or_else(missing)?)? })
+        Ok(Template {
+            tileset: template.first("tileset").map(listed_tileset).transpose()?,
+            object: object(template.first("object").ok_or_else(missing)?)?,
+        })
+    }
+}
+
+impl Root for Project {
+    const TAG: &str = "objecttypes";
+
+    fn read(types: Element<'_>) -> Parsed<Project> {
+        let class = |class: Element<'_>| {
+            let mut members = Properties::default();
+            for member in class.all("property") {
+                members.insert(&member.string("name"), &member.string("default"));
+            }
+            PropertyType { name: class.string("name"), members }
+        };
+        Ok(Project {
+            property_types: types.all("objecttype").map(class).collect(),
+            ..Project::default()
+        })
     }
 }
 
@@ -181,6 +232,8 @@ fn layers(parent: Element<'_>, depth: usize) -> Parsed<Vec<Layer>> {
 fn layer(element: Element<'_>, depth: usize) -> Parsed<Layer> {
     let mut layer = Layer {
         name: element.string("name"),
+        class: element.string("class"),
+        properties: properties(element),
         offsetx: element.or_zero("offsetx")?,
         offsety: element.or_zero("offsety")?,
         at: Some(element.at()),
@@ -241,6 +294,8 @@ fn object(object: Element<'_>) -> Parsed<Object> {
         rotation: object.optional("rotation")?,
         gid: object.optional("gid")?,
         ellipse: object.first("ellipse").is_some(),
+        capsule: object.first("capsule").is_some(),
+        text: object.first("text").map(|_| IgnoredAny),
         polygon: object.first("polygon").map(points).transpose()?,
         polyline: object.first("polyline").map(points).transpose()?,
         properties: properties(object),
@@ -252,7 +307,7 @@ fn points(shape: Element<'_>) -> Parsed<Vec<Point>> {
     let point = |pair: &str| {
         let no_pair = || Fault::new(format!("the point {} is not of the form x,y", quoted(pair)));
         let (x, y) = pair.split_once(',').ok_or_else(no_pair)?;
-        Ok(Point { x: model::number("x", x)?, y: model::number("y", y)? })
+        Ok(Point { x: number("x", x)?, y: number("y", y)? })
     };
     let points: Parsed<_> = shape.string("points").split_whitespace().map(point).collect();
     points.map_err(|fault| shape.locate(fault))

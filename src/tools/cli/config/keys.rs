@@ -96,6 +96,7 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("gateway.secret_file", |it, v| set(&mut it.gateway.secret, v.file())),
         ("backend.listen", |it, v| link(&mut it.backend, v.unless_off(private_listener)?)),
         ("backend.secret_file", |it, v| set(&mut it.backend.secret, v.file())),
+        ("backend.map_folder", |it, v| set(&mut it.map_folder, v.unless_off(Value::file))),
         ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
         ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),
@@ -115,7 +116,7 @@ pub(super) const MAP_KEYS: &[(&str, Setter<MapConfig>)] = {
                 Err(format!("the built-in maps are meadow and cave, not {other:?}{hint}").into())
             }
         }),
-        ("maps.name", |it, v| with(&mut it.options, O::name, v.text())),
+        ("maps.name", |it, v| set(&mut it.name, v.text().map(str::to_owned))),
         ("maps.view", |it, v| set(&mut it.view, v.sight())),
         ("maps.block", |it, v| set(&mut it.block, v.pair(1..=limits::MAP_SIDE as usize))),
         ("maps.radius", |it, v| set(&mut it.radius, v.pair(0..=limits::RADIUS_BLOCKS))),
@@ -134,8 +135,16 @@ pub(super) const MAP_KEYS: &[(&str, Setter<MapConfig>)] = {
             with(&mut it.options, O::history, v.number(0..=limits::HISTORY_TICKS))
         }),
         ("maps.queue", |it, v| with(&mut it.options, O::queue, v.number(1..=limits::QUEUE))),
-        ("maps.collision_layer", |it, v| with(&mut it.loader, F::collision_layer, v.text())),
-        ("maps.collision_property", |it, v| with(&mut it.loader, F::collision_property, v.text())),
+        ("maps.collision_layer", |it, v| with(&mut it.loader, F::collision_layers, v.names())),
+        ("maps.collision_property", |it, v| {
+            with(&mut it.loader, F::collision_properties, v.names())
+        }),
+        ("maps.collision_value", |it, v| with(&mut it.loader, F::collision_properties, v.names())),
+        ("maps.collision_object", |it, v| with(&mut it.loader, F::collision_objects, v.names())),
+        ("maps.collision_shapes", |it, v| with(&mut it.loader, F::collision_shapes, v.flag())),
+        ("maps.conventions", |it, v| with(&mut it.loader, F::conventions, v.flag())),
+        ("maps.follow_exits", |it, v| with(&mut it.loader, F::follow_exits, v.flag())),
+        ("maps.level", |it, v| with(&mut it.loader, F::level, v.text())),
     ]
 };
 

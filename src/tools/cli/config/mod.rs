@@ -2,6 +2,7 @@
 
 mod file;
 mod keys;
+mod maps;
 mod plan;
 mod settings;
 mod value;
@@ -13,6 +14,7 @@ use self::settings::{Config, MapConfig, MapSource, spelling};
 use self::value::{File, Given, Refusal, Value};
 use super::Failure;
 use super::listen::{self, Listeners};
+use super::map::Reading;
 use crate::Sight;
 
 /// The flags of `serve` and `check`.
@@ -24,8 +26,8 @@ pub(super) struct Flags {
     /// Any key of that file but those of [[maps]], like world.tick=100ms
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// A map to open; guests start on the first [default: the built-in ones]
-    #[arg(long, value_name = "FILE")]
+    /// A file, folder or pattern of maps to open; guests start on the first [default: the built-in ones]
+    #[arg(long, value_name = "PATH")]
     map: Vec<PathBuf>,
     /// Shards for each map that is taller than a view
     #[arg(long, value_name = "N")]
@@ -59,6 +61,11 @@ pub(super) struct Flags {
     /// The secret that the game must show [default: $NEARCAST_BACKEND_SECRET]
     #[arg(long, value_name = "FILE")]
     backend_secret_file: Option<PathBuf>,
+    /// The folder from which the game may open maps [default: none]
+    #[arg(long, value_name = "FOLDER")]
+    backend_map_folder: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 impl Flags {
@@ -84,6 +91,9 @@ impl Flags {
             let map = |path: &PathBuf| MapConfig::new(Some(MapSource::File(path.clone())), "--map");
             config.maps = self.map.iter().map(map).collect();
         }
+        for map in &mut config.maps {
+            map.loader = self.reading.over(std::mem::take(&mut map.loader));
+        }
         let bare_admin = || listen::ADMIN_PORT.to_string();
         for (flag, key, text) in [
             ("--shards", "world.shards", self.shards.map(|shards| shards.to_string())),
@@ -91,6 +101,7 @@ impl Flags {
             ("--admin", "admin.listen", self.admin.clone().map(|it| it.unwrap_or_else(bare_admin))),
             ("--gateway", "gateway.listen", self.gateway.clone()),
             ("--backend", "backend.listen", self.backend.clone()),
+            ("--backend-map-folder", "backend.map_folder", self.backend_map_folder.clone()),
         ] {
             text.map_or(Ok(()), |text| config.set(key, &text, flag.into()))?;
         }

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::Path;
 
+use super::maps::{self, PlannedMap};
 use super::settings::{Config, LinkConfig, MapConfig, MapSource};
 use super::value::{File, suggestion};
 use crate::net::server::front::Front;
@@ -10,8 +11,8 @@ use crate::net::session::Secret;
 use crate::net::transport::Tls;
 use crate::tools::cli::{Context, Failure, gateway, listen, record, secrets};
 use crate::{
-    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, MapOptions, Server, ServerBuilder,
-    Sight, TokenKey, World, WorldBuilder,
+    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, Server, ServerBuilder, TokenKey,
+    World, WorldBuilder,
 };
 
 pub(super) const LOGIN_SECRET: &str = "NEARCAST_LOGIN_SECRET";
@@ -20,8 +21,7 @@ pub(super) const BACKEND_SECRET: &str = "NEARCAST_BACKEND_SECRET";
 /// Settings whose files have all been read.
 pub(in crate::tools::cli) struct Plan {
     config: Config,
-    /// Each with where it was asked for.
-    maps: Vec<(Map, MapOptions, String)>,
+    maps: Vec<PlannedMap>,
     login_secret: Option<Secret>,
     gateway_secret: Option<Secret>,
     backend_secret: Option<Secret>,
@@ -33,7 +33,12 @@ impl Plan {
             let builtin = |map| MapConfig::new(Some(MapSource::Builtin(map)), "a built-in map");
             config.maps = vec![builtin(Map::demo), builtin(Map::demo_cave)];
         }
-        let maps = config.maps.iter().map(|map| load(map, &config)).collect::<Result<_, _>>()?;
+        let maps = maps::load(&config)?;
+        if let Some(File { path, origin }) =
+            config.map_folder.as_ref().filter(|it| !it.path.is_dir())
+        {
+            return Err(format!("{} is not a folder", path.display())).context(origin);
+        }
         if let Some(File { path, origin }) = &config.record {
             record::check(path).context(origin)?;
         }
@@ -82,35 +87,30 @@ impl Plan {
         world: &mut World,
     ) -> Result<Vec<(MapId, &Map)>, Failure> {
         let mut opened = Vec::new();
-        for (map, options, origin) in &self.maps {
-            map.warnings().iter().for_each(|warning| tracing::warn!("{}: {warning}", map.name()));
+        for PlannedMap { map, name, options, origin, .. } in &self.maps {
+            map.warnings().iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
             opened.push((world.open_map(map, options.clone()).context(origin)?, map));
-        }
-        for (_, map) in &opened {
-            let targets = map.portals().iter().map(|portal| portal.destination_map());
-            let mut closed: Vec<_> = targets.filter(|name| world.map(name).is_none()).collect();
-            closed.sort_unstable();
-            closed.dedup();
-            if !closed.is_empty() {
-                tracing::warn!(
-                    "{}: portals lead to maps that are not open: {closed:?}",
-                    map.name()
-                );
-            }
         }
         Ok(opened)
     }
 
     /// Says why a map has no monsters, unless its own settings say so or a game may bring its own.
     pub(in crate::tools::cli) fn hint_at_populate(&self) {
-        let maps = self.maps.iter().zip(&self.config.maps);
-        let empty: Vec<_> = maps
-            .filter(|((map, ..), given)| given.populate.is_none() && !map.spawn_areas().is_empty())
-            .map(|((map, ..), _)| map.name())
-            .collect();
+        let maps =
+            self.maps.iter().filter(|it| !it.sets_populate && !it.map.spawn_areas().is_empty());
+        let empty: Vec<_> = maps.map(|it| &it.name).collect();
         if !empty.is_empty() && !self.config.populate && self.config.backend.address.is_none() {
             tracing::info!("the spawn areas of {empty:?} are empty; --populate fills them");
         }
+    }
+
+    /// Each map with the name that it is opened under.
+    pub(in crate::tools::cli) fn maps(&self) -> Vec<(&str, &Map)> {
+        maps::by_name(&self.maps)
+    }
+
+    pub(in crate::tools::cli) fn warn_of_portals(&self) {
+        maps::warn_of_portals(&self.maps);
     }
 
     /// `admin` is where the play page is, whose guests the WebSocket listeners then let in.
@@ -151,7 +151,9 @@ impl Plan {
         let (address, secret) = self.config.backend.address.zip(self.backend_secret.as_ref())?;
         let mut backend = Backend::builder(address, secret.expose());
         backend.tls.clone_from(&self.config.front.tls);
-        Some(self.maps.iter().map(|(map, ..)| map).fold(backend, BackendBuilder::offer))
+        let folder = self.config.map_folder.iter().map(|it| &it.path);
+        let backend = folder.fold(backend, BackendBuilder::map_folder);
+        Some(self.maps.iter().map(|it| &it.map).fold(backend, BackendBuilder::offer))
     }
 
     fn guest_map(&self, world: &World) -> Result<MapId, Failure> {
@@ -173,21 +175,6 @@ impl Plan {
             self.config.admin_hosts.iter().fold(Admin::builder(address), AdminBuilder::allow_host);
         Some(self.config.stall_after.into_iter().fold(admin, AdminBuilder::stall_after))
     }
-}
-
-fn load(map: &MapConfig, config: &Config) -> Result<(Map, MapOptions, String), Failure> {
-    let loaded = match &map.source {
-        Some(MapSource::File(path)) => map.loader.load(path).context(&map.origin)?,
-        Some(MapSource::Builtin(make)) => make(),
-        None => Err("a map needs `file` or `builtin`").context(&map.origin)?,
-    };
-    let sight = match (map.view, map.block, map.radius) {
-        (view, None, None) => view.unwrap_or(config.view),
-        (None, Some(block), Some(radius)) => Sight::new(block, radius),
-        _ => Err("give a map either `view`, or both `block` and `radius`").context(&map.origin)?,
-    };
-    let options = map.options.clone().sight(sight.margin(map.margin));
-    Ok((loaded, options.populate(map.populate.unwrap_or(config.populate)), map.origin.clone()))
 }
 
 fn tls(cert: Option<&File>, key: Option<&File>) -> Result<Option<Tls>, Failure> {

@@ -27,6 +27,7 @@ pub(super) struct Config {
     pub(super) tls_key: Option<File>,
     pub(super) gateway: LinkConfig,
     pub(super) backend: LinkConfig,
+    pub(super) map_folder: Option<File>,
     pub(super) admin: Option<SocketAddr>,
     pub(super) admin_hosts: Vec<String>,
     pub(super) stall_after: Option<Duration>,
@@ -51,6 +52,7 @@ pub(super) struct MapConfig {
     pub(super) source: Option<MapSource>,
     /// Where it was asked for.
     pub(super) origin: String,
+    pub(super) name: Option<String>,
     pub(super) loader: MapLoader,
     pub(super) options: MapOptions,
     pub(super) view: Option<Sight>,

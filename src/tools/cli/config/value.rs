@@ -59,6 +59,17 @@ impl Value<'_> {
         items.into_iter().map(|item| read(item.trim())).collect()
     }
 
+    /// One name, which may hold a comma, or a list of them.
+    pub(super) fn names(&self) -> Read<Vec<String>> {
+        match &self.given {
+            Given::One(_) => Ok(vec![self.text()?.to_owned()]),
+            Given::List(items) if items.iter().any(|it| it.trim().is_empty()) => {
+                Err("one of its names is empty".into())
+            }
+            Given::List(items) => Ok(items.clone()),
+        }
+    }
+
     pub(super) fn flag(&self) -> Read<bool> {
         match self.text()?.to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" | "1" => Ok(true),

@@ -1,0 +1,220 @@
+//! A map as a plain value.
+
+use std::sync::Arc;
+
+use super::path::TilePath;
+use super::places::{self, Entries, Portal, Region, SpawnArea};
+use super::terrain::Terrain;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Pos, Tile};
+use crate::base::limits;
+
+pub(super) const DEFAULT_TILE: (u32, u32) = (32, 32);
+
+/// A map's walls, regions, portals and spawn areas.
+///
+/// A clone is cheap, and shares with the original whatever neither of them changes.
+///
+/// ```
+/// use nearcast::{Map, Tile};
+///
+/// let mut map = Map::new("yard", 320, 320)?;
+/// map.set_blocked(Tile::new(1, 0), true)?;
+/// let around = map.path(Tile::new(0, 0), Tile::new(2, 0)).unwrap();
+/// assert_eq!(around.length(), 4.0);
+/// # Ok::<(), nearcast::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Map {
+    name: Arc<str>,
+    pub(super) terrain: Terrain,
+    regions: Arc<Vec<Region>>,
+    portals: Arc<Vec<Portal>>,
+    pub(super) spawn_areas: Arc<Vec<SpawnArea>>,
+    entries: Entries,
+    pub(super) notes: Arc<Notes>,
+}
+
+/// What reading a map's file has to tell its author.
+#[derive(Debug, Default)]
+pub(super) struct Notes {
+    pub(super) warnings: Vec<String>,
+    pub(super) wall_sources: Vec<String>,
+    pub(super) left_out: Vec<String>,
+}
+
+impl Map {
+    /// Open ground of `width` × `height` pixels, in tiles of 32.
+    pub fn new(name: impl AsRef<str>, width: u32, height: u32) -> Result<Map> {
+        Map::with_tiles(name, width, height, DEFAULT_TILE)
+    }
+
+    /// Open ground with tiles of another width and height. The last column and row may be cut off.
+    pub fn with_tiles(
+        name: impl AsRef<str>,
+        width: u32,
+        height: u32,
+        tile_size: (u32, u32),
+    ) -> Result<Map> {
+        places::check_name(name.as_ref())?;
+        Ok(Map {
+            name: name.as_ref().into(),
+            terrain: Terrain::open((width, height), tile_size)?,
+            regions: Arc::default(),
+            portals: Arc::default(),
+            spawn_areas: Arc::default(),
+            entries: Entries::default(),
+            notes: Arc::default(),
+        })
+    }
+
+    /// The name by which portals find it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The width in pixels.
+    pub fn width(&self) -> u32 {
+        self.terrain.width()
+    }
+
+    /// The height in pixels.
+    pub fn height(&self) -> u32 {
+        self.terrain.height()
+    }
+
+    /// A tile's width and height in pixels.
+    pub fn tile_size(&self) -> (u32, u32) {
+        self.terrain.tile_size()
+    }
+
+    /// The number of columns and of rows.
+    pub fn tiles(&self) -> (u32, u32) {
+        self.terrain.tiles()
+    }
+
+    /// The tile that holds `pos`.
+    pub fn tile_of(&self, pos: Pos) -> Tile {
+        self.terrain.tile_of(pos)
+    }
+
+    /// A tile's centre, or the nearest position to it that is on the map.
+    pub fn centre(&self, tile: Tile) -> Pos {
+        self.terrain.centre(tile)
+    }
+
+    /// Whether the tile is a wall, or off the map.
+    pub fn is_blocked(&self, tile: Tile) -> bool {
+        self.terrain.is_blocked(tile)
+    }
+
+    /// Puts up or takes down a wall. Clones, and worlds that opened the map, are not affected.
+    pub fn set_blocked(&mut self, tile: Tile, blocked: bool) -> Result<()> {
+        self.check_tile(tile)?;
+        self.terrain.set_blocked(tile, blocked);
+        Ok(())
+    }
+
+    /// How many tiles are walls.
+    pub fn blocked_count(&self) -> u64 {
+        self.terrain.blocked_count()
+    }
+
+    /// Whether the straight line stays on the map, enters no wall and cuts no corner.
+    pub fn can_walk(&self, from: Pos, to: Pos) -> bool {
+        self.terrain.is_clear(from, to, false)
+    }
+
+    /// A shortest path that cuts no corner; none if either tile is blocked or nothing joins them.
+    pub fn path(&self, from: Tile, to: Tile) -> Option<TilePath> {
+        TilePath::find(&self.terrain, from, to)
+    }
+
+    /// The regions and safe zones.
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+
+    /// The portals.
+    pub fn portals(&self) -> &[Portal] {
+        &self.portals
+    }
+
+    /// The areas in which monsters spawn.
+    pub fn spawn_areas(&self) -> &[SpawnArea] {
+        &self.spawn_areas
+    }
+
+    /// The tile on which players arrive through portals that name this entry.
+    pub fn entry(&self, name: &str) -> Option<Tile> {
+        self.entries.get(name).copied()
+    }
+
+    /// What was doubtful in the map's file but did not stop it from loading.
+    pub fn warnings(&self) -> &[String] {
+        &self.notes.warnings
+    }
+
+    /// The parts of the map's file that its walls came from, in words for people.
+    pub fn wall_sources(&self) -> &[String] {
+        &self.notes.wall_sources
+    }
+
+    /// The parts of the map's file that mean nothing to a server, in words for people.
+    pub fn left_out(&self) -> &[String] {
+        &self.notes.left_out
+    }
+
+    /// Adds a region or safe zone.
+    pub fn add_region(&mut self, region: Region) -> Result<()> {
+        region.check()?;
+        add_place(&mut self.regions, region, "a map's number of regions")
+    }
+
+    /// Adds a portal.
+    pub fn add_portal(&mut self, portal: Portal) -> Result<()> {
+        portal.check()?;
+        add_place(&mut self.portals, portal, "a map's number of portals")
+    }
+
+    /// Adds a spawn area.
+    pub fn add_spawn_area(&mut self, area: SpawnArea) -> Result<()> {
+        area.check()?;
+        add_place(&mut self.spawn_areas, area, "a map's number of spawn areas")
+    }
+
+    /// Names a tile, so that portals can lead to it by [`Portal::to_entry`].
+    pub fn set_entry(&mut self, name: impl AsRef<str>, tile: Tile) -> Result<()> {
+        let name = name.as_ref();
+        places::check_name(name)?;
+        self.check_tile(tile)?;
+        let count = self.entries.len() + usize::from(!self.entries.contains_key(name));
+        within_limit("a map's number of entries", count, limits::MAP_PLACES)?;
+        Arc::make_mut(&mut self.entries).insert(name.into(), tile);
+        Ok(())
+    }
+
+    pub(crate) fn entries(&self) -> &Entries {
+        &self.entries
+    }
+
+    pub(crate) fn check_tile(&self, tile: Tile) -> Result<()> {
+        if !self.terrain.has_tile(tile) {
+            let (Tile { x, y }, (columns, rows)) = (tile, self.tiles());
+            return Err(Error::Invalid(format!(
+                "tile ({x}, {y}) is off the map, which has {columns} x {rows} tiles"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn terrain(&self) -> &Terrain {
+        &self.terrain
+    }
+}
+
+fn add_place<T: Clone>(places: &mut Arc<Vec<T>>, place: T, what: &'static str) -> Result<()> {
+    within_limit(what, places.len() + 1, limits::MAP_PLACES)?;
+    Arc::make_mut(places).push(place);
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! Which tiles are blocked.
+//!
+//! Tiles are bits in immutable chunks, and a chunk without walls is not stored. A door replaces
+//! one chunk and shares the rest, so shards and snapshots each hold a terrain without a lock.
+
+use std::sync::Arc;
+
+use super::chunk::{Band, Chunk, SIDE};
+use super::islands::Islands;
+use crate::base::error::{Error, Result, within_limit};
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::limits;
+use crate::map::area::tile_of;
+
+#[derive(Clone)]
+pub(crate) struct Terrain {
+    size: (u32, u32),
+    tile_size: (u32, u32),
+    tiles: (u32, u32),
+    blocked_count: u64,
+    bands: Arc<[Band]>,
+    islands: Arc<Islands>,
+}
+
+/// The bits of word `index` that fall within a line of `len` tiles.
+#[inline]
+fn within(len: u32, index: usize) -> u64 {
+    match (len as usize).saturating_sub(index * SIDE) {
+        SIDE.. => u64::MAX,
+        rest => (1 << rest) - 1,
+    }
+}
+
+impl Terrain {
+    /// Open ground. Both sizes are in pixels.
+    pub(crate) fn open(size: (u32, u32), tile_size: (u32, u32)) -> Result<Terrain> {
+        for (what, (width, height)) in
+            [("a map's side in pixels", size), ("a tile's side in pixels", tile_size)]
+        {
+            within_limit(what, width.max(height) as usize, limits::MAP_SIDE as usize)?;
+            if width.min(height) == 0 {
+                return Err(Error::Invalid(format!("{what} must be at least 1")));
+            }
+        }
+        let tiles = (size.0.div_ceil(tile_size.0), size.1.div_ceil(tile_size.1));
+        let bands: Arc<[Band]> = vec![Band::default(); (tiles.1 as usize).div_ceil(SIDE)].into();
+        let islands = Arc::new(Islands::new(&bands));
+        Ok(Terrain { size, tile_size, tiles, blocked_count: 0, bands, islands })
+    }
+
+    /// A terrain of the same size whose walls are the tiles that `is_wall` picks.
+    pub(in crate::map) fn with_walls(&self, is_wall: impl Fn(Tile) -> bool) -> Terrain {
+        let mut blocked_count = 0;
+        let mut chunk_at = |column: usize, band: usize| {
+            let open = self.open_rows(column, band);
+            let mut rows = open;
+            for (y, row) in rows.iter_mut().enumerate() {
+                for x in 0..row.count_ones() as usize {
+                    let wall =
+                        is_wall(Tile::new((column * SIDE + x) as i32, (band * SIDE + y) as i32));
+                    *row &= !(u64::from(wall) << x);
+                    blocked_count += u64::from(wall);
+                }
+            }
+            (rows != open).then(|| Arc::new(Chunk::new(rows)))
+        };
+        let bands: Arc<[Band]> = (0..self.bands.len())
+            .map(|band| Band(Some((0..self.band_len()).map(|at| chunk_at(at, band)).collect())))
+            .collect();
+        Terrain { blocked_count, islands: Arc::new(Islands::new(&bands)), bands, ..*self }
+    }
+
+    fn band_len(&self) -> usize {
+        (self.tiles.0 as usize).div_ceil(SIDE)
+    }
+
+    /// The rows of a chunk without walls: only what is off the map is not free.
+    fn open_rows(&self, column: usize, band: usize) -> [u64; SIDE] {
+        let (row, height) = (within(self.tiles.0, column), self.tiles.1 as usize);
+        std::array::from_fn(|y| if band * SIDE + y < height { row } else { 0 })
+    }
+
+    pub(crate) fn width(&self) -> u32 {
+        self.size.0
+    }
+
+    pub(crate) fn height(&self) -> u32 {
+        self.size.1
+    }
+
+    pub(crate) fn tile_size(&self) -> (u32, u32) {
+        self.tile_size
+    }
+
+    pub(crate) fn tiles(&self) -> (u32, u32) {
+        self.tiles
+    }
+
+    pub(crate) fn blocked_count(&self) -> u64 {
+        self.blocked_count
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, pos: Pos) -> bool {
+        (pos.x as u32) < self.size.0 && (pos.y as u32) < self.size.1
+    }
+
+    #[inline]
+    pub(crate) fn has_tile(&self, tile: Tile) -> bool {
+        (tile.x as u32) < self.tiles.0 && (tile.y as u32) < self.tiles.1
+    }
+
+    #[inline]
+    pub(crate) fn tile_of(&self, pos: Pos) -> Tile {
+        tile_of(pos, self.tile_size)
+    }
+
+    /// A tile's centre, or the nearest pixel to it that is on the map.
+    pub(crate) fn centre(&self, tile: Tile) -> Pos {
+        let axis = |index: i32, side: u32, len: u32| {
+            (i64::from(index) * i64::from(side) + i64::from(side / 2)).clamp(0, i64::from(len) - 1)
+                as i32
+        };
+        Pos::new(
+            axis(tile.x, self.tile_size.0, self.size.0),
+            axis(tile.y, self.tile_size.1, self.size.1),
+        )
+    }
+
+    /// The free tiles of row `y` from column `64 * index` on, as bits. None is free off the map.
+    #[inline]
+    pub(crate) fn row_word(&self, y: i32, index: i32) -> u64 {
+        if y as u32 >= self.tiles.1 || index < 0 {
+            return 0;
+        }
+        let (y, index) = (y as usize, index as usize);
+        let chunk = self.bands[y / SIDE].chunk(index);
+        chunk.map_or_else(|| within(self.tiles.0, index), |chunk| chunk.rows[y % SIDE])
+    }
+
+    /// As [`Terrain::row_word`], down column `x`.
+    #[inline]
+    pub(in crate::map) fn column_word(&self, x: i32, index: i32) -> u64 {
+        if x as u32 >= self.tiles.0 || index < 0 {
+            return 0;
+        }
+        let (x, index) = (x as usize, index as usize);
+        let chunk = self.bands.get(index).and_then(|band| band.chunk(x / SIDE));
+        chunk.map_or_else(|| within(self.tiles.1, index), |chunk| chunk.columns[x % SIDE])
+    }
+
+    /// True off the map too.
+    #[inline]
+    pub(crate) fn is_blocked(&self, tile: Tile) -> bool {
+        self.row_word(tile.y, tile.x >> 6) >> (tile.x & 63) & 1 == 0
+    }
+
+    /// Does nothing off the map.
+    pub(crate) fn set_blocked(&mut self, tile: Tile, blocked: bool) {
+        if !self.has_tile(tile) || self.is_blocked(tile) == blocked {
+            return;
+        }
+        self.blocked_count = if blocked { self.blocked_count + 1 } else { self.blocked_count - 1 };
+        let (x, y) = (tile.x as usize, tile.y as usize);
+        let (column, band, band_len) = (x / SIDE, y / SIDE, self.band_len());
+        let open = self.open_rows(column, band);
+
+        let chunks = &mut Arc::make_mut(&mut self.bands)[band].0;
+        let slot =
+            &mut Arc::make_mut(chunks.get_or_insert_with(|| vec![None; band_len].into()))[column];
+        let mut rows = slot.as_ref().map_or(open, |chunk| chunk.rows);
+        rows[y % SIDE] ^= 1 << (x % SIDE);
+        let old = std::mem::replace(slot, (rows != open).then(|| Arc::new(Chunk::new(rows))));
+
+        if !old.zip(slot.as_ref()).is_some_and(|(old, new)| new.has_outline_of(&old)) {
+            self.islands = Arc::new(Islands::new(&self.bands));
+        }
+    }
+
+    /// A number that two tiles share exactly if a path joins them; none for a blocked tile.
+    pub(crate) fn island(&self, tile: Tile) -> Option<u32> {
+        (!self.is_blocked(tile))
+            .then(|| self.islands.at(&self.bands, tile.x as usize, tile.y as usize))
+    }
+
+    /// The centre of a random free tile among those that `area` overlaps, if there is one.
+    pub(crate) fn free_spot(&self, rng: &mut fastrand::Rng, area: Option<Rect>) -> Option<Pos> {
+        const THROWS: usize = 256;
+        let area = area.unwrap_or(Rect::new(0, 0, self.size.0, self.size.1));
+        let (first, last) = (Pos::new(area.x.max(0), area.y.max(0)), area.last());
+        if !self.contains(first) || last.x < first.x || last.y < first.y {
+            return None;
+        }
+        let last = Pos::new(last.x.min(self.size.0 as i32 - 1), last.y.min(self.size.1 as i32 - 1));
+        let (first, last) = (self.tile_of(first), self.tile_of(last));
+
+        let mut throw = || Tile::new(rng.i32(first.x..=last.x), rng.i32(first.y..=last.y));
+        let hit = (0..THROWS).map(|_| throw()).find(|&tile| !self.is_blocked(tile));
+        // Nearly all walls: sweep from a random row. Only words that are stored can be passed over.
+        let tile = hit.or_else(|| {
+            let start = throw().y;
+            (start..=last.y).chain(first.y..start).find_map(|y| self.first_free(y, first.x, last.x))
+        });
+        tile.map(|tile| self.centre(tile))
+    }
+
+    fn first_free(&self, y: i32, left: i32, right: i32) -> Option<Tile> {
+        (left >> 6..=right >> 6).find_map(|index| {
+            let wanted =
+                within(right as u32 + 1, index as usize) & !within(left as u32, index as usize);
+            let free = self.row_word(y, index) & wanted;
+            (free != 0).then(|| Tile::new(index * 64 + free.trailing_zeros() as i32, y))
+        })
+    }
+}
+
+impl std::fmt::Debug for Terrain {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Terrain")
+            .field("size", &self.size)
+            .field("tile_size", &self.tile_size)
+            .field("blocked_count", &self.blocked_count)
+            .finish_non_exhaustive()
+    }
+}
