@@ -85,7 +85,6 @@ both_ways!(
     a_crowd_that_logs_in_or_refreshes_at_once_gets_whole_views_a_few_at_a_time,
     a_crowd_that_changes_map_at_once_is_told_at_once_and_sees_each_other_soon_after,
     the_game_hears_of_each_login_that_ends_before_its_turn,
-    #[ignore = "needs the engine to put last messages in a final frame"]
     a_player_that_is_kicked_while_it_walks_is_told_why_first,
 );
 
