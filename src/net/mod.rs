@@ -6,5 +6,7 @@ pub(crate) mod backend;
 mod lobby;
 pub(crate) mod server;
 pub(crate) mod session;
+#[cfg(feature = "store")]
+pub(crate) mod store;
 pub(crate) mod threads;
 pub(crate) mod transport;
