@@ -44,6 +44,15 @@ pub enum Event {
         /// Where it stood.
         pos: Pos,
     },
+    /// A gateway's client is back for a player that the world lacks, as after a restart from an older
+    /// save. Spawn it, and the client goes on.
+    #[non_exhaustive]
+    Missing {
+        /// The player's id.
+        id: u64,
+        /// The tick at which the server gives up, and closes the client.
+        until: u64,
+    },
     /// An entity moved by a step, a behaviour, a path or a knock-back. The game's own `place` and
     /// `teleport` are not echoed.
     #[non_exhaustive]

@@ -4,6 +4,8 @@ use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use super::control::{CloseCode, write_close};
 use super::framing::{BadMessage, verified};
+#[cfg(feature = "cli")]
+use super::generated::frame::{Frame, Hazard};
 use super::generated::gateway::{self as schema, Batch, Part, PartKind};
 use super::link_error::LinkError;
 
@@ -11,7 +13,10 @@ use super::link_error::LinkError;
 pub(crate) enum Head<'a> {
     None,
     #[cfg(feature = "cli")]
-    Hello(&'a [u8]),
+    Hello {
+        secret: &'a [u8],
+        reconnects: bool,
+    },
     Welcome(schema::LinkWelcomeArgs),
     Close(CloseCode, &'a str),
 }
@@ -60,9 +65,9 @@ impl BatchWriter {
         match head {
             Head::None => {}
             #[cfg(feature = "cli")]
-            Head::Hello(secret) => {
+            Head::Hello { secret, reconnects } => {
                 let secret = Some(builder.create_vector(secret));
-                let hello = schema::LinkHelloArgs { version: super::VERSION, secret };
+                let hello = schema::LinkHelloArgs { version: super::VERSION, secret, reconnects };
                 batch.hello = Some(schema::LinkHello::create(builder, &hello));
             }
             Head::Welcome(welcome) => {
@@ -74,6 +79,63 @@ impl BatchWriter {
         builder.finish_size_prefixed(root, None);
         builder.finished_data()
     }
+}
+
+/// How far a client's stream has come.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Delivered {
+    pub(crate) tick: u32,
+    pub(crate) reset: u32,
+}
+
+/// The bytes of a `Reopen` part.
+pub(crate) struct Reopen<'a> {
+    pub(crate) hello: &'a [u8],
+    pub(crate) ticket: &'a [u8],
+    pub(crate) delivered: Delivered,
+}
+
+impl<'a> Reopen<'a> {
+    pub(crate) fn decode(message: &'a [u8]) -> Result<Reopen<'a>, BadMessage> {
+        let reopen = verified::<schema::Reopen>(message, 1)?;
+        Ok(Reopen {
+            hello: reopen.hello().unwrap_or_default().bytes(),
+            ticket: reopen.ticket().unwrap_or_default().bytes(),
+            delivered: Delivered { tick: reopen.tick(), reset: reopen.reset() },
+        })
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn encode<'b>(&self, builder: &'b mut FlatBufferBuilder<'_>) -> &'b [u8] {
+        builder.reset();
+        let [hello, ticket] = [self.hello, self.ticket].map(|it| Some(builder.create_vector(it)));
+        let Delivered { tick, reset } = self.delivered;
+        let args = schema::ReopenArgs { hello, ticket, tick, reset };
+        let root = schema::Reopen::create(builder, &args);
+        builder.finish_size_prefixed(root, None);
+        builder.finished_data()
+    }
+}
+
+/// A copy of `frame` in `out`, with `shift` added to every tick that it names.
+#[cfg(feature = "cli")]
+pub(crate) fn shift_ticks<'a>(frame: Frame<'_>, shift: u32, out: &'a mut Vec<u8>) -> &'a [u8] {
+    let (table, message) = (frame._tab, frame._tab.buf());
+    out.clear();
+    out.extend_from_slice(message);
+    let mut overwrite = |at: usize, bytes: &[u8]| {
+        out.get_mut(at..at + bytes.len()).into_iter().for_each(|it| it.copy_from_slice(bytes));
+    };
+    match usize::from(table.vtable().get(Frame::VT_TICK)) {
+        0 => {}
+        field => overwrite(table.loc() + field, &frame.tick().wrapping_add(shift).to_le_bytes()),
+    }
+    for hazard in frame.hazards().into_iter().flatten() {
+        let mut shifted: Hazard = *hazard;
+        shifted.set_ends(hazard.ends().wrapping_add(shift));
+        overwrite(hazard.0.as_ptr().addr() - message.as_ptr().addr(), &shifted.0);
+    }
+    out
 }
 
 pub(crate) fn verified_batch(message: &[u8]) -> Result<Batch<'_>, BadMessage> {

@@ -3,9 +3,10 @@
 use super::handle::{Driver, World};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result, within_limit};
+use crate::base::event::Event;
 use crate::base::limits;
 use crate::engine::shard::OutletId;
-use crate::engine::shard::{Action, LinkAction, OutletQueue};
+use crate::engine::shard::{Action, LinkAction, OutletQueue, Report};
 use crate::sync::Shared;
 use crate::wire::{Batch, Frame};
 
@@ -60,6 +61,19 @@ impl World {
     /// Sends a player's frames to `address` from now on, starting with a whole view.
     pub(crate) fn attach(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
         self.command(player, Action::Link(LinkAction::Attach(outlet, address)))
+    }
+
+    /// Voids the steps of a client that last had the number `last`, from this world or another. Its
+    /// next whole view tells it.
+    pub(crate) fn renew_reset(&mut self, player: Entity, last: u32) -> Result<()> {
+        self.command(player, Action::Link(LinkAction::Reset(last.wrapping_add(1))))
+    }
+
+    /// Adds an event that comes from no shard to those of the next tick.
+    pub(crate) fn announce(&self, event: Event) {
+        if let Some(reports) = &self.core.env.reports {
+            reports.send(&mut Report { events: vec![event], ..Report::default() });
+        }
     }
 
     /// Does nothing if the player has since been attached elsewhere.

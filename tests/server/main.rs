@@ -9,6 +9,7 @@ mod gateway;
 mod logins;
 mod mischief;
 mod process;
+mod restart;
 #[path = "../../src/wire/generated/mod.rs"]
 mod schema;
 mod slow;

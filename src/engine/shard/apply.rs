@@ -164,6 +164,7 @@ impl Shard {
                     self.emit(Event::Left { entity });
                 }
             }
+            LinkAction::Reset(reset) => self.store.body(slot).extra().mover.reset = reset,
             LinkAction::Expire => {
                 let (map, pos) = (self.instance.id, self.store.pos(slot));
                 self.despawn(slot, false);

@@ -88,65 +88,69 @@ impl NextReport {
         let mut args = schema::EventArgs::default();
         let (mut start, mut at) = (None, None);
         let (kind, entity) = match event {
-            Event::Joined { entity } => (EventKind::Joined, entity),
-            Event::Left { entity } => (EventKind::Left, entity),
+            Event::Missing { id, until } => {
+                args.other = Some(*until);
+                (EventKind::Missing, *id)
+            }
+            Event::Joined { entity } => (EventKind::Joined, entity.id()),
+            Event::Left { entity } => (EventKind::Left, entity.id()),
             Event::Expired { entity, map, pos } => {
                 args.name = world.map_name(*map).map(|name| out.create_string(&name));
                 at = Some(wire_point(*pos));
-                (EventKind::Expired, entity)
+                (EventKind::Expired, entity.id())
             }
-            Event::Arrived { entity } => (EventKind::Arrived, entity),
-            Event::Halted { entity } => (EventKind::Halted, entity),
-            Event::Respawned { entity } => (EventKind::Respawned, entity),
+            Event::Arrived { entity } => (EventKind::Arrived, entity.id()),
+            Event::Halted { entity } => (EventKind::Halted, entity.id()),
+            Event::Respawned { entity } => (EventKind::Respawned, entity.id()),
             Event::Moved { entity, from, to, mode } => {
                 (start, at) = (Some(wire_point(*from)), Some(wire_point(*to)));
                 args.mode = frame::Mode(*mode as u8);
-                (EventKind::Moved, entity)
+                (EventKind::Moved, entity.id())
             }
             Event::Corrected { entity, pos, reason } => {
                 (at, args.reason) = (Some(wire_point(*pos)), frame::Reason(*reason as u8));
-                (EventKind::Corrected, entity)
+                (EventKind::Corrected, entity.id())
             }
             Event::Message { entity, bytes } => {
                 args.bytes = Some(out.create_vector(bytes));
-                (EventKind::Message, entity)
+                (EventKind::Message, entity.id())
             }
             Event::RegionEnter { entity, name } => {
                 args.name = Some(out.create_string(name));
-                (EventKind::RegionEnter, entity)
+                (EventKind::RegionEnter, entity.id())
             }
             Event::RegionLeave { entity, name } => {
                 args.name = Some(out.create_string(name));
-                (EventKind::RegionLeave, entity)
+                (EventKind::RegionLeave, entity.id())
             }
             Event::SafeZoneBound { entity, name } => {
                 args.name = Some(out.create_string(name));
-                (EventKind::SafeZoneBound, entity)
+                (EventKind::SafeZoneBound, entity.id())
             }
             Event::HazardHit { entity, hazard, name, owner } => {
                 args.name = Some(out.create_string(name));
                 (args.hazard, args.other) = (hazard.get(), *owner);
-                (EventKind::HazardHit, entity)
+                (EventKind::HazardHit, entity.id())
             }
             Event::Portal { entity, from, to } => {
                 args.name = world.map_name(*from).map(|name| out.create_string(&name));
                 args.to_map = world.map_name(*to).map(|name| out.create_string(&name));
-                (EventKind::Portal, entity)
+                (EventKind::Portal, entity.id())
             }
             Event::ViewEnter { viewer, entity } => {
                 args.other = Some(entity.id());
-                (EventKind::ViewEnter, viewer)
+                (EventKind::ViewEnter, viewer.id())
             }
             Event::ViewLeave { viewer, entity } => {
                 args.other = Some(entity.id());
-                (EventKind::ViewLeave, viewer)
+                (EventKind::ViewLeave, viewer.id())
             }
             Event::Refused { entity, error, tag } => {
                 (args.request, args.refusal) = (*tag, Some(refusal(out, error)));
-                (EventKind::Refused, entity)
+                (EventKind::Refused, entity.id())
             }
         };
-        let (entity, start, at) = (entity.id(), start.as_ref(), at.as_ref());
+        let (start, at) = (start.as_ref(), at.as_ref());
         let args = schema::EventArgs { kind, entity, start, at, ..args };
         self.events.push(schema::Event::create(out, &args));
     }

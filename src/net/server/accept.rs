@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use mio::{Events, Token};
 
-use super::admission::{Admission, Location, Ticket};
+use super::admission::{Admission, Location, Permit};
 use crate::base::error::Result;
 use crate::net::threads::{Bell, Reactor, Threads, cannot_start, sooner};
 use crate::net::transport::{Connection, Listener};
@@ -17,11 +17,11 @@ const ACCEPTS_PER_TURN: usize = 256;
 /// How soon to look again whether strangers have given way.
 const CROWDED: Duration = Duration::from_millis(1);
 
-/// What the acceptor sends one thread. The tickets bound the queue.
+/// What the acceptor sends one thread. The permits bound the queue.
 pub(crate) type Arrivals = Receiver<Arrival>;
 
 pub(crate) enum Arrival {
-    New(Connection, Ticket),
+    New(Connection, Permit),
     /// This one came earlier. It gives way, unless one more read seats it.
     Evict(Arc<Location>),
 }

@@ -90,7 +90,7 @@ impl Admission {
     }
 
     /// Counts a new socket, which `thread` will keep, as a stranger.
-    pub(super) fn enter(self: &Arc<Self>, address: IpAddr, thread: usize) -> Ticket {
+    pub(super) fn enter(self: &Arc<Self>, address: IpAddr, thread: usize) -> Permit {
         let location = Arc::new(Location { thread, key: OnceLock::new() });
         let descriptors = self.reserve.map_or(usize::MAX, Reserve::leaves);
         let (mut present, source) = (self.present.lock(), address.into());
@@ -99,7 +99,7 @@ impl Admission {
         present.serial += 1;
         let serial = present.serial;
         present.lobby.insert(source, serial, Arc::clone(&location));
-        Ticket { admission: Arc::clone(self), source, serial, location, is_seated: false }
+        Permit { admission: Arc::clone(self), source, serial, location, is_seated: false }
     }
 
     /// Names the strangers that are too many, and says whether another socket may be accepted now.
@@ -136,7 +136,7 @@ impl Drop for RemoteSeat {
 }
 
 /// One socket's place in the count, given up when this is dropped.
-pub(crate) struct Ticket {
+pub(crate) struct Permit {
     admission: Arc<Admission>,
     source: Source,
     serial: u64,
@@ -144,7 +144,7 @@ pub(crate) struct Ticket {
     is_seated: bool,
 }
 
-impl Ticket {
+impl Permit {
     /// Says under which key its thread keeps the connection.
     pub(super) fn file_under(&self, key: Key) {
         self.location.key.get_or_init(|| key);
@@ -202,7 +202,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for Permit {
     fn drop(&mut self) {
         self.stand();
         let mut present = self.admission.present.lock();
@@ -223,7 +223,7 @@ mod tests {
         );
         let enter = |address: &str| admission.enter(address.parse().unwrap(), 0);
         let mut first = [enter("192.0.2.1"), enter("2001:db8::1"), enter("2001:db8:0:1::1")];
-        assert!(first.iter_mut().all(|ticket| ticket.sit().is_ok()));
+        assert!(first.iter_mut().all(|permit| permit.sit().is_ok()));
         assert!(enter("::ffff:192.0.2.1").sit().is_err());
         assert!(enter("2001:db8::2").sit().is_err());
         drop(first);
@@ -235,16 +235,16 @@ mod tests {
     fn accepting_waits_for_those_that_give_way() {
         let admission =
             Admission::of_clients(&ServerLimits::new().connections(2), Reserve::new(1, 0));
-        let (mut tickets, mut evicted) = (Vec::new(), Vec::new());
+        let (mut permits, mut evicted) = (Vec::new(), Vec::new());
         while admission.make_room(&mut evicted) {
-            tickets.push(admission.enter([192, 0, 2, 1].into(), 0));
+            permits.push(admission.enter([192, 0, 2, 1].into(), 0));
         }
         let room = Reserve::new(1, 0).leaves().min(2 + SPARE);
-        assert_eq!((tickets.len(), evicted.len()), (room + LEAVING, LEAVING));
+        assert_eq!((permits.len(), evicted.len()), (room + LEAVING, LEAVING));
         // One that proves itself at the last moment stays, and another goes in its place.
-        tickets[0].sit().unwrap();
+        permits[0].sit().unwrap();
         assert!(!admission.make_room(&mut evicted) && evicted.len() == LEAVING + 1);
-        tickets.remove(1);
+        permits.remove(1);
         assert!(admission.make_room(&mut evicted));
     }
 }

@@ -11,7 +11,7 @@ use super::edge::Edge;
 use super::front::Front;
 use super::gateway::{GatewayTerms, Hub};
 use super::limits::ServerLimits;
-use super::logins::Logins;
+use super::logins::{Logins, Tickets};
 use super::route::Route;
 use super::sessions::{Sessions, Shared};
 use super::stats::Counters;
@@ -151,6 +151,7 @@ impl ServerBuilder {
         let (mut acceptor, addresses) = self.front.bind(links)?;
         let shared = Shared {
             logins: self.logins.clone(),
+            tickets: Tickets::new()?,
             grace: self.grace,
             io_threads: self.front.io_threads,
             gateways: Admission::of_gateways(),

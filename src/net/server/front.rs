@@ -56,7 +56,7 @@ impl Front {
             None => Ok(()),
             Some(address) => Err(Error::Invalid(format!(
                 "anyone who reaches {address} could join as a guest; listen on loopback, use logins \
-                 alone, or send_control the server to allow public guests (--allow-public-guests)"
+                 alone, or tell the server to allow public guests (--allow-public-guests)"
             ))),
         }
     }

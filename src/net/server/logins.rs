@@ -1,11 +1,13 @@
-//! Decides which player a hello gets.
+//! Decides which player a hello or a ticket gets.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use super::refusal::Refusal;
 use crate::base::entity::{Entity, Kind, MapId};
+use crate::base::error::{Error, Result};
 use crate::engine::op::Spawn;
-use crate::net::session::TokenKey;
+use crate::net::session::{Secret, Ticket, TokenKey};
 use crate::wire::control::CloseCode;
 use crate::world::World;
 
@@ -28,15 +30,60 @@ impl Logins {
         let key =
             self.key.as_ref().ok_or_else(|| refuse("the server takes no tokens, only guests"))?;
         let id = key.check(token, SystemTime::now()).map_err(|bad| refuse(bad.to_string()))?;
-        let entity =
-            world.entity(id).ok_or_else(|| refuse(format!("player {id} is not in the world")))?;
-        // One that was spawned in this tick is in no query yet. If it is no player, the login times out.
-        let query = world.map_of(entity).and_then(|map| world.query(map).ok());
-        match query.as_ref().and_then(|query| query.get(entity)).map(|found| found.kind()) {
-            None | Some(Kind::Player) => Ok(entity),
-            Some(_) => Err(refuse(format!("entity {id} is not a player"))),
-        }
+        find_player(world, id)?.ok_or_else(|| not_in_world(id))
     }
+}
+
+/// Signs and checks tickets, with keys that no gateway has.
+///
+/// A player's ticket is signed with the login secret, so it is good wherever its token was. A guest's
+/// is signed with a key of this world's own, since another world gives the same id to another guest.
+pub(super) struct Tickets {
+    guest_key: Secret,
+    last_login: AtomicU64,
+}
+
+impl Tickets {
+    pub(super) fn new() -> Result<Tickets> {
+        let mut key = [0; 32];
+        getrandom::fill(&mut key)
+            .map_err(|error| Error::Invalid(format!("cannot make a key for tickets: {error}")))?;
+        Ok(Tickets { guest_key: Secret::new(&key)?, last_login: 0.into() })
+    }
+
+    /// For a login that happens now.
+    pub(super) fn issue(&self, id: u64, is_guest: bool) -> Ticket {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        self.last_login.fetch_max(now, Relaxed);
+        Ticket { id, is_guest, login: self.last_login.fetch_add(1, Relaxed) }
+    }
+
+    pub(super) fn sign(&self, logins: &Logins, ticket: Ticket) -> Option<Vec<u8>> {
+        let key = if ticket.is_guest { &self.guest_key } else { logins.key.as_ref()?.secret() };
+        Some(ticket.sign(key))
+    }
+
+    /// None also for a ticket of a way in that is not on offer.
+    pub(super) fn check(&self, logins: &Logins, bytes: &[u8]) -> Option<Ticket> {
+        let of_guest = logins.guest_map.and_then(|_| Ticket::check(bytes, &self.guest_key));
+        let of_player = || Ticket::check(bytes, logins.key.as_ref()?.secret());
+        of_guest.filter(|it| it.is_guest).or_else(|| of_player().filter(|it| !it.is_guest))
+    }
+}
+
+/// None if no entity has this id.
+pub(super) fn find_player(world: &World, id: u64) -> Result<Option<Entity>, Refusal> {
+    let Some(entity) = world.entity(id) else { return Ok(None) };
+    // One that was spawned in this tick is in no query yet. If it is no player, the login times out.
+    let query = world.map_of(entity).and_then(|map| world.query(map).ok());
+    match query.as_ref().and_then(|query| query.get(entity)).map(|found| found.kind()) {
+        None | Some(Kind::Player) => Ok(Some(entity)),
+        Some(_) => Err(refuse(format!("entity {id} is not a player"))),
+    }
+}
+
+pub(super) fn not_in_world(id: u64) -> Refusal {
+    refuse(format!("player {id} is not in the world"))
 }
 
 fn spawn_guest(world: &mut World, map: MapId) -> Result<Entity, Refusal> {

@@ -7,6 +7,7 @@
 mod accept;
 mod admission;
 mod builder;
+mod comeback;
 mod descriptors;
 mod direct;
 mod edge;

@@ -10,16 +10,18 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::admission::Admission;
-use super::logins::Logins;
+use super::comeback::Comeback;
+use super::logins::{Logins, Tickets};
 use super::refusal::{DESPAWNED, REPLACED, RETRY, Refusal};
 use super::route::{Clients, LinkKey, Route, Sent};
 use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
-use crate::net::session::{Holders, Pace, ViewQueue};
+use crate::net::session::{Holders, Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
 use crate::wire::control::CloseCode;
+use crate::wire::gateway::Reopen;
 use crate::wire::request::Request;
 use crate::world::World;
 use crate::world::{Delivery, Outlet};
@@ -30,12 +32,16 @@ const REFRESH_EVERY: Duration = Duration::from_secs(1);
 const REFRESH_BYTES: usize = 4 << 20;
 /// How long a session whose player is gone waits for its last frame, besides a few ticks.
 const LAST_FRAME_WAIT: Duration = Duration::from_secs(1);
+/// How long a player waits for a client that its gateway holds: as long as the grace period, but at
+/// least the first of these, and a guest at most the second.
+const COMEBACK_WAIT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
 /// The most deliveries that are written before the sockets are read again.
 const DELIVERIES_PER_TURN: usize = 1024;
 
 /// What the sessions of all threads share.
 pub(super) struct Shared {
     pub(super) logins: Logins,
+    pub(super) tickets: Tickets,
     pub(super) grace: Duration,
     pub(super) io_threads: usize,
     pub(super) gateways: Arc<Admission>,
@@ -44,6 +50,11 @@ pub(super) struct Shared {
 }
 
 impl Shared {
+    /// How long a player and a client that its gateway holds wait for each other.
+    fn comeback_wait(&self, is_guest: bool) -> Duration {
+        self.grace.clamp(COMEBACK_WAIT.0, if is_guest { COMEBACK_WAIT.1 } else { Duration::MAX })
+    }
+
     /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
     fn view_queues<R: Route>(&self) -> usize {
         if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }
@@ -72,7 +83,9 @@ struct Session<R> {
     entity: Entity,
     /// None in the grace period.
     route: Option<R>,
-    guest: bool,
+    ticket: Ticket,
+    /// The last number that the client had from another session, until the world is told.
+    stale_reset: Option<u32>,
     attached: bool,
     /// The client's own link is behind.
     held: bool,
@@ -147,10 +160,42 @@ impl<R: Route> Sessions<R> {
 
     pub(super) fn open(&mut self, route: R, token: &str) -> Result<Key, Refusal> {
         let entity = self.shared.logins.player(&mut self.world, token)?;
+        let ticket = self.shared.tickets.issue(entity.id(), token.is_empty());
+        self.begin(route, entity, Tenure { ticket, is_resumed: false })
+    }
+
+    /// What a gateway says of a client that it has held.
+    pub(super) fn comeback(&self, reopen: &Reopen<'_>) -> Result<Comeback, Refusal> {
+        let token = Refusal::unless_hello(Request::decode(reopen.hello)?)?;
+        let ticket = self.shared.tickets.check(&self.shared.logins, reopen.ticket);
+        Ok(Comeback::new(ticket, token, reopen.delivered))
+    }
+
+    /// Like `open`, for such a client. After [`Refusal::Busy`], call it again later.
+    pub(super) fn reopen(&mut self, route: R, comeback: &mut Comeback) -> Result<Key, Refusal> {
+        let key = match comeback.player(&self.world, self.shared.comeback_wait(false))? {
+            Some((entity, ticket)) => {
+                self.begin(route, entity, Tenure { ticket, is_resumed: true })
+            }
+            None => self.open(route, &comeback.token),
+        }?;
+        if let Some(session) = self.slots.get_mut(key) {
+            session.stale_reset = Some(comeback.delivered.reset);
+        }
+        Ok(key)
+    }
+
+    /// The bytes by which a gateway can reopen the session.
+    pub(super) fn ticket(&mut self, key: Key) -> Option<Vec<u8>> {
+        self.shared.tickets.sign(&self.shared.logins, self.slots.get_mut(key)?.ticket)
+    }
+
+    fn begin(&mut self, route: R, entity: Entity, tenure: Tenure) -> Result<Key, Refusal> {
         let key = self.slots.insert(Session {
             entity,
             route: Some(route),
-            guest: token.is_empty(),
+            ticket: tenure.ticket,
+            stale_reset: None,
             attached: false,
             held: false,
             congested: false,
@@ -159,9 +204,16 @@ impl<R: Route> Sessions<R> {
             view: ViewState::Current,
             view_bytes: 0,
         });
-        if let Some(earlier) = self.shared.holders.claim(entity.id(), self.holder(key)) {
-            earlier.mailbox.replaced.lock().push(earlier.session);
-            earlier.mailbox.bell.ring();
+        match self.shared.holders.claim(self.holder(key), tenure) {
+            Ok(None) => {}
+            Ok(Some(earlier)) => {
+                earlier.mailbox.replaced.lock().push(earlier.session);
+                earlier.mailbox.bell.ring();
+            }
+            Err(Superseded) => {
+                self.slots.remove(key);
+                return Err(Refusal::close(CloseCode::Replaced, REPLACED));
+            }
         }
         self.queue_for_view(key, ViewState::Queued);
         Ok(key)
@@ -217,12 +269,22 @@ impl<R: Route> Sessions<R> {
 
     /// The session's client is gone.
     pub(super) fn lost(&mut self, key: Key) {
+        self.leave(key, |shared, is_guest| if is_guest { Duration::ZERO } else { shared.grace });
+    }
+
+    /// The link is gone, and the gateway holds the session's client for the next.
+    pub(super) fn cut_off(&mut self, key: Key) {
+        self.leave(key, Shared::comeback_wait);
+    }
+
+    /// Starts a grace period, whose length depends on whether the player is a guest.
+    fn leave(&mut self, key: Key, grace: impl FnOnce(&Shared, bool) -> Duration) {
         self.attach_before_leaving(key);
         let Some(session) = self.slots.get_mut(key) else { return };
         if session.route.take().is_none() {
             return;
         }
-        let grace = if session.guest { Duration::ZERO } else { self.shared.grace };
+        let grace = grace(&self.shared, session.ticket.is_guest);
         self.attempt(Task::Detach, key);
         // A grace period too long for the clock never ends.
         self.tasks
@@ -238,7 +300,7 @@ impl<R: Route> Sessions<R> {
                 self.attach_before_leaving(key);
                 let guest = self.slots.get_mut(key).and_then(|session| {
                     session.route = None;
-                    session.guest.then_some(Task::Expire)
+                    session.ticket.is_guest.then_some(Task::Expire)
                 });
                 self.attempt(guest.unwrap_or(Task::Release), key);
             }
@@ -423,7 +485,11 @@ impl<R: Route> Sessions<R> {
             Task::Queue | Task::Dismiss => Ok(()),
             Task::Attach | Task::Pace | Task::Refresh if session.route.is_none() => Ok(()),
             Task::Attach if session.attached => Ok(()),
-            Task::Attach => world.attach(entity, outlet, key.0).map(|()| session.attached = true),
+            Task::Attach => {
+                session.stale_reset.map_or(Ok(()), |last| world.renew_reset(entity, last))?;
+                session.stale_reset = None;
+                world.attach(entity, outlet, key.0).map(|()| session.attached = true)
+            }
             // Attaching forgets the pace, so it is set afterwards.
             Task::Pace if !session.attached => Ok(()),
             Task::Pace => {

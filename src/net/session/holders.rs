@@ -6,8 +6,29 @@
 
 use dashmap::{DashMap, Entry};
 
+use super::ticket::Ticket;
+
+/// By what right a session holds its player.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tenure {
+    pub(crate) ticket: Ticket,
+    /// It came by its ticket, so a later login than its own may yet come back too.
+    pub(crate) is_resumed: bool,
+}
+
+/// The player has logged in again since the ticket was issued.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Superseded;
+
+impl Tenure {
+    fn yields_to(self, next: Tenure) -> bool {
+        let (mine, its) = (self.ticket.login, next.ticket.login);
+        !next.is_resumed || its == mine || self.is_resumed && its > mine
+    }
+}
+
 pub(crate) struct Holders<H> {
-    by_player: DashMap<u64, H>,
+    by_player: DashMap<u64, (H, Tenure)>,
 }
 
 impl<H: PartialEq> Holders<H> {
@@ -20,13 +41,20 @@ impl<H: PartialEq> Holders<H> {
     }
 
     /// Gives the player to `holder`, and returns who held it before.
-    pub(crate) fn claim(&self, id: u64, holder: H) -> Option<H> {
-        self.by_player.insert(id, holder)
+    pub(crate) fn claim(&self, holder: H, tenure: Tenure) -> Result<Option<H>, Superseded> {
+        match self.by_player.entry(tenure.ticket.id) {
+            Entry::Occupied(held) if !held.get().1.yields_to(tenure) => Err(Superseded),
+            Entry::Occupied(mut held) => Ok(Some(held.insert((holder, tenure)).0)),
+            Entry::Vacant(free) => {
+                free.insert((holder, tenure));
+                Ok(None)
+            }
+        }
     }
 
     pub(crate) fn if_holder<T>(&self, id: u64, holder: &H, act: impl FnOnce() -> T) -> Option<T> {
         let current = self.by_player.get(&id)?;
-        (*current == *holder).then(act)
+        (current.0 == *holder).then(act)
     }
 
     /// If `holder` still holds the player, does `last_act` and, unless that fails, lets go.
@@ -37,7 +65,7 @@ impl<H: PartialEq> Holders<H> {
         last_act: impl FnOnce() -> Result<(), E>,
     ) -> Result<(), E> {
         if let Entry::Occupied(entry) = self.by_player.entry(id)
-            && entry.get() == holder
+            && entry.get().0 == *holder
         {
             last_act()?;
             entry.remove();
@@ -50,11 +78,27 @@ impl<H: PartialEq> Holders<H> {
 mod tests {
     use super::*;
 
+    fn tenure(login: u64, is_resumed: bool) -> Tenure {
+        Tenure { ticket: Ticket { id: 7, is_guest: false, login }, is_resumed }
+    }
+
+    #[test]
+    fn a_ticket_never_takes_a_player_from_a_later_login() {
+        let holders = Holders::new();
+        assert_eq!(holders.claim("first", tenure(10, true)), Ok(None));
+        assert_eq!(holders.claim("second", tenure(20, true)), Ok(Some("first")));
+        assert_eq!(holders.claim("first", tenure(10, true)), Err(Superseded));
+        // The wall clock has been set back.
+        assert_eq!(holders.claim("third", tenure(5, false)), Ok(Some("second")));
+        assert_eq!(holders.claim("second", tenure(20, true)), Err(Superseded));
+        assert_eq!(holders.claim("third again", tenure(5, true)), Ok(Some("third")));
+    }
+
     #[test]
     fn a_replaced_holder_can_neither_act_nor_release() {
         let holders = Holders::new();
-        assert_eq!(holders.claim(7, "old"), None);
-        assert_eq!(holders.claim(7, "new"), Some("old"));
+        assert_eq!(holders.claim("old", tenure(1, false)), Ok(None));
+        assert_eq!(holders.claim("new", tenure(2, false)), Ok(Some("old")));
         assert_eq!(holders.if_holder(7, &"old", || ()), None);
         assert_eq!(holders.release(7, &"old", || Err("ran")), Ok(()));
         assert_eq!(holders.release(7, &"new", || Err("busy")), Err("busy"));

@@ -4,12 +4,14 @@
 mod allowance;
 mod holders;
 mod pace;
+mod ticket;
 mod token;
 mod view_queue;
 
 pub(crate) use allowance::Allowance;
-pub(crate) use holders::Holders;
+pub(crate) use holders::{Holders, Superseded, Tenure};
 pub(crate) use pace::{Pace, Pacer, WriteProgress};
+pub(crate) use ticket::Ticket;
 pub(crate) use token::Secret;
 pub use token::TokenKey;
 pub(crate) use view_queue::{ViewQueue, is_backed_up};

@@ -47,7 +47,7 @@ impl Secret {
         self.sign(offered).verify(&self.sign(&self.0).finalize().into_bytes()).is_ok()
     }
 
-    fn sign(&self, message: &[u8]) -> Hmac<Sha256> {
+    pub(super) fn sign(&self, message: &[u8]) -> Hmac<Sha256> {
         Hmac::new_from_slice(&self.0)
             .map(|mac: Hmac<Sha256>| mac.chain_update(message))
             .expect("HMAC takes a key of any length")
@@ -100,6 +100,10 @@ impl TokenKey {
         let round_up = !lifetime.is_zero() && end.subsec_nanos() > 0;
         let expires = end.as_secs().saturating_add(round_up.into());
         self.issue_until(id, if in_finer_unit(expires).is_some() { u64::MAX } else { expires })
+    }
+
+    pub(crate) fn secret(&self) -> &Secret {
+        &self.0
     }
 
     fn issue_until(&self, id: u64, expires: u64) -> String {

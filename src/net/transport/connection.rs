@@ -55,16 +55,28 @@ impl Connection {
         })
     }
 
-    /// Connects to `address`, blocking for at most `timeout`.
+    /// Starts to connect to `address`. Send nothing until it [is established](Self::is_established).
     #[cfg(feature = "cli")]
-    pub(crate) fn connect(
+    pub(crate) fn dial(
         address: std::net::SocketAddr,
         trust: Option<&Trust>,
-        timeout: std::time::Duration,
     ) -> io::Result<Connection> {
-        let stream = std::net::TcpStream::connect_timeout(&address, timeout)?;
-        stream.set_nonblocking(true)?;
-        Connection::new(TcpStream::from_std(stream), trust.map(Trust::connect).transpose()?, None)
+        Connection::new(TcpStream::connect(address)?, trust.map(Trust::connect).transpose()?, None)
+    }
+
+    /// Whether dialling has succeeded. An event comes when it has, or has failed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_established(&mut self) -> io::Result<bool> {
+        let stream = self.socket.stream();
+        stream.take_error()?.map_or(Ok(()), Err)?;
+        match stream.peer_addr() {
+            Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(false),
+            // TCP lets a socket that was given the very port that it dials connect to itself.
+            Ok(peer) if peer == stream.local_addr()? => {
+                Err(io::ErrorKind::ConnectionRefused.into())
+            }
+            peer => peer.map(|_| true),
+        }
     }
 
     pub(crate) fn register(&mut self, registry: &Registry, token: Token) -> io::Result<()> {

@@ -38,6 +38,8 @@ struct Bot {
     client: Client<BotSocket>,
     walker: Walker,
     entered: bool,
+    /// When its last frame of the world came, if it has walked since.
+    heard: Option<Instant>,
 }
 
 pub(super) struct Group {
@@ -81,6 +83,13 @@ impl Group {
     pub(super) fn halt(&mut self) {
         self.halted = true;
         self.due.clear();
+        for seat in &mut self.seats {
+            if let Seat::Taken(bot) = seat
+                && let Some(heard) = bot.heard.take()
+            {
+                self.tally.note_gap(heard.elapsed());
+            }
+        }
     }
 
     /// Disconnects everyone and ends the thread. Gives the views of those who were in the world.
@@ -204,11 +213,14 @@ impl Group {
         if let Seat::Dialling(stream) = std::mem::replace(&mut self.seats[seat], Seat::Empty) {
             let number = self.number(seat);
             let token = self.options.tokens.get(number).map(String::as_str);
-            let walker = Walker::new(self.options.seed.rotate_left(32) ^ number as u64);
+            let walker = Walker::new(
+                self.options.seed.rotate_left(32) ^ number as u64,
+                self.options.portals,
+            );
             match Client::over(BotSocket::new(stream), token) {
                 Ok(client) => {
                     self.seats[seat] =
-                        Seat::Taken(Box::new(Bot { client, walker, entered: false }));
+                        Seat::Taken(Box::new(Bot { client, walker, entered: false, heard: None }));
                 }
                 Err(error) => {
                     self.tally.counters.failed += 1;
@@ -233,6 +245,11 @@ impl Group {
                 tally.violation(format_args!("bot {number}: {violation}"));
             }
             bot.walker.observe(update, view, &self.options.maps, tally);
+            if update.tick != 0 {
+                let now = Instant::now();
+                bot.heard.into_iter().for_each(|heard| tally.note_gap(now - heard));
+                bot.heard = (!self.halted && bot.walker.knows_the_way()).then_some(now);
+            }
             if let Some(map) = view.map()
                 && !std::mem::replace(&mut bot.entered, true)
             {

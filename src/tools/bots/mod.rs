@@ -6,6 +6,8 @@ mod group;
 mod options;
 mod socket;
 mod tally;
+mod trail;
+mod trip;
 mod walker;
 
 use std::io;

@@ -22,6 +22,8 @@ pub struct Options {
     pub tokens: Vec<String>,
     /// How they walk.
     pub gait: Gait,
+    /// Each heads for a portal, again and again.
+    pub portals: bool,
     /// Decides every turn that they take.
     pub seed: u64,
     /// The server hides some of a window (caps, layers), so a bot that is missing is no violation.
@@ -42,6 +44,7 @@ impl Options {
             maps: vec![Map::demo(), Map::demo_cave()],
             tokens: Vec::new(),
             gait: Gait::default(),
+            portals: false,
             seed: 1,
             partial_views: false,
             settle: Duration::from_secs(10),

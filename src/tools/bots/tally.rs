@@ -35,6 +35,13 @@ pub struct Counters {
     pub checksums: u64,
     /// Times that a bot came to another map.
     pub map_changes: u64,
+    /// Times that a bot came back as another entity.
+    pub id_changes: u64,
+    /// Times that a bot came back, on a map where it had been and not by a portal, at a place where it
+    /// never stood.
+    pub displaced: u64,
+    /// The longest that a walking bot went without a frame of the world.
+    pub longest_gap: Duration,
     /// Frames that broke a rule, and faults that the final check found.
     pub violations: u64,
 }
@@ -55,6 +62,9 @@ impl Add for Counters {
             corrections: self.corrections + other.corrections,
             checksums: self.checksums + other.checksums,
             map_changes: self.map_changes + other.map_changes,
+            id_changes: self.id_changes + other.id_changes,
+            displaced: self.displaced + other.displaced,
+            longest_gap: self.longest_gap.max(other.longest_gap),
             violations: self.violations + other.violations,
         }
     }
@@ -80,6 +90,10 @@ impl Tally {
                 self.problems.push(text);
             }
         }
+    }
+
+    pub(super) fn note_gap(&mut self, gap: Duration) {
+        self.counters.longest_gap = self.counters.longest_gap.max(gap);
     }
 
     pub(super) fn echoed(&mut self, after: Duration) {

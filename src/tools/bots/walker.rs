@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::tally::Tally;
+use super::trail::Trail;
+use super::trip::Trip;
 use crate::base::entity::{Mode, Step};
 use crate::base::geom::{Dir, Pos};
 use crate::client::{MapInfo, Update, View};
@@ -53,13 +55,24 @@ pub(super) struct Walker {
     /// The map and the reset number that the steps in flight were sent under.
     sent_under: Option<(String, u32)>,
     in_flight: VecDeque<(Pos, Instant)>,
+    trail: Trail,
+    /// None for a bot that only wanders.
+    trip: Option<Trip>,
 }
 
 impl Walker {
-    pub(super) fn new(seed: u64) -> Walker {
+    pub(super) fn new(seed: u64, seeks_portals: bool) -> Walker {
         let mut rng = fastrand::Rng::with_seed(seed);
         let heading = Dir::ALL[rng.usize(..8)];
-        Walker { rng, heading, terrain: None, sent_under: None, in_flight: VecDeque::new() }
+        Walker {
+            rng,
+            heading,
+            terrain: None,
+            sent_under: None,
+            in_flight: VecDeque::new(),
+            trail: Trail::default(),
+            trip: seeks_portals.then(Trip::default),
+        }
     }
 
     pub(super) fn knows_the_way(&self) -> bool {
@@ -79,7 +92,12 @@ impl Walker {
         tally: &mut Tally,
     ) {
         let (Some(map), Some(me)) = (view.map(), view.me()) else { return };
+        if update.enter {
+            let asked = self.in_flight.iter().map(|(to, _)| *to);
+            self.trail.arrive((&map.name, me), asked, self.terrain.as_ref(), tally);
+        }
         if update.enter || update.moves.iter().any(|told| told.id == me.id) {
+            self.trail.stand(me.pos);
             // Two steps in one tick are echoed as one move, to the second's target.
             let answered = self.in_flight.iter().position(|(to, _)| *to == me.pos);
             for (_, sent) in self.in_flight.drain(..answered.map_or(0, |last| last + 1)) {
@@ -94,8 +112,10 @@ impl Walker {
         }
         if std::mem::replace(reset, view.reset()) != view.reset() {
             self.in_flight.clear();
+            self.trip.iter_mut().for_each(Trip::abandon);
         }
         if update.enter {
+            self.trip.iter_mut().for_each(Trip::abandon);
             self.terrain = terrain_of(map, maps).cloned();
             if self.terrain.is_none() {
                 let (name, (width, height)) = (&map.name, map.size);
@@ -120,17 +140,27 @@ impl Walker {
         if self.in_flight.len() >= STEPS_IN_FLIGHT && from != told {
             return None;
         }
+        let reach = |dir| gait.reach(dir, view.speeds().walk, period);
+        if let Some(trip) = &mut self.trip
+            && let Some((dir, to)) = trip.step(terrain, from, reach, &mut self.rng)
+        {
+            return Some(self.send(dir, to));
+        }
         let mut choices = Dir::ALL;
         self.rng.shuffle(&mut choices);
         let straight_on = (self.rng.u8(..TURN_ODDS) != 0).then_some(self.heading);
         let (dir, to) = straight_on.into_iter().chain(choices).find_map(|dir| {
-            let ((dx, dy), reach) = (dir.offset(), gait.reach(dir, view.speeds().walk, period));
+            let ((dx, dy), reach) = (dir.offset(), reach(dir));
             let to = Pos::new(from.x + dx * reach, from.y + dy * reach);
             (to != from && terrain.can_walk(from, to)).then_some((dir, to))
         })?;
+        Some(self.send(dir, to))
+    }
+
+    fn send(&mut self, dir: Dir, to: Pos) -> Step {
         self.heading = dir;
         self.in_flight.push_back((to, Instant::now()));
-        Some(Step::new(Mode::Walk, to).dir(dir))
+        Step::new(Mode::Walk, to).dir(dir)
     }
 }
 

@@ -47,6 +47,9 @@ pub(super) struct Args {
     /// The time from one step to the next
     #[arg(long, value_name = "TICKS", default_value_t = Gait::default().every, value_parser = value_parser!(u32).range(1..=100_000))]
     every: u32,
+    /// Each heads for a portal, again and again
+    #[arg(long)]
+    portals: bool,
     /// The server measures distance in straight lines
     #[arg(long)]
     euclidean: bool,
@@ -122,6 +125,7 @@ fn options(args: &Args) -> Result<Options, Failure> {
     options.threads = args.threads.map_or(options.threads, usize::from);
     options.gait = Gait { stride: args.stride, every: args.every, euclidean: args.euclidean };
     (options.seed, options.partial_views) = (args.seed, args.partial_views);
+    options.portals = args.portals;
     Ok(options)
 }
 
@@ -155,12 +159,15 @@ fn print(report: &Report, as_json: bool) -> std::io::Result<()> {
         ("steps", json!(counters.steps)),
         ("moves_seen", json!(counters.moves_seen)),
         ("map_changes", json!(counters.map_changes)),
+        ("id_changes", json!(counters.id_changes)),
+        ("displaced", json!(counters.displaced)),
         ("corrections", json!(counters.corrections)),
         ("checksums", json!(counters.checksums)),
         ("sightings", json!(report.sightings)),
         ("violations", json!(counters.violations)),
         ("latency_p50_ms", ms(report.latency_p50)),
         ("latency_p99_ms", ms(report.latency_p99)),
+        ("longest_gap_ms", ms(Some(counters.longest_gap))),
     ];
     super::print_rows(rows, as_json)
 }

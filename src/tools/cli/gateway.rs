@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::Failure;
 use super::listen::{self, Listeners};
 use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
-use super::secrets;
+use super::{Failure, config, secrets};
 use crate::Error;
 use crate::net::server::front::Front;
 use crate::net::server::gateway::{Gateway, LinkTarget};
@@ -19,7 +18,8 @@ pub(super) const SECRET_VARIABLE: &str = "NEARCAST_GATEWAY_SECRET";
 
 /// Take clients' connections, and carry them to a server over one link for each I/O thread
 ///
-/// Clients cannot tell it from the server. When a link ends it tells them and exits with status 1.
+/// Clients cannot tell it from the server. When a link ends it tells them and exits with status 1,
+/// unless it is to reconnect.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The server's gateway listener (`serve --gateway`)
@@ -34,6 +34,9 @@ pub(super) struct Args {
     /// The name in the server's certificate [default: its IP address]
     #[arg(long, value_name = "NAME", requires = "server_ca")]
     server_name: Option<String>,
+    /// Keep the clients for this long while the server is away, and resume them [if bare: 60s]
+    #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "60s", value_parser = config::duration)]
+    reconnect: Option<Duration>,
     #[command(flatten)]
     listeners: Listeners,
 }
@@ -47,8 +50,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         address: args.connect,
         secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
         trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
+        reconnect: args.reconnect,
     };
-    let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, &target)?;
+    let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, target)?;
     process::raise_descriptor_limit();
     let stop = StopSignal::install()?;
     listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);

@@ -682,10 +682,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_EVENT_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 16;
+pub const ENUM_MAX_EVENT_KIND: u8 = 17;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 17] = [
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 18] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -703,6 +703,7 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 17] = [
   EventKind::Refused,
   EventKind::Expired,
   EventKind::Halted,
+  EventKind::Missing,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -745,9 +746,12 @@ impl EventKind {
   pub const Expired: Self = Self(15);
   /// Its `WalkTo` ended short of the target.
   pub const Halted: Self = Self(16);
+  /// other: a client is back for this player, which the world lacks. It is held until that tick, for
+  /// the game to spawn it.
+  pub const Missing: Self = Self(17);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 16;
+  pub const ENUM_MAX: u8 = 17;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -766,6 +770,7 @@ impl EventKind {
     Self::Refused,
     Self::Expired,
     Self::Halted,
+    Self::Missing,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -787,6 +792,7 @@ impl EventKind {
       Self::Refused => Some("Refused"),
       Self::Expired => Some("Expired"),
       Self::Halted => Some("Halted"),
+      Self::Missing => Some("Missing"),
       _ => None,
     }
   }

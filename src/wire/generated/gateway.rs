@@ -7,10 +7,10 @@ use super::frame::*;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_PART_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_PART_KIND: u8 = 10;
+pub const ENUM_MAX_PART_KIND: u8 = 12;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_PART_KIND: [PartKind; 11] = [
+pub const ENUM_VALUES_PART_KIND: [PartKind; 13] = [
   PartKind::Open,
   PartKind::Request,
   PartKind::Lost,
@@ -22,6 +22,8 @@ pub const ENUM_VALUES_PART_KIND: [PartKind; 11] = [
   PartKind::Pause,
   PartKind::Resume,
   PartKind::Backlog,
+  PartKind::Ticket,
+  PartKind::Reopen,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -53,9 +55,14 @@ impl PartKind {
   /// To the server, about no session: the bytes are a little-endian uint, how many bytes wait for all
   /// the link's clients. While those are many, the server sends whole views slowly.
   pub const Backlog: Self = Self(10);
+  /// To a gateway that `reconnects`: the bytes are the session's ticket, in place of any before.
+  pub const Ticket: Self = Self(11);
+  /// To a server that `can_reopen`: like `Open`, for a client that has had frames. The bytes are a
+  /// size-prefixed `Reopen`.
+  pub const Reopen: Self = Self(12);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 10;
+  pub const ENUM_MAX: u8 = 12;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Open,
     Self::Request,
@@ -68,6 +75,8 @@ impl PartKind {
     Self::Pause,
     Self::Resume,
     Self::Backlog,
+    Self::Ticket,
+    Self::Reopen,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -83,6 +92,8 @@ impl PartKind {
       Self::Pause => Some("Pause"),
       Self::Resume => Some("Resume"),
       Self::Backlog => Some("Backlog"),
+      Self::Ticket => Some("Ticket"),
+      Self::Reopen => Some("Reopen"),
       _ => None,
     }
   }
@@ -298,6 +309,157 @@ impl<'a> Part {
 
 }
 
+pub enum ReopenOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A session that a gateway held while it had no link.
+pub struct Reopen<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Reopen<'a> {
+  type Inner = Reopen<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Reopen<'a> {
+  pub const VT_HELLO: ::flatbuffers::VOffsetT = 4;
+  pub const VT_TICKET: ::flatbuffers::VOffsetT = 6;
+  pub const VT_TICK: ::flatbuffers::VOffsetT = 8;
+  pub const VT_RESET: ::flatbuffers::VOffsetT = 10;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Reopen { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args ReopenArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Reopen<'bldr>> {
+    let mut builder = ReopenBuilder::new(_fbb);
+    builder.add_reset(args.reset);
+    builder.add_tick(args.tick);
+    if let Some(x) = args.ticket { builder.add_ticket(x); }
+    if let Some(x) = args.hello { builder.add_hello(x); }
+    builder.finish()
+  }
+
+
+  /// The client's hello, by which it logs in anew if the ticket is missing or no good.
+  #[inline]
+  pub fn hello(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Reopen::VT_HELLO, None)}
+  }
+  #[inline]
+  pub fn ticket(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Reopen::VT_TICKET, None)}
+  }
+  /// Of the last frame that the client was sent.
+  #[inline]
+  pub fn tick(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Reopen::VT_TICK, Some(0)).unwrap()}
+  }
+  /// The last that it was sent. The server gives it another.
+  #[inline]
+  pub fn reset(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Reopen::VT_RESET, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Reopen<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("hello", Self::VT_HELLO, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("ticket", Self::VT_TICKET, false)?
+     .visit_field::<u32>("tick", Self::VT_TICK, false)?
+     .visit_field::<u32>("reset", Self::VT_RESET, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct ReopenArgs<'a> {
+    pub hello: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub ticket: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub tick: u32,
+    pub reset: u32,
+}
+impl<'a> Default for ReopenArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    ReopenArgs {
+      hello: None,
+      ticket: None,
+      tick: 0,
+      reset: 0,
+    }
+  }
+}
+
+pub struct ReopenBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReopenBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_hello(&mut self, hello: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Reopen::VT_HELLO, hello);
+  }
+  #[inline]
+  pub fn add_ticket(&mut self, ticket: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Reopen::VT_TICKET, ticket);
+  }
+  #[inline]
+  pub fn add_tick(&mut self, tick: u32) {
+    self.fbb_.push_slot::<u32>(Reopen::VT_TICK, tick, 0);
+  }
+  #[inline]
+  pub fn add_reset(&mut self, reset: u32) {
+    self.fbb_.push_slot::<u32>(Reopen::VT_RESET, reset, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReopenBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    ReopenBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Reopen<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Reopen<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Reopen");
+      ds.field("hello", &self.hello());
+      ds.field("ticket", &self.ticket());
+      ds.field("tick", &self.tick());
+      ds.field("reset", &self.reset());
+      ds.finish()
+  }
+}
 pub enum LinkHelloOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -317,6 +479,7 @@ impl<'a> ::flatbuffers::Follow<'a> for LinkHello<'a> {
 impl<'a> LinkHello<'a> {
   pub const VT_VERSION: ::flatbuffers::VOffsetT = 4;
   pub const VT_SECRET: ::flatbuffers::VOffsetT = 6;
+  pub const VT_RECONNECTS: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -330,6 +493,7 @@ impl<'a> LinkHello<'a> {
     let mut builder = LinkHelloBuilder::new(_fbb);
     if let Some(x) = args.secret { builder.add_secret(x); }
     builder.add_version(args.version);
+    builder.add_reconnects(args.reconnects);
     builder.finish()
   }
 
@@ -349,6 +513,14 @@ impl<'a> LinkHello<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(LinkHello::VT_SECRET, None)}
   }
+  /// The gateway keeps its clients when the link ends, so it wants tickets, and their guests stay.
+  #[inline]
+  pub fn reconnects(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(LinkHello::VT_RECONNECTS, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for LinkHello<'_> {
@@ -359,6 +531,7 @@ impl ::flatbuffers::Verifiable for LinkHello<'_> {
     v.visit_table(pos)?
      .visit_field::<u32>("version", Self::VT_VERSION, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("secret", Self::VT_SECRET, false)?
+     .visit_field::<bool>("reconnects", Self::VT_RECONNECTS, false)?
      .finish();
     Ok(())
   }
@@ -366,6 +539,7 @@ impl ::flatbuffers::Verifiable for LinkHello<'_> {
 pub struct LinkHelloArgs<'a> {
     pub version: u32,
     pub secret: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub reconnects: bool,
 }
 impl<'a> Default for LinkHelloArgs<'a> {
   #[inline]
@@ -373,6 +547,7 @@ impl<'a> Default for LinkHelloArgs<'a> {
     LinkHelloArgs {
       version: 0,
       secret: None,
+      reconnects: false,
     }
   }
 }
@@ -389,6 +564,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LinkHelloBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_secret(&mut self, secret: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(LinkHello::VT_SECRET, secret);
+  }
+  #[inline]
+  pub fn add_reconnects(&mut self, reconnects: bool) {
+    self.fbb_.push_slot::<bool>(LinkHello::VT_RECONNECTS, reconnects, false);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LinkHelloBuilder<'a, 'b, A> {
@@ -410,6 +589,7 @@ impl ::core::fmt::Debug for LinkHello<'_> {
     let mut ds = f.debug_struct("LinkHello");
       ds.field("version", &self.version());
       ds.field("secret", &self.secret());
+      ds.field("reconnects", &self.reconnects());
       ds.finish()
   }
 }
@@ -432,6 +612,7 @@ impl<'a> ::flatbuffers::Follow<'a> for LinkWelcome<'a> {
 impl<'a> LinkWelcome<'a> {
   pub const VT_LOOPBACK_ONLY: ::flatbuffers::VOffsetT = 4;
   pub const VT_IDLE_MS: ::flatbuffers::VOffsetT = 6;
+  pub const VT_CAN_REOPEN: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -444,6 +625,7 @@ impl<'a> LinkWelcome<'a> {
   ) -> ::flatbuffers::WIPOffset<LinkWelcome<'bldr>> {
     let mut builder = LinkWelcomeBuilder::new(_fbb);
     builder.add_idle_ms(args.idle_ms);
+    builder.add_can_reopen(args.can_reopen);
     builder.add_loopback_only(args.loopback_only);
     builder.finish()
   }
@@ -466,6 +648,14 @@ impl<'a> LinkWelcome<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(LinkWelcome::VT_IDLE_MS, Some(0)).unwrap()}
   }
+  /// The server knows `Reopen`.
+  #[inline]
+  pub fn can_reopen(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(LinkWelcome::VT_CAN_REOPEN, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for LinkWelcome<'_> {
@@ -476,6 +666,7 @@ impl ::flatbuffers::Verifiable for LinkWelcome<'_> {
     v.visit_table(pos)?
      .visit_field::<bool>("loopback_only", Self::VT_LOOPBACK_ONLY, false)?
      .visit_field::<u32>("idle_ms", Self::VT_IDLE_MS, false)?
+     .visit_field::<bool>("can_reopen", Self::VT_CAN_REOPEN, false)?
      .finish();
     Ok(())
   }
@@ -483,6 +674,7 @@ impl ::flatbuffers::Verifiable for LinkWelcome<'_> {
 pub struct LinkWelcomeArgs {
     pub loopback_only: bool,
     pub idle_ms: u32,
+    pub can_reopen: bool,
 }
 impl<'a> Default for LinkWelcomeArgs {
   #[inline]
@@ -490,6 +682,7 @@ impl<'a> Default for LinkWelcomeArgs {
     LinkWelcomeArgs {
       loopback_only: false,
       idle_ms: 0,
+      can_reopen: false,
     }
   }
 }
@@ -506,6 +699,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LinkWelcomeBuilder<'a, 'b, A>
   #[inline]
   pub fn add_idle_ms(&mut self, idle_ms: u32) {
     self.fbb_.push_slot::<u32>(LinkWelcome::VT_IDLE_MS, idle_ms, 0);
+  }
+  #[inline]
+  pub fn add_can_reopen(&mut self, can_reopen: bool) {
+    self.fbb_.push_slot::<bool>(LinkWelcome::VT_CAN_REOPEN, can_reopen, false);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LinkWelcomeBuilder<'a, 'b, A> {
@@ -527,6 +724,7 @@ impl ::core::fmt::Debug for LinkWelcome<'_> {
     let mut ds = f.debug_struct("LinkWelcome");
       ds.field("loopback_only", &self.loopback_only());
       ds.field("idle_ms", &self.idle_ms());
+      ds.field("can_reopen", &self.can_reopen());
       ds.finish()
   }
 }

@@ -232,6 +232,9 @@ class EventKind(object):
     Expired = 15
     # Its `WalkTo` ended short of the target.
     Halted = 16
+    # other: a client is back for this player, which the world lacks. It is held until that tick, for
+    # the game to spawn it.
+    Missing = 17
 
 
 # Pixels, unless a field says tiles.

@@ -103,6 +103,7 @@ class EventKind(object):
   Refused = cast(int, ...)
   Expired = cast(int, ...)
   Halted = cast(int, ...)
+  Missing = cast(int, ...)
 class Point(object):
   @classmethod
   def SizeOf(cls) -> int: ...

@@ -35,6 +35,8 @@ pub(crate) enum Action {
 pub(crate) enum LinkAction {
     Attach(OutletId, u64),
     Detach(OutletId, u64),
+    /// The number that the client's steps must carry.
+    Reset(u32),
     /// A despawn that the game did not ask for, and so is told of.
     Expire,
     Pause(bool),

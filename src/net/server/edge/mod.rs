@@ -130,8 +130,8 @@ impl<U: Upstream> Edge<U> {
         let mut evicted = Vec::new();
         for arrival in self.arrivals.try_iter() {
             match arrival {
-                Arrival::New(connection, ticket) => {
-                    self.peers.adopt(connection, ticket, reactor.registry())
+                Arrival::New(connection, permit) => {
+                    self.peers.adopt(connection, permit, reactor.registry())
                 }
                 Arrival::Evict(stranger) => evicted.extend(stranger.key.get().copied()),
             }
@@ -209,7 +209,7 @@ impl<U: Upstream> Edge<U> {
         match (peer.phase, request) {
             (PeerPhase::Greeting, _) => {
                 let token = Refusal::unless_hello(request)?;
-                peer.ticket.sit().map_err(|why| Refusal::close(CloseCode::Full, why))?;
+                peer.permit.sit().map_err(|why| Refusal::close(CloseCode::Full, why))?;
                 let session = self.upstream.open(key, token, message)?;
                 peer.phase = PeerPhase::Joining(session);
                 peer.phase_began = now;

@@ -8,7 +8,7 @@ use flatbuffers::FlatBufferBuilder;
 use mio::event::Event;
 use mio::{Registry, Token};
 
-use crate::net::server::admission::Ticket;
+use crate::net::server::admission::Permit;
 use crate::net::server::limits::ServerLimits;
 use crate::net::server::refusal::{EVICTED, Refusal};
 use crate::net::server::shutdown::LINGER;
@@ -59,7 +59,7 @@ pub(super) struct Peer {
     /// When it was pinged, if that was after `heard`.
     pinged: Option<Instant>,
     pub(super) splitter: Splitter,
-    pub(super) ticket: Ticket,
+    pub(super) permit: Permit,
     allowance: Allowance,
     /// Since when the server has been behind with its requests, for a full queue.
     behind_since: Option<Instant>,
@@ -134,15 +134,10 @@ impl Peers {
         self.slots.get_mut(key)
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn has_session(&mut self, key: Key) -> bool {
-        self.get(key).is_some_and(|peer| peer.phase.session().is_some())
-    }
-
     pub(super) fn adopt(
         &mut self,
         mut connection: Connection,
-        ticket: Ticket,
+        permit: Permit,
         registry: &Registry,
     ) {
         self.counters.add(Count::Accepted, 1);
@@ -155,13 +150,13 @@ impl Peers {
             heard: self.now,
             pinged: None,
             splitter: Splitter::new(self.limits.request_bytes),
-            ticket,
+            permit,
             allowance: Allowance::new(self.limits.requests_per_second, self.now),
             behind_since: None,
             listed: true,
         });
         if let Some(peer) = self.get(key) {
-            peer.ticket.file_under(key);
+            peer.permit.file_under(key);
         }
         self.readable.push(key);
         self.with_connection(key, |connection| connection.register(registry, Token(key.index())));
@@ -299,7 +294,7 @@ impl Peers {
 
     /// Drops a client that has no seat. It cannot linger, since its socket is what is wanted.
     pub(super) fn evict(&mut self, key: Key) {
-        if self.get(key).is_some_and(|peer| !peer.ticket.is_seated()) {
+        if self.get(key).is_some_and(|peer| !peer.permit.is_seated()) {
             self.close(key, CloseCode::Full, EVICTED);
             self.remove(key);
         }
@@ -321,7 +316,7 @@ impl Peers {
         let phase = std::mem::replace(&mut peer.phase, PeerPhase::Closing);
         if phase != PeerPhase::Closing {
             peer.phase_began = self.now;
-            peer.ticket.stand();
+            peer.permit.stand();
             self.counters.disconnect(code);
             self.notices.extend(phase.session().map(|session| (session, Notice::Lost)));
         }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use flatbuffers::FlatBufferBuilder;
 
 use super::link::GatewayLink;
-use crate::net::server::admission::{Admission, FULL, RemoteSeat, Ticket};
+use crate::net::server::admission::{Admission, FULL, Permit, RemoteSeat};
+use crate::net::server::comeback::Comeback;
 use crate::net::server::limits::ServerLimits;
 use crate::net::server::refusal::Refusal;
 use crate::net::server::route::{LinkKey, Route};
@@ -16,7 +17,7 @@ use crate::net::server::stats::{Count, Counters};
 use crate::net::session::{Pace, Secret};
 use crate::wire::VERSION;
 use crate::wire::control::{CloseCode, Control};
-use crate::wire::gateway::Head;
+use crate::wire::gateway::{Head, Reopen};
 use crate::wire::generated::gateway::{Batch, LinkWelcomeArgs, Part, PartKind};
 use crate::wire::link_error::LinkError;
 use crate::wire::request::Request;
@@ -51,6 +52,8 @@ pub(in crate::net::server) struct GatewayTerms {
 pub(super) struct RemoteClient {
     /// None until the hello is accepted.
     pub(super) session: Option<Key>,
+    /// What a `Reopen` said, until the world can take the client.
+    comeback: Option<Box<Comeback>>,
     /// Whole requests that met a full queue. They wait here so that the link is read on for the others.
     waiting: VecDeque<Box<[u8]>>,
     waiting_bytes: usize,
@@ -85,7 +88,7 @@ impl Dispatcher {
         &self,
         link: &mut GatewayLink,
         batch: Batch<'_>,
-        ticket: &mut Ticket,
+        permit: &mut Permit,
     ) -> Result<(), LinkError> {
         let no_hello = || LinkError::new(CloseCode::Malformed, "the first batch must have a hello");
         let hello = batch.hello().ok_or_else(no_hello)?;
@@ -97,14 +100,16 @@ impl Dispatcher {
                 format!("the server speaks protocol version {VERSION}, not {}", hello.version());
             return Err(LinkError::new(CloseCode::Version, text));
         }
-        if ticket.sit().is_err() {
+        if permit.sit().is_err() {
             return Err(LinkError::new(CloseCode::Full, "the server takes no more gateway links"));
         }
         let idle_ms = u32::try_from(self.terms.limits.idle_timeout.as_millis()).unwrap_or(u32::MAX);
         link.allow(BATCH_BYTES);
+        link.reconnects = hello.reconnects();
         link.send(Head::Welcome(LinkWelcomeArgs {
             loopback_only: self.terms.loopback_only,
             idle_ms,
+            can_reopen: true,
         }));
         Ok(())
     }
@@ -123,7 +128,7 @@ impl Dispatcher {
                 open.link.unsent_beyond = number().unwrap_or(0) as usize;
                 Ok(())
             }
-            (PartKind::Open, Some(_)) => {
+            (PartKind::Open | PartKind::Reopen, Some(_)) => {
                 return Err(LinkError::new(
                     CloseCode::Malformed,
                     format!("session {tag} is open already"),
@@ -131,6 +136,9 @@ impl Dispatcher {
             }
             (PartKind::Open, None) => {
                 self.admit(open, tag).and_then(|()| self.submit(open, tag, bytes))
+            }
+            (PartKind::Reopen, None) => {
+                self.admit(open, tag).and_then(|()| self.reopen(open, tag, bytes))
             }
             (PartKind::Request, Some(_)) => self.submit(open, tag, bytes),
             (PartKind::Lost, Some(_)) => {
@@ -156,16 +164,54 @@ impl Dispatcher {
         self.counters.add(Count::Accepted, 1);
         let seat = self.terms.clients.seat_remote();
         let _seat = seat.ok_or_else(|| Refusal::close(CloseCode::Full, FULL))?;
-        open.clients.insert(
-            tag,
-            RemoteClient { session: None, waiting: VecDeque::new(), waiting_bytes: 0, _seat },
-        );
+        let waiting = VecDeque::new();
+        let client =
+            RemoteClient { session: None, comeback: None, waiting, waiting_bytes: 0, _seat };
+        open.clients.insert(tag, client);
         Ok(())
+    }
+
+    fn reopen(&mut self, open: &mut OpenLink<'_>, tag: u64, bytes: &[u8]) -> Result<(), Refusal> {
+        let Some(client) = open.clients.get_mut(&tag) else { return Ok(()) };
+        client.comeback = Some(Box::new(self.sessions.comeback(&Reopen::decode(bytes)?)?));
+        match self.take_back(open, tag) {
+            Err(Refusal::Busy) => self.paused.push((open.key, tag)),
+            outcome => return outcome,
+        }
+        Ok(())
+    }
+
+    /// Gives a session to a client that has come back and has none yet.
+    fn take_back(&mut self, open: &mut OpenLink<'_>, tag: u64) -> Result<(), Refusal> {
+        let comeback = open.clients.get_mut(&tag).and_then(|client| client.comeback.as_mut());
+        let Some(comeback) = comeback else { return Ok(()) };
+        let session = self.sessions.reopen((open.key, tag), comeback)?;
+        self.begin(open, tag, session);
+        Ok(())
+    }
+
+    fn begin(&mut self, open: &mut OpenLink<'_>, tag: u64, session: Key) {
+        let Some(client) = open.clients.get_mut(&tag) else { return };
+        (client.session, client.comeback) = (Some(session), None);
+        if open.congested {
+            self.sessions.set_congested(session, true);
+        }
+        self.send_ticket(open.link, tag, session);
+    }
+
+    pub(super) fn send_ticket(&mut self, link: &mut GatewayLink, tag: u64, session: Key) {
+        if link.reconnects
+            && let Some(ticket) = self.sessions.ticket(session)
+        {
+            link.push(tag, PartKind::Ticket, [&ticket[..]]);
+        }
     }
 
     /// Acts on a request, or keeps it.
     fn submit(&mut self, open: &mut OpenLink<'_>, tag: u64, message: &[u8]) -> Result<(), Refusal> {
-        if open.clients.get(&tag).is_some_and(|client| client.waiting.is_empty()) {
+        let is_next =
+            |client: &RemoteClient| client.waiting.is_empty() && client.comeback.is_none();
+        if open.clients.get(&tag).is_some_and(is_next) {
             match self.act(open, tag, message) {
                 Err(Refusal::Busy) => self.paused.push((open.key, tag)),
                 outcome => return outcome,
@@ -182,6 +228,11 @@ impl Dispatcher {
     }
 
     pub(super) fn retry(&mut self, open: &mut OpenLink<'_>, tag: u64) {
+        match self.take_back(open, tag) {
+            Ok(()) => {}
+            Err(Refusal::Busy) => return self.paused.push((open.key, tag)),
+            Err(Refusal::Close(code, text)) => return self.expel(open, tag, code, &text),
+        }
         let Some(client) = open.clients.get_mut(&tag) else { return };
         let mut waiting = std::mem::take(&mut client.waiting);
         let mut freed = 0;
@@ -209,10 +260,7 @@ impl Dispatcher {
             (None, request) => {
                 let session =
                     self.sessions.open((open.key, tag), Refusal::unless_hello(request)?)?;
-                client.session = Some(session);
-                if open.congested {
-                    self.sessions.set_congested(session, true);
-                }
+                self.begin(open, tag, session);
             }
             (Some(_), Request::Ping(nonce)) => send_control(open.link, tag, Control::Pong(nonce)),
             (Some(session), request) => self.sessions.request(session, request)?,

@@ -12,7 +12,7 @@ use super::dispatch::{
 };
 use super::link::{self, GatewayLink};
 use crate::net::server::accept::{Arrival, Arrivals};
-use crate::net::server::admission::Ticket;
+use crate::net::server::admission::Permit;
 use crate::net::server::refusal::{EVICTED, GOODBYE, RETRY};
 use crate::net::server::route::{Clients, LinkKey, Sent};
 use crate::net::server::sessions::Sessions;
@@ -49,7 +49,7 @@ enum LinkPhase {
 
 struct LinkedGateway {
     link: GatewayLink,
-    ticket: Ticket,
+    permit: Permit,
     phase: LinkPhase,
     /// When its phase began or, once trusted, when its last batch came.
     heard: Instant,
@@ -122,7 +122,7 @@ impl LinkedGateway {
         }
         self.link.receive(buffer, |link, batch| {
             if self.phase == LinkPhase::Greeting {
-                dispatcher.greet(link, batch, &mut self.ticket)?;
+                dispatcher.greet(link, batch, &mut self.permit)?;
                 self.phase = LinkPhase::Trusted;
                 tracing::info!("a gateway has linked");
             } else if batch.parts().is_none_or(|parts| parts.is_empty()) {
@@ -246,7 +246,7 @@ impl Hub {
         let mut evicted = Vec::new();
         while let Ok(arrival) = self.arrivals.try_recv() {
             match arrival {
-                Arrival::New(connection, ticket) => self.adopt(connection, ticket, reactor),
+                Arrival::New(connection, permit) => self.adopt(connection, permit, reactor),
                 Arrival::Evict(stranger) => evicted.extend(stranger.key.get().copied()),
             }
         }
@@ -275,11 +275,11 @@ impl Hub {
         sooner(self.dispatcher.sessions.next_task(), (!slots.is_empty()).then_some(check))
     }
 
-    fn adopt(&mut self, connection: Connection, ticket: Ticket, reactor: &Reactor) {
+    fn adopt(&mut self, connection: Connection, permit: Permit, reactor: &Reactor) {
         let now = Instant::now();
         let key = self.gateways.slots.insert(LinkedGateway {
             link: GatewayLink::new(connection, HELLO_BYTES),
-            ticket,
+            permit,
             phase: LinkPhase::Greeting,
             heard: now,
             advanced: now,
@@ -289,14 +289,14 @@ impl Hub {
             clients: HashMap::new(),
         });
         self.with_gateway(key, |gateway, _, _| {
-            gateway.ticket.file_under(key);
+            gateway.permit.file_under(key);
             Ok(gateway.link.connection.register(reactor.registry(), Token(key.index()))?)
         });
     }
 
     /// Drops a link that has no seat. It cannot linger, since its socket is what is wanted.
     fn evict(&mut self, key: Key) {
-        if self.gateways.slots.get_mut(key).is_some_and(|gateway| !gateway.ticket.is_seated()) {
+        if self.gateways.slots.get_mut(key).is_some_and(|gateway| !gateway.permit.is_seated()) {
             self.close(key, LinkError::new(CloseCode::Full, EVICTED));
             self.gateways.slots.remove(key);
         }
@@ -336,7 +336,7 @@ impl Hub {
     fn close(&mut self, key: Key, error: LinkError) {
         let Some(gateway) = self.gateways.slots.get_mut(key) else { return };
         let phase = std::mem::replace(&mut gateway.phase, LinkPhase::Closing);
-        gateway.ticket.stand();
+        gateway.permit.stand();
         match phase {
             LinkPhase::Trusted if error.code != Some(CloseCode::Shutdown) => {
                 tracing::warn!(
@@ -349,6 +349,9 @@ impl Hub {
             _ => {}
         }
         for (_, client) in gateway.clients.drain() {
+            if let Some(session) = client.session.filter(|_| gateway.link.reconnects) {
+                self.dispatcher.sessions.cut_off(session);
+            }
             self.dispatcher.drop_client(Some(client), error.code);
         }
         if let Some(code) = error.code.filter(|_| phase != LinkPhase::Closing) {

@@ -26,6 +26,8 @@ pub(super) struct GatewayLink {
     pub(super) batches: u64,
     /// What the gateway last said waits for its clients.
     pub(super) unsent_beyond: usize,
+    /// The gateway has said that it keeps its clients when the link ends.
+    pub(super) reconnects: bool,
 }
 
 impl GatewayLink {
@@ -39,6 +41,7 @@ impl GatewayLink {
             failure: None,
             batches: 0,
             unsent_beyond: 0,
+            reconnects: false,
         }
     }
 

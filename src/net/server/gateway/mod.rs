@@ -1,12 +1,18 @@
 //! One trusted connection that carries many players' sessions: `schemas/gateway.fbs`.
 
+#[cfg(feature = "cli")]
+mod carried;
 mod dispatch;
 mod hub;
 mod link;
 #[cfg(feature = "cli")]
+mod process;
+#[cfg(feature = "cli")]
 mod relay;
+#[cfg(feature = "cli")]
+mod uplink;
 
 pub(super) use dispatch::GatewayTerms;
 pub(super) use hub::Hub;
 #[cfg(feature = "cli")]
-pub(crate) use relay::{Gateway, LinkTarget};
+pub(crate) use {process::Gateway, uplink::LinkTarget};

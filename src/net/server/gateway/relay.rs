@@ -1,8 +1,7 @@
-//! The gateway's end: the server's own edge, with a link behind it in place of the world.
+//! The gateway's end: what lies behind its edge in place of the world. It puts its clients' sessions
+//! on a link, and holds them while it has none.
 
-use std::collections::HashSet;
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,219 +9,279 @@ use flatbuffers::FlatBufferBuilder;
 use mio::Events;
 use mio::event::Event;
 
-use super::link::{self, GatewayLink};
+use super::carried::CarriedSession;
+use super::link::READ_BYTES;
+use super::uplink::{LinkTarget, Uplink, reason};
 use crate::base::error::{Error, Result};
-use crate::net::server::edge::{Edge, Peers, Upstream};
-use crate::net::server::front::{Addresses, Front};
+use crate::net::server::edge::{Peers, Upstream};
+use crate::net::server::front::Front;
 use crate::net::server::refusal::Refusal;
-use crate::net::server::slots::Key;
-use crate::net::session::{Pace, Secret};
-use crate::net::threads::{Reactor, Threads};
-use crate::net::transport::{Connection, ReadBuffer, Trust};
+use crate::net::server::slots::{Key, Slots};
+use crate::net::session::Pace;
+use crate::net::threads::{Reactor, cannot_start};
+use crate::net::transport::{ReadBuffer, recycle};
 use crate::wire::control::CloseCode;
 use crate::wire::framing::verified;
-use crate::wire::gateway::{Head, parts};
-use crate::wire::generated::frame;
-use crate::wire::generated::gateway::{Batch, PartKind};
+use crate::wire::generated::frame::Frame;
+use crate::wire::generated::gateway::PartKind;
 use crate::wire::link_error::LinkError;
 use crate::wire::request::Request;
 
-/// The longest batch from the server: a full one, and the longest frame.
-const BATCH_BYTES: usize = link::FRAME_BYTES + (2 << 20);
-/// The server is told what waits for the clients whenever that has changed by this much.
-const REPORT_BYTES: usize = 256 << 10;
-/// With this much unsent on the link, no client is read.
-const BACKLOG_BYTES: usize = 4 << 20;
-const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
+const AWAY: &str = "the server is away";
+/// How often sessions without a link are checked for having waited too long.
+const REVIEW_EVERY: Duration = Duration::from_millis(250);
 
-/// The server that a gateway links to.
-pub(crate) struct LinkTarget {
-    pub(crate) address: SocketAddr,
-    pub(crate) secret: Secret,
-    pub(crate) trust: Option<Trust>,
-}
-
-/// A running gateway. Each of its I/O threads has a link of its own.
-pub(crate) struct Gateway {
-    pub(crate) addresses: Addresses,
-    pub(crate) threads: Threads,
-}
-
-impl Gateway {
-    pub(crate) fn start(front: &Front, target: &LinkTarget) -> Result<Gateway> {
-        let (mut acceptor, addresses) = front.bind(front.io_threads)?;
-        let mut threads = Threads::default();
-        for index in 0..front.io_threads {
-            let mut reactor = Reactor::new()?;
-            let relay = Relay::connect(target, &mut reactor).map_err(|error| {
-                Error::Invalid(format!("cannot link to {}: {}", target.address, error.text))
-            })?;
-            if relay.loopback_only {
-                front.refuse_public_guests()?;
-            }
-            let edge = Edge::new(
-                relay,
-                acceptor.share_with(&reactor),
-                front.limits.clone(),
-                Arc::default(),
-            );
-            threads.spawn(format!("nearcast-io-{index}"), reactor, |reactor| edge.run(reactor))?;
-        }
-        acceptor.open(&mut threads)?;
-        Ok(Gateway { addresses, threads })
-    }
-}
-
-/// A client's key at the edge is its session's number on the link.
-struct Relay {
-    link: GatewayLink,
+pub(super) struct Relay {
+    uplink: Uplink,
+    sessions: Slots<CarriedSession>,
+    /// Sessions that no link carries. Some may have ended.
+    unlinked: Vec<Key>,
+    /// How long those are held.
+    reconnect: Option<Duration>,
+    /// Why the listeners may not serve a server whose guests must come from loopback.
+    public_guests: Option<Error>,
+    outage: Option<Outage>,
+    next_review: Instant,
     buffer: ReadBuffer,
-    loopback_only: bool,
-    idle_timeout: Duration,
-    heard: Instant,
-    next_heartbeat: Instant,
-    paused: HashSet<Key>,
+    shifted: Vec<u8>,
+    builder: FlatBufferBuilder<'static>,
+}
+
+/// A time without a link.
+struct Outage {
+    since: Instant,
+    /// The last that was logged.
+    cause: String,
 }
 
 impl Relay {
-    fn connect(target: &LinkTarget, reactor: &mut Reactor) -> Result<Relay, LinkError> {
-        let mut connection =
-            Connection::connect(target.address, target.trust.as_ref(), WELCOME_TIMEOUT)?;
-        connection.register(reactor.registry(), Relay::TOKEN)?;
-        let (mut link, mut buffer) =
-            (GatewayLink::new(connection, BATCH_BYTES), ReadBuffer::new(link::READ_BYTES));
-        link.send(Head::Hello(target.secret.expose()));
-        link.flush()?;
-        let (mut events, began, mut terms) = (Events::with_capacity(2), Instant::now(), None);
-        while began.elapsed() < WELCOME_TIMEOUT {
-            reactor.wait(&mut events, Some(Duration::from_millis(10)))?;
-            events.iter().try_for_each(|event| link.connection.ready(event))?;
-            link.receive(&mut buffer, |_, batch| {
-                terms = batch.welcome().map(|welcome| (welcome.loopback_only(), welcome.idle_ms()));
-                unless_closed(batch)
-            })?;
-            if let Some((loopback_only, idle_ms)) = terms {
-                let (now, idle_timeout) = (Instant::now(), Duration::from_millis(idle_ms.into()));
-                let paused = HashSet::new();
-                return Ok(Relay {
-                    link,
-                    buffer,
-                    loopback_only,
-                    idle_timeout,
-                    heard: now,
-                    next_heartbeat: now,
-                    paused,
-                });
+    /// Waits for the first link. One that reconnects starts without a server that cannot be reached,
+    /// though not with one that refuses it.
+    pub(super) fn connect(
+        target: &Arc<LinkTarget>,
+        front: &Front,
+        reactor: &mut Reactor,
+    ) -> Result<Relay> {
+        let registry = reactor.registry().try_clone().map_err(cannot_start)?;
+        let mut relay = Relay {
+            uplink: Uplink::new(Arc::clone(target), registry, Relay::TOKEN),
+            sessions: Slots::new(),
+            unlinked: Vec::new(),
+            reconnect: target.reconnect,
+            public_guests: front.refuse_public_guests().err(),
+            outage: None,
+            next_review: Instant::now(),
+            buffer: ReadBuffer::new(READ_BYTES),
+            shifted: Vec::new(),
+            builder: FlatBufferBuilder::new(),
+        };
+        if let Err(error) = relay.await_welcome(reactor) {
+            let text = format!("cannot link to {}: {}", target.address, error.text);
+            let is_refusal = matches!(error.code, Some(CloseCode::Login | CloseCode::Version));
+            if is_refusal || relay.survive(Err(error)).is_err() {
+                return Err(Error::Invalid(text));
             }
         }
-        Err(LinkError::new(CloseCode::Timeout, "no answer; is that the server's gateway listener?"))
+        relay.objection().cloned().map_or(Ok(relay), Err)
     }
 
-    fn forward(&mut self, peer: Key, kind: PartKind, message: &[u8]) -> Result<(), Refusal> {
-        if self.link.connection.backlog() > BACKLOG_BYTES || self.paused.contains(&peer) {
-            return Err(Refusal::Busy);
+    fn await_welcome(&mut self, reactor: &mut Reactor) -> Result<(), LinkError> {
+        let mut events = Events::with_capacity(2);
+        while self.uplink.terms().is_none() {
+            reactor.wait(&mut events, Some(self.uplink.settle(0)?))?;
+            events.iter().try_for_each(|event| self.uplink.ready(event))?;
+            self.uplink.receive(&mut self.buffer, |_, _, _| Ok(()))?;
         }
-        self.link.push(peer.0, kind, [message]);
         Ok(())
     }
-}
 
-fn reason(close: frame::Close<'_>) -> (CloseCode, &str) {
-    (CloseCode::from_code(close.code().0).unwrap_or(CloseCode::Other), close.text().unwrap_or(""))
-}
+    /// Why the server that is linked may not have this gateway's clients.
+    fn objection(&self) -> Option<&Error> {
+        let is_bound = self.uplink.terms().is_some_and(|terms| terms.loopback_only);
+        self.public_guests.as_ref().filter(|_| is_bound)
+    }
 
-fn unless_closed(batch: Batch<'_>) -> Result<(), LinkError> {
-    batch.close().map(reason).map_or(Ok(()), |(code, text)| Err(LinkError::new(code, text)))
-}
+    /// After a link's failure, holds its sessions or gives up.
+    fn survive(&mut self, outcome: Result<(), LinkError>) -> io::Result<()> {
+        let Err(error) = outcome else { return Ok(()) };
+        if self.reconnect.is_none() {
+            let text = format!("the link to the server has ended: {}", error.text);
+            return Err(io::Error::other(text));
+        }
+        let now = Instant::now();
+        for key in self.uplink.hang_up(&error) {
+            self.unlink(key, now);
+        }
+        let outage = self.outage.get_or_insert(Outage { since: now, cause: String::new() });
+        if outage.cause != error.text {
+            let held = self.sessions.len();
+            tracing::warn!("holding {held} clients, with no link to the server: {}", error.text);
+            outage.cause = error.text;
+        }
+        Ok(())
+    }
 
-fn link_failure(error: impl Into<LinkError>) -> io::Error {
-    io::Error::other(format!("the link to the server has ended: {}", error.into().text))
+    /// Takes a session off its link, to wait for the next.
+    fn unlink(&mut self, key: Key, now: Instant) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        session.unlink(now).into_iter().for_each(|tag| self.uplink.close(tag));
+        self.unlinked.push(key);
+    }
+
+    /// Puts a session on the link, if that is up.
+    fn link(&mut self, key: Key) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        let Some(terms) = self.uplink.terms() else { return self.unlink(key, Instant::now()) };
+        let opening = session.opening(terms.can_reopen, &mut self.builder);
+        session.tag = Some(self.uplink.open(key, opening));
+    }
+
+    fn receive(&mut self, peers: &mut Peers) -> Result<(), LinkError> {
+        let (mut entered, mut stranded) = (Vec::new(), Vec::new());
+        let reconnects = self.reconnect.is_some();
+        let outcome = self.uplink.receive(&mut self.buffer, |key, kind, bytes| {
+            let Some(session) = self.sessions.get_mut(key) else { return Ok(()) };
+            match kind {
+                PartKind::Frame | PartKind::Restart => {
+                    let mut frame = bytes;
+                    if reconnects {
+                        frame = session.pass(bytes, &mut self.shifted)?;
+                        entered.extend(session.end_wait().map(|kept| (key, kept)));
+                    }
+                    peers.frame(session.peer, [frame], kind == PartKind::Restart);
+                }
+                PartKind::Close => match verified::<Frame>(bytes, 2)?.close().map(reason) {
+                    // Its world has stopped, and the link's end will follow.
+                    Some((CloseCode::Shutdown, _)) if reconnects => stranded.push(key),
+                    close => {
+                        let (code, text) = close.unwrap_or((CloseCode::Other, ""));
+                        peers.close(session.peer, code, text);
+                    }
+                },
+                PartKind::Ticket => session.ticket = bytes.into(),
+                PartKind::Pause => session.is_paused = true,
+                PartKind::Resume => session.is_paused = false,
+                _ => {}
+            }
+            Ok(())
+        });
+        recycle(&mut self.shifted);
+        entered.into_iter().for_each(|(key, kept)| self.catch_up(key, &kept));
+        stranded.into_iter().for_each(|key| self.unlink(key, Instant::now()));
+        outcome?;
+        if let Some(error) = self.objection() {
+            return Err(LinkError::new(CloseCode::Login, error.to_string()));
+        }
+        if let Some(outage) = self.outage.take_if(|_| self.uplink.terms().is_some()) {
+            let (away, held) = (outage.since.elapsed(), self.sessions.len());
+            tracing::info!("linked to the server after {away:.2?}, with {held} clients");
+            std::mem::take(&mut self.unlinked).into_iter().for_each(|key| self.link(key));
+        }
+        Ok(())
+    }
+
+    /// Tells a session's new server what its client asked for meanwhile.
+    fn catch_up(&mut self, key: Key, kept: &[Box<[u8]>]) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        let (Some(tag), pace) = (session.tag, session.pace) else { return };
+        kept.iter().for_each(|message| self.uplink.push(tag, PartKind::Request, message));
+        if pace != Pace::Flow(None) {
+            self.pace(key, pace);
+        }
+    }
+
+    fn is_too_long_ago(&self, since: Instant) -> bool {
+        self.reconnect.is_none_or(|patience| since.elapsed() > patience)
+    }
+
+    /// Closes the clients that have been held for too long.
+    fn review(&mut self, peers: &mut Peers) {
+        let mut unlinked = std::mem::take(&mut self.unlinked);
+        unlinked.retain(|&key| {
+            let Some(session) = self.sessions.get_mut(key) else { return false };
+            let (peer, since) = (session.peer, session.waits_since());
+            let is_over = since.is_some_and(|since| self.is_too_long_ago(since));
+            if is_over {
+                peers.close(peer, CloseCode::Shutdown, AWAY);
+            }
+            !is_over
+        });
+        self.unlinked = unlinked;
+    }
 }
 
 impl Upstream for Relay {
-    fn open(&mut self, peer: Key, _: &str, message: &[u8]) -> Result<Key, Refusal> {
-        self.forward(peer, PartKind::Open, message).map(|()| peer)
+    fn open(&mut self, peer: Key, _: &str, hello: &[u8]) -> Result<Key, Refusal> {
+        if self.outage.as_ref().is_some_and(|outage| self.is_too_long_ago(outage.since)) {
+            return Err(Refusal::close(CloseCode::Shutdown, AWAY));
+        }
+        if self.uplink.is_backed_up() {
+            return Err(Refusal::Busy);
+        }
+        let key = self.sessions.insert(CarriedSession::new(peer, hello));
+        self.link(key);
+        Ok(key)
     }
 
-    fn request(&mut self, peer: Key, _: Request<'_>, message: &[u8]) -> Result<(), Refusal> {
-        self.forward(peer, PartKind::Request, message)
+    fn request(&mut self, key: Key, request: Request<'_>, message: &[u8]) -> Result<(), Refusal> {
+        let Some(session) = self.sessions.get_mut(key) else { return Ok(()) };
+        let Some(tag) = session.playing_tag() else { return session.keep(request, message) };
+        if session.is_paused || self.uplink.is_backed_up() {
+            return Err(Refusal::Busy);
+        }
+        self.uplink.push(tag, PartKind::Request, message);
+        Ok(())
     }
 
-    fn pace(&mut self, Key(tag): Key, pace: Pace) {
+    fn pace(&mut self, key: Key, pace: Pace) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        if pace != Pace::Refresh {
+            session.pace = pace;
+        }
+        let Some(tag) = session.playing_tag() else { return };
         match pace {
-            Pace::Hold => self.link.push(tag, PartKind::Hold, []),
-            Pace::Flow(None) => self.link.push(tag, PartKind::Flow, []),
-            Pace::Flow(Some(rate)) => {
-                self.link.push(tag, PartKind::Flow, [&rate.to_le_bytes()[..]])
-            }
+            Pace::Hold => self.uplink.push(tag, PartKind::Hold, &[]),
+            Pace::Flow(None) => self.uplink.push(tag, PartKind::Flow, &[]),
+            Pace::Flow(Some(rate)) => self.uplink.push(tag, PartKind::Flow, &rate.to_le_bytes()),
             Pace::Refresh => {
-                let mut builder = FlatBufferBuilder::new();
-                self.link.push(tag, PartKind::Request, [Request::Refresh.encode(&mut builder)]);
+                self.uplink.push(
+                    tag,
+                    PartKind::Request,
+                    Request::Refresh.encode(&mut self.builder),
+                );
             }
         }
     }
 
-    fn lost(&mut self, peer: Key) {
-        self.paused.remove(&peer);
-        self.link.push(peer.0, PartKind::Lost, []);
+    fn lost(&mut self, key: Key) {
+        if let Some(tag) = self.sessions.remove(key).and_then(|session| session.tag) {
+            self.uplink.close(tag);
+        }
     }
 
     fn ready(&mut self, event: &Event) -> io::Result<()> {
-        self.link.connection.ready(event).map_err(link_failure)
+        let outcome = self.uplink.ready(event);
+        self.survive(outcome)
     }
 
     fn deliver(&mut self, peers: &mut Peers) -> io::Result<()> {
-        let outcome = self.link.receive(&mut self.buffer, |_, batch| {
-            self.heard = Instant::now();
-            for part in parts(batch) {
-                let (part, bytes) = part?;
-                let peer = Key(part.session());
-                match part.kind() {
-                    PartKind::Frame => peers.frame(peer, [bytes, &[]], false),
-                    PartKind::Restart => peers.frame(peer, [bytes, &[]], true),
-                    PartKind::Close => {
-                        let close = verified::<frame::Frame>(bytes, 2)?.close();
-                        let (code, text) = close.map_or((CloseCode::Other, ""), reason);
-                        peers.close(peer, code, text);
-                    }
-                    PartKind::Pause if peers.has_session(peer) => drop(self.paused.insert(peer)),
-                    PartKind::Resume => drop(self.paused.remove(&peer)),
-                    _ => {}
-                }
-            }
-            unless_closed(batch)
-        });
-        outcome.map_err(link_failure)
+        let outcome = self.receive(peers);
+        self.survive(outcome)
     }
 
     fn settle(&mut self, peers: &mut Peers) -> io::Result<Option<Duration>> {
-        if peers.unsent().abs_diff(self.link.unsent_beyond) >= REPORT_BYTES {
-            self.link.unsent_beyond = peers.unsent();
-            let bytes = u32::try_from(peers.unsent()).unwrap_or(u32::MAX);
-            self.link.push(0, PartKind::Backlog, [&bytes.to_le_bytes()[..]]);
+        if !self.unlinked.is_empty() && Instant::now() >= self.next_review {
+            self.next_review = Instant::now() + REVIEW_EVERY;
+            self.review(peers);
         }
-        let now = Instant::now();
-        if now >= self.next_heartbeat {
-            // Only an empty batch is answered.
-            self.link.flush().map_err(link_failure)?;
-            self.link.send(Head::None);
-            self.next_heartbeat = now + self.idle_timeout / 4;
-        }
-        self.link.flush().map_err(link_failure)?;
-        if self.link.connection.is_readable() {
-            Ok(Some(Duration::ZERO))
-        } else if now - self.heard > self.idle_timeout {
-            Err(link_failure(LinkError::new(
-                CloseCode::Timeout,
-                "the server was silent for too long",
-            )))
-        } else {
-            Ok(Some(self.next_heartbeat - now))
+        match self.uplink.settle(peers.unsent()) {
+            Ok(wait) => Ok(Some(wait)),
+            Err(error) => self.survive(Err(error)).map(|()| Some(Duration::ZERO)),
         }
     }
 
     fn wind_down(&mut self) -> bool {
-        // The link's end tells the server of all its sessions.
+        // The clients' own ends, or the link's, tell the server of all its sessions.
         true
     }
 }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) use self::plan::Plan;
 use self::settings::{Config, MapConfig, MapSource, spelling};
+pub(super) use self::value::duration;
 use self::value::{File, Given, Refusal, Value};
 use super::Failure;
 use super::listen::{self, Listeners};

@@ -92,27 +92,7 @@ impl Value<'_> {
 
     /// A bare number is refused: it could mean seconds or milliseconds.
     pub(super) fn duration(&self) -> Read<Duration> {
-        let text = self.text()?.to_ascii_lowercase();
-        let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-        let unit_ms = match unit {
-            "ms" => Some(1.0),
-            "s" => Some(1e3),
-            "m" | "min" => Some(60e3),
-            "h" => Some(3600e3),
-            _ => None,
-        };
-        let ms = amount.trim().parse::<f64>().ok().zip(unit_ms).map(|(amount, ms)| amount * ms);
-        match ms.filter(|ms| (0.0..=8760.0 * 3600e3).contains(ms)) {
-            Some(ms) if (ms - ms.round()).abs() > 1e-4 => {
-                Err(format!("a time is whole milliseconds, which {text:?} is not").into())
-            }
-            Some(ms) => Ok(Duration::from_millis(ms.round() as u64)),
-            None => Err(format!(
-                "expected a time of up to a year with its unit, like \"50ms\", \"30s\" or \"5m\", \
-                 not {text:?}"
-            )
-            .into()),
-        }
+        Ok(duration(self.text()?)?)
     }
 
     /// None for `off` and its like, so that one layer can undo another.
@@ -160,4 +140,28 @@ pub(super) fn suggestion<'a>(
     };
     let nearest = known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
     (likeness(nearest) >= 0.5).then(|| format!("; did you mean `{nearest}`?"))
+}
+
+/// Parses a time with its unit.
+pub(in crate::tools::cli) fn duration(text: &str) -> Result<Duration, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit_ms = match unit {
+        "ms" => Some(1.0),
+        "s" => Some(1e3),
+        "m" | "min" => Some(60e3),
+        "h" => Some(3600e3),
+        _ => None,
+    };
+    let ms = amount.trim().parse::<f64>().ok().zip(unit_ms).map(|(amount, ms)| amount * ms);
+    match ms.filter(|ms| (0.0..=8760.0 * 3600e3).contains(ms)) {
+        Some(ms) if (ms - ms.round()).abs() > 1e-4 => {
+            Err(format!("a time is whole milliseconds, which {text:?} is not"))
+        }
+        Some(ms) => Ok(Duration::from_millis(ms.round() as u64)),
+        None => Err(format!(
+            "expected a time of up to a year with its unit, like \"50ms\", \"30s\" or \"5m\", \
+                 not {text:?}"
+        )),
+    }
 }
