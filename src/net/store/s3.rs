@@ -61,6 +61,7 @@ fn names_credentials(builder: &AmazonS3Builder) -> bool {
 struct Http(legacy::Client<HttpsConnector<connect::HttpConnector>, HttpRequestBody>);
 
 impl Http {
+    #[allow(deprecated, reason = "the alternative to ring, aws-lc, is a far larger C build")]
     fn new() -> Result<Http, rustls::Error> {
         let ring = Arc::new(rustls::crypto::ring::default_provider());
         let tls =
