@@ -67,7 +67,10 @@ pub use tools::fuzzing;
 pub use tools::probe;
 pub use wire::Frame;
 pub use world::record::Recording;
-pub use world::{MapOptions, Query, ShardStats, World, WorldBuilder};
+pub use world::{
+    MapOptions, PendingSave, Query, Restore, Restored, Save, SaveError, SaveOptions, ShardStats,
+    World, WorldBuilder,
+};
 
 /// For this package's own command, tests and benchmarks. It is no part of the API, and changes freely.
 #[cfg(feature = "cli")]

@@ -174,6 +174,11 @@ pub struct MapId {
     pub(crate) serial: u32,
 }
 
+impl MapId {
+    /// Stands for a map that was closed before a save.
+    pub(crate) const CLOSED: MapId = MapId { index: u16::MAX, serial: u32::MAX };
+}
+
 /// A client's request to move. The server checks it, and answers a refusal with a correction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]

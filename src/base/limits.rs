@@ -82,3 +82,11 @@ pub const RECORDING_BYTES: usize = 256 << 20;
 pub const RECORDING_PAGES: usize = 1 << 16;
 /// The ticks that one op of a script may run: over half a day of game time.
 pub const TICKS_AT_ONCE: u32 = if cfg!(fuzzing) { 32 } else { 1_000_000 };
+/// The bytes in which one behaviour saves itself. One that writes more is restored without.
+pub const BEHAVIOUR_BYTES: usize = 64 << 10;
+/// The game's own bytes in a save; likewise those of the server.
+pub const SAVE_GAME_BYTES: usize = 64 << 20;
+/// The time that a world may have run, through all its restores: over 100,000 years.
+pub const WORLD_MS: u64 = 1 << 52;
+/// The entities in other worlds whose return pins and spectators wait for. The oldest is given up.
+pub const AWAY: usize = 1 << 18;

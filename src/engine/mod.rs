@@ -5,6 +5,7 @@ pub(crate) mod metrics;
 pub(crate) mod movement;
 pub(crate) mod npc;
 pub(crate) mod op;
+pub(crate) mod saved;
 pub(crate) mod shard;
 pub(crate) mod sight;
 pub(crate) mod view;

@@ -194,6 +194,17 @@ impl Map {
         Ok(())
     }
 
+    /// Replaces its walls with these [`Terrain::squares`].
+    pub(crate) fn set_squares(&mut self, squares: impl Iterator<Item = ((u32, u32), [u64; 64])>) {
+        self.terrain = self.terrain.with_squares(squares);
+    }
+
+    /// All that a save keeps beside its name and its terrain.
+    pub(crate) fn places(&self) -> (&[Region], &[Portal], &[SpawnArea], &Entries) {
+        let Map { regions, portals, spawn_areas, entries, name: _, terrain: _, notes: _ } = self;
+        (regions, portals, spawn_areas, entries)
+    }
+
     pub(crate) fn entries(&self) -> &Entries {
         &self.entries
     }

@@ -22,6 +22,11 @@ impl<T> Queue<T> {
         self.sender.try_send(value)
     }
 
+    /// The value is dropped if the receiver has been.
+    pub(crate) fn send_past_limit(&self, value: T) {
+        let _ = self.sender.try_send(value);
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.sender.len()
     }

@@ -118,6 +118,27 @@ impl Routes {
         Entity { id, handle, generation }
     }
 
+    /// Keeps a handle that no shard holds for an entity that may come. It takes no commands, but is not
+    /// dead, so pins and eyes go on naming it.
+    pub(crate) fn park(&self, entity: Entity) {
+        self.reopen_as(entity, GONE);
+    }
+
+    /// Ends [`Routes::park`].
+    pub(crate) fn reopen(&self, entity: Entity, owner: Owner) -> Entity {
+        self.reopen_as(entity, owner_bits(owner) | OPEN);
+        entity
+    }
+
+    fn reopen_as(&self, entity: Entity, bits: u64) {
+        let route = self.route(entity.handle);
+        route.place.store(Place::NONE.0, Ordering::Relaxed);
+        route.previous.store(Place::NONE.0, Ordering::Relaxed);
+        route
+            .word
+            .store(u64::from(entity.generation) << GENERATION_SHIFT | bits, Ordering::Release);
+    }
+
     /// The entity that has `handle` now.
     pub(crate) fn current(&self, id: u64, handle: u32) -> Entity {
         let generation = generation_in(self.route(handle).word.load(Ordering::Acquire));

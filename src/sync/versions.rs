@@ -93,6 +93,12 @@ impl<T: Send + Sync + 'static> Versions<T> {
         Choice::of(self.choice.load(Ordering::Acquire)).latest == version
     }
 
+    /// The version with every edit so far.
+    pub(crate) fn latest(&self) -> Shared<T> {
+        let _editing = self.editing.lock();
+        self.get(Choice::of(self.choice.load(Ordering::Acquire)).latest)
+    }
+
     /// The version that the shards use now.
     pub(crate) fn in_use(&self) -> Shared<T> {
         self.get(Choice::of(self.choice.load(Ordering::Acquire)).in_use)

@@ -149,7 +149,10 @@ impl super::handle::Core {
         let (env, strip) = (&*self.env, instance.strip_at(spawn.pos));
         let is_live =
             |other| env.routes.keeps_id(other, |it| env.atlas.load().at(it.map).is_none());
-        let (who, to) = ((spawn.id, spawn.respawn_after.is_some()), (instance.owner(strip), tick));
+        let (who, to) = (
+            (spawn.id, spawn.respawn_after.is_some(), spawn.saved.is_some()),
+            (instance.owner(strip), tick),
+        );
         self.directory
             .register(&env.routes, who, to, is_live, |entity| start(strip, entity, spawn))
             .inspect_err(|_| instance.dismiss())

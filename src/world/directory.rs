@@ -6,6 +6,7 @@ use dashmap::{DashMap, Entry};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::away::Away;
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::limits;
@@ -44,17 +45,19 @@ pub(crate) struct Directory {
     leavers: Mutex<Leavers>,
     ids: DashMap<Key, u32>,
     handles: Mutex<Handles>,
+    away: Mutex<Away>,
     #[cfg(feature = "net")]
     listing: super::listing::Listing,
 }
 
 impl Directory {
     /// Gives `id` a handle, and has `start` tell the owner before any other thread can look it up.
-    /// An entity for which `is_live` fails no longer holds its id.
+    /// An entity for which `is_live` fails no longer holds its id. One that `returns` from a save
+    /// gets the handle that was kept for it, if one was.
     pub(crate) fn register(
         &self,
         routes: &Routes,
-        (id, respawns): (u64, bool),
+        (id, respawns, returns): (u64, bool, bool),
         (owner, tick): (Owner, u64),
         is_live: impl FnOnce(Entity) -> bool,
         start: impl FnOnce(Entity) -> Result<()>,
@@ -65,16 +68,57 @@ impl Directory {
         {
             return Err(Error::DuplicateId { id });
         }
-        let entity = routes.open(id, self.take_handle(routes, tick)?, owner);
+        let kept = if returns { self.away.lock().take(id) } else { None };
+        let entity = match kept {
+            Some(kept) => routes.reopen(kept, owner),
+            None => routes.open(id, self.take_handle(routes, tick)?, owner),
+        };
         if let Err(error) = start(entity) {
-            routes.bury(entity.handle);
-            routes.free(entity.handle);
+            if kept.is_some() {
+                self.away.lock().keep(routes, entity);
+            } else {
+                routes.bury(entity.handle);
+                routes.free(entity.handle);
+            }
             return Err(error);
         }
         entry.insert(entity.handle | if respawns { RESPAWNS } else { 0 });
         #[cfg(feature = "net")]
         self.listing.note(id);
         Ok(entity)
+    }
+
+    /// The entity that has this id, or else the one that will if it comes from a save.
+    pub(crate) fn expect(&self, routes: &Routes, id: u64, tick: u64) -> Result<Entity> {
+        // Held, so that the id is not registered meanwhile.
+        let entry = self.ids.entry(key(id));
+        if let Entry::Occupied(held) = &entry {
+            let entity = routes.current(id, held.get() & !RESPAWNS);
+            if !routes.is_dead(entity) {
+                return Ok(entity);
+            }
+        }
+        let mut away = self.away.lock();
+        if let Some(entity) = away.get(id) {
+            return Ok(entity);
+        }
+        let entity = routes.open(id, self.take_handle(routes, tick)?, Owner { map: 0, strip: 0 });
+        away.keep(routes, entity);
+        Ok(entity)
+    }
+
+    /// For an entity that is about to become an orphan, and may return.
+    pub(crate) fn note_going_away(&self, entity: Entity) {
+        self.away.lock().going.insert(entity.id, entity);
+    }
+
+    /// Takes back [`Directory::note_going_away`].
+    pub(crate) fn note_staying(&self, entity: Entity) {
+        self.away.lock().going.remove(&entity.id);
+    }
+
+    pub(crate) fn is_going_away(&self, id: u64) -> bool {
+        self.away.lock().going.contains_key(&id)
     }
 
     fn take_handle(&self, routes: &Routes, tick: u64) -> Result<u32> {
@@ -137,11 +181,19 @@ impl Directory {
         }
     }
 
-    /// For entities that went with their map.
-    pub(crate) fn forget_orphans(&self, routes: &Routes, orphans: &mut Vec<Entity>) {
+    /// For entities that went with their map, or to another world.
+    pub(crate) fn forget_orphans(
+        &self,
+        routes: &Routes,
+        orphans: &mut Vec<Entity>,
+        going_away: &mut Vec<Entity>,
+    ) {
+        going_away.drain(..).for_each(|entity| self.note_going_away(entity));
         for orphan in orphans.drain(..) {
             self.ids.remove_if(&key(orphan.id), |_, held| held & !RESPAWNS == orphan.handle);
-            routes.free(orphan.handle);
+            if !self.away.lock().see_off(routes, orphan) {
+                routes.free(orphan.handle);
+            }
         }
     }
 }

@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::directory::Directory;
 use super::map_ids::MapIds;
+use super::map_options::Recipe;
 use super::realtime::RealTime;
 use super::spawn_areas::Populations;
 use super::stepped::Stepped;
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
-use crate::engine::shard::{Action, Atlas, Command, Env, Instance, OutletId, Report};
+use crate::engine::shard::{Action, Atlas, Command, Env, Eras, Instance, OutletId, Report};
 use crate::sync::{Bytes, Shared};
 use crate::wire::{Batch, Frame, frames_in};
 
@@ -25,11 +27,23 @@ pub(super) struct Core {
     pub(super) map_ids: Mutex<MapIds>,
     pub(super) populations: Populations,
     pub(super) shards: usize,
+    /// These two change only while `map_ids` is held.
+    pub(super) recipes: Mutex<FxHashMap<MapId, Arc<Recipe>>>,
+    pub(super) eras: Mutex<Eras>,
 }
 
 pub(super) enum Driver {
     Stepped(Box<Stepped>),
     RealTime(RealTime),
+}
+
+impl Driver {
+    pub(super) fn check_running(&self) -> Result<()> {
+        match self {
+            Driver::Stepped(driver) => driver.check_running(),
+            Driver::RealTime(driver) => driver.check_running(),
+        }
+    }
 }
 
 /// Maps, the entities on them, and what each player is told.
@@ -51,8 +65,8 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let (map_ids, populations) = (Mutex::default(), Populations::default());
-        let core = Core { env, directory, map_ids, populations, shards };
+        let (map_ids, populations, recipes, eras) = Default::default();
+        let core = Core { env, directory, map_ids, populations, shards, recipes, eras };
         World {
             core: Arc::new(core),
             atlas,
@@ -96,7 +110,7 @@ impl World {
         events.clear();
         let read = |report: &mut Report| {
             events.append(&mut report.events);
-            core.directory.forget_orphans(&core.env.routes, &mut report.orphans);
+            core.directory.forget_orphans(&core.env.routes, &mut report.orphans, &mut report.away);
         };
         self.batches.clear();
         if let Driver::Stepped(driver) = &mut self.driver {

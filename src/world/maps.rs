@@ -3,138 +3,71 @@
 use std::sync::Arc;
 
 use super::handle::{Driver, World};
+use super::map_ids::MapIds;
+use super::map_options::{MapOptions, Recipe};
 use super::spawn_areas::Population;
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::Pos;
 use crate::base::limits;
-use crate::engine::cells::{Grid, Sight};
-use crate::engine::movement::Rules;
+use crate::engine::cells::Grid;
 use crate::engine::shard::{Atlas, Instance, InstancePlan, Shard};
 use crate::map::{Map, SpawnArea};
 use crate::sync::Shared;
 
-/// How a map is run.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct MapOptions {
-    name: Option<String>,
-    sight: Sight,
-    rules: Rules,
-    occupancy: bool,
-    shards: Option<usize>,
-    history: u32,
-    queue: Option<usize>,
-    populate: bool,
-}
-
-impl MapOptions {
-    /// The defaults.
-    pub fn new() -> MapOptions {
-        MapOptions::default()
-    }
-
-    /// A name instead of the map's own, so that several instances of it can be open.
-    pub fn name(self, name: impl Into<String>) -> MapOptions {
-        MapOptions { name: Some(name.into()), ..self }
-    }
-
-    /// How far entities see.
-    pub fn sight(self, sight: Sight) -> MapOptions {
-        MapOptions { sight, ..self }
-    }
-
-    /// Whether a step onto a tile that another actor stands on is refused. Off by default.
-    pub fn occupancy(self, occupancy: bool) -> MapOptions {
-        MapOptions { occupancy, ..self }
-    }
-
-    /// With occupancy, whether a step may not pass through another actor's tile either. Off by default.
-    pub fn solid_actors(self, solid_actors: bool) -> MapOptions {
-        MapOptions { rules: Rules { solid_actors, ..self.rules }, ..self }
-    }
-
-    /// With occupancy, whether only actors in the layers that it sees are in an actor's way. Off by
-    /// default.
-    pub fn occupancy_by_layer(self, occupancy_by_layer: bool) -> MapOptions {
-        MapOptions { rules: Rules { occupancy_by_layer, ..self.rules }, ..self }
-    }
-
-    /// Whether monsters notice only players in their line of sight. A chase that has begun goes on
-    /// round corners. Off by default.
-    pub fn aggro_needs_sight(self, aggro_needs_sight: bool) -> MapOptions {
-        MapOptions { rules: Rules { aggro_needs_sight, ..self.rules }, ..self }
-    }
-
-    /// Whether steps are measured as the crow flies, instead of by their longer axis.
-    pub fn euclidean(self, euclidean: bool) -> MapOptions {
-        MapOptions { rules: Rules { euclidean, ..self.rules }, ..self }
-    }
-
-    /// Whether a step may pass exactly through a wall's corner, though never between two walls that
-    /// meet there. Off by default.
-    pub fn cut_corners(self, cut_corners: bool) -> MapOptions {
-        MapOptions { rules: Rules { cut_corners, ..self.rules }, ..self }
-    }
-
-    /// Into how many strips it is cut, at most one for each block row. By default the world's
-    /// number, or 1 for a map that is no taller than a view.
-    pub fn shards(self, shards: usize) -> MapOptions {
-        MapOptions { shards: Some(shards), ..self }
-    }
-
-    /// How many ticks back [`World::query_past`] reaches. Each keeps a copy of what moved in it.
-    pub fn history(self, ticks: u32) -> MapOptions {
-        MapOptions { history: ticks, ..self }
-    }
-
-    /// In real time, the commands that may wait for each shard. By default one for every four
-    /// tiles of its strip, from 2,048 to 131,072.
-    pub fn queue(self, commands: usize) -> MapOptions {
-        MapOptions { queue: Some(commands), ..self }
-    }
-
-    /// Whether the map's spawn areas are filled with [`Monster`](crate::Monster)s. Their ids are from 2⁶³ up, and
-    /// their state is their area's name. [`World::spawn_area_of`] gives the rest of it.
-    pub fn populate(self, populate: bool) -> MapOptions {
-        MapOptions { populate, ..self }
-    }
-}
-
 impl World {
     /// Opens a map, or another instance of one. Instances share the terrain.
     pub fn open_map(&mut self, map: &Map, options: MapOptions) -> Result<MapId> {
-        let (core, name) = (Arc::clone(&self.core), options.name.as_deref().unwrap_or(map.name()));
+        let core = Arc::clone(&self.core);
         let mut ids = core.map_ids.lock();
+        if let Driver::RealTime(driver) = &self.driver {
+            driver.check_room()?;
+        }
+        let (instance, mut shards) = self.make_shards(&mut ids, map, &options)?;
+        let monsters =
+            if options.populate { self.populate(map, &instance, &mut shards) } else { Ok(vec![]) };
+        let populated = monsters.map(|monsters| {
+            core.populations
+                .insert(instance.id, Population { areas: map.spawn_areas().into(), monsters });
+        });
+        self.run_shards(shards);
+        drop(ids);
+        populated.or_else(|error| self.close_map(instance.id).and(Err(error))).map(|()| instance.id)
+    }
+
+    /// Opens a map whose shards no driver has yet. They must go to [`World::run_shards`].
+    pub(super) fn make_shards(
+        &mut self,
+        ids: &mut MapIds,
+        map: &Map,
+        options: &MapOptions,
+    ) -> Result<(Arc<Instance>, Vec<Shard>)> {
+        let (core, name) = (&*self.core, options.name.as_deref().unwrap_or(map.name()));
         let mut atlas = Atlas::clone(&core.env.atlas.load());
         if atlas.named(name).is_some() {
             return Err(Error::DuplicateMap { name: name.into() });
         }
         let id = ids.next()?;
-        let plan = self.plan(id, (name, map), &options)?;
-        match &self.driver {
-            Driver::Stepped(driver) => driver.check_running()?,
-            Driver::RealTime(driver) => driver.check_room()?,
-        }
-        let (instance, mut shards) = Shard::open_map(&core.env, &plan, self.next_tick() - 1);
+        let plan = self.plan(id, (name, map), options)?;
+        self.driver.check_running()?;
+        let (instance, shards) = Shard::open_map(&core.env, &plan, self.next_tick() - 1);
         ids.take(id);
+        let recipe = Recipe { map: map.clone(), options: options.clone() };
+        core.recipes.lock().insert(id, Arc::new(recipe));
         atlas.insert(&instance);
         core.env.atlas.publish(Shared::new(atlas));
         self.refresh_atlas();
         if !options.populate {
             instance.unspawned.set(map.spawn_areas().iter().map(|it| u64::from(it.count())).sum());
         }
-        let monsters =
-            if options.populate { self.populate(map, &instance, &mut shards) } else { Ok(vec![]) };
-        let populated = monsters.map(|monsters| {
-            core.populations.insert(id, Population { areas: map.spawn_areas().into(), monsters });
-        });
+        Ok((instance, shards))
+    }
+
+    pub(super) fn run_shards(&mut self, shards: Vec<Shard>) {
         match &mut self.driver {
             Driver::Stepped(driver) => driver.add(shards),
             Driver::RealTime(driver) => driver.add(shards),
         }
-        drop(ids);
-        populated.or_else(|error| self.close_map(id).and(Err(error))).map(|()| id)
     }
 
     fn plan<'a>(
@@ -181,6 +114,7 @@ impl World {
             queue: if is_stepped { 1 } else { queue },
             history: options.history as usize,
             shares_scenes: !is_stepped || options.history > 0,
+            era: Arc::clone(&self.core.eras.lock().current),
         })
     }
 
@@ -198,15 +132,19 @@ impl World {
 
     /// Closes a map, and despawns all that is on it. Its name and their ids are free at once.
     pub fn close_map(&mut self, map: MapId) -> Result<()> {
-        let mut ids = self.core.map_ids.lock();
+        let core = Arc::clone(&self.core);
+        self.close_locked(&mut core.map_ids.lock(), map)
+    }
+
+    pub(super) fn close_locked(&mut self, ids: &mut MapIds, map: MapId) -> Result<()> {
         let mut atlas = Atlas::clone(&self.core.env.atlas.load());
         let instance = Arc::clone(atlas.get(map).ok_or(Error::UnknownMap)?);
         instance.close();
         self.core.populations.remove(map);
         atlas.remove(&instance);
         self.core.env.atlas.publish(Shared::new(atlas));
+        self.core.recipes.lock().remove(&map);
         ids.give_back(instance);
-        drop(ids);
         self.refresh_atlas();
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The public `World`, and the two drivers that run shards for it.
 
 mod apply;
+mod away;
 mod balance;
 mod builder;
 mod commands;
@@ -14,12 +15,14 @@ mod link;
 #[cfg(feature = "net")]
 mod listing;
 mod map_ids;
+mod map_options;
 mod maps;
 mod populate;
 mod query;
 mod realtime;
 pub(crate) mod record;
 mod roster;
+mod save;
 mod sight;
 mod spawn_areas;
 mod stepped;
@@ -31,7 +34,8 @@ pub(crate) use inspect::FrozenMap;
 pub use inspect::ShardStats;
 #[cfg(feature = "net")]
 pub(crate) use link::{Delivery, Outlet};
-pub use maps::MapOptions;
+pub use map_options::MapOptions;
 pub use query::Query;
 #[cfg(any(feature = "cli", loom))]
 pub(crate) use realtime::ManualDriver;
+pub use save::{PendingSave, Restore, Restored, Save, SaveError, SaveOptions};

@@ -37,7 +37,6 @@ impl Populations {
         self.0.write().remove(&map);
     }
 
-    #[cfg(feature = "net")]
     pub(super) fn of(&self, map: MapId) -> Option<Arc<Population>> {
         self.0.read().get(&map).cloned()
     }

@@ -74,9 +74,14 @@ impl Stepped {
     }
 
     /// The tick that is this many after the last finished one.
-    fn moment(&self, ahead: u64) -> Moment {
+    pub(super) fn moment(&self, ahead: u64) -> Moment {
         let tick = self.finished + ahead;
         Moment { tick, ms: tick * self.tick_ms }
+    }
+
+    /// For a world that has had no map yet.
+    pub(super) fn skip_to(&mut self, tick: u64) {
+        self.finished = self.finished.max(tick);
     }
 
     pub(super) fn add(&mut self, shards: Vec<Shard>) {

@@ -157,6 +157,12 @@ impl Grid {
         ((pos.x as u32) < self.x.pixels) & ((pos.y as u32) < self.y.pixels)
     }
 
+    /// The position on the map that is nearest to `pos`.
+    pub(crate) fn nearest(&self, pos: Pos) -> Pos {
+        let (width, height) = self.size();
+        Pos::new(pos.x.clamp(0, width as i32 - 1), pos.y.clamp(0, height as i32 - 1))
+    }
+
     /// The block that holds `pos`, which is on the map.
     #[inline]
     pub(crate) fn block_at(&self, pos: Pos) -> Block {

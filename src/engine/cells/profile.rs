@@ -38,7 +38,7 @@ pub(crate) struct Profile {
 }
 
 /// What few entities have.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Traits {
     pub(crate) is_in: u32,
     pub(crate) sees: u32,
@@ -50,7 +50,7 @@ pub(crate) struct Traits {
 }
 
 impl Traits {
-    const USUAL: &Traits = &Traits {
+    pub(crate) const USUAL: &Traits = &Traits {
         is_in: 1,
         sees: 1,
         pins: Vec::new(),
@@ -79,6 +79,27 @@ impl Profile {
     #[inline]
     pub(crate) fn is(&self, entity: Entity) -> bool {
         self.handle == entity.handle && self.life >> 8 == entity.generation
+    }
+
+    /// Makes a saved profile that of `entity`.
+    pub(crate) fn rename(&mut self, Entity { id, handle, generation }: Entity) {
+        (self.id, self.handle, self.life) = (id, handle, generation << 8 | self.life & 0xFF);
+    }
+
+    /// All that a save keeps: the id, the count of lives, the priority, and any unusual traits.
+    pub(crate) fn to_saved(&self) -> (u64, u8, u8, Option<&Traits>) {
+        // The others follow from the traits.
+        let Profile {
+            id,
+            life,
+            priority,
+            traits,
+            handle: _,
+            layers: _,
+            reach: _,
+            is_far_visible: _,
+        } = self;
+        (*id, *life as u8, *priority, traits.as_deref())
     }
 
     pub(crate) fn begin_new_life(&mut self) {

@@ -12,9 +12,9 @@ use crate::base::limits;
 #[must_use]
 pub struct Sight {
     /// None for the map's tile size.
-    block: Option<(u32, u32)>,
-    pub(super) radius: (u32, u32),
-    pub(super) margin: u32,
+    pub(crate) block: Option<(u32, u32)>,
+    pub(crate) radius: (u32, u32),
+    pub(crate) margin: u32,
 }
 
 impl Sight {

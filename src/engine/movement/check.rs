@@ -56,19 +56,19 @@ impl Speeds {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Grant {
-    range: u32,
-    until_ms: u64,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Grant {
+    pub(crate) range: u32,
+    pub(crate) until_ms: u64,
 }
 
 /// How far an entity has stepped in the last tick in which it did, and in what time.
-#[derive(Clone, Copy, Debug, Default)]
-struct Pace {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Pace {
     /// `LONGEST_STEP_MS` after that tick, so that 0 stands for long ago.
-    rested_at_ms: u64,
-    px: f32,
-    took_ms: u16,
+    pub(crate) rested_at_ms: u64,
+    pub(crate) px: f32,
+    pub(crate) took_ms: u16,
 }
 
 impl Pace {
@@ -89,19 +89,19 @@ impl Pace {
 }
 
 /// What an entity's earlier steps and the game's grants leave it free to do.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Mover {
     /// Of the allowance, as of `spent_at_ms`. A slow walker's step to the next tile can overdraw it.
-    spent_micros: u32,
-    spent_at_ms: u64,
+    pub(crate) spent_micros: u32,
+    pub(crate) spent_at_ms: u64,
     /// The highest speeds given up in an even and in an odd period of `GRACE_MS`, and when they stop
     /// counting. With one entry, each further change would prolong the speeds before it.
-    grace: [(Speeds, u64); 2],
+    pub(crate) grace: [(Speeds, u64); 2],
     /// The time that steps at those speeds may still take.
-    grace_micros: u32,
-    pace: Pace,
+    pub(crate) grace_micros: u32,
+    pub(crate) pace: Pace,
     /// For a charge and a teleport.
-    grants: [Option<Grant>; 2],
+    pub(crate) grants: [Option<Grant>; 2],
     pub(crate) reset: u32,
     pub(crate) rooted: bool,
 }
@@ -129,6 +129,36 @@ fn is_within_a_tile(terrain: &Terrain, from: Pos, to: Pos) -> bool {
 }
 
 impl Mover {
+    /// The same, by a clock that shows `to` when its own shows `from`.
+    pub(crate) fn with_clock(&self, (from, to): (u64, u64)) -> Mover {
+        let shift =
+            |ms: u64| if ms == u64::MAX { ms } else { ms.saturating_sub(from).saturating_add(to) };
+        let &Mover {
+            spent_micros: _,
+            spent_at_ms: _,
+            grace,
+            grace_micros,
+            pace,
+            grants,
+            reset,
+            rooted,
+        } = self;
+        Mover {
+            spent_micros: self.spent_by(from),
+            spent_at_ms: to,
+            grace: grace.map(|(speeds, until)| (speeds, shift(until))),
+            grace_micros,
+            pace: Pace { rested_at_ms: shift(pace.rested_at_ms), ..pace },
+            grants: grants.map(|it| it.map(|it| Grant { until_ms: shift(it.until_ms), ..it })),
+            reset,
+            rooted,
+        }
+    }
+
+    pub(crate) fn is_unused(&self) -> bool {
+        *self == Mover::default()
+    }
+
     pub(crate) fn grant(&mut self, mode: Mode, range: u32, until_ms: u64) {
         if let Some(index) = grant_index(mode) {
             self.grants[index] = Some(Grant { range, until_ms });

@@ -73,17 +73,55 @@ impl Ground {
     pub(crate) fn with_tile(&self, tile: Tile, blocked: bool) -> Result<Ground> {
         let mut next = self.clone();
         if self.terrain.is_blocked(tile) != blocked {
-            let (place, number) = ((tile.y as u128) << 32 | tile.x as u128, self.last_door + 1);
-            if let Some(&earlier) = self.door_numbers.get(place) {
-                next.doors.remove(earlier.into());
-            }
-            next.doors.insert(number.into(), Door { tile, blocked });
+            next.set_door(tile, blocked);
             within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
-            next.door_numbers.insert(place, number);
-            next.last_door = number;
-            next.terrain.set_blocked(tile, blocked);
         }
         Ok(next)
+    }
+
+    /// For a ground with no doors yet: sets these, as the last of `changes` changes.
+    pub(crate) fn with_doors(&self, doors: &[Door], changes: u64) -> Result<Ground> {
+        within_limit("the number of tiles set on a map", doors.len(), limits::DOORS)?;
+        let mut next =
+            Ground { last_door: changes.saturating_sub(doors.len() as u64), ..self.clone() };
+        for &Door { tile, blocked } in doors.iter().filter(|it| self.terrain.has_tile(it.tile)) {
+            next.set_door(tile, blocked);
+        }
+        Ok(next)
+    }
+
+    fn set_door(&mut self, tile: Tile, blocked: bool) {
+        let (place, number) = ((tile.y as u128) << 32 | tile.x as u128, self.last_door + 1);
+        if let Some(&earlier) = self.door_numbers.get(place) {
+            self.doors.remove(earlier.into());
+        }
+        self.doors.insert(number.into(), Door { tile, blocked });
+        self.door_numbers.insert(place, number);
+        self.last_door = number;
+        self.terrain.set_blocked(tile, blocked);
+    }
+
+    /// What the game has made of the regions of `map`: the names removed, and the regions added.
+    pub(crate) fn region_changes<'a>(&'a self, map: &'a Map) -> (Vec<&'a str>, Vec<&'a Region>) {
+        // Besides these regions, a save has the map, the doors and the live hazards. The rest follows.
+        let Ground {
+            regions,
+            terrain: _,
+            portals: _,
+            entries: _,
+            doors: _,
+            last_door: _,
+            hazards: _,
+            zones: _,
+            door_numbers: _,
+            last_region: _,
+            first_end: _,
+        } = self;
+        let is_gone =
+            |&(number, name): &(u64, &str)| regions.get(key_of_name(name, number)).is_none();
+        let removed = (1..).zip(map.regions().iter().map(Region::name)).filter(is_gone);
+        let added = self.regions().into_iter().filter(|it| it.number > map.regions().len() as u64);
+        (removed.map(|it| it.1).collect(), added.map(|it| &it.region).collect())
     }
 
     pub(crate) fn last_door(&self) -> u64 {
@@ -129,7 +167,6 @@ impl Ground {
     }
 
     /// Oldest first.
-    #[cfg(feature = "net")]
     pub(crate) fn regions(&self) -> Vec<&NamedRegion> {
         let mut regions = Vec::from_iter(self.regions.values().map(|region| &**region));
         regions.sort_unstable_by_key(|region| region.number);

@@ -6,8 +6,8 @@ mod hazard;
 mod room;
 mod zones;
 
-pub(crate) use check::{Mover, Rules, Speeds};
-pub(crate) use ground::Ground;
+pub(crate) use check::{Grant, Mover, Pace, Rules, Speeds};
+pub(crate) use ground::{Door, Ground};
 pub use hazard::Hazard;
 pub(crate) use hazard::LiveHazard;
 pub(crate) use room::nearest_room;

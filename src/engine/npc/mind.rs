@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 use super::way::{Obstacle, Way};
 use crate::base::entity::{Kind, Kinds};
 use crate::base::geom::{Dir, Pos};
+use crate::base::limits;
 use crate::base::shape::Shape;
 use crate::engine::cells::{Scene, Seen};
 use crate::engine::sight::{Found, Survey};
@@ -15,9 +16,17 @@ pub trait Behaviour: Send + 'static {
     /// Called every 200 ms while a player has the entity in view, layers aside, and after
     /// [`Mind::stay_awake`].
     fn think(&mut self, me: &mut Mind<'_>);
+
+    /// For a save: appends its state to `bytes`, 64 KiB at most, and returns the name under which
+    /// [`Restore::behaviour`](crate::Restore::behaviour) makes it again. By default it returns none, and
+    /// the entity is restored without it. Like `think`, it must not block.
+    fn save(&self, bytes: &mut Vec<u8>) -> Option<&'static str> {
+        let _ = bytes;
+        None
+    }
 }
 
-/// Makes a world `Sync` without asking that of behaviours. The lock is never taken.
+/// Makes a world `Sync` without asking that of behaviours. No one ever waits for the lock.
 pub(crate) struct Brain(Box<Mutex<dyn Behaviour>>);
 
 impl Brain {
@@ -27,6 +36,11 @@ impl Brain {
 
     pub(crate) fn think(&mut self, me: &mut Mind<'_>) {
         self.0.get_mut().think(me);
+    }
+
+    pub(crate) fn save(&self, bytes: &mut Vec<u8>) -> Option<&'static str> {
+        let name = self.0.lock().save(bytes)?;
+        (name.len() <= limits::NAME_BYTES && bytes.len() <= limits::BEHAVIOUR_BYTES).then_some(name)
     }
 }
 

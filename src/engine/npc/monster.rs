@@ -283,4 +283,70 @@ impl Behaviour for Monster {
             me.stay_awake();
         }
     }
+
+    fn save(&self, bytes: &mut Vec<u8>) -> Option<&'static str> {
+        let Monster { wander, chase, leash, doing, given_up } = self;
+        let put_pos = |bytes: &mut Vec<u8>, pos: Pos| {
+            bytes.extend([pos.x, pos.y].map(i32::to_le_bytes).as_flattened())
+        };
+        bytes.extend([*wander, *chase, *leash].map(u32::to_le_bytes).as_flattened());
+        match *doing {
+            Doing::Roaming => bytes.push(0),
+            Doing::Returning => bytes.push(1),
+            Doing::Stranded => bytes.push(2),
+            Doing::Chasing(Chase { prey, prey_at, began_at, in_range_at }) => {
+                bytes.push(3);
+                bytes.extend(prey.to_le_bytes());
+                [prey_at, began_at, in_range_at].into_iter().for_each(|pos| put_pos(bytes, pos));
+            }
+        }
+        bytes.push(given_up.len() as u8);
+        for &GivenUp { prey, at, last_door, thoughts_left } in given_up {
+            bytes.extend(prey.to_le_bytes());
+            put_pos(bytes, at);
+            bytes.extend(last_door.to_le_bytes());
+            bytes.push(thoughts_left.unwrap_or(0));
+        }
+        Some(Monster::SAVED_AS)
+    }
+}
+
+impl Monster {
+    pub(crate) const SAVED_AS: &str = "nearcast.monster";
+
+    /// The monster whose [`Behaviour::save`] wrote these bytes, for a behaviour that wraps one.
+    pub fn restore(mut bytes: &[u8]) -> Option<Monster> {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+            bytes.split_off(..N)?.try_into().ok()
+        }
+        let small = |bytes: &mut &[u8]| take(bytes).map(u32::from_le_bytes);
+        let big = |bytes: &mut &[u8]| take(bytes).map(u64::from_le_bytes);
+        let axis = |bytes: &mut &[u8]| Some(small(bytes)?.min(limits::MAP_SIDE) as i32);
+        let pos = |bytes: &mut &[u8]| Some(Pos::new(axis(bytes)?, axis(bytes)?));
+        let it = &mut bytes;
+        let mut monster = Monster::new().wander(small(it)?).chase(small(it)?).leash(small(it)?);
+        monster.doing = match take(it)? {
+            [0] => Doing::Roaming,
+            [1] => Doing::Returning,
+            [2] => Doing::Stranded,
+            [3] => Doing::Chasing(Chase {
+                prey: big(it)?,
+                prey_at: pos(it)?,
+                began_at: pos(it)?,
+                in_range_at: pos(it)?,
+            }),
+            _ => return None,
+        };
+        let [count] = take(it).filter(|&[count]| usize::from(count) <= MEMORY)?;
+        for _ in 0..count {
+            let (prey, at, last_door, [left]) = (big(it)?, pos(it)?, big(it)?, take(it)?);
+            monster.given_up.push(GivenUp {
+                prey,
+                at,
+                last_door,
+                thoughts_left: (left > 0).then_some(left),
+            });
+        }
+        Some(monster)
+    }
 }

@@ -12,14 +12,14 @@ const CLEARANCE: usize = 3;
 const LONGEST_BYPASS: usize = 64;
 
 /// The rest of an entity's way.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Trip {
-    target: Option<Pos>,
+    pub(crate) target: Option<Pos>,
     /// The last one first. Where actors are in the way they end short of the target, and the rest is
     /// planned from there.
-    waypoints: Vec<Pos>,
+    pub(crate) waypoints: Vec<Pos>,
     /// Whether the route has been looked over since it was planned.
-    is_surveyed: bool,
+    pub(crate) is_surveyed: bool,
 }
 
 /// What a walker does on one beat.
@@ -50,6 +50,14 @@ impl Trip {
     pub(crate) fn end(&mut self) {
         self.target = None;
         self.waypoints.clear();
+    }
+
+    /// For a map that may have shrunk: ends it if its target is off the map, and plans anew if its way is.
+    pub(crate) fn keep_within(&mut self, is_on_map: impl Fn(Pos) -> bool) {
+        self.target.take_if(|target| !is_on_map(*target));
+        if self.target.is_none() || !self.waypoints.iter().all(|&it| is_on_map(it)) {
+            self.waypoints.clear();
+        }
     }
 
     /// The waypoints in the order walked.

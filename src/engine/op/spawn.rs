@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
 use crate::engine::movement::Speeds;
 use crate::engine::npc::{Behaviour, Brain};
+use crate::engine::saved::{Comeback, SavedEntity};
 
 /// An entity to be spawned.
 #[must_use]
@@ -27,6 +28,8 @@ pub struct Spawn {
     pub(crate) follows: Option<Entity>,
     /// What it has become, in a journal.
     pub(crate) entity: Entity,
+    /// For one that comes from a save. It stands for all above but the behaviour.
+    pub(crate) saved: Option<Box<(SavedEntity, Comeback)>>,
 }
 
 impl Spawn {
@@ -47,6 +50,7 @@ impl Spawn {
             respawn_after: None,
             follows: None,
             entity: Entity::default(),
+            saved: None,
         }
     }
 
@@ -82,7 +86,14 @@ impl Spawn {
 
     /// All but what it does by itself, of which a recording has the results.
     pub(crate) fn inert(&self, entity: Entity) -> Spawn {
-        Spawn { state: self.state.clone(), behaviour: None, respawn_after: None, entity, ..*self }
+        Spawn {
+            state: self.state.clone(),
+            behaviour: None,
+            respawn_after: None,
+            saved: None,
+            entity,
+            ..*self
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -17,6 +17,8 @@ impl Shard {
         let entity = command.entity;
         let tag = if let Action::Tagged(tag, _) = command.action { tag } else { 0 };
         let result = match (self.slot_of(entity), command.action) {
+            (_, Action::Cut(era)) => return self.cut(era),
+            (_, Action::Copy(era)) => return self.copy_when_here(entity, era),
             (Some(slot), action) => self.apply(slot, action),
             // Also one that was evicted meanwhile: it has been counted, so it must go with its map.
             (None, Action::Spawn(spawn)) => {
@@ -38,6 +40,7 @@ impl Shard {
             // The game did not ask, so it gets no refusal.
             #[cfg(feature = "admin")]
             (None, Action::Probe(_)) if self.env.routes.is_dead(entity) => Ok(()),
+            (None, Action::HandOut(..)) if self.env.routes.is_dead(entity) => Ok(()),
             (None, _) if self.env.routes.is_dead(entity) => {
                 Err(Error::UnknownEntity { id: entity.id })
             }
@@ -49,7 +52,7 @@ impl Shard {
         }
     }
 
-    fn slot_of(&self, entity: Entity) -> Option<u32> {
+    pub(super) fn slot_of(&self, entity: Entity) -> Option<u32> {
         let slot = self.env.routes.place(entity.handle).slot();
         let body = self.store.bodies.get(slot as usize)?;
         (body.handle == entity.handle && entity.handle != 0).then_some(slot)
@@ -57,6 +60,9 @@ impl Shard {
 
     /// The spawn was checked, and the instance has admitted it.
     pub(crate) fn spawn(&mut self, entity: Entity, spawn: Spawn) {
+        if let Some(saved) = spawn.saved {
+            return self.restore(entity, *saved, spawn.behaviour);
+        }
         self.journal.write(|| Op::Spawn(Box::new(spawn.inert(entity))));
         let motion = Motion::new(spawn.kind, spawn.pos, Dir::code(spawn.dir));
         let mut profile = Profile::new(entity);
@@ -90,6 +96,8 @@ impl Shard {
             Action::Message(order, bytes) => self.message_player(slot, order, &bytes)?,
             Action::Letter(order, bytes) => self.store.post_about(slot, order, &bytes)?,
             Action::Broadcast(_) => unreachable!("a broadcast names no entity"),
+            Action::Cut(_) | Action::Copy(_) => unreachable!("a save sends these itself"),
+            Action::HandOut(answer, is_taken) => self.hand_out(slot, &answer, is_taken),
             Action::Link(action) => self.link(slot, action)?,
             #[cfg(feature = "admin")]
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
@@ -179,7 +187,7 @@ impl Shard {
         Ok(())
     }
 
-    fn despawn(&mut self, slot: u32, is_orphan: bool) {
+    pub(super) fn despawn(&mut self, slot: u32, is_orphan: bool) {
         let mut migrant = self.depart(slot);
         self.keep_last_messages(&mut migrant);
         self.retire(&migrant, is_orphan);
@@ -206,7 +214,7 @@ impl Shard {
     }
 }
 
-fn link_to_game(body: &mut Body, entity: Entity, settings: &Settings) {
+pub(super) fn link_to_game(body: &mut Body, entity: Entity, settings: &Settings) {
     (body.outlet, body.address) = (OutletId::GAME.index(), entity.id);
     body.set(flag::MUTED, false);
     body.set(flag::LINKED, settings.frames_for_game);

@@ -9,7 +9,7 @@
 use std::sync::Arc;
 
 use super::Shard;
-use super::shared::CONVOYS_OUT;
+use super::shared::{Action, CONVOYS_OUT, Era};
 use crate::engine::cells::{Adoption, Belt, Ghost, State};
 use crate::engine::op::{EntityOp, Op};
 use crate::sync::Owner;
@@ -35,7 +35,12 @@ impl Shard {
     pub(crate) fn adopt(&mut self) {
         let mut has_adopted = false;
         for _ in 0..self.border.inbox.len() {
-            let Some(mut convoy) = self.border.inbox.take(self.now.tick) else { break };
+            let own = self.border.era.number;
+            let is_too_new = |era: &Era| era.number > own && self.instance.era() > own;
+            let Some(mut convoy) = self.border.inbox.take(self.now.tick, is_too_new) else { break };
+            let latecomers = convoy.era.take().filter(|era| era.number < own).map(|era| {
+                (era, Vec::from_iter(convoy.migrants.iter().map(|it| it.profile.entity())))
+            });
             has_adopted = true;
             let aboard = convoy.migrants.len();
             if let Some((strip, number)) = convoy.from {
@@ -60,6 +65,9 @@ impl Shard {
                 }
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
             }
+            if let Some((era, latecomers)) = latecomers {
+                self.copy_latecomers(&era, latecomers);
+            }
             // One that a moving seam or a stall once filled would keep that size for good.
             let is_oversized = convoy.migrants.capacity() > 4 * aboard + USUAL_CONVOY;
             if !is_oversized {
@@ -76,7 +84,9 @@ impl Shard {
         for (handle, traveller) in std::mem::take(&mut self.border.travellers) {
             let strip = traveller.to.strip_at(traveller.migrant.motion.pos);
             let owner = traveller.to.owner(strip);
-            if self.env.routes.hand_over(handle, owner, traveller.commands.len()) {
+            let in_flight =
+                traveller.commands.iter().filter(|it| !matches!(it.action, Action::Copy(_)));
+            if self.env.routes.hand_over(handle, owner, in_flight.count()) {
                 let convoy = self.border.convoy(&traveller.to, strip, None);
                 // One that has only just come may have had frames in the ticks that this shard missed.
                 convoy.framed = self.now.tick.saturating_sub(1);

@@ -14,6 +14,8 @@
 //! `state` has the value itself, made of `parts`. The other files here are what it does.
 
 mod apply;
+mod capture;
+mod cut;
 mod footing;
 mod frames;
 mod messages;
@@ -22,6 +24,7 @@ mod moves;
 mod npcs;
 mod parts;
 mod rest;
+mod restore;
 mod settings;
 mod shared;
 mod sleepers;
@@ -32,8 +35,8 @@ mod walks;
 mod zones;
 
 pub(crate) use shared::{
-    Action, Atlas, Command, Env, Instance, InstancePlan, JournalQueue, LinkAction, OutletId,
-    OutletQueue, Page, Report, Reports, Settings,
+    Action, Atlas, Command, Copied, Entities, Env, Era, Eras, Instance, InstancePlan, JournalQueue,
+    LinkAction, OutletId, OutletQueue, Page, Report, Reports, Scope, Settings,
 };
 pub(crate) use sleepers::Sleepers;
 pub(crate) use state::{Moment, Shard};

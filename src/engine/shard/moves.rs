@@ -13,6 +13,7 @@ use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::engine::cells::{Eye, Gait};
 use crate::engine::op::EntityOp;
+use crate::engine::saved::SafeZone;
 use crate::engine::view::Viewer;
 use crate::sync::Place;
 
@@ -260,16 +261,7 @@ impl Shard {
         self.overrule(slot);
         self.note(slot, |_| EntityOp::Leave);
         let mut migrant = self.depart(slot);
-        (migrant.motion.pos, migrant.motion.lag) = (to, [0; 2]);
-        migrant.profile.begin_new_life();
-        migrant.body.set(flag::AWAKE, false);
-        migrant.body.set(flag::SEEKS_ROOM, landing == Landing::WhereFree);
-        migrant.body.extra().mover.end_grants();
-        // A point of this map means nothing on the next. It stays a spectator, seeing from where it is.
-        if matches!(migrant.profile.traits().eye, Eye::At(_)) {
-            let eye = Eye::Through(migrant.profile.entity());
-            migrant.profile.edit_traits(|traits| traits.eye = eye);
-        }
+        migrant.leave_for(to, landing == Landing::WhereFree);
         self.border.see_off(migrant, instance);
         Ok(())
     }
@@ -280,7 +272,11 @@ impl Shard {
         if zones.is_empty() {
             return Err(Error::Invalid(format!("entity {id} has not entered a safe zone yet")));
         }
-        let open = |&(map, pos): &(MapId, Pos)| Some((Arc::clone(atlas.get(map)?), pos));
+        let open = |zone: &SafeZone| {
+            let instance =
+                zone.map.map_or_else(|| atlas.named(&zone.map_name), |it| atlas.get(it))?;
+            Some((Arc::clone(instance), instance.grid.nearest(zone.pos)))
+        };
         let (instance, pos) = zones.iter().rev().find_map(open).ok_or(Error::UnknownMap)?;
         self.move_to_map(slot, instance, pos, Landing::WhereFree)
     }
@@ -332,6 +328,22 @@ impl Shard {
             let contact =
                 if gait.mode == Mode::Teleport { Contact::Stands } else { Contact::Walks };
             self.touch_zones(slot, (from, to), contact);
+        }
+    }
+}
+
+impl Migrant {
+    /// Readies it for a spot on another map, or with `seeks_room` for a free tile near that.
+    pub(super) fn leave_for(&mut self, to: Pos, seeks_room: bool) {
+        (self.motion.pos, self.motion.lag) = (to, [0; 2]);
+        self.profile.begin_new_life();
+        self.body.set(flag::AWAKE, false);
+        self.body.set(flag::SEEKS_ROOM, seeks_room);
+        self.body.extra().mover.end_grants();
+        // A point of this map means nothing on the next. It stays a spectator, seeing from where it is.
+        if matches!(self.profile.traits().eye, Eye::At(_)) {
+            let eye = Eye::Through(self.profile.entity());
+            self.profile.edit_traits(|traits| traits.eye = eye);
         }
     }
 }

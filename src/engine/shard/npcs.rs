@@ -194,7 +194,7 @@ impl Shard {
         self.note(slot, |_| EntityOp::Leave);
     }
 
-    fn bury_for(&mut self, slot: u32, ticks: u64) {
+    pub(super) fn bury_for(&mut self, slot: u32, ticks: u64) {
         let (body, until) = (self.store.body(slot), self.now.tick + ticks);
         body.life().respawns_at = until;
         self.schedule.graves.push(Reverse((until, slot, body.handle)));

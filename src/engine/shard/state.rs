@@ -75,7 +75,7 @@ impl Shard {
             commands,
             store: Store::new(instance.grid, strip),
             ground: GroundInUse::new(&instance.ground),
-            border: Border::new(convoys, instance.strips.len()),
+            border: Border::new(convoys, instance.strips.len(), &plan.era),
             schedule: Schedule::new(env.settings.tick_ms),
             output: Output::default(),
             picture: Picture { scene: Shared::default(), ground: instance.ground.get(0), tick },

@@ -15,7 +15,7 @@ impl Shard {
     }
 
     pub(crate) fn publish(&mut self) {
-        if self.instance.is_closed() {
+        if self.instance.is_closed() && !self.awaits_cut() {
             self.despawn_all();
         }
         self.think();
@@ -64,7 +64,7 @@ impl Shard {
         }
     }
 
-    fn publish_snapshot(&mut self) {
+    pub(super) fn publish_snapshot(&mut self) {
         // Only in real time can a reader be late.
         let kept_ticks = if self.env.reports.is_some() { limits::POST_TICKS } else { 0 };
         let snapshot = self.publisher.snapshot((self.now.tick, kept_ticks), |snapshot| {

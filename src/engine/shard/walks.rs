@@ -70,7 +70,7 @@ impl Shard {
             Progress::Blocked(Obstacle::Ground) => self.give_up(slot, target, Obstacle::Ground),
             Progress::Step(..) | Progress::Beside | Progress::Blocked(Obstacle::Actors) => {
                 let life = self.store.body(slot).life();
-                life.waited += 1;
+                life.waited = life.waited.saturating_add(1);
                 if life.waited > PATIENCE {
                     self.give_up(slot, target, Obstacle::Actors);
                 }

@@ -10,6 +10,7 @@ use crate::base::event::Event;
 use crate::base::geom::{Pos, Tile};
 use crate::engine::cells::Parts;
 use crate::engine::movement::{Bounds, Ground, LiveHazard, NamedRegion, Zone, nearest_room};
+use crate::engine::saved::SafeZone;
 use crate::map::{Area, Portal};
 use crate::sync::Shared;
 
@@ -167,10 +168,16 @@ impl Shard {
             let is_usable = !terrain.is_blocked(middle)
                 && entered.region.area().covers(middle, terrain.tile_size());
             let spot = terrain.centre(if is_usable { middle } else { tile });
-            let (atlas, here) = (self.env.atlas.load(), self.instance.id);
+            let (atlas, here) = (self.env.atlas.load(), &self.instance);
             let zones = &mut self.store.body(slot).life().safe_zones;
-            zones.retain(|&(map, _)| map != here && atlas.get(map).is_some());
-            zones.push((here, spot));
+            zones.retain(|it| {
+                it.map_name != here.name && it.map.is_none_or(|map| atlas.get(map).is_some())
+            });
+            zones.push(SafeZone {
+                map: Some(here.id),
+                map_name: Arc::clone(&here.name),
+                pos: spot,
+            });
             self.emit(Event::SafeZoneBound { entity, name: Arc::clone(&entered.name) });
         }
     }

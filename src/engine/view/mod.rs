@@ -33,5 +33,5 @@ pub(crate) use picture::Picture;
 pub(crate) use progress::Progress;
 pub(crate) use seat::Seat;
 pub(crate) use stage::{Facts, Stage};
-pub(crate) use viewer::Viewer;
+pub(crate) use viewer::{Limits, Viewer};
 pub(crate) use watch::{Lookout, Watched};

@@ -187,6 +187,10 @@ impl Viewer {
         (self.reset, self.speeds, self.has_news) = (reset, speeds, true);
     }
 
+    pub(crate) fn limits(&self) -> Limits {
+        if self.is_limited { self.limits } else { Limits::default() }
+    }
+
     pub(crate) fn limits_mut(&mut self) -> &mut Limits {
         if self.limits.room().is_none() {
             self.shown = Viewer::UNCOUNTED;

@@ -21,7 +21,7 @@ fn sighting(seen: Seen<'_>) -> Sighting {
 }
 
 /// What a watcher has seen.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Watched {
     /// If there is one: all that it showed of the shard's last picture.
     lens: Option<Lens>,
@@ -30,6 +30,33 @@ pub(crate) struct Watched {
 }
 
 impl Watched {
+    /// One that has seen these ids in another world. To it they are gone, until [`Watched::recognise`].
+    pub(crate) fn of_ids(ids: impl Iterator<Item = u64>) -> Watched {
+        let stranger = |id| (Entity { id, handle: u32::MAX, generation: 0 }, 0);
+        let mut listed = Vec::from_iter(ids.map(stranger));
+        listed.sort_unstable();
+        Watched { lens: None, listed }
+    }
+
+    /// Takes those in `picture` that have the ids for the ones that it saw.
+    pub(crate) fn recognise(
+        &mut self,
+        find: impl Fn(u64) -> Option<Entity>,
+        picture: &Picture,
+        facts: &Facts<'_>,
+    ) {
+        let survey = facts.survey(picture);
+        for it in &mut self.listed {
+            *it = find(it.0.id).and_then(|entity| survey.find(entity)).map_or(*it, sighting);
+        }
+        self.listed.sort_unstable();
+    }
+
+    /// All that it has seen, after [`Watched::leave_picture`].
+    pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.listed.iter().map(|it| it.0.id)
+    }
+
     /// Lists what the watcher with the handle `own` saw of `picture`, before it goes on with another.
     pub(crate) fn leave_picture(&mut self, own: u32, picture: &Picture, facts: &Facts<'_>) {
         if let Some(lens) = self.lens.take() {

@@ -70,6 +70,41 @@ impl Terrain {
         Terrain { blocked_count, islands: Arc::new(Islands::new(&bands)), bands, ..*self }
     }
 
+    /// The squares of tiles that have walls: each one's column and row, and its rows' free tiles as bits.
+    pub(crate) fn squares(&self) -> impl Iterator<Item = ((u32, u32), &[u64; SIDE])> {
+        (0..).zip(self.bands.iter()).flat_map(|(row, band)| {
+            (0..band.len()).filter_map(move |at| Some(((at as u32, row), &band.chunk(at)?.rows)))
+        })
+    }
+
+    /// A terrain of the same size with these [`Terrain::squares`]. What is off the map is ignored.
+    pub(in crate::map) fn with_squares(
+        &self,
+        squares: impl Iterator<Item = ((u32, u32), [u64; SIDE])>,
+    ) -> Terrain {
+        let (mut bands, mut blocked_count) = (vec![Band::default(); self.bands.len()], 0);
+        for ((column, row), free) in squares {
+            let (column, row) = (column as usize, row as usize);
+            let Some(band) = bands.get_mut(row).filter(|_| column < self.band_len()) else {
+                continue;
+            };
+            let open = self.open_rows(column, row);
+            let rows: [u64; SIDE] = std::array::from_fn(|y| open[y] & free[y]);
+            if rows != open && band.chunk(column).is_none() {
+                blocked_count +=
+                    (0..SIDE).map(|y| u64::from((open[y] ^ rows[y]).count_ones())).sum::<u64>();
+                let chunks = band.0.get_or_insert_with(|| vec![None; self.band_len()].into());
+                Arc::make_mut(chunks)[column] = Some(Arc::new(Chunk::new(rows)));
+            }
+        }
+        Terrain {
+            blocked_count,
+            islands: Arc::new(Islands::new(&bands)),
+            bands: bands.into(),
+            ..*self
+        }
+    }
+
     fn band_len(&self) -> usize {
         (self.tiles.0 as usize).div_ceil(SIDE)
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{Context, Failure};
+use crate::Save;
 use crate::tools::replay::{Replay, ReplayError};
 
 /// Run a script of ops, and print what each player is told
@@ -16,10 +17,17 @@ pub(super) struct Args {
     /// Cut every map into this many shards. The output is the same for any number
     #[arg(long, default_value_t = 1, value_name = "N")]
     shards: usize,
+    /// Go on from this save, with its next tick
+    #[arg(long, value_name = "FILE")]
+    restore: Option<PathBuf>,
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
-    let replay = Replay::new(args.shards).folder(args.script.parent().unwrap_or(Path::new("")));
+    let mut replay = Replay::new(args.shards).folder(args.script.parent().unwrap_or(Path::new("")));
+    if let Some(file) = &args.restore {
+        let bytes = std::fs::read(file).context(format!("cannot read {}", file.display()))?;
+        replay = replay.restore(Save::from_bytes(bytes).context(file.display())?);
+    }
     let output = BufWriter::new(io::stdout().lock());
     let outcome = if args.script == Path::new("-") {
         replay.run(io::stdin().lock(), output)

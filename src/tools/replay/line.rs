@@ -34,6 +34,7 @@ macro_rules! declare {
             Place { id: u64, x: i32, y: i32 },
             Teleport { id: u64, x: i32, y: i32 },
             Tick { n: Option<u32>, late: Option<u64> },
+            Save { file: PathBuf },
             Seams { y: Vec<i32> },
             Grant { id: u64, mode: Named<Mode>, range: u32, ms: Option<u32> },
             KnockBack { id: u64, dir: Direction, distance: u32 },

@@ -6,6 +6,7 @@ mod line;
 mod ops;
 mod output;
 mod playback;
+mod saves;
 mod stage;
 mod value;
 
@@ -16,6 +17,7 @@ pub use self::error::ReplayError;
 use self::line::Line;
 pub(crate) use self::ops::read_op;
 use self::stage::Stage;
+use crate::Save;
 
 /// The bytes in one line of a script: room for a million `blocked` tiles.
 const LINE_BYTES: u64 = 16 << 20;
@@ -25,23 +27,31 @@ const LINE_BYTES: u64 = 16 << 20;
 pub struct Replay {
     shards: usize,
     folder: Option<PathBuf>,
+    save: Option<Save>,
 }
 
 impl Replay {
     /// Cuts every map into `shards` strips. Scripts may name no file.
     pub fn new(shards: usize) -> Replay {
-        Replay { shards, folder: None }
+        Replay { shards, folder: None, save: None }
     }
 
-    /// Lets scripts name map files, relative to `folder`.
+    /// Lets scripts name map files and saves, relative to `folder`.
     #[must_use]
     pub fn folder(self, folder: impl Into<PathBuf>) -> Replay {
         Replay { folder: Some(folder.into()), ..self }
     }
 
+    /// Has scripts go on from `save`.
+    #[must_use]
+    pub fn restore(self, save: Save) -> Replay {
+        Replay { save: Some(save), ..self }
+    }
+
     /// Runs `script`, and writes JSON Lines to `output`, which is flushed after every op that prints.
     pub fn run(&self, mut script: impl BufRead, mut output: impl Write) -> Result<(), ReplayError> {
         let mut stage = Stage::new(self.shards, self.folder.as_deref(), &mut output)?;
+        self.save.iter().try_for_each(|save| stage.restore(save)).map_err(ReplayError::World)?;
         let mut bytes = Vec::new();
         for number in 1.. {
             bytes.clear();

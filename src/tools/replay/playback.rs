@@ -6,6 +6,7 @@ use crate::{Dir, Entity, Face, Map, MapId, MapOptions, Mode, Pos, Result, Sight,
 
 use super::line::{Header, MoveKeys};
 
+const LIMBO_NAME: &str = "\0limbo";
 const LIMBO_SIDE: u32 = 4096;
 
 impl Header {
@@ -38,10 +39,15 @@ impl MoveKeys {
 #[derive(Default)]
 pub(super) struct Limbo {
     map: Option<MapId>,
-    visits: u32,
+    pub(super) visits: u32,
 }
 
 impl Limbo {
+    /// That of a restored world.
+    pub(super) fn resume(world: &World, visits: u32) -> Limbo {
+        Limbo { map: world.map(LIMBO_NAME), visits: visits % LIMBO_SIDE.pow(2) }
+    }
+
     pub(super) fn take(&mut self, world: &mut World, entity: Entity) -> Result<()> {
         let map = match self.map {
             Some(map) => map,
@@ -49,7 +55,7 @@ impl Limbo {
                 // Each has a block to itself, so that a crowd costs no views.
                 let options = MapOptions::new().shards(1).sight(Sight::new((1, 1), (0, 0)));
                 let map = Map::new("limbo", LIMBO_SIDE, LIMBO_SIDE)?;
-                *self.map.insert(world.open_map(&map, options.name("\0limbo"))?)
+                *self.map.insert(world.open_map(&map, options.name(LIMBO_NAME))?)
             }
         };
         self.visits = (self.visits + 1) % LIMBO_SIDE.pow(2);

@@ -10,10 +10,13 @@ use super::line::{Header, Keys, Line, MapKeys};
 use super::ops::Names;
 use super::output::{self, Object};
 use super::playback::Limbo;
+use super::saves;
 use crate::base::limits::TICKS_AT_ONCE;
 use crate::client::View;
 use crate::engine::op::{EntityOp, MapOp, Op};
-use crate::{Error, Kinds, Map, MapLoader, MapOptions, Portal, Pos, Shape, Sight, Tile, World};
+use crate::{
+    Error, Kinds, Map, MapLoader, MapOptions, Portal, Pos, Restore, Save, Shape, Sight, Tile, World,
+};
 
 pub(super) struct Stage<'a> {
     shards: usize,
@@ -52,6 +55,27 @@ impl<'a> Stage<'a> {
         })
     }
 
+    pub(super) fn restore(&mut self, save: &Save) -> Result<(), Error> {
+        self.world = World::builder().shards(self.shards).tick(save.tick_length()).stepped()?;
+        let restored = self.world.restore(save, &Restore::new().shards(self.shards))?;
+        if let [first, ..] = restored.without_behaviour[..] {
+            let count = restored.without_behaviour.len();
+            tracing::warn!(
+                "a replay lacks the game's behaviours, so {count} entities have none, such as id {first}"
+            );
+        }
+        (self.names, self.limbo) = saves::recall(&self.world, save);
+        self.has_begun = true;
+        Ok(())
+    }
+
+    fn save(&mut self, file: &Path) -> Result<(), Trouble> {
+        let path = self.folder.ok_or_else(|| invalid("this run may not write files"))?.join(file);
+        let options = saves::options(&self.world, &self.names, &self.limbo);
+        let written = std::fs::write(&path, self.world.start_save(options)?.wait()?.bytes());
+        written.map_err(|error| invalid(format!("cannot write {}: {error}", path.display())))
+    }
+
     pub(super) fn perform(&mut self, number: u64, line: Line) -> Result<(), ReplayError> {
         self.names.named_map = line.map;
         let outcome = self.dispatch(line.keys);
@@ -78,6 +102,7 @@ impl<'a> Stage<'a> {
                 self.print(warning).map_err(Trouble::Fatal)
             }
             Keys::Query { name, x, y, r } => self.query(&name, Shape::circle(Pos::new(x, y), r)),
+            Keys::Save { file } => self.save(&file),
             Keys::Recording(header) => self.begin_recording(&header),
             keys => {
                 let op = self.names.op(&self.world, keys)?;

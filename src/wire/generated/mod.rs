@@ -9,3 +9,5 @@ pub(crate) mod client;
 pub(crate) mod frame;
 #[rustfmt::skip]
 pub(crate) mod gateway;
+#[rustfmt::skip]
+pub(crate) mod save;

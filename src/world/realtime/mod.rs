@@ -7,7 +7,6 @@ mod workers;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
 
 use self::workers::{Clock, WorkerSlot, Workers};
 use crate::base::error::{Error, Result};
@@ -73,8 +72,7 @@ impl RealTime {
 
     pub(super) fn start(env: &Arc<Env>, count: usize, rebalance: bool) -> Result<RealTime> {
         let tick_ms = env.settings.tick_ms.into();
-        let (workers, inboxes) =
-            Workers::new(Clock { start: Instant::now(), tick_ms, set: None }, count);
+        let (workers, inboxes) = Workers::new(Clock::new(tick_ms, None), count);
         let mut driver = RealTime::new(env, workers)?;
         for (index, inbox) in inboxes.into_iter().enumerate() {
             let sleepers = Sleepers::new(env, index);
@@ -95,7 +93,7 @@ impl RealTime {
     #[cfg(any(feature = "cli", loom))]
     pub(super) fn by_hand(env: &Arc<Env>) -> Result<(RealTime, ManualDriver)> {
         let (tick_ms, set) = (env.settings.tick_ms.into(), Some(Default::default()));
-        let (workers, mut inboxes) = Workers::new(Clock { start: Instant::now(), tick_ms, set }, 1);
+        let (workers, mut inboxes) = Workers::new(Clock::new(tick_ms, set), 1);
         let manual = ManualDriver {
             env: Arc::clone(env),
             workers: Arc::clone(&workers),
@@ -124,6 +122,11 @@ impl RealTime {
 
     pub(super) fn share(&self) -> RealTime {
         RealTime { workers: Arc::clone(&self.workers), owned: None }
+    }
+
+    /// For a world that has had no map yet: `tick` is the one under way, unless a later one is.
+    pub(super) fn skip_to(&self, tick: u64) {
+        self.workers.clock.skip_to(tick);
     }
 
     pub(super) fn begun_tick(&self) -> u64 {

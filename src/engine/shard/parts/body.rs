@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::base::entity::MapId;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
+use crate::engine::saved::SafeZone;
 use crate::engine::view::{Facts, Picture, Viewer, Watched};
 
 /// The bits of [`Body::flags`], which spare the busy loops a look at anything else.
@@ -86,7 +86,7 @@ pub(crate) struct Life {
     /// Hazards that hit it lately, and the tick from which each may again.
     pub(crate) burns: Vec<(HazardId, u64)>,
     /// The last safe zone that it entered on each map, the latest last.
-    pub(crate) safe_zones: Vec<(MapId, Pos)>,
+    pub(crate) safe_zones: Vec<SafeZone>,
     pub(crate) watched: Watched,
 }
 

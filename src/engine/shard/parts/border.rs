@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Migrant;
 use crate::base::entity::MapId;
 use crate::engine::cells::{Adoption, Ghost, Snapshot};
-use crate::engine::shard::shared::{Action, Command, Convoy, ConvoyInbox, Instance};
+use crate::engine::shard::shared::{Action, Command, Convoy, ConvoyInbox, Era, Instance};
 use crate::sync::{Buffer, Spares};
 
 /// One that has left the map, but whose route still leads here.
@@ -29,6 +29,7 @@ type Label = (MapId, usize, Option<(usize, u64)>);
 
 pub(crate) struct Border {
     pub(crate) inbox: ConvoyInbox,
+    pub(crate) era: Arc<Era>,
     /// The last convoy to and from each strip.
     pub(crate) sent: Vec<u64>,
     pub(crate) received: Vec<u64>,
@@ -49,9 +50,10 @@ pub(crate) struct Border {
 }
 
 impl Border {
-    pub(crate) fn new(inbox: ConvoyInbox, strips: usize) -> Border {
+    pub(crate) fn new(inbox: ConvoyInbox, strips: usize, era: &Arc<Era>) -> Border {
         Border {
             inbox,
+            era: Arc::clone(era),
             sent: vec![0; strips],
             received: vec![0; strips],
             ghosts: Vec::new(),
@@ -105,8 +107,7 @@ impl Border {
     ) -> &mut Convoy {
         let index = *self.outbox_index.entry((instance.id, strip, from)).or_insert_with(|| {
             let mut convoy = self.spares.take().unwrap_or_default();
-            convoy.from = from;
-
+            (convoy.from, convoy.era) = (from, Some(Arc::clone(&self.era)));
             self.outbox.push(Outbound { instance: Arc::clone(instance), strip, convoy });
             self.outbox.len() - 1
         });

@@ -10,7 +10,7 @@ mod rest;
 mod schedule;
 mod store;
 
-pub(crate) use body::{Body, flag};
+pub(crate) use body::{Body, Extra, Life, flag};
 pub(crate) use border::Border;
 pub(crate) use ground::GroundInUse;
 pub(crate) use journal::Journal;

@@ -1,9 +1,13 @@
 //! What waits in a shard's queue.
 
-use super::OutletId;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use super::{Era, OutletId};
 use crate::base::entity::Entity;
 use crate::base::shape::Shape;
 use crate::engine::op::{EntityOp, Spawn};
+use crate::engine::saved::HandedOut;
 use crate::sync::Bytes;
 
 pub(crate) struct Command {
@@ -25,7 +29,13 @@ pub(crate) enum Action {
     Link(LinkAction),
     /// Asks what a player's client holds, and changes nothing.
     #[cfg(feature = "admin")]
-    Probe(std::sync::Arc<std::sync::OnceLock<crate::engine::view::Holding>>),
+    Probe(Arc<std::sync::OnceLock<crate::engine::view::Holding>>),
+    /// Asks for a copy of the entity, and whether it then leaves the world.
+    HandOut(Sender<HandedOut>, bool),
+    /// A save's cut, and the era after it. It names no entity.
+    Cut(Arc<Era>),
+    /// Copies the entity for the save that ends this era. It does not count as in flight.
+    Copy(Arc<Era>),
     /// A queued action, and the number that its refusal must carry.
     Tagged(u64, Box<Action>),
 }

@@ -1,6 +1,8 @@
 //! The entities that go from one shard to another in one tick, and the queues that take them.
 
-use super::Command;
+use std::sync::Arc;
+
+use super::{Command, Era};
 use crate::engine::shard::parts::Migrant;
 use crate::engine::view::Picture;
 use crate::sync::primitives::{self, Receiver, Sender, TrySendError};
@@ -20,6 +22,8 @@ pub(crate) struct Convoy {
     pub(crate) picture: Option<Picture>,
     /// Sent to those from another map while they were leaving it.
     pub(crate) commands: Vec<Command>,
+    /// That of its sender.
+    pub(crate) era: Option<Arc<Era>>,
 }
 
 /// The way to one shard. It is never full.
@@ -59,10 +63,15 @@ impl ConvoyInbox {
         self.0.iter().map(|lane| lane.queue.len() + usize::from(lane.ahead.is_some())).sum()
     }
 
-    /// The next that may be adopted in `tick`.
-    pub(crate) fn take(&mut self, tick: u64) -> Option<Box<Convoy>> {
+    /// The next that may be adopted in `tick`, unless its era `is_too_new`.
+    pub(crate) fn take(
+        &mut self,
+        tick: u64,
+        is_too_new: impl Fn(&Era) -> bool,
+    ) -> Option<Box<Convoy>> {
         self.0.iter_mut().find_map(|lane| {
             lane.ahead = lane.ahead.take().or_else(|| lane.queue.try_recv().ok());
+            lane.ahead.as_ref().filter(|it| !it.era.as_deref().is_some_and(&is_too_new))?;
             lane.ahead.take_if(|convoy| convoy.framed < tick)
         })
     }

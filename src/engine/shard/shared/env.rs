@@ -25,6 +25,10 @@ impl Numbers {
         self.0.fetch_add(1, Relaxed)
     }
 
+    pub(crate) fn raise_to(&self, floor: u64) {
+        self.0.fetch_max(floor, Relaxed);
+    }
+
     /// The one that is taken next.
     pub(crate) fn peek(&self) -> u64 {
         self.0.load(Relaxed)

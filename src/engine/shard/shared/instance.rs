@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use super::Command;
 use super::convoy::{Convoy, ConvoyInbox, ConvoyQueue};
-use crate::base::entity::MapId;
+use super::{Action, Command, Era};
+use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
 use crate::engine::cells::{Grid, Scene, SharedMove, Snapshot, Timeline};
@@ -31,6 +31,7 @@ pub(crate) struct InstancePlan<'a> {
     pub(crate) queue: usize,
     pub(crate) history: usize,
     pub(crate) shares_scenes: bool,
+    pub(crate) era: Arc<Era>,
 }
 
 pub(crate) struct Strip {
@@ -70,6 +71,8 @@ pub(crate) struct Instance {
     pub(crate) sleep: Sleep,
     /// The entities on the map or on their way to it.
     residents: CachePadded<AtomicU64>,
+    /// The era that its shards are in, or that a cut on its way will take them to.
+    era: AtomicU64,
 }
 
 type Inboxes = Vec<(Receiver<Command>, ConvoyInbox)>;
@@ -112,6 +115,7 @@ impl Instance {
             history: plan.history,
             load: (plan.strips > 1).then(|| RowLoad::new(rows)),
             sleep: Sleep::new(plan.id.index, plan.strips, bells),
+            era: AtomicU64::new(plan.era.number),
             residents: CachePadded::new(AtomicU64::new(0)),
         };
         (instance, inboxes)
@@ -130,6 +134,25 @@ impl Instance {
         })?;
         self.sleep.ring();
         Ok(())
+    }
+
+    /// Call it for every map before any gets its [`Instance::cut`].
+    pub(crate) fn announce(&self, era: &Era) {
+        // A shard reads it after a convoy of this era or the map's closing, which both come later.
+        self.era.store(era.number, Ordering::Release);
+    }
+
+    pub(crate) fn era(&self) -> u64 {
+        self.era.load(Ordering::Acquire)
+    }
+
+    /// A full queue takes it too: a world has one cut under way at most.
+    pub(crate) fn cut(&self, era: &Arc<Era>) {
+        for strip in &self.strips {
+            let action = Action::Cut(Arc::clone(era));
+            strip.commands.send_past_limit(Command { entity: Entity::default(), action });
+        }
+        self.sleep.ring();
     }
 
     pub(crate) fn send_convoy(&self, strip: usize, convoy: Box<Convoy>) {

@@ -10,11 +10,13 @@ pub(crate) struct Report {
     pub(crate) events: Vec<Event>,
     /// Entities that went with their map. The game's side forgets their ids and frees their handles.
     pub(crate) orphans: Vec<Entity>,
+    /// Orphans to come whose handles are kept, since they go on in another world and may return.
+    pub(crate) away: Vec<Entity>,
 }
 
 impl Report {
     pub(crate) fn is_empty(&self) -> bool {
-        self.events.is_empty() && self.orphans.is_empty()
+        self.events.is_empty() && self.orphans.is_empty() && self.away.is_empty()
     }
 }
 

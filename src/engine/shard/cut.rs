@@ -1,0 +1,93 @@
+//! A shard's part in a save of a running world. `shared/era.rs` has the outline.
+//!
+//! Each entity is copied after its last command from before the cut, and before its first from after.
+//! For one that is not here at the cut, an [`Action::Copy`] waits in line among its commands.
+
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use rustc_hash::FxHashSet;
+
+use super::Shard;
+use super::shared::{Action, Command, Copied, Entities, Era};
+use crate::base::entity::Entity;
+use crate::engine::saved::HandedOut;
+
+impl Shard {
+    /// Whether a cut is on its way to it.
+    pub(super) fn awaits_cut(&self) -> bool {
+        self.instance.era() > self.border.era.number
+    }
+
+    pub(super) fn cut(&mut self, next: Arc<Era>) {
+        let era = std::mem::replace(&mut self.border.era, next);
+        let copy = |entity| Command { entity, action: Action::Copy(Arc::clone(&era)) };
+        for traveller in self.border.travellers.values_mut() {
+            traveller.commands.push(copy(traveller.migrant.profile.entity()));
+        }
+        let mut awaited = Vec::from_iter(self.border.early.iter().map(|it| it.entity));
+        awaited.sort_unstable();
+        awaited.dedup();
+        self.border.early.extend(awaited.into_iter().map(copy));
+        if let Some(scope) = era.scope_with(self.instance.id) {
+            self.send_copy(&era, Entities::OfShard(Box::new(self.copy_all(self.now))));
+            for slot in (0..self.store.bodies.len() as u32).filter(|_| scope.closes) {
+                if self.store.body(slot).handle != 0 {
+                    self.send_away(slot);
+                }
+            }
+        }
+        // Convoys from shards that made the cut sooner have waited for it.
+        self.adopt();
+    }
+
+    /// For those who have just come in a convoy that left before the cut.
+    pub(super) fn copy_latecomers(&mut self, era: &Arc<Era>, latecomers: Vec<Entity>) {
+        let in_line = self.border.early.iter().filter(|it| matches!(it.action, Action::Copy(_)));
+        let in_line = FxHashSet::from_iter(in_line.map(|it| it.entity));
+        for entity in latecomers.into_iter().filter(|it| !in_line.contains(it)) {
+            self.copy_when_here(entity, Arc::clone(era));
+        }
+    }
+
+    pub(super) fn copy_when_here(&mut self, entity: Entity, era: Arc<Era>) {
+        match (self.slot_of(entity), era.scope_with(self.instance.id)) {
+            (Some(slot), Some(scope)) => {
+                self.send_copy(&era, Entities::Latecomer(Box::new(self.copy_one(slot, self.now))));
+                if scope.closes {
+                    self.send_away(slot);
+                }
+            }
+            (None, _) if !self.env.routes.is_dead(entity) => {
+                self.border.hold(Command { entity, action: Action::Copy(era) });
+            }
+            _ => {}
+        }
+    }
+
+    fn send_copy(&self, era: &Era, entities: Entities) {
+        era.send(Copied { map: self.instance.id, tick: self.now.tick, entities });
+    }
+
+    /// Despawns one that goes on with its map in another world, in its regions and on its walk.
+    fn send_away(&mut self, slot: u32) {
+        let events = self.report.events.len();
+        self.report.away.push(self.store.entity(slot));
+        self.despawn(slot, true);
+        self.report.events.truncate(events);
+    }
+
+    /// Answers with a copy of an entity, which leaves the world if it `is_taken`.
+    pub(super) fn hand_out(&mut self, slot: u32, answer: &Sender<HandedOut>, is_taken: bool) {
+        if is_taken {
+            self.halt(slot);
+            self.leave_regions(slot, |_| true);
+        }
+        let (map, map_name) = (self.instance.id, Arc::clone(&self.instance.name));
+        // Whoever asked may have stopped waiting.
+        drop(answer.send(HandedOut { map, map_name, saved: self.copy_one(slot, self.now) }));
+        if is_taken {
+            self.despawn(slot, true);
+        }
+    }
+}

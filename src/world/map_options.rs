@@ -1,0 +1,99 @@
+//! How a map is run, and what an open one was made from.
+
+use crate::engine::cells::Sight;
+use crate::engine::movement::Rules;
+use crate::map::Map;
+
+/// How a map is run.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct MapOptions {
+    pub(super) name: Option<String>,
+    pub(super) sight: Sight,
+    pub(super) rules: Rules,
+    pub(super) occupancy: bool,
+    pub(super) shards: Option<usize>,
+    pub(super) history: u32,
+    pub(super) queue: Option<usize>,
+    pub(super) populate: bool,
+}
+
+impl MapOptions {
+    /// The defaults.
+    pub fn new() -> MapOptions {
+        MapOptions::default()
+    }
+
+    /// A name instead of the map's own, so that several instances of it can be open.
+    pub fn name(self, name: impl Into<String>) -> MapOptions {
+        MapOptions { name: Some(name.into()), ..self }
+    }
+
+    /// How far entities see.
+    pub fn sight(self, sight: Sight) -> MapOptions {
+        MapOptions { sight, ..self }
+    }
+
+    /// Whether a step onto a tile that another actor stands on is refused. Off by default.
+    pub fn occupancy(self, occupancy: bool) -> MapOptions {
+        MapOptions { occupancy, ..self }
+    }
+
+    /// With occupancy, whether a step may not pass through another actor's tile either. Off by default.
+    pub fn solid_actors(self, solid_actors: bool) -> MapOptions {
+        MapOptions { rules: Rules { solid_actors, ..self.rules }, ..self }
+    }
+
+    /// With occupancy, whether only actors in the layers that it sees are in an actor's way. Off by
+    /// default.
+    pub fn occupancy_by_layer(self, occupancy_by_layer: bool) -> MapOptions {
+        MapOptions { rules: Rules { occupancy_by_layer, ..self.rules }, ..self }
+    }
+
+    /// Whether monsters notice only players in their line of sight. A chase that has begun goes on
+    /// round corners. Off by default.
+    pub fn aggro_needs_sight(self, aggro_needs_sight: bool) -> MapOptions {
+        MapOptions { rules: Rules { aggro_needs_sight, ..self.rules }, ..self }
+    }
+
+    /// Whether steps are measured as the crow flies, instead of by their longer axis.
+    pub fn euclidean(self, euclidean: bool) -> MapOptions {
+        MapOptions { rules: Rules { euclidean, ..self.rules }, ..self }
+    }
+
+    /// Whether a step may pass exactly through a wall's corner, though never between two walls that
+    /// meet there. Off by default.
+    pub fn cut_corners(self, cut_corners: bool) -> MapOptions {
+        MapOptions { rules: Rules { cut_corners, ..self.rules }, ..self }
+    }
+
+    /// Into how many strips it is cut, at most one for each block row. By default the world's
+    /// number, or 1 for a map that is no taller than a view.
+    pub fn shards(self, shards: usize) -> MapOptions {
+        MapOptions { shards: Some(shards), ..self }
+    }
+
+    /// How many ticks back [`World::query_past`] reaches. Each keeps a copy of what moved in it.
+    pub fn history(self, ticks: u32) -> MapOptions {
+        MapOptions { history: ticks, ..self }
+    }
+
+    /// In real time, the commands that may wait for each shard. By default one for every four
+    /// tiles of its strip, from 2,048 to 131,072.
+    pub fn queue(self, commands: usize) -> MapOptions {
+        MapOptions { queue: Some(commands), ..self }
+    }
+
+    /// Whether the map's spawn areas are filled with [`Monster`](crate::Monster)s. Their ids are from 2⁶³ up, and
+    /// their state is their area's name. [`World::spawn_area_of`](crate::World::spawn_area_of) gives the
+    /// rest of it.
+    pub fn populate(self, populate: bool) -> MapOptions {
+        MapOptions { populate, ..self }
+    }
+}
+
+/// What an open map was made from.
+pub(super) struct Recipe {
+    pub(super) map: Map,
+    pub(super) options: MapOptions,
+}

@@ -1,0 +1,212 @@
+//! Reads the entities of a save's batches. All in them passes the same checks as what the game gives.
+
+use std::time::Duration;
+
+use super::blocks::damaged;
+use super::options::Restore;
+use crate::base::entity::{Entity, Face, Kind, MapId, Mode};
+use crate::base::error::{Result, within_limit};
+use crate::base::event::HazardId;
+use crate::base::geom::{Dir, Pos};
+use crate::base::limits;
+use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
+use crate::engine::movement::{Grant, Mover, Pace, Speeds};
+use crate::engine::npc::{Brain, Obstacle, Trip};
+use crate::engine::op::Spawn;
+use crate::engine::saved::{
+    Comeback, SafeZone, SavedBehaviour, SavedBody, SavedEntity, SavedExtra, SavedLife, SavedLimits,
+};
+use crate::engine::view::Watched;
+use crate::wire::generated::save as fb;
+use crate::world::handle::Core;
+
+/// One entity of a batch.
+pub(super) type Record<'a> = (&'a fb::Entity, Option<fb::Details<'a>>);
+
+pub(super) fn records(batch: fb::Batch<'_>) -> impl Iterator<Item = Record<'_>> {
+    let mut details = batch.details().into_iter().flatten().peekable();
+    (0..)
+        .zip(batch.entities())
+        .map(move |(at, plain)| (plain, details.next_if(|it| it.index() == at)))
+}
+
+/// An entity that is ready to be spawned.
+pub(super) struct Returner {
+    pub(super) saved: SavedEntity,
+    brain: Option<Brain>,
+    pub(super) has_lost_behaviour: bool,
+}
+
+impl Returner {
+    pub(super) fn into_spawn(self, map: MapId, pos: Pos, comeback: Comeback) -> Spawn {
+        let Returner { mut saved, brain, .. } = self;
+        saved.motion.pos = pos;
+        let respawn_ms = saved.extra.life.as_ref().and_then(|life| life.respawn_after_ms);
+        let spawn = Spawn::new(saved.profile.id, saved.motion.kind(), map, pos);
+        let respawn_after = respawn_ms.map(Duration::from_millis);
+        Spawn { behaviour: brain, respawn_after, saved: Some(Box::new((saved, comeback))), ..spawn }
+    }
+}
+
+/// Turns a record's ids and names into this world's entities, maps and behaviours.
+pub(super) struct Reader<'a> {
+    pub(super) core: &'a Core,
+    pub(super) options: &'a Restore,
+    pub(super) tick: u64,
+}
+
+fn pos(point: &fb::Point) -> Pos {
+    let axis = |pixel: i32| pixel.clamp(0, limits::MAP_SIDE as i32);
+    Pos::new(axis(point.x()), axis(point.y()))
+}
+
+fn speeds(speeds: &fb::Speeds) -> Speeds {
+    Speeds { walk: speeds.walk(), run: speeds.run() }
+}
+
+fn blocks(count: u32) -> Result<i32> {
+    within_limit("a radius in blocks", count as usize, limits::RADIUS_BLOCKS).map(|()| count as i32)
+}
+
+fn motion(plain: &fb::Entity) -> Option<Motion> {
+    let (mode, face) = (Mode::from_code(plain.mode())?, Face::from_code(plain.face())?);
+    let mut motion = Motion::new(Kind::from_code(plain.kind())?, pos(plain.pos()), Dir::NONE);
+    motion.set_gait(Gait { mode, face, dir: plain.dir(), speed: plain.speed() });
+    motion.lag = [plain.lag_x(), plain.lag_y()];
+    Some(motion)
+}
+
+impl Reader<'_> {
+    pub(super) fn read(&self, (plain, details): Record<'_>) -> Result<Returner> {
+        let is = |flag| plain.flags().contains(flag);
+        let mut saved = SavedEntity {
+            motion: motion(plain)
+                .ok_or_else(|| damaged("an entity has an unknown kind, mode or face"))?,
+            profile: Profile::new(Entity { id: plain.id(), ..Entity::default() }),
+            state: Vec::new(),
+            body: SavedBody {
+                speeds: speeds(plain.speeds()),
+                is_dead: is(fb::Flags::Dead),
+                watches: is(fb::Flags::Watches),
+                is_awake: is(fb::Flags::Awake),
+                is_active: is(fb::Flags::Active),
+            },
+            extra: SavedExtra::default(),
+        };
+        (saved.profile.life, saved.profile.priority) = (plain.lives().into(), plain.priority());
+        if saved.body.is_dead && saved.motion.kind() == Kind::Player {
+            return Err(damaged("a player waits to respawn").into());
+        }
+        let Some(details) = details else {
+            return Ok(Returner { saved, brain: None, has_lost_behaviour: false });
+        };
+        saved.state = details.state().unwrap_or_default().bytes().to_vec();
+        within_limit("an entity's state in bytes", saved.state.len(), limits::STATE_BYTES)?;
+        let traits = self.traits(plain.id(), details)?;
+        if traits != *Traits::USUAL {
+            saved.profile.edit_traits(|it| *it = traits);
+        }
+        let budget = details.budget().map(|bytes| bytes.max(limits::LEAST_BUDGET));
+        saved.extra = SavedExtra {
+            limits: SavedLimits { cap: details.cap(), budget, detail: details.detail() },
+            mover: details.steps().map(mover).unwrap_or_default(),
+            life: details.life().map(|life| Box::new(self.life(life))),
+        };
+        let behaviour = details.life().and_then(|life| life.behaviour());
+        let brain = behaviour
+            .and_then(|it| self.options.brain(it.name(), it.bytes().unwrap_or_default().bytes()));
+        let had_one = behaviour.is_some() || details.life().is_some_and(|it| it.lost_behaviour());
+        Ok(Returner { saved, has_lost_behaviour: had_one && brain.is_none(), brain })
+    }
+
+    fn entity(&self, id: u64) -> Result<Entity> {
+        self.core.directory.expect(&self.core.env.routes, id, self.tick)
+    }
+
+    fn traits(&self, id: u64, details: fb::Details<'_>) -> Result<Traits> {
+        let ids = details.pins().unwrap_or_default();
+        within_limit("the number of a viewer's pins", ids.len(), limits::PINS)?;
+        let mut pins = ids
+            .iter()
+            .filter(|&it| it != id)
+            .map(|it| self.entity(it))
+            .collect::<Result<Vec<_>>>()?;
+        pins.sort_unstable_by_key(|pin| pin.handle);
+        pins.dedup();
+        let radius = |it: &fb::Size| Ok((blocks(it.width())?, blocks(it.height())?));
+        Ok(Traits {
+            is_in: details.is_in(),
+            sees: details.sees(),
+            pins,
+            radius: details.radius().map::<Result<_>, _>(radius).transpose()?,
+            far_visible: details.far_visible().map(blocks).transpose()?,
+            eye: match (details.eye_at(), details.eye_through()) {
+                (Some(point), _) => Eye::At(pos(point)),
+                (None, Some(other)) => Eye::Through(self.entity(other)?),
+                (None, None) => Eye::Own,
+            },
+        })
+    }
+
+    fn life(&self, life: fb::Life<'_>) -> SavedLife {
+        let safe_zone = |it: fb::SafeZone<'_>| {
+            let find = |name| self.core.env.atlas.load().named(name).map(|instance| instance.id);
+            let map = it.map().map_or(Some(MapId::CLOSED), find);
+            SafeZone { map, map_name: it.map().unwrap_or_default().into(), pos: pos(it.pos()) }
+        };
+        SavedLife {
+            // It goes to the shard as a brain.
+            behaviour: SavedBehaviour::None,
+            home: life.home().map(pos).unwrap_or_default(),
+            respawn_after_ms: life.respawn_after_ms(),
+            respawns_in_ms: life.respawns_in_ms(),
+            trip: Trip {
+                target: life.target().map(pos),
+                waypoints: life.waypoints().into_iter().flatten().map(pos).collect(),
+                is_surveyed: life.is_surveyed(),
+            },
+            runs: life.runs(),
+            is_sent: life.is_sent(),
+            awaits_search: life.awaits_search(),
+            stuck_at: match life.stuck_at() {
+                fb::Obstacle::Ground => Some(Obstacle::Ground),
+                fb::Obstacle::Actors => Some(Obstacle::Actors),
+                _ => None,
+            },
+            stays_awake: life.stays_awake(),
+            is_wild: life.is_wild(),
+            shuns_safe_zones: life.shuns_safe_zones(),
+            waited: life.waited(),
+            regions: life.regions().into_iter().flatten().map(Into::into).collect(),
+            burns: life
+                .burns()
+                .into_iter()
+                .flatten()
+                .map(|it| (HazardId(it.hazard()), it.ms()))
+                .collect(),
+            safe_zones: life.safe_zones().into_iter().flatten().map(safe_zone).collect(),
+            watched: Watched::of_ids(life.watched().into_iter().flatten()),
+        }
+    }
+}
+
+fn mover(steps: fb::Steps<'_>) -> Mover {
+    let mut grace =
+        steps.grace().into_iter().flatten().map(|it| (speeds(it.speeds()), it.ms().into()));
+    let grant =
+        |it: fb::Grant<'_>| Grant { range: it.range(), until_ms: it.ms().unwrap_or(u64::MAX) };
+    Mover {
+        spent_micros: steps.spent_micros(),
+        spent_at_ms: 0,
+        grace: std::array::from_fn(|_| grace.next().unwrap_or_default()),
+        grace_micros: steps.grace_micros(),
+        pace: Pace {
+            rested_at_ms: steps.pace_ms().into(),
+            px: steps.pace_px(),
+            took_ms: steps.pace_took_ms(),
+        },
+        grants: [steps.charge(), steps.teleport()].map(|it| it.map(grant)),
+        reset: steps.reset(),
+        rooted: steps.rooted(),
+    }
+}

@@ -1,0 +1,131 @@
+//! One entity as bytes, with the same record as in a save, for a move to another world.
+#![allow(dead_code)]
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::blocks::{self, Blocks, damaged};
+use super::options::Restore;
+use super::read_entities::{Reader, records};
+use super::write_entities::{Survivors, write_entities};
+use super::write_maps::Builder;
+use crate::base::entity::{Entity, MapId};
+use crate::base::error::{Error, Result};
+use crate::base::geom::Pos;
+use crate::engine::saved::{Comeback, HandedOut};
+use crate::engine::shard::{Action, Env};
+use crate::wire::generated::save as fb;
+use crate::world::handle::World;
+
+/// How often a wait for a shard checks that the world still runs.
+const POLL: Duration = Duration::from_millis(50);
+
+/// An entity that its shard copies in the next tick, after the commands given before.
+pub(crate) struct PendingEntity {
+    pub(super) env: Arc<Env>,
+    id: u64,
+    answer: Receiver<HandedOut>,
+    /// A clone of a real-time world.
+    world: Option<World>,
+}
+
+impl PendingEntity {
+    pub(crate) fn try_take(&mut self) -> Option<Result<Vec<u8>>> {
+        Some(self.poll(Duration::ZERO)?.map(|it| self.encode(it)))
+    }
+
+    pub(crate) fn wait(self) -> Result<Vec<u8>> {
+        self.await_answer().map(|it| self.encode(it))
+    }
+
+    pub(super) fn await_answer(&self) -> Result<HandedOut> {
+        loop {
+            if let Some(answer) = self.poll(POLL) {
+                return answer;
+            }
+        }
+    }
+
+    pub(super) fn poll(&self, patience: Duration) -> Option<Result<HandedOut>> {
+        let failure = || self.world.as_ref()?.driver.check_running().err();
+        match self.answer.recv_timeout(patience) {
+            Ok(answer) => Some(Ok(answer)),
+            Err(RecvTimeoutError::Timeout) => failure().map(Err),
+            Err(RecvTimeoutError::Disconnected) => {
+                Some(Err(failure().unwrap_or(Error::UnknownEntity { id: self.id })))
+            }
+        }
+    }
+
+    fn encode(&self, HandedOut { map_name, saved, .. }: HandedOut) -> Vec<u8> {
+        let own = saved.profile.entity();
+        let has_entity = &|other| other == own || !self.env.routes.is_dead(other);
+        let (survivors, mut bytes) = (Survivors { has_entity, has_map: &|_| true }, Vec::new());
+        blocks::write_preamble(&mut bytes, blocks::ENTITY, blocks::VERSION);
+        write_entities(
+            (&mut Builder::new(), &mut bytes),
+            [saved].into_iter(),
+            (&survivors, Some(&map_name)),
+        );
+        bytes
+    }
+}
+
+impl World {
+    /// Like a despawn, for an entity that goes on in another world.
+    pub(crate) fn take_entity(&mut self, entity: Entity) -> Result<PendingEntity> {
+        let (sender, pending) = self.pending(entity);
+        // First, since the shard may be done with it before this call is.
+        self.core.directory.note_going_away(entity);
+        let taken = self.last_command(entity, Action::HandOut(sender, true));
+        taken.inspect_err(|_| self.core.directory.note_staying(entity)).map(|()| pending)
+    }
+
+    pub(crate) fn copy_entity(&mut self, entity: Entity) -> Result<PendingEntity> {
+        let (sender, pending) = self.pending(entity);
+        self.command(entity, Action::HandOut(sender, false)).map(|()| pending)
+    }
+
+    fn pending(&self, entity: Entity) -> (mpsc::Sender<HandedOut>, PendingEntity) {
+        let ((sender, answer), env) = (mpsc::channel(), Arc::clone(&self.core.env));
+        (sender, PendingEntity { env, id: entity.id, answer, world: self.try_clone().ok() })
+    }
+
+    /// Puts an entity back where it was, or `to` a spot of a map: exactly there, or else on a free tile.
+    /// One that this world gave away is [`Error::Busy`] until [`World::tick`] has seen it go.
+    pub(crate) fn put_entity(
+        &mut self,
+        bytes: &[u8],
+        to: Option<(MapId, Pos, bool)>,
+        options: &Restore,
+    ) -> Result<Entity> {
+        let (mut blocks, _) = Blocks::after_preamble(bytes, blocks::ENTITY)?;
+        let batch = blocks.next::<fb::Batch>()?;
+        blocks.end()?;
+        let record = records(batch).next().ok_or_else(|| damaged("it has no entity"))?;
+        let id = record.0.id();
+        if self.core.directory.is_going_away(id) {
+            return Err(Error::Busy);
+        }
+        let returner = Reader { core: &self.core, options, tick: self.next_tick() }.read(record)?;
+        let (map, pos, comeback) = match to {
+            Some(_) if returner.saved.body.is_dead => {
+                return Err(Error::Invalid(format!(
+                    "entity {id} was killed, and cannot move until it respawns"
+                )));
+            }
+            Some((map, pos, is_exact)) => (map, pos, Comeback::Jump { is_exact }),
+            None => {
+                let map = batch.map().and_then(|name| self.map(name)).ok_or(Error::UnknownMap)?;
+                (map, returner.saved.motion.pos, Comeback::AsItWas)
+            }
+        };
+        if returner.has_lost_behaviour {
+            tracing::warn!(
+                "entity {id} has come without its behaviour, which could not be restored"
+            );
+        }
+        self.spawn(returner.into_spawn(map, pos, comeback))
+    }
+}
