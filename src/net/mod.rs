@@ -3,6 +3,7 @@
 #[cfg(feature = "admin")]
 pub(crate) mod admin;
 pub(crate) mod backend;
+mod live;
 mod lobby;
 pub(crate) mod server;
 pub(crate) mod session;

@@ -78,6 +78,10 @@ impl Splitter {
         Splitter { pieces: Vec::new(), spent: false, limit }
     }
 
+    pub(crate) fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+    }
+
     /// Takes the next whole message, prefix included, off the front of `input`. Gives none only once
     /// `input` is used up; an unfinished message is kept for the next call.
     pub(crate) fn next<'a, 'input: 'a>(

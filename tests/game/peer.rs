@@ -72,9 +72,13 @@ pub fn socket(address: SocketAddr) -> TcpStream {
 }
 
 pub fn hello(version: u32, secret: &str, no_moves: bool) -> Vec<u8> {
+    hello_with(secret, HelloArgs { version, no_moves, ..HelloArgs::default() })
+}
+
+pub fn hello_with(secret: &str, args: HelloArgs<'static>) -> Vec<u8> {
     let mut out = FlatBufferBuilder::new();
     let secret = Some(out.create_vector(secret.as_bytes()));
-    let hello = Some(Hello::create(&mut out, &HelloArgs { version, secret, no_moves }));
+    let hello = Some(Hello::create(&mut out, &HelloArgs { secret, ..args }));
     let batch = Batch::create(&mut out, &BatchArgs { hello, ..Default::default() });
     out.finish_size_prefixed(batch, None);
     out.finished_data().to_vec()

@@ -1,5 +1,7 @@
 //! What a backend that comes back can learn.
 
+use std::time::Duration;
+
 use nearcast::Kind::{Npc, Player};
 use nearcast::{Mode, Pos};
 
@@ -116,4 +118,65 @@ fn an_answer_too_large_for_a_query_is_refused_and_comes_in_pages_as_a_list() {
     let all = ask!(game, "plain", Query(QueryArgs { question: Question::All, states: true }));
     assert_eq!(all.refusal().unwrap().code(), RefusalCode::Limit);
     assert!(game.list(0).iter().map(Entity::id).eq(0..4200));
+}
+
+#[test]
+fn the_next_backend_hears_who_expired_while_there_was_none_and_on_request_what_the_last_left_undone()
+ {
+    let mut stage = Stage::new();
+    let key = nearcast::TokenKey::new(crate::SECRET).unwrap();
+    let settings = nearcast::Server::builder().listen(([127, 0, 0, 1], 0)).logins(key);
+    stage.server.reload(&settings.grace(Duration::ZERO), Duration::ZERO).unwrap();
+    let map = stage.world.maps()[0];
+    let mut expire = |id| {
+        stage.world.spawn(nearcast::Spawn::new(id, Player, map, Pos::new(100, 200))).unwrap();
+        drop(stage.client(id));
+        wait_for(|| stage.world.entity(id).is_none());
+        let gone = stage.world.now();
+        wait_for(|| stage.world.now() > gone + 5);
+        stage.backend.address()
+    };
+    let expired = |address, repeats| {
+        let mut game = Peer::over(socket(address));
+        let args = HelloArgs { version: 1, repeats, ..HelloArgs::default() };
+        game.write(&crate::peer::hello_with(crate::SECRET, args));
+        game.settle();
+        let all = game.events.iter().filter(|it| it.kind() == EventKind::Expired);
+        let ids =
+            Vec::from_iter(all.map(|it| (it.entity(), it.name().unwrap(), it.at().unwrap().y())));
+        (ids, game)
+    };
+    let address = expire(1);
+    assert_eq!(expired(address, false).0, [(1, "plain", 200)]);
+    let (again, mut game) = expired(address, true);
+    assert_eq!(again, [(1, "plain", 200)]);
+    game.events_done = game.events.len() as u64;
+    game.settle();
+    let (none, mut game) = expired(address, true);
+    assert_eq!(none, []);
+    expire(2);
+    game.event(EventKind::Expired, 2);
+    assert_eq!(expired(address, false).0, []);
+}
+
+#[test]
+fn a_reload_keeps_the_backend_and_gives_it_the_new_maps_and_secret() {
+    const NEW: &str = "the secret for games from now on";
+    let stage = Stage::new();
+    let mut game = stage.link();
+    let cave = nearcast::Map::demo_cave();
+    let settings = nearcast::Backend::builder(stage.backend.address(), NEW).offer(&cave);
+    stage.backend.reload(&settings, Duration::from_secs(600)).unwrap();
+    game.settle();
+    put!(game, "den", OpenMap(OpenMapArgs { source: game.text("cave") }));
+    game.settle();
+    let is_let_in = |secret| {
+        let mut game = Peer::over(socket(stage.backend.address()));
+        game.write(&crate::peer::hello(1, secret, false));
+        game.read().welcome().is_some()
+    };
+    assert!(is_let_in(NEW) && is_let_in(crate::SECRET));
+    stage.backend.reload(&settings, Duration::ZERO).unwrap();
+    wait_for(|| !is_let_in(crate::SECRET));
+    assert!(is_let_in(NEW));
 }

@@ -9,6 +9,7 @@ mod gateway;
 mod logins;
 mod mischief;
 mod process;
+mod reload;
 mod restart;
 #[path = "../../src/wire/generated/mod.rs"]
 mod schema;

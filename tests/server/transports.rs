@@ -16,10 +16,10 @@ use crate::stage::*;
 
 const ORIGIN: &str = "https://play.example.com";
 
-struct Identity(rcgen::CertifiedKey<rcgen::KeyPair>);
+pub struct Identity(rcgen::CertifiedKey<rcgen::KeyPair>);
 
 impl Identity {
-    fn new() -> Identity {
+    pub fn new() -> Identity {
         Identity(rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap())
     }
 
@@ -36,10 +36,14 @@ impl Identity {
         })
     }
 
-    /// One file with the certificate and its key.
+    /// The certificate and its key.
+    pub fn pem(&self) -> String {
+        self.0.cert.pem() + &self.0.signing_key.serialize_pem()
+    }
+
     fn save(&self) -> tempfile::NamedTempFile {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, self.0.cert.pem() + &self.0.signing_key.serialize_pem()).unwrap();
+        std::fs::write(&file, self.pem()).unwrap();
         file
     }
 
@@ -47,7 +51,7 @@ impl Identity {
         Tls::from_pem(self.0.cert.pem(), self.0.signing_key.serialize_pem()).unwrap()
     }
 
-    fn connect(&self, address: SocketAddr) -> StreamOwned<ClientConnection, TcpStream> {
+    pub fn connect(&self, address: SocketAddr) -> StreamOwned<ClientConnection, TcpStream> {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.cert.der().clone()).unwrap();
         #[allow(deprecated)]
@@ -62,7 +66,7 @@ impl Identity {
 }
 
 /// A WebSocket as a byte stream. It cuts what it sends at places that mean nothing.
-struct Messages<S>(WebSocket<S>, io::Cursor<Vec<u8>>);
+pub struct Messages<S>(WebSocket<S>, io::Cursor<Vec<u8>>);
 
 fn as_io(error: tungstenite::Error) -> io::Error {
     if let tungstenite::Error::Io(error) = error { error } else { io::Error::other(error) }
@@ -92,7 +96,7 @@ impl<S: Read + Write> Write for Messages<S> {
 }
 
 /// The open WebSocket, or the status that refused it.
-fn upgrade<S: Read + Write>(stream: S, origin: Option<&str>) -> Result<Messages<S>, u16> {
+pub fn upgrade<S: Read + Write>(stream: S, origin: Option<&str>) -> Result<Messages<S>, u16> {
     let mut request = "ws://127.0.0.1/".into_client_request().unwrap();
     request
         .headers_mut()

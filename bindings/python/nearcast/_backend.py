@@ -28,14 +28,21 @@ class _Body(Protocol):
 class Backend:
     """Links to a server as its game, in place of any other.
 
-    `moves=False` leaves out `Moved` events. A server that is silent for `timeout` seconds is
-    taken for dead. Every call raises `Closed` once the link is over.
+    `moves=False` leaves out `Moved` events. `repeats=True` asks for the `Expired` and `Missing`
+    events that the last game got and did not finish with. A server that is silent for `timeout`
+    seconds is taken for dead. Every call raises `Closed` once the link is over.
     """
 
     def __init__(
-        self, server: Peer, secret: str | bytes, *, moves: bool = True, timeout: float = 30
+        self,
+        server: Peer,
+        secret: str | bytes,
+        *,
+        moves: bool = True,
+        repeats: bool = False,
+        timeout: float = 30,
     ) -> None:
-        hello = wire.HelloT(version=1, secret=secret_bytes(secret), noMoves=not moves)
+        hello = wire.HelloT(version=1, secret=secret_bytes(secret), noMoves=not moves, repeats=repeats)
         self.missed = 0  # events that no game will get; read the world again when it rises
         self._timeout = timeout
         self._builder = flatbuffers.Builder()

@@ -59,7 +59,7 @@ impl Admin {
     /// listener. That listener must allow this one's origin.
     pub fn watch(&self, server: &Server) {
         *self.served.lock() = Some(Arc::new(Served {
-            tls: server.tls(),
+            tls: Box::new(server.tls_reader()),
             stats: Box::new(server.stats_reader()),
             websocket: server.websocket_addresses().first().copied(),
             has_guests: server.has_guests(),

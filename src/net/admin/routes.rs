@@ -20,7 +20,7 @@ use crate::world::World;
 
 /// What is known of the server, if there is one.
 pub(super) struct Served {
-    pub(super) tls: Option<Tls>,
+    pub(super) tls: Box<dyn Fn() -> Option<Tls> + Send + Sync>,
     pub(super) stats: Box<dyn Fn() -> ServerStats + Send + Sync>,
     pub(super) websocket: Option<SocketAddr>,
     pub(super) has_guests: bool,
@@ -136,7 +136,7 @@ impl Routes {
             world,
             failures: self.failures(world),
             server: served.map(|served| (served.stats)()).as_ref(),
-            tls: served.and_then(|served| served.tls.as_ref()),
+            tls: served.and_then(|served| (served.tls)()).as_ref(),
         })
     }
 
@@ -159,7 +159,7 @@ impl Routes {
 /// unspecified one, or one that a certificate would not match.
 fn websocket_url(served: &Served, host: &str) -> Option<String> {
     let address = served.websocket?;
-    Some(match served.tls.is_some() {
+    Some(match (served.tls)().is_some() {
         true => format!("wss://{host}:{}", address.port()),
         false if address.ip().is_unspecified() => format!("ws://{host}:{}", address.port()),
         false => format!("ws://{address}"),

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Backend;
 use super::link::GameTerms;
@@ -13,6 +13,7 @@ use super::requests::Handler;
 use super::service::Service;
 use crate::base::error::{Error, Result};
 use crate::map::Map;
+use crate::net::live::Live;
 use crate::net::session::Secret;
 use crate::net::threads::{Reactor, Threads};
 use crate::net::transport::{Listener, Tls};
@@ -37,6 +38,19 @@ impl Backend {
     /// bytes.
     pub fn builder(address: impl Into<SocketAddr>, secret: impl AsRef<[u8]>) -> BackendBuilder {
         BackendBuilder::new(address.into(), secret.as_ref())
+    }
+
+    /// Takes a new secret, certificate, limits and maps on offer from `settings`, and keeps the game. A
+    /// secret that is replaced stays good for `overlap`. The address stays, and whether there is TLS.
+    pub fn reload(&self, settings: &BackendBuilder, overlap: Duration) -> Result<()> {
+        let next = settings.terms()?;
+        self.terms.update(|terms| GameTerms {
+            secrets: terms.secrets.followed_by(next.secrets.current(), overlap, Instant::now()),
+            tls: terms.tls.as_ref().map(|tls| next.tls.as_ref().unwrap_or(tls).clone()),
+            ..next
+        });
+        self.bell.ring();
+        Ok(())
     }
 }
 
@@ -88,22 +102,29 @@ impl BackendBuilder {
         BackendBuilder { stall_timeout, ..self }
     }
 
-    /// Binds the listener and starts to serve `world`, which must run in real time.
-    pub fn start(self, world: &World) -> Result<Backend> {
+    fn terms(&self) -> Result<GameTerms> {
         if self.backlog_bytes == 0 || self.hello_timeout.min(self.stall_timeout).is_zero() {
             return Err(Error::Invalid("a backend link's limits must be above 0".into()));
         }
-        let terms = GameTerms {
-            secret: self.secret?,
+        Ok(GameTerms {
+            secrets: self.secret.clone()?.into(),
+            tls: self.tls.clone(),
+            maps: self.maps.clone(),
             backlog_bytes: self.backlog_bytes,
             hello_timeout: self.hello_timeout,
             stall_timeout: self.stall_timeout,
-        };
+        })
+    }
+
+    /// Binds the listener and starts to serve `world`, which must run in real time.
+    pub fn start(self, world: &World) -> Result<Backend> {
+        let terms = Live::new(self.terms()?);
         let (world, listener) = (world.try_clone()?, Listener::bind(self.address, self.tls)?);
         let (reactor, queue) = (Reactor::new()?, Arc::new(EventQueue::default()));
         let mut backend = Backend {
             address: listener.address(),
             queue: Arc::clone(&queue),
+            terms: terms.clone(),
             bell: reactor.bell(),
             threads: Threads::default(),
         };

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use mio::Token;
 
 use super::reports::{Ending, NextReport};
+use crate::map::Map;
 use crate::net::lobby::Source;
-use crate::net::session::Secret;
-use crate::net::transport::{Connection, ReadBuffer};
+use crate::net::session::{Secret, Secrets};
+use crate::net::transport::{Connection, ReadBuffer, Tls};
 use crate::wire::control::CloseCode;
 use crate::wire::framing::{self, BadMessage, Splitter};
 use crate::wire::generated::backend::Batch;
@@ -20,10 +21,20 @@ const BATCH_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct GameTerms {
-    pub(super) secret: Secret,
+    pub(super) secrets: Secrets,
+    pub(super) tls: Option<Tls>,
+    /// Those of which the game may open instances.
+    pub(super) maps: Vec<Map>,
     pub(super) backlog_bytes: usize,
     pub(super) hello_timeout: Duration,
     pub(super) stall_timeout: Duration,
+}
+
+/// Which events a game has asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Wishes {
+    pub(super) moves: bool,
+    pub(super) repeats: bool,
 }
 
 pub(super) fn verified(batch: &[u8]) -> Result<Batch<'_>, BadMessage> {
@@ -61,12 +72,12 @@ impl GameLink {
         Ok(())
     }
 
-    /// Reads once. After a good hello, says whether the game wants to hear of moves.
+    /// Reads once. After a good hello, says what the game wants to hear of.
     pub(super) fn greet(
         &mut self,
         buffer: &mut ReadBuffer,
         terms: &GameTerms,
-    ) -> Result<Option<bool>, LinkError> {
+    ) -> Result<Option<Wishes>, LinkError> {
         let mut input = self.connection.read(buffer)?;
         let Some(batch) = self.splitter.next(&mut input)? else {
             if self.since.elapsed() > terms.hello_timeout {
@@ -84,13 +95,13 @@ impl GameLink {
             let text = format!("the server speaks version {VERSION}, not {}", hello.version());
             return Err(LinkError::new(CloseCode::Version, text));
         }
-        if !terms.secret.matches(hello.secret().unwrap_or_default().bytes()) {
+        if !terms.secrets.accept(hello.secret().unwrap_or_default().bytes(), Instant::now()) {
             return Err(LinkError::new(CloseCode::Login, "the secret is wrong"));
         }
-        let wants_moves = !hello.no_moves();
+        let wishes = Wishes { moves: !hello.no_moves(), repeats: hello.repeats() };
         self.connection.put_back([input, &[]]);
         self.splitter = Splitter::new(BATCH_BYTES);
-        Ok(Some(wants_moves))
+        Ok(Some(wishes))
     }
 
     /// Refuses to add to a backlog that is over its limit or does not move.

@@ -29,6 +29,10 @@ impl Library {
         Library { offered, folder, opened: HashMap::new() }
     }
 
+    pub(super) fn offer(&mut self, maps: Vec<Map>) {
+        self.offered = maps;
+    }
+
     pub(super) fn open(&mut self, world: &mut World, request: Request<'_>) -> Result<Outcome> {
         let (name, given) = (required("map", request.map())?, body(request.body_as_open_map())?);
         let refused = |error: MapError| Error::Invalid(error.to_string());

@@ -10,6 +10,7 @@ mod link;
 mod maps;
 mod ops;
 mod outcome;
+mod owed;
 mod questions;
 mod queue;
 mod reports;
@@ -25,6 +26,7 @@ pub use builder::BackendBuilder;
 
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
+use crate::net::live::Live;
 use crate::net::threads::{Bell, Threads};
 use crate::world::World;
 
@@ -48,6 +50,7 @@ use crate::world::World;
 pub struct Backend {
     address: SocketAddr,
     queue: Arc<queue::EventQueue>,
+    terms: Live<link::GameTerms>,
     bell: Arc<Bell>,
     threads: Threads,
 }
@@ -60,7 +63,7 @@ impl Backend {
 
     /// Ends a tick for the game: it gets `events`, and the answers that are due. Call it after every
     /// [`World::tick`], with [`World::now`]. It does not wait. With no game there, the events are
-    /// counted as missed.
+    /// counted as missed, but for `Expired` and `Missing`, which the next game gets.
     pub fn forward(&self, tick: u64, events: Vec<Event>) {
         self.queue.push(tick, events);
         self.bell.ring();

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::owed::is_owed;
 use crate::base::event::{Event, weight};
 
 /// Reached only if the link's thread is held up for many ticks.
@@ -34,8 +35,10 @@ impl EventQueue {
         }
         if weight(&waiting.events) + weight(&events) > WAITING_EVENTS {
             let count = events.len();
-            // These say who is connected, which a game that has missed events will ask.
-            events.retain(|event| matches!(event, Event::Joined { .. } | Event::Left { .. }));
+            // These say who is connected, which a game that has missed events will ask, or cannot be asked.
+            events.retain(|event| {
+                is_owed(event) || matches!(event, Event::Joined { .. } | Event::Left { .. })
+            });
             waiting.lost += (count - events.len()) as u64;
         }
         waiting.events.append(&mut events);

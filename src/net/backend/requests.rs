@@ -23,7 +23,7 @@ pub(super) struct Progress {
 
 /// What the link knows beyond the world.
 pub(super) struct Handler {
-    library: Library,
+    pub(super) library: Library,
     /// May still hold some that were despawned, since no event says so.
     connected: FxHashSet<Entity>,
     sweep_at: usize,

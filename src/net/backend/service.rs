@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 
-use super::link::{self, GameLink, GameTerms};
-use super::queue::EventQueue;
+use super::link::{self, GameLink, GameTerms, Wishes};
+use super::owed::Owed;
+use super::queue::{EventQueue, Posted};
 use super::reports::{Ending, NextReport};
 use super::requests::{Handler, Progress};
 use crate::base::error::Error;
 use crate::base::event::Event;
+use crate::net::live::Live;
 use crate::net::lobby::gives_way;
 use crate::net::threads::Reactor;
 use crate::net::transport::{Listener, ReadBuffer};
@@ -60,7 +62,7 @@ pub(super) struct Service {
     world: World,
     handler: Handler,
     queue: Arc<EventQueue>,
-    terms: GameTerms,
+    terms: Live<GameTerms>,
     listener: Listener,
     reactor: Reactor,
     readiness: Events,
@@ -75,6 +77,7 @@ pub(super) struct Service {
     last_request: u64,
     /// Events that no game has dealt with or been told of.
     missed: u64,
+    owed: Owed,
 }
 
 impl Service {
@@ -82,7 +85,7 @@ impl Service {
         world: World,
         handler: Handler,
         queue: Arc<EventQueue>,
-        terms: GameTerms,
+        terms: Live<GameTerms>,
         mut listener: Listener,
         reactor: Reactor,
     ) -> io::Result<Service> {
@@ -105,6 +108,7 @@ impl Service {
             run: getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)),
             last_request: 0,
             missed: 0,
+            owed: Owed::default(),
         })
     }
 
@@ -150,6 +154,7 @@ impl Service {
             game.events_done = batch.events_done().clamp(game.events_done, game.events_sent);
             Ok(())
         });
+        self.game.iter().for_each(|game| self.owed.settle(game.events_done));
         let requests = batch.requests().unwrap_or_default();
         let last = requests.iter().rev().map(|request| request.id()).find(|&id| id != 0);
         self.last_request = last.unwrap_or(self.last_request);
@@ -192,6 +197,10 @@ impl Service {
     fn turn(&mut self, timeout: Duration) -> io::Result<()> {
         let has_input = self.others().any(|link| link.connection.is_readable());
         self.wait(if has_input { Duration::ZERO } else { timeout })?;
+        if self.terms.refresh() {
+            self.listener.set_tls(self.terms.tls.clone());
+            self.handler.library.offer(self.terms.maps.clone());
+        }
         self.report_tick();
         self.accept();
         self.greet();
@@ -239,7 +248,7 @@ impl Service {
         for mut link in std::mem::take(&mut self.strangers) {
             match link.greet(&mut self.buffer, &self.terms) {
                 Ok(None) => self.strangers.push_back(link),
-                Ok(Some(wants_moves)) => self.welcome(link, wants_moves),
+                Ok(Some(wishes)) => self.welcome(link, wishes),
                 Err(error) => {
                     tracing::debug!("refused a backend: {}", error.text);
                     keep(&mut self.refused, link.close(&mut NextReport::new(), &error), STRANGERS);
@@ -248,7 +257,7 @@ impl Service {
         }
     }
 
-    fn welcome(&mut self, link: GameLink, wants_moves: bool) {
+    fn welcome(&mut self, link: GameLink, wishes: Wishes) {
         self.end_game(&LinkError::new(CloseCode::Replaced, "another backend has connected"));
         let welcome = WelcomeArgs {
             run: self.run,
@@ -256,25 +265,37 @@ impl Service {
             tick_ms: self.world.tick_length().as_millis() as u32,
             last_request: self.last_request,
         };
+        let owed = self.owed.take(&self.world, wishes.repeats);
+        self.missed = self.missed.saturating_sub(owed.len() as u64);
         tracing::info!("a backend has linked, and has missed {} events", self.missed);
         let (token, mut report) = (link.token, NextReport::new());
         report.missed = std::mem::take(&mut self.missed);
+        let wants_moves = wishes.moves;
         self.game = Some(Game { link, report, wants_moves, events_sent: 0, events_done: 0 });
         self.queue.set_linked(true);
         self.with_game(token, |game, terms| {
             game.send(Ending { welcome: Some(welcome), ..Ending::default() }, terms)
         });
+        self.report(Posted { events: owed, ..Posted::default() });
     }
 
     fn report_tick(&mut self) {
-        let mut posted = self.queue.take();
+        let posted = self.queue.take();
         self.handler.note_connections(&self.world, &posted.events);
+        self.report(posted);
+    }
+
+    fn report(&mut self, mut posted: Posted) {
         let Some(game) = &mut self.game else {
+            posted.events.iter().for_each(|event| self.owed.note(None, event));
             self.missed = (self.missed + posted.events.len() as u64).saturating_add(posted.lost);
             return;
         };
         posted.events.retain(|event| game.wants_moves || !matches!(event, Event::Moved { .. }));
-        game.events_sent += posted.events.len() as u64;
+        for event in &posted.events {
+            game.events_sent += 1;
+            self.owed.note(Some(game.events_sent), event);
+        }
         game.report.missed = game.report.missed.saturating_add(posted.lost);
         let mut sent = posted.events.iter().try_for_each(|event| {
             game.report.event(&self.world, event);

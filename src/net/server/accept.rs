@@ -1,6 +1,7 @@
 //! The thread that accepts connections and deals them out, so that a storm of them delays no player.
 
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
@@ -8,9 +9,12 @@ use std::time::Duration;
 use mio::{Events, Token};
 
 use super::admission::{Admission, Location, Permit};
+use super::descriptors::Reserve;
+use super::front::{Addresses, Front};
 use crate::base::error::Result;
+use crate::net::live::Live;
 use crate::net::threads::{Bell, Reactor, Threads, cannot_start, sooner};
-use crate::net::transport::{Connection, Listener};
+use crate::net::transport::{Connection, Listener, Origins};
 
 /// The most that one listener accepts before the others have their turn.
 const ACCEPTS_PER_TURN: usize = 256;
@@ -26,21 +30,56 @@ pub(crate) enum Arrival {
     Evict(Arc<Location>),
 }
 
+/// What a reload changes of listeners that are open.
+#[derive(Clone)]
+pub(crate) struct OpenFront {
+    pub(super) settings: Live<Front>,
+    pub(super) admission: Arc<Admission>,
+}
+
+impl OpenFront {
+    /// Takes the limits, origins and certificate of `next`, which has passed its check.
+    pub(super) fn reload(&self, next: &Front) {
+        self.settings.update(|front| front.reloaded(next));
+        self.admission.set_limits(&next.limits);
+    }
+}
+
 /// Listeners, and the threads that take turns at their connections.
 pub(crate) struct Acceptor {
     listeners: Vec<Listener>,
+    front: Live<Front>,
     admission: Arc<Admission>,
     threads: Vec<(Sender<Arrival>, Arc<Bell>)>,
     dealt: usize,
 }
 
 impl Acceptor {
-    pub(crate) fn new(listeners: Vec<Listener>, admission: Arc<Admission>) -> Acceptor {
-        Acceptor { listeners, admission, threads: Vec::new(), dealt: 0 }
+    pub(crate) fn new(
+        listeners: Vec<Listener>,
+        front: Live<Front>,
+        admission: Arc<Admission>,
+    ) -> Acceptor {
+        Acceptor { listeners, front, admission, threads: Vec::new(), dealt: 0 }
     }
 
-    pub(crate) fn admission(&self) -> Arc<Admission> {
-        Arc::clone(&self.admission)
+    /// For clients, who leave descriptors for this many gateway `links`.
+    pub(crate) fn bind(front: &Front, links: usize) -> Result<(Acceptor, Addresses)> {
+        front.check()?;
+        let bind = |address| Listener::bind(address, front.tls.clone());
+        let mut listeners = front.tcp.iter().copied().map(bind).collect::<Result<Vec<_>>>()?;
+        for (address, origins) in &front.websocket {
+            listeners.push(bind(*address)?.websocket(Origins::new(origins)?));
+        }
+        let mut tcp: Vec<SocketAddr> = listeners.iter().map(Listener::address).collect();
+        let websocket = tcp.split_off(front.tcp.len());
+        let admission = Admission::of_clients(&front.limits, Reserve::new(front.io_threads, links));
+        let acceptor = Acceptor::new(listeners, Live::new(front.clone()), admission);
+        Ok((acceptor, Addresses { tcp, websocket }))
+    }
+
+    pub(crate) fn front(&self) -> OpenFront {
+        OpenFront { settings: self.front.clone(), admission: Arc::clone(&self.admission) }
     }
 
     /// Gives the thread that will run `reactor` a share of the connections.
@@ -62,15 +101,26 @@ impl Acceptor {
     fn run(mut self, mut reactor: Reactor) -> io::Result<()> {
         let (mut events, mut listeners) =
             (Events::with_capacity(8), std::mem::take(&mut self.listeners));
+        let mut first = 0;
         while !reactor.is_stopping() {
-            let timeout =
-                listeners.iter_mut().map(|listener| self.admit(listener)).fold(None, sooner);
+            if self.front.refresh() {
+                self.renew(&mut listeners);
+            }
+            let (last, rest) = listeners.split_at_mut(first);
+            let timeout = rest.iter_mut().chain(last).map(|it| self.admit(it)).fold(None, sooner);
             // Under a flood, the first listener would otherwise take all the room that comes free.
-            let first = listeners.len().min(1);
-            listeners.rotate_left(first);
+            first = (first + 1) % listeners.len().max(1);
             reactor.wait(&mut events, timeout)?;
         }
         Ok(())
+    }
+
+    fn renew(&self, listeners: &mut [Listener]) {
+        listeners.iter_mut().for_each(|listener| listener.set_tls(self.front.tls.clone()));
+        let given = self.front.websocket.iter().flat_map(|(_, origins)| Origins::new(origins));
+        for (origins, given) in listeners.iter_mut().filter_map(Listener::origins_mut).zip(given) {
+            *origins = given;
+        }
     }
 
     /// Takes one turn's connections, and says how soon to come again without an event.

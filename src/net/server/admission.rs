@@ -21,8 +21,6 @@ const LEAVING: usize = 16;
 pub(super) const FULL: &str = "the server is full";
 
 pub(crate) struct Admission {
-    seats: usize,
-    seats_per_source: usize,
     strangers: usize,
     /// None for a listener that lives on the reserve.
     reserve: Option<Reserve>,
@@ -31,6 +29,8 @@ pub(crate) struct Admission {
 
 #[derive(Default)]
 struct Present {
+    seats: usize,
+    seats_per_source: usize,
     /// Every socket: seated, in the lobby, or on its way out.
     sockets: usize,
     seated: usize,
@@ -59,23 +59,32 @@ pub(crate) struct Location {
 
 impl Admission {
     pub(super) fn of_clients(limits: &ServerLimits, reserve: Reserve) -> Arc<Admission> {
-        Arc::new(Admission {
-            seats: limits.connections,
-            seats_per_source: limits.connections_per_address.unwrap_or(usize::MAX),
+        let admission = Arc::new(Admission {
             // A whole server's players may come back at once.
             strangers: usize::MAX,
             reserve: Some(reserve),
             present: Mutex::default(),
-        })
+        });
+        admission.set_limits(limits);
+        admission
+    }
+
+    /// Those who are seated stay.
+    pub(super) fn set_limits(&self, limits: &ServerLimits) {
+        let mut present = self.present.lock();
+        present.seats = limits.connections;
+        present.seats_per_source = limits.connections_per_address.unwrap_or(usize::MAX);
     }
 
     pub(super) fn of_gateways() -> Arc<Admission> {
         Arc::new(Admission {
-            seats: GATEWAY_LINKS,
-            seats_per_source: usize::MAX,
             strangers: GATEWAY_STRANGERS,
             reserve: None,
-            present: Mutex::default(),
+            present: Mutex::new(Present {
+                seats: GATEWAY_LINKS,
+                seats_per_source: usize::MAX,
+                ..Present::default()
+            }),
         })
     }
 
@@ -105,10 +114,10 @@ impl Admission {
     /// Names the strangers that are too many, and says whether another socket may be accepted now.
     pub(super) fn make_room(&self, evicted: &mut Vec<Arc<Location>>) -> bool {
         let mut present = self.present.lock();
-        let room = self.seats.saturating_add(SPARE).min(present.descriptors);
+        let room = present.seats.saturating_add(SPARE).min(present.descriptors);
         while (present.staying() > room
             || present.lobby.len() > self.strangers
-            || present.lobby.most_from_one_source() > self.seats_per_source.max(SPARE))
+            || present.lobby.most_from_one_source() > present.seats_per_source.max(SPARE))
             && let Some(stranger) = present.lobby.pop()
         {
             evicted.push(stranger);
@@ -119,7 +128,7 @@ impl Admission {
     /// A seat for a client behind a gateway, if one is free.
     pub(super) fn seat_remote(self: &Arc<Self>) -> Option<RemoteSeat> {
         let mut present = self.present.lock();
-        (present.seated + present.remote < self.seats).then(|| {
+        (present.seated + present.remote < present.seats).then(|| {
             present.remote += 1;
             RemoteSeat(Arc::clone(self))
         })
@@ -159,8 +168,8 @@ impl Permit {
         if self.is_seated {
             return Ok(());
         }
-        let (admission, mut present) = (&self.admission, self.admission.present.lock());
-        if present.seated + present.remote >= admission.seats {
+        let mut present = self.admission.present.lock();
+        if present.seated + present.remote >= present.seats {
             return Err(FULL);
         }
         if present.seated >= present.descriptors - SPARE.min(present.descriptors / 4) {
@@ -174,8 +183,9 @@ impl Permit {
             }
             return Err(FULL);
         }
+        let seats_per_source = present.seats_per_source;
         let from_there = present.seated_from.entry(self.source).or_default();
-        if *from_there >= admission.seats_per_source {
+        if *from_there >= seats_per_source {
             return Err("too many connections from this address");
         }
         *from_there += 1;

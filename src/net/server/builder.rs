@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Server;
 use super::accept::Acceptor;
@@ -17,7 +17,8 @@ use super::sessions::{Sessions, Shared};
 use super::stats::Counters;
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
-use crate::net::session::{Holders, Secret, TokenKey};
+use crate::net::live::Live;
+use crate::net::session::{Holders, Secret, Secrets, TokenKey};
 use crate::net::threads::{Reactor, Threads};
 use crate::net::transport::Listener;
 use crate::world::World;
@@ -29,7 +30,6 @@ pub struct ServerBuilder {
     front: Front,
     logins: Logins,
     public_guests: bool,
-    grace: Duration,
     gateway: Option<(SocketAddr, Result<Secret>)>,
 }
 
@@ -37,9 +37,8 @@ impl ServerBuilder {
     fn new() -> ServerBuilder {
         ServerBuilder {
             front: Front::default(),
-            logins: Logins::default(),
+            logins: Logins { secrets: None, guest_map: None, grace: Duration::from_secs(30) },
             public_guests: false,
-            grace: Duration::from_secs(30),
             gateway: None,
         }
     }
@@ -85,7 +84,7 @@ impl ServerBuilder {
 
     /// Lets in those with a token signed by `key`. The game spawns the player that it names first.
     pub fn logins(mut self, key: TokenKey) -> ServerBuilder {
-        self.logins.key = Some(key);
+        self.logins.secrets = Some(key.secret().clone().into());
         self
     }
 
@@ -103,8 +102,9 @@ impl ServerBuilder {
 
     /// How long a logged-in player stays after its connection ends, before it is despawned. 30 s by
     /// default; `Duration::MAX` leaves that to the game.
-    pub fn grace(self, grace: Duration) -> ServerBuilder {
-        ServerBuilder { grace, ..self }
+    pub fn grace(mut self, grace: Duration) -> ServerBuilder {
+        self.logins.grace = grace;
+        self
     }
 
     /// Replaces the default limits.
@@ -129,7 +129,7 @@ impl ServerBuilder {
         if self.front.is_empty() && self.gateway.is_none() {
             return invalid("the server has no listener; give it an address to listen on");
         }
-        if self.logins.key.is_none() && self.logins.guest_map.is_none() {
+        if self.logins.secrets.is_none() && self.logins.guest_map.is_none() {
             return invalid("no one could join the server; give it logins or guests");
         }
         if self.loopback_only() {
@@ -148,11 +148,10 @@ impl ServerBuilder {
             return Err(Error::UnknownMap);
         }
         let links = if self.gateway.is_some() { GATEWAY_LINKS } else { 0 };
-        let (mut acceptor, addresses) = self.front.bind(links)?;
+        let (mut acceptor, addresses) = Acceptor::bind(&self.front, links)?;
         let shared = Shared {
-            logins: self.logins.clone(),
+            logins: Live::new(self.logins.clone()),
             tickets: Tickets::new()?,
-            grace: self.grace,
             io_threads: self.front.io_threads,
             gateways: Admission::of_gateways(),
             holders: Holders::new(),
@@ -161,12 +160,11 @@ impl ServerBuilder {
         let mut server = Server {
             addresses,
             gateway_address: None,
-            #[cfg(feature = "admin")]
-            tls: self.front.tls.clone(),
+            gateway_secrets: None,
             threads: Threads::default(),
             counters: Vec::new(),
             sessions: Arc::new(shared),
-            clients: acceptor.admission(),
+            front: acceptor.front(),
         };
         if !self.front.is_empty() {
             for index in 0..self.front.io_threads {
@@ -174,7 +172,7 @@ impl ServerBuilder {
                 let edge = Edge::new(
                     sessions,
                     acceptor.share_with(&reactor),
-                    self.front.limits.clone(),
+                    server.front.settings.clone(),
                     counters,
                 );
                 server
@@ -198,12 +196,16 @@ impl ServerBuilder {
     ) -> Result<()> {
         let listener = Listener::bind(address, self.front.tls.clone())?;
         server.gateway_address = Some(listener.address());
-        let mut acceptor = Acceptor::new(vec![listener], Arc::clone(&server.sessions.gateways));
+        let (front, secrets) =
+            (server.front.settings.clone(), Live::new(Secrets::from(secret.clone())));
+        server.gateway_secrets = Some(secrets.clone());
+        let mut acceptor =
+            Acceptor::new(vec![listener], front.clone(), Arc::clone(&server.sessions.gateways));
         let terms = GatewayTerms {
-            secret: secret.clone(),
+            secrets,
             loopback_only: self.loopback_only(),
-            limits: self.front.limits.clone(),
-            clients: Arc::clone(&server.clients),
+            front,
+            clients: Arc::clone(&server.front.admission),
         };
         for index in 0..self.front.io_threads {
             let (reactor, sessions, counters) = server.equip(world)?;
@@ -220,6 +222,23 @@ impl Server {
     /// Settings with no listener yet.
     pub fn builder() -> ServerBuilder {
         ServerBuilder::new()
+    }
+
+    /// Takes new limits, origins, certificate, secrets and grace period from `settings`, and closes no
+    /// client. A secret that is replaced stays good for `overlap`. Settings that
+    /// [`start`](ServerBuilder::start) would refuse change nothing.
+    ///
+    /// The rest stays as it was: the listeners and threads, whether there is TLS, and the ways in.
+    pub fn reload(&self, settings: &ServerBuilder, overlap: Duration) -> Result<()> {
+        settings.check()?;
+        self.front.reload(&settings.front);
+        self.sessions.logins.update(|logins| logins.reloaded(&settings.logins, overlap));
+        // Last, since the gateways then get new tickets.
+        if let Some(live) = &self.gateway_secrets {
+            let next = settings.gateway.as_ref().and_then(|(_, secret)| secret.as_ref().ok());
+            live.update(|it| it.followed_by(next.unwrap_or(it.current()), overlap, Instant::now()));
+        }
+        Ok(())
     }
 
     /// What one more I/O thread needs.

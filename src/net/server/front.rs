@@ -2,12 +2,9 @@
 
 use std::net::SocketAddr;
 
-use super::accept::Acceptor;
-use super::admission::Admission;
-use super::descriptors::Reserve;
 use super::limits::ServerLimits;
 use crate::base::error::{Error, Result};
-use crate::net::transport::{Listener, Origins, Tls};
+use crate::net::transport::{Origins, Tls};
 
 const MAX_IO_THREADS: usize = 256;
 
@@ -72,17 +69,13 @@ impl Front {
         self.limits.check()
     }
 
-    /// Clients leave descriptors for this many gateway `links`.
-    pub(super) fn bind(&self, links: usize) -> Result<(Acceptor, Addresses)> {
-        self.check()?;
-        let bind = |address| Listener::bind(address, self.tls.clone());
-        let mut listeners = self.tcp.iter().copied().map(bind).collect::<Result<Vec<_>>>()?;
-        for (address, origins) in &self.websocket {
-            listeners.push(bind(*address)?.websocket(Origins::new(origins)?));
+    /// With the limits, origins and certificate of `next`. The listeners and threads stay.
+    pub(super) fn reloaded(&self, next: &Front) -> Front {
+        let mut websocket = self.websocket.clone();
+        for ((_, origins), (_, given)) in websocket.iter_mut().zip(&next.websocket) {
+            origins.clone_from(given);
         }
-        let mut tcp: Vec<SocketAddr> = listeners.iter().map(Listener::address).collect();
-        let websocket = tcp.split_off(self.tcp.len());
-        let admission = Admission::of_clients(&self.limits, Reserve::new(self.io_threads, links));
-        Ok((Acceptor::new(listeners, admission), Addresses { tcp, websocket }))
+        let tls = self.tls.as_ref().map(|tls| next.tls.as_ref().unwrap_or(tls).clone());
+        Front { websocket, tls, limits: next.limits.clone(), ..self.clone() }
     }
 }

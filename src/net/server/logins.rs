@@ -1,24 +1,47 @@
 //! Decides which player a hello or a ticket gets.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::refusal::Refusal;
 use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::engine::op::Spawn;
-use crate::net::session::{Secret, Ticket, TokenKey};
+use crate::net::session::{BadToken, Secret, Secrets, Ticket};
 use crate::wire::control::CloseCode;
 use crate::world::World;
 
+/// How long a player waits for a client that its gateway holds: as long as the grace period, but at
+/// least the first of these, and a guest at most the second.
+const COMEBACK_WAIT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
+
 /// The ways in that a server offers.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Logins {
-    pub(super) key: Option<TokenKey>,
+    pub(super) secrets: Option<Secrets>,
     pub(super) guest_map: Option<MapId>,
+    pub(super) grace: Duration,
 }
 
 impl Logins {
+    /// With the secret and the grace period of `next`. The ways in stay.
+    pub(super) fn reloaded(&self, next: &Logins, overlap: Duration) -> Logins {
+        let secrets = self.secrets.as_ref().map(|secrets| {
+            let next = next.secrets.as_ref().unwrap_or(secrets).current();
+            secrets.followed_by(next, overlap, Instant::now())
+        });
+        Logins { secrets, grace: next.grace, guest_map: self.guest_map }
+    }
+
+    /// How long a player and a client that its gateway holds wait for each other.
+    pub(super) fn comeback_wait(&self, is_guest: bool) -> Duration {
+        self.grace.clamp(COMEBACK_WAIT.0, if is_guest { COMEBACK_WAIT.1 } else { Duration::MAX })
+    }
+
+    fn accepted(&self) -> impl Iterator<Item = &Secret> {
+        self.secrets.iter().flat_map(|secrets| secrets.accepted(Instant::now()))
+    }
+
     /// The entity that `token` names, or a new guest for an empty one.
     pub(super) fn player(&self, world: &mut World, token: &str) -> Result<Entity, Refusal> {
         if token.is_empty() {
@@ -27,9 +50,10 @@ impl Logins {
                 .ok_or_else(|| refuse("the server lets no guests in; send a token"))?;
             return spawn_guest(world, map);
         }
-        let key =
-            self.key.as_ref().ok_or_else(|| refuse("the server takes no tokens, only guests"))?;
-        let id = key.check(token, SystemTime::now()).map_err(|bad| refuse(bad.to_string()))?;
+        let verdicts = self.accepted().map(|secret| secret.check_token(token, SystemTime::now()));
+        let verdict = verdicts.min_by_key(|verdict| *verdict == Err(BadToken::Forged));
+        let verdict = verdict.ok_or_else(|| refuse("the server takes no tokens, only guests"))?;
+        let id = verdict.map_err(|bad| refuse(bad.to_string()))?;
         find_player(world, id)?.ok_or_else(|| not_in_world(id))
     }
 }
@@ -59,14 +83,15 @@ impl Tickets {
     }
 
     pub(super) fn sign(&self, logins: &Logins, ticket: Ticket) -> Option<Vec<u8>> {
-        let key = if ticket.is_guest { &self.guest_key } else { logins.key.as_ref()?.secret() };
+        let key =
+            if ticket.is_guest { &self.guest_key } else { logins.secrets.as_ref()?.current() };
         Some(ticket.sign(key))
     }
 
     /// None also for a ticket of a way in that is not on offer.
     pub(super) fn check(&self, logins: &Logins, bytes: &[u8]) -> Option<Ticket> {
         let of_guest = logins.guest_map.and_then(|_| Ticket::check(bytes, &self.guest_key));
-        let of_player = || Ticket::check(bytes, logins.key.as_ref()?.secret());
+        let of_player = || logins.accepted().find_map(|secret| Ticket::check(bytes, secret));
         of_guest.filter(|it| it.is_guest).or_else(|| of_player().filter(|it| !it.is_guest))
     }
 }

@@ -34,6 +34,8 @@ pub use limits::ServerLimits;
 pub use stats::ServerStats;
 
 use crate::base::error::Result;
+use crate::net::live::Live;
+use crate::net::session::Secrets;
 use crate::net::threads::Threads;
 
 /// Connects clients to a world's players, on threads of its own. Dropping it shuts it down.
@@ -60,12 +62,11 @@ use crate::net::threads::Threads;
 pub struct Server {
     addresses: front::Addresses,
     gateway_address: Option<SocketAddr>,
-    #[cfg(feature = "admin")]
-    tls: Option<super::transport::Tls>,
+    gateway_secrets: Option<Live<Secrets>>,
     threads: Threads,
     counters: Vec<Arc<stats::Counters>>,
     sessions: Arc<sessions::Shared>,
-    clients: Arc<admission::Admission>,
+    front: accept::OpenFront,
 }
 
 impl Server {
@@ -92,7 +93,7 @@ impl Server {
     /// [`Server::stats`] for another thread.
     pub(crate) fn stats_reader(&self) -> impl Fn() -> ServerStats + Send + Sync + use<> {
         let (counters, sessions) = (self.counters.clone(), Arc::clone(&self.sessions));
-        let clients = Arc::clone(&self.clients);
+        let clients = Arc::clone(&self.front.admission);
         move || {
             let mut stats = ServerStats::sum(counters.iter().map(Arc::as_ref));
             stats.connections = clients.seated();
@@ -105,8 +106,11 @@ impl Server {
     }
 
     #[cfg(feature = "admin")]
-    pub(crate) fn tls(&self) -> Option<super::transport::Tls> {
-        self.tls.clone()
+    pub(crate) fn tls_reader(
+        &self,
+    ) -> impl Fn() -> Option<super::transport::Tls> + Send + Sync + use<> {
+        let front = self.front.settings.clone();
+        move || front.newest().tls.clone()
     }
 
     #[cfg(feature = "admin")]

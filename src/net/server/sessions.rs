@@ -17,6 +17,7 @@ use super::route::{Clients, LinkKey, Route, Sent};
 use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
+use crate::net::live::Live;
 use crate::net::session::{Holders, Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
@@ -32,17 +33,13 @@ const REFRESH_EVERY: Duration = Duration::from_secs(1);
 const REFRESH_BYTES: usize = 4 << 20;
 /// How long a session whose player is gone waits for its last frame, besides a few ticks.
 const LAST_FRAME_WAIT: Duration = Duration::from_secs(1);
-/// How long a player waits for a client that its gateway holds: as long as the grace period, but at
-/// least the first of these, and a guest at most the second.
-const COMEBACK_WAIT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
 /// The most deliveries that are written before the sockets are read again.
 const DELIVERIES_PER_TURN: usize = 1024;
 
 /// What the sessions of all threads share.
 pub(super) struct Shared {
-    pub(super) logins: Logins,
+    pub(super) logins: Live<Logins>,
     pub(super) tickets: Tickets,
-    pub(super) grace: Duration,
     pub(super) io_threads: usize,
     pub(super) gateways: Arc<Admission>,
     pub(super) holders: Holders<Holder>,
@@ -50,11 +47,6 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    /// How long a player and a client that its gateway holds wait for each other.
-    fn comeback_wait(&self, is_guest: bool) -> Duration {
-        self.grace.clamp(COMEBACK_WAIT.0, if is_guest { COMEBACK_WAIT.1 } else { Duration::MAX })
-    }
-
     /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
     fn view_queues<R: Route>(&self) -> usize {
         if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }
@@ -159,7 +151,7 @@ impl<R: Route> Sessions<R> {
     }
 
     pub(super) fn open(&mut self, route: R, token: &str) -> Result<Key, Refusal> {
-        let entity = self.shared.logins.player(&mut self.world, token)?;
+        let entity = self.shared.logins.newest().player(&mut self.world, token)?;
         let ticket = self.shared.tickets.issue(entity.id(), token.is_empty());
         self.begin(route, entity, Tenure { ticket, is_resumed: false })
     }
@@ -167,13 +159,14 @@ impl<R: Route> Sessions<R> {
     /// What a gateway says of a client that it has held.
     pub(super) fn comeback(&self, reopen: &Reopen<'_>) -> Result<Comeback, Refusal> {
         let token = Refusal::unless_hello(Request::decode(reopen.hello)?)?;
-        let ticket = self.shared.tickets.check(&self.shared.logins, reopen.ticket);
+        let ticket = self.shared.tickets.check(&self.shared.logins.newest(), reopen.ticket);
         Ok(Comeback::new(ticket, token, reopen.delivered))
     }
 
     /// Like `open`, for such a client. After [`Refusal::Busy`], call it again later.
     pub(super) fn reopen(&mut self, route: R, comeback: &mut Comeback) -> Result<Key, Refusal> {
-        let key = match comeback.player(&self.world, self.shared.comeback_wait(false))? {
+        let patience = self.shared.logins.newest().comeback_wait(false);
+        let key = match comeback.player(&self.world, patience)? {
             Some((entity, ticket)) => {
                 self.begin(route, entity, Tenure { ticket, is_resumed: true })
             }
@@ -187,7 +180,7 @@ impl<R: Route> Sessions<R> {
 
     /// The bytes by which a gateway can reopen the session.
     pub(super) fn ticket(&mut self, key: Key) -> Option<Vec<u8>> {
-        self.shared.tickets.sign(&self.shared.logins, self.slots.get_mut(key)?.ticket)
+        self.shared.tickets.sign(&self.shared.logins.newest(), self.slots.get_mut(key)?.ticket)
     }
 
     fn begin(&mut self, route: R, entity: Entity, tenure: Tenure) -> Result<Key, Refusal> {
@@ -269,22 +262,22 @@ impl<R: Route> Sessions<R> {
 
     /// The session's client is gone.
     pub(super) fn lost(&mut self, key: Key) {
-        self.leave(key, |shared, is_guest| if is_guest { Duration::ZERO } else { shared.grace });
+        self.leave(key, |logins, is_guest| if is_guest { Duration::ZERO } else { logins.grace });
     }
 
     /// The link is gone, and the gateway holds the session's client for the next.
     pub(super) fn cut_off(&mut self, key: Key) {
-        self.leave(key, Shared::comeback_wait);
+        self.leave(key, Logins::comeback_wait);
     }
 
     /// Starts a grace period, whose length depends on whether the player is a guest.
-    fn leave(&mut self, key: Key, grace: impl FnOnce(&Shared, bool) -> Duration) {
+    fn leave(&mut self, key: Key, grace: impl FnOnce(&Logins, bool) -> Duration) {
         self.attach_before_leaving(key);
         let Some(session) = self.slots.get_mut(key) else { return };
         if session.route.take().is_none() {
             return;
         }
-        let grace = grace(&self.shared, session.ticket.is_guest);
+        let grace = grace(&self.shared.logins.newest(), session.ticket.is_guest);
         self.attempt(Task::Detach, key);
         // A grace period too long for the clock never ends.
         self.tasks

@@ -19,6 +19,10 @@ impl Allowance {
         Allowance { used_until: now, nanos_per_request: 1_000_000_000 / requests_per_second.max(1) }
     }
 
+    pub(crate) fn set_rate(&mut self, requests_per_second: u32) {
+        *self = Allowance::new(requests_per_second, self.used_until);
+    }
+
     /// Whether the client is still within its allowance after this much more, which it may have sent
     /// at any time from `since` to `now`.
     pub(crate) fn spend(

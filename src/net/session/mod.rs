@@ -4,6 +4,7 @@
 mod allowance;
 mod holders;
 mod pace;
+mod secrets;
 mod ticket;
 mod token;
 mod view_queue;
@@ -11,7 +12,8 @@ mod view_queue;
 pub(crate) use allowance::Allowance;
 pub(crate) use holders::{Holders, Superseded, Tenure};
 pub(crate) use pace::{Pace, Pacer, WriteProgress};
+pub(crate) use secrets::Secrets;
 pub(crate) use ticket::Ticket;
-pub(crate) use token::Secret;
 pub use token::TokenKey;
+pub(crate) use token::{BadToken, Secret};
 pub(crate) use view_queue::{ViewQueue, is_backed_up};

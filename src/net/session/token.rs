@@ -37,7 +37,6 @@ impl Secret {
     }
 
     /// For the side that has to present the secret.
-    #[cfg(feature = "cli")]
     pub(crate) fn expose(&self) -> &[u8] {
         &self.0
     }
@@ -113,13 +112,15 @@ impl TokenKey {
         let _ = write!(token, ".{signature:x}");
         token
     }
+}
 
+impl Secret {
     /// The id that `token` names.
-    pub(crate) fn check(&self, token: &str, now: SystemTime) -> Result<u64, BadToken> {
+    pub(crate) fn check_token(&self, token: &str, now: SystemTime) -> Result<u64, BadToken> {
         let (claim, signature) = token.trim().rsplit_once('.').ok_or(BadToken::Malformed)?;
         let (id, expires) = parse_claim(claim).ok_or(BadToken::Malformed)?;
         let signature = parse_hex(signature).ok_or(BadToken::Malformed)?;
-        self.0.sign(claim.as_bytes()).verify_slice(&signature).map_err(|_| BadToken::Forged)?;
+        self.sign(claim.as_bytes()).verify_slice(&signature).map_err(|_| BadToken::Forged)?;
         let expires = in_finer_unit(expires).map_or(expires, |(unit, seconds)| {
             static WARNING: Once = Once::new();
             WARNING.call_once(|| {
@@ -166,7 +167,7 @@ mod tests {
 
     fn check_at(token: &str, seconds: u64) -> Result<u64, BadToken> {
         let now = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
-        TokenKey::new(SECRET).unwrap().check(token, now)
+        TokenKey::new(SECRET).unwrap().0.check_token(token, now)
     }
 
     #[test]
@@ -204,10 +205,10 @@ mod tests {
         for lifetime in
             [Duration::from_nanos(1), Duration::from_secs(1_600_000_000_000), Duration::MAX]
         {
-            assert_eq!(key.check(&key.issue(7, lifetime), before), Ok(7));
+            assert_eq!(key.0.check_token(&key.issue(7, lifetime), before), Ok(7));
         }
         let spent = key.issue(7, Duration::ZERO);
-        assert_eq!(key.check(&spent, SystemTime::now()), Err(BadToken::Expired));
+        assert_eq!(key.0.check_token(&spent, SystemTime::now()), Err(BadToken::Expired));
     }
 
     #[test]

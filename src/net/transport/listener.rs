@@ -40,6 +40,16 @@ impl Listener {
         Listener { origins: Some(origins), ..self }
     }
 
+    /// For the connections from now on.
+    pub(crate) fn set_tls(&mut self, tls: Option<Tls>) {
+        self.tls = tls;
+    }
+
+    /// None unless it speaks WebSocket.
+    pub(crate) fn origins_mut(&mut self) -> Option<&mut Origins> {
+        self.origins.as_mut()
+    }
+
     /// With the real port, where 0 was given.
     pub(crate) fn address(&self) -> SocketAddr {
         self.address

@@ -41,24 +41,33 @@ pub(super) struct Args {
     listeners: Listeners,
 }
 
+impl Args {
+    /// Reads the files that the flags name.
+    fn read(&self) -> Result<(Front, LinkTarget), Failure> {
+        let secret = secrets::secret(self.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
+        let name = self.server_name.clone().unwrap_or_else(|| self.connect.ip().to_string());
+        let roots = self.server_ca.as_deref().map(secrets::read_small).transpose()?;
+        let target = LinkTarget {
+            address: self.connect,
+            secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
+            trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
+            reconnect: self.reconnect,
+        };
+        Ok((self.listeners.over(Front::default())?, target))
+    }
+}
+
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let reload = ReloadSignal::install()?;
-    let secret = secrets::secret(args.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
-    let name = args.server_name.unwrap_or_else(|| args.connect.ip().to_string());
-    let roots = args.server_ca.as_deref().map(secrets::read_small).transpose()?;
-    let target = LinkTarget {
-        address: args.connect,
-        secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
-        trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
-        reconnect: args.reconnect,
-    };
-    let mut gateway = Gateway::start(&args.listeners.over(Front::default())?, target)?;
+    let (front, target) = args.read()?;
+    let mut gateway = Gateway::start(&front, target)?;
     process::raise_descriptor_limit();
     let stop = StopSignal::install()?;
     listen::announce(&gateway.addresses.tcp, &gateway.addresses.websocket, None);
     let mut trimmer = Trimmer::new();
     while !stop.has_come() && gateway.threads.are_running() {
-        reload.answer();
+        reload
+            .answer(|| args.read().and_then(|(front, target)| Ok(gateway.reload(&front, target)?)));
         trimmer.trim_if_due();
         std::thread::sleep(Duration::from_millis(50));
     }

@@ -42,10 +42,13 @@ impl ReloadSignal {
         Ok(ReloadSignal(flag))
     }
 
-    /// Acts on a signal that has come since the last call.
-    pub(super) fn answer(&self) {
+    /// Has `reload` answer a signal that has come since the last call, and logs how that went.
+    pub(super) fn answer(&self, reload: impl FnOnce() -> Result<(), Failure>) {
         if self.0.swap(false, Ordering::Relaxed) {
-            tracing::info!("SIGHUP changes nothing: settings are read once, at the start");
+            match reload() {
+                Ok(()) => tracing::info!("reloaded the settings"),
+                Err(failure) => tracing::error!("the reload has changed nothing: {failure}"),
+            }
         }
     }
 }

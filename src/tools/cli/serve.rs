@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use super::config::Flags;
+use super::config::{Flags, Reloader, Running};
 use super::listen;
 use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
@@ -13,6 +13,7 @@ use crate::{Admin, Backend, Error, Event, Server, World};
 /// Run the server; with no settings, guests join the built-in map on loopback
 ///
 /// The first line on stdout is `listening on ADDR`. SIGTERM and Ctrl-C tell the clients, and exit 0.
+/// SIGHUP reads the settings again.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -39,9 +40,11 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(backend) = &backend {
         let _ = writeln!(std::io::stdout(), "backend on {}", backend.address());
     }
+    let mut reloader = Reloader::new(&args.flags, &plan);
+    let running = Running { server: &server, backend: backend.as_ref(), admin: admin.as_ref() };
     let mut trimmer = Trimmer::new();
-    let outcome = drive(&mut world, &server, backend.as_ref(), |_, _| {
-        reload.answer();
+    let outcome = drive(&mut world, &server, backend.as_ref(), |world, _| {
+        reload.answer(|| reloader.reload(world, &running));
         trimmer.trim_if_due();
         !stop.has_come()
     });

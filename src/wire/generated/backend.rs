@@ -8212,6 +8212,7 @@ impl<'a> Hello<'a> {
   pub const VT_VERSION: ::flatbuffers::VOffsetT = 4;
   pub const VT_SECRET: ::flatbuffers::VOffsetT = 6;
   pub const VT_NO_MOVES: ::flatbuffers::VOffsetT = 8;
+  pub const VT_REPEATS: ::flatbuffers::VOffsetT = 10;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8225,6 +8226,7 @@ impl<'a> Hello<'a> {
     let mut builder = HelloBuilder::new(_fbb);
     if let Some(x) = args.secret { builder.add_secret(x); }
     builder.add_version(args.version);
+    builder.add_repeats(args.repeats);
     builder.add_no_moves(args.no_moves);
     builder.finish()
   }
@@ -8253,6 +8255,14 @@ impl<'a> Hello<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Hello::VT_NO_MOVES, Some(false)).unwrap()}
   }
+  /// Sends again the `Expired` and `Missing` events that the last game got beyond its `events_done`.
+  #[inline]
+  pub fn repeats(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Hello::VT_REPEATS, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Hello<'_> {
@@ -8264,6 +8274,7 @@ impl ::flatbuffers::Verifiable for Hello<'_> {
      .visit_field::<u32>("version", Self::VT_VERSION, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("secret", Self::VT_SECRET, false)?
      .visit_field::<bool>("no_moves", Self::VT_NO_MOVES, false)?
+     .visit_field::<bool>("repeats", Self::VT_REPEATS, false)?
      .finish();
     Ok(())
   }
@@ -8272,6 +8283,7 @@ pub struct HelloArgs<'a> {
     pub version: u32,
     pub secret: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub no_moves: bool,
+    pub repeats: bool,
 }
 impl<'a> Default for HelloArgs<'a> {
   #[inline]
@@ -8280,6 +8292,7 @@ impl<'a> Default for HelloArgs<'a> {
       version: 0,
       secret: None,
       no_moves: false,
+      repeats: false,
     }
   }
 }
@@ -8302,6 +8315,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> HelloBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Hello::VT_NO_MOVES, no_moves, false);
   }
   #[inline]
+  pub fn add_repeats(&mut self, repeats: bool) {
+    self.fbb_.push_slot::<bool>(Hello::VT_REPEATS, repeats, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> HelloBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     HelloBuilder {
@@ -8322,6 +8339,7 @@ impl ::core::fmt::Debug for Hello<'_> {
       ds.field("version", &self.version());
       ds.field("secret", &self.secret());
       ds.field("no_moves", &self.no_moves());
+      ds.field("repeats", &self.repeats());
       ds.finish()
   }
 }

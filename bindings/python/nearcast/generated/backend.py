@@ -6096,8 +6096,16 @@ class Hello(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # Sends again the `Expired` and `Missing` events that the last game got beyond its `events_done`.
+    # Hello
+    def Repeats(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def HelloStart(builder: flatbuffers.Builder):
-    builder.StartObject(3)
+    builder.StartObject(4)
 
 def HelloAddVersion(builder: flatbuffers.Builder, version: int):
     builder.PrependUint32Slot(0, version, 0)
@@ -6110,6 +6118,9 @@ def HelloStartSecretVector(builder, numElems: int) -> int:
 
 def HelloAddNoMoves(builder: flatbuffers.Builder, noMoves: bool):
     builder.PrependBoolSlot(2, noMoves, 0)
+
+def HelloAddRepeats(builder: flatbuffers.Builder, repeats: bool):
+    builder.PrependBoolSlot(3, repeats, 0)
 
 def HelloEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -6128,10 +6139,12 @@ class HelloT(object):
         version = 0,
         secret = None,
         noMoves = False,
+        repeats = False,
     ):
         self.version = version  # type: int
         self.secret = secret  # type: Optional[List[int]]
         self.noMoves = noMoves  # type: bool
+        self.repeats = repeats  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6163,6 +6176,7 @@ class HelloT(object):
             else:
                 self.secret = hello.SecretAsNumpy()
         self.noMoves = hello.NoMoves()
+        self.repeats = hello.Repeats()
 
     # HelloT
     def Pack(self, builder):
@@ -6179,6 +6193,7 @@ class HelloT(object):
         if self.secret is not None:
             HelloAddSecret(builder, secret)
         HelloAddNoMoves(builder, self.noMoves)
+        HelloAddRepeats(builder, self.repeats)
         hello = HelloEnd(builder)
         return hello
 

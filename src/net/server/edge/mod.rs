@@ -14,11 +14,12 @@ pub(crate) use peers::Peers;
 use peers::{Notice, PeerPhase};
 
 use super::accept::{Arrival, Arrivals};
-use super::limits::ServerLimits;
+use super::front::Front;
 use super::refusal::{GOODBYE, RETRY, Refusal};
 use super::shutdown::Shutdown;
 use super::slots::Key;
 use super::stats::{Count, Counters};
+use crate::net::live::Live;
 use crate::net::session::Pace;
 use crate::net::threads::{Reactor, sooner};
 use crate::net::transport::ReadBuffer;
@@ -64,6 +65,7 @@ pub(crate) struct Edge<U> {
     upstream: U,
     peers: Peers,
     arrivals: Arrivals,
+    front: Live<Front>,
     events: Events,
     /// Clients whose request met a full queue, and when to try them again.
     paused: Vec<Key>,
@@ -74,13 +76,14 @@ impl<U: Upstream> Edge<U> {
     pub(crate) fn new(
         upstream: U,
         arrivals: Arrivals,
-        limits: ServerLimits,
+        front: Live<Front>,
         counters: Arc<Counters>,
     ) -> Self {
         Edge {
             upstream,
-            peers: Peers::new(limits, counters),
+            peers: Peers::new(front.limits.clone(), counters),
             arrivals,
+            front,
             events: Events::with_capacity(4096),
             paused: Vec::new(),
             retry_at: Instant::now(),
@@ -119,6 +122,9 @@ impl<U: Upstream> Edge<U> {
     ) -> io::Result<Option<Duration>> {
         reactor.wait(&mut self.events, timeout)?;
         self.peers.now = Instant::now();
+        if self.front.refresh() {
+            self.peers.set_limits(self.front.limits.clone());
+        }
         let mut upstream_health = Ok(());
         for event in &self.events {
             if event.token() == U::TOKEN {

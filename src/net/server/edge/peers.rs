@@ -121,6 +121,16 @@ impl Peers {
         }
     }
 
+    pub(super) fn set_limits(&mut self, limits: ServerLimits) {
+        for key in self.slots.keys() {
+            if let Some(peer) = self.get(key) {
+                peer.splitter.set_limit(limits.request_bytes);
+                peer.allowance.set_rate(limits.requests_per_second);
+            }
+        }
+        self.limits = limits;
+    }
+
     pub(super) fn len(&self) -> usize {
         self.slots.len()
     }

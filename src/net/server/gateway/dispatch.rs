@@ -2,19 +2,21 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
 use flatbuffers::FlatBufferBuilder;
 
 use super::link::GatewayLink;
+use crate::net::live::Live;
 use crate::net::server::admission::{Admission, FULL, Permit, RemoteSeat};
 use crate::net::server::comeback::Comeback;
-use crate::net::server::limits::ServerLimits;
+use crate::net::server::front::Front;
 use crate::net::server::refusal::Refusal;
 use crate::net::server::route::{LinkKey, Route};
 use crate::net::server::sessions::Sessions;
 use crate::net::server::slots::Key;
 use crate::net::server::stats::{Count, Counters};
-use crate::net::session::{Pace, Secret};
+use crate::net::session::{Pace, Secrets};
 use crate::wire::VERSION;
 use crate::wire::control::{CloseCode, Control};
 use crate::wire::gateway::{Head, Reopen};
@@ -41,9 +43,9 @@ impl Route for RemoteRoute {
 /// What a server asks of its gateways and tells them.
 #[derive(Clone)]
 pub(in crate::net::server) struct GatewayTerms {
-    pub(in crate::net::server) secret: Secret,
+    pub(in crate::net::server) secrets: Live<Secrets>,
     pub(in crate::net::server) loopback_only: bool,
-    pub(in crate::net::server) limits: ServerLimits,
+    pub(in crate::net::server) front: Live<Front>,
     /// The count of clients, which those behind a gateway join.
     pub(in crate::net::server) clients: Arc<Admission>,
 }
@@ -92,7 +94,8 @@ impl Dispatcher {
     ) -> Result<(), LinkError> {
         let no_hello = || LinkError::new(CloseCode::Malformed, "the first batch must have a hello");
         let hello = batch.hello().ok_or_else(no_hello)?;
-        if !self.terms.secret.matches(hello.secret().unwrap_or_default().bytes()) {
+        let offered = hello.secret().unwrap_or_default().bytes();
+        if !self.terms.secrets.accept(offered, Instant::now()) {
             return Err(LinkError::new(CloseCode::Login, "the gateway secret is wrong"));
         }
         if hello.version() != VERSION {
@@ -103,7 +106,8 @@ impl Dispatcher {
         if permit.sit().is_err() {
             return Err(LinkError::new(CloseCode::Full, "the server takes no more gateway links"));
         }
-        let idle_ms = u32::try_from(self.terms.limits.idle_timeout.as_millis()).unwrap_or(u32::MAX);
+        let idle_ms =
+            u32::try_from(self.terms.front.limits.idle_timeout.as_millis()).unwrap_or(u32::MAX);
         link.allow(BATCH_BYTES);
         link.reconnects = hello.reconnects();
         link.send(Head::Welcome(LinkWelcomeArgs {

@@ -53,6 +53,8 @@ struct LinkedGateway {
     phase: LinkPhase,
     /// When its phase began or, once trusted, when its last batch came.
     heard: Instant,
+    /// As it was welcomed with, whatever a reload has made of the limit since.
+    idle_timeout: Duration,
     /// When it last had no backlog, or took some of it.
     advanced: Instant,
     /// The bytes read and written that are in the counters.
@@ -124,6 +126,7 @@ impl LinkedGateway {
             if self.phase == LinkPhase::Greeting {
                 dispatcher.greet(link, batch, &mut self.permit)?;
                 self.phase = LinkPhase::Trusted;
+                self.idle_timeout = dispatcher.terms.front.limits.idle_timeout;
                 tracing::info!("a gateway has linked");
             } else if batch.parts().is_none_or(|parts| parts.is_empty()) {
                 link.send(Head::None);
@@ -136,6 +139,15 @@ impl LinkedGateway {
                 dispatcher.take(&mut open, part, bytes)
             })
         })
+    }
+
+    /// Those that it has may be signed with a secret that is on its way out.
+    fn renew_tickets(&mut self, dispatcher: &mut Dispatcher) {
+        for (&tag, client) in &self.clients {
+            if let Some(session) = client.session {
+                dispatcher.send_ticket(&mut self.link, tag, session);
+            }
+        }
     }
 
     /// Writes the turn's batch, and holds the link to its limits.
@@ -160,10 +172,10 @@ impl LinkedGateway {
                 dispatcher.sessions.set_congested(session, self.congested);
             }
         }
-        let limits = &dispatcher.terms.limits;
+        let limits = &dispatcher.terms.front.limits;
         let patience = match self.phase {
             LinkPhase::Greeting => limits.hello_timeout,
-            LinkPhase::Trusted => limits.idle_timeout,
+            LinkPhase::Trusted => self.idle_timeout,
             LinkPhase::Closing => LINGER,
         };
         if now - self.heard > patience {
@@ -243,6 +255,13 @@ impl Hub {
                 self.with_gateway(key, |gateway, _, _| Ok(gateway.link.connection.ready(event)?));
             }
         }
+        self.dispatcher.terms.front.refresh();
+        if self.dispatcher.terms.secrets.refresh() {
+            self.each_gateway(|_, gateway, dispatcher, _| {
+                gateway.renew_tickets(dispatcher);
+                Ok(())
+            });
+        }
         let mut evicted = Vec::new();
         while let Ok(arrival) = self.arrivals.try_recv() {
             match arrival {
@@ -282,6 +301,7 @@ impl Hub {
             permit,
             phase: LinkPhase::Greeting,
             heard: now,
+            idle_timeout: Duration::ZERO,
             advanced: now,
             counted: (0, 0),
             backed_up: None,

@@ -2,7 +2,6 @@
 //! on a link, and holds them while it has none.
 
 use std::io;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use flatbuffers::FlatBufferBuilder;
@@ -13,6 +12,7 @@ use super::carried::CarriedSession;
 use super::link::READ_BYTES;
 use super::uplink::{LinkTarget, Uplink, reason};
 use crate::base::error::{Error, Result};
+use crate::net::live::Live;
 use crate::net::server::edge::{Peers, Upstream};
 use crate::net::server::front::Front;
 use crate::net::server::refusal::Refusal;
@@ -58,13 +58,13 @@ impl Relay {
     /// Waits for the first link. One that reconnects starts without a server that cannot be reached,
     /// though not with one that refuses it.
     pub(super) fn connect(
-        target: &Arc<LinkTarget>,
+        target: &Live<LinkTarget>,
         front: &Front,
         reactor: &mut Reactor,
     ) -> Result<Relay> {
         let registry = reactor.registry().try_clone().map_err(cannot_start)?;
         let mut relay = Relay {
-            uplink: Uplink::new(Arc::clone(target), registry, Relay::TOKEN),
+            uplink: Uplink::new(target.clone(), registry, Relay::TOKEN),
             sessions: Slots::new(),
             unlinked: Vec::new(),
             reconnect: target.reconnect,

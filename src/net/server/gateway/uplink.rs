@@ -3,13 +3,13 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::event::Event;
 use mio::{Registry, Token};
 
 use super::link::{self, GatewayLink};
+use crate::net::live::Live;
 use crate::net::server::slots::{Key, Slots};
 use crate::net::session::Secret;
 use crate::net::transport::{Connection, ReadBuffer, Trust};
@@ -51,7 +51,7 @@ pub(super) struct ServerTerms {
 }
 
 pub(super) struct Uplink {
-    target: Arc<LinkTarget>,
+    target: Live<LinkTarget>,
     registry: Registry,
     token: Token,
     /// None between a failure and the next try.
@@ -74,7 +74,7 @@ enum UplinkPhase {
 
 impl Uplink {
     /// It dials in its first [`settle`](Self::settle). Its socket's events come with `token`.
-    pub(super) fn new(target: Arc<LinkTarget>, registry: Registry, token: Token) -> Uplink {
+    pub(super) fn new(target: Live<LinkTarget>, registry: Registry, token: Token) -> Uplink {
         let (now, phase) = (Instant::now(), UplinkPhase::Dialling);
         let sessions = Slots::new();
         Uplink { target, registry, token, link: None, phase, sessions, heard: now, due: now }
@@ -193,6 +193,7 @@ impl Uplink {
     }
 
     fn dial(&mut self, now: Instant) -> io::Result<()> {
+        self.target.refresh();
         let mut connection = Connection::dial(self.target.address, self.target.trust.as_ref())?;
         connection.register(&self.registry, self.token)?;
         (self.link, self.heard) = (Some(GatewayLink::new(connection, BATCH_BYTES)), now);

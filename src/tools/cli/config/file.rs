@@ -7,7 +7,7 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::keys::{self, KEYS, MAP_KEYS};
+use super::keys;
 use super::settings::{Config, MapConfig};
 use super::value::{Given, Read, Refusal, Value, suggestion};
 use crate::tools::cli::{Failure, secrets};
@@ -96,7 +96,7 @@ impl Reader<'_> {
                     maps.iter().for_each(|map| config.maps.push(self.map(map)));
                 }
                 DeValue::Table(table) if name != "maps" && sections.contains(&&*name) => {
-                    self.keys(&name, table, |name, value| keys::apply(KEYS, config, name, value));
+                    self.keys(&name, table, |name, value| config.apply(name, value));
                 }
                 _ if sections.contains(&&*name) => {
                     let heading = keys::headings(&[&name], "");
@@ -107,9 +107,7 @@ impl Reader<'_> {
                     let hint = suggestion(&name, sections.iter().copied()).unwrap_or_else(all);
                     self.refuse(offset, format_args!("unknown section {name:?}{hint}"));
                 }
-                _ => {
-                    self.key((name, offset, value), |name, it| keys::apply(KEYS, config, name, it))
-                }
+                _ => self.key((name, offset, value), |name, it| config.apply(name, it)),
             }
         }
     }
@@ -118,9 +116,7 @@ impl Reader<'_> {
         let mut map = MapConfig::new(None, self.place(entry.span().start));
         match entry.get_ref().as_table() {
             Some(table) => {
-                self.keys("maps", table, |name, value| {
-                    keys::apply(MAP_KEYS, &mut map, name, value)
-                });
+                self.keys("maps", table, |name, value| map.apply(name, value));
             }
             None => self.refuse(entry.span().start, "write [[maps]] and a `file` for each map"),
         }

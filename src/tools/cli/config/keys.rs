@@ -100,6 +100,7 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
         ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),
+        ("reload.secret_overlap", |it, v| set(&mut it.secret_overlap, v.duration())),
     ]
 };
 
@@ -167,14 +168,23 @@ pub(super) fn variable(name: &str) -> String {
     format!("NEARCAST_{}", name.replace('.', "_").to_ascii_uppercase())
 }
 
+impl Config {
+    pub(super) fn apply(&mut self, name: &str, value: &Value<'_>) -> Read<()> {
+        self.given.insert(name.into(), value.given.clone());
+        apply(KEYS, self, name, value)
+    }
+}
+
+impl MapConfig {
+    pub(super) fn apply(&mut self, name: &str, value: &Value<'_>) -> Read<()> {
+        self.given.insert(name.into(), value.given.clone());
+        apply(MAP_KEYS, self, name, value)
+    }
+}
+
 /// Sets `name` on `target`, or says which key was probably meant. An unknown key's value is never
 /// repeated: it may be a secret.
-pub(super) fn apply<T>(
-    keys: &[(&str, Setter<T>)],
-    target: &mut T,
-    name: &str,
-    value: &Value<'_>,
-) -> Read<()> {
+fn apply<T>(keys: &[(&str, Setter<T>)], target: &mut T, name: &str, value: &Value<'_>) -> Read<()> {
     if let Some((_, set)) = keys.iter().find(|key| key.0 == name) {
         return set(target, value);
     }

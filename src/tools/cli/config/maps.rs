@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::settings::{Config, MapConfig, MapSource};
+use super::settings::{Config, GivenKeys, MapConfig, MapSource};
 use crate::tools::cli::map::{Trouble, broken_portals, load_all};
 use crate::tools::cli::{Context, Failure};
 use crate::{Map, MapOptions, Sight};
@@ -15,6 +15,7 @@ pub(super) struct PlannedMap {
     pub(super) options: MapOptions,
     /// Its own settings say whether to fill its spawn areas.
     pub(super) sets_populate: bool,
+    pub(super) given: GivenKeys,
     /// Where it was asked for.
     pub(super) origin: String,
 }
@@ -51,6 +52,7 @@ fn load_entry(entry: &MapConfig, config: &Config) -> Result<Vec<PlannedMap>, Fai
         PlannedMap {
             options: options.clone().name(&name),
             sets_populate: entry.populate.is_some(),
+            given: entry.given.clone(),
             origin: entry.origin.clone(),
             name,
             map,

@@ -4,12 +4,14 @@ mod file;
 mod keys;
 mod maps;
 mod plan;
+mod reload;
 mod settings;
 mod value;
 
 use std::path::{Path, PathBuf};
 
 pub(super) use self::plan::Plan;
+pub(super) use self::reload::{Reloader, Running};
 use self::settings::{Config, MapConfig, MapSource, spelling};
 pub(super) use self::value::duration;
 use self::value::{File, Given, Refusal, Value};
@@ -123,7 +125,7 @@ impl Flags {
 impl Config {
     fn set(&mut self, name: &str, text: &str, origin: String) -> Result<(), Failure> {
         let value = Value { given: Given::One(text.to_owned()), origin, folder: Path::new("") };
-        keys::apply(keys::KEYS, self, name, &value)
+        self.apply(name, &value)
             .map_err(|Refusal(why)| Failure::new(format_args!("{}: {why}", value.origin)))
     }
 

@@ -20,8 +20,8 @@ pub(super) const BACKEND_SECRET: &str = "NEARCAST_BACKEND_SECRET";
 
 /// Settings whose files have all been read.
 pub(in crate::tools::cli) struct Plan {
-    config: Config,
-    maps: Vec<PlannedMap>,
+    pub(super) config: Config,
+    pub(super) maps: Vec<PlannedMap>,
     login_secret: Option<Secret>,
     gateway_secret: Option<Secret>,
     backend_secret: Option<Secret>,

@@ -1,15 +1,20 @@
 //! The settings as they were given, before any file that they name is read.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::value::{File, Read};
+use super::value::{File, Given, Read};
 use crate::net::server::front::Front;
 use crate::{Map, MapLoader, MapOptions, Sight, WorldBuilder};
 
+/// The text of each key that was set, by which a reload sees what has changed.
+pub(super) type GivenKeys = BTreeMap<String, Given>;
+
 #[derive(Default)]
 pub(super) struct Config {
+    pub(super) given: GivenKeys,
     pub(super) world: WorldBuilder,
     pub(super) view: Sight,
     pub(super) populate: bool,
@@ -31,6 +36,7 @@ pub(super) struct Config {
     pub(super) admin: Option<SocketAddr>,
     pub(super) admin_hosts: Vec<String>,
     pub(super) stall_after: Option<Duration>,
+    pub(super) secret_overlap: Option<Duration>,
 }
 
 /// A listener for a trusted peer.
@@ -49,6 +55,7 @@ pub(super) enum MapSource {
 
 #[derive(Default)]
 pub(super) struct MapConfig {
+    pub(super) given: GivenKeys,
     pub(super) source: Option<MapSource>,
     /// Where it was asked for.
     pub(super) origin: String,

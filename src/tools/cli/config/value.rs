@@ -21,6 +21,7 @@ impl<E: Display> From<E> for Refusal {
 pub(super) type Read<T> = Result<T, Refusal>;
 
 /// Everything is text, so that a file, the environment and a flag are read alike.
+#[derive(Clone, PartialEq)]
 pub(super) enum Given {
     One(String),
     List(Vec<String>),
