@@ -124,7 +124,8 @@ impl BeltEditor {
             return;
         }
         buckets.drain_sorted(&mut self.edits, |edit| edit.belt, &mut self.sorted);
-        let most_pooled = 3 * belts.len() + 1;
+        // Snapshots and pictures hold a belt's old lists for some ticks, and belts come and go.
+        let most_pooled = 4 * belts.len() + 8;
         let mut old_belts = belts.drain(..).peekable();
         for edits in self.sorted.chunk_by_mut(|a, b| a.belt == b.belt) {
             let top = edits[0].belt << shift;

@@ -102,9 +102,18 @@ impl BytesEditor {
             });
         }
         let most_pooled = store.pages.len() + 4;
-        let page = store.pages[self.open].get_or_insert_with(|| self.page_pool.fill(Vec::clear));
+        // A small map's only page grows as needed. Others are whole, so that any spare one will do.
+        let room = if store.pages.len() > 1 { PAGE } else { 0 };
+        let mut copy_of = |bytes: &[u8]| {
+            self.page_pool.fill(|page| {
+                page.clear();
+                page.reserve_exact(room);
+                page.extend_from_slice(bytes);
+            })
+        };
+        let page = store.pages[self.open].get_or_insert_with(|| copy_of(&[]));
         if !page.is_unique() {
-            let copy = self.page_pool.fill(|copy| copy.clone_from(page));
+            let copy = copy_of(page);
             self.page_pool.put(std::mem::replace(page, copy), most_pooled);
         }
         let page = Shared::make_mut(page);
