@@ -25,6 +25,38 @@ fn the_tour_prints_what_its_comments_say_on_any_number_of_shards() {
 }
 
 #[test]
+fn no_move_is_printed_beside_an_appear_or_an_enter_on_any_number_of_shards() {
+    let mut script = String::from(r#"{"op":"map","map":"a","width":2304,"height":7680}"#);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for tick in 0..12 {
+        for id in 0..40 {
+            let (x, y) = (rng.i32(0..2304), rng.i32(0..7680));
+            if tick == id % 4 {
+                let kind = ["player", "npc"][id / 20];
+                script += &format!(
+                    "\n{{\"op\":\"spawn\",\"id\":{id},\"kind\":\"{kind}\",\"x\":8,\"y\":{y}}}"
+                );
+            }
+            if tick >= id % 4 && rng.bool() {
+                let op = ["place", "teleport"][rng.usize(..2)];
+                script += &format!("\n{{\"op\":\"{op}\",\"id\":{id},\"x\":{x},\"y\":{y}}}");
+            }
+        }
+        script += "\n{\"op\":\"tick\"}";
+    }
+    let output = replay(&script, 1).unwrap();
+    assert!(output.contains("appear") && output.contains("moves") && !output.contains("error"));
+    for line in output.lines().map(|it| serde_json::from_str::<serde_json::Value>(it).unwrap()) {
+        let ids = |key: &str| line[key].as_array().into_iter().flatten().map(|it| &it["id"]);
+        let mut new = ids("appear").chain(line.get("enter").map(|_| &line["to"]));
+        assert!(!new.any(|id| ids("moves").any(|it| it == id)), "{line}");
+    }
+    for shards in [2, 7, 16] {
+        assert_eq!(replay(&script, shards).unwrap(), output, "{shards} shards");
+    }
+}
+
+#[test]
 fn a_script_reads_the_same_with_a_bom_crlf_capitals_and_zero_fractions() {
     let clean = format!("{START}{{\"op\":\"tick\"}}");
     let saved = format!("\u{FEFF}{}\r\n \r\n", clean.replace('\n', " \r\n"))
