@@ -8,6 +8,7 @@ mod setting;
 mod spawn;
 mod value;
 
+#[cfg(feature = "net")]
 pub(crate) use kind::OpKind;
 pub(crate) use setting::{Setting, with_settings};
 pub use spawn::Spawn;

@@ -46,6 +46,7 @@ pub(crate) enum EntityOp {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "net"), allow(dead_code))]
 pub(crate) enum MapOp {
     Close,
     SetTile(Tile, bool),

@@ -34,9 +34,11 @@ mod waking;
 mod walks;
 mod zones;
 
+#[cfg(feature = "net")]
+pub(crate) use shared::LinkAction;
 pub(crate) use shared::{
     Action, Atlas, Command, Copied, Entities, Env, Era, Eras, Instance, InstancePlan, JournalQueue,
-    LinkAction, OutletId, OutletQueue, Page, Report, Reports, Scope, Settings,
+    OutletId, OutletQueue, Page, Report, Reports, Scope, Settings,
 };
 pub(crate) use sleepers::Sleepers;
 pub(crate) use state::{Moment, Shard};
