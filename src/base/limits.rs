@@ -10,7 +10,7 @@ pub const NAME_BYTES: usize = 255;
 pub const STATE_BYTES: usize = 4096;
 /// The bytes in one game message, either way.
 pub const MESSAGE_BYTES: usize = 16 * 1024;
-/// The bytes of the messages to several that one shard takes in one tick.
+/// The bytes of one tick's messages: those to several that one shard takes, or those to one player.
 pub const MAIL_BYTES: usize = 1 << 30;
 /// The points of one polygon.
 pub const POLYGON_POINTS: usize = 4096;

@@ -1,6 +1,7 @@
 //! The driver that advances when told. Between ticks the caller's thread has the shards to itself,
 //! so a command is a plain call.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
@@ -124,23 +125,29 @@ impl Stepped {
         Ok(())
     }
 
-    /// A player whose id was spawned again in the tick of its despawn gets no last frame, since an id has
-    /// one frame a tick. Its messages go to the id's new holder.
+    /// An id has one frame a tick. So if it was spawned again as a player in the tick of its despawn, the
+    /// new holder gets the old one's messages, and the old one no last frame.
     pub(super) fn forward_last_messages(
         &mut self,
         env: &Env,
         holder: impl Fn(u64) -> Option<Entity>,
     ) {
+        let mut heirs = BTreeMap::new();
+        for id in self.roster.awake.iter().flat_map(|it| it.leaving_ids()) {
+            heirs.extend(holder(id).map(|entity| (id, entity)));
+        }
+        heirs.retain(|_, entity| {
+            self.shard_of(env, *entity).is_ok_and(|(shard, slot)| shard.is_player(slot))
+        });
         let mut leavers = Vec::new();
-        self.roster
-            .awake
-            .iter_mut()
-            .for_each(|it| it.take_leavers(|id| holder(id).is_some(), &mut leavers));
-        for (entity, leaver) in leavers.iter().filter_map(|it| Some((holder(it.id)?, it))) {
+        for shard in self.roster.awake.iter_mut() {
+            shard.take_leavers(|id| heirs.contains_key(&id), &mut leavers);
+        }
+        for leaver in leavers {
             for (order, bytes) in leaver.viewer.inbox.messages() {
-                // A holder that is no player takes no messages.
-                let _ = self
-                    .apply(env, Command { entity, action: Action::Message(order, bytes.into()) });
+                let (entity, action) = (heirs[&leaver.id], Action::Message(order, bytes.into()));
+                // Only an inbox at its limit refuses, and the tick has no one to tell of that.
+                let _ = self.apply(env, Command { entity, action });
             }
         }
     }

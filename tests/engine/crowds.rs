@@ -122,6 +122,23 @@ fn under_a_budget_a_crowd_arrives_nearest_first_over_several_ticks() {
 }
 
 #[test]
+fn under_a_budget_no_stream_of_nearer_entities_keeps_a_far_one_waiting() {
+    let (mut game, player, _) = queue_of(20);
+    game.world.set_budget(player, Some(256)).unwrap();
+    let far = game.npc(100, at(1700, SEAM));
+    let waited = (0..40).position(|tick| {
+        for id in 1000 + 10 * tick..1010 + 10 * tick {
+            let spawn = Spawn::new(id, Kind::Item, game.map, at(1200, SEAM)).state(&[0; 30]);
+            game.world.spawn(spawn).unwrap();
+        }
+        game.tick();
+        game.sees(player).contains(&far.id())
+    });
+    assert!(waited.is_some_and(|ticks| ticks > 0), "{waited:?}");
+    assert!(game.sees(player).len() < 21 + 10 * waited.unwrap(), "nearer ones still wait");
+}
+
+#[test]
 fn a_usual_move_takes_eight_bytes() {
     let (mut game, player, queue) = queue_of(200);
     game.tick();

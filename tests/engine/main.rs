@@ -10,6 +10,7 @@ mod events;
 mod hazards;
 mod landings;
 mod maps;
+mod messages;
 mod monsters;
 mod movement;
 mod properties;

@@ -121,7 +121,7 @@ impl Shard {
             EntityOp::Grant(mode, range, ms) => self.grant(slot, mode, range, ms),
             EntityOp::Pin(other, on) => self.pin(slot, other, on)?,
             EntityOp::Spectate(eye) => self.spectate(slot, eye)?,
-            EntityOp::Refresh => self.edit_player(slot, Viewer::restart)?,
+            EntityOp::Refresh => self.edit_player(slot, Viewer::refresh)?,
             EntityOp::Set(setting) => self.set(slot, setting)?,
             EntityOp::Move(to, gait) => self.repeat_move(slot, to, gait)?,
             EntityOp::Correct(reason) => self.correct(slot, reason),

@@ -82,6 +82,11 @@ impl Shard {
         self.output.kept.take()
     }
 
+    /// The ids of this tick's despawned players that may get a last frame.
+    pub(crate) fn leaving_ids(&self) -> impl Iterator<Item = u64> {
+        self.output.leavers.iter().map(|it| it.id)
+    }
+
     /// Takes this tick's despawned players whose frames go to the game, and whose ids pass `is_taken`.
     pub(crate) fn take_leavers(&mut self, is_taken: impl Fn(u64) -> bool, taken: &mut Vec<Leaver>) {
         taken.extend(

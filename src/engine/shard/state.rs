@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::parts::{Border, GroundInUse, Journal, Output, Publisher, Rest, Schedule, Store};
 use super::shared::{Command, Env, Instance, InstancePlan, Report, Strip};
-use crate::base::entity::Entity;
+use crate::base::entity::{Entity, Kind};
 use crate::base::event::Event;
 use crate::base::prefetch::prefetch;
 use crate::engine::cells::{Parts, State};
@@ -118,6 +118,10 @@ impl Shard {
 
     pub(crate) fn id_in(&self, slot: u32) -> u64 {
         self.store.entity(slot).id
+    }
+
+    pub(crate) fn is_player(&self, slot: u32) -> bool {
+        self.store.state.motions.at(slot).kind() == Kind::Player
     }
 
     pub(crate) fn finished_tick(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 use super::burst::Burst;
 use super::listed::ListedFrames;
+use super::mail::Mailbag;
 use super::nearby::{Nearby, Reach};
 use super::own;
 use super::seat::{Key, Seat};
@@ -81,10 +82,13 @@ impl Composer {
     /// Adds a frame that has only the messages that a despawned player was still due.
     #[cold]
     pub(crate) fn see_off(stage: &Stage<'_>, leaver: &Leaver, batch: &mut Batch) {
-        let (mail, viewer) = (&stage.progress.mail, &*leaver.viewer);
+        let viewer = &*leaver.viewer;
+        let own_mail = viewer.heard().map(|heard| Mailbag::since(&stage.now, heard));
+        let mail = own_mail.as_ref().unwrap_or(&stage.progress.mail);
         let heard = mail
             .announced
             .iter()
+            .filter(|_| viewer.knows_map)
             .filter(|it| it.message.text.order < leaver.order && it.reaches(leaver.eye));
         let mut messages: Vec<_> =
             heard.map(|it| it.message).chain(own::inbox_of(viewer)).collect();

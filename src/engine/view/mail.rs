@@ -65,6 +65,13 @@ pub(super) struct Mailbag {
 }
 
 impl Mailbag {
+    /// For a viewer whose last frame came from the snapshots with these serials.
+    pub(super) fn since(now: &Survey<'_, Scene>, heard: &[u64]) -> Mailbag {
+        let mut mail = Mailbag::default();
+        mail.collect(now, |strip| heard.get(strip).copied().unwrap_or(0), |_| false);
+        mail
+    }
+
     /// Takes each strip's mail that is newer than the serial that `heard` gives. `is_current` says of a
     /// strip that its entities are where its latest mail has them.
     pub(super) fn collect(

@@ -26,7 +26,7 @@ pub(super) fn tell_news(
     let enters = viewer.held == Held::Nothing;
     if enters {
         enter(stage, me, draft);
-        viewer.has_entered = true;
+        (viewer.has_entered, viewer.knows_map) = (true, true);
     }
     if let Some(reason) = viewer.correction.take() {
         draft.correction(me.motion, reason);

@@ -83,6 +83,8 @@ pub(super) struct List {
     /// The squared distance of the last of the closest, a tick ago.
     pub(super) close: i32,
     pub(super) spending: Spending,
+    /// After its last frame, some that its lens showed had yet to appear, and no cap kept any out.
+    pub(super) awaits_appears: bool,
     /// If its last frame was made from another picture than the shard's: the serials of that one.
     pub(super) heard: Vec<u64>,
 }
@@ -107,7 +109,7 @@ impl List {
         self.hazards.clear();
         self.heard.clear();
         self.spending.overdue.clear();
-        (self.last_door, self.close) = (0, 0);
+        (self.last_door, self.close, self.awaits_appears) = (0, 0, false);
         (self.spending.debt, self.spending.turn, self.spending.favours_overdue) = (0, 0, false);
     }
 }
@@ -173,6 +175,8 @@ pub(crate) struct Viewer {
     pub(crate) correction: Option<Reason>,
     pub(crate) tell_reset: bool,
     pub(crate) tell_speeds: bool,
+    /// Whether its client's last `enter` was for this map.
+    pub(super) knows_map: bool,
     pub(super) reset: u32,
     pub(super) speeds: Speeds,
     pub(crate) inbox: Inbox,
@@ -207,8 +211,26 @@ impl Viewer {
     pub(crate) fn restart(&mut self) {
         (self.held, self.is_resighted, self.has_news, self.owes) =
             (Held::Nothing, true, true, false);
+        self.knows_map = false;
         self.followed.clear();
         self.list.iter_mut().for_each(|list| list.clear());
+    }
+
+    /// Likewise for a client that has had every frame from this map, and so must hear each message once.
+    pub(crate) fn refresh(&mut self) {
+        let heard = self.list.as_mut().map(|list| std::mem::take(&mut list.heard));
+        let knows_map = self.knows_map;
+        self.restart();
+        self.knows_map = knows_map;
+        if let Some((list, heard)) = self.list.as_mut().zip(heard) {
+            list.heard = heard;
+        }
+    }
+
+    /// The serials of the picture of its last frame, if that was not the shard's last picture.
+    #[inline]
+    pub(super) fn heard(&self) -> Option<&[u64]> {
+        self.list.as_ref().map(|list| &list.heard[..]).filter(|heard| !heard.is_empty())
     }
 
     /// Starts afresh, without what the last connection had set.

@@ -144,7 +144,7 @@ impl Game {
 
     fn command(&mut self, entity: Entity, op: EntityOp) -> Option<Result<()>> {
         let id = entity.id() as usize;
-        let (next, last) = (self.foresight(id)?.op(&op)?, self.tracks[id].last());
+        let (mut next, last) = (self.foresight(id)?.op(&op)?, self.tracks[id].last());
         let starts_watch =
             matches!(op, EntityOp::Set(Setting::Watch { on: true })) && !last.looks.watches;
         let op = Op::Entity(entity, op);
@@ -162,6 +162,10 @@ impl Game {
                 if next.role.entity.is_none() {
                     let has_entered = client.me().is_some_and(|me| me.stay == last.stay);
                     self.mail.end((id as u32, last.life), has_entered);
+                    // Its last frame keeps the id for one more tick.
+                    if self.mail.has_any_for((id as u32, last.life)) {
+                        next.facts.extend(next.facts.last().copied());
+                    }
                 }
             }
             let spots = next.facts.iter().filter_map(|it| it.spot);

@@ -1,5 +1,6 @@
 //! A player that passes through late shards, on a schedule set by hand.
 
+use super::script::play_script;
 use crate::client::View;
 use crate::engine::shard::{Moment, Shard};
 use crate::{Kind, Map, MapOptions, Pos, Spawn, World};
@@ -34,4 +35,23 @@ fn a_player_passed_on_by_a_late_shard_gets_no_tick_twice() {
     assert_eq!(run(&mut world, &mut shards[1], now), None);
     assert_eq!(run(&mut world, &mut shards[2], stale), None);
     assert_eq!(run(&mut world, &mut shards[2], now), Some(6));
+}
+
+#[test]
+fn a_player_refreshed_or_despawned_as_it_changes_shard_hears_a_message_once() {
+    let start = r#"
+{"op":"sim","players":10,"ids":48,"checksum_every":1,"maps":[{"tiles":[11,13],"block":[64,64],"radius":[2,2],"margin":0,"shards":3,"queue":256,"is_safe":false}]}
+{"op":"spawn","map":"0","id":8,"kind":"player","x":170,"y":109,"walk":160,"run":320,"state":"s2"}
+{"op":"send","map":"0","bytes":"418"}
+{"op":"late","map":0,"shard":0,"ticks":1}
+{"op":"tick"}
+{"op":"late","map":0,"shard":1,"ticks":16}
+{"op":"seams","map":"0","y":[-82,330]}
+{"op":"tick"}
+"#;
+    for op in ["refresh", "despawn"] {
+        let script = format!("{start}{{\"op\":\"{op}\",\"id\":8}}\n{{\"op\":\"rest\"}}");
+        let outcome = play_script(&script).unwrap().map(|tally| tally.messages);
+        assert_eq!(outcome.map_err(|fault| fault.to_string()), Ok(1), "{op}");
+    }
 }

@@ -10,12 +10,6 @@ use super::truth::Truth;
 use super::{Fault, ensure};
 use crate::base::shape::Shape;
 
-/// Whether the engine is held to two promises, which it may keep in any case: a player gets the last
-/// messages before its despawn, and a spectator hears at its eye alone.
-const INSISTS_ON_EVERY_MESSAGE: bool = false;
-/// Whether a player that is refreshed just as it changes shard must get each message to many once.
-const INSISTS_ACROSS_A_REFRESH: bool = false;
-
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Address {
     Player(Life),
@@ -92,7 +86,7 @@ impl Mail {
         let is_in = |area: Shape| {
             track.at(0).all(|fact| match fact.looks.eye {
                 Outlook::Own | Outlook::Body => fact.spot.is_some_and(|it| area.contains(it.pos)),
-                Outlook::At(eye) => INSISTS_ON_EVERY_MESSAGE && area.contains(eye),
+                Outlook::At(eye) => area.contains(eye),
                 Outlook::Through(_) => false,
             })
         };
@@ -104,8 +98,17 @@ impl Mail {
     /// A player is despawned. Without a frame from its present map, it has nothing to add messages to.
     pub(super) fn end(&mut self, life: Life, has_entered: bool) {
         if let Some((_, is_due)) = self.letters.get_mut(&life) {
-            *is_due = INSISTS_ON_EVERY_MESSAGE && has_entered;
+            *is_due = has_entered;
         }
+    }
+
+    /// Whether a message to or about this player may be waiting for its next frame.
+    pub(super) fn has_any_for(&self, life: Life) -> bool {
+        let heard = self.boxes.get(&(life.0 as usize)).map(|it| &it.heard);
+        self.sent.range(self.recent..).any(|(number, to)| {
+            matches!(*to, Address::Player(it) | Address::Viewers(it, _) if it == life)
+                && heard.is_none_or(|heard| !heard.contains(number))
+        })
     }
 
     pub(super) fn forgive_posts(&mut self) {
@@ -122,11 +125,7 @@ impl Mail {
         let (update, map) = (client.view.update(), client.map()?);
         let (me, mailbox) =
             (client.me().ok_or("it has not entered")?, self.boxes.entry(id).or_default());
-        let is_excused = !INSISTS_ACROSS_A_REFRESH && update.enter && mailbox.stay == me.stay;
-        if is_excused {
-            mailbox.debts.clear();
-        }
-        if std::mem::replace(&mut mailbox.stay, me.stay) != me.stay || is_excused {
+        if std::mem::replace(&mut mailbox.stay, me.stay) != me.stay {
             mailbox.heard.clear();
             mailbox.latest.clear();
         }
@@ -162,7 +161,7 @@ impl Mail {
                 (Address::Area(to, _), None) if is_last => to == map,
                 (Address::Area(to, area), None) => {
                     let at_eye = client.gazes(id, truth)?.iter().any(|it| area.contains(it.eye));
-                    to == map && (at_eye || !INSISTS_ON_EVERY_MESSAGE && area.contains(me.pos))
+                    to == map && at_eye
                 }
                 _ => false,
             };

@@ -35,6 +35,10 @@ fn every_op_reads_back_from_its_script_line() {
                 "{line}"
             );
             unseen.retain(|&it| it != kind);
+            // The game adds regions too seldom to be sure of one to remove.
+            if kind == OpKind::AddRegion && unseen.contains(&OpKind::RemoveRegion) {
+                game.give(op).unwrap();
+            }
         }
     }
     assert_eq!(unseen, []);

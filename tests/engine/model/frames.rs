@@ -54,8 +54,12 @@ pub(super) struct Client {
     stale: BTreeMap<Id, u32>,
     /// The stay of each entity that it holds.
     held: BTreeMap<Id, u64>,
+    /// Likewise for those whose appears only a budget has delayed.
+    awaited: BTreeMap<Id, u64>,
     /// Whether it was allowed to be behind after the last tick.
     was_behind: bool,
+    /// The lives of the players with its id that were despawned in this tick.
+    forebears: Vec<u64>,
 }
 
 impl Client {
@@ -82,6 +86,12 @@ impl Client {
         messages::check_last_words(model, (id, life), &self.take_update().messages, !has_arrived);
     }
 
+    /// It has the id of `last`, and so gets the messages of that one's life in its own frame.
+    pub fn succeed(&mut self, last: &Client, life: u64) {
+        assert!(!last.has_frame, "two frames for one id");
+        self.forebears.push(life);
+    }
+
     pub fn check_frame(&mut self, model: &Model, tick: u64, id: Id) -> Told {
         let (body, update) = (&model.bodies[&id], self.take_update());
         let view = &self.view;
@@ -102,7 +112,8 @@ impl Client {
         let ears = Ears {
             id,
             has_entered: update.enter,
-            held_before: &|other| self.held.get(&other).copied(),
+            forebears: &std::mem::take(&mut self.forebears),
+            held_before: &|other| self.held.get(&other).or(self.awaited.get(&other)).copied(),
             holds: &|other| held.contains(&other),
         };
         self.mailbox.check(model, &ears, &update.messages, &context);
@@ -146,6 +157,10 @@ impl Client {
         assert_eq!(view.map().unwrap().name, model.grounds[body.map].name, "{context}");
 
         self.held = held.iter().map(|&other| (other, model.bodies[&other].stay)).collect();
+        let is_delayed = body.budget.is_some() && body.cap.is_none();
+        let in_sight = if is_delayed { model.in_sight(id) } else { Vec::new() };
+        let awaited = in_sight.into_iter().filter(|other| !held.contains(other));
+        self.awaited = awaited.map(|other| (other, model.bodies[&other].stay)).collect();
         self.was_behind = is_behind;
         told
     }

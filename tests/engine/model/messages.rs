@@ -3,11 +3,7 @@
 use nearcast::client::Message;
 
 use super::ops::To;
-use super::{Eye, Id, Model};
-
-/// Whether the engine is held to three promises, which it may keep in any case: the last message before
-/// a despawn is delivered, one about a delayed appear waits for it, and a spectator hears at its eye.
-pub const INSISTS_ON_EVERY_MESSAGE: bool = false;
+use super::{Id, Model};
 
 #[derive(Clone, Debug)]
 pub struct Sent {
@@ -29,7 +25,9 @@ struct Offer {
 pub struct Ears<'a> {
     pub id: Id,
     pub has_entered: bool,
-    /// The stay in which it held an entity before the frame.
+    /// The lives of the players with its id that were despawned in this tick.
+    pub forebears: &'a [u64],
+    /// The stay in which it held an entity before the frame, or waited for a budget to let it appear.
     pub held_before: &'a dyn Fn(Id) -> Option<u64>,
     pub holds: &'a dyn Fn(Id) -> bool,
 }
@@ -64,17 +62,16 @@ impl Mailbox {
         for sent in &model.messages {
             let offer = |about, is_due| Offer { about, bytes: sent.bytes.clone(), is_due };
             match (sent.to.clone(), sent.subject) {
-                (To::Player(id), Some((life, _))) if id == ears.id && life == body.life => {
-                    offers.push(offer(None, true));
+                (To::Player(id), Some(_)) if id == ears.id => offers.push(offer(None, true)),
+                // The id's holder gets what was sent to the players that had it earlier in the tick.
+                (To::Viewers(id), Some((life, _))) if id == ears.id && life != body.life => {
+                    offers.extend(ears.forebears.contains(&life).then(|| offer(None, true)));
                 }
                 (To::Map(map), _) if map == body.map => offers.push(offer(None, true)),
-                (To::Area(map, area), _) if map == body.map => {
-                    let (at_eye, at_body) =
-                        (area.contains(model.viewpoint(body).0), area.contains(body.pos));
-                    if at_eye || at_body && !INSISTS_ON_EVERY_MESSAGE {
-                        let is_sure = INSISTS_ON_EVERY_MESSAGE || body.eye == Eye::Own;
-                        offers.push(offer(None, is_sure));
-                    }
+                (To::Area(map, area), _)
+                    if map == body.map && area.contains(model.viewpoint(body).0) =>
+                {
+                    offers.push(offer(None, true));
                 }
                 (To::Viewers(id), Some((life, stay))) => {
                     let (holds, before) =
@@ -83,8 +80,7 @@ impl Mailbox {
                         Some(it) if it.stay == stay && holds => offers.push(offer(Some(id), true)),
                         Some(it) if it.stay == stay => {
                             if body.budget.is_some() && in_sight.contains(&id) {
-                                let is_due = INSISTS_ON_EVERY_MESSAGE && body.cap.is_none();
-                                self.0.push((offer(Some(id), is_due), stay));
+                                self.0.push((offer(Some(id), body.cap.is_none()), stay));
                             }
                         }
                         // It has changed map since, and the rules do not say who hears of it.
@@ -95,7 +91,7 @@ impl Mailbox {
                         None => offers.extend(before.map(|before| {
                             let left_here = model.last_stays.get(&life) == Some(&stay);
                             let is_sure = before == stay && left_here && !ears.has_entered;
-                            offer(None, INSISTS_ON_EVERY_MESSAGE && is_sure)
+                            offer(None, is_sure)
                         })),
                     }
                 }
@@ -116,7 +112,7 @@ pub fn check_last_words(model: &Model, (id, life): (Id, u64), got: &[Message], i
     let offers = model.messages.iter().filter_map(|sent| {
         let is_own = sent.subject.is_some_and(|it| it.0 == life);
         let is_due = match sent.to {
-            To::Player(_) => is_own.then_some(INSISTS_ON_EVERY_MESSAGE && is_sure)?,
+            To::Player(_) => is_own.then_some(is_sure)?,
             _ => false,
         };
         Some(Offer { about: None, bytes: sent.bytes.clone(), is_due })

@@ -180,7 +180,10 @@ impl Trial {
         let (tick, model) = (self.world.now(), &self.model);
         self.lookouts.check(model, &self.entities, &events);
         for (id, life, client) in self.leavers.drain(..) {
-            client.check_last_frame(model, id, life);
+            match self.clients.get_mut(&id) {
+                Some(heir) => heir.succeed(&client, life.0),
+                None => client.check_last_frame(model, id, life),
+            }
         }
         let clients = self.clients.iter_mut();
         let told = clients.map(|(&id, client)| client.check_frame(model, tick, id)).collect();

@@ -66,6 +66,7 @@ impl Differ {
         for &gone in self.taken.busy.iter().rev() {
             list.told.swap_remove(gone as usize);
         }
+        list.awaits_appears = limits.cap.is_none() && list.told.len() < self.others;
         list.compared = field.stage.picture.tick;
         owes && !limits.paused
     }

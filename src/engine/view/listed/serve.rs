@@ -100,7 +100,7 @@ impl ListedFrames {
                 (viewer.may_need_whole_view(), burst.defers(seat.outlet, viewer));
             let is_paused = viewer.limits.paused;
             viewer.limits.paused |= is_deferred;
-            let served = if viewer.list.as_ref().is_some_and(|list| !list.heard.is_empty()) {
+            let served = if viewer.heard().is_some() {
                 last_lens = None;
                 self.serve_stranger((stage, nearby), who, viewer, batch)
             } else {
@@ -128,8 +128,7 @@ impl ListedFrames {
     ) -> Option<Span> {
         let heard =
             viewer.list.as_mut().map(|list| std::mem::take(&mut list.heard)).unwrap_or_default();
-        let (mut mail, mut near) = (Mailbag::default(), NearbyMail::default());
-        mail.collect(&stage.now, |strip| heard.get(strip).copied().unwrap_or(0), |_| false);
+        let (mail, mut near) = (Mailbag::since(&stage.now, &heard), NearbyMail::default());
         near.pick(&mail, nearby.reach, stage.now.grid);
         self.in_reach.find(stage, Some(&near), lens);
         self.serve((stage, nearby), (&mail, &near), (me, lens), viewer, batch)
@@ -153,7 +152,7 @@ impl ListedFrames {
         if viewer.held == Held::Nothing {
             viewer.followed.clear();
             list.pinned.push(Told::of(me));
-        } else if viewer.limits.cap.is_none() {
+        } else if list.awaits_appears {
             // Some of these are about entities whose appears were still waiting.
             near.find_last_words(mail, (nearby.reach, viewer.lens), &mut self.differ.messages);
         }

@@ -81,7 +81,10 @@ impl SharedFrames {
         for &key in lane {
             let seat = &mut seats[key.index()];
             if let Some(viewer) = seat.viewer.as_deref() {
-                if viewer.held == Held::List || viewer.is_limited && viewer.limits.paused {
+                if viewer.held != Held::Lens
+                    && (viewer.held == Held::List || viewer.heard().is_some())
+                    || viewer.is_limited && viewer.limits.paused
+                {
                     listed.push(key);
                     continue;
                 }
