@@ -136,14 +136,13 @@ impl Dir {
     /// [`Dir::towards`] as a wire code, without a branch: a crowd's directions are unpredictable.
     #[inline]
     pub(crate) fn code_towards(from: Pos, to: Pos) -> u8 {
-        const CODES: [u8; 9] = [7, 0, 1, 6, Dir::NONE, 2, 5, 4, 3];
-        let (dx, dy) = (i64::from(to.x) - i64::from(from.x), i64::from(to.y) - i64::from(from.y));
+        // By whether it goes across, along, left and up, from the low bit of the index to the high one.
+        const NO: u8 = Dir::NONE;
+        const CODES: [u8; 16] = [NO, 2, 4, 3, NO, 6, 4, 5, NO, 2, 0, 1, NO, 6, 0, 7];
+        let (dx, dy) = (u64::from(to.x.abs_diff(from.x)), u64::from(to.y.abs_diff(from.y)));
         // 5/12 is close to tan 22.5°, where one direction gives way to the next.
-        let axis = |along: i64, across: i64| {
-            let threshold = 5 * across.abs();
-            1 + usize::from(12 * along > threshold) - usize::from(12 * along < -threshold)
-        };
-        CODES[3 * axis(dy, dx) + axis(dx, dy)]
+        let axes = usize::from(12 * dx > 5 * dy) + 2 * usize::from(12 * dy > 5 * dx);
+        CODES[axes + 4 * usize::from(to.x < from.x) + 8 * usize::from(to.y < from.y)]
     }
 
     pub(crate) fn code(dir: Option<Dir>) -> u8 {

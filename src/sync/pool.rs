@@ -110,12 +110,13 @@ impl<T, const MOST: usize> Spares<T, MOST> {
 pub(crate) struct Buffer<T> {
     items: Vec<T>,
     peak: usize,
+    last: usize,
     uses: u8,
 }
 
 impl<T> Default for Buffer<T> {
     fn default() -> Buffer<T> {
-        Buffer { items: Vec::new(), peak: 0, uses: 0 }
+        Buffer { items: Vec::new(), peak: 0, last: 0, uses: 0 }
     }
 }
 
@@ -150,8 +151,10 @@ impl<T> Buffer<T> {
     fn trim(&mut self, used: usize) {
         let capacity = self.items.capacity();
         let bytes = capacity * size_of::<T>();
-        let is_far_too_big = bytes > Self::HUGE_BYTES && capacity > 3 * used;
-        self.peak = if is_far_too_big { used } else { self.peak.max(used) };
+        // A huge one is kept only if two uses in a row needed it.
+        let needed = used.min(std::mem::replace(&mut self.last, used));
+        let is_far_too_big = bytes >= Self::HUGE_BYTES && capacity > 3 * needed;
+        self.peak = if is_far_too_big { needed } else { self.peak.max(used) };
         self.uses += 1;
         let (patience, slack) =
             if bytes > Self::BIG_BYTES { (4, self.peak / 3) } else { (64, self.peak) };

@@ -53,7 +53,14 @@ impl Cells {
     /// The members from column `left` on.
     #[inline]
     pub(crate) fn from(&self, left: i32) -> &[Member] {
-        let near = &self.members[STRIDE * self.samples.partition_point(|&col| col < left)..];
+        // Counting has no load that waits for another, as halving has.
+        let passed = match &self.samples[..] {
+            few if few.len() <= 48 => {
+                few.iter().map(|&col| u32::from(col < left)).sum::<u32>() as usize
+            }
+            many => many.partition_point(|&col| col < left),
+        };
+        let near = &self.members[STRIDE * passed..];
         &near[near.iter().take(STRIDE).filter(|member| member.col() < left).count()..]
     }
 
@@ -152,6 +159,7 @@ impl BeltEditor {
                 self.next_belts.push(Belt { top, cells });
             }
         }
+        self.sorted.recycle();
         self.next_belts.extend(old_belts);
         std::mem::swap(belts, &mut self.next_belts);
     }

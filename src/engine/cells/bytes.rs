@@ -6,6 +6,7 @@
 use super::ChunkPool;
 use super::chunks::Chunks;
 use crate::base::limits;
+use crate::base::prefetch::prefetch;
 use crate::sync::{Pool, Shared};
 
 const PAGE: usize = 16 << 10;
@@ -35,6 +36,17 @@ impl StateBytes {
         let Some(entry) = self.entries.get(slot).filter(|it| it.len > 0) else { return &[] };
         let page = self.pages[entry.page as usize].as_deref();
         page.map_or(&[], |page| &page[entry.start.into()..][..entry.len.into()])
+    }
+
+    /// False only if no entity has any.
+    #[inline]
+    pub(crate) fn is_in_use(&self) -> bool {
+        !self.pages.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn prefetch_entry(&self, slot: u32) {
+        self.entries.get(slot).into_iter().for_each(prefetch);
     }
 
     #[inline]

@@ -14,6 +14,7 @@ mod range;
 mod scene;
 mod snapshot;
 mod state;
+mod strays;
 
 pub(crate) use belts::{Belt, BeltEditor, Edit, Member};
 pub(crate) use buckets::Buckets;
@@ -30,5 +31,6 @@ pub use range::Sight;
 pub(crate) use scene::{Scene, Timeline};
 pub(crate) use snapshot::{Adoption, Ghost, Snapshot};
 pub(crate) use state::State;
+pub(crate) use strays::{StrayKey, Strays};
 
 pub(crate) use crate::base::motion::{Gait, Motion, Presence};

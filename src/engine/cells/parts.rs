@@ -49,6 +49,22 @@ impl<'a> Seen<'a> {
     pub(crate) fn prefetch_profile(&self) {
         prefetch(self.profile());
     }
+
+    /// Starts loading what an appear has, but for the bytes: only this says where they are.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch(self.motion);
+        prefetch(self.profile());
+        self.state.bytes.prefetch_entry(self.place.slot());
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_bytes(&self) {
+        if let [first, .., last] = self.bytes() {
+            prefetch(first);
+            prefetch(last);
+        }
+    }
 }
 
 /// The states of a map's shards: published ones, or live ones between two stepped ticks.
@@ -134,10 +150,7 @@ pub(crate) trait Parts {
                 sift(strip, &mut slots[..count]);
             }
         }
-        let strays = (0..self.count()).flat_map(|strip| {
-            self.state(strip).strays.iter().map(move |&slot| Place::new(strip, slot))
-        });
-        strays.chain(self.in_transit().iter().copied()).for_each(|place| {
+        let mut try_one = |place| {
             let seen = self.at(place);
             if seen.motion.presence() != Presence::Absent
                 && test(seen.motion)
@@ -145,7 +158,11 @@ pub(crate) trait Parts {
             {
                 visit(seen);
             }
-        });
+        };
+        for strip in 0..self.count() {
+            self.state(strip).strays.for_each_near(window, |slot| try_one(Place::new(strip, slot)));
+        }
+        self.in_transit().iter().copied().for_each(try_one);
     }
 
     /// Finds an entity on map number `map`, which these are the parts of.

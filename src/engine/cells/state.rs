@@ -1,8 +1,7 @@
 //! A shard's entities, by slot and by place.
 
 use super::chunks::Chunks;
-use super::{Belt, Block, Motion, Profile, StateBytes, Window};
-use crate::sync::Buffer;
+use super::{Belt, Block, Motion, Profile, StateBytes, Strays, Window};
 
 /// The entities may be in any row, not only in the shard's strip.
 #[derive(Debug, Default)]
@@ -17,8 +16,8 @@ pub(crate) struct State {
     pub(crate) far_visible: Vec<u32>,
     /// The slots of those with pins, a radius or an eye of their own.
     pub(crate) far_sighted: Vec<u32>,
-    /// The slots that `belts` does not have in the right block yet. Empty in a snapshot.
-    pub(crate) strays: Buffer<u32>,
+    /// Empty in a snapshot.
+    pub(crate) strays: Strays,
 }
 
 impl State {

@@ -3,6 +3,8 @@
 //! A sees B if they share a layer and B is in A's window, or is far-visible from A's block. A also sees
 //! whomever it has pinned. No one sees itself, and no one sees a spectator.
 
+use wide::i32x8;
+
 use crate::engine::cells::{Block, Grid, Profile, Seen, Spot, Window};
 
 #[inline]
@@ -41,6 +43,12 @@ impl Lens {
         self.window.contains(block) & shares_layer(self.sees, layers)
     }
 
+    /// Likewise for one that is known to be in the window's columns.
+    #[inline]
+    pub(crate) fn shows_in_its_columns(self, row: i32, layers: u32) -> bool {
+        self.window.has_row(row) & shares_layer(self.sees, layers)
+    }
+
     /// Likewise for one that may be far-visible.
     #[inline]
     pub(crate) fn shows(self, spot: Spot) -> bool {
@@ -51,6 +59,37 @@ impl Lens {
     #[inline]
     fn is_reached_from(self, spot: Spot) -> bool {
         spot.far_window().contains(self.window.centre())
+    }
+}
+
+/// A lens that tests eight entities at once. In a result, the sign of each lane says yes.
+#[derive(Clone, Copy)]
+pub(crate) struct WideLens {
+    cols: (i32x8, i32x8),
+    rows: (i32x8, i32x8),
+    sees: i32x8,
+}
+
+impl WideLens {
+    #[inline(always)]
+    pub(crate) fn of(Lens { window, sees }: Lens) -> WideLens {
+        WideLens {
+            cols: (i32x8::splat(window.left), i32x8::splat(window.right)),
+            rows: (i32x8::splat(window.top), i32x8::splat(window.bottom)),
+            sees: i32x8::splat(sees as i32),
+        }
+    }
+
+    /// The opposite of [`Lens::shows_in_its_columns`].
+    #[inline(always)]
+    pub(crate) fn hides_in_its_columns(&self, rows: i32x8, layers: i32x8) -> i32x8 {
+        (rows - self.rows.0) | (self.rows.1 - rows) | (layers & self.sees).simd_eq(i32x8::ZERO)
+    }
+
+    /// The opposite of [`Lens::shows_near`].
+    #[inline(always)]
+    pub(crate) fn hides_near(&self, (cols, rows): (i32x8, i32x8), layers: i32x8) -> i32x8 {
+        (cols - self.cols.0) | (self.cols.1 - cols) | self.hides_in_its_columns(rows, layers)
     }
 }
 

@@ -118,8 +118,7 @@ impl Lanes {
         // Written always and kept sometimes: a branch here would often be mispredicted.
         for (it, at) in self.sorted[range.clone()].iter().zip(&mut self.starts[range.clone()]) {
             (*at, out[end]) = (end as u32, it.record);
-            end +=
-                usize::from(lens.window.has_row(it.block.row) & shares_layer(lens.sees, it.layers));
+            end += usize::from(lens.shows_in_its_columns(it.block.row, it.layers));
         }
         self.starts[range.end] = end as u32;
         batch.moves.truncate(end);

@@ -5,6 +5,7 @@ mod follow;
 mod lanes;
 mod notices;
 mod serve;
+mod sieve;
 
 pub(super) use notices::{Look, Notices, Sink};
 pub(super) use serve::SharedFrames;

@@ -1,7 +1,8 @@
 //! Who appears to a class, who goes, and who did more than a shared move tells.
 
+use super::sieve::{Kinds, Sieve};
 use crate::base::prefetch::prefetch;
-use crate::engine::cells::{Buckets, Change, Parts, Scene, Seen, State, Window};
+use crate::engine::cells::{Change, Parts, Scene, Seen, State};
 use crate::engine::sight::{Lens, shares_layer};
 use crate::engine::view::crowd::Crowd;
 use crate::engine::view::nearby::{Nearby, mask_of, ones};
@@ -53,8 +54,7 @@ struct Passed {
 #[derive(Default)]
 pub(crate) struct Notices {
     /// Those in reach of the belt at hand, once a class has needed them.
-    changes: Vec<Change>,
-    by_column: Buckets,
+    sieve: Sieve,
     is_sorted: bool,
     /// They are sorted, and are all that happened here.
     is_usual: bool,
@@ -141,56 +141,40 @@ impl Notices {
             let range = source
                 .change_belts
                 .range(nearby.reach.rows.0 >> shift, nearby.reach.rows.1 >> shift);
-            // The next belt is the first that may see these appear.
-            let next = (nearby.reach.rows.1 >> shift) + 1;
             self.ranges.push((strip, range));
-            for change in source.changes[source.change_belts.range(next, next)]
-                .iter()
-                .filter(|it| !it.leaves())
-            {
-                let seen = stage.now.parts.at(change.place);
-                seen.prefetch_profile();
-                prefetch(seen.motion);
+            // The next belts are the first that may see these appear.
+            let (scene, next) = (stage.now.parts, (nearby.reach.rows.1 >> shift) + 1);
+            let arrivals = |belt| {
+                let changes = &source.changes[source.change_belts.range(belt, belt)];
+                changes.iter().filter(|it| !it.leaves()).map(|it| scene.at(it.place))
+            };
+            arrivals(next + 1).for_each(|seen| seen.prefetch());
+            if source.state.bytes.is_in_use() {
+                arrivals(next).for_each(|seen| seen.prefetch_bytes());
             }
         }
         let lists =
             self.ranges.iter().map(|(strip, range)| &sources[*strip].changes[range.clone()]);
-        self.changes.clear();
-        self.by_column.sort(
-            lists,
-            (0, grid.cols() as i32 - 1),
-            |it| it.at.col,
-            |it| *it,
-            &mut self.changes,
-        );
+        self.sieve.fill(lists, grid.cols());
         self.is_sorted = true;
     }
 
     #[inline(always)]
-    fn in_columns(&self, window: Window) -> &[Change] {
-        &self.changes[self.by_column.range(window.left, window.right)]
-    }
-
-    #[inline(always)]
     fn tell_staying(&self, scene: &Scene, lens: Lens, sink: &mut impl Sink) {
-        let shows_other = |it: &Change| lens.shows_near(it.other, it.other_layers);
-        // Most changes are crossings within the window, which are no news.
-        let is_news = |it: &Change| {
-            lens.window.has_row(it.at.row)
-                & shares_layer(lens.sees, it.layers)
-                & (!shows_other(it) | (it.news() != 0))
-        };
-        for changes in self.in_columns(lens.window).chunks(64) {
-            for change in ones(mask_of(changes, is_news)).map(|index| &changes[index]) {
+        self.sieve.for_each(
+            (lens, lens),
+            Kinds::All,
+            #[inline(always)]
+            |change| {
                 if change.leaves() {
                     sink.gone(change.handle(), scene, change.place);
-                } else if shows_other(change) {
+                } else if lens.shows_near(change.other, change.other_layers) {
                     sink.update(change.handle(), scene.at(change.place), change.news());
                 } else {
                     sink.appear(scene.at(change.place));
                 }
-            }
-        }
+            },
+        );
     }
 
     /// For a lens that has changed: what changed around it, and what stood still while it moved.
@@ -210,7 +194,11 @@ impl Notices {
             let fresh_serial = is_next.then_some(source.serial);
             for (lens, other, is_in_old) in [(old, new, true), (new, old, false)] {
                 for_each_passed(&source.state, (lens, other), fresh_serial, |slot, is_in_both| {
-                    prefetch(source.state.profiles.at(slot));
+                    if is_in_old {
+                        prefetch(source.state.profiles.at(slot))
+                    } else {
+                        Seen::new(&source.state, strip, slot).prefetch()
+                    }
                     self.passed.push(Passed {
                         place: Place::new(strip, slot),
                         is_in_old,
@@ -235,8 +223,22 @@ impl Notices {
         } else {
             (0..scene.count()).for_each(&mut visit_strip);
         }
-        tell_leaving(scene, self.in_columns(old.window), look, sink);
-        tell_arriving(scene, self.in_columns(new.window), look, sink);
+        self.sieve
+            .for_each((old, new), Kinds::Leaving, |it| sink.gone(it.handle(), scene, it.place));
+        self.sieve.for_each((new, old), Kinds::Arriving, |change| {
+            if old.shows_near(change.other, change.other_layers) {
+                sink.update(change.handle(), scene.at(change.place), change.news());
+            } else if (change.at, change.layers) != (change.other, change.other_layers) {
+                // Any other stayed in its block, and so is among those that the window passed.
+                sink.appear(scene.at(change.place));
+            }
+        });
+        if nearby.strips.iter().any(|&strip| scene.state(strip).bytes.is_in_use()) {
+            self.passed
+                .iter()
+                .filter(|it| !it.is_in_old)
+                .for_each(|it| scene.at(it.place).prefetch_bytes());
+        }
         tell_far(scene, if is_near { &nearby.far } else { &stage.progress.far }, look, sink);
         for &Passed { place, is_in_old, is_in_both } in &self.passed {
             let (seen, (lens, other)) =
@@ -285,24 +287,6 @@ fn tell_leaving(scene: &Scene, changes: &[Change], look: &Look, sink: &mut impl 
     for changes in changes.chunks(64) {
         for change in ones(mask_of(changes, goes)).map(|index| &changes[index]) {
             sink.gone(change.handle(), scene, change.place);
-        }
-    }
-}
-
-#[inline]
-fn tell_arriving(scene: &Scene, changes: &[Change], look: &Look, sink: &mut impl Sink) {
-    let was_shown = |it: &Change| look.old.shows_near(it.other, it.other_layers);
-    let is_news = |it: &Change| {
-        !it.leaves() & look.new.shows_near(it.at, it.layers) & (!was_shown(it) | (it.news() != 0))
-    };
-    for changes in changes.chunks(64) {
-        for change in ones(mask_of(changes, is_news)).map(|index| &changes[index]) {
-            if was_shown(change) {
-                sink.update(change.handle(), scene.at(change.place), change.news());
-            } else if (change.at, change.layers) != (change.other, change.other_layers) {
-                // Any other stayed in its block, and so is among those that the window passed.
-                sink.appear(scene.at(change.place));
-            }
         }
     }
 }

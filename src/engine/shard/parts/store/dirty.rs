@@ -1,7 +1,7 @@
 //! The slots that a tick has touched.
 
 use crate::base::geom::Pos;
-use crate::engine::cells::{Block, Spot};
+use crate::engine::cells::{Block, Spot, StrayKey};
 
 /// What has happened to a slot in this tick.
 pub(super) mod did {
@@ -22,16 +22,29 @@ pub(super) mod did {
 #[derive(Clone, Copy)]
 pub(super) struct Dirty {
     pub(super) slot: u32,
-    pub(super) handle: u32,
+    /// With `PLAYER`, if it is one.
+    pub(super) who: u32,
     pub(super) from: Block,
     pub(super) start: Pos,
     pub(super) layers: u32,
     pub(super) reach: u16,
     pub(super) did: u16,
-    pub(super) is_player: bool,
+    pub(super) stray: StrayKey,
 }
 
 impl Dirty {
+    pub(super) const PLAYER: u32 = 1 << 31;
+
+    #[inline]
+    pub(super) fn handle(&self) -> u32 {
+        self.who & !Dirty::PLAYER
+    }
+
+    #[inline]
+    pub(super) fn is_player(&self) -> bool {
+        self.who & Dirty::PLAYER != 0
+    }
+
     pub(super) fn spot(&self) -> Spot {
         Spot { block: self.from, layers: self.layers, reach: self.reach.into() }
     }

@@ -63,7 +63,6 @@ impl Effect {
         (state, pool): (&mut State, &mut ChunkPool<Motion>),
         all: &[Dirty],
         bodies: &mut [Body],
-        serial: u64,
     ) {
         self.touches.reset(bodies.len());
         for (at, dirty) in all.iter().enumerate() {
@@ -80,17 +79,20 @@ impl Effect {
             if motion.presence() == Presence::Stray {
                 state.motions.edit(dirty.slot, pool).set_presence(Presence::Listed);
             }
-            if self.settle_one(state, dirty) && dirty.is_player {
+            if self.settle_one(state, dirty) && dirty.is_player() {
                 bodies[dirty.slot as usize].set(flag::OWN_FRAME, true);
             }
         }
+    }
+
+    pub(super) fn edit_belts(&mut self, state: &mut State, serial: u64) {
         self.editor.apply((&mut state.belts, self.grid.belt_shift), serial, &mut self.buckets);
     }
 
     #[inline]
     fn share_move(&mut self, dirty: &Dirty, Spot { block, layers, .. }: Spot, motion: &Motion) {
         self.moves.push(SharedMove {
-            record: wire::short_move(dirty.handle, motion),
+            record: wire::short_move(dirty.handle(), motion),
             block,
             layers,
         });
@@ -100,7 +102,8 @@ impl Effect {
 
     /// Says whether it is here, and in another spot than it was.
     fn settle_one(&mut self, state: &State, dirty: &Dirty) -> bool {
-        let (&Dirty { slot, handle, is_player, .. }, from) = (dirty, dirty.spot());
+        let (slot, handle, is_player, from) =
+            (dirty.slot, dirty.handle(), dirty.is_player(), dirty.spot());
         let (seen, is_here) =
             (Seen::new(state, self.strip, slot), !dirty.did(did::VANISH | did::EMIGRATE));
         let to = match () {

@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::geom::Pos;
 use crate::engine::cells::{
     Block, BytesEditor, ChunkPool, Gait, Grid, Letter, Mail, Motion, Presence, Profile, Snapshot,
-    Spot, State, Text, Traits,
+    Spot, State, StrayKey, Strays, Text, Traits,
 };
 use crate::engine::shard::parts::{Body, flag};
 use crate::engine::view::Viewer;
@@ -53,7 +53,11 @@ impl Store {
     pub(crate) fn new(grid: Grid, strip: usize) -> Store {
         Store {
             grid,
-            state: State { belt_shift: grid.belt_shift, ..State::default() },
+            state: State {
+                belt_shift: grid.belt_shift,
+                strays: Strays::new(grid.belt_shift),
+                ..State::default()
+            },
             bodies: Vec::new(),
             entities: 0,
             players: 0,
@@ -91,7 +95,8 @@ impl Store {
 
     /// For a store with no changes to publish.
     pub(crate) fn drop_buffers(&mut self) {
-        (self.dirty, self.state.strays, self.mail, self.spare_bytes) = Default::default();
+        (self.dirty, self.mail, self.spare_bytes) = Default::default();
+        self.state.strays = Strays::new(self.grid.belt_shift);
         (self.motion_pool, self.profile_pool) = Default::default();
         self.effect.drop_buffers();
         self.bytes_editor.drop_buffers();
@@ -109,13 +114,13 @@ impl Store {
         body.dirty = stamp | index as u32;
         let mut dirty = Dirty {
             slot,
-            handle: body.handle,
+            who: body.handle | if body.is(flag::PLAYER) { Dirty::PLAYER } else { 0 },
             from: self.grid.block_of(motion),
             start: motion.pos,
             layers: 1,
             reach: 0,
             did: 0,
-            is_player: body.is(flag::PLAYER),
+            stray: StrayKey::NONE,
         };
         if body.is(flag::LAYERED | flag::DEAD) {
             let profile = self.state.profiles.at(slot);
@@ -166,9 +171,9 @@ impl Store {
             }
             motion.lag = [(block.col - holding.col) as i8, (block.row - holding.row) as i8];
         }
-        if block != dirty.from && motion.presence() == Presence::Listed {
+        if (block != dirty.from) | (dirty.stray != StrayKey::NONE) {
             motion.set_presence(Presence::Stray);
-            self.state.strays.push(slot);
+            self.state.strays.file(slot, block, &mut dirty.stray);
         }
         *stored = motion;
         from
@@ -189,7 +194,6 @@ impl Store {
         self.players += u32::from(body.is(flag::PLAYER));
         body.set(flag::LAYERED, (profile.layers, profile.reach) != (1, 0));
         motion.set_presence(Presence::Stray);
-        self.state.strays.push(slot);
         *self.state.motions.edit(slot, &mut self.motion_pool) = motion;
         *self.state.profiles.edit(slot, &mut self.profile_pool) = profile;
         *self.body(slot) = body;
@@ -201,7 +205,13 @@ impl Store {
         if is_new {
             dirty.from = Block::NOWHERE;
         }
+        self.file_stray(slot);
         slot
+    }
+
+    fn file_stray(&mut self, slot: u32) {
+        let (index, block) = (self.touch(slot), self.grid.block_of(self.state.motions.at(slot)));
+        self.state.strays.file(slot, block, &mut self.dirty[index].stray);
     }
 
     /// Takes an entity off the map.
@@ -253,7 +263,7 @@ impl Store {
         let motion = self.state.motions.edit(slot, &mut self.motion_pool);
         (motion.pos, motion.lag) = (pos, [0; 2]);
         motion.set_presence(Presence::Stray);
-        self.state.strays.push(slot);
+        self.file_stray(slot);
     }
 
     pub(crate) fn edit_profile(&mut self, slot: u32) -> &mut Profile {
@@ -313,18 +323,15 @@ impl Store {
             return;
         }
         self.effect.address_letters(&self.state, &self.dirty, &mut self.mail);
-        self.effect.settle(
-            (&mut self.state, &mut self.motion_pool),
-            &self.dirty,
-            &mut self.bodies,
-            self.serial,
-        );
+        self.effect.settle((&mut self.state, &mut self.motion_pool), &self.dirty, &mut self.bodies);
+        // Before the belts are rebuilt, so that a mass spawn does not hold the memory for both.
+        self.dirty.recycle();
+        self.state.strays.clear();
+        self.effect.edit_belts(&mut self.state, self.serial);
         let freed = std::mem::take(&mut self.effect.freed);
         freed.iter().for_each(|&slot| self.free_slot(slot));
         self.effect.freed = freed;
         self.effect.freed.recycle();
-        self.dirty.recycle();
-        self.state.strays.recycle();
         self.bytes_editor.tidy(&mut self.state.bytes);
     }
 
