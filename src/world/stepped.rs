@@ -153,16 +153,28 @@ impl Stepped {
     }
 
     fn place_each(&mut self, env: &Env, moves: &[(Entity, Pos)]) -> Result<()> {
-        let mut refusal = None;
-        for (at, &(entity, to)) in moves.iter().enumerate() {
-            if let Some((coming, _)) = moves.get(at + AHEAD)
-                && let [only] = &*self.roster.awake
+        let (mut refusal, mut at) = (None, 0);
+        while let Some(&(first, _)) = moves.get(at) {
+            let shard = match self.shard_of(env, first) {
+                Ok((shard, _)) => shard,
+                Err(error) => {
+                    refusal.get_or_insert(error);
+                    at += 1;
+                    continue;
+                }
+            };
+            // The shard is found and checked once for each run of its entities.
+            let (routes, owner) = (&env.routes, shard.owner());
+            while let Some(&(entity, to)) = moves.get(at)
+                && let Some((_, slot)) = routes.locate(entity).filter(|it| it.0 == owner)
             {
-                only.prefetch(env.routes.place(coming.handle).slot());
-            }
-            let placed = self.shard_of(env, entity).and_then(|(shard, slot)| shard.place(slot, to));
-            if let Err(error) = placed {
-                refusal.get_or_insert(error);
+                moves
+                    .get(at + AHEAD)
+                    .inspect(|it| shard.prefetch(routes.place(it.0.handle).slot()));
+                if let Err(error) = shard.place(slot, to) {
+                    refusal.get_or_insert(error);
+                }
+                at += 1;
             }
         }
         refusal.map_or(Ok(()), Err)

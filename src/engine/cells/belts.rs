@@ -2,6 +2,7 @@
 //! until an entity enters or leaves one of its blocks.
 
 use super::{Block, Buckets};
+use crate::base::prefetch::prefetch;
 use crate::sync::{Buffer, Pool, Shared};
 
 /// An entity in a belt: its column, its row in the belt, its slot, and whether it came in the belt's
@@ -37,6 +38,7 @@ impl Member {
 
 /// The members in a cache line.
 const STRIDE: usize = 8;
+const FEW_SAMPLES: usize = 48;
 
 #[derive(Debug, Default)]
 pub(crate) struct Cells {
@@ -55,13 +57,26 @@ impl Cells {
     pub(crate) fn from(&self, left: i32) -> &[Member] {
         // Counting has no load that waits for another, as halving has.
         let passed = match &self.samples[..] {
-            few if few.len() <= 48 => {
+            few if few.len() <= FEW_SAMPLES => {
                 few.iter().map(|&col| u32::from(col < left)).sum::<u32>() as usize
             }
             many => many.partition_point(|&col| col < left),
         };
         let near = &self.members[STRIDE * passed..];
-        &near[near.iter().take(STRIDE).filter(|member| member.col() < left).count()..]
+        let is_before = |member: &Member| usize::from(member.col() < left);
+        &near[match near.first_chunk::<STRIDE>() {
+            Some(stride) => stride.iter().map(is_before).sum::<usize>(),
+            None => near.iter().map(is_before).sum(),
+        }..]
+    }
+
+    /// Starts loading a short list whole: a search in it would wait for one line after another.
+    pub(crate) fn prefetch(&self) {
+        if self.samples.len() <= FEW_SAMPLES {
+            self.samples.iter().step_by(16).for_each(prefetch);
+            self.members.iter().step_by(STRIDE).for_each(prefetch);
+        }
+        self.players.iter().step_by(STRIDE).take(FEW_SAMPLES).for_each(prefetch);
     }
 
     #[inline]

@@ -109,7 +109,7 @@ impl Shard {
     }
 
     /// A move of the game's own, which may stack actors.
-    #[inline]
+    #[inline(always)]
     fn force(
         &mut self,
         slot: u32,
@@ -134,7 +134,7 @@ impl Shard {
         self.touch_zones(slot, (from, to), contact);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place(&mut self, slot: u32, to: Pos) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;

@@ -148,6 +148,11 @@ impl Notices {
                 let changes = &source.changes[source.change_belts.range(belt, belt)];
                 changes.iter().filter(|it| !it.leaves()).map(|it| scene.at(it.place))
             };
+            source
+                .state
+                .belts_between(next << shift, next << shift)
+                .iter()
+                .for_each(|it| it.cells.prefetch());
             arrivals(next + 1).for_each(|seen| seen.prefetch());
             if source.state.bytes.is_in_use() {
                 arrivals(next).for_each(|seen| seen.prefetch_bytes());

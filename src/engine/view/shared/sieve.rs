@@ -99,7 +99,9 @@ impl Sieve {
                 mask = mask << LANES | u64::from(passes);
             }
             let mask = mask >> (start % LANES) & u64::MAX >> (64 - (end - start));
-            ones(mask).for_each(|index| visit(&self.changes[start + index]));
+            for index in ones(mask) {
+                visit(&self.changes[start + index]);
+            }
             start = end;
         }
     }

@@ -145,7 +145,7 @@ impl Store {
     }
 
     /// Moves an entity with no check, and returns where it was.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put(&mut self, slot: u32, to: Pos, gait: impl FnOnce(Pos) -> Gait) -> Pos {
         let index = self.touch(slot);
         let dirty = &mut self.dirty[index];
