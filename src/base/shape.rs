@@ -61,6 +61,15 @@ impl Shape {
         is_convex && corners.into_iter().all(|corner| self.contains(corner))
     }
 
+    /// The centre and radius of a circle that holds it, if it is made from one.
+    pub(crate) fn circle_around(&self) -> Option<(Pos, u32)> {
+        match self.0 {
+            Form::Circle { centre, radius } => Some((centre, radius)),
+            Form::Cone { apex, range, .. } => Some((apex, range)),
+            Form::Rect(_) | Form::Line { .. } => None,
+        }
+    }
+
     /// The first and last pixel of a box around it.
     pub(crate) fn bounds(&self) -> (Pos, Pos) {
         let around = |a: Pos, b: Pos, by: u32| {

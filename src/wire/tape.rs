@@ -61,7 +61,14 @@ impl Tape {
 
     #[inline(always)]
     pub(super) fn push(&mut self, bytes: &[u8]) {
-        self.ahead(bytes.len()).copy_from_slice(bytes);
+        let room = self.ahead(bytes.len());
+        // Most states and messages are this short, and two copies that overlap need no call.
+        match bytes.len() {
+            8..16 => copy_ends::<8>(bytes, room),
+            16..32 => copy_ends::<16>(bytes, room),
+            32..=64 => copy_ends::<32>(bytes, room),
+            _ => room.copy_from_slice(bytes),
+        }
         self.len += bytes.len();
     }
 
@@ -78,7 +85,16 @@ impl Tape {
 
     fn append_long(&mut self, other: &Tape) {
         if other.len > 0 {
-            self.push(other.bytes());
+            self.ahead(other.len).copy_from_slice(other.bytes());
+            self.len += other.len;
         }
     }
+}
+
+/// Copies the first and the last `N` bytes.
+#[inline(always)]
+fn copy_ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+    let last = from.len() - N;
+    to[..N].copy_from_slice(&from[..N]);
+    to[last..].copy_from_slice(&from[last..]);
 }

@@ -78,6 +78,10 @@ impl NearbyMail {
         self.columns.extend(self.announced.iter().map(|it| columns(it.blocks)));
     }
 
+    pub(super) fn has_areas(&self) -> bool {
+        !self.announced.is_empty()
+    }
+
     /// Adds the messages about those that `lens` shows.
     #[inline]
     pub(super) fn find_letters(&self, lens: Lens, found: &mut Vec<Message>) {
@@ -186,6 +190,8 @@ impl Nearby {
             ground.new_doors > 0 || self.hazards.iter().any(|it| it.was != it.is);
         if !progress.mail.is_empty() {
             self.mail.pick(&progress.mail, reach, stage.now.grid);
+        } else {
+            self.mail.announced.clear();
         }
         let period = u64::from(stage.facts.checksum_every.max(1));
         self.checksum_phase = ((stage.picture.tick + 37 * reach.own.0 as u64) % period) as u32;

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::earshot::Earshot;
 use super::lanes::Lanes;
 use super::notices::{Look, Notices};
 use crate::engine::sight::Lens;
-use crate::engine::view::mail::{Announced, Message};
+use crate::engine::view::mail::Message;
 use crate::engine::view::nearby::Nearby;
 use crate::engine::view::stage::Stage;
 use crate::engine::view::told::Pen;
@@ -23,8 +24,7 @@ pub(super) struct Class {
     messages: Vec<Message>,
     /// Where the bytes of each of those begin in the draft, and where the last ones end.
     starts: Vec<usize>,
-    /// The messages to areas that only a part of its block is in.
-    pub(super) partly_heard: Vec<Announced>,
+    pub(super) earshot: Earshot,
     pub(super) is_silent: bool,
     pub(super) is_checked: bool,
     sum: Option<u32>,
@@ -57,7 +57,7 @@ impl Class {
             self.tell_ground(stage, nearby, batch);
         }
         self.messages.clear();
-        self.partly_heard.clear();
+        self.earshot.areas.clear();
         if !stage.progress.mail.is_empty() {
             self.tell_mail(stage, nearby, batch);
         }
@@ -87,8 +87,9 @@ impl Class {
             new.window.centre(),
             stage.now.grid,
             found,
-            &mut self.partly_heard,
+            &mut self.earshot.areas,
         );
+        self.earshot.prepare();
         found.sort_unstable_by_key(|message| message.text.order);
         self.starts.clear();
         let mut end = 0;
@@ -155,10 +156,11 @@ impl Class {
             }
         };
         for message in own {
-            let earlier =
-                self.messages[done..].partition_point(|it| it.text.order < message.text.order);
-            let end = done + earlier;
-            include(pen.draft, &mut done, end);
+            let is_earlier = |it: &Message| it.text.order < message.text.order;
+            if self.messages.get(done).is_some_and(is_earlier) {
+                let end = done + self.messages[done..].partition_point(is_earlier);
+                include(pen.draft, &mut done, end);
+            }
             pen.draft.message(message.about, stage.progress.mail.bytes(message, inbox), pen.batch);
         }
         include(pen.draft, &mut done, count);

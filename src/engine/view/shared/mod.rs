@@ -1,6 +1,7 @@
 //! The usual way to a frame, for a viewer that holds all that its lens shows.
 
 mod class;
+mod earshot;
 mod follow;
 mod lanes;
 mod notices;

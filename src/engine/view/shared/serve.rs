@@ -4,13 +4,13 @@ use super::class::Class;
 use super::follow::{self, Follower};
 use super::lanes::Lanes;
 use super::notices::{Look, Notices};
-use crate::base::geom::Pos;
+use crate::base::prefetch::prefetch;
 use crate::engine::cells::{Parts, Seen};
 use crate::engine::metrics::RowLoad;
 use crate::engine::sight::Lens;
 use crate::engine::view::burst::Burst;
 use crate::engine::view::mail::Message;
-use crate::engine::view::nearby::{Nearby, mask_of, ones};
+use crate::engine::view::nearby::Nearby;
 use crate::engine::view::own;
 use crate::engine::view::seat::{Key, Seat};
 use crate::engine::view::stage::Stage;
@@ -77,6 +77,11 @@ impl SharedFrames {
     ) {
         let grid = context.0.now.grid;
         self.lanes.begin_lane(lane[0].lens(grid), lane[lane.len() - 1].lens(grid), lane.len());
+        if context.1.mail.has_areas() {
+            // Whether a player hears one depends on where it stands.
+            lane.iter()
+                .for_each(|key| prefetch(context.0.now.parts.at(seats[key.index()].place).motion));
+        }
         let mut made = u64::MAX;
         for &key in lane {
             let seat = &mut seats[key.index()];
@@ -150,7 +155,7 @@ impl SharedFrames {
     ) {
         let to = (seat.outlet, seat.address);
         let served = match seat.viewer.as_deref_mut() {
-            None if self.class.partly_heard.is_empty() => Served::ByClass,
+            None if self.class.earshot.is_empty() => Served::ByClass,
             None => self.serve_plain(stage, (seat.place, to), batch),
             Some(viewer) if self.is_content(viewer) => {
                 viewer.lens = self.class.look.new;
@@ -171,17 +176,8 @@ impl SharedFrames {
     #[inline(always)]
     fn is_content(&self, viewer: &Viewer) -> bool {
         viewer.followed.is_empty()
-            & self.class.partly_heard.is_empty()
+            & self.class.earshot.is_empty()
             & !(viewer.is_resighted | viewer.is_limited | viewer.has_news)
-    }
-
-    /// Adds the messages to areas that `eye` is in, but not all of its block.
-    #[inline]
-    fn listen(&mut self, eye: Pos) {
-        for announced in self.class.partly_heard.chunks(64) {
-            let heard = ones(mask_of(announced, |it| it.reaches(eye)));
-            heard.for_each(|index| self.messages.push(announced[index].message));
-        }
     }
 
     fn serve_plain(
@@ -191,7 +187,7 @@ impl SharedFrames {
         batch: &mut Batch,
     ) -> Served {
         self.messages.clear();
-        self.listen(stage.now.parts.at(place).motion.pos);
+        self.class.earshot.listen(stage.now.parts.at(place).motion.pos, &mut self.messages);
         if self.messages.is_empty() {
             return Served::ByClass;
         }
@@ -225,8 +221,8 @@ impl SharedFrames {
         }
         let resighted = std::mem::take(&mut viewer.is_resighted).then(|| me().profile().handle);
         self.follower.commit(&mut viewer.followed, resighted);
-        if !self.class.partly_heard.is_empty() {
-            self.listen(own::eye_of(stage, place, viewer));
+        if !self.class.earshot.is_empty() {
+            self.class.earshot.listen(own::eye_of(stage, place, viewer), &mut self.messages);
         }
         let has_news = std::mem::take(&mut viewer.has_news);
         if has_news {
