@@ -26,6 +26,15 @@ pub const MAP_LAYER_TILES: usize = 1 << 28;
 /// The XML nodes, or JSON objects, in one Tiled file.
 #[cfg(feature = "tiled")]
 pub const MAP_FILE_NODES: usize = 1 << 22;
+/// The attributes of one XML element.
+#[cfg(feature = "tiled")]
+pub const XML_ELEMENT_ATTRIBUTES: usize = 64;
+/// The attributes in one XML file.
+#[cfg(feature = "tiled")]
+pub const XML_ATTRIBUTES: usize = 1 << 23;
+/// The `xmlns` attributes in one XML file. Tiled writes none.
+#[cfg(feature = "tiled")]
+pub const XML_NAMESPACES: usize = 1024;
 /// How deep a Tiled map's groups may nest.
 #[cfg(feature = "tiled")]
 pub const MAP_GROUP_DEPTH: usize = 32;

@@ -261,3 +261,22 @@ fn a_truncated_map_is_always_refused_and_a_garbled_one_never_panics() {
         assert!((100..1400).contains(&loaded.count()));
     }
 }
+
+#[test]
+fn attributes_that_would_swamp_the_parser_are_refused_before_it_runs() {
+    let map = |attributes: &str, body: &str| {
+        format!(
+            r#"<map width="1" height="1" tilewidth="8" tileheight="8"{attributes}>{body}</map>"#
+        )
+    };
+    let many = |name: &str, count: usize| -> String {
+        (0..count).map(|number| format!(" {name}{number}='a>\"b'")).collect()
+    };
+    let too_many = "attributes is over the limit of 64";
+    crate::assert_refused(&map(&many("xmlns:n", 20_000), ""), too_many);
+    crate::assert_refused(&map(&many("a", 61), ""), too_many);
+    let nested = "<a xmlns:b='c'/>".repeat(1025);
+    crate::assert_refused(&map("", &nested), "namespaces is over the limit of 1024");
+    let text = format!("<a>{}</a>", many("xmlns:n", 2000));
+    assert!(nearcast::Map::from_bytes("a", map(&many("a", 60), &text).as_bytes()).is_ok());
+}

@@ -3,6 +3,7 @@
 //! The `tiled` crate reads no JSON and panics on some broken layers, so only the general formats
 //! (XML, JSON, base64, compression) are left to crates.
 
+mod attributes;
 mod classes;
 mod exits;
 mod gids;

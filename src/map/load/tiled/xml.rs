@@ -31,6 +31,7 @@ fn parse<T: Root>(text: &str) -> Parsed<T> {
     if let Some(at) = text.find("<!ENTITY") {
         return Err(Fault::new("XML entities are not supported").at_line(line_at(text, at)));
     }
+    super::attributes::check_attributes(text)?;
     let body = text.trim_start();
     let skipped = text.len() - body.len();
     let nodes_limit = limits::MAP_FILE_NODES as u32;
