@@ -64,7 +64,7 @@ impl World {
         self.edit_ground(map, |ground| Ok(ground.without_hazard(hazard)))
     }
 
-    fn edit_ground(
+    pub(super) fn edit_ground(
         &mut self,
         map: MapId,
         edit: impl FnOnce(&Ground) -> Result<Ground>,

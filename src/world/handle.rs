@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::directory::Directory;
+use super::keepers::Keepers;
 use super::map_ids::MapIds;
 use super::map_options::Recipe;
 use super::realtime::RealTime;
@@ -26,6 +27,7 @@ pub(super) struct Core {
     /// Held while a map is opened or closed.
     pub(super) map_ids: Mutex<MapIds>,
     pub(super) populations: Populations,
+    pub(super) keepers: Keepers,
     pub(super) shards: usize,
     /// These two change only while `map_ids` is held.
     pub(super) recipes: Mutex<FxHashMap<MapId, Arc<Recipe>>>,
@@ -65,8 +67,8 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let (map_ids, populations, recipes, eras) = Default::default();
-        let core = Core { env, directory, map_ids, populations, shards, recipes, eras };
+        let (map_ids, populations, recipes, eras, keepers) = Default::default();
+        let core = Core { env, directory, map_ids, populations, shards, recipes, eras, keepers };
         World {
             core: Arc::new(core),
             atlas,

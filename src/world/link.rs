@@ -1,6 +1,9 @@
 //! What a server and a backend link need of a real-time world, beyond what the game has.
 
+use std::sync::Arc;
+
 use super::handle::{Driver, World};
+use super::keepers::{Keeper, Section};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
@@ -56,6 +59,20 @@ impl World {
             Driver::RealTime(_) => self.core.env.outlets.open(Box::new(wake)).map(Outlet),
             Driver::Stepped(_) => Err(Error::Invalid("a server needs a real-time world".into())),
         }
+    }
+
+    /// What a restore, or a keeper that has stopped, has left of a section.
+    pub(crate) fn bequest(&self, section: Section) -> Option<Vec<u8>> {
+        let (keeper, mut left) = (self.core.keepers.get(section)?, None);
+        if !keeper.is_at_work() {
+            keeper.lend(&mut |bytes| left = Some(bytes));
+        }
+        left
+    }
+
+    /// Saves get this section from `keeper` from now on.
+    pub(crate) fn set_keeper(&self, section: Section, keeper: Arc<dyn Keeper>) {
+        self.core.keepers.set(section, keeper);
     }
 
     /// Sends a player's frames to `address` from now on, starting with a whole view.

@@ -10,6 +10,7 @@ mod ground;
 mod handle;
 mod inspect;
 mod journals;
+mod keepers;
 #[cfg(feature = "net")]
 mod link;
 #[cfg(feature = "net")]
@@ -21,12 +22,16 @@ mod populate;
 mod query;
 mod realtime;
 pub(crate) mod record;
+#[cfg(feature = "cli")]
+mod revise;
 mod roster;
 mod save;
 mod sight;
 mod spawn_areas;
 mod stepped;
 
+#[cfg(feature = "net")]
+pub(crate) use self::keepers::{Keeper, Section};
 pub use builder::WorldBuilder;
 pub use handle::World;
 #[cfg(feature = "admin")]

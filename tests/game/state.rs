@@ -180,3 +180,27 @@ fn a_reload_keeps_the_backend_and_gives_it_the_new_maps_and_secret() {
     wait_for(|| !is_let_in(crate::SECRET));
     assert!(is_let_in(NEW));
 }
+
+#[test]
+fn a_save_keeps_the_expiries_that_no_backend_was_sent() {
+    let mut stage = Stage::new();
+    let key = nearcast::TokenKey::new(crate::SECRET).unwrap();
+    let settings = nearcast::Server::builder().listen(([127, 0, 0, 1], 0)).logins(key);
+    stage.server.reload(&settings.grace(Duration::ZERO), Duration::ZERO).unwrap();
+    let spawn = nearcast::Spawn::new(1, Player, stage.world.maps()[0], Pos::new(100, 200));
+    stage.world.spawn(spawn).unwrap();
+    drop(stage.client(1));
+    let mut told = None;
+    wait_for(|| {
+        let mut world = nearcast::World::builder().real_time().unwrap();
+        world.restore(&stage.world.save().unwrap(), &nearcast::Restore::new()).unwrap();
+        let backend = nearcast::Backend::builder(([127, 0, 0, 1], 0), crate::SECRET);
+        let backend = backend.start(&world).unwrap();
+        let mut game = Peer::link(backend.address());
+        game.settle();
+        told = game.events.pop_front();
+        told.is_some()
+    });
+    let told = told.map(|it| (it.kind(), it.entity(), it.name(), it.at().map(Point::y)));
+    assert_eq!(told, Some((EventKind::Expired, 1, Some("plain"), Some(200))));
+}

@@ -11,6 +11,7 @@ mod mischief;
 mod process;
 mod reload;
 mod restart;
+mod saved;
 #[path = "../../src/wire/generated/mod.rs"]
 mod schema;
 mod slow;

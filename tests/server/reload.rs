@@ -159,3 +159,19 @@ fn a_map_that_was_added_is_opened_and_one_that_was_removed_is_named() {
     assert!(said.contains("removing map \"cave\" needs a restart"), "{said}");
     assert!(said.contains("maps.occupancy of map \"yard\" needs a restart"), "{said}");
 }
+
+#[test]
+fn a_changed_map_tells_its_clients_of_the_walls_and_moves_them_out_of_new_ones() {
+    let hall = |row: &str| format!("type octile\nheight 1\nwidth {}\nmap\n{row}\n", row.len());
+    let config = "[[maps]]\nfile = \"yard.map\"\n";
+    let served = Served::start(&[("game.toml", config), ("yard.map", &hall(".@@"))]);
+    let mut client = entered(served.knock());
+    assert!(!served.reload(&[]).contains("changed map"));
+    assert!(served.reload(&[("yard.map", &hall("@.@"))]).contains("changed map \"yard\""));
+    until_view(&mut client, |view| view.me().unwrap().pos == nearcast::Pos::new(48, 16));
+    let tiles = [0, 1, 2].map(|x| client.view().tile(nearcast::Tile::new(x, 0)));
+    assert_eq!(tiles, [Some(true), Some(false), None]);
+    stroll(&mut client);
+    let said = served.reload(&[("yard.map", &hall("...."))]);
+    assert!(said.contains("map \"yard\" needs a restart: its size has changed"), "{said}");
+}

@@ -1,6 +1,7 @@
 //! What lies on a map's tiles: walls and doors, regions, hazards and portals. A value of this is
 //! never changed; an edit makes the next version, which shares the rest.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::hazard::LiveHazard;
@@ -19,6 +20,10 @@ pub(crate) struct Door {
     pub(crate) blocked: bool,
 }
 
+fn place_of(tile: Tile) -> u128 {
+    (tile.y as u128) << 32 | tile.x as u128
+}
+
 #[derive(Clone)]
 pub(crate) struct Ground {
     pub(crate) terrain: Terrain,
@@ -31,6 +36,10 @@ pub(crate) struct Ground {
     /// By tile.
     door_numbers: Trie<u64>,
     last_door: u64,
+    /// The doors, by tile, that stand for a change of the map's file and are not the game's.
+    revised_tiles: Trie<()>,
+    /// The numbers of the file's regions, in its order. The game may have removed some.
+    file_regions: Arc<[u64]>,
     /// By name.
     regions: Trie<Arc<NamedRegion>>,
     last_region: u64,
@@ -56,18 +65,70 @@ impl Ground {
             doors: Trie::default(),
             door_numbers: Trie::default(),
             last_door: 0,
+            revised_tiles: Trie::default(),
+            file_regions: (1..=map.regions().len() as u64).collect(),
             regions: Trie::default(),
             last_region: 0,
             hazards: Trie::default(),
             first_end: u64::MAX,
         };
         map.regions().iter().for_each(|region| ground.add_region(region.clone()));
-        for (number, portal) in (0..).zip(ground.portals.iter()) {
-            if let Some(tiles) = ground.tiled(portal.area()) {
-                ground.zones.add(tiles, Zone::Portal(number, Arc::clone(portal)));
-            }
-        }
+        ground.portal_zones().into_iter().for_each(|(tiles, zone)| ground.zones.add(tiles, zone));
         ground
+    }
+
+    fn portal_zones(&self) -> Vec<(Rect, Zone)> {
+        let zone = |(number, portal): (u32, &Arc<Portal>)| {
+            Some((self.tiled(portal.area())?, Zone::Portal(number, Arc::clone(portal))))
+        };
+        (0..).zip(self.portals.iter()).filter_map(zone).collect()
+    }
+
+    /// Made from `new` in place of `old`, which has its size. What the game has changed stays.
+    #[cfg(feature = "cli")]
+    pub(crate) fn revised(&self, old: &Map, new: &Map) -> Result<Ground> {
+        let mut next = self.clone();
+        for tile in old.terrain().differences(new.terrain()).filter(|&it| !self.is_games(it)) {
+            next.set_door(tile, new.is_blocked(tile));
+            next.revised_tiles.insert(place_of(tile), ());
+            within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
+        }
+        self.portal_zones().iter().for_each(|(tiles, zone)| next.zones.remove(*tiles, zone));
+        next.portals = new.portals().iter().cloned().map(Arc::new).collect();
+        next.portal_zones().into_iter().for_each(|(tiles, zone)| next.zones.add(tiles, zone));
+        next.revise_regions(old, new);
+        Ok(next)
+    }
+
+    /// A region that is the same in both keeps its number, so nobody leaves and enters it.
+    #[cfg(feature = "cli")]
+    fn revise_regions(&mut self, old: &Map, new: &Map) {
+        let removed = HashSet::<&str>::from_iter(self.removed_regions(old));
+        let mut former = std::collections::BTreeMap::<&str, Vec<(u64, &Region)>>::new();
+        for (&number, region) in self.file_regions.iter().zip(old.regions()) {
+            former.entry(region.name()).or_default().push((number, region));
+        }
+        let numbers = new.regions().iter().map(|region| {
+            let namesakes = former.entry(region.name()).or_default();
+            match namesakes.iter().position(|it| it.1 == region) {
+                Some(at) => namesakes.swap_remove(at).0,
+                None if removed.contains(region.name()) => 0,
+                None => {
+                    self.add_region(region.clone());
+                    self.last_region
+                }
+            }
+        });
+        self.file_regions = numbers.collect();
+        for (number, region) in former.into_values().flatten() {
+            self.remove_region(key_of_name(region.name(), number));
+        }
+    }
+
+    /// Whether the game has set this tile.
+    pub(crate) fn is_games(&self, tile: Tile) -> bool {
+        let place = place_of(tile);
+        self.door_numbers.get(place).is_some() && self.revised_tiles.get(place).is_none()
     }
 
     pub(crate) fn with_tile(&self, tile: Tile, blocked: bool) -> Result<Ground> {
@@ -91,7 +152,8 @@ impl Ground {
     }
 
     fn set_door(&mut self, tile: Tile, blocked: bool) {
-        let (place, number) = ((tile.y as u128) << 32 | tile.x as u128, self.last_door + 1);
+        let (place, number) = (place_of(tile), self.last_door + 1);
+        self.revised_tiles.remove(place);
         if let Some(&earlier) = self.door_numbers.get(place) {
             self.doors.remove(earlier.into());
         }
@@ -105,7 +167,9 @@ impl Ground {
     pub(crate) fn region_changes<'a>(&'a self, map: &'a Map) -> (Vec<&'a str>, Vec<&'a Region>) {
         // Besides these regions, a save has the map, the doors and the live hazards. The rest follows.
         let Ground {
-            regions,
+            file_regions,
+            regions: _,
+            revised_tiles: _,
             terrain: _,
             portals: _,
             entries: _,
@@ -117,11 +181,16 @@ impl Ground {
             last_region: _,
             first_end: _,
         } = self;
-        let is_gone =
-            |&(number, name): &(u64, &str)| regions.get(key_of_name(name, number)).is_none();
-        let removed = (1..).zip(map.regions().iter().map(Region::name)).filter(is_gone);
-        let added = self.regions().into_iter().filter(|it| it.number > map.regions().len() as u64);
-        (removed.map(|it| it.1).collect(), added.map(|it| &it.region).collect())
+        let of_file = HashSet::<u64>::from_iter(file_regions.iter().copied());
+        let added = self.regions().into_iter().filter(|it| !of_file.contains(&it.number));
+        (self.removed_regions(map), added.map(|it| &it.region).collect())
+    }
+
+    fn removed_regions<'a>(&self, map: &'a Map) -> Vec<&'a str> {
+        let named = self.file_regions.iter().zip(map.regions().iter().map(Region::name));
+        let gone =
+            named.filter(|&(&number, name)| self.regions.get(key_of_name(name, number)).is_none());
+        gone.map(|it| it.1).collect()
     }
 
     pub(crate) fn last_door(&self) -> u64 {
@@ -154,12 +223,17 @@ impl Ground {
     pub(crate) fn without_region(&self, name: &str) -> Ground {
         let mut next = self.clone();
         for entry in self.regions.entries_named(name).filter(|it| &*it.value.name == name) {
-            next.regions.remove(entry.key);
-            if let Some(tiles) = self.tiled(entry.value.region.bounds()) {
-                next.zones.remove(tiles, &Zone::Region(Arc::clone(&entry.value)));
-            }
+            next.remove_region(entry.key);
         }
         next
+    }
+
+    fn remove_region(&mut self, key: u128) {
+        if let Some(named) = self.regions.remove(key)
+            && let Some(tiles) = self.tiled(named.region.bounds())
+        {
+            self.zones.remove(tiles, &Zone::Region(named));
+        }
     }
 
     pub(crate) fn has_region(&self, region: &NamedRegion) -> bool {

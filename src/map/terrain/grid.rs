@@ -105,6 +105,26 @@ impl Terrain {
         }
     }
 
+    /// The tiles that are blocked in one of two terrains of one size, and free in the other.
+    #[cfg(feature = "cli")]
+    pub(crate) fn differences<'a>(&'a self, other: &'a Terrain) -> impl Iterator<Item = Tile> + 'a {
+        let chunks =
+            (0..self.bands.len()).flat_map(|band| (0..self.band_len()).map(move |at| (at, band)));
+        chunks.flat_map(move |(column, band)| {
+            let [mine, its] =
+                [self, other].map(|it| it.bands[band].chunk(column).map(|it| it.rows));
+            let open = || self.open_rows(column, band);
+            let pair = (mine != its).then(|| (mine.unwrap_or_else(open), its.unwrap_or_else(open)));
+            pair.into_iter().flat_map(move |(mine, its)| {
+                let places = (0..SIDE).flat_map(|y| (0..SIDE).map(move |x| (x, y)));
+                let changed = places.filter(move |&(x, y)| (mine[y] ^ its[y]) >> x & 1 != 0);
+                changed.map(move |(x, y)| {
+                    Tile::new((column * SIDE + x) as i32, (band * SIDE + y) as i32)
+                })
+            })
+        })
+    }
+
     fn band_len(&self) -> usize {
         (self.tiles.0 as usize).div_ceil(SIDE)
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::Backend;
 use super::link::GameTerms;
 use super::maps::Library;
+use super::owed::Owed;
 use super::queue::EventQueue;
 use super::requests::Handler;
 use super::service::Service;
@@ -17,7 +18,7 @@ use crate::net::live::Live;
 use crate::net::session::Secret;
 use crate::net::threads::{Reactor, Threads};
 use crate::net::transport::{Listener, Tls};
-use crate::world::World;
+use crate::world::{Section, World};
 
 /// A backend link's settings.
 #[derive(Clone, Debug)]
@@ -129,8 +130,11 @@ impl BackendBuilder {
             threads: Threads::default(),
         };
         let handler = Handler::new(Library::new(self.maps, self.map_folder));
+        let saved = world.bequest(Section::Expiries).map(|bytes| Owed::decode(&bytes, &world));
+        let owed = Arc::new(saved.transpose()?.unwrap_or_default());
+        world.set_keeper(Section::Expiries, Arc::<Owed>::clone(&owed));
         backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
-            Service::new(world, handler, queue, terms, listener, reactor)?.run()
+            Service::new(world, handler, (queue, owed), terms, listener, reactor)?.run()
         })?;
         Ok(backend)
     }

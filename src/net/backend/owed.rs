@@ -2,50 +2,97 @@
 
 use std::collections::VecDeque;
 
-use crate::base::event::Event;
-use crate::world::World;
+use flatbuffers::FlatBufferBuilder;
+use parking_lot::Mutex;
 
-/// Enough for every player of a full server to expire twice. Past it, the oldest are missed.
-const KEPT: usize = 1 << 18;
+use crate::base::entity::{Entity, MapId};
+use crate::base::error::{Error, Result};
+use crate::base::event::Event;
+use crate::base::geom::Pos;
+use crate::wire::framing::verified;
+use crate::wire::generated::sessions as schema;
+use crate::world::{Keeper, World};
+
+/// Enough for every player of a full server to expire. Past it, the oldest are missed.
+const KEPT: usize = 1 << 17;
+/// No open map has it.
+const CLOSED_MAP: MapId = MapId { index: u16::MAX, serial: u32::MAX };
 
 pub(super) fn is_owed(event: &Event) -> bool {
     matches!(event, Event::Expired { .. } | Event::Missing { .. })
 }
 
+/// Oldest first.
 #[derive(Default)]
-pub(super) struct Owed {
-    /// Oldest first, each with its number on the connection that it was sent on, if it was.
-    events: VecDeque<(Option<u64>, Event)>,
+pub(super) struct Owed(Mutex<VecDeque<Debt>>);
+
+struct Debt {
+    event: Event,
+    /// Among the events of the connection that it was sent on, if it was.
+    number: Option<u64>,
+    /// Of its map, by which another world knows that.
+    map_name: Option<String>,
 }
 
 impl Owed {
+    /// Those that a save has in its section.
+    pub(super) fn decode(bytes: &[u8], world: &World) -> Result<Owed> {
+        let saved = verified::<schema::SavedExpiries>(bytes, KEPT + 1)
+            .map_err(|bad| Error::Invalid(format!("the save's expiries cannot be read: {bad}")))?;
+        let owed = Owed::default();
+        for it in saved.expiries() {
+            let entity = Entity { id: it.id(), ..Entity::default() };
+            let map = it.map().and_then(|name| world.map(name)).unwrap_or(CLOSED_MAP);
+            owed.note(world, None, &Event::Expired { entity, map, pos: Pos::new(it.x(), it.y()) });
+        }
+        Ok(owed)
+    }
+
     /// `number` counts the events of the game's connection from 1. It is none while there is no game.
-    pub(super) fn note(&mut self, number: Option<u64>, event: &Event) {
+    pub(super) fn note(&self, world: &World, number: Option<u64>, event: &Event) {
         if is_owed(event) {
-            if self.events.len() == KEPT {
-                self.events.pop_front();
+            let map = if let Event::Expired { map, .. } = *event { map } else { CLOSED_MAP };
+            let mut debts = self.0.lock();
+            if debts.len() == KEPT {
+                debts.pop_front();
             }
-            self.events.push_back((number, event.clone()));
+            debts.push_back(Debt { event: event.clone(), number, map_name: world.map_name(map) });
         }
     }
 
     /// The game has dealt with this many events.
-    pub(super) fn settle(&mut self, done: u64) {
-        while self.events.pop_front_if(|(number, _)| number.is_some_and(|it| it <= done)).is_some()
-        {
-        }
+    pub(super) fn settle(&self, done: u64) {
+        let mut debts = self.0.lock();
+        while debts.pop_front_if(|debt| debt.number.is_some_and(|it| it <= done)).is_some() {}
     }
 
     /// What a new game gets, of all that is still true. Only one that takes `repeats` gets those that
     /// its forerunner was sent.
-    pub(super) fn take(&mut self, world: &World, repeats: bool) -> Vec<Event> {
+    pub(super) fn take(&self, world: &World, repeats: bool) -> Vec<Event> {
         let is_true = |event: &Event| match *event {
             Event::Missing { id, until } => world.entity(id).is_none() && world.now() < until,
             Event::Expired { entity, .. } => world.entity(entity.id()).is_none(),
             _ => false,
         };
-        let events = std::mem::take(&mut self.events).into_iter();
-        let wanted = events.filter(|(number, _)| repeats || number.is_none());
-        wanted.map(|(_, event)| event).filter(is_true).collect()
+        let debts = std::mem::take(&mut *self.0.lock()).into_iter();
+        let wanted = debts.filter(|debt| repeats || debt.number.is_none());
+        wanted.map(|debt| debt.event).filter(is_true).collect()
+    }
+}
+
+impl Keeper for Owed {
+    fn lend(&self, take: &mut dyn FnMut(Vec<u8>)) {
+        let (mut out, mut expiries) = (FlatBufferBuilder::new(), Vec::new());
+        for debt in self.0.lock().iter().filter(|debt| debt.number.is_none()) {
+            if let Event::Expired { entity, pos: Pos { x, y }, .. } = debt.event {
+                let map = debt.map_name.as_deref().map(|name| out.create_string(name));
+                let args = schema::ExpiryArgs { id: entity.id(), map, x, y };
+                expiries.push(schema::Expiry::create(&mut out, &args));
+            }
+        }
+        let args = schema::SavedExpiriesArgs { expiries: Some(out.create_vector(&expiries)) };
+        let root = schema::SavedExpiries::create(&mut out, &args);
+        out.finish_size_prefixed(root, None);
+        take(out.finished_data().to_vec());
     }
 }

@@ -77,14 +77,14 @@ pub(super) struct Service {
     last_request: u64,
     /// Events that no game has dealt with or been told of.
     missed: u64,
-    owed: Owed,
+    owed: Arc<Owed>,
 }
 
 impl Service {
     pub(super) fn new(
         world: World,
         handler: Handler,
-        queue: Arc<EventQueue>,
+        (queue, owed): (Arc<EventQueue>, Arc<Owed>),
         terms: Live<GameTerms>,
         mut listener: Listener,
         reactor: Reactor,
@@ -94,6 +94,7 @@ impl Service {
             world,
             handler,
             queue,
+            owed,
             terms,
             listener,
             reactor,
@@ -108,7 +109,6 @@ impl Service {
             run: getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)),
             last_request: 0,
             missed: 0,
-            owed: Owed::default(),
         })
     }
 
@@ -287,14 +287,14 @@ impl Service {
 
     fn report(&mut self, mut posted: Posted) {
         let Some(game) = &mut self.game else {
-            posted.events.iter().for_each(|event| self.owed.note(None, event));
+            posted.events.iter().for_each(|event| self.owed.note(&self.world, None, event));
             self.missed = (self.missed + posted.events.len() as u64).saturating_add(posted.lost);
             return;
         };
         posted.events.retain(|event| game.wants_moves || !matches!(event, Event::Moved { .. }));
         for event in &posted.events {
             game.events_sent += 1;
-            self.owed.note(Some(game.events_sent), event);
+            self.owed.note(&self.world, Some(game.events_sent), event);
         }
         game.report.missed = game.report.missed.saturating_add(posted.lost);
         let mut sent = posted.events.iter().try_for_each(|event| {

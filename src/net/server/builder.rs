@@ -1,8 +1,10 @@
 //! Sets a server up, and starts its threads.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+
+use parking_lot::RwLock;
 
 use super::Server;
 use super::accept::Acceptor;
@@ -13,6 +15,7 @@ use super::gateway::{GatewayTerms, Hub};
 use super::limits::ServerLimits;
 use super::logins::{Logins, Tickets};
 use super::route::Route;
+use super::saved::{SavedSessions, Standing};
 use super::sessions::{Sessions, Shared};
 use super::stats::Counters;
 use crate::base::entity::MapId;
@@ -21,7 +24,7 @@ use crate::net::live::Live;
 use crate::net::session::{Holders, Secret, Secrets, TokenKey};
 use crate::net::threads::{Reactor, Threads};
 use crate::net::transport::Listener;
-use crate::world::World;
+use crate::world::{Section, World};
 
 /// A server's settings. It needs a listener, and logins or guests.
 #[derive(Clone, Debug)]
@@ -149,13 +152,17 @@ impl ServerBuilder {
         }
         let links = if self.gateway.is_some() { GATEWAY_LINKS } else { 0 };
         let (mut acceptor, addresses) = Acceptor::bind(&self.front, links)?;
+        let saved =
+            world.bequest(Section::Sessions).as_deref().map(SavedSessions::decode).transpose()?;
         let shared = Shared {
             logins: Live::new(self.logins.clone()),
-            tickets: Tickets::new()?,
+            tickets: saved.as_ref().map_or_else(Tickets::new, |saved| Ok(Tickets::after(saved)))?,
             io_threads: self.front.io_threads,
             gateways: Admission::of_gateways(),
             holders: Holders::new(),
             queued_views: 0.into(),
+            joining: RwLock::default(),
+            suspended: OnceLock::new(),
         };
         let mut server = Server {
             addresses,
@@ -166,9 +173,10 @@ impl ServerBuilder {
             sessions: Arc::new(shared),
             front: acceptor.front(),
         };
+        let mut inherited = saved.map(|saved| saved.sessions).unwrap_or_default();
         if !self.front.is_empty() {
             for index in 0..self.front.io_threads {
-                let (reactor, sessions, counters) = server.equip(world)?;
+                let (reactor, sessions, counters) = server.equip(world, &mut inherited)?;
                 let edge = Edge::new(
                     sessions,
                     acceptor.share_with(&reactor),
@@ -182,15 +190,16 @@ impl ServerBuilder {
             acceptor.open(&mut server.threads)?;
         }
         if let Some((address, Ok(secret))) = &self.gateway {
-            self.start_hubs(&mut server, world, *address, secret)?;
+            self.start_hubs(&mut server, (world, &mut inherited), *address, secret)?;
         }
+        world.set_keeper(Section::Sessions, Arc::<Shared>::clone(&server.sessions));
         Ok(server)
     }
 
     fn start_hubs(
         &self,
         server: &mut Server,
-        world: &World,
+        (world, inherited): (&World, &mut Vec<Standing>),
         address: SocketAddr,
         secret: &Secret,
     ) -> Result<()> {
@@ -208,7 +217,7 @@ impl ServerBuilder {
             clients: Arc::clone(&server.front.admission),
         };
         for index in 0..self.front.io_threads {
-            let (reactor, sessions, counters) = server.equip(world)?;
+            let (reactor, sessions, counters) = server.equip(world, inherited)?;
             let hub = Hub::new(sessions, acceptor.share_with(&reactor), terms.clone(), counters);
             server
                 .threads
@@ -241,10 +250,15 @@ impl Server {
         Ok(())
     }
 
-    /// What one more I/O thread needs.
-    fn equip<R: Route>(&mut self, world: &World) -> Result<(Reactor, Sessions<R>, Arc<Counters>)> {
+    /// What one more I/O thread needs. The first takes the sessions of an earlier server.
+    fn equip<R: Route>(
+        &mut self,
+        world: &World,
+        inherited: &mut Vec<Standing>,
+    ) -> Result<(Reactor, Sessions<R>, Arc<Counters>)> {
         let reactor = Reactor::new()?;
-        let sessions = Sessions::new(world, Arc::clone(&self.sessions), reactor.bell())?;
+        let mut sessions = Sessions::new(world, Arc::clone(&self.sessions), reactor.bell())?;
+        sessions.inherit(std::mem::take(inherited));
         let counters = Arc::new(Counters::default());
         self.counters.push(Arc::clone(&counters));
         Ok((reactor, sessions, counters))

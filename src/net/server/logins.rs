@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::refusal::Refusal;
+use super::saved::SavedSessions;
 use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::engine::op::Spawn;
@@ -63,7 +64,7 @@ impl Logins {
 /// A player's ticket is signed with the login secret, so it is good wherever its token was. A guest's
 /// is signed with a key of this world's own, since another world gives the same id to another guest.
 pub(super) struct Tickets {
-    guest_key: Secret,
+    pub(super) guest_key: Secret,
     last_login: AtomicU64,
 }
 
@@ -73,6 +74,12 @@ impl Tickets {
         getrandom::fill(&mut key)
             .map_err(|error| Error::Invalid(format!("cannot make a key for tickets: {error}")))?;
         Ok(Tickets { guest_key: Secret::new(&key)?, last_login: 0.into() })
+    }
+
+    /// Goes on from an earlier server's, whatever the wall clock says.
+    pub(super) fn after(saved: &SavedSessions) -> Tickets {
+        let last = saved.sessions.iter().map(|(ticket, _)| ticket.login.saturating_add(1)).max();
+        Tickets { guest_key: saved.guest_key.clone(), last_login: last.unwrap_or(0).into() }
     }
 
     /// For a login that happens now.

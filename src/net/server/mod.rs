@@ -17,6 +17,7 @@ mod limits;
 mod logins;
 mod refusal;
 mod route;
+mod saved;
 mod sessions;
 mod shutdown;
 mod slots;
@@ -26,6 +27,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 #[cfg(feature = "tls")]
 pub use super::transport::Tls;
@@ -126,6 +128,14 @@ impl Server {
     /// Stops accepting, tells every client why, and writes what they are owed, for two seconds at most.
     /// Guests are despawned; other players stay in the world.
     pub fn shutdown(mut self) -> Result<()> {
+        self.threads.stop()
+    }
+
+    /// Like [`Server::shutdown`], for a world that goes on: guests stay too, and grace periods stand
+    /// still. The next server on this world takes the sessions up, and so does one on a world that is
+    /// restored from a later save of it.
+    pub fn suspend(mut self) -> Result<()> {
+        self.sessions.suspended.get_or_init(Instant::now);
         self.threads.stop()
     }
 }

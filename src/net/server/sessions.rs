@@ -3,17 +3,18 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use super::admission::Admission;
 use super::comeback::Comeback;
 use super::logins::{Logins, Tickets};
 use super::refusal::{DESPAWNED, REPLACED, RETRY, Refusal};
 use super::route::{Clients, LinkKey, Route, Sent};
+use super::saved::{SavedSessions, Standing};
 use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
@@ -25,7 +26,7 @@ use crate::wire::control::CloseCode;
 use crate::wire::gateway::Reopen;
 use crate::wire::request::Request;
 use crate::world::World;
-use crate::world::{Delivery, Outlet};
+use crate::world::{Delivery, Keeper, Outlet};
 
 /// A whole view costs far more than the request for it, so more requests than this wait.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
@@ -44,6 +45,23 @@ pub(super) struct Shared {
     pub(super) gateways: Arc<Admission>,
     pub(super) holders: Holders<Holder>,
     pub(super) queued_views: AtomicUsize,
+    /// Shared from a guest's spawn to its claim, so that no save has the guest without its session.
+    pub(super) joining: RwLock<()>,
+    /// Since when the server has stopped, if its sessions are to go on in the next.
+    pub(super) suspended: OnceLock<Instant>,
+}
+
+impl Keeper for Shared {
+    fn lend(&self, take: &mut dyn FnMut(Vec<u8>)) {
+        let _joining = self.joining.write();
+        let now = self.suspended.get().copied().unwrap_or_else(Instant::now);
+        let guest_key = self.tickets.guest_key.clone();
+        take(SavedSessions::new(guest_key, self.holders.tenures(), now).encode());
+    }
+
+    fn is_at_work(&self) -> bool {
+        self.suspended.get().is_none()
+    }
 }
 
 impl Shared {
@@ -92,6 +110,24 @@ struct Session<R> {
     view_bytes: usize,
 }
 
+impl<R> Session<R> {
+    fn new(entity: Entity, route: Option<R>, ticket: Ticket) -> Session<R> {
+        Session {
+            entity,
+            route,
+            ticket,
+            stale_reset: None,
+            attached: false,
+            held: false,
+            congested: false,
+            rate: None,
+            refresh_at: None,
+            view: ViewState::Current,
+            view_bytes: 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ViewState {
     /// Frames are passed on.
@@ -117,6 +153,8 @@ enum Task {
     Expire,
     /// End the session and leave the player to the game.
     Release,
+    /// End the session here, and leave it to the next server.
+    Bequeath,
     /// Tell the client that its player is gone, if the world has not.
     Dismiss,
 }
@@ -151,9 +189,11 @@ impl<R: Route> Sessions<R> {
     }
 
     pub(super) fn open(&mut self, route: R, token: &str) -> Result<Key, Refusal> {
+        let shared = Arc::clone(&self.shared);
+        let _joining = shared.joining.read();
         let entity = self.shared.logins.newest().player(&mut self.world, token)?;
         let ticket = self.shared.tickets.issue(entity.id(), token.is_empty());
-        self.begin(route, entity, Tenure { ticket, is_resumed: false })
+        self.begin(route, entity, Tenure { ticket, is_resumed: false, left: None })
     }
 
     /// What a gateway says of a client that it has held.
@@ -168,7 +208,7 @@ impl<R: Route> Sessions<R> {
         let patience = self.shared.logins.newest().comeback_wait(false);
         let key = match comeback.player(&self.world, patience)? {
             Some((entity, ticket)) => {
-                self.begin(route, entity, Tenure { ticket, is_resumed: true })
+                self.begin(route, entity, Tenure { ticket, is_resumed: true, left: None })
             }
             None => self.open(route, &comeback.token),
         }?;
@@ -178,25 +218,34 @@ impl<R: Route> Sessions<R> {
         Ok(key)
     }
 
+    /// Takes up the sessions of an earlier server, none of which has a client.
+    pub(super) fn inherit(&mut self, sessions: Vec<Standing>) {
+        let logins = self.shared.logins.newest();
+        for (ticket, grace) in sessions {
+            let Some(entity) = self.world.entity(ticket.id) else { continue };
+            let key = self.slots.insert(Session::new(entity, None, ticket));
+            match self
+                .shared
+                .holders
+                .claim(self.holder(key), Tenure { ticket, is_resumed: true, left: None })
+            {
+                Ok(_) => self.start_grace(
+                    key,
+                    ticket.id,
+                    grace.unwrap_or(logins.comeback_wait(ticket.is_guest)),
+                ),
+                Err(Superseded) => _ = self.slots.remove(key),
+            }
+        }
+    }
+
     /// The bytes by which a gateway can reopen the session.
     pub(super) fn ticket(&mut self, key: Key) -> Option<Vec<u8>> {
         self.shared.tickets.sign(&self.shared.logins.newest(), self.slots.get_mut(key)?.ticket)
     }
 
     fn begin(&mut self, route: R, entity: Entity, tenure: Tenure) -> Result<Key, Refusal> {
-        let key = self.slots.insert(Session {
-            entity,
-            route: Some(route),
-            ticket: tenure.ticket,
-            stale_reset: None,
-            attached: false,
-            held: false,
-            congested: false,
-            rate: None,
-            refresh_at: None,
-            view: ViewState::Current,
-            view_bytes: 0,
-        });
+        let key = self.slots.insert(Session::new(entity, Some(route), tenure.ticket));
         match self.shared.holders.claim(self.holder(key), tenure) {
             Ok(None) => {}
             Ok(Some(earlier)) => {
@@ -278,14 +327,20 @@ impl<R: Route> Sessions<R> {
             return;
         }
         let grace = grace(&self.shared.logins.newest(), session.ticket.is_guest);
+        let id = session.entity.id();
         self.attempt(Task::Detach, key);
-        // A grace period too long for the clock never ends.
-        self.tasks
-            .extend(Instant::now().checked_add(grace).map(|end| Reverse((end, Task::Expire, key))));
+        self.start_grace(key, id, grace);
     }
 
-    /// Ends every session. Guests are despawned; other players are the game's. Says whether the world
-    /// has heard it all.
+    fn start_grace(&mut self, key: Key, id: u64, grace: Duration) {
+        let now = Instant::now();
+        self.shared.holders.note_leaving(id, &self.holder(key), (now, grace));
+        // A grace period too long for the clock never ends.
+        self.tasks.extend(now.checked_add(grace).map(|end| Reverse((end, Task::Expire, key))));
+    }
+
+    /// Ends every session. Unless the server is suspended, guests are despawned and other players are
+    /// the game's. Says whether the world has heard it all.
     pub(super) fn wind_down(&mut self) -> bool {
         if !std::mem::replace(&mut self.winding_down, true) {
             self.tasks.clear();
@@ -295,7 +350,8 @@ impl<R: Route> Sessions<R> {
                     session.route = None;
                     session.ticket.is_guest.then_some(Task::Expire)
                 });
-                self.attempt(guest.unwrap_or(Task::Release), key);
+                let next = self.shared.suspended.get().map(|_| Task::Bequeath);
+                self.attempt(next.or(guest).unwrap_or(Task::Release), key);
             }
         }
         self.slots.is_empty()
@@ -492,7 +548,7 @@ impl<R: Route> Sessions<R> {
                 world.hold(entity, session.held || session.congested)
             }
             Task::Refresh => world.refresh(entity),
-            Task::Detach | Task::Expire | Task::Release => {
+            Task::Detach | Task::Expire | Task::Release | Task::Bequeath => {
                 if session.attached {
                     world.detach(entity, outlet, key.0)?;
                     session.attached = false;
@@ -506,7 +562,11 @@ impl<R: Route> Sessions<R> {
             return Ok(());
         }
         holders.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))?;
-        if task == Task::Attach && (session.held || session.congested || session.rate.is_some()) {
+        if task == Task::Bequeath {
+            self.slots.remove(key);
+        } else if task == Task::Attach
+            && (session.held || session.congested || session.rate.is_some())
+        {
             self.attempt(Task::Pace, key);
         }
         Ok(())

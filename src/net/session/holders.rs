@@ -4,6 +4,8 @@
 //! [`Holders::if_holder`] or [`Holders::release`]. A later login takes the same lock, so a
 //! session that was replaced cannot act after its successor has begun.
 
+use std::time::{Duration, Instant};
+
 use dashmap::{DashMap, Entry};
 
 use super::ticket::Ticket;
@@ -14,6 +16,8 @@ pub(crate) struct Tenure {
     pub(crate) ticket: Ticket,
     /// It came by its ticket, so a later login than its own may yet come back too.
     pub(crate) is_resumed: bool,
+    /// When its client left, and the grace period that it got.
+    pub(crate) left: Option<(Instant, Duration)>,
 }
 
 /// The player has logged in again since the ticket was issued.
@@ -52,6 +56,16 @@ impl<H: PartialEq> Holders<H> {
         }
     }
 
+    pub(crate) fn note_leaving(&self, id: u64, holder: &H, left: (Instant, Duration)) {
+        if let Some(mut held) = self.by_player.get_mut(&id).filter(|held| held.0 == *holder) {
+            held.1.left = Some(left);
+        }
+    }
+
+    pub(crate) fn tenures(&self) -> Vec<Tenure> {
+        self.by_player.iter().map(|held| held.1).collect()
+    }
+
     pub(crate) fn if_holder<T>(&self, id: u64, holder: &H, act: impl FnOnce() -> T) -> Option<T> {
         let current = self.by_player.get(&id)?;
         (current.0 == *holder).then(act)
@@ -79,7 +93,7 @@ mod tests {
     use super::*;
 
     fn tenure(login: u64, is_resumed: bool) -> Tenure {
-        Tenure { ticket: Ticket { id: 7, is_guest: false, login }, is_resumed }
+        Tenure { ticket: Ticket { id: 7, is_guest: false, login }, is_resumed, left: None }
     }
 
     #[test]

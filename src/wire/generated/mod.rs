@@ -11,3 +11,5 @@ pub(crate) mod frame;
 pub(crate) mod gateway;
 #[rustfmt::skip]
 pub(crate) mod save;
+#[rustfmt::skip]
+pub(crate) mod sessions;

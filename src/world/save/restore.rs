@@ -19,6 +19,7 @@ use crate::engine::shard::{Instance, Moment, Shard};
 use crate::map::Map;
 use crate::wire::generated::save as fb;
 use crate::world::handle::{Driver, World};
+use crate::world::keepers::Section;
 use crate::world::map_ids::MapIds;
 
 /// How long the workers get to make room for more shards.
@@ -57,6 +58,11 @@ impl World {
         self.skip_to(save.tick())?;
         self.raise_numbers(save.head.next_number);
         let restored = self.open_saved(save, options)?;
+        for section in Section::ALL {
+            if let Some(bytes) = save.section(section.name()) {
+                self.core.keepers.set(section, Arc::new(bytes.to_vec()));
+            }
+        }
         let mut ids = self.core.map_ids.lock();
         ids.opened = ids.opened.max(save.head.maps_opened.min(u32::MAX / 2));
         Ok(restored)

@@ -21,6 +21,7 @@ use crate::engine::saved::{SavedEntity, SavedShard};
 use crate::engine::shard::{Copied, Entities, Era, Instance};
 use crate::sync::{Routes, Shared};
 use crate::world::handle::{Core, Driver, World};
+use crate::world::keepers::Section;
 use crate::world::map_options::Recipe;
 use crate::world::spawn_areas::Population;
 
@@ -100,6 +101,25 @@ impl World {
     /// Starts a save that has every command given before this call, and none given after it. Ticks go
     /// on meanwhile. In real time it is [`Error::Busy`] until the last one [is ready](PendingSave::is_ready).
     pub fn start_save(&mut self, options: SaveOptions) -> Result<PendingSave> {
+        let sections = if options.scope.maps.is_none() { &Section::ALL[..] } else { &[] };
+        self.cut_with(sections, options)
+    }
+
+    /// Makes the cut while each section's keeper holds still.
+    fn cut_with(&mut self, sections: &[Section], mut options: SaveOptions) -> Result<PendingSave> {
+        let Some((&section, rest)) = sections.split_first() else { return self.cut(options) };
+        let Some(keeper) = self.core.keepers.get(section) else {
+            return self.cut_with(rest, options);
+        };
+        let mut outcome = Err(Error::Busy);
+        keeper.lend(&mut |bytes| {
+            outcome =
+                self.cut_with(rest, std::mem::take(&mut options).section(section.name(), bytes));
+        });
+        outcome
+    }
+
+    fn cut(&mut self, options: SaveOptions) -> Result<PendingSave> {
         let SaveOptions { request, game_bytes, sections, scope } = options;
         within_limit("the game's bytes in a save", game_bytes.len(), limits::SAVE_GAME_BYTES)?;
         let own_bytes = sections.iter().map(|it| it.1.len()).sum();

@@ -83,7 +83,12 @@ impl<'a> Reloader<'a> {
     fn load(&mut self, world: &mut World, wanted: &PlannedMap) -> Result<(), String> {
         let name = &wanted.name;
         match world.map(name) {
-            Some(_) => {}
+            Some(id) => {
+                let is_changed = world.revise_map(id, &wanted.map);
+                if is_changed.map_err(|why| format!("map {name:?} needs a restart: {why}"))? {
+                    tracing::info!("changed map {name:?}");
+                }
+            }
             // The game has closed it.
             None if self.opened.contains_key(name) => {}
             None => {
