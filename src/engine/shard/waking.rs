@@ -31,7 +31,7 @@ impl Shard {
         let (state, bodies) = (&self.store.state, &mut self.store.bodies[..]);
         let mut sleepers = Sleepers { state, bodies, schedule: &mut self.schedule };
         windows.clear();
-        for player in far_sighted_players(&*self.picture.scene) {
+        for player in far_sighted_players(&self.picture.scene) {
             windows.push(map.eye(player).1.window);
             for &pin in &player.profile().traits().pins {
                 sleepers.wake_if_here(routes.place(pin.handle).slot(), pin.handle);
@@ -39,12 +39,12 @@ impl Shard {
         }
         windows.sort_unstable_by_key(|it| (it.left, it.top, it.right, it.bottom));
         windows.dedup();
-        sleepers.wake_in_windows(&*self.picture.scene, grid.radius, &windows);
+        sleepers.wake_in_windows(&self.picture.scene, grid.radius, &windows);
         for &slot in &state.far_visible {
             let (profile, block) = (state.profiles.at(slot), grid.block_of(state.motions.at(slot)));
             let reach = profile.spot(block).far_window();
             if sleepers.bodies[slot as usize].is(flag::HAS_BEHAVIOUR)
-                && (has_player(&*self.picture.scene, reach)
+                && (has_player(&self.picture.scene, reach)
                     || windows.iter().any(|it| reach.contains(it.centre())))
             {
                 sleepers.wake(slot);

@@ -68,15 +68,16 @@ impl Mailbag {
     /// For a viewer whose last frame came from the snapshots with these serials.
     pub(super) fn since(now: &Survey<'_, Scene>, heard: &[u64]) -> Mailbag {
         let mut mail = Mailbag::default();
-        mail.collect(now, |strip| heard.get(strip).copied().unwrap_or(0), |_| false);
+        mail.collect((None, now), |strip| heard.get(strip).copied().unwrap_or(0), |_| false);
         mail
     }
 
     /// Takes each strip's mail that is newer than the serial that `heard` gives. `is_current` says of a
-    /// strip that its entities are where its latest mail has them.
+    /// strip that its entities are where its latest mail has them. Around a late shard, `before`
+    /// says where viewers held those who have spoken their last words.
     pub(super) fn collect(
         &mut self,
-        now: &Survey<'_, Scene>,
+        (before, now): (Option<&Survey<'_, Scene>>, &Survey<'_, Scene>),
         heard: impl Fn(usize) -> u64,
         is_current: impl Fn(usize) -> bool,
     ) {
@@ -86,7 +87,7 @@ impl Mailbag {
         for (strip, source) in now.parts.sources.iter().enumerate() {
             let unheard = source.mail.partition_point(|mail| mail.serial <= heard(strip));
             for mail in &source.mail[unheard..] {
-                self.add(now, mail, is_current(strip));
+                self.add((before, now), mail, is_current(strip));
             }
         }
         let shift = now.grid.belt_shift;
@@ -99,16 +100,25 @@ impl Mailbag {
         self.announced.sort_unstable_by_key(|it| it.message.text.order);
     }
 
-    fn add(&mut self, now: &Survey<'_, Scene>, mail: &Shared<Mail>, is_current: bool) {
+    fn add(
+        &mut self,
+        (before, now): (Option<&Survey<'_, Scene>>, &Survey<'_, Scene>),
+        mail: &Shared<Mail>,
+        is_current: bool,
+    ) {
         let index = self.mails.len() as u32;
         self.mails.push(Shared::clone(mail));
         for letter in mail.letters.iter() {
             let (handle, life) = (letter.about.handle, letter.life);
-            let found = || now.find(letter.about).filter(|it| it.profile().life == life);
+            let spot_in = |scene: &Survey<'_, Scene>| {
+                let found = scene.find(letter.about).filter(|it| it.profile().life == life);
+                found.map(|it| it.spot(now.grid))
+            };
+            let last_spot = || before.map_or(letter.spot, |it| spot_in(it).unwrap_or_default());
             let spot = match (letter.is_last_word, is_current) {
                 (true, _) => None,
                 (false, true) => Some(letter.spot),
-                (false, false) => found().map(|it| it.spot(now.grid)),
+                (false, false) => spot_in(now),
             };
             let message =
                 Message { text: letter.text, about: spot.map_or(0, |_| handle), mail: index };
@@ -117,7 +127,7 @@ impl Mailbag {
             } else {
                 &mut self.far
             };
-            list.push(Posted { message, spot: spot.unwrap_or(letter.spot), handle, life });
+            list.push(Posted { message, spot: spot.unwrap_or_else(last_spot), handle, life });
         }
         self.announced.extend(mail.broadcasts.iter().map(|it| Announced {
             message: Message { text: it.text, about: 0, mail: index },

@@ -38,6 +38,7 @@ pub(super) fn tell_news(
         draft.speeds(viewer.speeds.walk, viewer.speeds.run);
     }
     viewer.is_limited = viewer.limits != Default::default();
+    viewer.list.take_if(|_| !viewer.is_limited);
     messages.extend(inbox_of(viewer));
 }
 

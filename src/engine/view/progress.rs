@@ -44,12 +44,18 @@ impl Progress {
         let (old, grid) = (&*before.scene, survey.grid);
         self.compare_strips(old, &now.scene, grid);
         self.unsure.clear();
-        if self.strips.iter().any(|strip| !strip.is_settled) {
+        let is_late = self.strips.iter().any(|strip| !strip.is_settled);
+        if is_late {
             self.find_unsure_rows(old, &now.scene, grid);
         }
         self.list_far_visible(survey);
         self.ground.compare(before, now, grid);
-        self.mail.collect(survey, |strip| old.serial(strip), |strip| self.strips[strip].is_settled);
+        let held = is_late.then_some(Survey { parts: old, ..*survey });
+        self.mail.collect(
+            (held.as_ref(), survey),
+            |strip| old.serial(strip),
+            |strip| self.strips[strip].is_settled,
+        );
     }
 
     /// Lets go of what it shares with snapshots.

@@ -55,3 +55,20 @@ fn a_player_refreshed_or_despawned_as_it_changes_shard_hears_a_message_once() {
         assert_eq!(outcome.map_err(|fault| fault.to_string()), Ok(1), "{op}");
     }
 }
+
+#[test]
+fn a_late_shards_player_hears_no_last_words_of_an_entity_that_it_never_held() {
+    let script = r#"
+{"op":"sim","players":6,"ids":72,"checksum_every":1,"maps":[{"tiles":[7,21],"block":[64,64],"radius":[2,2],"margin":0,"shards":3,"queue":256,"is_safe":true}]}
+{"op":"spawn","map":"0","id":2,"kind":"player","x":58,"y":164,"walk":160,"run":320}
+{"op":"tick"}
+{"op":"late","map":0,"shard":0,"ticks":2}
+{"op":"spawn","map":"0","id":13,"kind":"npc","x":54,"y":300,"walk":160,"run":320}
+{"op":"tick"}
+{"op":"send","viewers":13,"bytes":"92"}
+{"op":"despawn","id":13}
+{"op":"rest"}
+"#;
+    let outcome = play_script(script).unwrap().map(|tally| tally.messages);
+    assert_eq!(outcome.map_err(|fault| fault.to_string()), Ok(0));
+}

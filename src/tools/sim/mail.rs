@@ -38,6 +38,8 @@ struct Mailbox {
     /// For each subject, the last message about it.
     latest: FxHashMap<u64, u64>,
     debts: Vec<Debt>,
+    /// Whether a budget may have kept an appear out of its last frame.
+    had_budget: bool,
 }
 
 #[derive(Default)]
@@ -130,6 +132,8 @@ impl Mail {
             mailbox.latest.clear();
         }
         let is_last = client.has_last_words(id, truth);
+        let has_budget = truth.facts(id).any(|it| it.looks.has_budget);
+        let awaited_appears = std::mem::replace(&mut mailbox.had_budget, has_budget);
         let mut previous = None;
         for message in &update.messages {
             let number = number_in(&message.bytes).ok_or("a message is garbled")?;
@@ -155,7 +159,8 @@ impl Mail {
                 }
                 (Address::Viewers((other, _), stay), None) => {
                     let has_lost = update.enter || update.gone.contains(&other.into()) || is_last;
-                    has_lost && truth.tracks[other as usize].last().stay != stay
+                    (has_lost || awaited_appears)
+                        && truth.tracks[other as usize].last().stay != stay
                 }
                 (Address::Map(to), None) => to == map,
                 (Address::Area(to, _), None) if is_last => to == map,

@@ -236,7 +236,7 @@ impl ListedFrames {
         wanted.map(|index| self.crowd.entries[index].told).fold(pinned, add)
     }
 
-    /// A viewer from whom nothing is kept back gives up its list.
+    /// A viewer from whom nothing is kept back goes back to its class.
     #[inline]
     fn settle(
         &mut self,
@@ -255,7 +255,12 @@ impl ListedFrames {
             (viewer.held, viewer.shown) = (Held::Lens, self.crowd.shown as i32);
             SharedFrames::follow_afresh(stage, me, lens, &mut viewer.followed);
             list.clear();
-            self.spares.put(list);
+            // One with limits will need it again, maybe on a shard that has none to spare.
+            if viewer.is_limited {
+                viewer.list = Some(list);
+            } else {
+                self.spares.put(list);
+            }
         } else {
             (viewer.held, viewer.list) = (Held::List, Some(list));
         }
