@@ -67,6 +67,7 @@ pub use tools::fuzzing;
 pub use tools::probe;
 pub use wire::Frame;
 pub use world::record::Recording;
+pub use world::{EntityInfo, GrantInfo, HazardInfo, MapInfo};
 pub use world::{
     MapOptions, PendingSave, Query, Restore, Restored, Save, SaveError, SaveOptions, ShardStats,
     World, WorldBuilder,

@@ -12,6 +12,7 @@ mod projection;
 mod query;
 mod replicon;
 mod rivals;
+mod saves;
 mod scaling;
 mod seams;
 mod worlds;
@@ -29,7 +30,7 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 type Section = fn() -> Outcome<()>;
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("headline", headline::run),
     ("replicon", replicon::run),
     ("features", features::run),
@@ -39,6 +40,7 @@ const SECTIONS: [(&str, Section); 12] = [
     ("projection", projection::run),
     ("late", lateness::run),
     ("seams", seams::run),
+    ("saves", saves::run),
     ("idle", worlds::idle),
     ("monsters", worlds::monsters),
     ("query", query::run),

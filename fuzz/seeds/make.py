@@ -130,8 +130,12 @@ def ldtk() -> Iterator[bytes]:
     yield FILE_SEPARATOR.join([json.dumps(project), "", "", "", level]).encode()
 
 
+def saves() -> Iterator[bytes]:
+    yield (ROOT / "tests/save/version-1.save").read_bytes()
+
+
 def main() -> None:
-    for make in (requests, frames, gateway, backend, websocket, tokens, scripts, moving_ai, tiled, ldtk):
+    for make in (requests, frames, gateway, backend, websocket, tokens, scripts, saves, moving_ai, tiled, ldtk):
         folder = ROOT / "fuzz/corpus" / make.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for seed in make():

@@ -21,7 +21,6 @@ pub(crate) struct SavedEntity {
 
 /// One entity that was asked for, and where it is.
 pub(crate) struct HandedOut {
-    #[allow(dead_code)]
     pub(crate) map: MapId,
     pub(crate) map_name: Arc<str>,
     pub(crate) saved: SavedEntity,

@@ -10,6 +10,7 @@ use crate::net::transport;
 use crate::wire::framing::Splitter;
 use crate::wire::gateway;
 use crate::wire::request::Request;
+pub use crate::world::restore_and_run;
 
 /// The messages in a stream, and whether an oversized one ended it.
 pub fn split<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> (Vec<Vec<u8>>, bool) {

@@ -20,6 +20,7 @@ mod map_options;
 mod maps;
 mod populate;
 mod query;
+mod read_back;
 mod realtime;
 pub(crate) mod record;
 #[cfg(feature = "cli")]
@@ -41,6 +42,11 @@ pub use inspect::ShardStats;
 pub(crate) use link::{Delivery, Outlet};
 pub use map_options::MapOptions;
 pub use query::Query;
+pub use read_back::{EntityInfo, GrantInfo, HazardInfo, MapInfo};
 #[cfg(any(feature = "cli", loom))]
 pub(crate) use realtime::ManualDriver;
+#[cfg(feature = "net")]
+pub(crate) use save::PendingEntity;
+#[cfg(fuzzing)]
+pub use save::restore_and_run;
 pub use save::{PendingSave, Restore, Restored, Save, SaveError, SaveOptions};

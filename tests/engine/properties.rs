@@ -70,6 +70,11 @@ fn every_rule_holds_beside_every_other() {
 }
 
 #[test]
+fn a_restored_world_goes_on_as_if_every_player_had_asked_for_a_refresh() {
+    holds_for(24, Mix { saves: true, ..everything() });
+}
+
+#[test]
 fn watch_events_are_the_changes_in_the_models_views() {
     holds_for(16, Mix { watch: true, styled: true, ..Mix::default() });
 }

@@ -204,3 +204,38 @@ fn a_save_keeps_the_expiries_that_no_backend_was_sent() {
     let told = told.map(|it| (it.kind(), it.entity(), it.name(), it.at().map(Point::y)));
     assert_eq!(told, Some((EventKind::Expired, 1, Some("plain"), Some(200))));
 }
+
+#[test]
+fn what_a_backend_set_it_reads_back_at_once() {
+    let stage = Stage::new();
+    let mut game = stage.link();
+    let (size, walls) = (Size::new(320, 64), Some(game.out.create_vector(&[Point::new(9, 1)])));
+    put!(
+        game,
+        "cellar",
+        OpenMap(OpenMapArgs { size: Some(&size), walls: walls, occupancy: true, margin: 5 })
+    );
+    (1..=2).for_each(|id| _ = game.spawn((id, "cellar"), Player, 10, 20));
+    put!(game, 1, SetSpeeds(SetSpeedsArgs { walk: 7, run: 8 }));
+    put!(game, 1, SetLayers(SetLayersArgs { is_in: 2, sees: 3 }));
+    put!(game, 1, SetCap(SetCapArgs { cap: Some(0) }));
+    put!(game, 1, Pin(PinArgs { other: 2 }));
+    put!(game, 2, Spectate(SpectateArgs { through: Some(1) }));
+    let ids = Some(game.out.create_vector(&[2u64, 99, 1]));
+    let read = ask!(game, 0, ReadEntities(ReadEntitiesArgs { ids: ids })).settings().unwrap();
+    assert!(read.iter().map(|it| (it.id(), it.eye_through())).eq([(2, Some(1)), (1, None)]));
+    let first = read.get(1);
+    assert_eq!((first.map(), first.at()), (Some("cellar"), Some(&Point::new(10, 20))));
+    assert_eq!((first.walk(), first.run(), first.is_in(), first.sees()), (7, 8, 2, 3));
+    assert!(
+        first.pins().unwrap().iter().eq([2]) && (first.cap(), first.budget()) == (Some(0), None)
+    );
+
+    let map = ask!(game, "cellar", ReadMap(ReadMapArgs { opening: true, walls: true }));
+    let (map, opening) = map.maps().map(|it| (it.get(0), it.get(0).opening().unwrap())).unwrap();
+    assert_eq!((opening.size(), opening.occupancy(), opening.margin()), (Some(&size), true, 5));
+    assert_eq!(map.walls().unwrap().bytes(), [0, 0, 0, 0b10]);
+    let ids = Some(game.out.create_vector(&[1u64; 1025]));
+    let refused = ask!(game, 0, ReadEntities(ReadEntitiesArgs { ids: ids })).refusal().unwrap();
+    assert_eq!(refused.code(), RefusalCode::Limit);
+}

@@ -178,6 +178,23 @@ pub unsafe extern "C" fn nc_map_open_with(
     })
 }
 
+/// The open map with this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_map_find(
+    world: NcWorld,
+    name: *const c_char,
+    map: Option<&mut MaybeUninit<NcMap>>,
+) -> NcStatus {
+    with_game(world, |game| {
+        let handle = needed("map", map)?.write(0);
+        // SAFETY: the crate's rule.
+        let id = game.world.map(unsafe { text("name", name) }?);
+        let found = game.maps.iter().find(|it| Some(*it.1) == id);
+        *handle = *found.ok_or(nearcast::Error::UnknownMap)?.0;
+        Ok(())
+    })
+}
+
 /// Closes a map, and despawns all that is on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn nc_map_close(world: NcWorld, map: NcMap) -> NcStatus {

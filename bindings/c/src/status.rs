@@ -40,6 +40,12 @@ pub enum NcStatus {
     EventsLost = 13,
     /// A bug in nearcast has stopped the world. It can only be destroyed.
     Stopped = 14,
+    /// The save's handle is 0, or the save was destroyed.
+    UnknownSave = 15,
+    /// The bytes are cut off, have been changed, or never were a save.
+    Damaged = 16,
+    /// A later release wrote the save.
+    LaterVersion = 17,
 }
 
 pub(crate) struct Fault(NcStatus, String);

@@ -272,11 +272,41 @@ static void reserved_fields_must_be_zero(void) {
 }
 
 /* Programs that are already built depend on these. */
+static void a_save_restores_in_another_world(void) {
+    NcSave save, stored;
+    NcSaveInfo info;
+    NcWorld later;
+    OK(nc_tick(world, NULL));
+    OK(nc_save(world, 77, (const uint8_t *)"loot", 4, &save));
+    OK(nc_despawn(world, wolf));
+    OK(nc_save_read(save, &info));
+    GIVES(DAMAGED, nc_save_open(info.bytes, info.size - 1, &stored));
+    OK(nc_save_open(info.bytes, info.size, &stored));
+    OK(nc_save_destroy(save));
+    GIVES(UNKNOWN_SAVE, nc_save_read(save, &info));
+    OK(nc_save_read(stored, &info));
+    EXPECT(info.request == 77 && info.tick == 1 && info.maps == 1 && info.entities == 2);
+    EXPECT(info.game_size == 4 && !memcmp(info.game_bytes, "loot", 4));
+
+    GIVES(INVALID, nc_restore(world, stored, NULL));
+    OK(nc_world_create(&(NcWorldOptions){.shards = 3}, &later));
+    OK(nc_restore(later, stored, &count));
+    EXPECT(count == 0);
+    GIVES(UNKNOWN_MAP, nc_map_find(later, "cellar", &map));
+    OK(nc_map_find(later, "field", &map));
+    OK(nc_find(later, 2, &wolf));
+    OK(nc_kill(later, wolf));
+    OK(nc_map_close(later, map));
+    OK(nc_save_destroy(stored));
+    OK(nc_world_destroy(later));
+}
+
 static void structs_keep_their_sizes(void) {
     if (sizeof(void *) != 8) return;
     EXPECT(sizeof(NcWorldOptions) == 80 && sizeof(NcMapOptions) == 176 && sizeof(NcHazard) == 80);
     EXPECT(sizeof(NcSpawn) == 64 && sizeof(NcMove) == 16 && sizeof(NcStep) == 32);
     EXPECT(sizeof(NcEvent) == 72 && sizeof(NcFound) == 24 && sizeof(NcFrame) == 32);
+    EXPECT(sizeof(NcSaveInfo) == 96);
 }
 
 static void a_real_time_world_refuses_by_event_and_is_recorded(void) {
@@ -310,6 +340,7 @@ int main(void) {
         stale_and_foreign_handles_are_errors,
         bad_arguments_are_named,
         reserved_fields_must_be_zero,
+        a_save_restores_in_another_world,
         structs_keep_their_sizes,
         a_real_time_world_refuses_by_event_and_is_recorded,
     };

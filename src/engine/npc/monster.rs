@@ -314,6 +314,11 @@ impl Behaviour for Monster {
 impl Monster {
     pub(crate) const SAVED_AS: &str = "nearcast.monster";
 
+    /// How far it wanders, chases and can be led.
+    pub(crate) fn ranges(&self) -> (u32, u32, u32) {
+        (self.wander, self.chase, self.leash)
+    }
+
     /// The monster whose [`Behaviour::save`] wrote these bytes, for a behaviour that wraps one.
     pub fn restore(mut bytes: &[u8]) -> Option<Monster> {
         fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
+use super::read_back::wall_bits;
 use super::values::{self, body, map_in, pair, rect, required, tile};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result, within_limit};
@@ -37,7 +38,7 @@ impl Library {
         let (name, given) = (required("map", request.map())?, body(request.body_as_open_map())?);
         let refused = |error: MapError| Error::Invalid(error.to_string());
         let mut map = match (given.source(), given.file(), given.path(), given.size()) {
-            (Some(source), None, None, None) => self.named(world, source)?.clone(),
+            (Some(source), None, None, None) => self.named(world, source)?,
             (None, Some(file), None, None) => {
                 self.loader(given)?.parse(name, file.bytes()).map_err(refused)?
             }
@@ -101,10 +102,13 @@ impl Library {
         world.close_map(map)
     }
 
-    fn named(&self, world: &World, name: &str) -> Result<&Map> {
+    fn named(&self, world: &World, name: &str) -> Result<Map> {
         let opened = world.map(name).and_then(|id| self.opened.get(&id));
         opened
             .or_else(|| self.offered.iter().find(|map| map.name() == name))
+            .cloned()
+            // One that a backend opened before the server's restart.
+            .or_else(|| Some(world.read_map(world.map(name)?).ok()?.map))
             .ok_or(Error::UnknownMap)
     }
 }
@@ -142,8 +146,13 @@ pub(super) fn list(world: &World) -> Outcome {
 
 pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
     let map = map_in(world, request)?;
-    let is_asked = request.body_as_read_map().is_some_and(|given| given.spawn_areas());
-    let spawn_areas = if is_asked { spawn_areas(world, map) } else { Vec::new() };
+    let given = request.body_as_read_map();
+    let [has_areas, has_opening, has_walls] =
+        given.map_or([false; 3], |it| [it.spawn_areas(), it.opening(), it.walls()]);
+    let spawn_areas = if has_areas { spawn_areas(world, map) } else { Vec::new() };
+    let opening = has_opening.then(|| world.read_map(map)).transpose()?;
+    let walls =
+        if has_walls { wall_bits(&world.read_map(map)?.map, ANSWER_BYTES)? } else { Vec::new() };
     let (tick, ground) = (world.query(map)?.tick(), world.instance(map)?.ground.in_use());
     let weights = ground
         .regions()
@@ -153,9 +162,11 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
         let properties = area.properties().map(|(name, value)| 32 + name.len() + value.len());
         64 + area.name().len() + properties.sum::<usize>() + size_of_val(&monsters[..])
     }));
-    within_limit("an answer in bytes", weights.sum(), ANSWER_BYTES)?;
+    let portals = opening.iter().flat_map(|it| it.map.portals());
+    let weights = weights.chain(portals.map(|it| 64 + it.destination_map().len()));
+    within_limit("an answer in bytes", weights.sum::<usize>() + walls.len(), ANSWER_BYTES)?;
     let (ground, seams) = (Ground::clone(&ground), world.seams(map));
-    let contents = Some(Contents { ground, tick, seams, spawn_areas });
+    let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls });
     Ok(Outcome { tick, maps: vec![MapRow { contents, ..row(world, map)? }], ..Outcome::default() })
 }
 

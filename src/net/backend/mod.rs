@@ -13,6 +13,7 @@ mod outcome;
 mod owed;
 mod questions;
 mod queue;
+mod read_back;
 mod reports;
 mod requests;
 mod service;

@@ -4,6 +4,7 @@ use crate::base::geom::Pos;
 use crate::engine::movement::Ground;
 use crate::engine::sight::Found;
 use crate::map::SpawnArea;
+use crate::world::{EntityInfo, MapInfo};
 
 /// About the most that one answer may hold.
 pub(super) const ANSWER_BYTES: usize = 16 << 20;
@@ -20,6 +21,8 @@ pub(super) struct Outcome {
     pub(super) hazard: u64,
     pub(super) maps: Vec<MapRow>,
     pub(super) warnings: Vec<String>,
+    /// With the names of their maps.
+    pub(super) settings: Vec<(EntityInfo, String)>,
 }
 
 pub(super) struct EntityRow {
@@ -51,4 +54,6 @@ pub(super) struct Contents {
     pub(super) seams: Vec<i32>,
     /// Each with the ids of its monsters.
     pub(super) spawn_areas: Vec<(SpawnArea, Vec<u64>)>,
+    pub(super) opening: Option<MapInfo>,
+    pub(super) walls: Vec<u8>,
 }

@@ -3,6 +3,7 @@
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
 
 use super::outcome::{Contents, EntityRow, MapRow, Outcome};
+use super::read_back::{write_opening, write_settings};
 use super::values::{wire_outline, wire_point, wire_rect};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
@@ -74,6 +75,7 @@ impl NextReport {
                 distance: outcome.distance,
                 points: list(out, &Vec::from_iter(outcome.points.iter().copied().map(wire_point))),
                 hazard: outcome.hazard,
+                settings: tables(out, &outcome.settings, write_settings),
                 maps: tables(out, &outcome.maps, map_row),
                 warnings: tables(out, &outcome.warnings, |out, text| out.create_string(text)),
                 ..blank
@@ -229,12 +231,14 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         tile: Some(&tile),
         ..Default::default()
     };
-    if let Some(Contents { ground, tick, seams, spawn_areas }) = &row.contents {
+    if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls }) = &row.contents {
         let doors = ground.doors_since(0);
         let doors = doors.map(|it| frame::TileChange::new(it.tile.x, it.tile.y, it.blocked));
         map.doors = list(out, &Vec::from_iter(doors));
         map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);
         map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);
+        map.opening = opening.as_ref().map(|info| write_opening(out, info));
+        map.walls = list(out, walls);
         map.seams = list(out, seams);
         map.spawn_areas = tables(out, spawn_areas, spawn_area);
     }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::maps::{self, Library};
 use super::outcome::Outcome;
+use super::read_back::Reading;
 use super::values::{body, entity_with, pos};
 use super::{ops, questions};
 use crate::base::entity::Entity;
@@ -19,6 +20,7 @@ pub(super) struct Progress {
     placed: usize,
     first_refusal: Option<Error>,
     settles_in: Option<u64>,
+    reading: Reading,
 }
 
 /// What the link knows beyond the world.
@@ -59,6 +61,10 @@ impl Handler {
         match request.body_type() {
             Body::Query => return questions::ask(world, request),
             Body::ListEntities => return questions::list(world, request, &self.connected),
+            Body::ReadEntities => {
+                let settings = progress.reading.go_on(world, request)?;
+                return Ok(Outcome { settings, ..Outcome::default() });
+            }
             Body::ListMaps => return Ok(maps::list(world)),
             Body::ReadMap => return maps::read(world, request),
             Body::OpenMap => return self.library.open(world, request),

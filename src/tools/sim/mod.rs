@@ -14,6 +14,7 @@ mod late_crowd;
 mod late_travel;
 mod ledger;
 mod mail;
+mod saves;
 mod schedule;
 mod script;
 mod shrink;

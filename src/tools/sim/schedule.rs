@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arena::Arena;
 use super::game::Game;
+use super::saves::Cut;
 use super::{Fault, ensure};
 use crate::engine::op::{MapOp, Op, OpKind};
 use crate::engine::shard::{Moment, Shard, Sleepers};
@@ -58,6 +59,8 @@ pub(super) enum Line {
     Echo {
         id: usize,
     },
+    /// Starts a save, unless one is under way.
+    Save,
     /// The shards that are on time finish the tick.
     Tick,
     Rest,
@@ -102,6 +105,7 @@ pub(super) struct Simulation {
     was_calm: bool,
     /// For each id, a bit for each runner that may have had it since it was last known to be current.
     keepers: Vec<u32>,
+    cut: Option<Cut>,
 }
 
 impl Simulation {
@@ -140,6 +144,7 @@ impl Simulation {
             were_late: 0,
             was_calm: true,
             keepers,
+            cut: None,
         })
     }
 
@@ -162,10 +167,21 @@ impl Simulation {
                 index(map, shard).map_or(Ok(()), |it| self.run(it, phase))
             }
             Line::Echo { id } => self.command(|game| game.echo(id)),
+            Line::Save => {
+                self.check_save()?;
+                self.cut = Cut::make(&mut self.game)?.or(self.cut.take());
+                Ok(())
+            }
             Line::Tick => self.end_tick(),
             Line::Rest => self.come_to_rest(),
             Line::Close => self.close(),
         }
+    }
+
+    fn check_save(&mut self) -> Result<(), Fault> {
+        let Some(cut) = self.cut.take_if(|cut| cut.is_ready()) else { return Ok(()) };
+        self.game.tally.saves += 1;
+        cut.check()
     }
 
     /// Lets the game give commands, which may come between two phases.
@@ -265,6 +281,7 @@ impl Simulation {
                 break;
             }
         }
+        self.check_save()?;
         self.game.check_at_rest(self.now.tick)
     }
 
@@ -332,6 +349,8 @@ impl Simulation {
                 .retain(|runner| !runner.awake.first().is_some_and(|shard| shard.is_done()));
         }
         ensure!(self.runners.is_empty(), "{} shards outlive their maps", self.runners.len());
+        self.check_save()?;
+        ensure!(self.cut.is_none(), "a save never ends");
         let held = (0..self.keepers.len() as u64).find(|&id| self.game.world.entity(id).is_some());
         ensure!(held.is_none(), "{held:?} outlives its map");
         Ok(())

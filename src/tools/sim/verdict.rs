@@ -50,6 +50,8 @@ tally! {
     stalls,
     /// Times that a shard fell asleep. Only the simulation counts them.
     sleeps,
+    /// Those that were restored and checked. Only the simulation makes them.
+    saves,
     missed_ticks,
     /// Ticks in which a shard made frames while another was late.
     partial_ticks,

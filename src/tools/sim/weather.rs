@@ -138,6 +138,9 @@ impl Simulation {
 
     fn meddle(&mut self) -> Result<(), Fault> {
         let ids = self.game.roles.len();
+        if self.game.rng.u32(..20 * ids as u32) == 0 {
+            return self.perform(Line::Save);
+        }
         if self.happens(6) {
             let id = self.game.rng.usize(..ids);
             return self.perform(Line::Echo { id });

@@ -332,10 +332,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 39;
+pub const ENUM_MAX_BODY: u8 = 40;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 40] = [
+pub const ENUM_VALUES_BODY: [Body; 41] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -376,6 +376,7 @@ pub const ENUM_VALUES_BODY: [Body; 40] = [
   Body::ListMaps,
   Body::ReadMap,
   Body::ListEntities,
+  Body::ReadEntities,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -423,9 +424,10 @@ impl Body {
   pub const ListMaps: Self = Self(37);
   pub const ReadMap: Self = Self(38);
   pub const ListEntities: Self = Self(39);
+  pub const ReadEntities: Self = Self(40);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 39;
+  pub const ENUM_MAX: u8 = 40;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -467,6 +469,7 @@ impl Body {
     Self::ListMaps,
     Self::ReadMap,
     Self::ListEntities,
+    Self::ReadEntities,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -511,6 +514,7 @@ impl Body {
       Self::ListMaps => Some("ListMaps"),
       Self::ReadMap => Some("ReadMap"),
       Self::ListEntities => Some("ListEntities"),
+      Self::ReadEntities => Some("ReadEntities"),
       _ => None,
     }
   }
@@ -6925,6 +6929,8 @@ impl<'a> ::flatbuffers::Follow<'a> for ReadMap<'a> {
 
 impl<'a> ReadMap<'a> {
   pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 4;
+  pub const VT_OPENING: ::flatbuffers::VOffsetT = 6;
+  pub const VT_WALLS: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6936,6 +6942,8 @@ impl<'a> ReadMap<'a> {
     args: &'args ReadMapArgs
   ) -> ::flatbuffers::WIPOffset<ReadMap<'bldr>> {
     let mut builder = ReadMapBuilder::new(_fbb);
+    builder.add_walls(args.walls);
+    builder.add_opening(args.opening);
     builder.add_spawn_areas(args.spawn_areas);
     builder.finish()
   }
@@ -6949,6 +6957,22 @@ impl<'a> ReadMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(ReadMap::VT_SPAWN_AREAS, Some(false)).unwrap()}
   }
+  /// Whether `MapInfo.opening` is.
+  #[inline]
+  pub fn opening(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(ReadMap::VT_OPENING, Some(false)).unwrap()}
+  }
+  /// Whether `MapInfo.walls` is.
+  #[inline]
+  pub fn walls(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(ReadMap::VT_WALLS, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for ReadMap<'_> {
@@ -6958,18 +6982,24 @@ impl ::flatbuffers::Verifiable for ReadMap<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<bool>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
+     .visit_field::<bool>("opening", Self::VT_OPENING, false)?
+     .visit_field::<bool>("walls", Self::VT_WALLS, false)?
      .finish();
     Ok(())
   }
 }
 pub struct ReadMapArgs {
     pub spawn_areas: bool,
+    pub opening: bool,
+    pub walls: bool,
 }
 impl<'a> Default for ReadMapArgs {
   #[inline]
   fn default() -> Self {
     ReadMapArgs {
       spawn_areas: false,
+      opening: false,
+      walls: false,
     }
   }
 }
@@ -6982,6 +7012,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReadMapBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_spawn_areas(&mut self, spawn_areas: bool) {
     self.fbb_.push_slot::<bool>(ReadMap::VT_SPAWN_AREAS, spawn_areas, false);
+  }
+  #[inline]
+  pub fn add_opening(&mut self, opening: bool) {
+    self.fbb_.push_slot::<bool>(ReadMap::VT_OPENING, opening, false);
+  }
+  #[inline]
+  pub fn add_walls(&mut self, walls: bool) {
+    self.fbb_.push_slot::<bool>(ReadMap::VT_WALLS, walls, false);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReadMapBuilder<'a, 'b, A> {
@@ -7002,6 +7040,8 @@ impl ::core::fmt::Debug for ReadMap<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("ReadMap");
       ds.field("spawn_areas", &self.spawn_areas());
+      ds.field("opening", &self.opening());
+      ds.field("walls", &self.walls());
       ds.finish()
   }
 }
@@ -7118,6 +7158,106 @@ impl ::core::fmt::Debug for ListEntities<'_> {
     let mut ds = f.debug_struct("ListEntities");
       ds.field("after", &self.after());
       ds.field("count", &self.count());
+      ds.finish()
+  }
+}
+pub enum ReadEntitiesOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Answered with `Answer.settings`, in the order of the ids given, without those that are unknown. It
+/// shows all earlier requests, so later ones wait for the next tick.
+pub struct ReadEntities<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for ReadEntities<'a> {
+  type Inner = ReadEntities<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> ReadEntities<'a> {
+  pub const VT_IDS: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    ReadEntities { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args ReadEntitiesArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<ReadEntities<'bldr>> {
+    let mut builder = ReadEntitiesBuilder::new(_fbb);
+    if let Some(x) = args.ids { builder.add_ids(x); }
+    builder.finish()
+  }
+
+
+  /// 1,024 at most.
+  #[inline]
+  pub fn ids(&self) -> ::flatbuffers::Vector<'a, u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(ReadEntities::VT_IDS, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for ReadEntities<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("ids", Self::VT_IDS, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct ReadEntitiesArgs<'a> {
+    pub ids: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+}
+impl<'a> Default for ReadEntitiesArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    ReadEntitiesArgs {
+      ids: None, // required field
+    }
+  }
+}
+
+pub struct ReadEntitiesBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReadEntitiesBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_ids(&mut self, ids: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(ReadEntities::VT_IDS, ids);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReadEntitiesBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    ReadEntitiesBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<ReadEntities<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, ReadEntities::VT_IDS,"ids");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for ReadEntities<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("ReadEntities");
+      ds.field("ids", &self.ids());
       ds.finish()
   }
 }
@@ -7785,6 +7925,21 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_read_entities(&self) -> Option<ReadEntities<'a>> {
+    if self.body_type() == Body::ReadEntities {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { ReadEntities::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -7837,6 +7992,7 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::ListMaps => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ListMaps>>("Body::ListMaps", pos),
           Body::ReadMap => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ReadMap>>("Body::ReadMap", pos),
           Body::ListEntities => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ListEntities>>("Body::ListEntities", pos),
+          Body::ReadEntities => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ReadEntities>>("Body::ReadEntities", pos),
           _ => Ok(()),
         }
      })?
@@ -8180,6 +8336,13 @@ impl ::core::fmt::Debug for Request<'_> {
         },
         Body::ListEntities => {
           if let Some(x) = self.body_as_list_entities() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::ReadEntities => {
+          if let Some(x) = self.body_as_read_entities() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
@@ -8827,6 +8990,680 @@ impl ::core::fmt::Debug for Entity<'_> {
       ds.finish()
   }
 }
+pub enum GrantedOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct Granted<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Granted<'a> {
+  type Inner = Granted<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Granted<'a> {
+  pub const VT_RANGE: ::flatbuffers::VOffsetT = 4;
+  pub const VT_ENDS_IN_MS: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Granted { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args GrantedArgs
+  ) -> ::flatbuffers::WIPOffset<Granted<'bldr>> {
+    let mut builder = GrantedBuilder::new(_fbb);
+    if let Some(x) = args.ends_in_ms { builder.add_ends_in_ms(x); }
+    builder.add_range(args.range);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn range(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Granted::VT_RANGE, Some(0)).unwrap()}
+  }
+  /// Absent if it does not run out.
+  #[inline]
+  pub fn ends_in_ms(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Granted::VT_ENDS_IN_MS, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Granted<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("range", Self::VT_RANGE, false)?
+     .visit_field::<u32>("ends_in_ms", Self::VT_ENDS_IN_MS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct GrantedArgs {
+    pub range: u32,
+    pub ends_in_ms: Option<u32>,
+}
+impl<'a> Default for GrantedArgs {
+  #[inline]
+  fn default() -> Self {
+    GrantedArgs {
+      range: 0,
+      ends_in_ms: None,
+    }
+  }
+}
+
+pub struct GrantedBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> GrantedBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_range(&mut self, range: u32) {
+    self.fbb_.push_slot::<u32>(Granted::VT_RANGE, range, 0);
+  }
+  #[inline]
+  pub fn add_ends_in_ms(&mut self, ends_in_ms: u32) {
+    self.fbb_.push_slot_always::<u32>(Granted::VT_ENDS_IN_MS, ends_in_ms);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> GrantedBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    GrantedBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Granted<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Granted<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Granted");
+      ds.field("range", &self.range());
+      ds.field("ends_in_ms", &self.ends_in_ms());
+      ds.finish()
+  }
+}
+pub enum SettingsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// All that can be set on an entity, named as in the requests that set it.
+pub struct Settings<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Settings<'a> {
+  type Inner = Settings<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Settings<'a> {
+  pub const VT_ID: ::flatbuffers::VOffsetT = 4;
+  pub const VT_KIND: ::flatbuffers::VOffsetT = 6;
+  pub const VT_MAP: ::flatbuffers::VOffsetT = 8;
+  pub const VT_AT: ::flatbuffers::VOffsetT = 10;
+  pub const VT_DIR: ::flatbuffers::VOffsetT = 12;
+  pub const VT_WALK: ::flatbuffers::VOffsetT = 14;
+  pub const VT_RUN: ::flatbuffers::VOffsetT = 16;
+  pub const VT_ROOTED: ::flatbuffers::VOffsetT = 18;
+  pub const VT_CHARGE: ::flatbuffers::VOffsetT = 20;
+  pub const VT_TELEPORT: ::flatbuffers::VOffsetT = 22;
+  pub const VT_STATE: ::flatbuffers::VOffsetT = 24;
+  pub const VT_IS_IN: ::flatbuffers::VOffsetT = 26;
+  pub const VT_SEES: ::flatbuffers::VOffsetT = 28;
+  pub const VT_PINS: ::flatbuffers::VOffsetT = 30;
+  pub const VT_RADIUS: ::flatbuffers::VOffsetT = 32;
+  pub const VT_FAR_VISIBLE: ::flatbuffers::VOffsetT = 34;
+  pub const VT_EYE_AT: ::flatbuffers::VOffsetT = 36;
+  pub const VT_EYE_THROUGH: ::flatbuffers::VOffsetT = 38;
+  pub const VT_WATCHES: ::flatbuffers::VOffsetT = 40;
+  pub const VT_CAP: ::flatbuffers::VOffsetT = 42;
+  pub const VT_PRIORITY: ::flatbuffers::VOffsetT = 44;
+  pub const VT_DETAIL: ::flatbuffers::VOffsetT = 46;
+  pub const VT_BUDGET: ::flatbuffers::VOffsetT = 48;
+  pub const VT_HAS_BEHAVIOUR: ::flatbuffers::VOffsetT = 50;
+  pub const VT_MONSTER: ::flatbuffers::VOffsetT = 52;
+  pub const VT_RESPAWN_MS: ::flatbuffers::VOffsetT = 54;
+  pub const VT_RESPAWNS_IN_MS: ::flatbuffers::VOffsetT = 56;
+  pub const VT_WALKS_TO: ::flatbuffers::VOffsetT = 58;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Settings { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SettingsArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Settings<'bldr>> {
+    let mut builder = SettingsBuilder::new(_fbb);
+    if let Some(x) = args.eye_through { builder.add_eye_through(x); }
+    builder.add_id(args.id);
+    if let Some(x) = args.walks_to { builder.add_walks_to(x); }
+    if let Some(x) = args.respawns_in_ms { builder.add_respawns_in_ms(x); }
+    if let Some(x) = args.respawn_ms { builder.add_respawn_ms(x); }
+    if let Some(x) = args.monster { builder.add_monster(x); }
+    if let Some(x) = args.budget { builder.add_budget(x); }
+    if let Some(x) = args.cap { builder.add_cap(x); }
+    if let Some(x) = args.eye_at { builder.add_eye_at(x); }
+    if let Some(x) = args.far_visible { builder.add_far_visible(x); }
+    if let Some(x) = args.radius { builder.add_radius(x); }
+    if let Some(x) = args.pins { builder.add_pins(x); }
+    builder.add_sees(args.sees);
+    builder.add_is_in(args.is_in);
+    if let Some(x) = args.state { builder.add_state(x); }
+    if let Some(x) = args.teleport { builder.add_teleport(x); }
+    if let Some(x) = args.charge { builder.add_charge(x); }
+    if let Some(x) = args.at { builder.add_at(x); }
+    if let Some(x) = args.map { builder.add_map(x); }
+    builder.add_run(args.run);
+    builder.add_walk(args.walk);
+    builder.add_has_behaviour(args.has_behaviour);
+    builder.add_detail(args.detail);
+    builder.add_priority(args.priority);
+    builder.add_watches(args.watches);
+    builder.add_rooted(args.rooted);
+    builder.add_dir(args.dir);
+    builder.add_kind(args.kind);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn id(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Settings::VT_ID, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn kind(&self) -> Kind {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Kind>(Settings::VT_KIND, Some(Kind::Player)).unwrap()}
+  }
+  #[inline]
+  pub fn map(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Settings::VT_MAP, None)}
+  }
+  #[inline]
+  pub fn at(&self) -> Option<&'a Point> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Settings::VT_AT, None)}
+  }
+  #[inline]
+  pub fn dir(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Settings::VT_DIR, Some(8)).unwrap()}
+  }
+  #[inline]
+  pub fn walk(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Settings::VT_WALK, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn run(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Settings::VT_RUN, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn rooted(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Settings::VT_ROOTED, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn charge(&self) -> Option<Granted<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Granted>>(Settings::VT_CHARGE, None)}
+  }
+  #[inline]
+  pub fn teleport(&self) -> Option<Granted<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Granted>>(Settings::VT_TELEPORT, None)}
+  }
+  #[inline]
+  pub fn state(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Settings::VT_STATE, None)}
+  }
+  #[inline]
+  pub fn is_in(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_IS_IN, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn sees(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_SEES, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn pins(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Settings::VT_PINS, None)}
+  }
+  #[inline]
+  pub fn radius(&self) -> Option<&'a Size> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Size>(Settings::VT_RADIUS, None)}
+  }
+  #[inline]
+  pub fn far_visible(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_FAR_VISIBLE, None)}
+  }
+  /// A spectator has one of these two.
+  #[inline]
+  pub fn eye_at(&self) -> Option<&'a Point> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Settings::VT_EYE_AT, None)}
+  }
+  #[inline]
+  pub fn eye_through(&self) -> Option<u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Settings::VT_EYE_THROUGH, None)}
+  }
+  #[inline]
+  pub fn watches(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Settings::VT_WATCHES, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn cap(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_CAP, None)}
+  }
+  #[inline]
+  pub fn priority(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Settings::VT_PRIORITY, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn detail(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Settings::VT_DETAIL, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn budget(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_BUDGET, None)}
+  }
+  /// It is a `monster`, or has a behaviour written in Rust.
+  #[inline]
+  pub fn has_behaviour(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Settings::VT_HAS_BEHAVIOUR, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn monster(&self) -> Option<Monster<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Monster>>(Settings::VT_MONSTER, None)}
+  }
+  #[inline]
+  pub fn respawn_ms(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_RESPAWN_MS, None)}
+  }
+  /// Absent unless it has been killed.
+  #[inline]
+  pub fn respawns_in_ms(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_RESPAWNS_IN_MS, None)}
+  }
+  /// The target of `WalkTo`, until that walk ends.
+  #[inline]
+  pub fn walks_to(&self) -> Option<&'a Point> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Settings::VT_WALKS_TO, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Settings<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("id", Self::VT_ID, false)?
+     .visit_field::<Kind>("kind", Self::VT_KIND, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
+     .visit_field::<Point>("at", Self::VT_AT, false)?
+     .visit_field::<u8>("dir", Self::VT_DIR, false)?
+     .visit_field::<u16>("walk", Self::VT_WALK, false)?
+     .visit_field::<u16>("run", Self::VT_RUN, false)?
+     .visit_field::<bool>("rooted", Self::VT_ROOTED, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Granted>>("charge", Self::VT_CHARGE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Granted>>("teleport", Self::VT_TELEPORT, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("state", Self::VT_STATE, false)?
+     .visit_field::<u32>("is_in", Self::VT_IS_IN, false)?
+     .visit_field::<u32>("sees", Self::VT_SEES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("pins", Self::VT_PINS, false)?
+     .visit_field::<Size>("radius", Self::VT_RADIUS, false)?
+     .visit_field::<u32>("far_visible", Self::VT_FAR_VISIBLE, false)?
+     .visit_field::<Point>("eye_at", Self::VT_EYE_AT, false)?
+     .visit_field::<u64>("eye_through", Self::VT_EYE_THROUGH, false)?
+     .visit_field::<bool>("watches", Self::VT_WATCHES, false)?
+     .visit_field::<u32>("cap", Self::VT_CAP, false)?
+     .visit_field::<u8>("priority", Self::VT_PRIORITY, false)?
+     .visit_field::<bool>("detail", Self::VT_DETAIL, false)?
+     .visit_field::<u32>("budget", Self::VT_BUDGET, false)?
+     .visit_field::<bool>("has_behaviour", Self::VT_HAS_BEHAVIOUR, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Monster>>("monster", Self::VT_MONSTER, false)?
+     .visit_field::<u32>("respawn_ms", Self::VT_RESPAWN_MS, false)?
+     .visit_field::<u32>("respawns_in_ms", Self::VT_RESPAWNS_IN_MS, false)?
+     .visit_field::<Point>("walks_to", Self::VT_WALKS_TO, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SettingsArgs<'a> {
+    pub id: u64,
+    pub kind: Kind,
+    pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub at: Option<&'a Point>,
+    pub dir: u8,
+    pub walk: u16,
+    pub run: u16,
+    pub rooted: bool,
+    pub charge: Option<::flatbuffers::WIPOffset<Granted<'a>>>,
+    pub teleport: Option<::flatbuffers::WIPOffset<Granted<'a>>>,
+    pub state: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub is_in: u32,
+    pub sees: u32,
+    pub pins: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+    pub radius: Option<&'a Size>,
+    pub far_visible: Option<u32>,
+    pub eye_at: Option<&'a Point>,
+    pub eye_through: Option<u64>,
+    pub watches: bool,
+    pub cap: Option<u32>,
+    pub priority: u8,
+    pub detail: bool,
+    pub budget: Option<u32>,
+    pub has_behaviour: bool,
+    pub monster: Option<::flatbuffers::WIPOffset<Monster<'a>>>,
+    pub respawn_ms: Option<u32>,
+    pub respawns_in_ms: Option<u32>,
+    pub walks_to: Option<&'a Point>,
+}
+impl<'a> Default for SettingsArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SettingsArgs {
+      id: 0,
+      kind: Kind::Player,
+      map: None,
+      at: None,
+      dir: 8,
+      walk: 0,
+      run: 0,
+      rooted: false,
+      charge: None,
+      teleport: None,
+      state: None,
+      is_in: 0,
+      sees: 0,
+      pins: None,
+      radius: None,
+      far_visible: None,
+      eye_at: None,
+      eye_through: None,
+      watches: false,
+      cap: None,
+      priority: 0,
+      detail: false,
+      budget: None,
+      has_behaviour: false,
+      monster: None,
+      respawn_ms: None,
+      respawns_in_ms: None,
+      walks_to: None,
+    }
+  }
+}
+
+pub struct SettingsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SettingsBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_id(&mut self, id: u64) {
+    self.fbb_.push_slot::<u64>(Settings::VT_ID, id, 0);
+  }
+  #[inline]
+  pub fn add_kind(&mut self, kind: Kind) {
+    self.fbb_.push_slot::<Kind>(Settings::VT_KIND, kind, Kind::Player);
+  }
+  #[inline]
+  pub fn add_map(&mut self, map: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Settings::VT_MAP, map);
+  }
+  #[inline]
+  pub fn add_at(&mut self, at: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Settings::VT_AT, at);
+  }
+  #[inline]
+  pub fn add_dir(&mut self, dir: u8) {
+    self.fbb_.push_slot::<u8>(Settings::VT_DIR, dir, 8);
+  }
+  #[inline]
+  pub fn add_walk(&mut self, walk: u16) {
+    self.fbb_.push_slot::<u16>(Settings::VT_WALK, walk, 0);
+  }
+  #[inline]
+  pub fn add_run(&mut self, run: u16) {
+    self.fbb_.push_slot::<u16>(Settings::VT_RUN, run, 0);
+  }
+  #[inline]
+  pub fn add_rooted(&mut self, rooted: bool) {
+    self.fbb_.push_slot::<bool>(Settings::VT_ROOTED, rooted, false);
+  }
+  #[inline]
+  pub fn add_charge(&mut self, charge: ::flatbuffers::WIPOffset<Granted<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Granted>>(Settings::VT_CHARGE, charge);
+  }
+  #[inline]
+  pub fn add_teleport(&mut self, teleport: ::flatbuffers::WIPOffset<Granted<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Granted>>(Settings::VT_TELEPORT, teleport);
+  }
+  #[inline]
+  pub fn add_state(&mut self, state: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Settings::VT_STATE, state);
+  }
+  #[inline]
+  pub fn add_is_in(&mut self, is_in: u32) {
+    self.fbb_.push_slot::<u32>(Settings::VT_IS_IN, is_in, 0);
+  }
+  #[inline]
+  pub fn add_sees(&mut self, sees: u32) {
+    self.fbb_.push_slot::<u32>(Settings::VT_SEES, sees, 0);
+  }
+  #[inline]
+  pub fn add_pins(&mut self, pins: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Settings::VT_PINS, pins);
+  }
+  #[inline]
+  pub fn add_radius(&mut self, radius: &Size) {
+    self.fbb_.push_slot_always::<&Size>(Settings::VT_RADIUS, radius);
+  }
+  #[inline]
+  pub fn add_far_visible(&mut self, far_visible: u32) {
+    self.fbb_.push_slot_always::<u32>(Settings::VT_FAR_VISIBLE, far_visible);
+  }
+  #[inline]
+  pub fn add_eye_at(&mut self, eye_at: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Settings::VT_EYE_AT, eye_at);
+  }
+  #[inline]
+  pub fn add_eye_through(&mut self, eye_through: u64) {
+    self.fbb_.push_slot_always::<u64>(Settings::VT_EYE_THROUGH, eye_through);
+  }
+  #[inline]
+  pub fn add_watches(&mut self, watches: bool) {
+    self.fbb_.push_slot::<bool>(Settings::VT_WATCHES, watches, false);
+  }
+  #[inline]
+  pub fn add_cap(&mut self, cap: u32) {
+    self.fbb_.push_slot_always::<u32>(Settings::VT_CAP, cap);
+  }
+  #[inline]
+  pub fn add_priority(&mut self, priority: u8) {
+    self.fbb_.push_slot::<u8>(Settings::VT_PRIORITY, priority, 0);
+  }
+  #[inline]
+  pub fn add_detail(&mut self, detail: bool) {
+    self.fbb_.push_slot::<bool>(Settings::VT_DETAIL, detail, false);
+  }
+  #[inline]
+  pub fn add_budget(&mut self, budget: u32) {
+    self.fbb_.push_slot_always::<u32>(Settings::VT_BUDGET, budget);
+  }
+  #[inline]
+  pub fn add_has_behaviour(&mut self, has_behaviour: bool) {
+    self.fbb_.push_slot::<bool>(Settings::VT_HAS_BEHAVIOUR, has_behaviour, false);
+  }
+  #[inline]
+  pub fn add_monster(&mut self, monster: ::flatbuffers::WIPOffset<Monster<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Monster>>(Settings::VT_MONSTER, monster);
+  }
+  #[inline]
+  pub fn add_respawn_ms(&mut self, respawn_ms: u32) {
+    self.fbb_.push_slot_always::<u32>(Settings::VT_RESPAWN_MS, respawn_ms);
+  }
+  #[inline]
+  pub fn add_respawns_in_ms(&mut self, respawns_in_ms: u32) {
+    self.fbb_.push_slot_always::<u32>(Settings::VT_RESPAWNS_IN_MS, respawns_in_ms);
+  }
+  #[inline]
+  pub fn add_walks_to(&mut self, walks_to: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Settings::VT_WALKS_TO, walks_to);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SettingsBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SettingsBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Settings<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Settings<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Settings");
+      ds.field("id", &self.id());
+      ds.field("kind", &self.kind());
+      ds.field("map", &self.map());
+      ds.field("at", &self.at());
+      ds.field("dir", &self.dir());
+      ds.field("walk", &self.walk());
+      ds.field("run", &self.run());
+      ds.field("rooted", &self.rooted());
+      ds.field("charge", &self.charge());
+      ds.field("teleport", &self.teleport());
+      ds.field("state", &self.state());
+      ds.field("is_in", &self.is_in());
+      ds.field("sees", &self.sees());
+      ds.field("pins", &self.pins());
+      ds.field("radius", &self.radius());
+      ds.field("far_visible", &self.far_visible());
+      ds.field("eye_at", &self.eye_at());
+      ds.field("eye_through", &self.eye_through());
+      ds.field("watches", &self.watches());
+      ds.field("cap", &self.cap());
+      ds.field("priority", &self.priority());
+      ds.field("detail", &self.detail());
+      ds.field("budget", &self.budget());
+      ds.field("has_behaviour", &self.has_behaviour());
+      ds.field("monster", &self.monster());
+      ds.field("respawn_ms", &self.respawn_ms());
+      ds.field("respawns_in_ms", &self.respawns_in_ms());
+      ds.field("walks_to", &self.walks_to());
+      ds.finish()
+  }
+}
 pub enum LiveHazardOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -9050,6 +9887,8 @@ impl<'a> MapInfo<'a> {
   pub const VT_HAZARDS: ::flatbuffers::VOffsetT = 14;
   pub const VT_SEAMS: ::flatbuffers::VOffsetT = 16;
   pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 18;
+  pub const VT_OPENING: ::flatbuffers::VOffsetT = 20;
+  pub const VT_WALLS: ::flatbuffers::VOffsetT = 22;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -9061,6 +9900,8 @@ impl<'a> MapInfo<'a> {
     args: &'args MapInfoArgs<'args>
   ) -> ::flatbuffers::WIPOffset<MapInfo<'bldr>> {
     let mut builder = MapInfoBuilder::new(_fbb);
+    if let Some(x) = args.walls { builder.add_walls(x); }
+    if let Some(x) = args.opening { builder.add_opening(x); }
     if let Some(x) = args.spawn_areas { builder.add_spawn_areas(x); }
     if let Some(x) = args.seams { builder.add_seams(x); }
     if let Some(x) = args.hazards { builder.add_hazards(x); }
@@ -9130,6 +9971,23 @@ impl<'a> MapInfo<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>(MapInfo::VT_SPAWN_AREAS, None)}
   }
+  /// Its options and portals. A portal that leads to an entry by name has the tile (0, 0).
+  #[inline]
+  pub fn opening(&self) -> Option<OpenMap<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<OpenMap>>(MapInfo::VT_OPENING, None)}
+  }
+  /// As it was opened, before `doors`: a bit for each tile, set for a wall. The rows run from the top, and
+  /// each starts with the lowest bit of a new byte.
+  #[inline]
+  pub fn walls(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(MapInfo::VT_WALLS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapInfo<'_> {
@@ -9146,6 +10004,8 @@ impl ::flatbuffers::Verifiable for MapInfo<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<LiveHazard>>>>("hazards", Self::VT_HAZARDS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, i32>>>("seams", Self::VT_SEAMS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<OpenMap>>("opening", Self::VT_OPENING, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("walls", Self::VT_WALLS, false)?
      .finish();
     Ok(())
   }
@@ -9159,6 +10019,8 @@ pub struct MapInfoArgs<'a> {
     pub hazards: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<LiveHazard<'a>>>>>,
     pub seams: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, i32>>>,
     pub spawn_areas: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea<'a>>>>>,
+    pub opening: Option<::flatbuffers::WIPOffset<OpenMap<'a>>>,
+    pub walls: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
 }
 impl<'a> Default for MapInfoArgs<'a> {
   #[inline]
@@ -9172,6 +10034,8 @@ impl<'a> Default for MapInfoArgs<'a> {
       hazards: None,
       seams: None,
       spawn_areas: None,
+      opening: None,
+      walls: None,
     }
   }
 }
@@ -9214,6 +10078,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapInfoBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_SPAWN_AREAS, spawn_areas);
   }
   #[inline]
+  pub fn add_opening(&mut self, opening: ::flatbuffers::WIPOffset<OpenMap<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<OpenMap>>(MapInfo::VT_OPENING, opening);
+  }
+  #[inline]
+  pub fn add_walls(&mut self, walls: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_WALLS, walls);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapInfoBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapInfoBuilder {
@@ -9239,6 +10111,8 @@ impl ::core::fmt::Debug for MapInfo<'_> {
       ds.field("hazards", &self.hazards());
       ds.field("seams", &self.seams());
       ds.field("spawn_areas", &self.spawn_areas());
+      ds.field("opening", &self.opening());
+      ds.field("walls", &self.walls());
       ds.finish()
   }
 }
@@ -9270,6 +10144,7 @@ impl<'a> Answer<'a> {
   pub const VT_HAZARD: ::flatbuffers::VOffsetT = 22;
   pub const VT_MAPS: ::flatbuffers::VOffsetT = 24;
   pub const VT_WARNINGS: ::flatbuffers::VOffsetT = 26;
+  pub const VT_SETTINGS: ::flatbuffers::VOffsetT = 28;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -9286,6 +10161,7 @@ impl<'a> Answer<'a> {
     builder.add_tick(args.tick);
     builder.add_entity(args.entity);
     builder.add_request(args.request);
+    if let Some(x) = args.settings { builder.add_settings(x); }
     if let Some(x) = args.warnings { builder.add_warnings(x); }
     if let Some(x) = args.maps { builder.add_maps(x); }
     if let Some(x) = args.points { builder.add_points(x); }
@@ -9385,6 +10261,13 @@ impl<'a> Answer<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(Answer::VT_WARNINGS, None)}
   }
+  #[inline]
+  pub fn settings(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Settings<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Settings>>>>(Answer::VT_SETTINGS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Answer<'_> {
@@ -9405,6 +10288,7 @@ impl ::flatbuffers::Verifiable for Answer<'_> {
      .visit_field::<u64>("hazard", Self::VT_HAZARD, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<MapInfo>>>>("maps", Self::VT_MAPS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("warnings", Self::VT_WARNINGS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Settings>>>>("settings", Self::VT_SETTINGS, false)?
      .finish();
     Ok(())
   }
@@ -9422,6 +10306,7 @@ pub struct AnswerArgs<'a> {
     pub hazard: u64,
     pub maps: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<MapInfo<'a>>>>>,
     pub warnings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
+    pub settings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Settings<'a>>>>>,
 }
 impl<'a> Default for AnswerArgs<'a> {
   #[inline]
@@ -9439,6 +10324,7 @@ impl<'a> Default for AnswerArgs<'a> {
       hazard: 0,
       maps: None,
       warnings: None,
+      settings: None,
     }
   }
 }
@@ -9497,6 +10383,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AnswerBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Answer::VT_WARNINGS, warnings);
   }
   #[inline]
+  pub fn add_settings(&mut self, settings: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Settings<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Answer::VT_SETTINGS, settings);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AnswerBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     AnswerBuilder {
@@ -9526,6 +10416,7 @@ impl ::core::fmt::Debug for Answer<'_> {
       ds.field("hazard", &self.hazard());
       ds.field("maps", &self.maps());
       ds.field("warnings", &self.warnings());
+      ds.field("settings", &self.settings());
       ds.finish()
   }
 }

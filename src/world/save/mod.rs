@@ -8,6 +8,8 @@ mod read_maps;
 mod restore;
 mod single;
 mod take;
+#[cfg(any(fuzzing, all(test, not(loom))))]
+mod trial;
 mod write_entities;
 mod write_maps;
 
@@ -15,6 +17,7 @@ pub use blocks::SaveError;
 pub use file::Save;
 pub use options::{Restore, SaveOptions};
 pub use restore::Restored;
-#[allow(unused_imports)]
 pub(crate) use single::PendingEntity;
 pub use take::PendingSave;
+#[cfg(fuzzing)]
+pub use trial::restore_and_run;

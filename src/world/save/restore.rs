@@ -9,7 +9,7 @@ use super::file::Save;
 use super::options::Restore;
 use super::read_entities::{Reader, Returner, records};
 use super::read_maps::{read_ground, read_layout, read_options, read_population};
-use crate::base::entity::MapId;
+use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
 use crate::base::limits;
@@ -31,6 +31,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Restored {
     /// The maps that it opened, in the order of [`Save::map_names`].
     pub maps: Vec<MapId>,
+    /// The entities that it put back, those that wait to respawn too.
+    pub entities: Vec<Entity>,
     /// The ids of those whose behaviour was not saved, or has no [`Restore::behaviour`] that takes it.
     pub without_behaviour: Vec<u64>,
     /// The ids of those that a changed map has moved, out of a wall or in from beyond its edge.
@@ -162,7 +164,10 @@ impl World {
                 Ok(())
             });
             match spawned {
-                Ok(_) => restored.without_behaviour.extend(has_lost_behaviour.then_some(id)),
+                Ok(entity) => {
+                    restored.entities.push(entity);
+                    restored.without_behaviour.extend(has_lost_behaviour.then_some(id));
+                }
                 Err(Error::DuplicateId { id }) => restored.left_out.push(id),
                 Err(error) => return Err(error),
             }

@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// An entity that its shard copies in the next tick, after the commands given before.
 pub(crate) struct PendingEntity {
-    pub(super) env: Arc<Env>,
+    env: Arc<Env>,
     id: u64,
     answer: Receiver<HandedOut>,
     /// A clone of a real-time world.
@@ -39,7 +39,7 @@ impl PendingEntity {
         self.await_answer().map(|it| self.encode(it))
     }
 
-    pub(super) fn await_answer(&self) -> Result<HandedOut> {
+    pub(in crate::world) fn await_answer(&self) -> Result<HandedOut> {
         loop {
             if let Some(answer) = self.poll(POLL) {
                 return answer;
@@ -47,7 +47,7 @@ impl PendingEntity {
         }
     }
 
-    pub(super) fn poll(&self, patience: Duration) -> Option<Result<HandedOut>> {
+    pub(in crate::world) fn poll(&self, patience: Duration) -> Option<Result<HandedOut>> {
         let failure = || self.world.as_ref()?.driver.check_running().err();
         match self.answer.recv_timeout(patience) {
             Ok(answer) => Some(Ok(answer)),
@@ -127,5 +127,61 @@ impl World {
             );
         }
         self.spawn(returner.into_spawn(map, pos, comeback))
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::{Eye, Kind, Map, MapOptions, SaveOptions, Spawn};
+
+    fn world_with(name: &str) -> (World, MapId) {
+        let mut world = World::builder().tick(Duration::from_millis(2)).real_time().unwrap();
+        let map = world.open_map(&Map::new(name, 640, 640).unwrap(), MapOptions::new()).unwrap();
+        (world, map)
+    }
+
+    #[test]
+    fn pins_and_eyes_take_effect_again_when_an_entity_returns() {
+        let ((mut home, yard), (mut abroad, field)) = (world_with("yard"), world_with("field"));
+        let player = |id| Spawn::new(id, Kind::Player, yard, Pos::new(9, 9)).state(b"kit");
+        let [ann, bob] = [1, 2].map(|id| home.spawn(player(id)).unwrap());
+        home.pin(ann, bob, true).unwrap();
+        home.spectate(bob, Eye::Through(ann)).unwrap();
+        let bytes = home.take_entity(bob).unwrap().wait().unwrap();
+        assert_eq!(home.entity(2), None);
+
+        let landing = |map| Some((map, Pos::new(70, 80), true));
+        let guest = abroad.put_entity(&bytes, landing(field), &Restore::new()).unwrap();
+        let bytes = abroad.take_entity(guest).unwrap().wait().unwrap();
+        while home.put_entity(&bytes, landing(yard), &Restore::new()) == Err(Error::Busy) {
+            home.tick().unwrap();
+        }
+        let back = home.read_entity(bob).unwrap();
+        assert_eq!(
+            (back.pos, back.eye, &*back.state),
+            (Pos::new(70, 80), Eye::Through(ann), &b"kit"[..])
+        );
+        assert_eq!(home.read_entity(ann).unwrap().pins, [bob]);
+    }
+
+    #[test]
+    fn a_map_moves_to_another_world_with_whoever_was_on_the_way_to_it() {
+        let ((mut home, yard), (mut abroad, _)) = (world_with("yard"), world_with("field"));
+        let cave = home.open_map(&Map::demo_cave(), MapOptions::new()).unwrap();
+        let npc = |(id, map)| Spawn::new(id, Kind::Npc, map, Pos::new(9, 9));
+        let [comes, goes, _] =
+            [(1, yard), (2, cave), (3, cave)].map(|it| home.spawn(npc(it)).unwrap());
+        home.change_map(comes, cave, Pos::new(5, 5)).unwrap();
+        home.change_map(goes, yard, Pos::new(5, 5)).unwrap();
+        let save =
+            home.start_save(SaveOptions::new().only(&[cave]).closing()).unwrap().wait().unwrap();
+        abroad.open_saved(&save.parts().next().unwrap(), &Restore::new()).unwrap();
+        let has = |world: &World| [1, 2, 3].map(|id| world.entity(id).is_some());
+        assert_eq!(has(&abroad), [true, false, true]);
+        while has(&home) != [false, true, false] {
+            home.tick().unwrap();
+        }
+        assert_eq!(home.maps(), [yard]);
     }
 }

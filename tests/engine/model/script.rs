@@ -24,6 +24,8 @@ pub struct Mix {
     /// Most entities get the settings above from the start, as in a game that is built on them, and in
     /// most ticks many walk and talk.
     pub styled: bool,
+    /// Now and then the world is saved, and the script goes on in a restored one.
+    pub saves: bool,
 }
 
 impl Mix {
@@ -43,6 +45,7 @@ impl Mix {
             crowded,
             watch: rng.bool(),
             styled: true,
+            saves: rng.u8(..3) == 0,
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use nearcast::{Audience, Entity, Kind, Map, MapId, MapOptions, Shape, Sight, Spawn, Step, World};
+use nearcast::{
+    Audience, Entity, Kind, Map, MapId, MapOptions, Restore, Save, Shape, Sight, Spawn, Step, World,
+};
 
 use super::frames::{Client, Told};
 use super::ops::{Area, Op, To};
@@ -73,6 +75,9 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
         if mix.queries {
             queries::check_views(&trial, &mut script);
         }
+        if mix.saves && script.rng.u8(..5) == 0 {
+            trial.restart(script.rng.usize(1..=8));
+        }
     }
     if mix.detail || mix.budgets {
         (0..SETTLING_TICKS).for_each(|_| transcript.extend(trial.tick()));
@@ -94,6 +99,20 @@ impl Trial {
         let (entities, past, clients, leavers, lookouts) = Default::default();
         let model = Model { grounds, ..Model::default() };
         Trial { world, maps, entities, model, past, clients, leavers, lookouts, is_verbose }
+    }
+
+    /// Goes on in a world that is restored from a save of this one.
+    fn restart(&mut self, shards: usize) {
+        let save = Save::from_bytes(self.world.save().unwrap().into_bytes()).unwrap();
+        self.world = World::builder().threads(1).checksum_every(1).stepped().unwrap();
+        self.maps = self.world.restore(&save, &Restore::new().shards(shards)).unwrap().maps;
+        for (&id, entity) in &mut self.entities {
+            *entity = self.world.entity(id).unwrap_or_default();
+        }
+        self.lookouts.rename(&self.entities);
+        self.past.clear();
+        let players = Vec::from_iter(self.clients.keys().map(|&id| Op::Refresh(id)));
+        players.iter().for_each(|refresh| self.model.apply(refresh).unwrap());
     }
 
     fn call(&mut self, op: Op) {

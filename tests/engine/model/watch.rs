@@ -19,6 +19,13 @@ impl Lookouts {
         }
     }
 
+    /// For a restored world, in which each id has a new entity.
+    pub fn rename(&mut self, entities: &BTreeMap<Id, Entity>) {
+        for seen in self.0.values_mut() {
+            *seen = seen.iter().map(|&(entity, stay)| (entities[&entity.id()], stay)).collect();
+        }
+    }
+
     pub fn check(&mut self, model: &Model, entities: &BTreeMap<Id, Entity>, events: &[Event]) {
         // By viewer and subject: whether each event is an enter, in order.
         let (mut got, mut due) = (BTreeMap::<_, Vec<bool>>::new(), BTreeMap::<_, Vec<bool>>::new());

@@ -98,6 +98,7 @@ class Body(object):
     ListMaps = 37
     ReadMap = 38
     ListEntities = 39
+    ReadEntities = 40
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -181,6 +182,8 @@ def BodyCreator(unionType, table):
         return ReadMapT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.ListEntities:
         return ListEntitiesT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.ReadEntities:
+        return ReadEntitiesT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -5738,11 +5741,33 @@ class ReadMap(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # Whether `MapInfo.opening` is.
+    # ReadMap
+    def Opening(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Whether `MapInfo.walls` is.
+    # ReadMap
+    def Walls(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def ReadMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(1)
+    builder.StartObject(3)
 
 def ReadMapAddSpawnAreas(builder: flatbuffers.Builder, spawnAreas: bool):
     builder.PrependBoolSlot(0, spawnAreas, 0)
+
+def ReadMapAddOpening(builder: flatbuffers.Builder, opening: bool):
+    builder.PrependBoolSlot(1, opening, 0)
+
+def ReadMapAddWalls(builder: flatbuffers.Builder, walls: bool):
+    builder.PrependBoolSlot(2, walls, 0)
 
 def ReadMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -5755,8 +5780,12 @@ class ReadMapT(object):
     def __init__(
         self,
         spawnAreas = False,
+        opening = False,
+        walls = False,
     ):
         self.spawnAreas = spawnAreas  # type: bool
+        self.opening = opening  # type: bool
+        self.walls = walls  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -5780,11 +5809,15 @@ class ReadMapT(object):
         if readMap is None:
             return
         self.spawnAreas = readMap.SpawnAreas()
+        self.opening = readMap.Opening()
+        self.walls = readMap.Walls()
 
     # ReadMapT
     def Pack(self, builder):
         ReadMapStart(builder)
         ReadMapAddSpawnAreas(builder, self.spawnAreas)
+        ReadMapAddOpening(builder, self.opening)
+        ReadMapAddWalls(builder, self.walls)
         readMap = ReadMapEnd(builder)
         return readMap
 
@@ -5884,6 +5917,127 @@ class ListEntitiesT(object):
         ListEntitiesAddCount(builder, self.count)
         listEntities = ListEntitiesEnd(builder)
         return listEntities
+
+
+# Answered with `Answer.settings`, in the order of the ids given, without those that are unknown. It
+# shows all earlier requests, so later ones wait for the next tick.
+class ReadEntities(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = ReadEntities()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsReadEntities(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # ReadEntities
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # 1,024 at most.
+    # ReadEntities
+    def Ids(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # ReadEntities
+    def IdsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # ReadEntities
+    def IdsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # ReadEntities
+    def IdsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        return o == 0
+
+def ReadEntitiesStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def ReadEntitiesAddIds(builder: flatbuffers.Builder, ids: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(ids), 0)
+
+def ReadEntitiesStartIdsVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def ReadEntitiesEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List
+except:
+    pass
+
+class ReadEntitiesT(object):
+
+    # ReadEntitiesT
+    def __init__(
+        self,
+        ids = None,
+    ):
+        self.ids = ids  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        readEntities = ReadEntities()
+        readEntities.Init(buf, pos)
+        return cls.InitFromObj(readEntities)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, readEntities):
+        x = ReadEntitiesT()
+        x._UnPack(readEntities)
+        return x
+
+    # ReadEntitiesT
+    def _UnPack(self, readEntities):
+        if readEntities is None:
+            return
+        if not readEntities.IdsIsNone():
+            if np is None:
+                self.ids = []
+                for i in range(readEntities.IdsLength()):
+                    self.ids.append(readEntities.Ids(i))
+            else:
+                self.ids = readEntities.IdsAsNumpy()
+
+    # ReadEntitiesT
+    def Pack(self, builder):
+        if self.ids is not None:
+            if np is not None and type(self.ids) is np.ndarray:
+                ids = builder.CreateNumpyVector(self.ids)
+            else:
+                ReadEntitiesStartIdsVector(builder, len(self.ids))
+                for i in reversed(range(len(self.ids))):
+                    builder.PrependUint64(self.ids[i])
+                ids = builder.EndVector()
+        ReadEntitiesStart(builder)
+        if self.ids is not None:
+            ReadEntitiesAddIds(builder, ids)
+        readEntities = ReadEntitiesEnd(builder)
+        return readEntities
 
 
 class Request(object):
@@ -5986,7 +6140,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6694,6 +6848,690 @@ class EntityT(object):
         return entity
 
 
+class Granted(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Granted()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsGranted(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Granted
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Granted
+    def Range(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Absent if it does not run out.
+    # Granted
+    def EndsInMs(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+def GrantedStart(builder: flatbuffers.Builder):
+    builder.StartObject(2)
+
+def GrantedAddRange(builder: flatbuffers.Builder, range: int):
+    builder.PrependUint32Slot(0, range, 0)
+
+def GrantedAddEndsInMs(builder: flatbuffers.Builder, endsInMs: int):
+    builder.PrependUint32Slot(1, endsInMs, None)
+
+def GrantedEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class GrantedT(object):
+
+    # GrantedT
+    def __init__(
+        self,
+        range = 0,
+        endsInMs = None,
+    ):
+        self.range = range  # type: int
+        self.endsInMs = endsInMs  # type: Optional[int]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        granted = Granted()
+        granted.Init(buf, pos)
+        return cls.InitFromObj(granted)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, granted):
+        x = GrantedT()
+        x._UnPack(granted)
+        return x
+
+    # GrantedT
+    def _UnPack(self, granted):
+        if granted is None:
+            return
+        self.range = granted.Range()
+        self.endsInMs = granted.EndsInMs()
+
+    # GrantedT
+    def Pack(self, builder):
+        GrantedStart(builder)
+        GrantedAddRange(builder, self.range)
+        GrantedAddEndsInMs(builder, self.endsInMs)
+        granted = GrantedEnd(builder)
+        return granted
+
+
+# All that can be set on an entity, named as in the requests that set it.
+class Settings(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Settings()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSettings(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Settings
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Settings
+    def Id(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Kind(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Map(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # Settings
+    def At(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def Dir(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 8
+
+    # Settings
+    def Walk(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Run(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Rooted(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Settings
+    def Charge(self) -> Optional[Granted]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Granted()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def Teleport(self) -> Optional[Granted]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Granted()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def State(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Settings
+    def StateAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Settings
+    def StateLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Settings
+    def StateIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        return o == 0
+
+    # Settings
+    def IsIn(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Sees(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Pins(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Settings
+    def PinsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Settings
+    def PinsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Settings
+    def PinsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        return o == 0
+
+    # Settings
+    def Radius(self) -> Optional[Size]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(32))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Size()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def FarVisible(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(34))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+    # A spectator has one of these two.
+    # Settings
+    def EyeAt(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(36))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def EyeThrough(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(38))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return None
+
+    # Settings
+    def Watches(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(40))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Settings
+    def Cap(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+    # Settings
+    def Priority(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Detail(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Settings
+    def Budget(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+    # It is a `monster`, or has a behaviour written in Rust.
+    # Settings
+    def HasBehaviour(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(50))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Settings
+    def Monster(self) -> Optional[Monster]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Monster()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def RespawnMs(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+    # Absent unless it has been killed.
+    # Settings
+    def RespawnsInMs(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
+    # The target of `WalkTo`, until that walk ends.
+    # Settings
+    def WalksTo(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+def SettingsStart(builder: flatbuffers.Builder):
+    builder.StartObject(28)
+
+def SettingsAddId(builder: flatbuffers.Builder, id: int):
+    builder.PrependUint64Slot(0, id, 0)
+
+def SettingsAddKind(builder: flatbuffers.Builder, kind: int):
+    builder.PrependUint8Slot(1, kind, 0)
+
+def SettingsAddMap(builder: flatbuffers.Builder, map: int):
+    builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
+
+def SettingsAddAt(builder: flatbuffers.Builder, at: Any):
+    builder.PrependStructSlot(3, flatbuffers.number_types.UOffsetTFlags.py_type(at), 0)
+
+def SettingsAddDir(builder: flatbuffers.Builder, dir: int):
+    builder.PrependUint8Slot(4, dir, 8)
+
+def SettingsAddWalk(builder: flatbuffers.Builder, walk: int):
+    builder.PrependUint16Slot(5, walk, 0)
+
+def SettingsAddRun(builder: flatbuffers.Builder, run: int):
+    builder.PrependUint16Slot(6, run, 0)
+
+def SettingsAddRooted(builder: flatbuffers.Builder, rooted: bool):
+    builder.PrependBoolSlot(7, rooted, 0)
+
+def SettingsAddCharge(builder: flatbuffers.Builder, charge: int):
+    builder.PrependUOffsetTRelativeSlot(8, flatbuffers.number_types.UOffsetTFlags.py_type(charge), 0)
+
+def SettingsAddTeleport(builder: flatbuffers.Builder, teleport: int):
+    builder.PrependUOffsetTRelativeSlot(9, flatbuffers.number_types.UOffsetTFlags.py_type(teleport), 0)
+
+def SettingsAddState(builder: flatbuffers.Builder, state: int):
+    builder.PrependUOffsetTRelativeSlot(10, flatbuffers.number_types.UOffsetTFlags.py_type(state), 0)
+
+def SettingsStartStateVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def SettingsAddIsIn(builder: flatbuffers.Builder, isIn: int):
+    builder.PrependUint32Slot(11, isIn, 0)
+
+def SettingsAddSees(builder: flatbuffers.Builder, sees: int):
+    builder.PrependUint32Slot(12, sees, 0)
+
+def SettingsAddPins(builder: flatbuffers.Builder, pins: int):
+    builder.PrependUOffsetTRelativeSlot(13, flatbuffers.number_types.UOffsetTFlags.py_type(pins), 0)
+
+def SettingsStartPinsVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def SettingsAddRadius(builder: flatbuffers.Builder, radius: Any):
+    builder.PrependStructSlot(14, flatbuffers.number_types.UOffsetTFlags.py_type(radius), 0)
+
+def SettingsAddFarVisible(builder: flatbuffers.Builder, farVisible: int):
+    builder.PrependUint32Slot(15, farVisible, None)
+
+def SettingsAddEyeAt(builder: flatbuffers.Builder, eyeAt: Any):
+    builder.PrependStructSlot(16, flatbuffers.number_types.UOffsetTFlags.py_type(eyeAt), 0)
+
+def SettingsAddEyeThrough(builder: flatbuffers.Builder, eyeThrough: int):
+    builder.PrependUint64Slot(17, eyeThrough, None)
+
+def SettingsAddWatches(builder: flatbuffers.Builder, watches: bool):
+    builder.PrependBoolSlot(18, watches, 0)
+
+def SettingsAddCap(builder: flatbuffers.Builder, cap: int):
+    builder.PrependUint32Slot(19, cap, None)
+
+def SettingsAddPriority(builder: flatbuffers.Builder, priority: int):
+    builder.PrependUint8Slot(20, priority, 0)
+
+def SettingsAddDetail(builder: flatbuffers.Builder, detail: bool):
+    builder.PrependBoolSlot(21, detail, 0)
+
+def SettingsAddBudget(builder: flatbuffers.Builder, budget: int):
+    builder.PrependUint32Slot(22, budget, None)
+
+def SettingsAddHasBehaviour(builder: flatbuffers.Builder, hasBehaviour: bool):
+    builder.PrependBoolSlot(23, hasBehaviour, 0)
+
+def SettingsAddMonster(builder: flatbuffers.Builder, monster: int):
+    builder.PrependUOffsetTRelativeSlot(24, flatbuffers.number_types.UOffsetTFlags.py_type(monster), 0)
+
+def SettingsAddRespawnMs(builder: flatbuffers.Builder, respawnMs: int):
+    builder.PrependUint32Slot(25, respawnMs, None)
+
+def SettingsAddRespawnsInMs(builder: flatbuffers.Builder, respawnsInMs: int):
+    builder.PrependUint32Slot(26, respawnsInMs, None)
+
+def SettingsAddWalksTo(builder: flatbuffers.Builder, walksTo: Any):
+    builder.PrependStructSlot(27, flatbuffers.number_types.UOffsetTFlags.py_type(walksTo), 0)
+
+def SettingsEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List, Optional
+except:
+    pass
+
+class SettingsT(object):
+
+    # SettingsT
+    def __init__(
+        self,
+        id = 0,
+        kind = 0,
+        map = None,
+        at = None,
+        dir = 8,
+        walk = 0,
+        run = 0,
+        rooted = False,
+        charge = None,
+        teleport = None,
+        state = None,
+        isIn = 0,
+        sees = 0,
+        pins = None,
+        radius = None,
+        farVisible = None,
+        eyeAt = None,
+        eyeThrough = None,
+        watches = False,
+        cap = None,
+        priority = 0,
+        detail = False,
+        budget = None,
+        hasBehaviour = False,
+        monster = None,
+        respawnMs = None,
+        respawnsInMs = None,
+        walksTo = None,
+    ):
+        self.id = id  # type: int
+        self.kind = kind  # type: int
+        self.map = map  # type: Optional[str]
+        self.at = at  # type: Optional[PointT]
+        self.dir = dir  # type: int
+        self.walk = walk  # type: int
+        self.run = run  # type: int
+        self.rooted = rooted  # type: bool
+        self.charge = charge  # type: Optional[GrantedT]
+        self.teleport = teleport  # type: Optional[GrantedT]
+        self.state = state  # type: Optional[List[int]]
+        self.isIn = isIn  # type: int
+        self.sees = sees  # type: int
+        self.pins = pins  # type: Optional[List[int]]
+        self.radius = radius  # type: Optional[SizeT]
+        self.farVisible = farVisible  # type: Optional[int]
+        self.eyeAt = eyeAt  # type: Optional[PointT]
+        self.eyeThrough = eyeThrough  # type: Optional[int]
+        self.watches = watches  # type: bool
+        self.cap = cap  # type: Optional[int]
+        self.priority = priority  # type: int
+        self.detail = detail  # type: bool
+        self.budget = budget  # type: Optional[int]
+        self.hasBehaviour = hasBehaviour  # type: bool
+        self.monster = monster  # type: Optional[MonsterT]
+        self.respawnMs = respawnMs  # type: Optional[int]
+        self.respawnsInMs = respawnsInMs  # type: Optional[int]
+        self.walksTo = walksTo  # type: Optional[PointT]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        settings = Settings()
+        settings.Init(buf, pos)
+        return cls.InitFromObj(settings)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, settings):
+        x = SettingsT()
+        x._UnPack(settings)
+        return x
+
+    # SettingsT
+    def _UnPack(self, settings):
+        if settings is None:
+            return
+        self.id = settings.Id()
+        self.kind = settings.Kind()
+        self.map = settings.Map()
+        if self.map is not None:
+            self.map = self.map.decode('utf-8')
+        if settings.At() is not None:
+            self.at = PointT.InitFromObj(settings.At())
+        self.dir = settings.Dir()
+        self.walk = settings.Walk()
+        self.run = settings.Run()
+        self.rooted = settings.Rooted()
+        if settings.Charge() is not None:
+            self.charge = GrantedT.InitFromObj(settings.Charge())
+        if settings.Teleport() is not None:
+            self.teleport = GrantedT.InitFromObj(settings.Teleport())
+        if not settings.StateIsNone():
+            if np is None:
+                self.state = []
+                for i in range(settings.StateLength()):
+                    self.state.append(settings.State(i))
+            else:
+                self.state = settings.StateAsNumpy()
+        self.isIn = settings.IsIn()
+        self.sees = settings.Sees()
+        if not settings.PinsIsNone():
+            if np is None:
+                self.pins = []
+                for i in range(settings.PinsLength()):
+                    self.pins.append(settings.Pins(i))
+            else:
+                self.pins = settings.PinsAsNumpy()
+        if settings.Radius() is not None:
+            self.radius = SizeT.InitFromObj(settings.Radius())
+        self.farVisible = settings.FarVisible()
+        if settings.EyeAt() is not None:
+            self.eyeAt = PointT.InitFromObj(settings.EyeAt())
+        self.eyeThrough = settings.EyeThrough()
+        self.watches = settings.Watches()
+        self.cap = settings.Cap()
+        self.priority = settings.Priority()
+        self.detail = settings.Detail()
+        self.budget = settings.Budget()
+        self.hasBehaviour = settings.HasBehaviour()
+        if settings.Monster() is not None:
+            self.monster = MonsterT.InitFromObj(settings.Monster())
+        self.respawnMs = settings.RespawnMs()
+        self.respawnsInMs = settings.RespawnsInMs()
+        if settings.WalksTo() is not None:
+            self.walksTo = PointT.InitFromObj(settings.WalksTo())
+
+    # SettingsT
+    def Pack(self, builder):
+        if self.map is not None:
+            map = builder.CreateString(self.map)
+        if self.charge is not None:
+            charge = self.charge.Pack(builder)
+        if self.teleport is not None:
+            teleport = self.teleport.Pack(builder)
+        if self.state is not None:
+            if np is not None and type(self.state) is np.ndarray:
+                state = builder.CreateNumpyVector(self.state)
+            else:
+                SettingsStartStateVector(builder, len(self.state))
+                for i in reversed(range(len(self.state))):
+                    builder.PrependUint8(self.state[i])
+                state = builder.EndVector()
+        if self.pins is not None:
+            if np is not None and type(self.pins) is np.ndarray:
+                pins = builder.CreateNumpyVector(self.pins)
+            else:
+                SettingsStartPinsVector(builder, len(self.pins))
+                for i in reversed(range(len(self.pins))):
+                    builder.PrependUint64(self.pins[i])
+                pins = builder.EndVector()
+        if self.monster is not None:
+            monster = self.monster.Pack(builder)
+        SettingsStart(builder)
+        SettingsAddId(builder, self.id)
+        SettingsAddKind(builder, self.kind)
+        if self.map is not None:
+            SettingsAddMap(builder, map)
+        if self.at is not None:
+            at = self.at.Pack(builder)
+            SettingsAddAt(builder, at)
+        SettingsAddDir(builder, self.dir)
+        SettingsAddWalk(builder, self.walk)
+        SettingsAddRun(builder, self.run)
+        SettingsAddRooted(builder, self.rooted)
+        if self.charge is not None:
+            SettingsAddCharge(builder, charge)
+        if self.teleport is not None:
+            SettingsAddTeleport(builder, teleport)
+        if self.state is not None:
+            SettingsAddState(builder, state)
+        SettingsAddIsIn(builder, self.isIn)
+        SettingsAddSees(builder, self.sees)
+        if self.pins is not None:
+            SettingsAddPins(builder, pins)
+        if self.radius is not None:
+            radius = self.radius.Pack(builder)
+            SettingsAddRadius(builder, radius)
+        SettingsAddFarVisible(builder, self.farVisible)
+        if self.eyeAt is not None:
+            eyeAt = self.eyeAt.Pack(builder)
+            SettingsAddEyeAt(builder, eyeAt)
+        SettingsAddEyeThrough(builder, self.eyeThrough)
+        SettingsAddWatches(builder, self.watches)
+        SettingsAddCap(builder, self.cap)
+        SettingsAddPriority(builder, self.priority)
+        SettingsAddDetail(builder, self.detail)
+        SettingsAddBudget(builder, self.budget)
+        SettingsAddHasBehaviour(builder, self.hasBehaviour)
+        if self.monster is not None:
+            SettingsAddMonster(builder, monster)
+        SettingsAddRespawnMs(builder, self.respawnMs)
+        SettingsAddRespawnsInMs(builder, self.respawnsInMs)
+        if self.walksTo is not None:
+            walksTo = self.walksTo.Pack(builder)
+            SettingsAddWalksTo(builder, walksTo)
+        settings = SettingsEnd(builder)
+        return settings
+
+
 class LiveHazard(object):
     __slots__ = ['_tab']
 
@@ -7038,8 +7876,48 @@ class MapInfo(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
         return o == 0
 
+    # Its options and portals. A portal that leads to an entry by name has the tile (0, 0).
+    # MapInfo
+    def Opening(self) -> Optional[OpenMap]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = OpenMap()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # As it was opened, before `doors`: a bit for each tile, set for a wall. The rows run from the top, and
+    # each starts with the lowest bit of a new byte.
+    # MapInfo
+    def Walls(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # MapInfo
+    def WallsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # MapInfo
+    def WallsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # MapInfo
+    def WallsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        return o == 0
+
 def MapInfoStart(builder: flatbuffers.Builder):
-    builder.StartObject(8)
+    builder.StartObject(10)
 
 def MapInfoAddName(builder: flatbuffers.Builder, name: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
@@ -7080,6 +7958,15 @@ def MapInfoAddSpawnAreas(builder: flatbuffers.Builder, spawnAreas: int):
 def MapInfoStartSpawnAreasVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def MapInfoAddOpening(builder: flatbuffers.Builder, opening: int):
+    builder.PrependUOffsetTRelativeSlot(8, flatbuffers.number_types.UOffsetTFlags.py_type(opening), 0)
+
+def MapInfoAddWalls(builder: flatbuffers.Builder, walls: int):
+    builder.PrependUOffsetTRelativeSlot(9, flatbuffers.number_types.UOffsetTFlags.py_type(walls), 0)
+
+def MapInfoStartWallsVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
 def MapInfoEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -7102,6 +7989,8 @@ class MapInfoT(object):
         hazards = None,
         seams = None,
         spawnAreas = None,
+        opening = None,
+        walls = None,
     ):
         self.name = name  # type: Optional[str]
         self.size = size  # type: Optional[SizeT]
@@ -7111,6 +8000,8 @@ class MapInfoT(object):
         self.hazards = hazards  # type: Optional[List[LiveHazardT]]
         self.seams = seams  # type: Optional[List[int]]
         self.spawnAreas = spawnAreas  # type: Optional[List[SpawnAreaT]]
+        self.opening = opening  # type: Optional[OpenMapT]
+        self.walls = walls  # type: Optional[List[int]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -7179,6 +8070,15 @@ class MapInfoT(object):
                 else:
                     spawnArea_ = SpawnAreaT.InitFromObj(mapInfo.SpawnAreas(i))
                     self.spawnAreas.append(spawnArea_)
+        if mapInfo.Opening() is not None:
+            self.opening = OpenMapT.InitFromObj(mapInfo.Opening())
+        if not mapInfo.WallsIsNone():
+            if np is None:
+                self.walls = []
+                for i in range(mapInfo.WallsLength()):
+                    self.walls.append(mapInfo.Walls(i))
+            else:
+                self.walls = mapInfo.WallsAsNumpy()
 
     # MapInfoT
     def Pack(self, builder):
@@ -7221,6 +8121,16 @@ class MapInfoT(object):
             for i in reversed(range(len(self.spawnAreas))):
                 builder.PrependUOffsetTRelative(spawnAreaslist[i])
             spawnAreas = builder.EndVector()
+        if self.opening is not None:
+            opening = self.opening.Pack(builder)
+        if self.walls is not None:
+            if np is not None and type(self.walls) is np.ndarray:
+                walls = builder.CreateNumpyVector(self.walls)
+            else:
+                MapInfoStartWallsVector(builder, len(self.walls))
+                for i in reversed(range(len(self.walls))):
+                    builder.PrependUint8(self.walls[i])
+                walls = builder.EndVector()
         MapInfoStart(builder)
         if self.name is not None:
             MapInfoAddName(builder, name)
@@ -7240,6 +8150,10 @@ class MapInfoT(object):
             MapInfoAddSeams(builder, seams)
         if self.spawnAreas is not None:
             MapInfoAddSpawnAreas(builder, spawnAreas)
+        if self.opening is not None:
+            MapInfoAddOpening(builder, opening)
+        if self.walls is not None:
+            MapInfoAddWalls(builder, walls)
         mapInfo = MapInfoEnd(builder)
         return mapInfo
 
@@ -7416,8 +8330,32 @@ class Answer(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
         return o == 0
 
+    # Answer
+    def Settings(self, j: int) -> Optional[Settings]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = Settings()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Answer
+    def SettingsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Answer
+    def SettingsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        return o == 0
+
 def AnswerStart(builder: flatbuffers.Builder):
-    builder.StartObject(12)
+    builder.StartObject(13)
 
 def AnswerAddRequest(builder: flatbuffers.Builder, request: int):
     builder.PrependUint64Slot(0, request, 0)
@@ -7467,6 +8405,12 @@ def AnswerAddWarnings(builder: flatbuffers.Builder, warnings: int):
 def AnswerStartWarningsVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def AnswerAddSettings(builder: flatbuffers.Builder, settings: int):
+    builder.PrependUOffsetTRelativeSlot(12, flatbuffers.number_types.UOffsetTFlags.py_type(settings), 0)
+
+def AnswerStartSettingsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
 def AnswerEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -7493,6 +8437,7 @@ class AnswerT(object):
         hazard = 0,
         maps = None,
         warnings = None,
+        settings = None,
     ):
         self.request = request  # type: int
         self.entity = entity  # type: int
@@ -7506,6 +8451,7 @@ class AnswerT(object):
         self.hazard = hazard  # type: int
         self.maps = maps  # type: Optional[List[MapInfoT]]
         self.warnings = warnings  # type: Optional[List[Optional[str]]]
+        self.settings = settings  # type: Optional[List[SettingsT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -7565,6 +8511,14 @@ class AnswerT(object):
             self.warnings = []
             for i in range(answer.WarningsLength()):
                 self.warnings.append(answer.Warnings(i))
+        if not answer.SettingsIsNone():
+            self.settings = []
+            for i in range(answer.SettingsLength()):
+                if answer.Settings(i) is None:
+                    self.settings.append(None)
+                else:
+                    settings_ = SettingsT.InitFromObj(answer.Settings(i))
+                    self.settings.append(settings_)
 
     # AnswerT
     def Pack(self, builder):
@@ -7599,6 +8553,14 @@ class AnswerT(object):
             for i in reversed(range(len(self.warnings))):
                 builder.PrependUOffsetTRelative(warningslist[i])
             warnings = builder.EndVector()
+        if self.settings is not None:
+            settingslist = []
+            for i in range(len(self.settings)):
+                settingslist.append(self.settings[i].Pack(builder))
+            AnswerStartSettingsVector(builder, len(self.settings))
+            for i in reversed(range(len(self.settings))):
+                builder.PrependUOffsetTRelative(settingslist[i])
+            settings = builder.EndVector()
         AnswerStart(builder)
         AnswerAddRequest(builder, self.request)
         AnswerAddEntity(builder, self.entity)
@@ -7617,6 +8579,8 @@ class AnswerT(object):
             AnswerAddMaps(builder, maps)
         if self.warnings is not None:
             AnswerAddWarnings(builder, warnings)
+        if self.settings is not None:
+            AnswerAddSettings(builder, settings)
         answer = AnswerEnd(builder)
         return answer
 

@@ -1,0 +1,79 @@
+//! Saves in the thick of a run. Restored, each must have exactly what the ledger had at its cut.
+
+use super::game::Game;
+use super::ledger::{Fact, Outlook, digest};
+use super::{Fault, ensure};
+use crate::base::error::Error;
+use crate::engine::cells::Eye;
+use crate::world::{EntityInfo, PendingSave, Restore, Save, SaveOptions, World};
+
+pub(super) struct Cut {
+    pending: PendingSave,
+    /// By id: the last fact of one that is spawned, and whether its place is certain.
+    facts: Vec<Option<(Fact, bool)>>,
+    map_names: Vec<Option<String>>,
+}
+
+impl Cut {
+    /// None while the last one is under way.
+    pub(super) fn make(game: &mut Game) -> Result<Option<Cut>, Fault> {
+        let pending = match game.world.start_save(SaveOptions::new()) {
+            Err(Error::Busy) => return Ok(None),
+            started => started?,
+        };
+        let facts = game.roles.iter().zip(&game.tracks).map(|(role, track)| {
+            role.entity.map(|_| (track.last(), !track.at(0).any(|fact| fact.is_awaited)))
+        });
+        let map_names = game.maps.iter().map(|&map| game.world.map_name(map)).collect();
+        Ok(Some(Cut { pending, facts: facts.collect(), map_names }))
+    }
+
+    pub(super) fn is_ready(&self) -> bool {
+        self.pending.is_ready()
+    }
+
+    pub(super) fn check(self) -> Result<(), Fault> {
+        let Cut { pending, facts, map_names } = self;
+        let save = Save::from_bytes(pending.wait()?.into_bytes())?;
+        let spawned = facts.iter().flatten().count() as u64;
+        ensure!(save.entities() == spawned, "a save has {} of {spawned} entities", save.entities());
+        let mut world = World::builder().stepped()?;
+        world.restore(&save, &Restore::new().shards(2))?;
+        for (id, &(fact, is_placed)) in
+            (0..).zip(&facts).filter_map(|(id, it)| Some((id, it.as_ref()?)))
+        {
+            let info = world.read_entity(world.entity(id).ok_or(format!("a save lacks {id}"))?)?;
+            let spot = fact.spot.map(|spot| (map_names[spot.map].clone(), spot.pos));
+            let is_there = !is_placed || spot == Some((world.map_name(info.map), info.pos));
+            ensure!(
+                is_there && has_settings(&info, &fact, &facts),
+                "a save has {info:?}, for {fact:?}"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn has_settings(info: &EntityInfo, fact: &Fact, all: &[Option<(Fact, bool)>]) -> bool {
+    let looks = fact.looks;
+    let is_alive = |&(id, life): &(u32, u32)| all[id as usize].is_some_and(|it| it.0.life == life);
+    let mut pins =
+        Vec::from_iter(looks.pins.into_iter().flatten().filter(is_alive).map(|it| u64::from(it.0)));
+    pins.sort_unstable();
+    let through = |id: u64| matches!(info.eye, Eye::Through(it) if it.id() == id);
+    let has_eye = match looks.eye {
+        Outlook::Own => info.eye == Eye::Own,
+        Outlook::At(pos) => info.eye == Eye::At(pos),
+        Outlook::Through(other) if is_alive(&other) => through(other.0.into()),
+        Outlook::Through(_) | Outlook::Body => through(info.entity.id()),
+    };
+    has_eye
+        && digest(&info.state) == fact.state
+        && info.layers == (looks.is_in, looks.sees)
+        && info.radius == looks.radius.map(|[x, y]| (x.into(), y.into()))
+        && info.far_visible == looks.far.map(u32::from)
+        && info.pins.iter().map(|pin| pin.id()).eq(pins)
+        && info.cap == looks.cap.map(u32::from)
+        && (info.detail, info.budget.is_some()) == (looks.has_detail, looks.has_budget)
+        && info.watches == looks.watches
+}
