@@ -96,5 +96,9 @@ pub mod __private {
 struct Guide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/saves.md")]
+struct Saves;
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
