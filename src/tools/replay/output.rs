@@ -154,7 +154,9 @@ pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
                 _ => return None,
             };
             let line = line(kind, entity.id()).with("name", name.map(|name| &**name));
-            Some(((entity.id(), other), line.with("other", other).with("map", map)))
+            // An id's last holder may have been on any shard, and comes before its next.
+            let is_current = world.entity(entity.id()) == Some(*entity);
+            Some(((entity.id(), is_current, other), line.with("other", other).with("map", map)))
         })
         .collect();
     // Stable: one entity's events keep the order of their causes.
