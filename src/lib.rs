@@ -59,6 +59,8 @@ pub use net::server::Tls;
 pub use net::server::{Server, ServerBuilder, ServerLimits, ServerStats};
 #[cfg(feature = "net")]
 pub use net::session::TokenKey;
+#[cfg(feature = "store")]
+pub use net::store::{Saved, Store, StoreBuilder, StoreError};
 #[cfg(all(fuzzing, feature = "net"))]
 #[doc(hidden)]
 pub use tools::fuzzing;

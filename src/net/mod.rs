@@ -7,7 +7,6 @@ mod live;
 mod lobby;
 pub(crate) mod server;
 pub(crate) mod session;
-#[cfg(feature = "store")]
 pub(crate) mod store;
 pub(crate) mod threads;
 pub(crate) mod transport;

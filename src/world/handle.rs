@@ -133,7 +133,7 @@ impl World {
     }
 
     /// The first tick that a command given now can be part of.
-    pub(super) fn next_tick(&self) -> u64 {
+    pub(crate) fn next_tick(&self) -> u64 {
         1 + match &self.driver {
             Driver::Stepped(driver) => driver.finished_tick(),
             Driver::RealTime(driver) => driver.begun_tick(),

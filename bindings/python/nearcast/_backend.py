@@ -44,6 +44,8 @@ class Backend:
     ) -> None:
         hello = wire.HelloT(version=1, secret=secret_bytes(secret), noMoves=not moves, repeats=repeats)
         self.missed = 0  # events that no game will get; read the world again when it rises
+        self.saved: wire.SavedT | None = None  # the newest save that is durable
+        self._save_failed: wire.SaveFailedT | None = None
         self._timeout = timeout
         self._builder = flatbuffers.Builder()
         self._queued: list[int] = []
@@ -60,6 +62,9 @@ class Backend:
         self.run: int = welcome.run  # changes when the server restarts
         self.tick: int = welcome.tick  # the one whose events were given last
         self.tick_ms: int = welcome.tickMs
+        self.restored: wire.RestoredT | None = welcome.restored  # the save that this run began from
+        if (restored := self.restored) is not None:
+            restored.bytes = as_bytes(restored.bytes)
         self._last_request = welcome.lastRequest
 
     def do(self, body: _Body, *, entity: int = 0, map: str | None = None) -> None:
@@ -87,6 +92,19 @@ class Backend:
         for found in answer.entities:
             found.state = as_bytes(found.state)
         return answer
+
+    def save(self, data: bytes | None = None) -> wire.SavedT:
+        """Saves all commands so far, with `data` of the game's own, and waits until that is durable.
+
+        It raises `Refused` if the save fails. To go on meanwhile, `ask` for a `SaveT`, and watch
+        `saved.request`.
+        """
+        request = self.ask(wire.SaveT(data)).request
+        while self.saved is None or self.saved.request < request:
+            if self._save_failed is not None and self._save_failed.request >= request:
+                raise Refused(wire.RefusalCode.Other, self._save_failed.text or "")
+            self._read()
+        return self.saved
 
     def events(self) -> list[wire.EventT]:
         """Sends the queued commands, and waits for the next tick's events.
@@ -147,6 +165,8 @@ class Backend:
         except Violation as error:
             raise self._stream.close(None, f"is this the backend's port? {error}") from error
         self.missed += report.missed
+        self.saved = report.saved or self.saved
+        self._save_failed = report.saveFailed or self._save_failed
         for answer in report.answers or ():
             if answer.request:
                 self._answers[answer.request] = answer

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 import threading
 import unittest
 
@@ -28,9 +29,13 @@ class ServerTest(unittest.TestCase):
     def setUp(self) -> None:
         if "NEARCAST" not in os.environ:
             self.fail("set NEARCAST to the server's binary, as ./check does")
-        server = self.start(
+        self.data = self.enterContext(tempfile.TemporaryDirectory())
+        self.serve()
+
+    def serve(self) -> None:
+        self.server = server = self.start(
             *(os.environ["NEARCAST"], "serve", "--listen", "127.0.0.1:0", "--backend", "0"),
-            *("--log", "error", "--set", "world.checksum_every=1"),
+            *("--log", "error", "--set", "world.checksum_every=1", "--data", self.data),
         )
         self.clients = "127.0.0.1", int(line(server).rpartition(":")[2])
         self.backend = "127.0.0.1", int(line(server).rpartition(":")[2])

@@ -23,6 +23,18 @@ class Link(ServerTest):
         link.ask(wire.SpawnT(Kind.Player, wire.PointT(100, 100)), entity=7, map="yard")
         return link, self.join(issue_token(LOGIN_SECRET, 7, lifetime=PATIENCE))
 
+    def test_a_save_outlives_the_server(self) -> None:
+        with Backend(self.backend, BACKEND_SECRET, timeout=PATIENCE) as link:
+            self.assertIsNone(link.restored)
+            link.do(wire.SpawnT(Kind.Item, wire.PointT(100, 100)), entity=7, map="meadow")
+            saved = link.save(b"day 3")
+        self.server.kill()
+        self.serve()
+        link = self.link()
+        assert link.restored is not None
+        self.assertEqual((link.restored.request, link.restored.bytes), (saved.request, b"day 3"))
+        self.assertEqual([it.id for it in link.ask(wire.ListEntitiesT()).entities], [7])
+
     def test_messages_corrections_and_the_end(self) -> None:
         link, client = self.pair()
         self.assertTrue(receive(client).enter)

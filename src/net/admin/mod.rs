@@ -42,6 +42,8 @@ use crate::world::World;
 pub struct Admin {
     listener: HttpListener,
     served: Arc<Mutex<Option<Arc<Served>>>>,
+    #[cfg(feature = "store")]
+    saver: Arc<Mutex<Option<Arc<crate::net::store::Saver>>>>,
 }
 
 impl Admin {
@@ -64,6 +66,14 @@ impl Admin {
             websocket: server.websocket_addresses().first().copied(),
             has_guests: server.has_guests(),
         }));
+    }
+}
+
+#[cfg(feature = "store")]
+impl Admin {
+    /// Adds a store's saves to the metrics and the status.
+    pub fn watch_store(&self, store: &crate::net::store::Store) {
+        *self.saver.lock() = Some(Arc::clone(&store.saver));
     }
 }
 
@@ -105,11 +115,19 @@ impl AdminBuilder {
             run: fastrand::u64(..),
             world: Mutex::new(world.try_clone()?),
             served: Arc::default(),
+            saver: Arc::default(),
         };
         let (served, address) = (Arc::clone(&routes.served), self.address);
+        #[cfg(feature = "store")]
+        let saver = Arc::clone(&routes.saver);
         let listener = HttpListener::start(address, http::PATIENCE, routes)
             .map_err(|error| Error::Invalid(format!("cannot listen on {address}: {error}")))?;
-        Ok(Admin { listener, served })
+        Ok(Admin {
+            listener,
+            served,
+            #[cfg(feature = "store")]
+            saver,
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::{Display, Write};
 use super::http::Response;
 use super::status::Part;
 use crate::net::server::ServerStats;
+use crate::net::store::SaveStats;
 use crate::world::{ShardStats, World};
 
 /// A metric's name, its help and how to read it. A name that ends in `_total` is a counter.
@@ -51,6 +52,21 @@ const OF_SERVER: &[Metric<ServerStats>] = &[
     ("holds_total", "Views held back for a slow link.", |it| it.holds() as f64),
 ];
 
+const OF_SAVES: &[Metric<SaveStats>] = &[
+    ("saves_total", "Saves that were made durable.", |it| it.written as f64),
+    ("save_failures_total", "Saves that failed.", |it| it.failed as f64),
+    ("saves_passed_over", "Damaged saves that the restore passed over.", |it| {
+        it.passed_over.into()
+    }),
+    ("save_age_seconds", "How much of the world a crash would lose.", |it| it.age.as_secs_f64()),
+    ("last_save_seconds", "From the newest save's cut until it was durable.", |it| {
+        it.write_time.as_secs_f64()
+    }),
+    ("last_save_bytes", "The newest save's length.", |it| {
+        it.newest.as_ref().map_or(0.0, |newest| newest.bytes as f64)
+    }),
+];
+
 #[derive(Default)]
 struct Page {
     text: String,
@@ -74,7 +90,12 @@ impl Page {
     }
 }
 
-pub(super) fn metrics(world: &World, server: Option<&ServerStats>, parts: &[Part]) -> Response {
+pub(super) fn metrics(
+    world: &World,
+    server: Option<&ServerStats>,
+    saves: Option<&SaveStats>,
+    parts: &[Part],
+) -> Response {
     let (mut page, shards) = (Page::default(), world.stats());
     page.begin("build_info", "Always 1; the label has the version.");
     page.sample(&[("version", env!("CARGO_PKG_VERSION"))], 1);
@@ -87,6 +108,12 @@ pub(super) fn metrics(world: &World, server: Option<&ServerStats>, parts: &[Part
     if let Some(state) = world.recording_state() {
         page.begin("recording_stopped", "1 once an error has stopped the recording.");
         page.sample(&[], u8::from(state.is_err()));
+    }
+    if let Some(saves) = saves {
+        for (name, help, read) in OF_SAVES {
+            page.begin(name, help);
+            page.sample(&[], read(saves));
+        }
     }
     for (name, help, read) in OF_SHARDS {
         page.begin(name, help);

@@ -14,6 +14,7 @@ use super::http::{Handler, Request, Response};
 use super::{api, feed, pages, prometheus, status, why};
 use crate::base::error::Error;
 use crate::net::server::ServerStats;
+use crate::net::store::{SaveStats, Saver};
 use crate::net::transport::Tls;
 use crate::world::FrozenMap;
 use crate::world::World;
@@ -34,6 +35,7 @@ pub(super) struct Routes {
     /// Locked only to be cloned.
     pub(super) world: Mutex<World>,
     pub(super) served: Arc<Mutex<Option<Arc<Served>>>>,
+    pub(super) saver: Arc<Mutex<Option<Arc<Saver>>>>,
 }
 
 impl From<Error> for Response {
@@ -74,6 +76,7 @@ impl Routes {
             ["metrics"] => prometheus::metrics(
                 &world,
                 stats().as_ref(),
+                self.saves().as_ref(),
                 &self.status(&world, served.as_deref()),
             ),
             ["statusz"] => status::page(self.status(&world, served.as_deref())),
@@ -131,12 +134,17 @@ impl Routes {
             .collect()
     }
 
+    fn saves(&self) -> Option<SaveStats> {
+        self.saver.lock().as_deref().map(Saver::stats)
+    }
+
     fn status(&self, world: &World, served: Option<&Served>) -> Vec<status::Part> {
         status::parts(status::Sources {
             world,
             failures: self.failures(world),
             server: served.map(|served| (served.stats)()).as_ref(),
             tls: served.and_then(|served| (served.tls)()).as_ref(),
+            saves: self.saves(),
         })
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::http::Response;
 use crate::net::server::ServerStats;
+use crate::net::store::SaveStats;
 use crate::net::transport::Tls;
 use crate::world::World;
 
@@ -24,6 +25,7 @@ pub(super) struct Sources<'a> {
     pub(super) failures: Vec<String>,
     pub(super) server: Option<&'a ServerStats>,
     pub(super) tls: Option<&'a Tls>,
+    pub(super) saves: Option<SaveStats>,
 }
 
 /// The parts that this process has.
@@ -33,6 +35,7 @@ pub(super) fn parts(sources: Sources<'_>) -> Vec<Part> {
         sources.server.map(clients),
         sources.tls.map(tls),
         recording(sources.world),
+        sources.saves.map(saves),
     ];
     parts.into_iter().flatten().collect()
 }
@@ -71,6 +74,18 @@ fn recording(world: &World) -> Option<Part> {
     };
     let facts = json!({ "state": state });
     Some(Part { name: "recording", problems: Vec::from_iter(error), facts })
+}
+
+fn saves(stats: SaveStats) -> Part {
+    let facts = json!({
+        "tick": stats.newest.as_ref().map(|newest| newest.tick),
+        "file": stats.newest.as_ref().map(|newest| &newest.file),
+        "age_seconds": stats.age.as_secs(),
+        "written": stats.written,
+        "failed": stats.failed,
+        "passed_over": stats.passed_over,
+    });
+    Part { name: "saves", problems: stats.problems, facts }
 }
 
 /// The status is 200 even with problems: most of them are no reason for a restart.

@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::map::Map;
 use crate::net::live::Live;
 use crate::net::session::Secret;
+use crate::net::store::Saver;
 use crate::net::threads::{Reactor, Threads};
 use crate::net::transport::{Listener, Tls};
 use crate::world::{Section, World};
@@ -29,6 +30,7 @@ pub struct BackendBuilder {
     pub(crate) tls: Option<Tls>,
     maps: Vec<Map>,
     map_folder: Option<PathBuf>,
+    saver: Option<Arc<Saver>>,
     backlog_bytes: usize,
     hello_timeout: Duration,
     stall_timeout: Duration,
@@ -63,6 +65,7 @@ impl BackendBuilder {
             tls: None,
             maps: Vec::new(),
             map_folder: None,
+            saver: None,
             backlog_bytes: 64 << 20,
             hello_timeout: Duration::from_secs(10),
             stall_timeout: Duration::from_secs(30),
@@ -85,6 +88,13 @@ impl BackendBuilder {
     /// to there. No other file is ever read for it.
     pub fn map_folder(self, folder: impl Into<PathBuf>) -> BackendBuilder {
         BackendBuilder { map_folder: Some(folder.into()), ..self }
+    }
+
+    /// Lets the game ask for saves, and tells it of them and of the restore. The link then calls
+    /// [`Store::save_if_due`](crate::Store::save_if_due) between the game's batches; do not call it too.
+    #[cfg(feature = "store")]
+    pub fn store(self, store: &crate::net::store::Store) -> BackendBuilder {
+        BackendBuilder { saver: Some(Arc::clone(&store.saver)), ..self }
     }
 
     /// The unsent bytes past which the game is cut off: 64 MiB by default. From a quarter of this, its
@@ -129,7 +139,8 @@ impl BackendBuilder {
             bell: reactor.bell(),
             threads: Threads::default(),
         };
-        let handler = Handler::new(Library::new(self.maps, self.map_folder));
+        let mut handler = Handler::new(Library::new(self.maps, self.map_folder));
+        handler.saver = self.saver;
         let saved = world.bequest(Section::Expiries).map(|bytes| Owed::decode(&bytes, &world));
         let owed = Arc::new(saved.transpose()?.unwrap_or_default());
         world.set_keeper(Section::Expiries, Arc::<Owed>::clone(&owed));

@@ -16,6 +16,7 @@ mod queue;
 mod read_back;
 mod reports;
 mod requests;
+mod saves;
 mod service;
 mod values;
 

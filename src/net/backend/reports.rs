@@ -4,12 +4,14 @@ use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
 
 use super::outcome::{Contents, EntityRow, MapRow, Outcome};
 use super::read_back::{write_opening, write_settings};
+use super::saves::{SaveNews, write_origin};
 use super::values::{wire_outline, wire_point, wire_rect};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
 use crate::engine::movement::LiveHazard;
 use crate::map::{Region, SpawnArea};
+use crate::net::store::Origin;
 use crate::wire::control::{CloseCode, write_close};
 use crate::wire::generated::backend::{self as schema, EventKind, RefusalCode};
 use crate::wire::generated::frame;
@@ -24,7 +26,10 @@ const KEPT_BYTES: usize = 4 << 20;
 /// What a report has besides answers and events.
 #[derive(Default)]
 pub(super) struct Ending<'a> {
-    pub(super) welcome: Option<schema::WelcomeArgs>,
+    pub(super) welcome: Option<schema::WelcomeArgs<'static>>,
+    /// For the welcome.
+    pub(super) origin: Option<&'a Origin>,
+    pub(super) saves: SaveNews,
     pub(super) tick: u64,
     pub(super) close: Option<(CloseCode, &'a str)>,
 }
@@ -161,8 +166,13 @@ impl NextReport {
     pub(super) fn finish(&mut self, ending: Ending<'_>) -> &[u8] {
         self.begin();
         let out = &mut self.builder;
+        let restored = ending.origin.map(|origin| write_origin(out, origin));
+        let welcome = ending.welcome.map(|welcome| schema::WelcomeArgs { restored, ..welcome });
+        let (saved, save_failed) = ending.saves.write(out);
         let report = schema::ReportArgs {
-            welcome: ending.welcome.map(|welcome| schema::Welcome::create(out, &welcome)),
+            welcome: welcome.map(|welcome| schema::Welcome::create(out, &welcome)),
+            saved,
+            save_failed,
             missed: std::mem::take(&mut self.missed),
             answers: list(out, &self.answers),
             events: list(out, &self.events),

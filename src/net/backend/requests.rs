@@ -1,16 +1,19 @@
 //! Carries out the game's requests.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::maps::{self, Library};
 use super::outcome::Outcome;
 use super::read_back::Reading;
 use super::values::{body, entity_with, pos};
-use super::{ops, questions};
+use super::{ops, questions, saves};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::engine::op::{MapOp, Op};
+use crate::net::store::Saver;
 use crate::wire::generated::backend::{self as schema, Body, Request};
 use crate::world::World;
 
@@ -26,6 +29,7 @@ pub(super) struct Progress {
 /// What the link knows beyond the world.
 pub(super) struct Handler {
     pub(super) library: Library,
+    pub(super) saver: Option<Arc<Saver>>,
     /// May still hold some that were despawned, since no event says so.
     connected: FxHashSet<Entity>,
     sweep_at: usize,
@@ -33,7 +37,7 @@ pub(super) struct Handler {
 
 impl Handler {
     pub(super) fn new(library: Library) -> Handler {
-        Handler { library, connected: FxHashSet::default(), sweep_at: 0 }
+        Handler { library, saver: None, connected: FxHashSet::default(), sweep_at: 0 }
     }
 
     pub(super) fn note_connections(&mut self, world: &World, events: &[Event]) {
@@ -68,6 +72,7 @@ impl Handler {
             Body::ListMaps => return Ok(maps::list(world)),
             Body::ReadMap => return maps::read(world, request),
             Body::OpenMap => return self.library.open(world, request),
+            Body::Save => return saves::save(self.saver.as_ref(), world, request),
             Body::PlaceAll => place_all(world, body(request.body_as_place_all())?, progress),
             Body::Settle => {
                 let tick = *progress.settles_in.get_or_insert_with(|| world.settling_tick());

@@ -12,6 +12,7 @@ use super::owed::Owed;
 use super::queue::{EventQueue, Posted};
 use super::reports::{Ending, NextReport};
 use super::requests::{Handler, Progress};
+use super::saves::{self, Told};
 use crate::base::error::Error;
 use crate::base::event::Event;
 use crate::net::live::Live;
@@ -45,6 +46,7 @@ struct Game {
     wants_moves: bool,
     events_sent: u64,
     events_done: u64,
+    saves: Told,
 }
 
 impl Game {
@@ -90,6 +92,8 @@ impl Service {
         reactor: Reactor,
     ) -> io::Result<Service> {
         listener.register(reactor.registry(), LISTENER)?;
+        let origin = handler.saver.as_ref().and_then(|saver| saver.origin.as_ref());
+        let last_request = origin.map_or(0, |origin| origin.saved.request);
         Ok(Service {
             world,
             handler,
@@ -107,7 +111,7 @@ impl Service {
             accepted: 0,
             turn_began: Instant::now(),
             run: getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)),
-            last_request: 0,
+            last_request,
             missed: 0,
         })
     }
@@ -117,6 +121,8 @@ impl Service {
         while !self.reactor.is_stopping() {
             let has_input = self.game.as_ref().is_some_and(|it| it.link.connection.is_readable());
             self.turn(if has_input { Duration::ZERO } else { CHECK_EVERY })?;
+            // Here, so that a save holds all of a batch or none of it.
+            self.handler.saver.iter().for_each(|saver| saver.save_if_due(&mut self.world));
             let Some(Game { link, .. }) = &mut self.game else { continue };
             let (from, received) = (link.token, link.receive(&mut self.buffer, &mut batches));
             for batch in batches.drain(..) {
@@ -181,6 +187,7 @@ impl Service {
             if backlog <= self.terms.backlog_bytes / 4 {
                 let outcome = self.handler.carry_out(&mut self.world, request, &mut progress);
                 if !matches!(outcome, Err(Error::Busy)) {
+                    self.handler.saver.iter().for_each(|saver| saves::note_done(saver, request));
                     self.with_game(from, |game, terms| {
                         game.report.answer(request.id(), request.entity(), &outcome);
                         game.send_if_long(terms)
@@ -264,6 +271,7 @@ impl Service {
             tick: self.world.now(),
             tick_ms: self.world.tick_length().as_millis() as u32,
             last_request: self.last_request,
+            restored: None,
         };
         let owed = self.owed.take(&self.world, wishes.repeats);
         self.missed = self.missed.saturating_sub(owed.len() as u64);
@@ -271,10 +279,13 @@ impl Service {
         let (token, mut report) = (link.token, NextReport::new());
         report.missed = std::mem::take(&mut self.missed);
         let wants_moves = wishes.moves;
-        self.game = Some(Game { link, report, wants_moves, events_sent: 0, events_done: 0 });
+        let (saver, saves) = (self.handler.saver.clone(), Told::default());
+        self.game = Some(Game { link, report, wants_moves, events_sent: 0, events_done: 0, saves });
         self.queue.set_linked(true);
         self.with_game(token, |game, terms| {
-            game.send(Ending { welcome: Some(welcome), ..Ending::default() }, terms)
+            let origin = saver.as_ref().and_then(|saver| saver.origin.as_ref());
+            let saves = game.saves.news(saver.as_deref());
+            game.send(Ending { welcome: Some(welcome), origin, saves, ..Ending::default() }, terms)
         });
         self.report(Posted { events: owed, ..Posted::default() });
     }
@@ -302,7 +313,8 @@ impl Service {
             game.send_if_long(&self.terms)
         });
         if sent.is_ok() && posted.tick != 0 {
-            sent = game.send(Ending { tick: posted.tick, ..Ending::default() }, &self.terms);
+            let saves = game.saves.news(self.handler.saver.as_deref());
+            sent = game.send(Ending { tick: posted.tick, saves, ..Ending::default() }, &self.terms);
         }
         if let Err(error) = sent {
             self.end_game(&error);

@@ -55,6 +55,7 @@ pub(super) fn run(Args { file, mut flags }: Args) -> Result<ExitCode, Failure> {
     let ways = [(plan.has_logins(), "tokens"), (plan.has_guests(), "guests")];
     let ways: Vec<_> = ways.iter().filter(|way| way.0).map(|way| way.1).collect();
     lines.push(format!("logins: {}", ways.join(" and ")));
+    lines.extend(plan.data().map(|place| format!("saves in {}", place.display())));
     lines.push(format!("tick: {} ms", world.tick_length().as_millis()));
     writeln!(std::io::stdout(), "{}\nok", lines.join("\n")).context("cannot print the result")?;
     Ok(ExitCode::SUCCESS)

@@ -7,8 +7,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::log::Log;
 use super::{
-    Failure, bench, bots, check, completions, demo, gateway, map, process, replay, serve, sim,
-    soak, stress,
+    Failure, bench, bots, check, completions, crashes, demo, gateway, map, process, replay, save,
+    serve, sim, soak, stress,
 };
 
 /// Knows where everything in an online game is, and tells each player what it can see.
@@ -30,11 +30,13 @@ enum Command {
     Gateway(gateway::Args),
     Bots(bots::Args),
     Map(map::Args),
+    Save(save::Args),
     Replay(replay::Args),
     Bench(bench::Args),
     Sim(sim::Args),
     Stress(stress::Args),
     Soak(soak::Args),
+    Crashes(crashes::Args),
     Completions(completions::Args),
 }
 
@@ -49,6 +51,8 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Gateway(args) => gateway::run(args),
         Command::Bots(args) => bots::run(args),
         Command::Map(args) => map::run(args),
+        Command::Save(args) => save::run(args),
+        Command::Crashes(args) => crashes::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Sim(args) => sim::run(args),
         Command::Stress(args) => stress::run(args),

@@ -7,8 +7,8 @@ use super::config::{Flags, Reloader, Running};
 use super::listen;
 use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
-use super::{Failure, record};
-use crate::{Admin, Backend, Error, Event, Server, World};
+use super::{Failure, data, record};
+use crate::{Admin, Backend, BackendBuilder, Error, Event, Server, Store, World};
 
 /// Run the server; with no settings, guests join the built-in map on loopback
 ///
@@ -26,6 +26,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut world = plan.world().real_time()?;
     // It ends when it is dropped, after the world has stopped.
     let _recording = plan.record().map(|path| record::start(&world, path)).transpose()?;
+    let store = data::open(&plan, &mut world)?;
     plan.open_maps(&mut world)?;
     plan.warn_of_portals();
     // Before any client can connect, so that each is told.
@@ -33,7 +34,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;
     let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;
     admin.iter().for_each(|admin| admin.watch(&server));
-    let backend = plan.backend().map(|backend| backend.start(&world)).transpose()?;
+    admin.iter().zip(&store).for_each(|(admin, store)| admin.watch_store(store));
+    let backend = plan.backend().map(|backend| store.iter().fold(backend, BackendBuilder::store));
+    let backend = backend.map(|backend| backend.start(&world)).transpose()?;
     process::raise_descriptor_limit();
     plan.hint_at_populate();
     announce(&server, admin.as_ref(), plan.has_guests());
@@ -44,12 +47,13 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let running = Running { server: &server, backend: backend.as_ref(), admin: admin.as_ref() };
     let mut trimmer = Trimmer::new();
     let outcome = drive(&mut world, &server, backend.as_ref(), |world, _| {
+        store.iter().filter(|_| backend.is_none()).for_each(|store| store.save_if_due(world));
         reload.answer(|| reloader.reload(world, &running));
         trimmer.trim_if_due();
-        !stop.has_come()
+        !stop.has_come() && !store.as_ref().is_some_and(data::is_replaced)
     });
     let outcome = outcome.and(backend.map_or(Ok(()), Backend::shutdown));
-    Ok(finish(outcome, server, world))
+    Ok(finish(outcome, server, world, store))
 }
 
 pub(super) fn announce(server: &Server, admin: Option<&Admin>, has_guests: bool) {
@@ -90,10 +94,20 @@ pub(super) fn drive(
 }
 
 /// Shuts down in order, whatever [`drive`] ended with. The status is 1 after any failure.
-pub(super) fn finish(outcome: crate::Result<()>, server: Server, world: World) -> ExitCode {
+pub(super) fn finish(
+    outcome: crate::Result<()>,
+    server: Server,
+    world: World,
+    store: Option<Store>,
+) -> ExitCode {
     tracing::info!("shutting down with {} clients", server.stats().connections());
-    match outcome.and(server.shutdown()).and(world.shutdown()) {
-        Ok(()) => ExitCode::SUCCESS,
+    let outcome = outcome.and(server.shutdown());
+    let end = match store {
+        Some(store) => Ok(data::shutdown(store, world)),
+        None => world.shutdown().map(|()| ExitCode::SUCCESS),
+    };
+    match outcome.and(end) {
+        Ok(status) => status,
         Err(error) => {
             tracing::error!("{error}");
             ExitCode::FAILURE
@@ -129,7 +143,7 @@ mod tests {
         assert!(
             outcome.as_ref().is_err_and(|error| error.to_string().contains("a bug in the game"))
         );
-        assert_eq!(finish(outcome, server, world), ExitCode::FAILURE);
+        assert_eq!(finish(outcome, server, world, None), ExitCode::FAILURE);
         let wait = std::time::Duration::from_secs(60);
         let end = std::iter::repeat_with(|| client.wait(wait).err()).take(100).flatten().next();
         assert!(

@@ -332,10 +332,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 40;
+pub const ENUM_MAX_BODY: u8 = 41;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 41] = [
+pub const ENUM_VALUES_BODY: [Body; 42] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -377,6 +377,7 @@ pub const ENUM_VALUES_BODY: [Body; 41] = [
   Body::ReadMap,
   Body::ListEntities,
   Body::ReadEntities,
+  Body::Save,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -425,9 +426,10 @@ impl Body {
   pub const ReadMap: Self = Self(38);
   pub const ListEntities: Self = Self(39);
   pub const ReadEntities: Self = Self(40);
+  pub const Save: Self = Self(41);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 40;
+  pub const ENUM_MAX: u8 = 41;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -470,6 +472,7 @@ impl Body {
     Self::ReadMap,
     Self::ListEntities,
     Self::ReadEntities,
+    Self::Save,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -515,6 +518,7 @@ impl Body {
       Self::ReadMap => Some("ReadMap"),
       Self::ListEntities => Some("ListEntities"),
       Self::ReadEntities => Some("ReadEntities"),
+      Self::Save => Some("Save"),
       _ => None,
     }
   }
@@ -5247,7 +5251,7 @@ impl<'a> OpenMap<'a> {
   }
 
 
-  /// The name of a map that the server was started with, or of an open one that a backend opened.
+  /// The name of a map that the server was started with, or of an open one.
   #[inline]
   pub fn source(&self) -> Option<&'a str> {
     // Safety:
@@ -7261,6 +7265,104 @@ impl ::core::fmt::Debug for ReadEntities<'_> {
       ds.finish()
   }
 }
+pub enum SaveOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Starts a save that holds this request and all before it. `Report.saved` says when it is durable.
+pub struct Save<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Save<'a> {
+  type Inner = Save<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Save<'a> {
+  pub const VT_BYTES: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Save { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SaveArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Save<'bldr>> {
+    let mut builder = SaveBuilder::new(_fbb);
+    if let Some(x) = args.bytes { builder.add_bytes(x); }
+    builder.finish()
+  }
+
+
+  /// The game's own, up to 8 MiB. Every later save holds them too. If absent, the last ones stay.
+  #[inline]
+  pub fn bytes(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Save::VT_BYTES, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Save<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SaveArgs<'a> {
+    pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+}
+impl<'a> Default for SaveArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SaveArgs {
+      bytes: None,
+    }
+  }
+}
+
+pub struct SaveBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SaveBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_bytes(&mut self, bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Save::VT_BYTES, bytes);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SaveBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SaveBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Save<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Save<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Save");
+      ds.field("bytes", &self.bytes());
+      ds.finish()
+  }
+}
 pub enum RequestOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -7940,6 +8042,21 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_save(&self) -> Option<Save<'a>> {
+    if self.body_type() == Body::Save {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { Save::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -7993,6 +8110,7 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::ReadMap => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ReadMap>>("Body::ReadMap", pos),
           Body::ListEntities => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ListEntities>>("Body::ListEntities", pos),
           Body::ReadEntities => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ReadEntities>>("Body::ReadEntities", pos),
+          Body::Save => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Save>>("Body::Save", pos),
           _ => Ok(()),
         }
      })?
@@ -8343,6 +8461,13 @@ impl ::core::fmt::Debug for Request<'_> {
         },
         Body::ReadEntities => {
           if let Some(x) = self.body_as_read_entities() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::Save => {
+          if let Some(x) = self.body_as_save() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
@@ -10720,6 +10845,441 @@ impl ::core::fmt::Debug for Event<'_> {
       ds.finish()
   }
 }
+pub enum RestoredOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// The save from which this run of the server began.
+pub struct Restored<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Restored<'a> {
+  type Inner = Restored<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Restored<'a> {
+  pub const VT_TICK: ::flatbuffers::VOffsetT = 4;
+  pub const VT_REQUEST: ::flatbuffers::VOffsetT = 6;
+  pub const VT_BYTES: ::flatbuffers::VOffsetT = 8;
+  pub const VT_PASSED_OVER: ::flatbuffers::VOffsetT = 10;
+  pub const VT_WITHOUT_BEHAVIOUR: ::flatbuffers::VOffsetT = 12;
+  pub const VT_MOVED: ::flatbuffers::VOffsetT = 14;
+  pub const VT_LEFT_OUT: ::flatbuffers::VOffsetT = 16;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Restored { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args RestoredArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Restored<'bldr>> {
+    let mut builder = RestoredBuilder::new(_fbb);
+    builder.add_request(args.request);
+    builder.add_tick(args.tick);
+    if let Some(x) = args.left_out { builder.add_left_out(x); }
+    if let Some(x) = args.moved { builder.add_moved(x); }
+    if let Some(x) = args.without_behaviour { builder.add_without_behaviour(x); }
+    builder.add_passed_over(args.passed_over);
+    if let Some(x) = args.bytes { builder.add_bytes(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn tick(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Restored::VT_TICK, Some(0)).unwrap()}
+  }
+  /// It holds every request up to the one with this id, and no later one that has an id.
+  #[inline]
+  pub fn request(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Restored::VT_REQUEST, Some(0)).unwrap()}
+  }
+  /// Those of the last `Save` request that had any.
+  #[inline]
+  pub fn bytes(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Restored::VT_BYTES, None)}
+  }
+  /// How many newer saves were damaged.
+  #[inline]
+  pub fn passed_over(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Restored::VT_PASSED_OVER, Some(0)).unwrap()}
+  }
+  /// Ids of entities that are back without their behaviour.
+  #[inline]
+  pub fn without_behaviour(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Restored::VT_WITHOUT_BEHAVIOUR, None)}
+  }
+  /// Ids of actors that a changed map had put inside a wall, and that are on the nearest free tile.
+  #[inline]
+  pub fn moved(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Restored::VT_MOVED, None)}
+  }
+  /// Ids of entities that are not back.
+  #[inline]
+  pub fn left_out(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Restored::VT_LEFT_OUT, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Restored<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("tick", Self::VT_TICK, false)?
+     .visit_field::<u64>("request", Self::VT_REQUEST, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, false)?
+     .visit_field::<u32>("passed_over", Self::VT_PASSED_OVER, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("without_behaviour", Self::VT_WITHOUT_BEHAVIOUR, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("moved", Self::VT_MOVED, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("left_out", Self::VT_LEFT_OUT, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct RestoredArgs<'a> {
+    pub tick: u64,
+    pub request: u64,
+    pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub passed_over: u32,
+    pub without_behaviour: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+    pub moved: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+    pub left_out: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+}
+impl<'a> Default for RestoredArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    RestoredArgs {
+      tick: 0,
+      request: 0,
+      bytes: None,
+      passed_over: 0,
+      without_behaviour: None,
+      moved: None,
+      left_out: None,
+    }
+  }
+}
+
+pub struct RestoredBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RestoredBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_tick(&mut self, tick: u64) {
+    self.fbb_.push_slot::<u64>(Restored::VT_TICK, tick, 0);
+  }
+  #[inline]
+  pub fn add_request(&mut self, request: u64) {
+    self.fbb_.push_slot::<u64>(Restored::VT_REQUEST, request, 0);
+  }
+  #[inline]
+  pub fn add_bytes(&mut self, bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Restored::VT_BYTES, bytes);
+  }
+  #[inline]
+  pub fn add_passed_over(&mut self, passed_over: u32) {
+    self.fbb_.push_slot::<u32>(Restored::VT_PASSED_OVER, passed_over, 0);
+  }
+  #[inline]
+  pub fn add_without_behaviour(&mut self, without_behaviour: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Restored::VT_WITHOUT_BEHAVIOUR, without_behaviour);
+  }
+  #[inline]
+  pub fn add_moved(&mut self, moved: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Restored::VT_MOVED, moved);
+  }
+  #[inline]
+  pub fn add_left_out(&mut self, left_out: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Restored::VT_LEFT_OUT, left_out);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RestoredBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    RestoredBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Restored<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Restored<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Restored");
+      ds.field("tick", &self.tick());
+      ds.field("request", &self.request());
+      ds.field("bytes", &self.bytes());
+      ds.field("passed_over", &self.passed_over());
+      ds.field("without_behaviour", &self.without_behaviour());
+      ds.field("moved", &self.moved());
+      ds.field("left_out", &self.left_out());
+      ds.finish()
+  }
+}
+pub enum SavedOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A save that is durable.
+pub struct Saved<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Saved<'a> {
+  type Inner = Saved<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Saved<'a> {
+  pub const VT_TICK: ::flatbuffers::VOffsetT = 4;
+  pub const VT_REQUEST: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Saved { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SavedArgs
+  ) -> ::flatbuffers::WIPOffset<Saved<'bldr>> {
+    let mut builder = SavedBuilder::new(_fbb);
+    builder.add_request(args.request);
+    builder.add_tick(args.tick);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn tick(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Saved::VT_TICK, Some(0)).unwrap()}
+  }
+  /// As in `Restored`.
+  #[inline]
+  pub fn request(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Saved::VT_REQUEST, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Saved<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("tick", Self::VT_TICK, false)?
+     .visit_field::<u64>("request", Self::VT_REQUEST, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SavedArgs {
+    pub tick: u64,
+    pub request: u64,
+}
+impl<'a> Default for SavedArgs {
+  #[inline]
+  fn default() -> Self {
+    SavedArgs {
+      tick: 0,
+      request: 0,
+    }
+  }
+}
+
+pub struct SavedBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SavedBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_tick(&mut self, tick: u64) {
+    self.fbb_.push_slot::<u64>(Saved::VT_TICK, tick, 0);
+  }
+  #[inline]
+  pub fn add_request(&mut self, request: u64) {
+    self.fbb_.push_slot::<u64>(Saved::VT_REQUEST, request, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SavedBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SavedBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Saved<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Saved<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Saved");
+      ds.field("tick", &self.tick());
+      ds.field("request", &self.request());
+      ds.finish()
+  }
+}
+pub enum SaveFailedOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A save that could not be written. The next one is tried as usual.
+pub struct SaveFailed<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SaveFailed<'a> {
+  type Inner = SaveFailed<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SaveFailed<'a> {
+  pub const VT_REQUEST: ::flatbuffers::VOffsetT = 4;
+  pub const VT_TEXT: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SaveFailed { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SaveFailedArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<SaveFailed<'bldr>> {
+    let mut builder = SaveFailedBuilder::new(_fbb);
+    builder.add_request(args.request);
+    if let Some(x) = args.text { builder.add_text(x); }
+    builder.finish()
+  }
+
+
+  /// The last request that it would have held.
+  #[inline]
+  pub fn request(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(SaveFailed::VT_REQUEST, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn text(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(SaveFailed::VT_TEXT, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SaveFailed<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("request", Self::VT_REQUEST, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("text", Self::VT_TEXT, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SaveFailedArgs<'a> {
+    pub request: u64,
+    pub text: Option<::flatbuffers::WIPOffset<&'a str>>,
+}
+impl<'a> Default for SaveFailedArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SaveFailedArgs {
+      request: 0,
+      text: None,
+    }
+  }
+}
+
+pub struct SaveFailedBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SaveFailedBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_request(&mut self, request: u64) {
+    self.fbb_.push_slot::<u64>(SaveFailed::VT_REQUEST, request, 0);
+  }
+  #[inline]
+  pub fn add_text(&mut self, text: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SaveFailed::VT_TEXT, text);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SaveFailedBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SaveFailedBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SaveFailed<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SaveFailed<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SaveFailed");
+      ds.field("request", &self.request());
+      ds.field("text", &self.text());
+      ds.finish()
+  }
+}
 pub enum WelcomeOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -10740,6 +11300,7 @@ impl<'a> Welcome<'a> {
   pub const VT_TICK: ::flatbuffers::VOffsetT = 6;
   pub const VT_TICK_MS: ::flatbuffers::VOffsetT = 8;
   pub const VT_LAST_REQUEST: ::flatbuffers::VOffsetT = 10;
+  pub const VT_RESTORED: ::flatbuffers::VOffsetT = 12;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -10748,18 +11309,20 @@ impl<'a> Welcome<'a> {
   #[allow(unused_mut)]
   pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
     _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    args: &'args WelcomeArgs
+    args: &'args WelcomeArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Welcome<'bldr>> {
     let mut builder = WelcomeBuilder::new(_fbb);
     builder.add_last_request(args.last_request);
     builder.add_tick(args.tick);
     builder.add_run(args.run);
+    if let Some(x) = args.restored { builder.add_restored(x); }
     builder.add_tick_ms(args.tick_ms);
     builder.finish()
   }
 
 
-  /// A random number for this run of the server. Another than before means a new world.
+  /// A random number for this run of the server. Another than before means a new world,
+  /// or with `restored` one that has gone back to a save.
   #[inline]
   pub fn run(&self) -> u64 {
     // Safety:
@@ -10783,12 +11346,20 @@ impl<'a> Welcome<'a> {
     unsafe { self._tab.get::<u32>(Welcome::VT_TICK_MS, Some(0)).unwrap()}
   }
   /// The last id other than 0 in the batches that were taken from earlier connections.
+  /// After a restore it starts as `Restored.request`.
   #[inline]
   pub fn last_request(&self) -> u64 {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u64>(Welcome::VT_LAST_REQUEST, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn restored(&self) -> Option<Restored<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Restored>>(Welcome::VT_RESTORED, None)}
   }
 }
 
@@ -10802,17 +11373,19 @@ impl ::flatbuffers::Verifiable for Welcome<'_> {
      .visit_field::<u64>("tick", Self::VT_TICK, false)?
      .visit_field::<u32>("tick_ms", Self::VT_TICK_MS, false)?
      .visit_field::<u64>("last_request", Self::VT_LAST_REQUEST, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Restored>>("restored", Self::VT_RESTORED, false)?
      .finish();
     Ok(())
   }
 }
-pub struct WelcomeArgs {
+pub struct WelcomeArgs<'a> {
     pub run: u64,
     pub tick: u64,
     pub tick_ms: u32,
     pub last_request: u64,
+    pub restored: Option<::flatbuffers::WIPOffset<Restored<'a>>>,
 }
-impl<'a> Default for WelcomeArgs {
+impl<'a> Default for WelcomeArgs<'a> {
   #[inline]
   fn default() -> Self {
     WelcomeArgs {
@@ -10820,6 +11393,7 @@ impl<'a> Default for WelcomeArgs {
       tick: 0,
       tick_ms: 0,
       last_request: 0,
+      restored: None,
     }
   }
 }
@@ -10846,6 +11420,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> WelcomeBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u64>(Welcome::VT_LAST_REQUEST, last_request, 0);
   }
   #[inline]
+  pub fn add_restored(&mut self, restored: ::flatbuffers::WIPOffset<Restored<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Restored>>(Welcome::VT_RESTORED, restored);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> WelcomeBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     WelcomeBuilder {
@@ -10867,6 +11445,7 @@ impl ::core::fmt::Debug for Welcome<'_> {
       ds.field("tick", &self.tick());
       ds.field("tick_ms", &self.tick_ms());
       ds.field("last_request", &self.last_request());
+      ds.field("restored", &self.restored());
       ds.finish()
   }
 }
@@ -10893,6 +11472,8 @@ impl<'a> Report<'a> {
   pub const VT_EVENTS: ::flatbuffers::VOffsetT = 10;
   pub const VT_TICK: ::flatbuffers::VOffsetT = 12;
   pub const VT_CLOSE: ::flatbuffers::VOffsetT = 14;
+  pub const VT_SAVED: ::flatbuffers::VOffsetT = 16;
+  pub const VT_SAVE_FAILED: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -10906,6 +11487,8 @@ impl<'a> Report<'a> {
     let mut builder = ReportBuilder::new(_fbb);
     builder.add_tick(args.tick);
     builder.add_missed(args.missed);
+    if let Some(x) = args.save_failed { builder.add_save_failed(x); }
+    if let Some(x) = args.saved { builder.add_saved(x); }
     if let Some(x) = args.close { builder.add_close(x); }
     if let Some(x) = args.events { builder.add_events(x); }
     if let Some(x) = args.answers { builder.add_answers(x); }
@@ -10960,6 +11543,21 @@ impl<'a> Report<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Close>>(Report::VT_CLOSE, None)}
   }
+  /// The newest save that is durable, unless this connection has been told of it.
+  #[inline]
+  pub fn saved(&self) -> Option<Saved<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Saved>>(Report::VT_SAVED, None)}
+  }
+  #[inline]
+  pub fn save_failed(&self) -> Option<SaveFailed<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<SaveFailed>>(Report::VT_SAVE_FAILED, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Report<'_> {
@@ -10974,6 +11572,8 @@ impl ::flatbuffers::Verifiable for Report<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Event>>>>("events", Self::VT_EVENTS, false)?
      .visit_field::<u64>("tick", Self::VT_TICK, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Close>>("close", Self::VT_CLOSE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Saved>>("saved", Self::VT_SAVED, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<SaveFailed>>("save_failed", Self::VT_SAVE_FAILED, false)?
      .finish();
     Ok(())
   }
@@ -10985,6 +11585,8 @@ pub struct ReportArgs<'a> {
     pub events: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Event<'a>>>>>,
     pub tick: u64,
     pub close: Option<::flatbuffers::WIPOffset<Close<'a>>>,
+    pub saved: Option<::flatbuffers::WIPOffset<Saved<'a>>>,
+    pub save_failed: Option<::flatbuffers::WIPOffset<SaveFailed<'a>>>,
 }
 impl<'a> Default for ReportArgs<'a> {
   #[inline]
@@ -10996,6 +11598,8 @@ impl<'a> Default for ReportArgs<'a> {
       events: None,
       tick: 0,
       close: None,
+      saved: None,
+      save_failed: None,
     }
   }
 }
@@ -11030,6 +11634,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReportBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Close>>(Report::VT_CLOSE, close);
   }
   #[inline]
+  pub fn add_saved(&mut self, saved: ::flatbuffers::WIPOffset<Saved<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Saved>>(Report::VT_SAVED, saved);
+  }
+  #[inline]
+  pub fn add_save_failed(&mut self, save_failed: ::flatbuffers::WIPOffset<SaveFailed<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<SaveFailed>>(Report::VT_SAVE_FAILED, save_failed);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReportBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     ReportBuilder {
@@ -11053,6 +11665,8 @@ impl ::core::fmt::Debug for Report<'_> {
       ds.field("events", &self.events());
       ds.field("tick", &self.tick());
       ds.field("close", &self.close());
+      ds.field("saved", &self.saved());
+      ds.field("save_failed", &self.save_failed());
       ds.finish()
   }
 }

@@ -99,6 +99,7 @@ class Body(object):
     ReadMap = 38
     ListEntities = 39
     ReadEntities = 40
+    Save = 41
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -184,6 +185,8 @@ def BodyCreator(unionType, table):
         return ListEntitiesT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.ReadEntities:
         return ReadEntitiesT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.Save:
+        return SaveT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -3974,7 +3977,7 @@ class OpenMap(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
-    # The name of a map that the server was started with, or of an open one that a backend opened.
+    # The name of a map that the server was started with, or of an open one.
     # OpenMap
     def Source(self) -> Optional[str]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
@@ -6040,6 +6043,126 @@ class ReadEntitiesT(object):
         return readEntities
 
 
+# Starts a save that holds this request and all before it. `Report.saved` says when it is durable.
+class Save(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Save()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSave(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Save
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # The game's own, up to 8 MiB. Every later save holds them too. If absent, the last ones stay.
+    # Save
+    def Bytes(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Save
+    def BytesAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Save
+    def BytesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Save
+    def BytesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        return o == 0
+
+def SaveStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def SaveAddBytes(builder: flatbuffers.Builder, bytes: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(bytes), 0)
+
+def SaveStartBytesVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def SaveEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List
+except:
+    pass
+
+class SaveT(object):
+
+    # SaveT
+    def __init__(
+        self,
+        bytes = None,
+    ):
+        self.bytes = bytes  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        save = Save()
+        save.Init(buf, pos)
+        return cls.InitFromObj(save)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, save):
+        x = SaveT()
+        x._UnPack(save)
+        return x
+
+    # SaveT
+    def _UnPack(self, save):
+        if save is None:
+            return
+        if not save.BytesIsNone():
+            if np is None:
+                self.bytes = []
+                for i in range(save.BytesLength()):
+                    self.bytes.append(save.Bytes(i))
+            else:
+                self.bytes = save.BytesAsNumpy()
+
+    # SaveT
+    def Pack(self, builder):
+        if self.bytes is not None:
+            if np is not None and type(self.bytes) is np.ndarray:
+                bytes = builder.CreateNumpyVector(self.bytes)
+            else:
+                SaveStartBytesVector(builder, len(self.bytes))
+                for i in reversed(range(len(self.bytes))):
+                    builder.PrependUint8(self.bytes[i])
+                bytes = builder.EndVector()
+        SaveStart(builder)
+        if self.bytes is not None:
+            SaveAddBytes(builder, bytes)
+        save = SaveEnd(builder)
+        return save
+
+
 class Request(object):
     __slots__ = ['_tab']
 
@@ -6140,7 +6263,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8900,6 +9023,518 @@ class EventT(object):
         return event
 
 
+# The save from which this run of the server began.
+class Restored(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Restored()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsRestored(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Restored
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Restored
+    def Tick(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # It holds every request up to the one with this id, and no later one that has an id.
+    # Restored
+    def Request(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # Those of the last `Save` request that had any.
+    # Restored
+    def Bytes(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Restored
+    def BytesAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Restored
+    def BytesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Restored
+    def BytesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        return o == 0
+
+    # How many newer saves were damaged.
+    # Restored
+    def PassedOver(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Ids of entities that are back without their behaviour.
+    # Restored
+    def WithoutBehaviour(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Restored
+    def WithoutBehaviourAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Restored
+    def WithoutBehaviourLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Restored
+    def WithoutBehaviourIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        return o == 0
+
+    # Ids of actors that a changed map had put inside a wall, and that are on the nearest free tile.
+    # Restored
+    def Moved(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Restored
+    def MovedAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Restored
+    def MovedLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Restored
+    def MovedIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        return o == 0
+
+    # Ids of entities that are not back.
+    # Restored
+    def LeftOut(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Restored
+    def LeftOutAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Restored
+    def LeftOutLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Restored
+    def LeftOutIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        return o == 0
+
+def RestoredStart(builder: flatbuffers.Builder):
+    builder.StartObject(7)
+
+def RestoredAddTick(builder: flatbuffers.Builder, tick: int):
+    builder.PrependUint64Slot(0, tick, 0)
+
+def RestoredAddRequest(builder: flatbuffers.Builder, request: int):
+    builder.PrependUint64Slot(1, request, 0)
+
+def RestoredAddBytes(builder: flatbuffers.Builder, bytes: int):
+    builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(bytes), 0)
+
+def RestoredStartBytesVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def RestoredAddPassedOver(builder: flatbuffers.Builder, passedOver: int):
+    builder.PrependUint32Slot(3, passedOver, 0)
+
+def RestoredAddWithoutBehaviour(builder: flatbuffers.Builder, withoutBehaviour: int):
+    builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(withoutBehaviour), 0)
+
+def RestoredStartWithoutBehaviourVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def RestoredAddMoved(builder: flatbuffers.Builder, moved: int):
+    builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(moved), 0)
+
+def RestoredStartMovedVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def RestoredAddLeftOut(builder: flatbuffers.Builder, leftOut: int):
+    builder.PrependUOffsetTRelativeSlot(6, flatbuffers.number_types.UOffsetTFlags.py_type(leftOut), 0)
+
+def RestoredStartLeftOutVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def RestoredEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List
+except:
+    pass
+
+class RestoredT(object):
+
+    # RestoredT
+    def __init__(
+        self,
+        tick = 0,
+        request = 0,
+        bytes = None,
+        passedOver = 0,
+        withoutBehaviour = None,
+        moved = None,
+        leftOut = None,
+    ):
+        self.tick = tick  # type: int
+        self.request = request  # type: int
+        self.bytes = bytes  # type: Optional[List[int]]
+        self.passedOver = passedOver  # type: int
+        self.withoutBehaviour = withoutBehaviour  # type: Optional[List[int]]
+        self.moved = moved  # type: Optional[List[int]]
+        self.leftOut = leftOut  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        restored = Restored()
+        restored.Init(buf, pos)
+        return cls.InitFromObj(restored)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, restored):
+        x = RestoredT()
+        x._UnPack(restored)
+        return x
+
+    # RestoredT
+    def _UnPack(self, restored):
+        if restored is None:
+            return
+        self.tick = restored.Tick()
+        self.request = restored.Request()
+        if not restored.BytesIsNone():
+            if np is None:
+                self.bytes = []
+                for i in range(restored.BytesLength()):
+                    self.bytes.append(restored.Bytes(i))
+            else:
+                self.bytes = restored.BytesAsNumpy()
+        self.passedOver = restored.PassedOver()
+        if not restored.WithoutBehaviourIsNone():
+            if np is None:
+                self.withoutBehaviour = []
+                for i in range(restored.WithoutBehaviourLength()):
+                    self.withoutBehaviour.append(restored.WithoutBehaviour(i))
+            else:
+                self.withoutBehaviour = restored.WithoutBehaviourAsNumpy()
+        if not restored.MovedIsNone():
+            if np is None:
+                self.moved = []
+                for i in range(restored.MovedLength()):
+                    self.moved.append(restored.Moved(i))
+            else:
+                self.moved = restored.MovedAsNumpy()
+        if not restored.LeftOutIsNone():
+            if np is None:
+                self.leftOut = []
+                for i in range(restored.LeftOutLength()):
+                    self.leftOut.append(restored.LeftOut(i))
+            else:
+                self.leftOut = restored.LeftOutAsNumpy()
+
+    # RestoredT
+    def Pack(self, builder):
+        if self.bytes is not None:
+            if np is not None and type(self.bytes) is np.ndarray:
+                bytes = builder.CreateNumpyVector(self.bytes)
+            else:
+                RestoredStartBytesVector(builder, len(self.bytes))
+                for i in reversed(range(len(self.bytes))):
+                    builder.PrependUint8(self.bytes[i])
+                bytes = builder.EndVector()
+        if self.withoutBehaviour is not None:
+            if np is not None and type(self.withoutBehaviour) is np.ndarray:
+                withoutBehaviour = builder.CreateNumpyVector(self.withoutBehaviour)
+            else:
+                RestoredStartWithoutBehaviourVector(builder, len(self.withoutBehaviour))
+                for i in reversed(range(len(self.withoutBehaviour))):
+                    builder.PrependUint64(self.withoutBehaviour[i])
+                withoutBehaviour = builder.EndVector()
+        if self.moved is not None:
+            if np is not None and type(self.moved) is np.ndarray:
+                moved = builder.CreateNumpyVector(self.moved)
+            else:
+                RestoredStartMovedVector(builder, len(self.moved))
+                for i in reversed(range(len(self.moved))):
+                    builder.PrependUint64(self.moved[i])
+                moved = builder.EndVector()
+        if self.leftOut is not None:
+            if np is not None and type(self.leftOut) is np.ndarray:
+                leftOut = builder.CreateNumpyVector(self.leftOut)
+            else:
+                RestoredStartLeftOutVector(builder, len(self.leftOut))
+                for i in reversed(range(len(self.leftOut))):
+                    builder.PrependUint64(self.leftOut[i])
+                leftOut = builder.EndVector()
+        RestoredStart(builder)
+        RestoredAddTick(builder, self.tick)
+        RestoredAddRequest(builder, self.request)
+        if self.bytes is not None:
+            RestoredAddBytes(builder, bytes)
+        RestoredAddPassedOver(builder, self.passedOver)
+        if self.withoutBehaviour is not None:
+            RestoredAddWithoutBehaviour(builder, withoutBehaviour)
+        if self.moved is not None:
+            RestoredAddMoved(builder, moved)
+        if self.leftOut is not None:
+            RestoredAddLeftOut(builder, leftOut)
+        restored = RestoredEnd(builder)
+        return restored
+
+
+# A save that is durable.
+class Saved(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Saved()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSaved(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Saved
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Saved
+    def Tick(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # As in `Restored`.
+    # Saved
+    def Request(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+def SavedStart(builder: flatbuffers.Builder):
+    builder.StartObject(2)
+
+def SavedAddTick(builder: flatbuffers.Builder, tick: int):
+    builder.PrependUint64Slot(0, tick, 0)
+
+def SavedAddRequest(builder: flatbuffers.Builder, request: int):
+    builder.PrependUint64Slot(1, request, 0)
+
+def SavedEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class SavedT(object):
+
+    # SavedT
+    def __init__(
+        self,
+        tick = 0,
+        request = 0,
+    ):
+        self.tick = tick  # type: int
+        self.request = request  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        saved = Saved()
+        saved.Init(buf, pos)
+        return cls.InitFromObj(saved)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, saved):
+        x = SavedT()
+        x._UnPack(saved)
+        return x
+
+    # SavedT
+    def _UnPack(self, saved):
+        if saved is None:
+            return
+        self.tick = saved.Tick()
+        self.request = saved.Request()
+
+    # SavedT
+    def Pack(self, builder):
+        SavedStart(builder)
+        SavedAddTick(builder, self.tick)
+        SavedAddRequest(builder, self.request)
+        saved = SavedEnd(builder)
+        return saved
+
+
+# A save that could not be written. The next one is tried as usual.
+class SaveFailed(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SaveFailed()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSaveFailed(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SaveFailed
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # The last request that it would have held.
+    # SaveFailed
+    def Request(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # SaveFailed
+    def Text(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+def SaveFailedStart(builder: flatbuffers.Builder):
+    builder.StartObject(2)
+
+def SaveFailedAddRequest(builder: flatbuffers.Builder, request: int):
+    builder.PrependUint64Slot(0, request, 0)
+
+def SaveFailedAddText(builder: flatbuffers.Builder, text: int):
+    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(text), 0)
+
+def SaveFailedEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class SaveFailedT(object):
+
+    # SaveFailedT
+    def __init__(
+        self,
+        request = 0,
+        text = None,
+    ):
+        self.request = request  # type: int
+        self.text = text  # type: Optional[str]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        saveFailed = SaveFailed()
+        saveFailed.Init(buf, pos)
+        return cls.InitFromObj(saveFailed)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, saveFailed):
+        x = SaveFailedT()
+        x._UnPack(saveFailed)
+        return x
+
+    # SaveFailedT
+    def _UnPack(self, saveFailed):
+        if saveFailed is None:
+            return
+        self.request = saveFailed.Request()
+        self.text = saveFailed.Text()
+        if self.text is not None:
+            self.text = self.text.decode('utf-8')
+
+    # SaveFailedT
+    def Pack(self, builder):
+        if self.text is not None:
+            text = builder.CreateString(self.text)
+        SaveFailedStart(builder)
+        SaveFailedAddRequest(builder, self.request)
+        if self.text is not None:
+            SaveFailedAddText(builder, text)
+        saveFailed = SaveFailedEnd(builder)
+        return saveFailed
+
+
 class Welcome(object):
     __slots__ = ['_tab']
 
@@ -8918,7 +9553,8 @@ class Welcome(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
-    # A random number for this run of the server. Another than before means a new world.
+    # A random number for this run of the server. Another than before means a new world,
+    # or with `restored` one that has gone back to a save.
     # Welcome
     def Run(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
@@ -8942,6 +9578,7 @@ class Welcome(object):
         return 0
 
     # The last id other than 0 in the batches that were taken from earlier connections.
+    # After a restore it starts as `Restored.request`.
     # Welcome
     def LastRequest(self):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
@@ -8949,8 +9586,18 @@ class Welcome(object):
             return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
         return 0
 
+    # Welcome
+    def Restored(self) -> Optional[Restored]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Restored()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
 def WelcomeStart(builder: flatbuffers.Builder):
-    builder.StartObject(4)
+    builder.StartObject(5)
 
 def WelcomeAddRun(builder: flatbuffers.Builder, run: int):
     builder.PrependUint64Slot(0, run, 0)
@@ -8964,10 +9611,17 @@ def WelcomeAddTickMs(builder: flatbuffers.Builder, tickMs: int):
 def WelcomeAddLastRequest(builder: flatbuffers.Builder, lastRequest: int):
     builder.PrependUint64Slot(3, lastRequest, 0)
 
+def WelcomeAddRestored(builder: flatbuffers.Builder, restored: int):
+    builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(restored), 0)
+
 def WelcomeEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
 
+try:
+    from typing import Optional
+except:
+    pass
 
 class WelcomeT(object):
 
@@ -8978,11 +9632,13 @@ class WelcomeT(object):
         tick = 0,
         tickMs = 0,
         lastRequest = 0,
+        restored = None,
     ):
         self.run = run  # type: int
         self.tick = tick  # type: int
         self.tickMs = tickMs  # type: int
         self.lastRequest = lastRequest  # type: int
+        self.restored = restored  # type: Optional[RestoredT]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9009,14 +9665,20 @@ class WelcomeT(object):
         self.tick = welcome.Tick()
         self.tickMs = welcome.TickMs()
         self.lastRequest = welcome.LastRequest()
+        if welcome.Restored() is not None:
+            self.restored = RestoredT.InitFromObj(welcome.Restored())
 
     # WelcomeT
     def Pack(self, builder):
+        if self.restored is not None:
+            restored = self.restored.Pack(builder)
         WelcomeStart(builder)
         WelcomeAddRun(builder, self.run)
         WelcomeAddTick(builder, self.tick)
         WelcomeAddTickMs(builder, self.tickMs)
         WelcomeAddLastRequest(builder, self.lastRequest)
+        if self.restored is not None:
+            WelcomeAddRestored(builder, restored)
         welcome = WelcomeEnd(builder)
         return welcome
 
@@ -9126,8 +9788,29 @@ class Report(object):
             return obj
         return None
 
+    # The newest save that is durable, unless this connection has been told of it.
+    # Report
+    def Saved(self) -> Optional[Saved]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Saved()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Report
+    def SaveFailed(self) -> Optional[SaveFailed]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = SaveFailed()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
 def ReportStart(builder: flatbuffers.Builder):
-    builder.StartObject(6)
+    builder.StartObject(8)
 
 def ReportAddWelcome(builder: flatbuffers.Builder, welcome: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(welcome), 0)
@@ -9153,6 +9836,12 @@ def ReportAddTick(builder: flatbuffers.Builder, tick: int):
 def ReportAddClose(builder: flatbuffers.Builder, close: int):
     builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(close), 0)
 
+def ReportAddSaved(builder: flatbuffers.Builder, saved: int):
+    builder.PrependUOffsetTRelativeSlot(6, flatbuffers.number_types.UOffsetTFlags.py_type(saved), 0)
+
+def ReportAddSaveFailed(builder: flatbuffers.Builder, saveFailed: int):
+    builder.PrependUOffsetTRelativeSlot(7, flatbuffers.number_types.UOffsetTFlags.py_type(saveFailed), 0)
+
 def ReportEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -9173,6 +9862,8 @@ class ReportT(object):
         events = None,
         tick = 0,
         close = None,
+        saved = None,
+        saveFailed = None,
     ):
         self.welcome = welcome  # type: Optional[WelcomeT]
         self.missed = missed  # type: int
@@ -9180,6 +9871,8 @@ class ReportT(object):
         self.events = events  # type: Optional[List[EventT]]
         self.tick = tick  # type: int
         self.close = close  # type: Optional[CloseT]
+        self.saved = saved  # type: Optional[SavedT]
+        self.saveFailed = saveFailed  # type: Optional[SaveFailedT]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9224,6 +9917,10 @@ class ReportT(object):
         self.tick = report.Tick()
         if report.Close() is not None:
             self.close = CloseT.InitFromObj(report.Close())
+        if report.Saved() is not None:
+            self.saved = SavedT.InitFromObj(report.Saved())
+        if report.SaveFailed() is not None:
+            self.saveFailed = SaveFailedT.InitFromObj(report.SaveFailed())
 
     # ReportT
     def Pack(self, builder):
@@ -9247,6 +9944,10 @@ class ReportT(object):
             events = builder.EndVector()
         if self.close is not None:
             close = self.close.Pack(builder)
+        if self.saved is not None:
+            saved = self.saved.Pack(builder)
+        if self.saveFailed is not None:
+            saveFailed = self.saveFailed.Pack(builder)
         ReportStart(builder)
         if self.welcome is not None:
             ReportAddWelcome(builder, welcome)
@@ -9258,6 +9959,10 @@ class ReportT(object):
         ReportAddTick(builder, self.tick)
         if self.close is not None:
             ReportAddClose(builder, close)
+        if self.saved is not None:
+            ReportAddSaved(builder, saved)
+        if self.saveFailed is not None:
+            ReportAddSaveFailed(builder, saveFailed)
         report = ReportEnd(builder)
         return report
 

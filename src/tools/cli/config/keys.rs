@@ -1,6 +1,7 @@
 //! Every key, and what it sets. `docs/operations.md` lists them; a test holds the two together.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use super::settings::{Config, LinkConfig, MapConfig, MapSource};
 use super::value::{Read, Value, address, suggestion};
@@ -57,6 +58,12 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("world.view", |it, v| set(&mut it.view, v.sight())),
         ("world.populate", |it, v| set(&mut it.populate, v.flag())),
         ("world.record", |it, v| set(&mut it.record, v.unless_off(Value::file))),
+        ("world.data", |it, v| set(&mut it.data, v.unless_off(Value::place))),
+        ("world.save_every", |it, v| match v.unless_off(Value::duration)? {
+            Some(Duration::ZERO) => Err("give a time above 0, or `off`".into()),
+            period => set(&mut it.save_every, Ok(Some(period))),
+        }),
+        ("world.keep_saves", |it, v| set(&mut it.keep_saves, v.number::<usize>(1..=500))),
         ("world.rebalance", |it, v| with(&mut it.world, W::rebalance, v.flag())),
         ("world.checksum_every", |it, v| with(&mut it.world, W::checksum_every, v.number(0..=ANY))),
         ("clients.listen", |it, v| match v.list(address)? {

@@ -41,6 +41,9 @@ pub(super) struct Flags {
     /// Fill the maps' spawn areas with monsters
     #[arg(long)]
     populate: bool,
+    /// Keep the world in this folder, or in s3://BUCKET/PREFIX: restore it from there, and save it
+    #[arg(long, value_name = "DIR")]
+    data: Option<String>,
     /// Write all that happens to a script for `nearcast replay`
     #[arg(long, value_name = "FILE")]
     record: Option<String>,
@@ -100,6 +103,7 @@ impl Flags {
         let bare_admin = || listen::ADMIN_PORT.to_string();
         for (flag, key, text) in [
             ("--shards", "world.shards", self.shards.map(|shards| shards.to_string())),
+            ("--data", "world.data", self.data.clone()),
             ("--record", "world.record", self.record.clone()),
             ("--admin", "admin.listen", self.admin.clone().map(|it| it.unwrap_or_else(bare_admin))),
             ("--gateway", "gateway.listen", self.gateway.clone()),

@@ -1,5 +1,6 @@
 //! From settings to a world, a server and an admin listener. `serve` and `check` share all of it.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::Path;
 
@@ -11,8 +12,8 @@ use crate::net::session::Secret;
 use crate::net::transport::Tls;
 use crate::tools::cli::{Context, Failure, gateway, listen, record, secrets};
 use crate::{
-    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, Server, ServerBuilder, TokenKey,
-    World, WorldBuilder,
+    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, Restore, Server, ServerBuilder,
+    Store, StoreBuilder, TokenKey, World, WorldBuilder,
 };
 
 pub(super) const LOGIN_SECRET: &str = "NEARCAST_LOGIN_SECRET";
@@ -69,6 +70,21 @@ impl Plan {
         self.config.record.as_ref().map(|file| &*file.path)
     }
 
+    pub(in crate::tools::cli) fn data(&self) -> Option<&Path> {
+        self.config.data.as_deref()
+    }
+
+    pub(in crate::tools::cli) fn store(&self) -> Option<StoreBuilder> {
+        let store = Store::builder(self.data()?);
+        let store = self.config.save_every.into_iter().fold(store, StoreBuilder::save_every);
+        Some(self.config.keep_saves.into_iter().fold(store, StoreBuilder::keep))
+    }
+
+    /// The maps and their settings, which win over those in a save.
+    pub(in crate::tools::cli) fn restore(&self) -> Restore {
+        self.maps.iter().fold(Restore::new(), |all, it| all.map(&it.map, it.options.clone()))
+    }
+
     pub(in crate::tools::cli) fn front(&self) -> &Front {
         &self.config.front
     }
@@ -81,15 +97,21 @@ impl Plan {
         self.login_secret.is_some()
     }
 
-    /// Opens the maps in their order, and warns of what is doubtful in them.
+    /// Opens the maps that no restore has, in their order, and warns of what is doubtful in them.
     pub(in crate::tools::cli) fn open_maps(
         &self,
         world: &mut World,
     ) -> Result<Vec<(MapId, &Map)>, Failure> {
         let mut opened = Vec::new();
+        let mut restored: HashMap<_, _> =
+            self.maps.iter().filter_map(|it| Some((&*it.name, world.map(&it.name)?))).collect();
         for PlannedMap { map, name, options, origin, .. } in &self.maps {
             map.warnings().iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
-            opened.push((world.open_map(map, options.clone()).context(origin)?, map));
+            let id = match restored.remove(name.as_str()) {
+                Some(id) => id,
+                None => world.open_map(map, options.clone()).context(origin)?,
+            };
+            opened.push((id, map));
         }
         Ok(opened)
     }

@@ -19,6 +19,10 @@ pub(super) struct Config {
     pub(super) view: Sight,
     pub(super) populate: bool,
     pub(super) record: Option<File>,
+    pub(super) data: Option<PathBuf>,
+    /// Given as `off`, it is `Some(None)`.
+    pub(super) save_every: Option<Option<Duration>>,
+    pub(super) keep_saves: Option<usize>,
     pub(super) maps: Vec<MapConfig>,
     pub(super) front: Front,
     pub(super) origins: Vec<String>,

@@ -109,6 +109,12 @@ impl Value<'_> {
         Ok(File { path: self.folder.join(self.text()?), origin: self.origin.clone() })
     }
 
+    /// A folder, or a URL.
+    pub(super) fn place(&self) -> Read<PathBuf> {
+        let text = self.text()?;
+        Ok(if text.contains("://") { text.into() } else { self.folder.join(text) })
+    }
+
     pub(super) fn sight(&self) -> Read<Sight> {
         let text = self.text()?;
         let hint = || suggestion(text, ["blocks", "grid", "nine-screen", "tiles"]);

@@ -1,0 +1,98 @@
+//! What the game asks of the store, and what it is told of it.
+
+use std::sync::Arc;
+
+use flatbuffers::{FlatBufferBuilder, WIPOffset};
+
+use super::outcome::Outcome;
+use super::values::body;
+use crate::base::error::{Error, Result, within_limit};
+use crate::net::store::{Origin, SaveStats, Saver};
+use crate::wire::generated::backend::{self as schema, Request};
+use crate::world::World;
+
+/// They come back in the welcome, which must fit into a report.
+const GAME_BYTES: usize = 8 << 20;
+
+/// Carries out a `Save`. After [`Error::Busy`], call it again later.
+pub(super) fn save(
+    saver: Option<&Arc<Saver>>,
+    world: &mut World,
+    request: Request<'_>,
+) -> Result<Outcome> {
+    let no_store = || Error::Invalid("this server keeps no saves; start it with --data".into());
+    let saver = saver.ok_or_else(no_store)?;
+    if let Some(bytes) = body(request.body_as_save())?.bytes() {
+        within_limit("the game's bytes in a save", bytes.len(), GAME_BYTES)?;
+        saver.set_game_bytes(bytes.bytes().to_vec())?;
+    }
+    note_done(saver, request);
+    saver.save(world).map(|()| Outcome::default())
+}
+
+/// Later saves hold `request`.
+pub(super) fn note_done(saver: &Saver, request: Request<'_>) {
+    if request.id() != 0 {
+        saver.set_request(request.id());
+    }
+}
+
+/// How many saves, and how many failures, one game has been told of.
+#[derive(Default)]
+pub(super) struct Told {
+    written: Option<u64>,
+    failed: u64,
+}
+
+impl Told {
+    /// What the game has yet to hear of.
+    pub(super) fn news(&mut self, saver: Option<&Saver>) -> SaveNews {
+        let Some(saver) = saver else { return SaveNews::default() };
+        let SaveStats { newest, failure, written, failed, .. } = saver.stats();
+        let has_written = self.written.replace(written) != Some(written);
+        let has_failed = std::mem::replace(&mut self.failed, failed) != failed;
+        SaveNews {
+            saved: newest
+                .filter(|_| has_written)
+                .map(|it| schema::SavedArgs { tick: it.tick, request: it.request }),
+            failure: failure
+                .filter(|_| has_failed)
+                .map(|(why, request)| (why.to_string(), request)),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SaveNews {
+    saved: Option<schema::SavedArgs>,
+    failure: Option<(String, u64)>,
+}
+
+impl SaveNews {
+    pub(super) fn write<'a>(
+        &self,
+        out: &mut FlatBufferBuilder<'a>,
+    ) -> (Option<WIPOffset<schema::Saved<'a>>>, Option<WIPOffset<schema::SaveFailed<'a>>>) {
+        let failure = self.failure.as_ref().map(|&(ref text, request)| {
+            let text = Some(out.create_string(text));
+            schema::SaveFailed::create(out, &schema::SaveFailedArgs { request, text })
+        });
+        (self.saved.as_ref().map(|saved| schema::Saved::create(out, saved)), failure)
+    }
+}
+
+pub(super) fn write_origin<'a>(
+    out: &mut FlatBufferBuilder<'a>,
+    origin: &Origin,
+) -> WIPOffset<schema::Restored<'a>> {
+    let restored = schema::RestoredArgs {
+        tick: origin.saved.tick,
+        request: origin.saved.request,
+        bytes: Some(out.create_vector(&origin.game_bytes)),
+        passed_over: origin.passed_over,
+        without_behaviour: Some(out.create_vector(&origin.restored.without_behaviour)),
+        moved: Some(out.create_vector(&origin.restored.moved)),
+        left_out: Some(out.create_vector(&origin.restored.left_out)),
+    };
+    schema::Restored::create(out, &restored)
+}

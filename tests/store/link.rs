@@ -1,0 +1,121 @@
+//! Saves as a game in another process sees them.
+
+use std::fs;
+
+use nearcast::Kind;
+
+use crate::http::{get, get_until};
+use crate::schema::backend::*;
+use crate::served::*;
+
+pub fn a_game_is_told_when_its_save_is_durable_and_what_was_restored() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = Served::start(&mut serve(folder.path()));
+    let (mut game, first) = server.link();
+    put!(game, "arena", OpenMap(OpenMapArgs { size: Some(&Size::new(640, 320)) }));
+    game.spawn((1, "arena"), Kind::Item, 40, 40);
+    let asked = put!(game, 0, Save(SaveArgs { bytes: game.bytes("the sword lies there") }));
+    // In the same batch, and so most likely in the same tick.
+    put!(game, 1, Despawn(DespawnArgs {}));
+    game.spawn((2, "arena"), Kind::Item, 80, 80);
+    game.settle();
+    let mut next_game = server.link().0;
+    wait_for(|| save_info(folder.path()).output().unwrap().status.success());
+    next_game.settle();
+    drop(server);
+
+    let server = Served::start(&mut serve(folder.path()));
+    let (mut game, welcome) = server.link();
+    let restored = welcome.restored().unwrap();
+    assert_eq!((restored.request(), welcome.last_request()), (asked, asked));
+    assert_eq!(restored_text(welcome), "the sword lies there");
+    assert!(welcome.run() != first.run() && welcome.tick() > next_game.tick);
+    game.settle();
+    assert_eq!(Vec::from_iter(game.list(0).iter().map(|it| it.id())), [1]);
+    put!(game, "arena-2", OpenMap(OpenMapArgs { source: game.text("arena") }));
+    game.settle();
+
+    let asked = put!(game, 0, Save(SaveArgs {}));
+    game.flush(false);
+    let saved = std::iter::repeat_with(|| game.read().saved()).take(6000).flatten().next().unwrap();
+    drop(server);
+    let info = json(&mut save_info(folder.path()));
+    assert_eq!((saved.request(), &info["request"]), (asked, &asked.into()));
+    assert_eq!((&info["tick"], &info["maps"]), (&saved.tick().into(), &4.into()));
+    assert_eq!(info["game_bytes"], "the sword lies there".len());
+}
+
+pub fn a_save_is_refused_without_a_store_and_with_too_many_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    for (place, size, code, cause) in [
+        ("off".as_ref(), 1, RefusalCode::Invalid, "start it with --data"),
+        (folder.path(), (8 << 20) + 1, RefusalCode::Limit, "the game's bytes"),
+    ] {
+        let server = Served::start(&mut serve(place));
+        let (mut game, _) = server.link();
+        let answer = ask!(game, 0, Save(SaveArgs { bytes: game.bytes(vec![7; size]) }));
+        let refusal = answer.refusal().unwrap();
+        assert!(refusal.code() == code && refusal.text().unwrap().contains(cause), "{refusal:?}");
+    }
+}
+
+pub fn changed_walls_win_and_the_game_learns_who_was_moved() {
+    let folder = tempfile::tempdir().unwrap();
+    let (map, data) = (folder.path().join("hall.map"), folder.path().join("data"));
+    let start = |row: &str| {
+        fs::write(&map, format!("type octile\nheight 1\nwidth 6\nmap\n{row}\n")).unwrap();
+        Served::start(serve(&data).arg("--map").arg(&map))
+    };
+    let server = start("......");
+    let (mut game, _) = server.link();
+    game.spawn((1, "hall"), Kind::Npc, 48, 16);
+    game.spawn((2, "hall"), Kind::Npc, 176, 16);
+    save(&mut game, "").unwrap();
+    drop(server);
+
+    let server = start("@@....");
+    let (mut game, welcome) = server.link();
+    assert_eq!(Vec::from_iter(welcome.restored().unwrap().moved().unwrap()), [1]);
+    game.settle();
+    assert_eq!((game.pos(1).0 / 32, game.pos(2)), (2, (176, 16)));
+}
+
+/// A limit on the size of files stands in for the disk.
+pub fn a_full_disk_stops_saves_and_not_the_game() {
+    let folder = tempfile::tempdir().unwrap();
+    let limit_files = |server: &Served, bytes| {
+        #[cfg(target_os = "linux")]
+        {
+            let (id, limit) = (server.child.id() as i32, Some((bytes, rlimit::INFINITY)));
+            rlimit::prlimit(id, rlimit::Resource::FSIZE, limit, None).unwrap();
+        }
+    };
+    let server = Served::start(&mut serve(folder.path()));
+    let (mut game, _) = server.link();
+    save(&mut game, "before").unwrap();
+    limit_files(&server, 64);
+    for _ in 0..7 {
+        assert!(save(&mut game, "lost").unwrap_err().contains("cannot write"));
+    }
+    game.spawn((1, "meadow"), Kind::Item, 40, 40);
+    game.settle();
+    assert_eq!(game.pos(1), (40, 40));
+    let status = get(server.admin, "/statusz").json();
+    assert_eq!((&status["ok"], &status["parts"]["saves"]["failed"]), (&false.into(), &7.into()));
+    assert!(status["problems"][0].as_str().unwrap().starts_with("saves fail: cannot write"));
+    let metrics = get(server.admin, "/metrics");
+    for line in ["save_failures_total 7", "saves_total 1", "problems{part=\"saves\"} 1"] {
+        assert!(metrics.text().contains(&format!("\nnearcast_{line}\n")), "{}", metrics.text());
+    }
+    assert_eq!(get(server.admin, "/healthz").status, 200);
+    assert_eq!(json(&mut save_info(folder.path()))["game_bytes"], "before".len());
+
+    limit_files(&server, rlimit::INFINITY);
+    save(&mut game, "after").unwrap();
+    get_until(server.admin, "/statusz", |answer| answer.json()["ok"] == true);
+    limit_files(&server, 64);
+    let (status, log) = server.stop();
+    assert!(status == Some(1) && log.contains("the world was not saved: cannot write"), "{log}");
+    assert_eq!(log.matches("a save failed").count(), 2, "{log}");
+    assert_eq!(restored_text(Served::start(&mut serve(folder.path())).link().1), "after");
+}
