@@ -50,3 +50,71 @@ impl World {
         Ok(true)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        Event, Kind, Map, MapOptions, Mode, Portal, Pos, Rect, Region, Restore, Spawn, Step, Tile,
+        World,
+    };
+
+    fn town(walls: &[i32], regions: &[&str]) -> Map {
+        let mut map = Map::new("town", 640, 640).unwrap();
+        walls.iter().for_each(|&x| map.set_blocked(Tile::new(x, 9), true).unwrap());
+        for name in regions {
+            map.add_region(Region::rect(name, Rect::new(0, 0, 64, 64))).unwrap();
+        }
+        map
+    }
+
+    fn crossings(world: &mut World) -> Vec<String> {
+        let told = world.tick().unwrap().into_iter().filter_map(|event| match event {
+            Event::RegionEnter { name, .. } => Some(format!("+{name}")),
+            Event::RegionLeave { name, .. } => Some(format!("-{name}")),
+            Event::Portal { .. } => Some("portal".into()),
+            _ => None,
+        });
+        told.collect()
+    }
+
+    fn walls_and_regions(world: &World) -> (Vec<i32>, Vec<String>) {
+        let ground = world.instance(world.maps()[0]).unwrap().ground.latest();
+        let walls = (0..20).filter(|&x| ground.terrain.is_blocked(Tile::new(x, 9))).collect();
+        let mut regions = Vec::from_iter(ground.regions().iter().map(|it| it.name.to_string()));
+        regions.sort();
+        (walls, regions)
+    }
+
+    #[test]
+    fn the_files_changes_take_effect_the_games_stay_and_a_save_tells_them_apart() {
+        let mut world = World::builder().stepped().unwrap();
+        let map =
+            world.open_map(&town(&[1], &["same", "old", "razed"]), MapOptions::new()).unwrap();
+        world.open_map(&Map::demo_cave(), MapOptions::new()).unwrap();
+        let player = world.spawn(Spawn::new(1, Kind::Player, map, Pos::new(28, 16))).unwrap();
+        [true, false].into_iter().for_each(|it| world.set_tile(map, Tile::new(3, 9), it).unwrap());
+        world.remove_region(map, "razed").unwrap();
+        world.add_region(map, Region::rect("own", Rect::new(0, 0, 64, 64))).unwrap();
+        world.tick().unwrap();
+
+        let mut next = town(&[2, 3], &["new", "razed", "same"]);
+        next.add_portal(Portal::new(Rect::new(32, 0, 32, 32), "cave", Tile::new(1, 1))).unwrap();
+        assert_eq!([0, 1].map(|_| world.revise_map(map, &next)), [Ok(true), Ok(false)]);
+        assert_eq!(crossings(&mut world), ["-old", "+new"]);
+        let regions = ["new", "own", "same"].map(String::from).to_vec();
+        assert_eq!(walls_and_regions(&world), (vec![2], regions.clone()));
+
+        let save = world.save().unwrap();
+        let restored = |options: Restore| {
+            let mut world = World::builder().stepped().unwrap();
+            world.restore(&save, &options).unwrap();
+            walls_and_regions(&world)
+        };
+        assert_eq!(restored(Restore::new()), (vec![2], regions));
+        let third = Restore::new().map(&town(&[1, 3], &["razed"]), MapOptions::new());
+        assert_eq!(restored(third), (vec![1], vec!["own".into()]));
+
+        world.step(player, Step::new(Mode::Walk, Pos::new(34, 16))).unwrap();
+        assert!(crossings(&mut world).contains(&"portal".into()));
+    }
+}

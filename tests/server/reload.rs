@@ -175,3 +175,26 @@ fn a_changed_map_tells_its_clients_of_the_walls_and_moves_them_out_of_new_ones()
     let said = served.reload(&[("yard.map", &hall("...."))]);
     assert!(said.contains("map \"yard\" needs a restart: its size has changed"), "{said}");
 }
+
+#[test]
+fn a_gateway_reads_its_certificate_again() {
+    let stage = Stage::new(Way::Gateway);
+    let (old, new, file) =
+        (Identity::new(), Identity::new(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, old.pem()).unwrap();
+    let mut command = gateway_command(stage.server().gateway_address().unwrap());
+    command.arg("--tls-cert").arg(file.path()).arg("--tls-key").arg(file.path());
+    let mut gateway = Process::start(command.arg("--log=info").stderr(Stdio::piped()));
+    let mut client = entered(Client::over(old.connect(gateway.address), None).unwrap());
+    std::fs::write(&file, new.pem()).unwrap();
+    gateway.signal("HUP");
+    let mut log = BufReader::new(gateway.child.stderr.take().unwrap()).lines();
+    assert!(
+        log.find(|it| it.as_ref().unwrap().contains("reload"))
+            .unwrap()
+            .unwrap()
+            .contains("reloaded")
+    );
+    entered(Client::over(new.connect(gateway.address), None).unwrap());
+    stroll(&mut client);
+}

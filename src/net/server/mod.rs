@@ -19,6 +19,7 @@ mod refusal;
 mod route;
 mod saved;
 mod sessions;
+mod shared;
 mod shutdown;
 mod slots;
 mod stats;
@@ -67,7 +68,7 @@ pub struct Server {
     gateway_secrets: Option<Live<Secrets>>,
     threads: Threads,
     counters: Vec<Arc<stats::Counters>>,
-    sessions: Arc<sessions::Shared>,
+    sessions: Arc<shared::Shared>,
     front: accept::OpenFront,
 }
 

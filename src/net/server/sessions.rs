@@ -3,30 +3,29 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
-use super::admission::Admission;
 use super::comeback::Comeback;
-use super::logins::{Logins, Tickets};
+use super::logins::Logins;
 use super::refusal::{DESPAWNED, REPLACED, RETRY, Refusal};
 use super::route::{Clients, LinkKey, Route, Sent};
-use super::saved::{SavedSessions, Standing};
+use super::saved::Standing;
+use super::shared::{Holder, Mailbox, Shared};
 use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
-use crate::net::live::Live;
-use crate::net::session::{Holders, Pace, Superseded, Tenure, Ticket, ViewQueue};
+use crate::net::session::{Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 use crate::wire::gateway::Reopen;
 use crate::wire::request::Request;
 use crate::world::World;
-use crate::world::{Delivery, Keeper, Outlet};
+use crate::world::{Delivery, Outlet};
 
 /// A whole view costs far more than the request for it, so more requests than this wait.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
@@ -36,58 +35,6 @@ const REFRESH_BYTES: usize = 4 << 20;
 const LAST_FRAME_WAIT: Duration = Duration::from_secs(1);
 /// The most deliveries that are written before the sockets are read again.
 const DELIVERIES_PER_TURN: usize = 1024;
-
-/// What the sessions of all threads share.
-pub(super) struct Shared {
-    pub(super) logins: Live<Logins>,
-    pub(super) tickets: Tickets,
-    pub(super) io_threads: usize,
-    pub(super) gateways: Arc<Admission>,
-    pub(super) holders: Holders<Holder>,
-    pub(super) queued_views: AtomicUsize,
-    /// Shared from a guest's spawn to its claim, so that no save has the guest without its session.
-    pub(super) joining: RwLock<()>,
-    /// Since when the server has stopped, if its sessions are to go on in the next.
-    pub(super) suspended: OnceLock<Instant>,
-}
-
-impl Keeper for Shared {
-    fn lend(&self, take: &mut dyn FnMut(Vec<u8>)) {
-        let _joining = self.joining.write();
-        let now = self.suspended.get().copied().unwrap_or_else(Instant::now);
-        let guest_key = self.tickets.guest_key.clone();
-        take(SavedSessions::new(guest_key, self.holders.tenures(), now).encode());
-    }
-
-    fn is_at_work(&self) -> bool {
-        self.suspended.get().is_none()
-    }
-}
-
-impl Shared {
-    /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
-    fn view_queues<R: Route>(&self) -> usize {
-        if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }
-    }
-}
-
-/// A session, as other threads know it.
-pub(super) struct Holder {
-    mailbox: Arc<Mailbox>,
-    session: Key,
-}
-
-impl PartialEq for Holder {
-    fn eq(&self, other: &Holder) -> bool {
-        Arc::ptr_eq(&self.mailbox, &other.mailbox) && self.session == other.session
-    }
-}
-
-/// Sessions that a later login has replaced. Each comes at most once.
-struct Mailbox {
-    replaced: Mutex<Vec<Key>>,
-    bell: Arc<Bell>,
-}
 
 struct Session<R> {
     entity: Entity,
@@ -200,6 +147,8 @@ impl<R: Route> Sessions<R> {
     pub(super) fn comeback(&self, reopen: &Reopen<'_>) -> Result<Comeback, Refusal> {
         let token = Refusal::unless_hello(Request::decode(reopen.hello)?)?;
         let ticket = self.shared.tickets.check(&self.shared.logins.newest(), reopen.ticket);
+        // After a rollback, a world with no store may have given a guest's id to another.
+        let ticket = ticket.filter(|&it| !it.is_guest || !self.shared.holders.has_other_login(it));
         Ok(Comeback::new(ticket, token, reopen.delivered))
     }
 

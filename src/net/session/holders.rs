@@ -62,6 +62,10 @@ impl<H: PartialEq> Holders<H> {
         }
     }
 
+    pub(crate) fn has_other_login(&self, ticket: Ticket) -> bool {
+        self.by_player.get(&ticket.id).is_some_and(|held| held.1.ticket != ticket)
+    }
+
     pub(crate) fn tenures(&self) -> Vec<Tenure> {
         self.by_player.iter().map(|held| held.1).collect()
     }

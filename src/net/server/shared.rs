@@ -1,0 +1,68 @@
+//! What the sessions of all threads share.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::{Mutex, RwLock};
+
+use super::admission::Admission;
+use super::logins::{Logins, Tickets};
+use super::route::Route;
+use super::saved::SavedSessions;
+use super::slots::Key;
+use crate::net::live::Live;
+use crate::net::session::Holders;
+use crate::net::threads::Bell;
+use crate::world::Keeper;
+
+pub(super) struct Shared {
+    pub(super) logins: Live<Logins>,
+    pub(super) tickets: Tickets,
+    pub(super) io_threads: usize,
+    pub(super) gateways: Arc<Admission>,
+    pub(super) holders: Holders<Holder>,
+    pub(super) queued_views: AtomicUsize,
+    /// Shared from a guest's spawn to its claim, so that no save has the guest without its session.
+    pub(super) joining: RwLock<()>,
+    /// Since when the server has stopped, if its sessions are to go on in the next.
+    pub(super) suspended: OnceLock<Instant>,
+}
+
+impl Keeper for Shared {
+    fn lend(&self, take: &mut dyn FnMut(Vec<u8>)) {
+        let _joining = self.joining.write();
+        let now = self.suspended.get().copied().unwrap_or_else(Instant::now);
+        let guest_key = self.tickets.guest_key.clone();
+        take(SavedSessions::new(guest_key, self.holders.tenures(), now).encode());
+    }
+
+    fn is_at_work(&self) -> bool {
+        self.suspended.get().is_none()
+    }
+}
+
+impl Shared {
+    /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
+    pub(super) fn view_queues<R: Route>(&self) -> usize {
+        if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }
+    }
+}
+
+/// A session, as other threads know it.
+pub(super) struct Holder {
+    pub(super) mailbox: Arc<Mailbox>,
+    pub(super) session: Key,
+}
+
+impl PartialEq for Holder {
+    fn eq(&self, other: &Holder) -> bool {
+        Arc::ptr_eq(&self.mailbox, &other.mailbox) && self.session == other.session
+    }
+}
+
+/// Sessions that a later login has replaced. Each comes at most once.
+pub(super) struct Mailbox {
+    pub(super) replaced: Mutex<Vec<Key>>,
+    pub(super) bell: Arc<Bell>,
+}
