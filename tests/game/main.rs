@@ -17,6 +17,7 @@ mod requests;
 mod schema;
 mod stage;
 mod state;
+mod stopping;
 
 use std::time::Duration;
 

@@ -132,17 +132,18 @@ impl BackendBuilder {
         let terms = Live::new(self.terms()?);
         let (world, listener) = (world.try_clone()?, Listener::bind(self.address, self.tls)?);
         let (reactor, queue) = (Reactor::new()?, Arc::new(EventQueue::default()));
+        let saved = world.bequest(Section::Expiries).map(|bytes| Owed::decode(&bytes, &world));
+        let owed = Arc::new(saved.transpose()?.unwrap_or_default());
         let mut backend = Backend {
             address: listener.address(),
             queue: Arc::clone(&queue),
+            owed: Arc::clone(&owed),
             terms: terms.clone(),
             bell: reactor.bell(),
             threads: Threads::default(),
         };
         let mut handler = Handler::new(Library::new(self.maps, self.map_folder));
         handler.saver = self.saver;
-        let saved = world.bequest(Section::Expiries).map(|bytes| Owed::decode(&bytes, &world));
-        let owed = Arc::new(saved.transpose()?.unwrap_or_default());
         world.set_keeper(Section::Expiries, Arc::<Owed>::clone(&owed));
         backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
             Service::new(world, handler, (queue, owed), terms, listener, reactor)?.run()

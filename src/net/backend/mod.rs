@@ -29,6 +29,7 @@ pub use builder::BackendBuilder;
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::net::live::Live;
+use crate::net::server::Server;
 use crate::net::threads::{Bell, Threads};
 use crate::world::World;
 
@@ -52,6 +53,7 @@ use crate::world::World;
 pub struct Backend {
     address: SocketAddr,
     queue: Arc<queue::EventQueue>,
+    owed: Arc<owed::Owed>,
     terms: Live<link::GameTerms>,
     bell: Arc<Bell>,
     threads: Threads,
@@ -89,6 +91,24 @@ impl Backend {
     /// Stops listening, and gives the game two seconds at most to take what it is owed and the reason.
     pub fn shutdown(mut self) -> Result<()> {
         self.threads.stop()
+    }
+
+    /// Like [`Backend::shutdown`], for a world that goes on. It then [suspends](Server::suspend) the
+    /// world's `server`, and reads the last events, so that the next game gets every `Expired`, on this
+    /// world or on one that is restored from a later save. The game hears of no player leaving.
+    pub fn suspend(mut self, server: Server, world: &mut World) -> Result<()> {
+        self.threads.stop().and(server.suspend())?;
+        let last = world.next_tick();
+        loop {
+            let is_last = world.now() >= last;
+            match world.tick() {
+                Err(Error::EventsLost { .. }) => {}
+                events => events?.iter().for_each(|event| self.owed.note(world, None, event)),
+            }
+            if is_last {
+                return Ok(());
+            }
+        }
     }
 }
 

@@ -43,7 +43,8 @@ impl Owed {
         for it in saved.expiries() {
             let entity = Entity { id: it.id(), ..Entity::default() };
             let map = it.map().and_then(|name| world.map(name)).unwrap_or(CLOSED_MAP);
-            owed.note(world, None, &Event::Expired { entity, map, pos: Pos::new(it.x(), it.y()) });
+            let event = Event::Expired { entity, map, pos: Pos::new(it.x(), it.y()) };
+            owed.note(world, it.was_sent().then_some(0), &event);
         }
         Ok(owed)
     }
@@ -83,10 +84,11 @@ impl Owed {
 impl Keeper for Owed {
     fn lend(&self, take: &mut dyn FnMut(Vec<u8>)) {
         let (mut out, mut expiries) = (FlatBufferBuilder::new(), Vec::new());
-        for debt in self.0.lock().iter().filter(|debt| debt.number.is_none()) {
+        for debt in self.0.lock().iter() {
             if let Event::Expired { entity, pos: Pos { x, y }, .. } = debt.event {
                 let map = debt.map_name.as_deref().map(|name| out.create_string(name));
-                let args = schema::ExpiryArgs { id: entity.id(), map, x, y };
+                let was_sent = debt.number.is_some();
+                let args = schema::ExpiryArgs { id: entity.id(), map, x, y, was_sent };
                 expiries.push(schema::Expiry::create(&mut out, &args));
             }
         }

@@ -75,6 +75,8 @@ pub(super) struct Service {
     former_games: VecDeque<GameLink>,
     accepted: usize,
     turn_began: Instant,
+    /// Since when it has known that it is to stop.
+    stop_began: Option<Instant>,
     run: u64,
     last_request: u64,
     /// Events that no game has dealt with or been told of.
@@ -110,6 +112,7 @@ impl Service {
             former_games: VecDeque::new(),
             accepted: 0,
             turn_began: Instant::now(),
+            stop_began: None,
             run: getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)),
             last_request,
             missed: 0,
@@ -128,7 +131,8 @@ impl Service {
             for batch in batches.drain(..) {
                 // A game that has ended starts no further batch: its successor has been told which
                 // was its last.
-                if self.game.as_ref().is_some_and(|game| game.link.token == from) {
+                let is_linked = self.game.as_ref().is_some_and(|game| game.link.token == from);
+                if is_linked && !self.reactor.is_stopping() {
                     self.carry_out(from, &batch)?;
                 }
             }
@@ -136,8 +140,7 @@ impl Service {
         }
         self.report_tick();
         self.end_game(&LinkError::new(CloseCode::Shutdown, "the server is shutting down"));
-        let began = Instant::now();
-        while began.elapsed() < LINGER
+        while !self.is_out_of_time()
             && self.former_games.iter().any(|link| link.connection.backlog() > 0)
         {
             self.wait(TURN)?;
@@ -145,7 +148,13 @@ impl Service {
         Ok(())
     }
 
-    /// Once begun, a batch is carried out to its end, whatever becomes of its connection.
+    fn is_out_of_time(&mut self) -> bool {
+        self.reactor.is_stopping()
+            && self.stop_began.get_or_insert_with(Instant::now).elapsed() >= LINGER
+    }
+
+    /// Once begun, a batch is carried out to its end, whatever becomes of its connection. A shutdown
+    /// waits for that too, so that the last save holds all of it.
     fn carry_out(&mut self, from: Token, batch: &[u8]) -> io::Result<()> {
         let batch = match link::verified(batch).map_err(LinkError::from) {
             Ok(batch) if batch.hello().is_none() => batch,
@@ -165,7 +174,7 @@ impl Service {
         let last = requests.iter().rev().map(|request| request.id()).find(|&id| id != 0);
         self.last_request = last.unwrap_or(self.last_request);
         for request in requests {
-            if self.reactor.is_stopping() {
+            if self.is_out_of_time() {
                 return Ok(());
             }
             self.answer(from, request)?;
@@ -182,7 +191,7 @@ impl Service {
             self.turn(Duration::ZERO)?;
         }
         let mut progress = Progress::default();
-        while !self.reactor.is_stopping() {
+        while !self.is_out_of_time() {
             let backlog = self.game.as_ref().map_or(0, |game| game.link.connection.backlog());
             if backlog <= self.terms.backlog_bytes / 4 {
                 let outcome = self.handler.carry_out(&mut self.world, request, &mut progress);

@@ -103,8 +103,9 @@ impl Store {
         self.saver.wait()
     }
 
-    /// Saves once more, stops the world, and gives back the ticks and ids that it did not use. Shut
-    /// the world's server and backend down first, so that the save holds all that they did.
+    /// Saves once more, stops the world, and gives back the ticks and ids that it did not use. First
+    /// [suspend](crate::Server::suspend) the world's server, or [its backend](crate::Backend::suspend)
+    /// and server, so that the save holds all that they did, and their sessions.
     ///
     /// Dropping the store only finishes the saves that were started.
     pub fn shutdown(mut self, mut world: World) -> Result<Saved, StoreError> {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::Failure;
 use super::config::Plan;
-use crate::{Store, World};
+use crate::{Backend, Server, Store, World};
 
 /// A supervisor must not start such a server again: it would take the store back.
 const REPLACED: u8 = 3;
@@ -39,12 +39,23 @@ pub(super) fn is_replaced(store: &Store) -> bool {
     store.error().is_some_and(|error| error.is_replaced())
 }
 
-/// Saves the world and stops it.
-pub(super) fn shutdown(store: Store, world: World) -> ExitCode {
+/// Saves the world with its sessions and stops it, whatever its run ended with.
+pub(super) fn finish(
+    outcome: crate::Result<()>,
+    (server, backend): (Server, Option<Backend>),
+    mut world: World,
+    store: Store,
+) -> ExitCode {
+    tracing::info!("shutting down with {} clients", server.stats().connections());
+    let suspended = match backend {
+        Some(backend) => backend.suspend(server, &mut world),
+        None => server.suspend(),
+    };
+    let outcome = outcome.and(suspended).inspect_err(|error| tracing::error!("{error}"));
     match store.shutdown(world) {
         Ok(saved) => {
             tracing::info!("saved tick {}: {}", saved.tick, saved.file);
-            ExitCode::SUCCESS
+            if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
         }
         Err(error) => {
             tracing::error!("the world was not saved: {error}");

@@ -8,7 +8,7 @@ use super::listen;
 use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
 use super::{Failure, data, record};
-use crate::{Admin, Backend, BackendBuilder, Error, Event, Server, Store, World};
+use crate::{Admin, Backend, BackendBuilder, Error, Event, Server, World};
 
 /// Run the server; with no settings, guests join the built-in map on loopback
 ///
@@ -52,8 +52,10 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         trimmer.trim_if_due();
         !stop.has_come() && !store.as_ref().is_some_and(data::is_replaced)
     });
-    let outcome = outcome.and(backend.map_or(Ok(()), Backend::shutdown));
-    Ok(finish(outcome, server, world, store))
+    Ok(match store {
+        Some(store) => data::finish(outcome, (server, backend), world, store),
+        None => finish(outcome.and(backend.map_or(Ok(()), Backend::shutdown)), server, world),
+    })
 }
 
 pub(super) fn announce(server: &Server, admin: Option<&Admin>, has_guests: bool) {
@@ -94,20 +96,10 @@ pub(super) fn drive(
 }
 
 /// Shuts down in order, whatever [`drive`] ended with. The status is 1 after any failure.
-pub(super) fn finish(
-    outcome: crate::Result<()>,
-    server: Server,
-    world: World,
-    store: Option<Store>,
-) -> ExitCode {
+pub(super) fn finish(outcome: crate::Result<()>, server: Server, world: World) -> ExitCode {
     tracing::info!("shutting down with {} clients", server.stats().connections());
-    let outcome = outcome.and(server.shutdown());
-    let end = match store {
-        Some(store) => Ok(data::shutdown(store, world)),
-        None => world.shutdown().map(|()| ExitCode::SUCCESS),
-    };
-    match outcome.and(end) {
-        Ok(status) => status,
+    match outcome.and(server.shutdown()).and(world.shutdown()) {
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error}");
             ExitCode::FAILURE
@@ -143,7 +135,7 @@ mod tests {
         assert!(
             outcome.as_ref().is_err_and(|error| error.to_string().contains("a bug in the game"))
         );
-        assert_eq!(finish(outcome, server, world, None), ExitCode::FAILURE);
+        assert_eq!(finish(outcome, server, world), ExitCode::FAILURE);
         let wait = std::time::Duration::from_secs(60);
         let end = std::iter::repeat_with(|| client.wait(wait).err()).take(100).flatten().next();
         assert!(

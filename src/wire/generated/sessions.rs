@@ -367,6 +367,7 @@ impl<'a> Expiry<'a> {
   pub const VT_MAP: ::flatbuffers::VOffsetT = 6;
   pub const VT_X: ::flatbuffers::VOffsetT = 8;
   pub const VT_Y: ::flatbuffers::VOffsetT = 10;
+  pub const VT_WAS_SENT: ::flatbuffers::VOffsetT = 12;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -382,6 +383,7 @@ impl<'a> Expiry<'a> {
     builder.add_y(args.y);
     builder.add_x(args.x);
     if let Some(x) = args.map { builder.add_map(x); }
+    builder.add_was_sent(args.was_sent);
     builder.finish()
   }
 
@@ -415,6 +417,14 @@ impl<'a> Expiry<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<i32>(Expiry::VT_Y, Some(0)).unwrap()}
   }
+  /// A game was sent it, so only one that asks for `repeats` gets it again.
+  #[inline]
+  pub fn was_sent(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Expiry::VT_WAS_SENT, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Expiry<'_> {
@@ -427,6 +437,7 @@ impl ::flatbuffers::Verifiable for Expiry<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
      .visit_field::<i32>("x", Self::VT_X, false)?
      .visit_field::<i32>("y", Self::VT_Y, false)?
+     .visit_field::<bool>("was_sent", Self::VT_WAS_SENT, false)?
      .finish();
     Ok(())
   }
@@ -436,6 +447,7 @@ pub struct ExpiryArgs<'a> {
     pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub x: i32,
     pub y: i32,
+    pub was_sent: bool,
 }
 impl<'a> Default for ExpiryArgs<'a> {
   #[inline]
@@ -445,6 +457,7 @@ impl<'a> Default for ExpiryArgs<'a> {
       map: None,
       x: 0,
       y: 0,
+      was_sent: false,
     }
   }
 }
@@ -471,6 +484,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ExpiryBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<i32>(Expiry::VT_Y, y, 0);
   }
   #[inline]
+  pub fn add_was_sent(&mut self, was_sent: bool) {
+    self.fbb_.push_slot::<bool>(Expiry::VT_WAS_SENT, was_sent, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ExpiryBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     ExpiryBuilder {
@@ -492,13 +509,14 @@ impl ::core::fmt::Debug for Expiry<'_> {
       ds.field("map", &self.map());
       ds.field("x", &self.x());
       ds.field("y", &self.y());
+      ds.field("was_sent", &self.was_sent());
       ds.finish()
   }
 }
 pub enum SavedExpiriesOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// The section `expiries`: the `Expired` events that no game had been sent, oldest first.
+/// The section `expiries`: the `Expired` events that no game had dealt with, oldest first.
 pub struct SavedExpiries<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }

@@ -89,7 +89,7 @@ impl World {
     }
 
     /// The number of the next hazard, or of the next id that the world makes up.
-    #[allow(dead_code)]
+    #[cfg(feature = "net")]
     pub(crate) fn next_number(&self) -> u64 {
         self.core.env.numbers.peek()
     }

@@ -93,7 +93,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         ("through the portal", game.portal_trips),
         ("violations", report.counters.violations),
     ];
-    let status = serve::finish(outcome, server, world, None);
+    let status = serve::finish(outcome, server, world);
     let mut out = std::io::stdout().lock();
     (rows.iter().try_for_each(|(name, count)| writeln!(out, "{name:<23} {count}")))
         .context("cannot print the summary")?;
