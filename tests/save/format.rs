@@ -45,13 +45,3 @@ fn a_world_with_a_map_refuses_a_restore_and_stays_as_it_is() {
     assert!(matches!(world.restore(&furnished::save(), &Restore::new()), Err(Error::Invalid(_))));
     assert_eq!((world.now(), world.maps()), (0, vec![map]));
 }
-
-#[test]
-#[ignore]
-fn write_kept() {
-    std::fs::write(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/save/version-1.save"),
-        furnished::save().bytes(),
-    )
-    .unwrap();
-}
