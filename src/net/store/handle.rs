@@ -144,7 +144,7 @@ fn work(saver: &Saver, mut writer: Writer, keep: usize) -> Writer {
     while let Some(job) = saver.next_job() {
         match job {
             Job::Reserve(floor) => saver.report_reserve(writer.set_floor(floor).map(|()| floor)),
-            Job::Write(pending, cut) => saver.report_write(cut, write(&mut writer, pending, keep)),
+            Job::Write(pending, cut) => saver.report_write(cut, write(&mut writer, *pending, keep)),
         }
     }
     writer

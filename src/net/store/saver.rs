@@ -69,7 +69,7 @@ pub(super) struct Cut {
 }
 
 pub(super) enum Job {
-    Write(PendingSave, Cut),
+    Write(Box<PendingSave>, Cut),
     Reserve(Floor),
 }
 
@@ -227,7 +227,7 @@ impl Saver {
                 return Some(Job::Reserve(state.used.with_reserve()));
             } else if let Some((pending, cut)) = state.waiting.take() {
                 state.writing_since = Some(cut.at);
-                return Some(Job::Write(pending, cut));
+                return Some(Job::Write(Box::new(pending), cut));
             } else if state.is_closed {
                 return None;
             }

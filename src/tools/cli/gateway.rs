@@ -8,13 +8,12 @@ use std::time::Duration;
 use super::listen::{self, Listeners};
 use super::memory::Trimmer;
 use super::process::{self, ReloadSignal, StopSignal};
-use super::{Failure, config, secrets};
+use super::secrets::{self, GATEWAY_SECRET};
+use super::{Failure, config};
 use crate::Error;
 use crate::net::server::front::Front;
 use crate::net::server::gateway::{Gateway, LinkTarget};
 use crate::net::transport::Trust;
-
-pub(super) const SECRET_VARIABLE: &str = "NEARCAST_GATEWAY_SECRET";
 
 /// Take clients' connections, and carry them to a server over one link for each I/O thread
 ///
@@ -44,12 +43,12 @@ pub(super) struct Args {
 impl Args {
     /// Reads the files that the flags name.
     fn read(&self) -> Result<(Front, LinkTarget), Failure> {
-        let secret = secrets::secret(self.gateway_secret_file.as_deref(), SECRET_VARIABLE)?;
+        let secret = secrets::secret(self.gateway_secret_file.as_deref(), GATEWAY_SECRET)?;
         let name = self.server_name.clone().unwrap_or_else(|| self.connect.ip().to_string());
         let roots = self.server_ca.as_deref().map(secrets::read_small).transpose()?;
         let target = LinkTarget {
             address: self.connect,
-            secret: secret.ok_or_else(|| secrets::missing_secret("gateway", SECRET_VARIABLE))?,
+            secret: secret.ok_or_else(|| secrets::missing_secret("gateway", GATEWAY_SECRET))?,
             trust: roots.map(|roots| Trust::new(&roots, &name)).transpose()?,
             reconnect: self.reconnect,
         };

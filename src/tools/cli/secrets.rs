@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Context, Failure};
 use crate::net::session::Secret;
 
+pub(super) const GATEWAY_SECRET: &str = "NEARCAST_GATEWAY_SECRET";
 /// The longest secret, certificate chain or key file.
 const FILE_BYTES: u64 = 1 << 20;
 

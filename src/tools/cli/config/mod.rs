@@ -137,7 +137,7 @@ impl Config {
         let variables: Vec<_> = keys::KEYS.iter().map(|key| keys::variable(key.0)).collect();
         let secrets = [
             (plan::LOGIN_SECRET, &mut self.login_secret),
-            (super::gateway::SECRET_VARIABLE, &mut self.gateway.secret),
+            (super::secrets::GATEWAY_SECRET, &mut self.gateway.secret),
             (plan::BACKEND_SECRET, &mut self.backend.secret),
         ];
         for (variable, file) in secrets {

@@ -10,7 +10,7 @@ use super::value::{File, suggestion};
 use crate::net::server::front::Front;
 use crate::net::session::Secret;
 use crate::net::transport::Tls;
-use crate::tools::cli::{Context, Failure, gateway, listen, record, secrets};
+use crate::tools::cli::{Context, Failure, listen, record, secrets};
 use crate::{
     Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, Restore, Server, ServerBuilder,
     Store, StoreBuilder, TokenKey, World, WorldBuilder,
@@ -49,7 +49,7 @@ impl Plan {
         for (_, origins) in config.front.websocket.iter_mut().filter(|(_, it)| it.is_empty()) {
             origins.clone_from(&config.origins);
         }
-        let gateway_secret = link_secret("gateway", &config.gateway, gateway::SECRET_VARIABLE)?;
+        let gateway_secret = link_secret("gateway", &config.gateway, secrets::GATEWAY_SECRET)?;
         let backend_secret = link_secret("backend", &config.backend, BACKEND_SECRET)?;
         let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
         let plan = Plan { config, maps, login_secret, gateway_secret, backend_secret };
