@@ -154,8 +154,21 @@ impl Occupancy {
         Occupancy(occupancy)
     }
 
+    pub fn by_layer(tiles: (u32, u32)) -> Occupancy {
+        Occupancy(sync::Occupancy::new(tiles, true))
+    }
+
     pub fn claim(&self, from: Tile, to: Tile) -> bool {
         self.0.claim(from, to, sync::Footprint::SOLID)
+    }
+
+    /// For an actor that is in the layers `fills`, and sees `minds`.
+    pub fn enter_if_free(&self, tile: Tile, (fills, minds): (u32, u32)) -> bool {
+        self.0.enter_if_free(tile, sync::Footprint { fills, minds })
+    }
+
+    pub fn leave(&self, tile: Tile, fills: u32) {
+        self.0.leave(tile, sync::Footprint { fills, minds: 0 });
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one way in for every op, whether it comes from a method, the backend link or a script.
 
-use super::handle::World;
+use super::departures::Departure;
+use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::engine::op::{EntityOp, MapOp, Op, Setting};
@@ -26,13 +27,31 @@ impl World {
             EntityOp::Kill | EntityOp::Despawn => {
                 return self.last_command(entity, Action::Op(EntityOp::Despawn));
             }
-            EntityOp::ChangeMap(map, _) => drop(self.instance(map)?),
+            EntityOp::ChangeMap(map, _) => {
+                self.instance(map)?;
+                return self.send_off(entity, op, Some(map));
+            }
+            EntityOp::Recall => return self.send_off(entity, op, None),
             EntityOp::Pin(other, true) if self.map_of(other).is_none() => {
                 return Err(Error::UnknownEntity { id: other.id });
             }
             _ => {}
         }
         self.command(entity, Action::Op(op))
+    }
+
+    /// For an op that may take an entity to another map.
+    fn send_off(&mut self, entity: Entity, op: EntityOp, to: Option<MapId>) -> Result<()> {
+        self.command(entity, Action::Op(op))?;
+        let core = &*self.core;
+        if matches!(self.driver, Driver::RealTime(_))
+            && let Some((owner, _)) = core.env.routes.locate(entity)
+            && let Some(from) = self.with_atlas(|atlas| atlas.at(owner.map).cloned())
+            && to != Some(from.id)
+        {
+            core.departures.note(entity, Departure::new(&from, owner.strip, to, self.next_tick()));
+        }
+        Ok(())
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::departures::Departures;
 use super::directory::Directory;
 use super::keepers::Keepers;
 use super::map_ids::MapIds;
@@ -24,6 +25,7 @@ use crate::wire::{Batch, Frame, frames_in};
 pub(super) struct Core {
     pub(super) env: Arc<Env>,
     pub(super) directory: Directory,
+    pub(super) departures: Departures,
     /// Held while a map is opened or closed.
     pub(super) map_ids: Mutex<MapIds>,
     pub(super) populations: Populations,
@@ -67,8 +69,18 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let (map_ids, populations, recipes, eras, keepers) = Default::default();
-        let core = Core { env, directory, map_ids, populations, shards, recipes, eras, keepers };
+        let (map_ids, populations, recipes, eras, keepers, departures) = Default::default();
+        let core = Core {
+            env,
+            directory,
+            departures,
+            map_ids,
+            populations,
+            shards,
+            recipes,
+            eras,
+            keepers,
+        };
         World {
             core: Arc::new(core),
             atlas,
@@ -200,7 +212,13 @@ impl World {
     /// The map that an entity is on, or is on its way to.
     pub fn map_of(&self, entity: Entity) -> Option<MapId> {
         let (owner, _) = self.core.env.routes.locate(entity)?;
-        self.with_atlas(|atlas| Some(atlas.at(owner.map)?.id))
+        let leaving = |atlas: &Atlas| Some(self.core.departures.find(entity, owner, atlas)?.1);
+        let map = self.with_atlas(|it| it.at(owner.map).map(|it| it.id).or_else(|| leaving(it)));
+        // A closed map may have handed it over, and ended, since the first look.
+        map.or_else(|| {
+            let (next, _) = self.core.env.routes.locate(entity).filter(|it| it.0 != owner)?;
+            self.with_atlas(|atlas| Some(atlas.at(next.map)?.id))
+        })
     }
 
     /// The shard that an entity's commands go to.
@@ -243,14 +261,14 @@ impl World {
             (tag, Driver::RealTime(_)) => Action::Tagged(tag, Box::new(action)),
         };
         let (core, atlas) = (&*self.core, &mut self.atlas);
-        route(&core.env, atlas, &mut self.driver, Command { entity, action })
+        route(core, atlas, &mut self.driver, Command { entity, action })
     }
 
     /// Like `command`, and frees the entity's id.
     pub(super) fn last_command(&mut self, entity: Entity, action: Action) -> Result<()> {
         let (core, atlas) = (&*self.core, &mut self.atlas);
         core.directory.unregister(entity, || {
-            route(&core.env, atlas, &mut self.driver, Command { entity, action })?;
+            route(core, atlas, &mut self.driver, Command { entity, action })?;
             core.env.routes.close(entity);
             if matches!(self.driver, Driver::RealTime(_)) {
                 core.directory.note_leaver(&core.env.routes, entity);
@@ -262,11 +280,12 @@ impl World {
 
 #[inline]
 fn route(
-    env: &Env,
+    core: &Core,
     atlas: &mut Shared<Atlas>,
     driver: &mut Driver,
     command: Command,
 ) -> Result<()> {
+    let env = &*core.env;
     let driver = match driver {
         Driver::Stepped(driver) => return driver.apply(env, command),
         Driver::RealTime(driver) => driver,
@@ -278,10 +297,13 @@ fn route(
     if !env.atlas.holds(atlas) {
         *atlas = env.atlas.load();
     }
-    let instance = atlas.at(owner.map).ok_or(Error::UnknownEntity { id: entity.id });
-    instance
-        .and_then(|instance| instance.enqueue(owner.strip.into(), command))
-        .inspect_err(|_| env.routes.delivered(entity.handle))
+    let sent = match atlas.at(owner.map) {
+        Some(instance) => instance.enqueue(owner.strip.into(), command),
+        None => (core.departures.find(entity, owner, atlas))
+            .ok_or(Error::UnknownEntity { id: entity.id })
+            .and_then(|(closed, _)| closed.enqueue(owner.strip.into(), command)),
+    };
+    sent.inspect_err(|_| env.routes.delivered(entity.handle))
 }
 
 impl std::fmt::Debug for World {

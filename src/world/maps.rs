@@ -130,7 +130,8 @@ impl World {
         self.core.populations.of(map)
     }
 
-    /// Closes a map, and despawns all that is on it. Its name and their ids are free at once.
+    /// Closes a map, and despawns all that is on it. Its name and their ids are free at once. An
+    /// entity that was sent to another map before this call gets there.
     pub fn close_map(&mut self, map: MapId) -> Result<()> {
         let core = Arc::clone(&self.core);
         self.close_locked(&mut core.map_ids.lock(), map)

@@ -5,6 +5,7 @@ mod away;
 mod balance;
 mod builder;
 mod commands;
+mod departures;
 mod directory;
 mod ground;
 mod handle;

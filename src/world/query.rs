@@ -23,8 +23,8 @@ enum Source<'a> {
 }
 
 /// One map at one moment, across all its shards. Holding one delays no shard, so take one and ask
-/// it many questions. Lists come in no particular order unless stated, and ignore layers unless
-/// they are about sight.
+/// it many questions. Lists come in no particular order unless stated, and unless they are about
+/// sight they ignore layers and include [spectators](Found::is_spectator).
 pub struct Query<'a> {
     source: Source<'a>,
     instance: Cow<'a, Arc<Instance>>,

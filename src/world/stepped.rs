@@ -243,7 +243,11 @@ impl Stepped {
             roster.end_tick();
             let shards = &mut roster.awake;
             // The next tick begins at once, so that commands and queries find the migrants adopted.
-            crew.for_each(shards, |_, shard| timed(shard, |it| it.begin(next)));
+            crew.for_each(shards, |_, shard| {
+                shard.hold_landings();
+                timed(shard, |it| it.begin(next));
+            });
+            shards.chunk_by_mut(is_same_map).for_each(Shard::land_in_turn);
         }));
         self.failure = ran.err().map(|panic| Error::panicked(&*panic));
         self.finished += 1;

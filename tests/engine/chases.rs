@@ -248,3 +248,18 @@ fn a_monster_killed_while_rooted_can_move_when_it_is_back() {
     game.ticks(21);
     reaches(&mut game, monster, prey);
 }
+
+#[test]
+fn a_monster_walks_out_of_a_safe_zone_that_it_was_pushed_into_or_that_was_laid_over_it() {
+    for town in [Rect::new(0, 0, 288, 640), Rect::new(0, 0, 448, 640)] {
+        let mut game = Game::new();
+        game.player(1, at(900, 900));
+        let monster = spawn(&mut game, 9, HOME, guard());
+        add_town(&mut game, town);
+        game.world.knock_back(monster, nearcast::Dir::Left, 128).unwrap();
+        assert!(town.contains(game.pos(monster)));
+        comes_to_rest(&mut game);
+        let end = if town.contains(HOME) { at(464, 336) } else { HOME };
+        assert_eq!(game.pos(monster), end);
+    }
+}

@@ -63,6 +63,33 @@ fn a_portal_gives_each_player_a_tile_of_its_own_and_holds_none_back() {
 }
 
 #[test]
+fn who_lands_on_which_tile_behind_a_portal_does_not_depend_on_the_seams() {
+    let run = |shards| {
+        // Both portals end beside the cave's seam, one on each side of it.
+        let mut map = open_ground();
+        for (top, row) in [(0, SEAM / 32), (SEAM, SEAM / 32 - 1)] {
+            let strip = Rect::new(64, top, 32, SEAM as u32);
+            map.add_portal(Portal::new(strip, "cave", Tile::new(5, row))).unwrap();
+        }
+        let mut game = Game::sharded(shards, &map, MapOptions::new());
+        let cave = crowded().name("cave").shards(shards);
+        let cave = game.world.open_map(&open_ground(), cave).unwrap();
+        // Ids that are 4 apart walk in the same tick.
+        let party =
+            [3, 7, 1, 5, 0, 6, 2, 4].map(|n| game.player(4 * n, at(48, 7000 - 900 * n as i32)));
+        game.tick();
+        for player in party {
+            game.world.walk_to(player, at(200, game.pos(player).y)).unwrap();
+        }
+        game.ticks(10);
+        assert!(party.iter().all(|&player| game.world.map_of(player) == Some(cave)));
+        party.map(|player| game.pos(player))
+    };
+    assert_eq!(BTreeSet::from(run(1)).len(), 8);
+    assert_eq!([run(2), run(7)], [run(1), run(1)]);
+}
+
+#[test]
 fn stairs_keep_a_player_in_its_instance() {
     let map = with_portal("ground");
     let mut game = Game::on(&map, MapOptions::new());

@@ -158,3 +158,30 @@ fn another_thread_commands_and_queries_the_world_until_it_is_shut_down() {
     game.world.shutdown().unwrap();
     assert!(matches!(clone.place(npc, at(0, 0)), Err(Error::Stopped { .. })));
 }
+
+#[test]
+fn a_party_that_is_sent_home_as_its_dungeon_closes_takes_every_call_and_arrives() {
+    let mut game = live_game(2);
+    let (town, inn) = (game.map, Rect::new(0, 0, 96, 96));
+    game.world.add_region(town, Region::rect("inn", inn).safe(true)).unwrap();
+    let (sent, recalled) = (game.player(1, at(16, 16)), game.player(2, at(16, 16)));
+    game.until(PATIENCE, |game| held(game, 1, 2).is_some());
+    for round in 0..10 {
+        game.map = game.world.open_map(&open_ground(), MapOptions::new().name("dungeon")).unwrap();
+        let boss = game.npc(3, at(16, 16));
+        for player in [sent, recalled] {
+            game.world.change_map(player, game.map, at(16, 16)).unwrap();
+        }
+        game.until(PATIENCE, |game| held(game, 1, 3).and(held(game, 2, 3)).is_some());
+
+        game.world.change_map(sent, town, at(500, 16)).unwrap();
+        game.world.recall(recalled).unwrap();
+        game.world.close_map(game.map).unwrap();
+        assert_eq!((game.world.map_of(sent), game.world.entity(2)), (Some(town), Some(recalled)));
+        assert_eq!(game.world.entity(3), None);
+        assert_eq!(game.world.root(boss, true), Err(Error::UnknownEntity { id: 3 }));
+        let end = at(600, round);
+        [sent, recalled].into_iter().for_each(|player| game.world.place(player, end).unwrap());
+        game.until(PATIENCE, |game| [held(game, 1, 2), held(game, 2, 1)] == [Some(end); 2]);
+    }
+}

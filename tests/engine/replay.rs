@@ -125,3 +125,33 @@ fn the_command_finds_maps_beside_the_script_and_exits_2_on_a_bad_line() {
     assert!(String::from_utf8_lossy(&run.stdout).contains(r#""reason":"blocked""#));
     assert!(String::from_utf8_lossy(&run.stderr).contains("line 5"));
 }
+
+#[test]
+fn each_rule_of_a_map_changes_its_own_case_and_no_other() {
+    let play = r#"{"op":"spawn","id":1,"kind":"player","x":16,"y":16}
+{"op":"spawn","id":2,"kind":"npc","x":48,"y":16}
+{"op":"step","id":1,"x":80,"y":16}
+{"op":"spawn","id":3,"kind":"player","x":16,"y":80}
+{"op":"spawn","id":4,"kind":"npc","x":48,"y":80,"in":2}
+{"op":"step","id":3,"x":48,"y":80}
+{"op":"spawn","id":5,"kind":"player","x":720,"y":656}
+{"op":"spawn","id":6,"kind":"monster","x":592,"y":656,"behaviour":{"wander":0}}
+{"op":"tick","n":20}
+{"op":"query","name":"passed","x":80,"y":16,"r":0}
+{"op":"query","name":"held back","x":16,"y":80,"r":0}
+{"op":"query","name":"at home","x":592,"y":656,"r":0}"#;
+    for (rule, found) in [
+        ("euclidean", [1, 1, 0]),
+        ("solid_actors", [0, 1, 0]),
+        ("occupancy_by_layer", [1, 0, 0]),
+        ("aggro_needs_sight", [1, 1, 1]),
+    ] {
+        let map = r#""op":"map","map":"a","width":2048,"height":2048,"blocked":[[20,20]]"#;
+        let output =
+            replay(format!("{{{map},\"occupancy\":true,\"{rule}\":true}}\n{play}"), 2).unwrap();
+        let lines = output.lines().map(|it| serde_json::from_str::<serde_json::Value>(it).unwrap());
+        let answers = lines.filter(|it| it["query"].is_string());
+        let counts = answers.map(|it| it["ids"].as_array().map_or(0, Vec::len));
+        assert_eq!(Vec::from_iter(counts), found, "{rule}");
+    }
+}

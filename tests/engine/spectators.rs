@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use nearcast::{Event, Eye, Hazard, MapOptions, Mode, Portal, Pos, Reason, Rect, Region, Tile};
+use nearcast::{
+    Event, Eye, Found, Hazard, Kinds, MapOptions, Mode, Portal, Pos, Reason, Rect, Region, Tile,
+};
 
 use crate::game::{Game, at, open_ground};
 
@@ -58,4 +60,16 @@ fn a_fixed_eye_ends_with_its_map_and_the_spectator_stays_unseen() {
     game.world.change_map(ghost, game.map, at(48, 48)).unwrap();
     game.tick();
     assert_eq!((game.sees(ghost), game.sees(local)), (vec![2], vec![]));
+}
+
+#[test]
+fn a_question_about_a_place_marks_a_spectator_but_not_one_who_is_only_hidden() {
+    let mut game = Game::new();
+    let (ghost, thief) = (game.player(1, at(48, 48)), game.player(2, at(50, 48)));
+    game.world.set_layers(thief, 0, 1).unwrap();
+    for (eye, marks) in [(FAR, [true, false]), (Eye::Own, [false, false])] {
+        game.world.spectate(ghost, eye).unwrap();
+        let found = game.world.query(game.map).unwrap().nearest(at(0, 48), 9, Kinds::ALL);
+        assert_eq!(Vec::from_iter(found.iter().map(Found::is_spectator)), marks);
+    }
 }

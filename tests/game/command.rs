@@ -24,10 +24,20 @@ pub struct Served {
 impl Served {
     /// With logins and a backend link, and a tick of 10 ms.
     pub fn start() -> Served {
+        Served::with(&[])
+    }
+
+    pub fn with(flags: &[&str]) -> Served {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, format!("\u{feff}{SECRET}\r\n")).unwrap();
         let mut serve = nearcast("serve");
-        serve.args(["--set", "world.tick=10ms", "--backend", "0", "--backend-secret-file"]);
+        serve.args(flags).args([
+            "--set",
+            "world.tick=10ms",
+            "--backend",
+            "0",
+            "--backend-secret-file",
+        ]);
         serve.arg(file.path()).env("NEARCAST_LOGIN_SECRET", SECRET).env("NEARCAST_LOG", "off");
         let mut child = serve.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();

@@ -13,6 +13,7 @@ mod map_files;
 mod play;
 mod remote;
 mod requests;
+mod rules;
 #[path = "../../src/wire/generated/mod.rs"]
 mod schema;
 mod stage;

@@ -189,6 +189,10 @@ fn each_rule_of_sight_changes_the_view() {
     assert_eq!(view_of(&mut game, 1), [3]);
     put!(game, 1, Spectate(SpectateArgs { at: Some(&Point::new(0, 3900)) }));
     assert_eq!(view_of(&mut game, 1), [4]);
+    assert_eq!(
+        Vec::from_iter(game.list(0).iter().map(Entity::spectator)),
+        [true, false, false, false]
+    );
 }
 
 #[test]

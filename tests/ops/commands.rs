@@ -14,6 +14,8 @@ fn two_demos_run_at_once_with_monsters_a_safe_zone_a_fire_wall_and_a_portal() {
     for mut demo in [demo(), demo()] {
         assert!(demo.address.ip().is_loopback() && demo.announced("websocket").ip().is_loopback());
         let admin = demo.live_map();
+        // It prints to no terminal, so it goes on.
+        demo.signal("HUP");
         get_until(admin, "/api/maps/meadow", |it| it.json()["hazards"][0]["name"] == "fire wall");
         get_until(admin, "/api/maps/meadow/places", |it| {
             it.json()["regions"][0]["safe"] == true && it.json()["portals"][0]["to"] == "cave"
@@ -22,8 +24,7 @@ fn two_demos_run_at_once_with_monsters_a_safe_zone_a_fire_wall_and_a_portal() {
             let entities = |map: usize| it.json()["maps"][map]["entities"].as_u64().unwrap();
             it.json()["connections"] == 20 && entities(0) > 250 && entities(1) > 0
         });
-        let interrupt = format!("kill -INT {}", demo.child.id());
-        assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+        demo.signal("INT");
         let summary: Vec<_> = demo.lines.by_ref().map(Result::unwrap).collect();
         assert_eq!(
             summary.last().unwrap().split_whitespace().collect::<Vec<_>>(),

@@ -73,6 +73,19 @@ pub extern "C" fn nc_get(
     })
 }
 
+/// Whether an entity is a spectator. Questions about a place find those too, so leave them out of a hit.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_is_spectator(
+    world: NcWorld,
+    entity: NcEntity,
+    yes: Option<&mut MaybeUninit<bool>>,
+) -> NcStatus {
+    ask_about(world, entity, |query, entity| {
+        needed("yes", yes)?.write(query.get(entity).is_some_and(|found| found.is_spectator()));
+        Ok(())
+    })
+}
+
 /// The entities at most `radius` px from `centre`, in no order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nc_within_circle(

@@ -141,8 +141,13 @@ static void rules_of_sight_hold(void) {
     EXPECT(in_view() == 0);
     OK(nc_spectate(world, hero, &AT(2000, 99), 0));
     EXPECT(in_view() == 1);
+    bool is_spectator;
+    OK(nc_is_spectator(world, hero, &is_spectator));
+    EXPECT(is_spectator);
     OK(nc_spectate(world, hero, NULL, 0));
     EXPECT(in_view() == 0);
+    OK(nc_is_spectator(world, hero, &is_spectator));
+    EXPECT(!is_spectator);
     OK(nc_spectate(world, hero, NULL, wolf));
     EXPECT(in_view() == 1);
     GIVES(INVALID, nc_spectate(world, hero, &AT(0, 0), wolf));
@@ -328,12 +333,54 @@ static void a_real_time_world_refuses_by_event_and_is_recorded(void) {
     fclose(file);
 }
 
+/* Which rules show in a small game on a map that was opened with `rules`. */
+static uint64_t rules_at_work(uint64_t rules) {
+    const NcPoint walls[] = {{20, 17}, {20, 18}, {20, 19}, {20, 20}, {20, 21}, {20, 22}, {20, 23}};
+    NcMapOptions options = {.name = "yard", .width = 1024, .height = 1024, .walls = walls, .wall_count = 7};
+    options.occupancy = true, options.rules = rules;
+    NcMap yard;
+    OK(nc_map_open(world, &options, &yard));
+    NcSpawn spawns[] = {
+        {.id = 11, .map = yard, .at = {16, 16}, .kind = NC_KIND_PLAYER},
+        {.id = 12, .map = yard, .at = {48, 16}, .kind = NC_KIND_NPC},
+        {.id = 13, .map = yard, .at = {16, 80}, .kind = NC_KIND_PLAYER},
+        {.id = 14, .map = yard, .at = {48, 80}, .kind = NC_KIND_NPC},
+        {.id = 15, .map = yard, .at = {720, 656}, .kind = NC_KIND_PLAYER},
+        {.id = 16, .map = yard, .at = {592, 656}, .kind = NC_KIND_MONSTER, .roams = true},
+    };
+    NcEntity cast[6];
+    OK(nc_spawn(world, spawns, 6, cast));
+    OK(nc_set_layers(world, cast[3], 2, 1));
+    NcStep steps[] = {NC_STEP_INIT, NC_STEP_INIT};
+    steps[0].entity = cast[0], steps[0].to = AT(80, 16);
+    steps[1].entity = cast[2], steps[1].to = AT(48, 80);
+    OK(nc_step(world, steps, 2));
+    uint64_t shown = NC_RULE_OCCUPANCY_BY_LAYER | NC_RULE_AGGRO_NEEDS_SIGHT;
+    for (int tick = 0; tick < 10; ++tick) {
+        NcEvent events[32];
+        OK(nc_tick(world, NULL));
+        OK(nc_events(world, events, 32, &count));
+        for (const NcEvent *it = events; it < events + count; ++it) {
+            if (it->kind == NC_EVENT_KIND_CORRECTED && it->id == 11) shown |= NC_RULE_SOLID_ACTORS;
+            if (it->kind == NC_EVENT_KIND_CORRECTED && it->id == 13) shown &= ~NC_RULE_OCCUPANCY_BY_LAYER;
+            if (it->kind == NC_EVENT_KIND_MOVED && it->code == NC_MODE_RUN) shown &= ~NC_RULE_AGGRO_NEEDS_SIGHT;
+        }
+    }
+    OK(nc_map_close(world, yard));
+    return shown;
+}
+
+static void each_rule_of_a_map_holds_alone(void) {
+    for (uint64_t rule = 1; rule <= NC_RULE_AGGRO_NEEDS_SIGHT; rule *= 2) EXPECT(rules_at_work(rule) == rule);
+}
+
 int main(void) {
     void (*tests[])(void) = {
         steps_are_checked,
         the_game_moves_entities,
         the_ground_gives_events,
         rules_of_sight_hold,
+        each_rule_of_a_map_holds_alone,
         frames_carry_the_games_bytes,
         queries_fill_buffers,
         a_batch_goes_on_after_a_refusal,

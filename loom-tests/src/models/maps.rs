@@ -110,6 +110,21 @@ fn a_command_that_outlasts_its_map_is_refused_though_another_map_takes_its_place
 }
 
 #[test]
+fn an_entity_sent_off_just_before_its_map_closes_arrives_and_takes_commands_meanwhile() {
+    model(1, 3, |table| {
+        let ((cellar, npc), map) = (cellar_with_npc(table, 1, 100), table.map);
+        table.race([0, 2], |world| {
+            world.change_map(npc, map, at(20)).unwrap();
+            world.close_map(cellar).unwrap();
+            assert_eq!(world.map_of(npc), Some(map));
+            world.place(npc, at(24)).unwrap();
+        });
+        assert_eq!((table.take_refusals(), table.census()), (vec![], vec![(1, 24)]));
+        assert_eq!(table.shards.len(), 1, "the closed map's shard is not done");
+    });
+}
+
+#[test]
 fn an_id_has_one_holder_when_it_is_reused_as_its_last_leaves_a_closing_map() {
     static HOLDER: Outcomes = Outcomes::new();
     model(1, 3, |table| {

@@ -56,3 +56,20 @@ fn one_of_two_steps_onto_a_tile_wins_and_frees_its_own() {
         assert_eq!(homes.map(|home| occupancy.claim(between, home)), won);
     });
 }
+
+#[test]
+fn two_in_different_layers_that_see_each_other_never_both_win_a_tile() {
+    explore(None, || {
+        let (occupancy, tile) = (Arc::new(Occupancy::by_layer((2, 2))), Tile::new(1, 0));
+        // A layer's counts are made on first use, by means that loom cannot see.
+        assert!(occupancy.enter_if_free(tile, (0b11, 0b11)));
+        occupancy.leave(tile, 0b11);
+        let steps = [0b01, 0b10].map(|layer| {
+            let occupancy = Arc::clone(&occupancy);
+            spawn(move || occupancy.enter_if_free(tile, (layer, 0b11)))
+        });
+        let won = steps.map(|step| step.join().unwrap());
+        assert_ne!(won, [true, true]);
+        assert_eq!(occupancy.enter_if_free(tile, (0, 0b11)), won == [false, false]);
+    });
+}

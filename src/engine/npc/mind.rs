@@ -8,6 +8,7 @@ use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::base::shape::Shape;
 use crate::engine::cells::{Scene, Seen};
+use crate::engine::movement::nearest_room;
 use crate::engine::sight::{Found, Survey};
 
 /// Decides what an entity does. It runs on the worker of the entity's shard and migrates with the
@@ -199,6 +200,20 @@ impl Mind<'_> {
     pub(super) fn shun_safe_zones(&mut self) {
         self.shuns_safe_zones = self.is_wild;
         self.way = self.way.shunning_safe_zones(self.is_wild);
+    }
+
+    /// For one that was pushed into a safe zone, or had one laid over it: its home, or else the nearest
+    /// tile outside.
+    pub(super) fn way_out_of_safe_zone(&self) -> Option<Pos> {
+        let way = &self.way;
+        if !self.is_wild || !way.is_safe(way.from) {
+            return None;
+        }
+        if !way.is_safe(self.home) && self.has_path_to(self.home) {
+            return Some(self.home);
+        }
+        let is_open = |tile| !way.ground.is_safe(tile) && way.obstacle_on(tile).is_none();
+        nearest_room(way.terrain(), way.from, is_open)
     }
 
     /// Whether a safe zone keeps it from a player at `pos`.

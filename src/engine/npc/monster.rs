@@ -21,7 +21,8 @@ const MEMORY: usize = 16;
 /// it has been led too far or has lost its prey.
 ///
 /// An entity of [`Kind::Monster`](crate::Kind::Monster) with this behaviour keeps out of safe zones,
-/// and leaves the players in them alone. One that was spawned in a safe zone may walk in them.
+/// walks out of one that it was put in, and leaves the players in them alone. One that was spawned in a
+/// safe zone may walk in them.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Monster {
@@ -179,7 +180,9 @@ impl Monster {
         }
         let home = me.home();
         let is_astray = me.pos().chebyshev(home) > self.wander;
-        if self.doing == Doing::Stranded && is_astray {
+        if let Some(exit) = me.way_out_of_safe_zone() {
+            me.run_to(exit);
+        } else if self.doing == Doing::Stranded && is_astray {
             self.return_home(me);
         } else if self.wander > 0 {
             let mut offset = || me.random(2 * self.wander + 1) as i32 - self.wander as i32;

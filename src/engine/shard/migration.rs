@@ -9,6 +9,7 @@
 use std::sync::Arc;
 
 use super::Shard;
+use super::parts::{Migrant, flag};
 use super::shared::{Action, CONVOYS_OUT, Era};
 use crate::engine::cells::{Adoption, Belt, Ghost, State};
 use crate::engine::op::{EntityOp, Op};
@@ -56,12 +57,11 @@ impl Shard {
                     self.settle_regions(slot);
                 }
             } else {
-                for mut migrant in convoy.migrants.drain(..) {
-                    let room = self.make_room_for(&mut migrant);
-                    let arrival = EntityOp::ChangeMap(self.instance.id, migrant.motion.pos);
-                    self.journal.write(|| Op::Entity(migrant.profile.entity(), arrival));
-                    self.arrive(migrant);
-                    self.release(room);
+                for migrant in convoy.migrants.drain(..) {
+                    match &mut self.border.landings {
+                        Some(waiting) if migrant.body.is(flag::SEEKS_ROOM) => waiting.push(migrant),
+                        _ => self.land(migrant),
+                    }
                 }
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
             }
@@ -77,6 +77,30 @@ impl Shard {
         if std::mem::take(&mut self.border.has_early_spawn) || has_adopted {
             std::mem::take(&mut self.border.early).into_iter().for_each(|it| self.receive(it));
         }
+    }
+
+    fn land(&mut self, mut migrant: Migrant) {
+        let room = self.make_room_for(&mut migrant);
+        let arrival = EntityOp::ChangeMap(self.instance.id, migrant.motion.pos);
+        self.journal.write(|| Op::Entity(migrant.profile.entity(), arrival));
+        self.arrive(migrant);
+        self.release(room);
+    }
+
+    /// With occupancy, those who come by a portal wait from now until [`Shard::land_in_turn`].
+    pub(crate) fn hold_landings(&mut self) {
+        self.border.landings = self.instance.occupancy.is_some().then(Vec::new);
+    }
+
+    /// Lands those who wait on one map's `shards`, in the order of the ids. Who gets which tile then does
+    /// not depend on the seams of either map.
+    pub(crate) fn land_in_turn(shards: &mut [Shard]) {
+        let mut turns = Vec::new();
+        for (index, shard) in shards.iter_mut().enumerate() {
+            turns.extend(shard.border.landings.take().into_iter().flatten().map(|it| (index, it)));
+        }
+        turns.sort_unstable_by_key(|(_, migrant)| migrant.profile.id);
+        turns.into_iter().for_each(|(index, migrant)| shards[index].land(migrant));
     }
 
     /// Puts those that have left the map into convoys, once no command for them is left in the queue.

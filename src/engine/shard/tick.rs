@@ -15,8 +15,8 @@ impl Shard {
     }
 
     pub(crate) fn publish(&mut self) {
-        if self.instance.is_closed() && !self.awaits_cut() {
-            self.despawn_all();
+        if self.instance.is_closed() {
+            self.close();
         }
         self.think();
         self.dispatch_travellers();
@@ -61,6 +61,14 @@ impl Shard {
         for _ in 0..self.commands.len() {
             let Ok(command) = self.commands.try_recv() else { break };
             self.receive(command);
+        }
+    }
+
+    fn close(&mut self) {
+        // A change of map that came since `begin` was given before the closing, and saves its entity.
+        self.apply_queued();
+        if !self.awaits_cut() {
+            self.despawn_all();
         }
     }
 

@@ -11,14 +11,15 @@ pub struct Found {
     pos: Pos,
     kind: Kind,
     dir: u8,
+    is_spectator: bool,
 }
 
 impl Found {
     #[inline]
     pub(crate) fn new(seen: Seen<'_>) -> Found {
-        let motion = seen.motion;
-        let (entity, kind) = (seen.profile().entity(), motion.kind());
-        Found { entity, pos: motion.pos, kind, dir: motion.dir_code() }
+        let (motion, profile) = (seen.motion, seen.profile());
+        let (entity, is_spectator) = (profile.entity(), profile.is_spectator());
+        Found { entity, pos: motion.pos, kind: motion.kind(), dir: motion.dir_code(), is_spectator }
     }
 
     /// The entity, to give it commands.
@@ -44,5 +45,10 @@ impl Found {
     /// Where it looks.
     pub fn dir(&self) -> Option<Dir> {
         Dir::from_index(self.dir)
+    }
+
+    /// Whether it is a spectator. Questions about a place find those too, so leave them out of a hit.
+    pub fn is_spectator(&self) -> bool {
+        self.is_spectator
     }
 }

@@ -120,6 +120,7 @@ impl fmt::Debug for Backend {
 
 /// For fuzzing: carries out one size-prefixed batch on `world`, which may be stepped, and gives the
 /// report of its answers. A request that would have to wait is refused.
+#[cfg_attr(not(any(feature = "cli", fuzzing)), allow(dead_code))]
 pub fn answer_batch(world: &mut World, batch: &[u8]) -> Result<Vec<u8>> {
     let batch = link::verified(batch).map_err(|bad| Error::Invalid(bad.to_string()))?;
     let (mut handler, mut report) =

@@ -229,6 +229,7 @@ fn entity_row(out: &mut Builder, row: &EntityRow) -> WIPOffset<schema::Entity<'s
         map: row.map.as_deref().map(|name| out.create_string(name)),
         connected: row.connected,
         absent: row.found.is_none(),
+        spectator: row.found.is_some_and(|found| found.is_spectator()),
     };
     schema::Entity::create(out, &entity)
 }

@@ -67,6 +67,19 @@ impl StopSignal {
         Ok(StopSignal(flag))
     }
 
+    /// For a command with nothing to reload. SIGHUP counts too if it prints to a terminal, which has then
+    /// been closed. Otherwise, as under `nohup`, it ends nothing.
+    pub(super) fn or_closed_terminal(self) -> Result<StopSignal, Failure> {
+        #[cfg(unix)]
+        {
+            let is_on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+            let flag = if is_on_terminal { Arc::clone(&self.0) } else { Arc::default() };
+            signal_hook::flag::register(signal_hook::consts::SIGHUP, flag)
+                .context("cannot handle signals")?;
+        }
+        Ok(self)
+    }
+
     pub(super) fn has_come(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

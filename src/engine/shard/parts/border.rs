@@ -39,6 +39,8 @@ pub(crate) struct Border {
     /// How many at the end of `ghosts` were promised in this tick.
     pub(crate) promised: usize,
     pub(crate) travellers: BTreeMap<u32, Traveller>,
+    /// While this is some, those who come by a portal wait in it for their turn to land.
+    pub(crate) landings: Option<Vec<Migrant>>,
     outbox: Vec<Outbound>,
     /// Where each is in `outbox`. A hub can have convoys for thousands of maps.
     outbox_index: FxHashMap<Label, usize>,
@@ -60,6 +62,7 @@ impl Border {
             adoptions: Buffer::default(),
             promised: 0,
             travellers: BTreeMap::new(),
+            landings: None,
             outbox: Vec::new(),
             outbox_index: FxHashMap::default(),
             early: Vec::new(),

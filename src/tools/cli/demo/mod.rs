@@ -59,7 +59,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     })?;
     admin.watch(&server);
-    let stop = StopSignal::install()?;
+    let stop = StopSignal::install()?.or_closed_terminal()?;
     let bots =
         Bots::start(Options::new(listen::reachable(server.addresses()[0]), args.bots as usize))
             .context("cannot start the bots")?;
