@@ -118,6 +118,7 @@ fn a_config_takes_patterns_lists_and_levels_and_says_what_is_wrong_with_them() {
     for (args, message) in [
         (&["check", "named.toml"][..], "`name` is for one map, and `file` holds 4"),
         (&["check", "--map", "*.tmx"], "*.tmx: it holds no map"),
+        (&["check", "--map", "."], "For those in its subfolders, give './**/*'"),
         (&["check", "--backend-map-folder", "list.toml"], "list.toml is not a folder"),
         (
             &["map", "show", "maps [1]/yard.map", "-o", "maps [1]/yard.map"],

@@ -166,3 +166,19 @@ fn a_fault_in_a_convention_that_loses_does_not_refuse_the_map() {
     assert_eq!(walls(&(layer("Collision", "1,0,0") + &broken)), "#..");
     crate::assert_refused(&map(3, 1, &broken), r#"layer "Collisions", object 0 "": it reaches to"#);
 }
+
+#[test]
+fn an_object_that_is_asked_for_blocks_and_stays_a_place() {
+    let things = object(0, "zone", "solid=true") + &object(1, "area", "solid=true");
+    let text = map(3, 1, &objects("Things", &(things + &object(2, "zone", ""))));
+    let map = read_with(Map::loader().collision_objects(["solid"]), &text);
+    assert_eq!((picture(&map).as_str(), map.regions().len()), ("##.", 3));
+}
+
+#[test]
+fn walls_by_conventions_that_are_turned_off_are_listed_as_left_out() {
+    let text = map(3, 1, &(layer("Collision", "1,0,0") + &layer("tree-collisions", "0,1,0")));
+    let map = read_with(Map::loader().conventions(false), &text);
+    assert_eq!((picture(&map).as_str(), map.warnings()), ("#..", &[][..]));
+    assert_says(map.left_out(), r#"the layer "tree-collisions""#);
+}

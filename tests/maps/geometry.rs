@@ -187,3 +187,17 @@ fn an_instance_inherits_from_its_template_its_tile_and_its_class() {
         r#"class defaults of project "../game.tiled-project" are left out"#,
     );
 }
+
+#[test]
+fn an_infinite_map_grows_for_the_walls_that_an_offset_moves_but_not_for_art() {
+    let moved = |name: &str, gids: &str, offset: u32| {
+        let chunk = format!(r#"<chunk x="0" y="0" width="2" height="1">{gids}</chunk>"#);
+        let layer = with(&layer(name, &chunk), &format!(r#"offsetx="{offset}" offsety="16""#));
+        let body = tileset(&[&properties("collides=true")]) + &layer;
+        read(&with(&map(2, 1, &body), r#"infinite="1""#))
+    };
+    assert_eq!(picture(&moved("Collision", "1,1", 16)), ".../.##");
+    assert_eq!(picture(&moved("Rocks", "2,1", 32)), ".../..#");
+    assert_eq!(picture(&moved("Roof", "1,1", 32)), "..");
+    assert_says(moved("Collision", "1,1", 1 << 30).warnings(), "moves 2 of its walls off the map");
+}

@@ -206,3 +206,23 @@ fn no_number_in_a_project_makes_the_reader_panic() {
     }
     assert!(loaded > 100);
 }
+
+fn with_entities(entities: &[Value]) -> String {
+    project("Collisions", ["", "", ""], &[level("Only", "Collisions", [0; 4], entities)])
+        .to_string()
+}
+
+#[test]
+fn an_entity_that_is_asked_for_blocks_and_stays_a_place() {
+    let text = with_entities(&[entity("LavaZone", 1, json!({})), entity("Zone", 2, json!({}))]);
+    let map = read_with(Map::loader().collision_objects(["lava*"]), &text);
+    assert_eq!((picture(&map).as_str(), map.regions().len()), (".#..", 2));
+}
+
+#[test]
+fn a_spawners_fields_spawn_and_death_are_the_games_own() {
+    let fields = json!({ "count": 2, "spawn": "Slime", "death": 3 });
+    let map = read(&with_entities(&[entity("Spawner", 1, fields)]));
+    let area = &map.spawn_areas()[0];
+    assert_eq!((area.count(), area.respawn(), area.property("spawn")), (2, None, Some("Slime")));
+}

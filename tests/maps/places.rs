@@ -7,7 +7,7 @@ use crate::tmx::*;
 #[test]
 fn exits_on_layers_tiles_and_areas_become_portals_to_named_entries() {
     let body = tileset(&[&properties("exitUrl=#top/back")])
-        + &layer_with("door", "exitUrl=../hall/map.tmj?v=2#from%20here", "1,1,0,1,1,0")
+        + &layer_with("door", "exitUrl=../hall/big%20map.tmj?v=2#from%20here", "1,1,0,1,1,0")
         + &layer("floor", "1,1,1,1,1,2")
         + &objects(
             "zones",
@@ -19,7 +19,7 @@ fn exits_on_layers_tiles_and_areas_become_portals_to_named_entries() {
         .iter()
         .map(|it| (it.area(), it.destination_map(), it.entry().unwrap(), it.is_active()));
     let expected = [
-        (Rect::new(0, 0, 32, 32), "map", "from here", false),
+        (Rect::new(0, 0, 32, 32), "big map", "from here", false),
         (Rect::new(32, 16, 16, 16), "test", "back", false),
         (Rect::new(32, 0, 16, 16), "https://example.com/map.json", "start", false),
     ];

@@ -59,8 +59,8 @@ pub fn the_other_samples_have_their_extent_and_tiles(data: &Path) {
         ("json/all_layer_types/map.json", "Tile Layer 1", (8, 6), 48),
         ("json/b64_gzip/map.json", "Tile Layer 1", (8, 6), 48),
         ("json/b64_zlib/map.json", "Tile Layer 1", (8, 6), 48),
-        // Its offset of 5 columns and 4 rows leaves 3 x 4 of its 8 x 6 tiles on the map.
-        ("json/infinite_map/map.json", "Tile Layer 1", (8, 8), 12),
+        // Its offset of 5 columns and 4 rows moves its 8 x 6 tiles beyond its chunks.
+        ("json/infinite_map/map.json", "Tile Layer 1", (13, 10), 48),
     ] {
         let map = Map::loader().collision_layer(layer).load(data.join("tiled").join(file)).unwrap();
         assert_eq!((map.tiles(), map.blocked_count()), (tiles, blocked), "{file}");

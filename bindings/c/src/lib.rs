@@ -13,6 +13,7 @@ mod queries;
 mod registry;
 mod saves;
 mod sight;
+mod spawn_areas;
 mod status;
 mod world;
 
@@ -24,5 +25,6 @@ pub use queries::*;
 pub use registry::{NcEntity, NcMap, NcWorld};
 pub use saves::*;
 pub use sight::*;
+pub use spawn_areas::*;
 pub use status::{NcStatus, nc_error_message};
 pub use world::*;

@@ -9,6 +9,7 @@ use nearcast::{Hazard, Map, MapLoader, MapOptions, Region, Sight, Tile};
 use crate::codes::{NcPoint, NcRect, unused};
 use crate::pointers::{list, needed, text, text_if_any};
 use crate::registry::{NcMap, NcWorld, new_handle, with_game};
+use crate::spawn_areas::spawn_areas_of;
 use crate::status::{Fault, NcStatus, Outcome, each};
 
 /// A map and its rules. Give `name`, and `file` or a size; zero gives the default of the rest.
@@ -174,6 +175,7 @@ pub unsafe extern "C" fn nc_map_open_with(
         let opened = game.world.open_map(&terrain, options)?;
         *handle = new_handle();
         game.maps.insert(*handle, opened);
+        game.spawn_areas.insert(*handle, spawn_areas_of(&terrain));
         Ok(())
     })
 }
@@ -201,6 +203,7 @@ pub extern "C" fn nc_map_close(world: NcWorld, map: NcMap) -> NcStatus {
     with_game(world, |game| {
         game.world.close_map(game.map(map)?)?;
         game.maps.remove(&map);
+        game.spawn_areas.remove(&map);
         game.entities.sweep(&game.world);
         Ok(())
     })

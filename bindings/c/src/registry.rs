@@ -8,6 +8,7 @@ use nearcast::{Entity, HazardId, MapId, Pos, Recording, World};
 use rustc_hash::FxHashMap;
 
 use crate::events::Inbox;
+use crate::spawn_areas::SpawnArea;
 use crate::status::{Fault, NcStatus, Outcome, guard};
 
 /// A world. 0 is none.
@@ -35,6 +36,7 @@ pub(crate) struct Game {
     pub(crate) recording: Option<Recording>,
     pub(crate) entities: Entities,
     pub(crate) maps: FxHashMap<NcMap, MapId>,
+    pub(crate) spawn_areas: FxHashMap<NcMap, Vec<SpawnArea>>,
     /// By number, with a tick by which each is over.
     pub(crate) hazards: FxHashMap<u64, (HazardId, u64)>,
     pub(crate) inbox: Inbox,
@@ -43,8 +45,8 @@ pub(crate) struct Game {
 
 impl Game {
     pub(crate) fn register(world: World) -> NcWorld {
-        let (recording, entities, maps, hazards, inbox, moves) = Default::default();
-        let game = Game { world, recording, entities, maps, hazards, inbox, moves };
+        let (recording, entities, maps, spawn_areas, hazards, inbox, moves) = Default::default();
+        let game = Game { world, recording, entities, maps, spawn_areas, hazards, inbox, moves };
         let (handle, game) = (new_handle(), Arc::new(Mutex::new(Some(game))));
         WORLDS.write().unwrap_or_else(PoisonError::into_inner).insert(handle, game);
         handle

@@ -258,7 +258,11 @@ static void bad_arguments_are_named(void) {
     SAYS("only an LDtk project has levels");
     GIVES(INVALID, nc_map_open_with(world, &from_file, &(NcMapReading){.reserved = {1}}, &other));
     OK(nc_map_open_with(world, &from_file, &(NcMapReading){.collision_layers = "a\nb"}, &other));
+    OK(nc_spawn_areas(world, other, NULL, 0, &count));
+    EXPECT(count == 0);
+    GIVES(INVALID, nc_spawn_area_properties(world, other, 0, NULL, 0, &count));
     OK(nc_map_close(world, other));
+    GIVES(UNKNOWN_MAP, nc_spawn_areas(world, other, NULL, 0, &count));
     remove("yard.map");
     NcWorld too_many;
     GIVES(LIMIT, nc_world_create(&(NcWorldOptions){.shards = 999}, &too_many));
@@ -312,6 +316,7 @@ static void structs_keep_their_sizes(void) {
     EXPECT(sizeof(NcSpawn) == 64 && sizeof(NcMove) == 16 && sizeof(NcStep) == 32);
     EXPECT(sizeof(NcEvent) == 72 && sizeof(NcFound) == 24 && sizeof(NcFrame) == 32);
     EXPECT(sizeof(NcSaveInfo) == 96);
+    EXPECT(sizeof(NcSpawnArea) == 48 && sizeof(NcProperty) == 16);
 }
 
 static void a_real_time_world_refuses_by_event_and_is_recorded(void) {

@@ -45,6 +45,8 @@ pub(crate) struct Marker<'a> {
     pub(crate) area: &'a dyn Fn() -> Parsed<Area>,
     /// As a spawn area, it covers the whole map.
     pub(crate) is_everywhere: bool,
+    /// The properties that may hold a spawn area's delay.
+    pub(crate) delays: &'a [&'a str],
 }
 
 impl Marker<'_> {
@@ -88,7 +90,7 @@ impl Marker<'_> {
         if !self.is_everywhere {
             area = area.within(box_around(&(self.area)()?));
         }
-        if let Some(ms) = self.lookup.number::<u32>(&["respawn_ms", "death", "spawn"])? {
+        if let Some(ms) = self.lookup.number::<u32>(self.delays)? {
             area = area.respawn_after(Duration::from_millis(ms.into()));
         }
         for (name, value) in self.lookup.all() {

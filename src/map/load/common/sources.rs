@@ -146,9 +146,12 @@ pub(crate) fn choose(draft: &mut Draft<'_>, sources: Vec<Source>) -> Parsed<bool
 
     let has_walls = !draft.walls.is_empty();
     let mut has_flag = false;
-    for source in others.iter().filter(|_| !has_walls || !settings.no_conventions) {
+    for source in &others {
         let more = source.cover.count_beyond(&draft.walls);
-        if more > 0 {
+        if more > 0 && has_walls && settings.no_conventions {
+            // Whoever turned the conventions off needs no warning of them.
+            source.origins.iter().for_each(|origin| draft.leave_out(origin.describe()));
+        } else if more > 0 {
             let kept = origins.iter().filter(|_| !source.origins.iter().all(Origin::adds));
             let flags: BTreeSet<_> = kept.chain(&source.origins).flat_map(Origin::flags).collect();
             draft.warn(format!(

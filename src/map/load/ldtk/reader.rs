@@ -204,23 +204,26 @@ impl Reader<'_> {
         let outline = outline.shifted(corner(layer, entity));
         let area = || outline.figure().map(|figure| figure.area);
 
-        if let Some(target) = entities::target_of(entity, &self.project.levels[work.index].iid) {
+        let target = entities::target_of(entity, &self.project.levels[work.index].iid);
+        let class = entities::class_of(entity);
+        if let Some(target) = target {
             let place = self.portal(target, box_around(&area()?), work);
-            return work.draft.add_place(place, label);
-        }
-        if let Some(class) = entities::class_of(entity) {
+            work.draft.add_place(place, label)?;
+        } else if let Some(class) = class {
             let name = lookup.get("name").or(lookup
                 .class
                 .filter(|_| class != Class::Spawn || lookup.get("monster_id").is_none()));
+            // A field `spawn` or `death` is the game's own here, such as what to spawn.
+            let (unnamed, delays) = ("region", &["respawn_ms"]);
             let marker =
-                Marker { name, unnamed: "region", lookup, area: &area, is_everywhere: false };
+                Marker { name, unnamed, lookup, area: &area, is_everywhere: false, delays };
             let place = match marker.place(class)? {
                 Place::Incomplete(_) if class == Class::Portal => Place::Incomplete(
                     "a reference to an entity, or `dest_map`, `dest_x` and `dest_y`",
                 ),
                 place => place,
             };
-            return work.draft.add_place(place, label);
+            work.draft.add_place(place, label)?;
         }
 
         let layer_name = || layer.name.chars().take(limits::NAME_BYTES).collect();
@@ -228,7 +231,11 @@ impl Reader<'_> {
             let origin = || Origin::Objects { mark: mark.to_owned(), layer: layer_name() };
             (Mark::new(mark).on_object(lookup) == Some(true)).then(|| (rank, origin()))
         };
-        let wall = (self.settings.objects.iter().find_map(|mark| marked(Rank::Added, mark)))
+        let asked = self.settings.objects.iter().find_map(|mark| marked(Rank::Added, mark));
+        if asked.is_none() && (target.is_some() || class.is_some()) {
+            return Ok(());
+        }
+        let wall = asked
             .or_else(|| COLLISION.iter().find_map(|mark| marked(Rank::Named, mark)))
             .or_else(|| layer_rank.map(|rank| (rank, Origin::Layer(layer_name()))));
         match wall.and_then(|(rank, origin)| Some((work.sources.get_mut(&rank)?, origin))) {

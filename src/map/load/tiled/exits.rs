@@ -87,7 +87,8 @@ pub(super) fn add_exit(
     };
     let entry = entry.split('&').next().filter(|it| !it.is_empty()).unwrap_or(DEFAULT_ENTRY);
     let entry = entry.rsplit('/').next().unwrap_or(entry).replace("%20", " ");
-    let portal = Portal::to_entry(area, map, entry).active(settings.follow_exits);
+    let portal =
+        Portal::to_entry(area, map.replace("%20", " "), entry).active(settings.follow_exits);
     draft.add_place(Place::Portal(portal), label)
 }
 

@@ -7,7 +7,7 @@ use crate::map::load::settings::Settings;
 pub(super) struct Marks {
     layers: Vec<String>,
     pub(super) tiles: Vec<Mark>,
-    pub(super) objects: Vec<Mark>,
+    objects: Vec<Mark>,
     /// Properties and then classes.
     common: Vec<Mark>,
     /// Tuxemon's tiles that cannot be entered from any side.
@@ -33,6 +33,11 @@ impl Marks {
     pub(super) fn has_layer(&self, name: &str) -> bool {
         let name = folded(name);
         self.layers.iter().any(|pattern| fits(pattern, &name))
+    }
+
+    /// The first of the settings' marks for objects that this one has.
+    pub(super) fn asked(&self, object: Lookup<'_>) -> Option<&Mark> {
+        self.objects.iter().find(|mark| mark.on_object(object) == Some(true))
     }
 
     /// The first common property or class that the thing has, and whether that makes it a wall.

@@ -140,6 +140,13 @@ impl Projection {
         }
     }
 
+    /// Half a tile is as near to a cell's own place as to the next, so it counts as none.
+    pub(super) fn in_whole_tiles(&self, screen: Point) -> Point {
+        let Point { x, y } = self.in_tiles(screen);
+        let whole = |tiles: f64| (tiles.abs() - 0.5).ceil().copysign(tiles);
+        Point::new(whole(x), whole(y))
+    }
+
     /// The map's tile for a cell that is moved by `shift` whole tiles.
     pub(super) fn tile(&self, cell: Cell, shift: Point) -> Tile {
         let centre = self.in_tiles(self.centre(cell)) + shift;

@@ -11,7 +11,7 @@ use super::model::{Document, Object, Template, first_given};
 use super::objects::Instance;
 use super::projection::Projection;
 use super::shapes::Inherited;
-use super::tilesets::{self, Meaning, Tilesets, exit_of};
+use super::tilesets::{self, Meaning, Tilesets, Traits, exit_of};
 use super::walls::{Laid, Walls};
 use super::xml::parse_either;
 use crate::base::geom::Tile;
@@ -36,7 +36,7 @@ pub(crate) fn parse(
     let mut document: Document = parse_either(text)?;
     let listed = std::mem::take(&mut document.tilesets);
     let (first, cells) = layers::extent(&document);
-    let projection = Projection::new(&document, first, cells)?;
+    let mut projection = Projection::new(&document, first, cells)?;
     let map = open_ground(name, projection.tiles, projection.tile_size)?;
     let mut draft = Draft::new(map, settings, settings.no_conventions);
     warn_about_coordinates(&mut draft, &projection);
@@ -48,6 +48,14 @@ pub(crate) fn parse(
     }
     let layers = layers::place(&document.layers, None, 0, (&marks, &classes))?;
     let templates = read_templates((&layers, text), (&marks, &classes), &mut files, &mut draft)?;
+    if document.infinite && !projection.is_staggered() {
+        let cells = room_for_walls(&document, &layers, &tilesets, &projection);
+        // If that is too large, a warning counts the walls that are lost.
+        if let Ok(map) = open_ground(name, cells, projection.tile_size) {
+            projection = Projection::new(&document, first, cells)?;
+            (draft.walls, draft.map) = (Cover::new(&map.terrain), map);
+        }
+    }
 
     let mut reader = Reader {
         settings,
@@ -74,6 +82,33 @@ pub(crate) fn parse(
     }
     entries.settle(&mut draft)?;
     Ok(draft.finish())
+}
+
+/// The columns and rows that also hold the walls which an offset moves beyond the last chunk.
+fn room_for_walls(
+    document: &Document,
+    layers: &[Placed<'_>],
+    tilesets: &Tilesets,
+    projection: &Projection,
+) -> (u32, u32) {
+    let ((mut columns, mut rows), mut budget) = (projection.tiles, Budget::default());
+    for placed in layers.iter().filter(|it| layers::has_tiles(it.layer)) {
+        let shift = projection.in_whole_tiles(placed.offset);
+        if shift.x <= 0.0 && shift.y <= 0.0 {
+            continue;
+        }
+        // A fault is met again when the layer is read, and is told with its place then.
+        _ = layers::visit_cells(document, placed.layer, &mut budget, |cell, gid| {
+            let is_wall = placed.walls.is_some() && tilesets.meaning(gid) == Meaning::Wall
+                || tilesets.find(gid).and_then(|it| it.traits).is_some_and(Traits::is_marked);
+            let Tile { x, y } = projection.tile(cell, shift);
+            if is_wall && x >= 0 && y >= 0 {
+                (columns, rows) = (columns.max(x as u32 + 1), rows.max(y as u32 + 1));
+            }
+            Ok(())
+        });
+    }
+    (columns, rows)
 }
 
 fn warn_about_coordinates(draft: &mut Draft<'_>, projection: &Projection) {
@@ -244,6 +279,7 @@ impl<'a> Reader<'a> {
             lookup,
             area: &|| instance.figure().map(|figure| figure.area),
             is_everywhere: instance.is_everywhere(),
+            delays: &["respawn_ms", "death", "spawn"],
         };
         let class = lookup.class.and_then(Class::named);
         if let Some(class) = class {
@@ -276,7 +312,7 @@ impl<'a> Reader<'a> {
 
         let is_place = is_area || exit.is_some();
         let locate = |fault| locate(fault, label, text, own.at);
-        if class.is_none()
+        if (class.is_none() || self.walls.is_asked_for(lookup))
             && !self.walls.add_object(placed, &instance, is_place, (&mut self.draft, &locate))
             && !is_place
         {

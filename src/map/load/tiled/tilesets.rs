@@ -34,6 +34,11 @@ impl Traits {
         first_given([&self.notes.kind, &self.notes.class])
     }
 
+    /// Whether a property or class says that it is a wall.
+    pub(super) fn is_marked(&self) -> bool {
+        [&self.given, &self.common].into_iter().flatten().any(|it| it.1)
+    }
+
     pub(super) fn properties(&self) -> &Properties {
         &self.notes.properties
     }

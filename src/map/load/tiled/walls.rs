@@ -8,7 +8,7 @@ use super::projection::{Cell, Projection};
 use super::tilesets::{Found, Meaning, Tilesets, Traits};
 use crate::base::geom::{Pos, Tile};
 use crate::base::limits;
-use crate::map::load::common::{Cover, Draft, Figure, Origin, Point, Rank, Source};
+use crate::map::load::common::{Cover, Draft, Figure, Lookup, Origin, Point, Rank, Source};
 use crate::map::load::error::{Fault, Parsed, quoted};
 use crate::map::load::settings::Settings;
 use crate::map::{Area, Terrain};
@@ -120,14 +120,11 @@ impl<'a> Walls<'a> {
     }
 
     pub(super) fn begin_layer(&self, placed: Placed<'_>) -> TileLayer {
-        let Point { x, y } = self.projection.in_tiles(placed.offset);
-        // Half a tile is as near to the cell's own place as to the next, so it stays.
-        let whole = |tiles: f64| (tiles.abs() - 0.5).ceil().copysign(tiles);
         TileLayer {
             walls: placed.walls.map(|(rank, name)| (rank, Origin::Layer(short(name)))),
             z: placed.lookup.number(&["z"]).ok().flatten().unwrap_or(0),
             offset: placed.offset,
-            shift: Point::new(whole(x), whole(y)),
+            shift: self.projection.in_whole_tiles(placed.offset),
             has_walls: false,
             has_shapes: false,
             lost: 0,
@@ -247,6 +244,10 @@ impl<'a> Walls<'a> {
         }
     }
 
+    pub(super) fn is_asked_for(&self, object: Lookup<'_>) -> bool {
+        self.marks.asked(object).is_some()
+    }
+
     /// Returns whether the object is a wall by any convention. One that is an area or an exit still is
     /// if it lies on a layer that the settings name.
     pub(super) fn add_object(
@@ -274,8 +275,7 @@ impl<'a> Walls<'a> {
 
         let layer = &placed.layer.name;
         let marked = |mark: &str| Origin::Objects { mark: mark.to_owned(), layer: short(layer) };
-        let asked = marks.objects.iter().find(|mark| mark.on_object(lookup) == Some(true));
-        let (source, origin, rank) = match (placed.walls, asked, common) {
+        let (source, origin, rank) = match (placed.walls, marks.asked(lookup), common) {
             (Some((Rank::Given, name)), ..) => {
                 (&mut self.given_layers, Origin::Layer(short(name)), Rank::Given)
             }

@@ -25,7 +25,13 @@ pub(in crate::tools::cli) fn load_all(
     let files = maps_among(found.context(path.display())?);
     if files.is_empty() {
         let known = EXTENSIONS.join(", .");
-        return Err(format!("it holds no map; map files end in .{known}")).context(path.display());
+        let deeper = if is_pattern {
+            String::new()
+        } else {
+            format!(". For those in its subfolders, give '{}'", path.join("**/*").display())
+        };
+        return Err(format!("it holds no map; map files end in .{known}{deeper}"))
+            .context(path.display());
     }
     let (mut maps, mut homes) = (Vec::new(), BTreeMap::new());
     for file in &files {
