@@ -73,7 +73,7 @@ impl MapOptions {
         MapOptions { shards: Some(shards), ..self }
     }
 
-    /// How many ticks back [`World::query_past`] reaches. Each keeps a copy of what moved in it.
+    /// How many ticks back [`query_past`](crate::World::query_past) reaches. Each keeps a copy of what moved in it.
     pub fn history(self, ticks: u32) -> MapOptions {
         MapOptions { history: ticks, ..self }
     }
