@@ -179,7 +179,7 @@ fn a_party_that_is_sent_home_as_its_dungeon_closes_takes_every_call_and_arrives(
         game.world.close_map(game.map).unwrap();
         assert_eq!((game.world.map_of(sent), game.world.entity(2)), (Some(town), Some(recalled)));
         assert_eq!(game.world.entity(3), None);
-        assert_eq!(game.world.root(boss, true), Err(Error::UnknownEntity { id: 3 }));
+        assert!(matches!(game.world.root(boss, true), Err(Error::UnknownEntity { id: 3, .. })));
         let end = at(600, round);
         [sent, recalled].into_iter().for_each(|player| game.world.place(player, end).unwrap());
         game.until(PATIENCE, |game| [held(game, 1, 2), held(game, 2, 1)] == [Some(end); 2]);

@@ -8920,6 +8920,7 @@ impl<'a> Entity<'a> {
   pub const VT_MAP: ::flatbuffers::VOffsetT = 14;
   pub const VT_CONNECTED: ::flatbuffers::VOffsetT = 16;
   pub const VT_ABSENT: ::flatbuffers::VOffsetT = 18;
+  pub const VT_SPECTATOR: ::flatbuffers::VOffsetT = 20;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8935,6 +8936,7 @@ impl<'a> Entity<'a> {
     if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.state { builder.add_state(x); }
     if let Some(x) = args.at { builder.add_at(x); }
+    builder.add_spectator(args.spectator);
     builder.add_absent(args.absent);
     builder.add_connected(args.connected);
     builder.add_dir(args.dir);
@@ -8978,7 +8980,7 @@ impl<'a> Entity<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Entity::VT_STATE, None)}
   }
-  /// The last three are for `ListEntities` only.
+  /// This and the next two are for `ListEntities` only.
   #[inline]
   pub fn map(&self) -> Option<&'a str> {
     // Safety:
@@ -9003,6 +9005,14 @@ impl<'a> Entity<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Entity::VT_ABSENT, Some(false)).unwrap()}
   }
+  /// Questions about a place find spectators too, so leave them out of a hit.
+  #[inline]
+  pub fn spectator(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Entity::VT_SPECTATOR, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Entity<'_> {
@@ -9019,6 +9029,7 @@ impl ::flatbuffers::Verifiable for Entity<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
      .visit_field::<bool>("connected", Self::VT_CONNECTED, false)?
      .visit_field::<bool>("absent", Self::VT_ABSENT, false)?
+     .visit_field::<bool>("spectator", Self::VT_SPECTATOR, false)?
      .finish();
     Ok(())
   }
@@ -9032,6 +9043,7 @@ pub struct EntityArgs<'a> {
     pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub connected: bool,
     pub absent: bool,
+    pub spectator: bool,
 }
 impl<'a> Default for EntityArgs<'a> {
   #[inline]
@@ -9045,6 +9057,7 @@ impl<'a> Default for EntityArgs<'a> {
       map: None,
       connected: false,
       absent: false,
+      spectator: false,
     }
   }
 }
@@ -9087,6 +9100,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EntityBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Entity::VT_ABSENT, absent, false);
   }
   #[inline]
+  pub fn add_spectator(&mut self, spectator: bool) {
+    self.fbb_.push_slot::<bool>(Entity::VT_SPECTATOR, spectator, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EntityBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EntityBuilder {
@@ -9112,6 +9129,7 @@ impl ::core::fmt::Debug for Entity<'_> {
       ds.field("map", &self.map());
       ds.field("connected", &self.connected());
       ds.field("absent", &self.absent());
+      ds.field("spectator", &self.spectator());
       ds.finish()
   }
 }

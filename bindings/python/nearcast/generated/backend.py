@@ -6816,7 +6816,7 @@ class Entity(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
         return o == 0
 
-    # The last three are for `ListEntities` only.
+    # This and the next two are for `ListEntities` only.
     # Entity
     def Map(self) -> Optional[str]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
@@ -6841,8 +6841,16 @@ class Entity(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # Questions about a place find spectators too, so leave them out of a hit.
+    # Entity
+    def Spectator(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def EntityStart(builder: flatbuffers.Builder):
-    builder.StartObject(8)
+    builder.StartObject(9)
 
 def EntityAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -6871,6 +6879,9 @@ def EntityAddConnected(builder: flatbuffers.Builder, connected: bool):
 def EntityAddAbsent(builder: flatbuffers.Builder, absent: bool):
     builder.PrependBoolSlot(7, absent, 0)
 
+def EntityAddSpectator(builder: flatbuffers.Builder, spectator: bool):
+    builder.PrependBoolSlot(8, spectator, 0)
+
 def EntityEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -6893,6 +6904,7 @@ class EntityT(object):
         map = None,
         connected = False,
         absent = False,
+        spectator = False,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -6902,6 +6914,7 @@ class EntityT(object):
         self.map = map  # type: Optional[str]
         self.connected = connected  # type: bool
         self.absent = absent  # type: bool
+        self.spectator = spectator  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6941,6 +6954,7 @@ class EntityT(object):
             self.map = self.map.decode('utf-8')
         self.connected = entity.Connected()
         self.absent = entity.Absent()
+        self.spectator = entity.Spectator()
 
     # EntityT
     def Pack(self, builder):
@@ -6967,6 +6981,7 @@ class EntityT(object):
             EntityAddMap(builder, map)
         EntityAddConnected(builder, self.connected)
         EntityAddAbsent(builder, self.absent)
+        EntityAddSpectator(builder, self.spectator)
         entity = EntityEnd(builder)
         return entity
 
