@@ -1,7 +1,7 @@
 //! What real sockets cost the server: `cargo bench --bench sockets [-- NAME...]`, on Linux.
 //!
 //! The server is a child process, so that its CPU time is its own, and the bots are in this one. The
-//! names are `floor`, `field`, `gateway`, `idle`, `mischief` and `storm`; with none, all run.
+//! names are `floor`, `field`, `gateway`, `idle`, `mischief`, `echo` and `storm`; with none, all run.
 
 #[path = "sockets/floor.rs"]
 mod floor;
@@ -183,6 +183,24 @@ fn beside_mischief() {
     }
 }
 
+fn echo() {
+    let (clients, tick) = (2000, Duration::from_millis(50));
+    let (span, report) = play(Setting::Direct, clients, tick.as_millis() as u64, 10);
+    let (p50, p99) = (report.latency_p50.unwrap(), report.latency_p99.unwrap());
+    println!(
+        "echo        2000 bots, from a step to its echo: median {p50:.1?}, 99th percentile {p99:.1?}"
+    );
+    let rounds = floor::time_writes(clients, span.bytes_per_client_tick(clients) as usize, tick);
+    let (median, slowest) = (rounds[rounds.len() / 2], rounds[rounds.len() * 99 / 100]);
+    println!("a bare write to each of them: median {median:.1?}, 99th percentile {slowest:.1?}");
+    let beyond = p99.saturating_sub(tick);
+    println!(
+        "beyond a tick, the echo takes {:.2} times the median of those, and {:.2} times their 99th percentile",
+        beyond.div_duration_f64(median),
+        beyond.div_duration_f64(slowest)
+    );
+}
+
 fn storm() {
     for has_gateway in [false, true] {
         let mut server = child("storm", [2000, 256, 50]);
@@ -205,12 +223,13 @@ fn main() {
         };
         return serve(clients, size, Duration::from_millis(tick_ms as u64));
     }
-    let runs: [(&str, fn()); 6] = [
+    let runs: [(&str, fn()); 7] = [
         ("floor", against_the_floor),
         ("field", field),
         ("gateway", through_a_gateway),
         ("idle", idle),
         ("mischief", beside_mischief),
+        ("echo", echo),
         ("storm", storm),
     ];
     for (name, run) in runs {

@@ -35,6 +35,8 @@ enum Style {
     Rules,
     /// With checked steps, state changes, and messages to viewers and to areas.
     Battle,
+    /// Like `Walk`, with the frames cut into jobs.
+    Jobs,
 }
 
 fn fight(world: &mut World, map: MapId, tick: i32, crowd: &[(Entity, Pos)]) {
@@ -51,8 +53,13 @@ fn fight(world: &mut World, map: MapId, tick: i32, crowd: &[(Entity, Pos)]) {
 }
 
 fn assert_warm_ticks_allocate_only_bags(shards: usize, threads: usize, style: Style) {
-    let mut world =
-        World::builder().shards(shards).threads(threads).rebalance(false).stepped().unwrap();
+    let builder = World::builder().shards(shards).threads(threads).rebalance(false);
+    #[cfg(feature = "cli")]
+    let builder = match style {
+        Style::Jobs => nearcast::__private::workload::with_tiny_jobs(builder),
+        _ => builder,
+    };
+    let mut world = builder.stepped().unwrap();
     let map = world
         .open_map(&Map::new("a", 4096, 4096).unwrap(), MapOptions::new().shards(shards))
         .unwrap();
@@ -117,4 +124,5 @@ fn a_warm_tick_allocates_nothing_but_the_epochs_own() {
         assert_warm_ticks_allocate_only_bags(shards, threads, Style::Battle);
     }
     assert_warm_ticks_allocate_only_bags(4, 1, Style::Rules);
+    assert_warm_ticks_allocate_only_bags(4, 1, Style::Jobs);
 }

@@ -39,6 +39,28 @@ pub fn serve(clients: usize, frame_bytes: usize, tick: Duration) {
     }
 }
 
+/// How long one bare write to each client takes in each of 200 ticks, the quickest first.
+pub fn time_writes(clients: usize, frame_bytes: usize, tick: Duration) -> Vec<Duration> {
+    const TICKS: u32 = 200;
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let readers =
+        std::thread::spawn(move || Clients::connect(address, clients).run(tick * (TICKS + 10)));
+    let mut sockets: Vec<_> =
+        listener.incoming().take(clients).map(|stream| prepared(stream.unwrap())).collect();
+    let (frame, began) = (vec![0; frame_bytes], Instant::now());
+    let round = |ticks| {
+        std::thread::sleep((tick * ticks).saturating_sub(began.elapsed()));
+        let start = Instant::now();
+        sockets.iter_mut().for_each(|socket| socket.write_all(&frame).unwrap());
+        start.elapsed()
+    };
+    let mut times: Vec<_> = (0..TICKS).map(round).collect();
+    readers.join().unwrap();
+    times.sort_unstable();
+    times
+}
+
 /// They wait in a poll, as the bots do, and answer a frame that starts with 1 with a step.
 pub struct Clients {
     poll: Poll,

@@ -31,9 +31,10 @@ struct Delay {
     every: u64,
 }
 
-const CASES: [(&str, Delay); 3] = [
+const CASES: [(&str, Delay); 4] = [
     ("Is on time", Delay { ms: 0, every: 1 }),
     ("Stalls for 120 ms in every 400 ms", Delay { ms: 120, every: 8 }),
+    ("Is 15 ms late in every tick", Delay { ms: 15, every: 1 }),
     ("Is 30 ms late in every tick", Delay { ms: 30, every: 1 }),
 ];
 

@@ -28,6 +28,11 @@ pub(crate) struct Gauges {
     /// The time that the last tick's work took, without waits. Set by the driver.
     pub(crate) tick_nanos: Gauge,
     pub(crate) busy_nanos: Gauge,
+    /// The jobs that have made its frames, and their part of `busy_nanos`, whoever ran them.
+    pub(crate) jobs: Gauge,
+    pub(crate) job_nanos: Gauge,
+    /// Those that were not back by the end of their tick.
+    pub(crate) overdue_jobs: Gauge,
     pub(crate) missed_ticks: Gauge,
     /// Ticks whose frames were made while another shard of the map was late.
     pub(crate) partial_ticks: Gauge,

@@ -4,7 +4,7 @@
 use std::ops::Deref;
 use std::time::Duration;
 
-use crate::engine::shard::{self, Moment};
+use crate::engine::shard::{self, JobSize, Moment};
 use crate::sync::primitives::epoch;
 use crate::sync::{self, Shared, SnapshotCell};
 use crate::{Entity, Result, Tile, World, world};
@@ -182,6 +182,16 @@ impl Crew {
     pub fn for_each<T: Send>(&mut self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
         self.0.for_each(items, work);
     }
+
+    /// Each thread calls `before` with its index, meets the others, and calls `after`.
+    pub fn meet(&mut self, before: impl Fn(usize) + Sync, after: impl Fn(usize) + Sync) {
+        let mut indexes = Vec::from_iter(0..self.0.threads());
+        self.0.share(&mut [(); 0], &mut indexes, |_, &mut index, round| {
+            before(index);
+            round.meet(1, || false);
+            after(index);
+        });
+    }
 }
 
 pub struct Routes(sync::Routes);
@@ -212,8 +222,9 @@ pub fn handle_of(entity: Entity) -> u32 {
 }
 
 /// A real-time world whose shards the model runs.
-pub fn world_by_hand() -> Result<(World, ManualDriver)> {
-    let (world, manual) = World::builder().checksum_every(1).by_hand()?;
+pub fn world_by_hand(has_jobs: bool) -> Result<(World, ManualDriver)> {
+    let jobs = if has_jobs { JobSize::TINY } else { JobSize::for_workers(1) };
+    let (world, manual) = World::builder().checksum_every(1).jobs(jobs).by_hand()?;
     Ok((world, ManualDriver(manual)))
 }
 
@@ -249,6 +260,18 @@ impl Shard {
         self.0.is_met()
     }
 
+    pub fn ends_a_wait(&self) -> bool {
+        self.0.ends_a_wait()
+    }
+
+    pub fn take_back(&mut self) -> bool {
+        self.0.take_back()
+    }
+
+    pub fn end_tick(&mut self) {
+        self.0.end_tick();
+    }
+
     pub fn finish(&mut self) {
         self.0.finish();
     }
@@ -259,5 +282,25 @@ impl Shard {
 
     pub fn is_done(&self) -> bool {
         self.0.is_done()
+    }
+}
+
+pub struct Framer(Box<world::Framer>);
+
+impl Framer {
+    pub fn for_workers(count: usize) -> impl Iterator<Item = Framer> {
+        world::Framer::for_workers(count).map(|framer| Framer(Box::new(framer)))
+    }
+
+    pub fn make_frames(&mut self, shard: &mut Shard) {
+        self.0.make_frames(&mut shard.0, |_| {});
+    }
+
+    pub fn run_own(&mut self) {
+        self.0.run_own();
+    }
+
+    pub fn steal(&mut self) -> bool {
+        self.0.steal().is_some()
     }
 }

@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use crate::base::limits;
 use crate::engine::npc::{Behaviour, Mind};
-use crate::engine::shard::Instance;
+use crate::engine::shard::{Instance, JobSize};
 use crate::tools::sim::{Arena, Fault, Game, Tally, ensure};
 use crate::world::World;
 
@@ -81,7 +81,8 @@ impl Stress {
                 ..arena([9, 8], [64, 64], [1, 1], shards.min(2), 256)
             },
         ];
-        let builder = World::builder().shards(shards).tick(plan.tick).checksum_every(1);
+        let builder =
+            World::builder().shards(shards).tick(plan.tick).checksum_every(1).jobs(JobSize::TINY);
         let (world, rng) = (builder.frames(true).real_time()?, Rng::with_seed(plan.seed));
         let mut game = Game::new(world, &arenas, (PLAYERS, CAST + swarm), rng)?;
         game.insists_on_checksums = true;

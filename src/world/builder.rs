@@ -9,7 +9,7 @@ use super::realtime::RealTime;
 use super::stepped::Stepped;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::limits;
-use crate::engine::shard::{Env, Reports, Settings};
+use crate::engine::shard::{Env, JobSize, Reports, Settings};
 
 /// A map that is only slow, with a step every few ticks, keeps its buffers.
 const QUIET_TICKS: u64 = 8;
@@ -28,6 +28,7 @@ pub struct WorldBuilder {
     event_limit: usize,
     checksum_every: u32,
     frames: bool,
+    jobs: Option<JobSize>,
 }
 
 impl World {
@@ -53,6 +54,7 @@ impl WorldBuilder {
             event_limit: 1 << 20,
             checksum_every: 100,
             frames: false,
+            jobs: None,
         }
     }
 
@@ -62,7 +64,8 @@ impl WorldBuilder {
     }
 
     /// The threads that run shards. By default, one for each shard; when stepped, no more than
-    /// there are cores, and the caller's is one of them.
+    /// there are cores, and the caller's is one of them. One with nothing to do helps to make the
+    /// others' frames, so a crowd can use more threads than its map has shards.
     pub fn threads(self, threads: usize) -> WorldBuilder {
         WorldBuilder { threads: Some(threads), ..self }
     }
@@ -94,11 +97,17 @@ impl WorldBuilder {
         WorldBuilder { frames, ..self }
     }
 
+    /// Cuts frames into jobs of this size, whatever the threads.
+    #[cfg(any(feature = "cli", loom))]
+    pub(crate) fn jobs(self, size: JobSize) -> WorldBuilder {
+        WorldBuilder { jobs: Some(size), ..self }
+    }
+
     /// A world that advances when [`World::tick`] is called, and is deterministic.
     pub fn stepped(self) -> Result<World> {
-        let env = Arc::new(Env::new(self.settings(true)?, None, 1));
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = self.threads.unwrap_or(self.shards.min(cores));
+        let env = Arc::new(Env::new(self.settings(true, threads)?, None, 1));
         let driver = Stepped::new(&env, threads, self.rebalance)?;
         Ok(World::new(env, self.shards, Driver::Stepped(Box::new(driver))))
     }
@@ -107,7 +116,7 @@ impl WorldBuilder {
     pub fn real_time(self) -> Result<World> {
         let reports = Some(Reports::new(self.event_limit));
         let workers = self.threads.unwrap_or(self.shards);
-        let env = Arc::new(Env::new(self.settings(self.frames)?, reports, workers));
+        let env = Arc::new(Env::new(self.settings(self.frames, workers)?, reports, workers));
         let driver = RealTime::start(&env, workers, self.rebalance)?;
         Ok(World::new(env, self.shards, Driver::RealTime(driver)))
     }
@@ -117,14 +126,14 @@ impl WorldBuilder {
     pub(crate) fn by_hand(self) -> Result<(World, super::ManualDriver)> {
         let reports = Some(Reports::new(self.event_limit));
         // So that short runs have maps fall asleep.
-        let settings = Settings { quiet_ticks: 1, ..self.settings(true)? };
+        let settings = Settings { quiet_ticks: 1, ..self.settings(true, 1)? };
         let env = Arc::new(Env::new(settings, reports, WORKERS_BY_HAND));
         let (driver, manual) = RealTime::by_hand(&env)?;
         Ok((World::new(env, self.shards, Driver::RealTime(driver)), manual))
     }
 
-    fn settings(&self, frames_for_game: bool) -> Result<Settings> {
-        let (threads, tick_ms) = (self.threads.unwrap_or(1), self.tick.as_millis());
+    fn settings(&self, frames_for_game: bool, threads: usize) -> Result<Settings> {
+        let tick_ms = self.tick.as_millis();
         if self.shards == 0 || threads == 0 {
             return Err(Error::Invalid("a world needs at least one shard and one thread".into()));
         }
@@ -142,6 +151,7 @@ impl WorldBuilder {
             checksum_every: self.checksum_every,
             frames_for_game,
             quiet_ticks: QUIET_TICKS,
+            jobs: self.jobs.unwrap_or(JobSize::for_workers(threads)),
         })
     }
 }

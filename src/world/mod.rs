@@ -7,6 +7,7 @@ mod builder;
 mod commands;
 mod departures;
 mod directory;
+mod framer;
 mod ground;
 mod handle;
 mod inspect;
@@ -35,6 +36,8 @@ mod stepped;
 #[cfg(feature = "net")]
 pub(crate) use self::keepers::{Keeper, Section};
 pub use builder::WorldBuilder;
+#[cfg(loom)]
+pub(crate) use framer::Framer;
 pub use handle::World;
 #[cfg(feature = "admin")]
 pub(crate) use inspect::FrozenMap;

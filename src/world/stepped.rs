@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::balance::{self, SeamBalancer};
+use super::framer::Framer;
 use super::roster::{Roster, Whereabouts, is_same_map};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
 use crate::engine::shard::{Action, Command, Env, Moment, Report, Shard};
-use crate::sync::{Crew, Shared};
+use crate::sync::{Crew, Round, Share, Shared};
 use crate::wire::Batch;
 
 /// Below this many moves, waking the threads costs more than it saves.
@@ -34,6 +35,8 @@ pub(super) struct Stepped {
     roster: Roster,
     tick_ms: u64,
     pub(super) crew: Crew,
+    /// One for each thread.
+    framers: Vec<Framer>,
     finished: u64,
     sorted: Vec<Sorted>,
     balancer: Option<SeamBalancer>,
@@ -41,10 +44,41 @@ pub(super) struct Stepped {
 }
 
 /// Maps in one piece go untimed: there can be thousands, each idle for less than the clock takes.
-fn timed(shard: &mut Shard, phase: impl FnOnce(&mut Shard)) {
+fn timed<T>(shard: &mut Shard, phase: impl FnOnce(&mut Shard) -> T) -> T {
     let start = (shard.instance().strips.len() > 1).then(Instant::now);
-    phase(shard);
+    let result = phase(shard);
     start.inspect(|start| shard.gauges().busy_nanos.add(start.elapsed().as_nanos() as u64));
+    result
+}
+
+/// One thread's part of a tick, from the publish to the end. It helps the others once its own
+/// frames are made.
+fn run_shards(mut shards: Share<'_, Shard>, framer: &mut Framer, round: &Round<'_>, tick: u64) {
+    shards.items().for_each(|(_, shard)| timed(shard, Shard::publish));
+    round.meet(1, || false);
+    let mut has_lent = false;
+    for (_, shard) in shards.items() {
+        let announce = |index| {
+            if index == 0 {
+                round.wake_all()
+            }
+        };
+        if timed(shard, |shard| framer.make_frames(shard, announce)) == 0 {
+            timed(shard, Shard::end_tick);
+        } else {
+            // For one that took the first job, and has parked since.
+            round.wake_all();
+            framer.run_own();
+            timed(shard, Shard::take_back);
+            has_lent = true;
+        }
+    }
+    round.meet(2, || framer.steal().inspect(|_| round.wake_all()).is_some());
+    for (_, shard) in shards.items().filter(|it| has_lent && it.1.finished_tick() < tick) {
+        round.wait_until(|| shard.take_back());
+        timed(shard, Shard::end_tick);
+    }
+    framer.tidy(tick);
 }
 
 #[inline]
@@ -58,6 +92,7 @@ impl Stepped {
             roster: Roster::new(env),
             tick_ms: env.settings.tick_ms.into(),
             crew: Crew::new(threads).map_err(Error::no_thread)?,
+            framers: Framer::for_workers(threads).collect(),
             finished: 0,
             sorted: (0..threads).map(|_| Sorted::default()).collect(),
             balancer: rebalance.then(SeamBalancer::default),
@@ -232,8 +267,11 @@ impl Stepped {
                     Shard::think_in_turn(strips);
                 }
             }
-            crew.for_each(shards, |_, shard| timed(shard, Shard::publish));
-            crew.for_each(shards, |_, shard| timed(shard, Shard::finish));
+            let is_for_all = shards.len() > 1 || shards.iter().any(Shard::has_work_to_share);
+            let framers = if is_for_all { &mut self.framers[..] } else { &mut self.framers[..1] };
+            crew.share(shards, framers, |shards, framer, round| {
+                run_shards(shards, framer, round, now.tick)
+            });
             for shard in shards.iter_mut() {
                 batches.extend(shard.take_frames());
                 read(shard.report());

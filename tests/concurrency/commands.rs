@@ -23,7 +23,7 @@ fn assert_clean(args: &str, keys: &str) -> Value {
 #[test]
 fn the_simulation_finds_nothing_in_a_fixed_set_of_seeds() {
     let keys = "migrations map_changes reused_ids seam_moves stalls missed_ticks partial_ticks \
-                full_queues exact_views lagging_views messages watch_events rests";
+                full_queues exact_views lagging_views messages watch_events rests overdue_jobs";
     let report = assert_clean("sim --seed 1 --seeds 100 --json", keys);
     assert_eq!(report["seeds"], 100);
     assert_eq!(report["unused_ops"].to_string(), "[]");
@@ -38,7 +38,10 @@ fn a_seed_does_the_same_every_time() {
 
 #[test]
 fn a_short_stress_run_finds_nothing() {
-    assert_clean("stress --seconds 2 --swarm 200 --json", "migrations frames exact_views rests");
+    assert_clean(
+        "stress --seconds 2 --swarm 200 --json",
+        "migrations jobs frames exact_views rests",
+    );
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use nearcast::__private::workload::{Crowd, Game, Part, Style, Traffic, Walkers, Workload};
+use nearcast::__private::workload::{
+    Crowd, Game, Part, Style, Traffic, Walkers, Workload, with_tiny_jobs,
+};
 use nearcast::{Audience, Entity, Kind, Pos, Spawn, World};
 
 /// Enough in one window for a cap and a budget to bite.
@@ -62,6 +64,20 @@ fn parts_mixed_at_random_agree_with_brute_force() {
         let style = parts.fold(Style::WALK, Style::with);
         assert_eq!(style.to_string().parse(), Ok(style));
         play(&mut start(MELEE, style, rng.usize(1..4)), 8);
+    }
+}
+
+#[test]
+fn frames_that_threads_make_as_jobs_are_those_that_one_thread_makes() {
+    for style in [Style::BATTLE, Style::WALK.with(Part::Cap)] {
+        let alone = play(&mut start(MELEE, style, 1), 8);
+        for (shards, threads) in [(1, 3), (3, 2)] {
+            let world = with_tiny_jobs(World::builder().shards(shards).threads(threads));
+            let game = Game::new(Walkers::new(MELEE), style);
+            let mut crowd = Crowd::new(world.stepped().unwrap(), shards, game).unwrap();
+            assert_eq!(play(&mut crowd, 8), alone, "{style}, {shards} shards");
+            assert!(crowd.jobs().unwrap().iter().all(|&(jobs, _)| jobs > 0));
+        }
     }
 }
 

@@ -48,3 +48,27 @@ fn a_panic_leaves_a_crews_round_only_when_every_thread_has() {
         });
     }
 }
+
+#[test]
+fn after_a_meeting_each_thread_sees_what_all_did_before_it() {
+    explore(Some(3), || {
+        let (mut crew, items) = (Crew::new(2).unwrap(), [0, 0].map(Plain::new));
+        crew.meet(|index| items[index].write(1), |index| assert_eq!(items[1 - index].read(), 1));
+    });
+}
+
+#[test]
+fn a_panic_before_a_meeting_ends_the_wait_for_it_and_is_the_one_reported() {
+    for failing in [0_usize, 1] {
+        explore(Some(2), move || {
+            let mut crew = Crew::new(2).unwrap();
+            let fail = |index| {
+                if index == failing {
+                    resume_unwind(Box::new(index))
+                }
+            };
+            let ended = catch_unwind(AssertUnwindSafe(|| crew.meet(fail, |_| unreachable!())));
+            assert_eq!(ended.unwrap_err().downcast_ref(), Some(&failing));
+        });
+    }
+}

@@ -181,3 +181,19 @@ fn a_shard_that_has_met_its_neighbour_sees_that_ticks_moves() {
         assert!(!has_met || table.view(watcher) == [(1, 100), (2, 154)]);
     });
 }
+
+#[test]
+fn of_two_shards_that_publish_at_once_one_wakes_the_other() {
+    model(2, 2, |table| {
+        let (tick, mut shards) = (table.tick + 1, std::mem::take(&mut table.shards));
+        shards.iter_mut().for_each(|shard| shard.begin(tick));
+        let threads = Vec::from_iter(shards.into_iter().map(|mut shard| {
+            spawn(move || {
+                shard.publish();
+                (shard.ends_a_wait(), shard)
+            })
+        }));
+        let ended = Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()));
+        assert!(ended.iter().any(|it| it.0));
+    });
+}

@@ -4,6 +4,7 @@ mod table;
 
 mod crew;
 mod handles;
+mod jobs;
 mod maps;
 mod migration;
 mod primitives;

@@ -53,10 +53,19 @@ pub fn run(shard: &mut Shard, tick: u64) {
 /// Explores `model` on a fresh table, with at most this many preemptions. `cargo loom-deep` raises
 /// a bound of one to two.
 pub fn model(strips: u32, preemptions: usize, model: fn(&mut Table)) {
+    explore_table((strips, false), preemptions, model);
+}
+
+/// Like [`model`], on one strip whose frames are cut into jobs.
+pub fn model_with_jobs(preemptions: usize, model: fn(&mut Table)) {
+    explore_table((1, true), preemptions, model);
+}
+
+fn explore_table((strips, has_jobs): (u32, bool), preemptions: usize, model: fn(&mut Table)) {
     let is_deep = std::env::var_os("NEARCAST_LOOM_DEEP").is_some();
     explore(Some(if is_deep { preemptions.max(2) } else { preemptions }), move || {
         probe::with_no_reclamation(|| {
-            let mut table = Table::new(strips);
+            let mut table = Table::new(strips, has_jobs);
             model(&mut table);
             assert_eq!(table.refusals, [], "a command was refused");
         })
@@ -70,8 +79,8 @@ fn open_map(world: &mut World, name: &str, strips: u32) -> MapId {
 }
 
 impl Table {
-    fn new(strips: u32) -> Table {
-        let (mut world, manual) = probe::world_by_hand().unwrap();
+    fn new(strips: u32, has_jobs: bool) -> Table {
+        let (mut world, manual) = probe::world_by_hand(has_jobs).unwrap();
         let map = open_map(&mut world, "table", strips);
         Table {
             world,

@@ -198,7 +198,7 @@ impl Shard {
         let entity = profile.entity();
         self.journal.write(|| Op::Entity(entity, EntityOp::Despawn));
         if body.is(flag::LINKED) && body.outlet != OutletId::GAME.index() {
-            self.output.end(body.outlet, body.address);
+            self.output.end(entity.handle, body.outlet, body.address);
         }
         self.env.routes.bury(entity.handle);
         self.retiring.push((entity, is_orphan));

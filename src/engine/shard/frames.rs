@@ -1,15 +1,19 @@
 //! Turns the map's snapshots into frames for the shard's players, and view events for its watchers.
 
 use super::Shard;
+use super::parts::{Job, Sitting};
 use super::shared::OutletId;
 use crate::base::prefetch::prefetch;
-use crate::engine::view::{Leaver, Picture, Stage, Watched};
+use crate::engine::view::{Composer, Leaver, Picture, Watched};
 use crate::sync::{Place, Shared};
 use crate::wire::Batch;
 
 impl Shard {
     /// Reads the map's latest snapshots, and tells clients, queries and watchers what they hold.
-    pub(super) fn show_scene(&mut self) {
+    pub(super) fn show_scene(&mut self, composer: &mut Composer, lend: &mut dyn FnMut(Box<Job>)) {
+        self.take_back();
+        let last = (&self.picture, &self.env.facts(&self.instance));
+        self.output.catch_up(last, &mut self.store.bodies);
         let (instance, tick) = (&*self.instance, self.now.tick);
         let has_changed = !self.picture.scene.is_latest(instance.snapshots());
         let scene = match has_changed {
@@ -21,41 +25,72 @@ impl Shard {
         }
         let picture = Picture { scene, ground: Shared::clone(&self.ground.shared), tick };
         let before = std::mem::replace(&mut self.picture, picture);
-        self.output.kept = None;
+        self.output.kept.clear();
         self.output.unmute(&self.env.outlets, &mut self.store.bodies);
         let is_due = std::mem::take(&mut self.output.is_due) || has_changed;
         let has_audience = self.store.players > 0 || !self.store.watchers.is_empty();
-        if is_due && has_audience || !self.output.is_clear() {
-            self.tell_changes(&before);
+        if is_due && has_audience || self.output.has_farewells() {
+            self.tell_changes(&before, composer, lend);
         } else if tick.is_multiple_of(8) {
             // A buffer shrinks when it is used, and a world may fall still straight after a burst.
             self.output.batches.sweep(|batch| batch.begin(0));
         }
-        self.output.composer.tidy(tick);
-        self.instance.timeline.finish(tick);
     }
 
-    fn tell_changes(&mut self, before: &Picture) {
+    /// Whether its next frames may be cut into jobs.
+    pub(crate) fn has_work_to_share(&self) -> bool {
+        self.output.job_count(self.store.players as usize, self.env.settings.jobs) > 1
+    }
+
+    /// Takes in the jobs that are back, and says whether all of this tick's are.
+    pub(crate) fn take_back(&mut self) -> bool {
+        let gauges = &self.instance.strips[self.strip].gauges;
+        self.output.take_back((self.now.tick, &self.instance, gauges), &mut self.store.bodies)
+    }
+
+    /// Whether the player gets no frame until an overdue job is back.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_overdue(&self, player: crate::base::entity::Entity) -> bool {
+        self.output.is_overdue(player.handle)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_overdue_jobs(&self) -> bool {
+        self.output.has_overdue_jobs()
+    }
+
+    pub(super) fn close_frames(&mut self) {
+        self.take_back();
+        let gauges = &self.instance.strips[self.strip].gauges;
+        self.output.close((&self.picture, &self.env.outlets, gauges), &mut self.store.bodies);
+        self.instance.timeline.finish(self.now.tick);
+    }
+
+    fn tell_changes(
+        &mut self,
+        before: &Picture,
+        composer: &mut Composer,
+        lend: &mut dyn FnMut(Box<Job>),
+    ) {
         let (output, store, env, instance) =
-            (&mut self.output, &mut self.store, &*self.env, &*self.instance);
-        let (facts, mut progress) = (env.facts(instance), std::mem::take(&mut output.progress));
-        progress.compare(before, &self.picture, &facts.survey(&self.picture));
-        let stage = Stage::new(facts, [before, &self.picture], &progress);
+            (&mut self.output, &mut self.store, &self.env, &self.instance);
+        let mut common = output.common.take().unwrap_or_default();
+        let own = Shared::get_mut(&mut common).expect("it is kept only if no job holds it");
+        own.progress.compare(before, &self.picture, &env.facts(instance).survey(&self.picture));
+        *own.burst_bytes.get_mut() = 0;
+        let ghosts = &self.border.ghosts;
+        let sitting = Sitting {
+            env,
+            instance,
+            strip: self.strip,
+            pictures: [before, &self.picture],
+            common: &common,
+            state: &store.state,
+            emigrants: &ghosts[ghosts.len() - self.border.promised..],
+        };
+        output.compose(&sitting, (&mut store.bodies, composer), lend);
 
-        let mut batches = std::mem::take(&mut output.batches);
-        let batch = batches.lend(|batch| {
-            batch.begin(self.now.tick);
-            batch.ended.append(&mut output.ended);
-            output.compose(
-                (&stage, instance, self.strip),
-                (&store.state, &mut store.bodies),
-                (batch, &env.outlets),
-            );
-        });
-        instance.strips[self.strip].gauges.frame_bytes.add(batch.frame_bytes);
-        output.deliver(&batch, &env.outlets, &mut store.bodies);
-        output.kept = env.outlets.get(OutletId::GAME.index()).is_none().then_some(batch);
-
+        let stage = sitting.stage();
         for (at, &slot) in store.watchers.iter().enumerate() {
             if let Some(&[near, .., far]) = store.watchers.get(at + 4..at + 9) {
                 store.bodies[far as usize].extra.iter().for_each(|extra| prefetch(&extra.life));
@@ -73,13 +108,12 @@ impl Shard {
             );
         }
         output.lookout.finish(&stage, &mut self.report.events);
-        progress.release();
-        (output.batches, output.progress) = (batches, progress);
+        output.common = Some(common);
     }
 
     /// The last tick's frames, if the game has no outlet for them.
-    pub(crate) fn take_frames(&mut self) -> Option<Shared<Batch>> {
-        self.output.kept.take()
+    pub(crate) fn take_frames(&mut self) -> impl Iterator<Item = Shared<Batch>> {
+        self.output.kept.drain(..)
     }
 
     /// The ids of this tick's despawned players that may get a last frame.

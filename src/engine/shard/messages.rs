@@ -82,13 +82,9 @@ impl Shard {
         };
         let (id, outlet, address, order) =
             (profile.id, body.outlet, body.address, self.env.numbers.peek());
-        self.output.leavers.push(Leaver {
-            id,
-            outlet,
-            address,
-            viewer,
-            eye: eye.unwrap_or(motion.pos),
-            order,
-        });
+        self.output.see_off(
+            profile.handle,
+            Leaver { id, outlet, address, viewer, eye: eye.unwrap_or(motion.pos), order },
+        );
     }
 }

@@ -3,8 +3,8 @@
 //! An entity that stands in another strip is *promised* to it before the publish: its route changes
 //! owner, and the snapshot lists it as a ghost. It leaves in a convoy after the frames, with what its
 //! client has been told. The ghost counts until the new owner's snapshot acknowledges the convoy.
-//! An entity that cannot be promised, because commands are on their way to it or the other strip is
-//! late, stays with its owner and goes on as before.
+//! An entity that cannot be promised, because commands are on their way to it, its frame is overdue or
+//! the other strip is late, stays with its owner and goes on as before.
 
 use std::sync::Arc;
 
@@ -106,6 +106,10 @@ impl Shard {
     /// Puts those that have left the map into convoys, once no command for them is left in the queue.
     pub(super) fn dispatch_travellers(&mut self) {
         for (handle, traveller) in std::mem::take(&mut self.border.travellers) {
+            if self.output.is_overdue(handle) {
+                self.border.travellers.insert(handle, traveller);
+                continue;
+            }
             let strip = traveller.to.strip_at(traveller.migrant.motion.pos);
             let owner = traveller.to.owner(strip);
             let in_flight =
@@ -163,8 +167,11 @@ impl Shard {
                     || border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
                 room = if is_open { CONVOY_SIZE - aboard() } else { 0 };
             }
-            let handle = || self.store.bodies[slot as usize].handle;
-            if room > 0 && self.env.routes.hand_over(handle(), instance.owner(to), 0) {
+            let body = &self.store.bodies[slot as usize];
+            if room > 0
+                && !body.is(flag::OVERDUE)
+                && self.env.routes.hand_over(body.handle, instance.owner(to), 0)
+            {
                 border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
                 room -= 1;
             }

@@ -3,7 +3,8 @@
 //! A driver calls three phases each tick:
 //! 1. [`Shard::begin`] adopts migrants and applies the queued commands.
 //! 2. [`Shard::publish`] runs behaviours and hazards, and publishes a snapshot.
-//! 3. [`Shard::finish`] reads all of the map's snapshots, makes frames, and sends emigrants.
+//! 3. [`Shard::make_frames`] reads all of the map's snapshots and makes frames, or cuts them into
+//!    [`Job`]s for any thread. [`Shard::end_tick`] takes those back, and sends emigrants.
 //!
 //! Between 2 and 3 the driver waits for [`Shard::is_met`], but a view stays consistent if it does
 //! not. Owning an entity has nothing to do with seeing it: a shard publishes an entity wherever it is,
@@ -18,6 +19,7 @@ mod capture;
 mod cut;
 mod footing;
 mod frames;
+mod meeting;
 mod messages;
 mod migration;
 mod moves;
@@ -34,11 +36,12 @@ mod waking;
 mod walks;
 mod zones;
 
+pub(crate) use parts::Job;
 #[cfg(feature = "net")]
 pub(crate) use shared::LinkAction;
 pub(crate) use shared::{
-    Action, Atlas, Command, Copied, Entities, Env, Era, Eras, Instance, InstancePlan, JournalQueue,
-    OutletId, OutletQueue, Page, Report, Reports, Scope, Settings,
+    Action, Atlas, Command, Copied, Entities, Env, Era, Eras, Instance, InstancePlan, JobSize,
+    JournalQueue, OutletId, OutletQueue, Page, Report, Reports, Scope, Settings,
 };
 pub(crate) use sleepers::Sleepers;
 pub(crate) use state::{Moment, Shard};

@@ -54,6 +54,7 @@ impl Shard {
         let slot = self.store.insert(migrant, is_new);
         self.env.routes.settle(handle, Place::new(self.strip, slot));
         self.store.body(slot).set(flag::OWN_FRAME, true);
+        self.store.body(slot).set(flag::OVERDUE, false);
         if flags & flag::MUTED != 0 {
             self.output.note_muted(self.store.body(slot).outlet);
         }

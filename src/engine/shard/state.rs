@@ -29,6 +29,8 @@ pub(crate) struct Shard {
     pub(super) now: Moment,
     /// The last tick that it finished.
     pub(super) previous_tick: u64,
+    /// How far into each of its last ticks it published, in µs. Only a real-time worker tells it.
+    pub(super) delays: [u64; 4],
     pub(super) commands: Receiver<Command>,
     pub(super) store: Store,
     pub(super) ground: GroundInUse,
@@ -72,6 +74,7 @@ impl Shard {
             strip,
             now: Moment { tick, ms: 0 },
             previous_tick: tick,
+            delays: [0; 4],
             commands,
             store: Store::new(instance.grid, strip),
             ground: GroundInUse::new(&instance.ground),

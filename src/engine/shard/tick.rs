@@ -1,8 +1,10 @@
 //! The three phases of a tick, each as a list of steps.
 
+use super::parts::Job;
 use super::shared::OutletId;
 use super::{Moment, Shard};
 use crate::base::limits;
+use crate::engine::view::Composer;
 
 impl Shard {
     pub(crate) fn begin(&mut self, now: Moment) {
@@ -31,16 +33,28 @@ impl Shard {
         self.free_handles();
     }
 
-    /// Whether every shard of the map that was on time last tick has published this one.
-    pub(crate) fn is_met(&self) -> bool {
-        let is_awaited = |tick| (self.previous_tick..self.now.tick).contains(&tick);
-        !self.instance.published_ticks().any(is_awaited)
+    /// Each job that it gives to `lend` must be run and sent home, by any thread.
+    pub(crate) fn make_frames(&mut self, composer: &mut Composer, lend: &mut dyn FnMut(Box<Job>)) {
+        self.note_lateness();
+        self.show_scene(composer, lend);
+        self.wake_monsters();
     }
 
+    /// Both halves of the last phase, with no other thread.
+    #[cfg(any(all(test, feature = "cli"), loom))]
     pub(crate) fn finish(&mut self) {
-        self.note_lateness();
-        self.show_scene();
-        self.wake_monsters();
+        let (mut composer, mut jobs) = (Composer::default(), Vec::new());
+        self.make_frames(&mut composer, &mut |job| jobs.push(job));
+        for mut job in jobs {
+            job.run(&mut composer);
+            job.go_home(0);
+        }
+        self.end_tick();
+    }
+
+    /// The jobs that [`Shard::take_back`] still waits for are overdue.
+    pub(crate) fn end_tick(&mut self) {
+        self.close_frames();
         self.emigrate();
         self.send_results();
         self.previous_tick = self.now.tick;
@@ -97,7 +111,7 @@ impl Shard {
         let mut waiting = Vec::from_iter(leavers.map(|it| it.id));
         waiting.sort_unstable();
         self.retiring.retain(|&(entity, is_orphan)| {
-            if waiting.binary_search(&entity.id).is_ok() {
+            if waiting.binary_search(&entity.id).is_ok() || self.output.is_overdue(entity.handle) {
                 return true;
             }
             routes.mark_gone(entity.handle);

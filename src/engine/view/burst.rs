@@ -4,6 +4,8 @@
 //! whose turn has not come is served as one whose link is backed up: it gets `enter`, its own moves
 //! and its messages at once, and those around it in a later frame.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use super::viewer::Viewer;
 
 /// The whole views that a shard makes in one tick, and the same for an outlet that is backed up.
@@ -22,12 +24,13 @@ pub(crate) enum Pressure {
 /// One tick's whole views.
 pub(crate) struct Burst<'a> {
     pressure: &'a dyn Fn(u16) -> Pressure,
-    bytes: u64,
+    /// All of the shard's jobs add to it. It guards no other data.
+    bytes: &'a AtomicU64,
 }
 
 impl<'a> Burst<'a> {
-    pub(crate) fn new(pressure: &'a dyn Fn(u16) -> Pressure) -> Burst<'a> {
-        Burst { pressure, bytes: 0 }
+    pub(crate) fn new(pressure: &'a dyn Fn(u16) -> Pressure, bytes: &'a AtomicU64) -> Burst<'a> {
+        Burst { pressure, bytes }
     }
 
     /// Whether those around `viewer` must wait for a later tick.
@@ -36,13 +39,15 @@ impl<'a> Burst<'a> {
         viewer.may_need_whole_view()
             && match (self.pressure)(outlet) {
                 Pressure::Unpaced => false,
-                Pressure::Flowing => self.bytes >= BYTES,
-                Pressure::BackedUp => self.bytes >= BACKED_UP_BYTES,
+                Pressure::Flowing => self.bytes.load(Relaxed) >= BYTES,
+                Pressure::BackedUp => self.bytes.load(Relaxed) >= BACKED_UP_BYTES,
             }
     }
 
     /// Counts the frame of a viewer that may have needed a whole view.
     pub(super) fn count(&mut self, bytes: u64) {
-        self.bytes += bytes;
+        if bytes > 0 {
+            self.bytes.fetch_add(bytes, Relaxed);
+        }
     }
 }

@@ -239,6 +239,34 @@ impl Viewer {
         (self.limits.paused, self.limits.link_budget, self.has_entered) = (false, None, false);
     }
 
+    /// Takes the edits that are meant for a viewer with these limits, while that one's frame is overdue.
+    pub(crate) fn stand_in(limits: Limits) -> Viewer {
+        let is_limited = limits != Limits::default();
+        Viewer { held: Held::Lens, has_entered: true, is_limited, limits, ..Viewer::default() }
+    }
+
+    /// For a stand-in: learns what the client holds from the viewer that has made its frame.
+    pub(crate) fn take_over(&mut self, from: Viewer) {
+        // One that was restarted meanwhile has no use for it.
+        if self.held == Held::Nothing {
+            return;
+        }
+        *self = Viewer {
+            shown: if self.limits == from.limits { from.shown } else { Viewer::UNCOUNTED },
+            is_resighted: self.is_resighted | from.is_resighted,
+            is_limited: self.is_limited,
+            has_news: self.has_news,
+            limits: self.limits,
+            correction: self.correction,
+            tell_reset: self.tell_reset,
+            tell_speeds: self.tell_speeds,
+            reset: self.reset,
+            speeds: self.speeds,
+            inbox: std::mem::take(&mut self.inbox),
+            ..from
+        };
+    }
+
     /// Whether it has just entered, teleported or been paused, so that all in sight may be new to it.
     #[inline]
     pub(super) fn may_need_whole_view(&self) -> bool {

@@ -36,6 +36,12 @@ pub(crate) fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
     bounded(usize::MAX)
 }
 
+impl<T> Clone for End<T> {
+    fn clone(&self) -> End<T> {
+        End { queue: Arc::clone(&self.queue), room: self.room }
+    }
+}
+
 impl<T> End<T> {
     fn lock(&self) -> MutexGuard<'_, VecDeque<T>> {
         self.queue.lock().expect("a panic ends the model")

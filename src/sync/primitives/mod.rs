@@ -3,6 +3,8 @@
 #[cfg(loom)]
 mod channel;
 #[cfg(loom)]
+mod deque;
+#[cfg(loom)]
 pub(crate) mod epoch;
 #[cfg(loom)]
 mod thread;
@@ -10,6 +12,7 @@ mod thread;
 #[cfg(loom)]
 pub(crate) use {
     channel::{Receiver, Sender, TrySendError, bounded, unbounded},
+    deque::{Steal, Stealer, Worker},
     epoch::{Guard, follow, pin},
     loom::sync::atomic::{
         AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
@@ -19,6 +22,7 @@ pub(crate) use {
 #[cfg(not(loom))]
 pub(crate) use {
     crossbeam_channel::{Receiver, Sender, TrySendError, bounded, unbounded},
+    crossbeam_deque::{Steal, Stealer, Worker},
     crossbeam_epoch::{Guard, pin},
     std::sync::atomic::{
         AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,

@@ -245,6 +245,8 @@ impl Game {
             for gauges in instance.strips.iter().map(|strip| &strip.gauges) {
                 tally.migrations += gauges.migrations.get();
                 tally.missed_ticks += gauges.missed_ticks.get();
+                tally.jobs += gauges.jobs.get();
+                tally.overdue_jobs += gauges.overdue_jobs.get();
                 tally.partial_ticks += gauges.partial_ticks.get();
             }
         }

@@ -11,6 +11,8 @@ mod game;
 #[cfg(all(test, not(loom)))]
 mod late_crowd;
 #[cfg(all(test, not(loom)))]
+mod late_jobs;
+#[cfg(all(test, not(loom)))]
 mod late_travel;
 mod ledger;
 mod mail;

@@ -11,7 +11,8 @@ use super::game::Game;
 use super::saves::Cut;
 use super::{Fault, ensure};
 use crate::engine::op::{MapOp, Op, OpKind};
-use crate::engine::shard::{Moment, Shard, Sleepers};
+use crate::engine::shard::{Job, JobSize, Moment, Shard, Sleepers};
+use crate::engine::view::Composer;
 use crate::sync::Owner;
 use crate::world::{ManualDriver, World};
 
@@ -36,6 +37,9 @@ pub(super) struct Setup {
     pub(super) players: usize,
     pub(super) ids: usize,
     pub(super) checksum_every: u32,
+    /// Whether frames are cut into jobs.
+    #[serde(default)]
+    pub(super) has_jobs: bool,
     pub(super) maps: Vec<Arena>,
 }
 
@@ -55,6 +59,13 @@ pub(super) enum Line {
         map: usize,
         shard: u8,
         phase: Phase,
+    },
+    /// The thief of this one of the shard's next jobs sends its frames, and then stalls.
+    Steal {
+        map: usize,
+        shard: u8,
+        job: u8,
+        ticks: u8,
     },
     Echo {
         id: usize,
@@ -82,12 +93,19 @@ pub(super) struct Runner {
     pub(super) back_at: u64,
     /// The viewers that it has to bring up to date, as far as that is certain.
     viewers: Vec<usize>,
+    composer: Composer,
+    /// Which of its next jobs is stolen, and for how many ticks.
+    theft: Option<(u8, u8)>,
+    /// Each with the tick in which it comes back.
+    stolen: Vec<(u64, Box<Job>)>,
 }
 
 /// The tick that is under way.
 struct Tick {
     /// A bit for each runner that is late.
     late: u32,
+    /// One for each that has a job overdue, which holds up changes of map and the reuse of ids.
+    robbed: u32,
     /// For each id, its last fact from before the tick. None once the shards have met.
     due: Option<Vec<u64>>,
     /// No shard is late, and no command has come between two phases.
@@ -110,7 +128,7 @@ pub(super) struct Simulation {
 
 impl Simulation {
     pub(super) fn new(setup: &Setup, rng: Rng) -> Result<Simulation, Fault> {
-        let Setup { players, ids, checksum_every, ref maps } = *setup;
+        let Setup { players, ids, checksum_every, has_jobs, ref maps } = *setup;
         let shards = maps.iter().fold(0, |all, it| it.shards.saturating_add(all));
         ensure!((1..=32).contains(&shards), "a simulation takes 1 to 32 shards in all");
         ensure!(
@@ -118,7 +136,9 @@ impl Simulation {
             "a simulation takes up to 1,000 ids, the players among them"
         );
         ensure!(maps.iter().all(|it| it.tiles[0] >= 3), "a map must be at least 3 tiles wide");
-        let (world, manual) = World::builder().checksum_every(checksum_every).by_hand()?;
+        let jobs = if has_jobs { JobSize::TINY } else { JobSize::for_workers(1) };
+        let (world, manual) =
+            World::builder().checksum_every(checksum_every).jobs(jobs).by_hand()?;
         let (mut game, now) = (Game::new(world, maps, (players, ids), rng)?, manual.set_tick(0));
         game.insists_on_checksums = checksum_every == 1;
         let runner = |(worker, shard): (usize, Box<Shard>)| Runner {
@@ -132,6 +152,9 @@ impl Simulation {
             now,
             back_at: 0,
             viewers: Vec::new(),
+            composer: Composer::default(),
+            theft: None,
+            stolen: Vec::new(),
         };
         let (runners, keepers) =
             (manual.take_shards().enumerate().map(runner).collect(), vec![0; ids]);
@@ -165,6 +188,12 @@ impl Simulation {
             }
             Line::Run { map, shard, phase } => {
                 index(map, shard).map_or(Ok(()), |it| self.run(it, phase))
+            }
+            Line::Steal { map, shard, job, ticks } => {
+                if let Some(index) = index(map, shard) {
+                    self.runners[index].theft = Some((job, ticks));
+                }
+                Ok(())
             }
             Line::Echo { id } => self.command(|game| game.echo(id)),
             Line::Save => {
@@ -201,8 +230,9 @@ impl Simulation {
         }
         self.now = self.manual.set_tick(self.now.tick + 1);
         self.game.tally.ticks += 1;
-        let mut late = 0;
+        let (mut late, mut robbed) = (0, 0);
         for index in 0..self.runners.len() {
+            robbed |= u32::from(self.runners[index].return_jobs(self.now.tick)) << index;
             let is_late = self.runners[index].back_at > self.now.tick;
             late |= u32::from(is_late) << index;
             while !is_late && self.runners[index].phase != Phase::ReadClock {
@@ -210,7 +240,7 @@ impl Simulation {
             }
         }
         let due = Some(self.game.tracks.iter().map(|track| track.last().number).collect());
-        self.tick = Some(Tick { late, due, is_calm: late == 0 });
+        self.tick = Some(Tick { late, robbed, due, is_calm: late | robbed == 0 });
         Ok(late)
     }
 
@@ -245,8 +275,9 @@ impl Simulation {
         let (Some(due), late, is_calm) = (tick.due.take(), tick.late, tick.is_calm) else {
             return Ok(());
         };
+        let robbed = tick.robbed;
         self.run_all(!late, Phase::Publish)?;
-        self.fall_due(&due, late | self.were_late, is_calm && self.was_calm);
+        self.fall_due(&due, late | robbed | self.were_late, is_calm && self.was_calm);
         Ok(())
     }
 
@@ -259,11 +290,14 @@ impl Simulation {
         let late = self.begin_tick()?;
         self.meet()?;
         self.run_all(!late, Phase::Finish)?;
-        (self.were_late, self.was_calm) = (late, self.tick.take().is_some_and(|it| it.is_calm));
+        let tick = self.tick.take();
+        self.were_late = late | tick.as_ref().map_or(0, |it| it.robbed);
+        self.was_calm = tick.is_some_and(|it| it.is_calm);
         Ok(())
     }
 
     fn come_to_rest(&mut self) -> Result<(), Fault> {
+        self.runners.iter_mut().for_each(|runner| runner.theft = None);
         self.end_tick()?;
         let stall = self.runners.iter().map(|it| it.back_at.saturating_sub(self.now.tick)).max();
         let mut ticks = 0..PATIENCE + stall.unwrap_or(0) as usize;
@@ -313,7 +347,12 @@ impl Simulation {
     fn step(&mut self, index: usize) -> Result<(), Fault> {
         if self.runners[index].phase == Phase::Publish {
             self.note_keepers();
-            let is_here = |&id: &usize| self.keepers[id] == 1 << index;
+            let Runner { stolen, awake, .. } = &self.runners[index];
+            let is_overdue = |it| !stolen.is_empty() && awake[0].is_overdue(it);
+            let is_here = |&id: &usize| {
+                self.keepers[id] == 1 << index
+                    && !self.game.roles[id].entity.is_some_and(is_overdue)
+            };
             self.runners[index].viewers = (0..self.keepers.len()).filter(is_here).collect();
         }
         if self.runners[index].advance(self.now) != Phase::Finish {
@@ -339,6 +378,7 @@ impl Simulation {
         for _ in 0..200 {
             self.now = self.manual.set_tick(self.now.tick + 1);
             for runner in &mut self.runners {
+                runner.return_jobs(self.now.tick);
                 // Enough to end an old tick and then run this one.
                 for _ in 0..8 {
                     runner.advance(self.now);
@@ -358,6 +398,12 @@ impl Simulation {
 }
 
 impl Runner {
+    /// Sends home the jobs that are due, and says whether its shard has yet to take any in.
+    fn return_jobs(&mut self, tick: u64) -> bool {
+        self.stolen.extract_if(.., |it| it.0 <= tick).for_each(|(_, job)| job.go_home(0));
+        self.awake.first().is_some_and(|shard| shard.has_overdue_jobs())
+    }
+
     /// Runs its next phase, as a worker would, and says which that was.
     fn advance(&mut self, clock: Moment) -> Phase {
         if self.phase == Phase::ReadClock {
@@ -379,7 +425,16 @@ impl Runner {
                 Phase::Finish
             }
             Phase::Finish => {
-                shard.finish();
+                let mut jobs = Vec::new();
+                shard.make_frames(&mut self.composer, &mut |job| jobs.push(job));
+                jobs.iter_mut().rev().for_each(|job| job.run(&mut self.composer));
+                if let Some((index, ticks)) = self.theft.take_if(|_| !jobs.is_empty()) {
+                    let job = jobs.remove(usize::from(index) % jobs.len());
+                    self.stolen.push((clock.tick + u64::from(ticks), job));
+                }
+                jobs.into_iter().for_each(|job| job.go_home(0));
+                shard.end_tick();
+                self.composer.tidy(self.now.tick);
                 if shard.may_sleep(self.worker) {
                     self.sleepers.put(self.awake.remove(0));
                 }

@@ -55,6 +55,9 @@ tally! {
     missed_ticks,
     /// Ticks in which a shard made frames while another was late.
     partial_ticks,
+    /// Those that frames were cut into, and those of them that were not back within their tick.
+    jobs,
+    overdue_jobs,
     frames,
     messages,
     watch_events,

@@ -14,6 +14,8 @@ const TICKS_A_ROUND: usize = 30;
 struct Weather {
     /// That a shard falls behind, in a tick.
     lateness: u32,
+    /// That the thief of one of a shard's jobs stalls, in a tick.
+    theft: u32,
     /// That a command comes between two phases.
     meddling: u32,
     /// That seams move, in a tick.
@@ -54,7 +56,7 @@ impl Simulation {
         let maps = (0..count).map(arena).collect();
         // A frame with a checksum is made another way than one without.
         let (players, checksum_every) = (rng.usize(1..=ids.min(10)), pick(&mut rng, &[1, 1, 3]));
-        let setup = Setup { players, ids, checksum_every, maps };
+        let setup = Setup { players, ids, checksum_every, has_jobs: seed % 2 == 1, maps };
         Simulation::new(&setup, rng).map(|simulation| (setup, simulation))
     }
 
@@ -73,6 +75,7 @@ impl Simulation {
             let rng = &mut self.game.rng;
             let weather = Weather {
                 lateness: pick(rng, &[0, 3, 10, 40]),
+                theft: pick(rng, &[0, 5, 30]),
                 meddling: pick(rng, &[0, 0, 20, 60]),
                 quakes: pick(rng, &[0, 5, 20, 100]),
                 activity: pick(rng, &[5, 20, 60, 150]),
@@ -100,6 +103,11 @@ impl Simulation {
                 let longest = pick(&mut self.game.rng, &[1, 2, 4, 16]);
                 let (runner, ticks) = (&self.runners[index], self.game.rng.u8(1..=longest));
                 self.perform(Line::Late { map: runner.map, shard: runner.strip, ticks })?;
+            }
+            if self.happens(weather.theft) {
+                let (runner, rng) = (&self.runners[index], &mut self.game.rng);
+                let (job, ticks) = (rng.u8(..3), pick(rng, &[1, 2, 3, 8]));
+                self.perform(Line::Steal { map: runner.map, shard: runner.strip, job, ticks })?;
             }
         }
         for _ in 0..self.game.roles.len() as u32 * weather.activity / 20 + 1 {

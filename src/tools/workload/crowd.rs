@@ -8,9 +8,11 @@ use super::game::{AREA_RADIUS, Game, Reach};
 use super::sample::Sample;
 use super::setup;
 use super::style::Part;
+use crate::engine::shard::JobSize;
 use crate::wire::generated::frame::size_prefixed_root_as_frame;
 use crate::{
     Audience, Entity, Error, Event, MapId, Mode, Pos, Recording, Result, Shape, Step, World,
+    WorldBuilder,
 };
 
 /// What was delivered to all players together.
@@ -53,6 +55,11 @@ pub struct Laps {
     pub batches: Duration,
 }
 
+/// Has a world cut even a few players' frames into jobs, so that a small test meets them.
+pub fn with_tiny_jobs(builder: WorldBuilder) -> WorldBuilder {
+    builder.jobs(JobSize::TINY)
+}
+
 /// One thread's reused buffer, on cache lines of its own.
 #[derive(Clone, Default)]
 #[repr(align(128))]
@@ -85,6 +92,12 @@ impl Crowd {
         Ok(Crowd { world, map, game, entities, moves, events, sinks, sample, recording })
     }
 
+    /// A crowd on one thread, whose map and frames are cut as for a host with so many cores.
+    pub fn as_if_on(cores: usize, game: Game) -> Result<Crowd> {
+        let builder = World::builder().shards(cores).threads(1).jobs(JobSize::for_workers(cores));
+        Crowd::new(builder.stepped()?, cores, game)
+    }
+
     /// The world, and the map that the crowd is on.
     pub fn world(&self) -> (&World, MapId) {
         (&self.world, self.map)
@@ -93,6 +106,13 @@ impl Crowd {
     /// The world, to do what the game does not know of.
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
+    }
+
+    /// For each shard, the jobs that have made its frames so far, and their part of its busy time.
+    pub fn jobs(&self) -> Result<Vec<(u64, Duration)>> {
+        let instance = self.world.instance(self.map)?;
+        let gauges = instance.strips.iter().map(|strip| &strip.gauges);
+        Ok(gauges.map(|it| (it.jobs.get(), Duration::from_nanos(it.job_nanos.get()))).collect())
     }
 
     /// Drops all but the world.

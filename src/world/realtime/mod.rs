@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 
 use self::workers::{Clock, WorkerSlot, Workers};
+use super::framer::Framer;
 use crate::base::error::{Error, Result};
 use crate::engine::shard::{Env, OutletQueue, Report, Shard, Sleepers};
 use crate::sync::Shared;
@@ -74,10 +75,12 @@ impl RealTime {
         let tick_ms = env.settings.tick_ms.into();
         let (workers, inboxes) = Workers::new(Clock::new(tick_ms, None), count);
         let mut driver = RealTime::new(env, workers)?;
-        for (index, inbox) in inboxes.into_iter().enumerate() {
+        for (index, (inbox, framer)) in
+            inboxes.into_iter().zip(Framer::for_workers(count)).enumerate()
+        {
             let sleepers = Sleepers::new(env, index);
             driver.spawn(format!("nearcast-shard-{index}"), index, move |workers| {
-                worker::work(workers, index, inbox, sleepers);
+                worker::work(workers, index, inbox, sleepers, framer);
             })?;
         }
         if rebalance && count > 1 {

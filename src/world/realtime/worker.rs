@@ -3,16 +3,18 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::workers::{POLL, WorkerSlot, Workers};
+use super::workers::{WorkerSlot, Workers};
 use crate::engine::shard::{Env, Moment, Shard, Sleepers};
 use crate::sync::primitives::{Ordering, Receiver};
 use crate::world::balance::{self, SeamBalancer, WorkerBalancer};
+use crate::world::framer::Framer;
 
 pub(super) fn work(
     workers: &Workers,
     index: usize,
     inbox: Receiver<Box<Shard>>,
     sleepers: Sleepers<Box<Shard>>,
+    framer: Framer,
 ) {
     Worker {
         workers,
@@ -20,10 +22,20 @@ pub(super) fn work(
         inbox,
         shards: Vec::new(),
         sleepers,
+        framer,
         waiting: Vec::new(),
         next_searcher: 0,
     }
     .run();
+}
+
+/// A shard that has published this tick but not finished it.
+struct Waiting {
+    index: usize,
+    /// Its `busy_nanos` before the tick.
+    busy_before: u64,
+    /// Once it has made its frames: until when it waits for the jobs that others have stolen.
+    jobs_due: Option<Instant>,
 }
 
 struct Worker<'a> {
@@ -33,8 +45,8 @@ struct Worker<'a> {
     /// Those that are awake.
     shards: Vec<Box<Shard>>,
     sleepers: Sleepers<Box<Shard>>,
-    /// The shards that have published this tick but not finished it, and the time that took.
-    waiting: Vec<(usize, Duration)>,
+    framer: Framer,
+    waiting: Vec<Waiting>,
     /// The shard whose turn it is to search for a path.
     next_searcher: usize,
 }
@@ -56,51 +68,76 @@ impl Worker<'_> {
             if slot.finished.swap(now.tick, Ordering::Release) < now.tick {
                 self.search_paths(now.tick);
                 self.let_go();
+                self.framer.tidy(now.tick);
             }
-            let next = workers.clock.start_of(now.tick + 1);
-            workers.alarm.sleep(next.saturating_duration_since(Instant::now()));
+            self.help_or_sleep(workers.clock.start_of(now.tick + 1));
         }
+    }
+
+    /// Runs one job of another worker's, or else sleeps until it is woken. Neither begins after `until`.
+    fn help_or_sleep(&mut self, until: Instant) {
+        let (workers, is_idle) = (self.workers, &self.workers.slots[self.index].is_idle);
+        if let Some(victim) = (Instant::now() < until).then(|| self.framer.steal()).flatten() {
+            return workers.alarm.wake(victim);
+        }
+        is_idle.store(true, Ordering::Relaxed);
+        workers.alarm.sleep(until.saturating_duration_since(Instant::now()));
+        is_idle.store(false, Ordering::Relaxed);
     }
 
     fn publish_all(&mut self, now: Moment) {
         let due =
             self.shards.iter_mut().enumerate().filter(|(_, it)| it.finished_tick() < now.tick);
-        let mut start = Instant::now();
+        let (clock, mut start) = (&self.workers.clock, Instant::now());
         for (index, shard) in due {
+            let busy_before = shard.gauges().busy_nanos.get();
             shard.ration_searches();
             shard.begin(now);
             shard.publish();
-            if is_awaited(shard) && shard.is_met() {
-                let others =
-                    shard.instance().strips.iter().map(|strip| strip.worker.get() as usize);
-                others.filter(|&it| it != self.index).for_each(|it| self.workers.alarm.wake(it));
+            count_time(shard, &mut start);
+            if is_awaited(shard) {
+                shard.note_delay(start.saturating_duration_since(clock.start_of(now.tick)));
+                if shard.ends_a_wait() {
+                    let others = shard.instance().strips.iter().map(|it| it.worker.get() as usize);
+                    others
+                        .filter(|&it| it != self.index)
+                        .for_each(|it| self.workers.alarm.wake(it));
+                }
             }
-            let end = Instant::now();
-            self.waiting.push((index, end - std::mem::replace(&mut start, end)));
+            self.waiting.push(Waiting { index, busy_before, jobs_due: None });
         }
     }
 
     fn finish_all(&mut self, tick: u64) {
-        let deadline = self.workers.clock.middle_of(tick);
+        let (workers, me) = (self.workers, self.index);
+        let (middle, quarter) = (workers.clock.middle_of(tick), workers.clock.tick_length() / 4);
         while !self.waiting.is_empty() {
             let mut start = Instant::now();
-            let is_over = start >= deadline || self.workers.is_stopping();
-            self.waiting.retain(|&(index, so_far)| {
-                let shard = &mut self.shards[index];
-                if !is_over && !shard.is_met() {
+            self.waiting.retain_mut(|Waiting { index, busy_before, jobs_due }| {
+                let shard = &mut self.shards[*index];
+                if jobs_due.is_none() {
+                    if start < middle && !workers.is_stopping() && !shard.is_met() {
+                        return true;
+                    }
+                    if self.framer.make_frames(shard, |_| workers.call_thief(me)) > 0 {
+                        count_time(shard, &mut start);
+                        self.framer.run_own();
+                        start = Instant::now();
+                    }
+                }
+                let due = *jobs_due.get_or_insert(start + quarter);
+                if !shard.take_back() && start < due && !workers.is_stopping() {
                     return true;
                 }
-                shard.finish();
-                let end = Instant::now();
-                let nanos = (so_far + (end - std::mem::replace(&mut start, end))).as_nanos() as u64;
-                shard.gauges().tick_nanos.set(nanos);
-                shard.gauges().busy_nanos.add(nanos);
+                shard.end_tick();
+                count_time(shard, &mut start);
+                shard.gauges().tick_nanos.set(shard.gauges().busy_nanos.get() - *busy_before);
                 false
             });
-            if !self.waiting.is_empty() {
-                self.workers
-                    .alarm
-                    .sleep(deadline.saturating_duration_since(Instant::now()).min(POLL));
+            // No one says so when a sleeping shard passes the tick, hence the look in between.
+            let look = |it: &Waiting| it.jobs_due.unwrap_or(middle.min(start + quarter));
+            if let Some(until) = self.waiting.iter().map(look).min() {
+                self.help_or_sleep(until);
             }
         }
     }
@@ -162,6 +199,12 @@ enum Fate {
     Ends,
     Sleeps,
     Moves(usize),
+}
+
+/// Adds the time since `start` to the shard's, and starts anew.
+fn count_time(shard: &Shard, start: &mut Instant) {
+    let began = std::mem::replace(start, Instant::now());
+    shard.gauges().busy_nanos.add((*start - began).as_nanos() as u64);
 }
 
 /// Whether other workers wait for it, so that it should go first.

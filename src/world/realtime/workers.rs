@@ -1,7 +1,7 @@
 //! What a real-time world's threads share: the clock, the way to each worker, and the stop.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -16,8 +16,8 @@ use crate::sync::primitives::{self, AtomicU64, Ordering, Receiver, Sender};
 
 /// The shards that may be on their way to a worker. The last half is kept for one map's opening.
 const INBOX: usize = 1024;
-/// How often a wait for other threads is checked, should no one end it.
-pub(super) const POLL: Duration = Duration::from_millis(1);
+/// How often a wait for the end of a tick is checked.
+const POLL: Duration = Duration::from_millis(1);
 
 pub(super) struct Clock {
     pub(super) start: Instant,
@@ -50,6 +50,10 @@ impl Clock {
         self.start + Duration::from_millis(tick.saturating_sub(self.skipped.get()) * self.tick_ms)
     }
 
+    pub(super) fn tick_length(&self) -> Duration {
+        Duration::from_millis(self.tick_ms)
+    }
+
     pub(super) fn middle_of(&self, tick: u64) -> Instant {
         self.start_of(tick) + Duration::from_micros(500 * self.tick_ms)
     }
@@ -60,6 +64,8 @@ pub(super) struct WorkerSlot {
     /// How many it has, awake or asleep. It only advises where a new map goes.
     pub(super) shards: AtomicUsize,
     pub(super) finished: CachePadded<AtomicU64>,
+    /// It is parked, and no one has woken it for a job. It only advises whom to wake.
+    pub(super) is_idle: AtomicBool,
 }
 
 impl WorkerSlot {
@@ -82,7 +88,10 @@ impl Workers {
         let slot = |_| {
             let (inbox, receiver) = primitives::bounded(INBOX);
             let finished = CachePadded::new(AtomicU64::new(0));
-            (WorkerSlot { inbox, shards: AtomicUsize::new(0), finished }, receiver)
+            (
+                WorkerSlot { inbox, shards: AtomicUsize::new(0), finished, is_idle: false.into() },
+                receiver,
+            )
         };
         let (slots, inboxes): (Vec<_>, Vec<_>) = (0..workers).map(slot).unzip();
         let (alarm, failure) = (Alarm::new(workers + 1), OnceLock::new());
@@ -91,6 +100,16 @@ impl Workers {
 
     pub(super) fn is_stopping(&self) -> bool {
         self.alarm.is_stopping()
+    }
+
+    /// Wakes the next idle worker after `index`, if there is one, to steal a job.
+    pub(super) fn call_thief(&self, index: usize) {
+        let is_idle = |&other: &usize| {
+            let flag = &self.slots[other].is_idle;
+            flag.load(Ordering::Relaxed) && flag.swap(false, Ordering::Relaxed)
+        };
+        let thief = (index + 1..self.slots.len()).chain(0..index).find(is_idle);
+        thief.into_iter().for_each(|thief| self.alarm.wake(thief));
     }
 
     /// A stalled worker holds this back by less than a tick.

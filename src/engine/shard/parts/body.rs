@@ -31,6 +31,8 @@ pub(crate) mod flag {
     pub(crate) const WATCHES: u16 = 1 << 10;
     /// Killed, and waiting to respawn.
     pub(crate) const DEAD: u16 = 1 << 11;
+    /// A job that is overdue holds its last frame, and it gets no other until that is back.
+    pub(crate) const OVERDUE: u16 = 1 << 13;
     /// It is on its way to a spot on another map that the engine picked, and lands beside it if need be.
     pub(crate) const SEEKS_ROOM: u16 = 1 << 14;
     pub(crate) const IN_SEARCH_QUEUE: u16 = 1 << 15;
@@ -109,6 +111,12 @@ impl Body {
     #[inline]
     pub(crate) fn is_served(&self) -> bool {
         self.flags & (flag::LINKED | flag::MUTED) == flag::LINKED
+    }
+
+    /// Whether it gets a frame in this tick, if there is anything to tell.
+    #[inline]
+    pub(crate) fn takes_a_seat(&self) -> bool {
+        self.flags & (flag::LINKED | flag::MUTED | flag::OVERDUE) == flag::LINKED
     }
 
     /// For a player: changes what its next frame says.

@@ -3,18 +3,22 @@
 mod body;
 mod border;
 mod ground;
+mod job;
 mod journal;
+mod loans;
 mod output;
 mod publisher;
 mod rest;
 mod schedule;
+mod seating;
 mod store;
 
 pub(crate) use body::{Body, Extra, Life, flag};
 pub(crate) use border::Border;
 pub(crate) use ground::GroundInUse;
+pub(crate) use job::Job;
 pub(crate) use journal::Journal;
-pub(crate) use output::Output;
+pub(crate) use output::{Output, Sitting};
 pub(crate) use publisher::Publisher;
 pub(crate) use rest::Rest;
 pub(crate) use schedule::Schedule;

@@ -15,6 +15,30 @@ pub(crate) struct Settings {
     pub(crate) frames_for_game: bool,
     /// The ticks in which nothing must happen on a map before it falls asleep.
     pub(crate) quiet_ticks: u64,
+    pub(crate) jobs: JobSize,
+}
+
+/// How finely a shard cuts a tick's frames into jobs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct JobSize {
+    pub(crate) most_jobs: usize,
+    /// In the units of [`RowLoad`](crate::engine::metrics::RowLoad).
+    pub(crate) least_work: u64,
+}
+
+impl JobSize {
+    /// As many as a worker's deque holds without growing.
+    const MOST_JOBS: usize = 64;
+
+    /// Several jobs for each worker even out their sizes, and each is worth waking a thread for.
+    pub(crate) fn for_workers(workers: usize) -> JobSize {
+        let most_jobs = if workers > 1 { (8 * workers).min(JobSize::MOST_JOBS) } else { 1 };
+        JobSize { most_jobs, least_work: 100_000 }
+    }
+
+    /// Even a few players' frames are cut up, so that small games meet jobs.
+    #[cfg(any(feature = "cli", loom))]
+    pub(crate) const TINY: JobSize = JobSize { most_jobs: 3, least_work: 1 };
 }
 
 /// Orders messages, and numbers hazards and the ids that the world makes up. It guards no other data.

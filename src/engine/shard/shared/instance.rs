@@ -40,6 +40,8 @@ pub(crate) struct Strip {
     pub(crate) snapshot: SnapshotCell<Snapshot>,
     /// The last tick that `snapshot` holds for. An idle shard raises only this.
     published: AtomicU64,
+    /// The least of its shard's last delays. It only advises whom to wait for.
+    pub(crate) usual_delay: Gauge,
     /// The real-time worker that should run it.
     pub(crate) worker: Gauge,
     pub(crate) gauges: CachePadded<Gauges>,
@@ -89,7 +91,15 @@ impl Instance {
             let snapshot = SnapshotCell::new(Shared::new(Snapshot::default()));
             let (published, gauges) = (AtomicU64::new(tick), CachePadded::default());
             (
-                Strip { commands, convoys, snapshot, published, worker: Gauge::default(), gauges },
+                Strip {
+                    commands,
+                    convoys,
+                    snapshot,
+                    published,
+                    usual_delay: Gauge::default(),
+                    worker: Gauge::default(),
+                    gauges,
+                },
                 (command_inbox, convoy_inbox),
             )
         };

@@ -13,7 +13,7 @@ mod reports;
 pub(crate) use atlas::Atlas;
 pub(crate) use command::{Action, Command, LinkAction};
 pub(crate) use convoy::{CONVOYS_OUT, Convoy, ConvoyInbox};
-pub(crate) use env::{Env, Settings};
+pub(crate) use env::{Env, JobSize, Settings};
 pub(crate) use era::{Copied, Entities, Era, Eras, Scope};
 pub(crate) use instance::{Instance, InstancePlan, Strip};
 pub(crate) use journal::{JournalQueue, Page};

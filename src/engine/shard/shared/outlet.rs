@@ -54,7 +54,7 @@ impl Inlet {
         self.is_closed.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn send(&self, batch: &Shared<Batch>) -> bool {
+    fn send(&self, batch: &Shared<Batch>) -> bool {
         let bytes = batch.bytes() as u64;
         let is_sent = self.queued_bytes.fetch_add(bytes, Ordering::Relaxed) < MOST_BYTES
             && self.queue.try_send(Shared::clone(batch)).is_ok();
@@ -125,6 +125,18 @@ impl Outlets {
         });
         self.inlets[index].get_or_init(|| Box::new(Arc::clone(&inlet)));
         Ok(OutletQueue { id: OutletId(index as u16), queue, inlet })
+    }
+
+    /// Sends `batch` to each outlet that it has news for, and lists those that had no room.
+    pub(crate) fn deliver(&self, batch: &Shared<Batch>, full: &mut Vec<u16>) {
+        let last = batch.ended.iter().map(|&(outlet, _)| usize::from(outlet) + 1).max();
+        for outlet in 0..batch.frames.len().max(last.unwrap_or(0)) as u16 {
+            let has_news = !batch.addressed_to(outlet).is_empty()
+                || batch.ended.iter().any(|it| it.0 == outlet);
+            if has_news && self.get(outlet).is_some_and(|inlet| !inlet.send(batch)) {
+                full.push(outlet);
+            }
+        }
     }
 
     pub(crate) fn pressure(&self, index: u16) -> Pressure {
