@@ -30,7 +30,9 @@ impl Shard {
             let (own, other) = (instance.rows_of(self.strip), instance.rows_of(strip));
             other.0 - reach < own.1 && own.0 - reach < other.1
         };
-        self.has_all_but_laggards(|strip, delay| delay < half_tick && is_in_sight(strip))
+        // A history has room for little more than one scene a tick.
+        let is_needed = |strip| instance.history > 0 || is_in_sight(strip);
+        self.has_all_but_laggards(|strip, delay| delay < half_tick && is_needed(strip))
     }
 
     /// Call it after a publish. If it says yes, the map's other workers must be woken.
