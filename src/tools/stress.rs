@@ -26,8 +26,10 @@ pub(crate) struct Plan {
     pub(crate) seed: u64,
     pub(crate) shards: usize,
     pub(crate) tick: Duration,
-    /// The entities that only teleport about the big map. One in four does in each tick.
+    /// The entities that only teleport about the big map.
     pub(crate) swarm: usize,
+    /// The seams sweep over the swarm, which seldom teleports. A migration then takes far less checking.
+    pub(crate) sweeps: bool,
 }
 
 /// The next nap in microseconds, for whichever shard comes for it first; and the naps taken.
@@ -113,13 +115,14 @@ impl Stress {
         let half = (2 * self.ticks_played / TICKS_A_ROUND % 2) as usize;
         (0..COMMANDS_A_TICK[half]).try_for_each(|_| game.play(CAST))?;
         game.chatter(CAST)?;
+        // Seams that stay near have each shard soon reach the most memory that it will need.
+        let (one_in, chance, reach) = if self.plan.sweeps { (64, 100, 4) } else { (4, 60, 1) };
         for id in CAST..CAST + self.plan.swarm {
-            if game.rng.u8(..4) == 0 {
+            if game.rng.u8(..one_in) == 0 {
                 game.scatter(id)?;
             }
         }
-        // The big map's stay near, so that each shard soon reaches the most memory that it will need.
-        for (map, chance, reach) in [(0, 60, 1), (1, 5, 4)] {
+        for (map, chance, reach) in [(0, chance, reach), (1, 5, 4)] {
             if game.rng.u8(..100) < chance {
                 game.move_seams(map, reach)?;
             }

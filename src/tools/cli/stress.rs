@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// Entities that do nothing but teleport across the seams
     #[arg(long, value_name = "N", default_value_t = 6000, value_parser = value_parser!(u32).range(..=1_000_000))]
     swarm: u32,
+    /// Have the seams sweep over the swarm, which then seldom teleports: more migrations a second
+    #[arg(long)]
+    sweep: bool,
     /// The seed for the commands; the threads' timing differs all the same [default: a random one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -56,6 +59,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         shards: args.shards.map_or((2 * cores).clamp(8, limits::SHARDS), usize::from),
         tick: Duration::from_millis(args.tick_ms),
         swarm: args.swarm as usize,
+        sweeps: args.sweep,
     };
     let mut stress = Stress::start(plan).map_err(Failure::new)?;
     let mut memory = Memory::default();
