@@ -242,7 +242,20 @@ impl Viewer {
     /// Takes the edits that are meant for a viewer with these limits, while that one's frame is overdue.
     pub(crate) fn stand_in(limits: Limits) -> Viewer {
         let is_limited = limits != Limits::default();
-        Viewer { held: Held::Lens, has_entered: true, is_limited, limits, ..Viewer::default() }
+        let (held, has_entered, knows_map) = (Held::Lens, true, true);
+        Viewer { held, has_entered, knows_map, is_limited, limits, ..Viewer::default() }
+    }
+
+    /// For one that gets no frame for a while after that of `picture`. Even if it is refreshed or
+    /// despawned meanwhile, it will hear the messages since.
+    pub(crate) fn stay_at(&mut self, picture: &Picture) {
+        let serials = picture.scene.sources.iter().map(|source| source.serial);
+        self.list.get_or_insert_default().heard = serials.collect();
+    }
+
+    /// Undoes `stay_at`, if the shard's last picture is still that one.
+    pub(crate) fn go_on(&mut self) {
+        self.list.iter_mut().for_each(|list| list.heard.clear());
     }
 
     /// For a stand-in: learns what the client holds from the viewer that has made its frame.

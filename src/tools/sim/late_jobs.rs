@@ -128,6 +128,28 @@ fn a_stalled_thief_delays_only_its_jobs_viewers_who_then_miss_nothing() {
 }
 
 #[test]
+fn a_player_refreshed_or_despawned_during_a_thiefs_stall_hears_each_message_once() {
+    for (is_capped, is_despawned) in [(false, false), (false, true), (true, false), (true, true)] {
+        let mut square = Square::new();
+        let (player, map) = (square.players[0], square.maps[0]);
+        square.world.set_cap(player, is_capped.then_some(30)).unwrap();
+        square.run(false);
+        square.send(Audience::Map(map), 1);
+        square.run(true);
+        square.send(Audience::Map(map), 2);
+        square.run(false);
+        square.send(Audience::Player(player), 3);
+        let done =
+            if is_despawned { square.world.despawn(player) } else { square.world.refresh(player) };
+        done.unwrap();
+        square.run(false);
+        square.end_stall();
+        (0..2).for_each(|_| square.run(false));
+        assert_eq!(square.heard[0], [1, 2, 3], "capped {is_capped}, despawned {is_despawned}");
+    }
+}
+
+#[test]
 fn limits_from_before_and_during_a_thiefs_stall_both_hold_after_it() {
     let mut square = Square::new();
     square.world.set_cap(square.players[0], Some(1)).unwrap();

@@ -100,7 +100,8 @@ impl Loans {
             let mut handles = Vec::new();
             for &slot in &loan.slots {
                 let body = &mut bodies[slot as usize];
-                body.extra().viewer.get_or_insert_with(|| stand_in(Limits::default()));
+                let viewer = body.extra().viewer.get_or_insert_with(|| stand_in(Limits::default()));
+                viewer.stay_at(picture);
                 body.set(flag::OVERDUE, true);
                 handles.push(body.handle);
             }
@@ -139,6 +140,8 @@ impl Loans {
             }
             if has_missed_any {
                 viewer.leave_picture(handle, &picture, facts);
+            } else {
+                viewer.go_on();
             }
         }
     }
