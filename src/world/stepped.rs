@@ -6,6 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::balance::{self, SeamBalancer};
 use super::framer::Framer;
 use super::roster::{Roster, Whereabouts, is_same_map};
@@ -35,8 +37,8 @@ pub(super) struct Stepped {
     roster: Roster,
     tick_ms: u64,
     pub(super) crew: Crew,
-    /// One for each thread.
-    framers: Vec<Framer>,
+    /// One for each thread. The mutex is never locked: a deque is not `Sync`, and a `World` is.
+    framers: Mutex<Vec<Framer>>,
     finished: u64,
     sorted: Vec<Sorted>,
     balancer: Option<SeamBalancer>,
@@ -92,7 +94,7 @@ impl Stepped {
             roster: Roster::new(env),
             tick_ms: env.settings.tick_ms.into(),
             crew: Crew::new(threads).map_err(Error::no_thread)?,
-            framers: Framer::for_workers(threads).collect(),
+            framers: Mutex::new(Framer::for_workers(threads).collect()),
             finished: 0,
             sorted: (0..threads).map(|_| Sorted::default()).collect(),
             balancer: rebalance.then(SeamBalancer::default),
@@ -268,7 +270,8 @@ impl Stepped {
                 }
             }
             let is_for_all = shards.len() > 1 || shards.iter().any(Shard::has_work_to_share);
-            let framers = if is_for_all { &mut self.framers[..] } else { &mut self.framers[..1] };
+            let framers = self.framers.get_mut();
+            let framers = if is_for_all { &mut framers[..] } else { &mut framers[..1] };
             crew.share(shards, framers, |shards, framer, round| {
                 run_shards(shards, framer, round, now.tick)
             });

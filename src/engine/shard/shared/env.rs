@@ -82,7 +82,7 @@ impl Env {
             numbers: Numbers(1.into()),
             routes: Routes::new(),
             atlas,
-            outlets: Outlets::new(),
+            outlets: Outlets::new(workers * settings.jobs.most_jobs),
             bells: Bell::for_workers(workers),
             reports,
             journals: OnceLock::new(),

@@ -11,7 +11,9 @@ use crate::sync::Shared;
 use crate::sync::primitives::{self, AtomicBool, AtomicU32, AtomicU64, Ordering, Receiver, Sender};
 use crate::wire::Batch;
 
-const ROOM: usize = if cfg!(loom) { 8 } else { 8192 };
+/// The batches that a queue has room for: at least these, and those of so many ticks' jobs.
+const LEAST_ROOM: usize = 8192;
+const TICKS_OF_JOBS: usize = 16;
 /// The batches that one outlet may keep alive. Past this its players' views are restarted later.
 const MOST_BYTES: u64 = 256 << 20;
 /// With this much unread, the outlet's thread is behind.
@@ -31,6 +33,7 @@ impl OutletId {
 
 pub(crate) struct Inlet {
     queue: Sender<Shared<Batch>>,
+    room: usize,
     queued_bytes: AtomicU64,
     is_closed: AtomicBool,
     /// Its clients are far behind with reading. Only a hint, so it needs no model.
@@ -41,7 +44,7 @@ pub(crate) struct Inlet {
 impl Inlet {
     pub(crate) fn has_room(&self) -> bool {
         self.queued_bytes.load(Ordering::Relaxed) < MOST_BYTES
-            && self.queue.len() < ROOM
+            && self.queue.len() < self.room
             && !self.is_closed()
     }
 
@@ -102,22 +105,25 @@ impl Drop for OutletQueue {
 pub(crate) struct Outlets {
     inlets: Box<[OnceBox<Arc<Inlet>>]>,
     opened: AtomicU32,
+    room: usize,
 }
 
 impl Outlets {
-    pub(crate) fn new() -> Outlets {
+    pub(crate) fn new(jobs_a_tick: usize) -> Outlets {
+        let room = if cfg!(loom) { 8 } else { LEAST_ROOM.max(TICKS_OF_JOBS * jobs_a_tick) };
         let inlets = (0..limits::OUTLETS).map(|_| OnceBox::new()).collect();
-        Outlets { inlets, opened: AtomicU32::new(0) }
+        Outlets { inlets, opened: AtomicU32::new(0), room }
     }
 
     /// The first one opened is the game's.
     pub(crate) fn open(&self, wake: Box<dyn Fn() + Send + Sync>) -> Result<OutletQueue> {
         let index = self.opened.fetch_add(1, Ordering::Relaxed) as usize;
         within_limit("the number of I/O threads that a world has had", index + 1, limits::OUTLETS)?;
-        let (sender, queue) = primitives::bounded(ROOM);
+        let (sender, queue) = primitives::bounded(self.room);
         let (queued_bytes, is_closed) = (AtomicU64::new(0), AtomicBool::new(false));
         let inlet = Arc::new(Inlet {
             queue: sender,
+            room: self.room,
             queued_bytes,
             is_closed,
             has_backlog: false.into(),
