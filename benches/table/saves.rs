@@ -1,11 +1,10 @@
-//! What saving costs a real-time world, and how long a restore takes.
+//! What saving to a folder costs a real-time world, and how long a restore from there takes.
 
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use cpu_time::{ProcessTime, ThreadTime};
 use nearcast::__private::workload::{Crowd, Game, Style, Walkers, Workload, median};
-use nearcast::{Restore, Save, SaveOptions, World};
+use nearcast::{Restore, Store, World};
 
 use crate::markdown::{self, code, count, figure, ms, ms_over};
 use crate::measure::{Outcome, WARM_TICKS, cores, millis};
@@ -45,27 +44,32 @@ fn measure(workload: Workload, tick: Duration, period: usize) -> Outcome<()> {
     let shards = cores().min(8);
     let builder = World::builder().shards(shards).tick(tick).frames(true).rebalance(false);
     let game = Game::new(Walkers::new(workload), Style::WALK);
-    let mut crowd = Crowd::new(builder.clone().real_time()?, shards, game)?;
+    let (folder, mut world) = (tempfile::tempdir()?, builder.clone().real_time()?);
+    let store = Store::builder(folder.path()).open(&mut world, &Restore::new())?;
+    let mut crowd = Crowd::new(world, shards, game)?;
     play(&mut crowd, 2 * WARM_TICKS)?;
-    let ([mut plain, mut saving], mut bytes) = (<[Side; 2]>::default(), Vec::new());
+    let ([mut plain, mut saving], mut size) = (<[Side; 2]>::default(), 0);
     for number in 0..PERIODS {
         let (start, missed) = (ProcessTime::now(), missed_ticks(&crowd));
-        let writer = (number % 2 == 1).then(|| start_save(crowd.world_mut())).transpose()?;
-        let side = if writer.is_some() { &mut saving } else { &mut plain };
+        let saves = number % 2 == 1;
+        if saves {
+            store.save(crowd.world_mut())?;
+        }
+        let side = if saves { &mut saving } else { &mut plain };
         let (ticks_ms, planning) = play(&mut crowd, period)?;
-        if let Some(writer) = writer {
-            bytes = writer.join().map_err(|_| "the writer panicked")??.into_bytes();
+        if saves {
+            size = store.wait()?.bytes;
         }
         side.cpu_ms.push(millis(start.elapsed() - planning));
         side.longest_ms.push(ticks_ms.iter().copied().fold(0.0, f64::max));
         side.ticks_ms.extend(ticks_ms);
         side.missed += missed_ticks(&crowd) - missed;
     }
-    drop(crowd);
-    let (size, start) = (bytes.len() as f64, Instant::now());
-    let mut world = builder.real_time()?;
-    let restored = world.restore(&Save::from_bytes(bytes)?, &Restore::new())?;
+    drop((store, crowd));
+    let (start, mut world) = (Instant::now(), builder.real_time()?);
+    let store = Store::builder(folder.path()).open(&mut world, &Restore::new())?;
     let restoring = millis(start.elapsed());
+    let restored = store.restored().ok_or("there is no save")?;
     let (cpu, usual) = (median(plain.cpu_ms), median(plain.ticks_ms));
     markdown::row([
         code(workload.name),
@@ -76,15 +80,10 @@ fn measure(workload: Workload, tick: Duration, period: usize) -> Outcome<()> {
         ms_over(median(saving.longest_ms), usual),
         count(plain.missed),
         count(saving.missed),
-        figure(size / restored.entities.len() as f64),
+        figure(size as f64 / restored.entities.len() as f64),
         ms(restoring),
     ]);
     Ok(())
-}
-
-fn start_save(world: &mut World) -> Outcome<JoinHandle<nearcast::Result<Save>>> {
-    let pending = world.start_save(SaveOptions::new())?;
-    Ok(thread::spawn(|| pending.wait()))
 }
 
 fn missed_ticks(crowd: &Crowd) -> u64 {
