@@ -24,7 +24,9 @@ impl World {
             Driver::RealTime(driver) => {
                 driver.check_running()?;
                 core.env.routes.reserve(entity)?;
-                let spawn = Spawn { follows: core.directory.leaver(entity.id), ..spawn };
+                // One that returns from another world is its id's last holder itself.
+                let follows = core.directory.leaver(entity.id).filter(|&last| last != entity);
+                let spawn = Spawn { follows, ..spawn };
                 instance.enqueue(strip, Command { entity, action: Action::Spawn(Box::new(spawn)) })
             }
         })

@@ -173,6 +173,10 @@ mod tests {
         let [comes, goes, _] =
             [(1, yard), (2, cave), (3, cave)].map(|it| home.spawn(npc(it)).unwrap());
         home.change_map(comes, cave, Pos::new(5, 5)).unwrap();
+        // Until its shard has sent it off, closing the cave would refuse the change.
+        while home.map_of(comes) != Some(cave) {
+            std::thread::yield_now();
+        }
         home.change_map(goes, yard, Pos::new(5, 5)).unwrap();
         let save =
             home.start_save(SaveOptions::new().only(&[cave]).closing()).unwrap().wait().unwrap();

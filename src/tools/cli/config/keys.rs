@@ -229,6 +229,7 @@ pub(super) fn headings(sections: &[&str], between: &str) -> String {
 #[test]
 fn the_manual_lists_exactly_the_keys() {
     let manual = include_str!("../../../../docs/operations.md");
+    let (manual, _) = manual.split_once("### Reloading").unwrap();
     let cells = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split_once(" |"));
     let names = cells.flat_map(|(cell, _)| cell.split(", ")).map(|name| name.trim_matches('`'));
     let mut listed: Vec<_> = names.filter(|name| sections().contains(&parts(name).0)).collect();
