@@ -14,7 +14,7 @@ pub(super) const TICKS: u64 = 20;
 /// A change must take this share off the busiest, twice running: that keeps seams from swinging.
 const LEAST_GAIN: f64 = 0.08;
 /// Less work than this on the busiest, in about nanoseconds a tick, is not worth a migration.
-const LEAST_WORK: u64 = 20_000;
+const LEAST_WORK: u64 = 4_000;
 
 #[derive(Default)]
 struct History {
