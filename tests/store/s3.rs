@@ -59,6 +59,10 @@ impl Seaweed {
         let seaweed = Seaweed { child: weed.spawn().unwrap(), ports, _folder: folder };
         wait_for(|| TcpStream::connect(seaweed.address("s3")).is_ok());
         assert_eq!(seaweed.ask_filer("POST", "/buckets/saves/", ""), 201);
+        // In its first 15 s, the write after the first waits for more volumes. A store waits only 10 s.
+        for name in ["a", "b", "c"] {
+            assert_eq!(seaweed.ask_filer("PUT", &format!("/buckets/saves/warm/{name}"), name), 201);
+        }
         seaweed
     }
 
