@@ -287,7 +287,7 @@ static void a_save_restores_in_another_world(void) {
     NcWorld later;
     OK(nc_tick(world, NULL));
     OK(nc_save(world, 77, (const uint8_t *)"loot", 4, &save));
-    OK(nc_despawn(world, wolf));
+    OK(nc_despawn(world, &wolf, 1));
     OK(nc_save_read(save, &info));
     GIVES(DAMAGED, nc_save_open(info.bytes, info.size - 1, &stored));
     OK(nc_save_open(info.bytes, info.size, &stored));

@@ -42,7 +42,9 @@ class Backend:
         repeats: bool = False,
         timeout: float = 30,
     ) -> None:
-        hello = wire.HelloT(version=1, secret=secret_bytes(secret), noMoves=not moves, repeats=repeats)
+        hello = wire.HelloT(
+            version=1, secret=secret_bytes(secret), noMoves=not moves, repeats=repeats
+        )
         self.missed = 0  # events that no game will get; read the world again when it rises
         self.saved: wire.SavedT | None = None  # the newest save that is durable
         self._save_failed: wire.SaveFailedT | None = None
@@ -94,7 +96,7 @@ class Backend:
         return answer
 
     def save(self, data: bytes | None = None) -> wire.SavedT:
-        """Saves all commands so far, with `data` of the game's own, and waits until that is durable.
+        """Saves all commands so far, with the game's own `data`, and waits until it is durable.
 
         It raises `Refused` if the save fails. To go on meanwhile, `ask` for a `SaveT`, and watch
         `saved.request`.
