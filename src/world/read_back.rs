@@ -193,7 +193,7 @@ impl World {
             history,
             shards,
             queue,
-            doors: ground.doors_since(0).map(|door| (door.tile, door.blocked)).collect(),
+            doors: ground.games_doors().map(|door| (door.tile, door.blocked)).collect(),
             regions: ground.regions().into_iter().map(|it| it.region.clone()).collect(),
             hazards: ground.live_hazards(tick).map(|it| hazard(it)).collect(),
         })

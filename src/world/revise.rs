@@ -1,4 +1,4 @@
-//! Gives an open map the walls, regions and portals of a changed file.
+//! Gives an open map the walls, regions, portals and entries of a changed file.
 
 use std::sync::Arc;
 
@@ -24,7 +24,8 @@ impl World {
             return Err(Error::Invalid("its size has changed".into()));
         }
         let is_same = old.terrain().differences(map.terrain()).next().is_none()
-            && (old.regions(), old.portals()) == (map.regions(), map.portals());
+            && (old.regions(), old.portals(), old.entries())
+                == (map.regions(), map.portals(), map.entries());
         if is_same {
             return Ok(false);
         }
@@ -104,6 +105,8 @@ mod tests {
         let regions = ["new", "own", "same"].map(String::from).to_vec();
         assert_eq!(walls_and_regions(&world), (vec![2], regions.clone()));
 
+        assert_eq!(world.read_map(map).unwrap().doors, [(Tile::new(3, 9), false)]);
+
         let save = world.save().unwrap();
         let restored = |options: Restore| {
             let mut world = World::builder().stepped().unwrap();
@@ -116,5 +119,34 @@ mod tests {
 
         world.step(player, Step::new(Mode::Walk, Pos::new(34, 16))).unwrap();
         assert!(crossings(&mut world).contains(&"portal".into()));
+    }
+
+    #[test]
+    fn an_exit_that_moved_nobody_still_does_not_and_a_portal_leads_to_where_its_entry_is_now() {
+        let linked = |walls: &[i32], entry: Tile| {
+            let mut map = town(walls, &[]);
+            let exit = Portal::new(Rect::new(32, 0, 32, 32), "town", Tile::new(15, 15));
+            map.add_portal(exit.active(false)).unwrap();
+            map.add_portal(Portal::to_entry(Rect::new(32, 64, 32, 32), "town", "gate")).unwrap();
+            map.set_entry("gate", entry).unwrap();
+            map
+        };
+        let mut world = World::builder().stepped().unwrap();
+        let map = world.open_map(&linked(&[], Tile::new(5, 5)), MapOptions::new()).unwrap();
+        let players = [16, 80].map(|y| {
+            let spawn = Spawn::new(y as u64, Kind::Player, map, Pos::new(28, y));
+            (world.spawn(spawn).unwrap(), y)
+        });
+        world.tick().unwrap();
+        for next in [linked(&[1], Tile::new(5, 5)), linked(&[1], Tile::new(7, 7))] {
+            assert_eq!(world.revise_map(map, &next), Ok(true));
+        }
+        world.tick().unwrap();
+        for (player, y) in players {
+            world.step(player, Step::new(Mode::Walk, Pos::new(34, y))).unwrap();
+        }
+        world.tick().unwrap();
+        let places = players.map(|(player, _)| world.read_entity(player).unwrap().pos);
+        assert_eq!(places, [Pos::new(34, 16), Pos::new(240, 240)]);
     }
 }

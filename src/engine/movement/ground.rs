@@ -24,6 +24,10 @@ fn place_of(tile: Tile) -> u128 {
     (tile.y as u128) << 32 | tile.x as u128
 }
 
+fn active_portals(map: &Map) -> Arc<[Arc<Portal>]> {
+    map.portals().iter().filter(|it| it.is_active()).cloned().map(Arc::new).collect()
+}
+
 #[derive(Clone)]
 pub(crate) struct Ground {
     pub(crate) terrain: Terrain,
@@ -54,13 +58,7 @@ impl Ground {
         let mut ground = Ground {
             terrain: map.terrain().clone(),
             zones: Zones::default(),
-            portals: map
-                .portals()
-                .iter()
-                .filter(|it| it.is_active())
-                .cloned()
-                .map(Arc::new)
-                .collect(),
+            portals: active_portals(map),
             entries: map.entries().clone(),
             doors: Trie::default(),
             door_numbers: Trie::default(),
@@ -94,7 +92,7 @@ impl Ground {
             within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
         }
         self.portal_zones().iter().for_each(|(tiles, zone)| next.zones.remove(*tiles, zone));
-        next.portals = new.portals().iter().cloned().map(Arc::new).collect();
+        (next.portals, next.entries) = (active_portals(new), new.entries().clone());
         next.portal_zones().into_iter().for_each(|(tiles, zone)| next.zones.add(tiles, zone));
         next.revise_regions(old, new);
         Ok(next)
@@ -125,8 +123,13 @@ impl Ground {
         }
     }
 
+    /// The doors that the game has set, the latest last.
+    pub(crate) fn games_doors(&self) -> impl Iterator<Item = &Door> {
+        self.doors_since(0).filter(|door| self.is_games(door.tile))
+    }
+
     /// Whether the game has set this tile.
-    pub(crate) fn is_games(&self, tile: Tile) -> bool {
+    fn is_games(&self, tile: Tile) -> bool {
         let place = place_of(tile);
         self.door_numbers.get(place).is_some() && self.revised_tiles.get(place).is_none()
     }

@@ -243,7 +243,7 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         ..Default::default()
     };
     if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls }) = &row.contents {
-        let doors = ground.doors_since(0);
+        let doors = ground.games_doors();
         let doors = doors.map(|it| frame::TileChange::new(it.tile.x, it.tile.y, it.blocked));
         map.doors = list(out, &Vec::from_iter(doors));
         map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);

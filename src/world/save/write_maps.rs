@@ -59,9 +59,7 @@ pub(super) fn write_map(
     }
     let layout = Some(to.create_vector(&layout));
     let doors = Vec::from_iter(
-        ground
-            .doors_since(0)
-            .filter(|it| ground.is_games(it.tile))
+        ground.games_doors()
             .map(|it| fb::Door::new(&tile(it.tile), it.blocked)),
     );
     let (removed, added) = ground.region_changes(map);
