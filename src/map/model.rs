@@ -33,6 +33,9 @@ pub struct Map {
     pub(super) spawn_areas: Arc<Vec<SpawnArea>>,
     entries: Entries,
     pub(super) notes: Arc<Notes>,
+    /// A linked game made or altered it, so a map of the settings is no newer version of it, whatever
+    /// its name.
+    pub(crate) is_games: bool,
 }
 
 /// What reading a map's file has to tell its author.
@@ -65,6 +68,7 @@ impl Map {
             spawn_areas: Arc::default(),
             entries: Entries::default(),
             notes: Arc::default(),
+            is_games: false,
         })
     }
 
@@ -199,9 +203,9 @@ impl Map {
         self.terrain = self.terrain.with_squares(squares);
     }
 
-    /// All that a save keeps beside its name and its terrain.
+    /// All that a save keeps beside its name, its terrain and whose it is.
     pub(crate) fn places(&self) -> (&[Region], &[Portal], &[SpawnArea], &Entries) {
-        let Map { regions, portals, spawn_areas, entries, name: _, terrain: _, notes: _ } = self;
+        let Map { regions, portals, spawn_areas, entries, name: _, terrain: _, notes: _, is_games: _ } = self;
         (regions, portals, spawn_areas, entries)
     }
 

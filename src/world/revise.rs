@@ -12,13 +12,16 @@ use crate::map::Map;
 impl World {
     /// Says whether `map` differs from what the open one was made from. The game's own doors, regions
     /// and hazards stay, clients are told of the walls as of doors, and an actor inside a new wall is
-    /// teleported to the nearest free tile.
+    /// teleported to the nearest free tile. A map of a linked game's own stays as it is.
     pub(crate) fn revise_map(&mut self, id: MapId, map: &Map) -> Result<bool> {
         let core = Arc::clone(&self.core);
         // Held meanwhile, so that a save has the recipe and the ground of one version.
         let mut recipes = core.recipes.lock();
         let recipe = recipes.get_mut(&id).ok_or(Error::UnknownMap)?;
         let (old, instance) = (&recipe.map, self.instance(id)?);
+        if old.is_games {
+            return Ok(false);
+        }
         let size = |map: &Map| (map.width(), map.height(), map.tile_size());
         if size(old) != size(map) {
             return Err(Error::Invalid("its size has changed".into()));

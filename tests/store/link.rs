@@ -3,6 +3,7 @@
 use std::fs;
 
 use nearcast::Kind;
+use nearcast::client::Client;
 
 use crate::http::{get, get_until};
 use crate::schema::backend::*;
@@ -78,6 +79,58 @@ pub fn changed_walls_win_and_the_game_learns_who_was_moved() {
     assert_eq!(Vec::from_iter(welcome.restored().unwrap().moved().unwrap()), [1]);
     game.settle();
     assert_eq!((game.pos(1).0 / 32, game.pos(2)), (2, (176, 16)));
+}
+
+pub fn the_games_own_walls_and_portals_outlast_a_restart_and_its_plain_copies_follow_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (map, data) = (folder.path().join("hall.map"), folder.path().join("data"));
+    let start = |row: &str| {
+        fs::write(&map, format!("type octile\nheight 1\nwidth 6\nmap\n{row}\n")).unwrap();
+        Served::start(serve(&data).arg("--map").arg(&map))
+    };
+    let server = start("......");
+    let (mut game, _) = server.link();
+    let exit = PortalArgs {
+        area: Some(&Rect::new(0, 0, 32, 32)),
+        map: game.text("hall"),
+        tile: Some(&Point::new(0, 0)),
+        entry: game.text("porch"),
+        inactive: true,
+    };
+    let exit = Portal::create(&mut game.out, &exit);
+    let portals = Some(game.out.create_vector(&[exit]));
+    let walls = Some(game.out.create_vector(&[Point::new(2, 0)]));
+    put!(game, "copy", OpenMap(OpenMapArgs { source: game.text("hall") }));
+    put!(game, "walled", OpenMap(OpenMapArgs { source: game.text("hall"), walls: walls }));
+    put!(game, "linked", OpenMap(OpenMapArgs { source: game.text("hall"), portals: portals }));
+    put!(game, "walled-2", OpenMap(OpenMapArgs { source: game.text("walled") }));
+    save(&mut game, "").unwrap();
+    drop(server);
+
+    for _ in 0..2 {
+        let server = start(".....@");
+        let (mut game, _) = server.link();
+        let maps = ["hall", "copy", "walled", "walled-2", "linked"].map(|name| {
+            let read = ask!(game, name, ReadMap(ReadMapArgs { opening: true, walls: true }));
+            read.maps().unwrap().get(0)
+        });
+        assert_eq!(maps.map(|it| it.walls().unwrap().get(0)), [1 << 5, 1 << 5, 1 << 2, 1 << 2, 0]);
+        let exit = maps[4].opening().unwrap().portals().unwrap().get(0);
+        assert_eq!((exit.map(), exit.entry(), exit.inactive()), ("hall", Some("porch"), true));
+        save(&mut game, "").unwrap();
+    }
+}
+
+pub fn guests_join_the_first_map_of_the_settings_and_not_that_of_the_save() {
+    let folder = tempfile::tempdir().unwrap();
+    let (map, data) = (folder.path().join("hall.map"), folder.path().join("data"));
+    save(&mut Served::start(&mut serve(&data)).link().0, "").unwrap();
+    fs::write(&map, "type octile\nheight 1\nwidth 2\nmap\n..\n").unwrap();
+    let server = Served::start(serve(&data).arg("--map").arg(&map));
+    let _guest = Client::connect(server.clients, None).unwrap();
+    let (mut game, _) = server.link();
+    game.settle();
+    assert_eq!(Vec::from_iter(game.list(0).iter().map(|it| it.map())), [Some("hall")]);
 }
 
 /// A limit on the size of files stands in for the disk.

@@ -49,6 +49,8 @@ fn main() -> ExitCode {
         link::a_game_is_told_when_its_save_is_durable_and_what_was_restored,
         link::a_save_is_refused_without_a_store_and_with_too_many_bytes,
         link::changed_walls_win_and_the_game_learns_who_was_moved,
+        link::the_games_own_walls_and_portals_outlast_a_restart_and_its_plain_copies_follow_the_file,
+        link::guests_join_the_first_map_of_the_settings_and_not_that_of_the_save,
     ];
     let on_linux = trials![
         folder::sigterm_saves_and_the_world_is_not_populated_twice,

@@ -60,11 +60,18 @@ impl Library {
                 ));
             }
         };
-        for wall in given.walls().unwrap_or_default() {
+        let (walls, portals) =
+            (given.walls().unwrap_or_default(), given.portals().unwrap_or_default());
+        map.is_games |= given.source().is_none() || !walls.is_empty() || !portals.is_empty();
+        for wall in walls {
             map.set_blocked(tile(wall), true)?;
         }
-        for portal in given.portals().unwrap_or_default() {
-            map.add_portal(Portal::new(rect(portal.area()), portal.map(), tile(portal.tile())))?;
+        for it in portals {
+            let portal = match it.entry() {
+                Some(entry) => Portal::to_entry(rect(it.area()), it.map(), entry),
+                None => Portal::new(rect(it.area()), it.map(), tile(it.tile())),
+            };
+            map.add_portal(portal.active(!it.inactive()))?;
         }
         let id = world.open_map(&map, options(given)?.name(name))?;
         let warnings = map.warnings().to_vec();
@@ -163,7 +170,7 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
         64 + area.name().len() + properties.sum::<usize>() + size_of_val(&monsters[..])
     }));
     let portals = opening.iter().flat_map(|it| it.map.portals());
-    let weights = weights.chain(portals.map(|it| 64 + it.destination_map().len()));
+    let weights = weights.chain(portals.map(|it| 64 + it.destination_map().len() + it.entry().map_or(0, str::len)));
     within_limit("an answer in bytes", weights.sum::<usize>() + walls.len(), ANSWER_BYTES)?;
     let (ground, seams) = (Ground::clone(&ground), world.seams(map));
     let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls });

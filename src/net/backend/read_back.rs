@@ -177,6 +177,8 @@ fn write_portal(out: &mut Builder, portal: &Portal) -> WIPOffset<schema::Portal<
         area: Some(&wire_rect(portal.area())),
         map: Some(out.create_string(portal.destination_map())),
         tile: Some(&schema::Point::new(portal.destination().x, portal.destination().y)),
+        entry: portal.entry().map(|name| out.create_string(name)),
+        inactive: !portal.is_active(),
     };
     schema::Portal::create(out, &portal)
 }

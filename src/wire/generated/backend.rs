@@ -1765,6 +1765,8 @@ impl<'a> Portal<'a> {
   pub const VT_AREA: ::flatbuffers::VOffsetT = 4;
   pub const VT_MAP: ::flatbuffers::VOffsetT = 6;
   pub const VT_TILE: ::flatbuffers::VOffsetT = 8;
+  pub const VT_ENTRY: ::flatbuffers::VOffsetT = 10;
+  pub const VT_INACTIVE: ::flatbuffers::VOffsetT = 12;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -1776,9 +1778,11 @@ impl<'a> Portal<'a> {
     args: &'args PortalArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Portal<'bldr>> {
     let mut builder = PortalBuilder::new(_fbb);
+    if let Some(x) = args.entry { builder.add_entry(x); }
     if let Some(x) = args.tile { builder.add_tile(x); }
     if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.area { builder.add_area(x); }
+    builder.add_inactive(args.inactive);
     builder.finish()
   }
 
@@ -1805,6 +1809,22 @@ impl<'a> Portal<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Point>(Portal::VT_TILE, None).unwrap()}
   }
+  /// In place of `tile`, the name of one of that map's entries.
+  #[inline]
+  pub fn entry(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Portal::VT_ENTRY, None)}
+  }
+  /// It moves nobody, and only says where an exit is.
+  #[inline]
+  pub fn inactive(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Portal::VT_INACTIVE, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Portal<'_> {
@@ -1816,6 +1836,8 @@ impl ::flatbuffers::Verifiable for Portal<'_> {
      .visit_field::<Rect>("area", Self::VT_AREA, true)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, true)?
      .visit_field::<Point>("tile", Self::VT_TILE, true)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("entry", Self::VT_ENTRY, false)?
+     .visit_field::<bool>("inactive", Self::VT_INACTIVE, false)?
      .finish();
     Ok(())
   }
@@ -1824,6 +1846,8 @@ pub struct PortalArgs<'a> {
     pub area: Option<&'a Rect>,
     pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub tile: Option<&'a Point>,
+    pub entry: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub inactive: bool,
 }
 impl<'a> Default for PortalArgs<'a> {
   #[inline]
@@ -1832,6 +1856,8 @@ impl<'a> Default for PortalArgs<'a> {
       area: None, // required field
       map: None, // required field
       tile: None, // required field
+      entry: None,
+      inactive: false,
     }
   }
 }
@@ -1852,6 +1878,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PortalBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_tile(&mut self, tile: &Point) {
     self.fbb_.push_slot_always::<&Point>(Portal::VT_TILE, tile);
+  }
+  #[inline]
+  pub fn add_entry(&mut self, entry: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Portal::VT_ENTRY, entry);
+  }
+  #[inline]
+  pub fn add_inactive(&mut self, inactive: bool) {
+    self.fbb_.push_slot::<bool>(Portal::VT_INACTIVE, inactive, false);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PortalBuilder<'a, 'b, A> {
@@ -1877,6 +1911,8 @@ impl ::core::fmt::Debug for Portal<'_> {
       ds.field("area", &self.area());
       ds.field("map", &self.map());
       ds.field("tile", &self.tile());
+      ds.field("entry", &self.entry());
+      ds.field("inactive", &self.inactive());
       ds.finish()
   }
 }
@@ -10114,7 +10150,7 @@ impl<'a> MapInfo<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>(MapInfo::VT_SPAWN_AREAS, None)}
   }
-  /// Its options and portals. A portal that leads to an entry by name has the tile (0, 0).
+  /// Its options and portals.
   #[inline]
   pub fn opening(&self) -> Option<OpenMap<'a>> {
     // Safety:

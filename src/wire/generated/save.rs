@@ -2857,6 +2857,7 @@ impl<'a> Layout<'a> {
   pub const VT_PORTALS: ::flatbuffers::VOffsetT = 14;
   pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 16;
   pub const VT_ENTRIES: ::flatbuffers::VOffsetT = 18;
+  pub const VT_IS_GAMES: ::flatbuffers::VOffsetT = 20;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2876,6 +2877,7 @@ impl<'a> Layout<'a> {
     if let Some(x) = args.tile { builder.add_tile(x); }
     if let Some(x) = args.size { builder.add_size(x); }
     if let Some(x) = args.name { builder.add_name(x); }
+    builder.add_is_games(args.is_games);
     builder.finish()
   }
 
@@ -2936,6 +2938,14 @@ impl<'a> Layout<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Entry>>>>(Layout::VT_ENTRIES, None)}
   }
+  /// A linked game made or altered it, so no map of the same name takes its place.
+  #[inline]
+  pub fn is_games(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Layout::VT_IS_GAMES, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Layout<'_> {
@@ -2952,6 +2962,7 @@ impl ::flatbuffers::Verifiable for Layout<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Portal>>>>("portals", Self::VT_PORTALS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Entry>>>>("entries", Self::VT_ENTRIES, false)?
+     .visit_field::<bool>("is_games", Self::VT_IS_GAMES, false)?
      .finish();
     Ok(())
   }
@@ -2965,6 +2976,7 @@ pub struct LayoutArgs<'a> {
     pub portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>>>,
     pub spawn_areas: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea<'a>>>>>,
     pub entries: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Entry<'a>>>>>,
+    pub is_games: bool,
 }
 impl<'a> Default for LayoutArgs<'a> {
   #[inline]
@@ -2978,6 +2990,7 @@ impl<'a> Default for LayoutArgs<'a> {
       portals: None,
       spawn_areas: None,
       entries: None,
+      is_games: false,
     }
   }
 }
@@ -3020,6 +3033,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LayoutBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Layout::VT_ENTRIES, entries);
   }
   #[inline]
+  pub fn add_is_games(&mut self, is_games: bool) {
+    self.fbb_.push_slot::<bool>(Layout::VT_IS_GAMES, is_games, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LayoutBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LayoutBuilder {
@@ -3048,6 +3065,7 @@ impl ::core::fmt::Debug for Layout<'_> {
       ds.field("portals", &self.portals());
       ds.field("spawn_areas", &self.spawn_areas());
       ds.field("entries", &self.entries());
+      ds.field("is_games", &self.is_games());
       ds.finish()
   }
 }

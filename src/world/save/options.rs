@@ -95,7 +95,8 @@ impl Restore {
     /// of the instance that they name. What the game has done to the map stays: doors, hazards, and
     /// regions added or removed. An actor that is in a new wall moves to the nearest free tile.
     ///
-    /// It never populates, and does not open a map that the save lacks.
+    /// It never populates, and does not open a map that the save lacks. A map that a game made or
+    /// altered over the backend link stays as it was saved.
     pub fn map(mut self, map: &Map, options: MapOptions) -> Restore {
         let name = options.name.clone().unwrap_or_else(|| map.name().into());
         self.maps.insert(map.name().into(), map.clone());
@@ -118,8 +119,11 @@ impl Restore {
         name: &str,
         (map, options): (&Map, MapOptions),
     ) -> (Map, MapOptions) {
-        let saved = || (self.maps.get(map.name()).unwrap_or(map).clone(), options);
-        let (map, options) = self.instances.get(name).cloned().unwrap_or_else(saved);
+        let (map, options) = match self.instances.get(name) {
+            _ if map.is_games => (map.clone(), options),
+            Some(newer) => newer.clone(),
+            None => (self.maps.get(map.name()).unwrap_or(map).clone(), options),
+        };
         let shards = self.shards.or(options.shards);
         (map, MapOptions { shards, ..options.name(name) })
     }

@@ -31,6 +31,7 @@ fn rect(rect: &fb::Rect) -> Rect {
 pub(super) fn read_layout(layout: fb::Layout<'_>) -> Result<Map> {
     let (width, height) = size(layout.size());
     let mut map = Map::with_tiles(layout.name(), width, height, size(layout.tile()))?;
+    map.is_games = layout.is_games();
     let walls = layout.walls().unwrap_or_default();
     if walls.iter().any(|square| square.free().len() != 64) {
         return Err(damaged("a square of walls has not 64 rows").into());

@@ -93,6 +93,7 @@ fn layout(to: &mut Builder, map: &Map) -> WIPOffset<fb::Layout<'static>> {
         name: Some(to.create_string(map.name())),
         size: Some(&size((map.width(), map.height()))),
         tile: Some(&size(map.tile_size())),
+        is_games: map.is_games,
         walls,
         regions: list(to, regions, region),
         portals: list(to, portals, portal),

@@ -903,8 +903,24 @@ class Portal(object):
             return obj
         return None
 
+    # In place of `tile`, the name of one of that map's entries.
+    # Portal
+    def Entry(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # It moves nobody, and only says where an exit is.
+    # Portal
+    def Inactive(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def PortalStart(builder: flatbuffers.Builder):
-    builder.StartObject(3)
+    builder.StartObject(5)
 
 def PortalAddArea(builder: flatbuffers.Builder, area: Any):
     builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(area), 0)
@@ -914,6 +930,12 @@ def PortalAddMap(builder: flatbuffers.Builder, map: int):
 
 def PortalAddTile(builder: flatbuffers.Builder, tile: Any):
     builder.PrependStructSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(tile), 0)
+
+def PortalAddEntry(builder: flatbuffers.Builder, entry: int):
+    builder.PrependUOffsetTRelativeSlot(3, flatbuffers.number_types.UOffsetTFlags.py_type(entry), 0)
+
+def PortalAddInactive(builder: flatbuffers.Builder, inactive: bool):
+    builder.PrependBoolSlot(4, inactive, 0)
 
 def PortalEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -932,10 +954,14 @@ class PortalT(object):
         area = None,
         map = None,
         tile = None,
+        entry = None,
+        inactive = False,
     ):
         self.area = area  # type: Optional[RectT]
         self.map = map  # type: Optional[str]
         self.tile = tile  # type: Optional[PointT]
+        self.entry = entry  # type: Optional[str]
+        self.inactive = inactive  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -965,11 +991,17 @@ class PortalT(object):
             self.map = self.map.decode('utf-8')
         if portal.Tile() is not None:
             self.tile = PointT.InitFromObj(portal.Tile())
+        self.entry = portal.Entry()
+        if self.entry is not None:
+            self.entry = self.entry.decode('utf-8')
+        self.inactive = portal.Inactive()
 
     # PortalT
     def Pack(self, builder):
         if self.map is not None:
             map = builder.CreateString(self.map)
+        if self.entry is not None:
+            entry = builder.CreateString(self.entry)
         PortalStart(builder)
         if self.area is not None:
             area = self.area.Pack(builder)
@@ -979,6 +1011,9 @@ class PortalT(object):
         if self.tile is not None:
             tile = self.tile.Pack(builder)
             PortalAddTile(builder, tile)
+        if self.entry is not None:
+            PortalAddEntry(builder, entry)
+        PortalAddInactive(builder, self.inactive)
         portal = PortalEnd(builder)
         return portal
 
@@ -8014,7 +8049,7 @@ class MapInfo(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
         return o == 0
 
-    # Its options and portals. A portal that leads to an entry by name has the tile (0, 0).
+    # Its options and portals.
     # MapInfo
     def Opening(self) -> Optional[OpenMap]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))

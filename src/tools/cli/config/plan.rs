@@ -80,9 +80,10 @@ impl Plan {
         Some(self.config.keep_saves.into_iter().fold(store, StoreBuilder::keep))
     }
 
-    /// The maps and their settings, which win over those in a save.
+    /// The maps and their settings, which win over those in a save. Of maps with one name, a game's
+    /// instances are of the first.
     pub(in crate::tools::cli) fn restore(&self) -> Restore {
-        self.maps.iter().fold(Restore::new(), |all, it| all.map(&it.map, it.options.clone()))
+        self.maps.iter().rfold(Restore::new(), |all, it| all.map(&it.map, it.options.clone()))
     }
 
     pub(in crate::tools::cli) fn front(&self) -> &Front {
@@ -180,7 +181,9 @@ impl Plan {
 
     fn guest_map(&self, world: &World) -> Result<MapId, Failure> {
         let Some((name, origin)) = &self.config.guest_map else {
-            return world.maps().first().copied().ok_or_else(|| Failure::new("no map is open"));
+            // A restored world has its maps in the order of the save.
+            let first = self.maps.first().and_then(|it| world.map(&it.name));
+            return first.ok_or_else(|| Failure::new("no map is open"));
         };
         world.map(name).ok_or_else(|| {
             let open: Vec<_> =
