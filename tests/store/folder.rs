@@ -44,6 +44,15 @@ pub fn sigterm_saves_and_the_world_is_not_populated_twice() {
     assert!((saved..saved + 10_000).contains(&restarted), "the reserve was not given back");
 }
 
+pub fn a_repeated_sigterm_does_not_cost_the_last_save() {
+    let folder = tempfile::tempdir().unwrap();
+    // So that the second comes long before the save is written.
+    let server = Served::start(serve(folder.path()).env("NEARCAST_WORLD_TICK", "250ms"));
+    server.send_sigterm();
+    assert_eq!(server.stop().0, Some(0));
+    assert_eq!(saves_in(folder.path()).len(), 1);
+}
+
 pub fn ticks_and_made_up_ids_rise_across_a_crash_before_the_first_save() {
     let (folder, mut last) = (tempfile::tempdir().unwrap(), (0, 0));
     for _ in 0..3 {

@@ -54,6 +54,7 @@ fn main() -> ExitCode {
     ];
     let on_linux = trials![
         folder::sigterm_saves_and_the_world_is_not_populated_twice,
+        folder::a_repeated_sigterm_does_not_cost_the_last_save,
         link::a_full_disk_stops_saves_and_not_the_game,
     ];
     let on_s3 = trials![

@@ -105,10 +105,13 @@ impl Served {
         (game, welcome)
     }
 
-    /// Sends SIGTERM.
-    pub fn stop(self) -> (Option<i32>, String) {
+    pub fn send_sigterm(&self) {
         let kill = format!("kill -TERM {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    pub fn stop(self) -> (Option<i32>, String) {
+        self.send_sigterm();
         self.end()
     }
 

@@ -1,5 +1,6 @@
 //! What a long-running command asks of its process: signals and the descriptor limit.
 
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -58,10 +59,23 @@ pub(super) struct StopSignal(Arc<AtomicBool>);
 
 impl StopSignal {
     pub(super) fn install() -> Result<StopSignal, Failure> {
+        StopSignal::cut_short_by(&[SIGINT, SIGTERM])
+    }
+
+    /// For a process that has a last save to write. Only a second Ctrl-C ends it at once: `timeout`, and
+    /// any wrapper that passes on a signal to its group, send SIGTERM twice.
+    pub(super) fn install_for_saving() -> Result<StopSignal, Failure> {
+        StopSignal::cut_short_by(&[SIGINT])
+    }
+
+    fn cut_short_by(signals: &[c_int]) -> Result<StopSignal, Failure> {
         let flag = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
+        for &signal in signals {
             signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&flag))
-                .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
+                .context("cannot handle signals")?;
+        }
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&flag))
                 .context("cannot handle signals")?;
         }
         Ok(StopSignal(flag))
