@@ -205,7 +205,16 @@ impl Map {
 
     /// All that a save keeps beside its name, its terrain and whose it is.
     pub(crate) fn places(&self) -> (&[Region], &[Portal], &[SpawnArea], &Entries) {
-        let Map { regions, portals, spawn_areas, entries, name: _, terrain: _, notes: _, is_games: _ } = self;
+        let Map {
+            regions,
+            portals,
+            spawn_areas,
+            entries,
+            name: _,
+            terrain: _,
+            notes: _,
+            is_games: _,
+        } = self;
         (regions, portals, spawn_areas, entries)
     }
 

@@ -238,7 +238,12 @@ fn regions_hazards_and_portals_have_their_events() {
     let mut game = stage.link();
     let (corner, gate, tile) =
         (Rect::new(0, 0, 32, 32), Rect::new(64, 0, 32, 32), Point::new(9, 9));
-    let portal = PortalArgs { area: Some(&gate), map: game.text("plain"), tile: Some(&tile), ..Default::default() };
+    let portal = PortalArgs {
+        area: Some(&gate),
+        map: game.text("plain"),
+        tile: Some(&tile),
+        ..Default::default()
+    };
     let portal = Portal::create(&mut game.out, &portal);
     let portals = Some(game.out.create_vector(&[portal]));
     let file = game.bytes("type octile\r\nheight 2\r\nwidth 3\r\nmap\r\n...\r\n.@.\r\n");

@@ -138,6 +138,11 @@ pub fn a_server_that_cannot_start_says_why_and_leaves_the_running_one_alone() {
     assert!(said.contains(PLACE) && said.contains("403") && !said.contains("mistyped"), "{said}");
     let said = refusal(&mut s3.reached_by(save_info("s3://misnamed")));
     assert!(said.contains("NoSuchBucket"), "{said}");
+    let taken = format!("--websocket={}", running.clients);
+    for (flag, cause) in [(&*taken, "cannot listen"), ("--set=login.guest_map=attic", "attic")] {
+        let said = refusal(s3.reached_by(serve(PLACE)).arg(flag));
+        assert!(said.contains(cause), "{said}");
+    }
     assert_eq!(s3.ask_filer("PUT", "/buckets/saves/worlds/first/brought.save", "torn"), 201);
     assert!(refusal(&mut s3.reached_by(serve(PLACE))).contains("is good, of 1"));
     save(&mut running.link().0, "still the writer").unwrap();

@@ -170,7 +170,8 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
         64 + area.name().len() + properties.sum::<usize>() + size_of_val(&monsters[..])
     }));
     let portals = opening.iter().flat_map(|it| it.map.portals());
-    let weights = weights.chain(portals.map(|it| 64 + it.destination_map().len() + it.entry().map_or(0, str::len)));
+    let weights = weights
+        .chain(portals.map(|it| 64 + it.destination_map().len() + it.entry().map_or(0, str::len)));
     within_limit("an answer in bytes", weights.sum::<usize>() + walls.len(), ANSWER_BYTES)?;
     let (ground, seams) = (Ground::clone(&ground), world.seams(map));
     let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls });

@@ -41,7 +41,7 @@ pub(crate) struct Objects {
 impl Objects {
     /// `place` is a folder, which is made if it is missing, or `s3://BUCKET/PREFIX`.
     pub(crate) fn open(place: &Path) -> Result<Objects> {
-        if as_url(place).is_none() {
+        if !is_url(place) {
             let attempt = format_args!("cannot make the folder {}", place.display());
             make_folder(place).map_err(|error| StoreError::during(attempt, &error))?;
         }
@@ -64,7 +64,7 @@ impl Objects {
         };
         let (runtime, running) =
             start_runtime().map_err(|error| StoreError::during(&attempt, &error))?;
-        let is_on_disk = as_url(place).is_none();
+        let is_on_disk = !is_url(place);
         Ok(Objects { store, place: place.into(), is_on_disk, runtime, _running: Arc::new(running) })
     }
 
@@ -145,6 +145,10 @@ impl Objects {
         self.runtime.spawn(async move { answer.send(call.await).is_ok() });
         answered.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))
     }
+}
+
+pub(crate) fn is_url(place: &Path) -> bool {
+    as_url(place).is_some()
 }
 
 fn as_url(place: &Path) -> Option<(&str, &str)> {

@@ -4,14 +4,20 @@ use std::process::ExitCode;
 
 use super::Failure;
 use super::config::Plan;
+use crate::net::store::objects::is_url;
 use crate::{Backend, Server, Store, World};
 
 /// A supervisor must not start such a server again: it would take the store back.
 const REPLACED: u8 = 3;
 
 /// Restores `world`, if the settings name a place and that has a save.
+///
+/// Opening a bucket ends the server that has it, so this one first makes sure that it can start.
 pub(super) fn open(plan: &Plan, world: &mut World) -> Result<Option<Store>, Failure> {
     let Some(store) = plan.store() else { return Ok(None) };
+    if plan.data().is_some_and(is_url) {
+        plan.rehearse()?;
+    }
     let store = store.open(world, &plan.restore())?;
     let Some((restored, saved)) = store.restored().zip(store.newest()) else {
         tracing::info!("there is no save yet, so this is a new world");

@@ -30,7 +30,8 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     plan.open_maps(&mut world)?;
     plan.warn_of_portals();
     // Before any client can connect, so that each is told.
-    let stop = if store.is_some() { StopSignal::install_for_saving() } else { StopSignal::install() }?;
+    let stop =
+        if store.is_some() { StopSignal::install_for_saving() } else { StopSignal::install() }?;
     let admin = plan.admin().map(|admin| admin.start(&world)).transpose()?;
     let server = plan.server(&world, admin.as_ref().map(Admin::address))?.start(&world)?;
     admin.iter().for_each(|admin| admin.watch(&server));

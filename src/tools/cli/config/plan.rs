@@ -9,7 +9,7 @@ use super::settings::{Config, LinkConfig, MapConfig, MapSource};
 use super::value::{File, suggestion};
 use crate::net::server::front::Front;
 use crate::net::session::Secret;
-use crate::net::transport::Tls;
+use crate::net::transport::{Listener, Tls};
 use crate::tools::cli::{Context, Failure, listen, record, secrets};
 use crate::{
     Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, Restore, Server, ServerBuilder,
@@ -115,6 +115,21 @@ impl Plan {
             opened.push((id, map));
         }
         Ok(opened)
+    }
+
+    /// Fails as a start would for its settings, or for a port that is taken.
+    pub(in crate::tools::cli) fn rehearse(&self) -> Result<(), Failure> {
+        let mut trial = self.world().threads(1).stepped()?;
+        for PlannedMap { map, options, origin, .. } in &self.maps {
+            trial.open_map(map, options.clone().populate(false)).context(origin)?;
+        }
+        self.server(&trial, None)?.check()?;
+        let front = self.front();
+        let public = front.tcp.iter().copied().chain(front.websocket.iter().map(|it| it.0));
+        for address in public.chain(self.private_addresses().into_iter().flatten()) {
+            Listener::bind(address, None)?;
+        }
+        Ok(())
     }
 
     /// Says why a map has no monsters, unless its own settings say so or a game may bring its own.
