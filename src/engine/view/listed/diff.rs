@@ -7,6 +7,7 @@ use crate::engine::view::crowd::{Crowd, Mark, Taken};
 use crate::engine::view::mail::{Mailbag, Message};
 use crate::engine::view::told::{Pen, Told};
 use crate::engine::view::viewer::{Limits, List};
+use crate::sync::Place;
 use crate::wire;
 
 /// With level of detail, the ticks between updates: within twice the distance of the closest, and
@@ -20,6 +21,8 @@ pub(super) struct Differ {
     pub(super) messages: Vec<Message>,
     /// How many others it sees, pins aside.
     pub(super) others: usize,
+    /// Where its pins were found.
+    pub(super) pin_places: Vec<Place>,
     pinned: Vec<Told>,
     taken: Taken,
     /// The crowd's indexes of those that a message is about.
@@ -82,7 +85,9 @@ impl Differ {
     ) {
         self.others = field.crowd.shown;
         self.pinned.clear();
-        for seen in [me].into_iter().chain(field.stage.now.pinned(me)) {
+        self.pin_places.clear();
+        let pins = field.stage.now.pinned(me).inspect(|seen| self.pin_places.push(seen.place));
+        for seen in [me].into_iter().chain(pins) {
             let (now, spoken) = (Told::of(seen), self.messages.len());
             let index = field.crowd.find(now.handle());
             self.others -= usize::from(field.crowd.is_open(index));

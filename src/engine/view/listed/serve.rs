@@ -253,7 +253,8 @@ impl ListedFrames {
         (viewer.lens, viewer.is_resighted) = (lens, false);
         if has_room && !viewer.owes && !limits.paused {
             (viewer.held, viewer.shown) = (Held::Lens, self.crowd.shown as i32);
-            SharedFrames::follow_afresh(stage, me, lens, &mut viewer.followed);
+            let who = (me, &self.differ.pin_places[..]);
+            SharedFrames::follow_afresh(stage, who, lens, &mut viewer.followed);
             list.clear();
             // One with limits will need it again, maybe on a shard that has none to spare.
             if viewer.is_limited {

@@ -22,16 +22,20 @@ pub(super) struct Follower {
     updates: Vec<(usize, Followed)>,
 }
 
-/// The list of a viewer that is about to hold exactly what it sees through `lens`.
+/// The list of a viewer that is about to hold exactly what it sees through `lens`, and those of its
+/// pins that are at `pinned`, in their order.
+///
+/// It does not look for them again. Routes go on changing while a frame is made, so a thread that
+/// stalled in between could fail to find one that the frame has, and the client would hold it for good.
 pub(super) fn follow_afresh(
     stage: &Stage<'_>,
-    me: Seen<'_>,
+    (me, pinned): (Seen<'_>, &[Place]),
     lens: Lens,
     followed: &mut Vec<Followed>,
 ) {
+    let mut held = pinned.iter().chain([&me.place]).map(|&it| stage.now.parts.at(it)).peekable();
     followed.extend(wanted_by(me).map(|entity| {
-        let found =
-            stage.now.find(entity).filter(|it| it.place == me.place || is_pinnable(it.profile()));
+        let found = held.next_if(|it| it.profile().is(entity));
         let hold = |it: Seen<'_>| {
             if lens.shows(it.spot(stage.now.grid)) { Hold::Shown } else { Hold::Beyond }
         };

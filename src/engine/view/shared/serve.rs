@@ -59,11 +59,11 @@ impl SharedFrames {
     /// The entries for a viewer that is about to hold exactly what it sees through `lens`.
     pub(crate) fn follow_afresh(
         stage: &Stage<'_>,
-        me: Seen<'_>,
+        who: (Seen<'_>, &[Place]),
         lens: Lens,
         followed: &mut Vec<Followed>,
     ) {
-        follow::follow_afresh(stage, me, lens, followed);
+        follow::follow_afresh(stage, who, lens, followed);
     }
 
     /// Serves the seats of `lane`, and adds those that need a list to `listed`.
