@@ -55,8 +55,13 @@ impl Square {
 
     /// One tick, in which the NPC steps to the tick's own height. The first player's job may be stolen.
     fn run(&mut self, steals: bool) {
+        self.run_unread(steals);
+        self.read();
+    }
+
+    fn run_unread(&mut self, steals: bool) {
         self.tick += 1;
-        self.world.place(self.npc, Pos::new(200, 8 + self.tick as i32)).unwrap();
+        self.world.place(self.npc, Pos::new(200, 8 + self.tick as i32 % 100)).unwrap();
         for shard in &mut self.shards {
             shard.begin(self.manual.set_tick(self.tick));
             shard.publish();
@@ -70,6 +75,9 @@ impl Square {
             jobs.into_iter().for_each(run_job);
             shard.end_tick();
         }
+    }
+
+    fn read(&mut self) {
         self.world.tick().unwrap();
         for frame in self.world.frames() {
             let player = frame.player() as usize;
@@ -190,6 +198,61 @@ fn an_overdue_frame_comes_before_those_of_the_next_map_or_the_ids_next_holder() 
         (0..4).for_each(|_| square.run(false));
         assert_eq!(square.heard[0], [1, 2]);
         assert_eq!((square.views[0].me().unwrap().pos, square.seen_ticks()[0]), (pos, None));
+    }
+}
+
+#[test]
+fn an_overdue_frame_that_finds_its_outlet_full_is_followed_by_a_fresh_view_or_by_nothing() {
+    for is_despawned in [false, true] {
+        let mut square = Square::new();
+        let player = square.players[0];
+        square.run(true);
+        // The other two jobs just fill the outlet, so the shard does not know yet that it is full.
+        (0..8192 / 2).for_each(|_| square.run_unread(false));
+        square.send(Audience::Player(player), 1);
+        square.end_stall();
+        if is_despawned {
+            square.world.despawn(player).unwrap();
+        }
+        square.read();
+        let now = square.tick % 100;
+        assert_eq!(square.seen_ticks(), [1, now, now].map(Some));
+
+        (0..3).for_each(|_| square.run(false));
+        let now = square.tick % 100;
+        let first = if is_despawned { 1 } else { now };
+        assert_eq!(square.seen_ticks(), [first, now, now].map(Some));
+        assert_eq!(square.heard[0], if is_despawned { vec![] } else { vec![1] });
+    }
+}
+
+#[test]
+fn a_pin_whose_handle_has_a_new_holder_before_the_thief_goes_on_leaves_the_view() {
+    for is_capped in [false, true] {
+        let mut square = Square::new();
+        let (player, map) = (square.players[0], square.maps[0]);
+        let hidden = |id| Spawn::new(id, Kind::Npc, map, Pos::new(90, 20)).layers(2, 2);
+        let pinned = square.world.spawn(hidden(4)).unwrap();
+        square.world.pin(player, pinned, true).unwrap();
+        square.world.set_cap(player, is_capped.then_some(2)).unwrap();
+        square.run(false);
+        let holds_hidden = |square: &Square| square.views[0].entities().any(|it| it.id >= 4);
+        assert!(holds_hidden(&square));
+
+        square.world.set_state(pinned, b"new").unwrap();
+        square.run(true);
+        square.world.despawn(pinned).unwrap();
+        let heir = (5..40).find(|&id| {
+            square.run(false);
+            square.world.spawn(hidden(id)).unwrap().handle == pinned.handle
+        });
+        assert!(heir.is_some());
+        square.send(Audience::Map(map), 1);
+        square.run(false);
+        square.end_stall();
+        square.run(false);
+        assert!(!holds_hidden(&square));
+        assert_eq!(square.heard[0], [1]);
     }
 }
 

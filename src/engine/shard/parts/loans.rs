@@ -128,6 +128,10 @@ impl Loans {
         let has_missed_any = !picture.is_same_as(last);
         for (seat, handle) in job.seating.seats.drain(..).zip(handles) {
             self.overdue_players.remove(&handle);
+            // As for one that is muted: no last frame follows one that its outlet had no room for.
+            if job.full.contains(&seat.outlet) {
+                self.leavers.retain(|it| it.0 != handle);
+            }
             let body = &mut bodies[seat.place.slot() as usize];
             // One that has left the map starts afresh, if it goes on at all.
             if body.handle != handle {
