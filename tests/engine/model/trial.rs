@@ -90,6 +90,11 @@ impl Trial {
     fn new(grounds: Vec<Ground>, shards: usize, seed: u64) -> Trial {
         let threads = if seed % 5 == 4 { shards.min(3) } else { 1 };
         let builder = World::builder().shards(shards).threads(threads).rebalance(seed % 2 == 1);
+        #[cfg(feature = "cli")]
+        let builder = match threads > 1 || seed % 4 == 2 {
+            true => nearcast::__private::workload::with_tiny_jobs(builder),
+            false => builder,
+        };
         let mut world = builder.checksum_every([1, 1, 3][seed as usize % 3]).stepped().unwrap();
         let is_verbose = setting("NEARCAST_SEED").is_some();
         if is_verbose {
