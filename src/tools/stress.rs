@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
@@ -145,8 +145,9 @@ impl Stress {
         let oldest = published.min().unwrap_or(0);
         self.game.collect()?;
         for map in 0..self.instances.len() {
+            let ids = if map == 0 { CAST + self.plan.swarm } else { CAST };
             // The clock is at most a tick ahead of the last finished one.
-            self.game.observe(map, |world| world.now() + 2)?;
+            self.game.observe_first(ids, map, |world| world.now() + 2)?;
         }
         self.game.forget_before(oldest.saturating_sub(1));
         self.excuse_long_stalls();
@@ -195,6 +196,22 @@ impl Stress {
         let tick = self.game.world.now();
         self.lap()?;
         self.game.check_at_rest(tick)
+    }
+
+    /// Closes every map with commands under way. That must leave no entity or id behind.
+    pub(crate) fn close(&mut self) -> Result<(), Fault> {
+        (0..COMMANDS_A_TICK[0]).try_for_each(|_| self.game.play(CAST))?;
+        self.game.move_seams(0, 4)?;
+        let start = Instant::now();
+        for map in 0..self.instances.len() {
+            self.game.close_map(map)?;
+            self.game.world.tick()?;
+        }
+        while !self.instances.iter().all(|instance| instance.is_retired()) {
+            ensure!(start.elapsed() < PATIENCE, "an entity outlives its map");
+            self.game.world.tick()?;
+        }
+        self.game.check_ids_are_free()
     }
 
     pub(crate) fn stop(self) -> Result<(), Fault> {

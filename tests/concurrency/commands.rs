@@ -38,10 +38,11 @@ fn a_seed_does_the_same_every_time() {
 
 #[test]
 fn a_short_stress_run_finds_nothing() {
-    assert_clean(
-        "stress --seconds 2 --swarm 200 --json",
-        "migrations jobs frames exact_views rests",
-    );
+    for flags in ["--seconds 2", "--seconds 1 --sweep"] {
+        let args = format!("stress {flags} --swarm 200 --json");
+        let report = assert_clean(&args, "migrations jobs frames exact_views rests");
+        assert!(!report["unused_ops"].as_array().unwrap().contains(&"CloseMap".into()));
+    }
 }
 
 #[test]

@@ -64,11 +64,15 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut stress = Stress::start(plan).map_err(Failure::new)?;
     let mut memory = Memory::default();
     let played = play(&mut stress, Duration::from_secs(args.seconds.into()), &mut memory);
-    let tally = stress.coverage();
-    let violation = played.and_then(|()| stress.stop()).err().map(|fault| fault.to_string());
+    // Closed maps have no counts.
+    let mut tally = stress.coverage();
+    let closed = played.and_then(|()| stress.close());
+    tally.kinds = stress.coverage().kinds;
+    let violation = closed.and_then(|()| stress.stop()).err().map(|fault| fault.to_string());
     let rows = vec![
         ("seed", json!(plan.seed)),
         ("shards", json!(plan.shards)),
+        ("unused_ops", json!(tally.unused_ops())),
         ("rss_mb", json!(memory.rss_mb)),
         ("heap_mb", json!(memory.heap_mb)),
     ];

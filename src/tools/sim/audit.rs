@@ -113,12 +113,22 @@ impl Game {
         map: usize,
         next_tick: impl Fn(&World) -> u64,
     ) -> Result<(), Fault> {
+        self.observe_first(self.tracks.len(), map, next_tick)
+    }
+
+    /// Likewise for a map that only the lowest `ids` ever come to.
+    pub(crate) fn observe_first(
+        &mut self,
+        ids: usize,
+        map: usize,
+        next_tick: impl Fn(&World) -> u64,
+    ) -> Result<(), Fault> {
         let query = self.world.query(self.maps[map])?;
-        let (ticks, mut found) =
-            ((query.tick(), next_tick(&self.world)), vec![None; self.tracks.len()]);
+        let (ticks, mut found) = ((query.tick(), next_tick(&self.world)), vec![None; ids]);
         for entity in query.all(Kinds::ALL) {
             let (id, pos) = (entity.id(), entity.pos());
-            let slot = found.get_mut(id as usize).ok_or("an id was never spawned")?;
+            let slot =
+                found.get_mut(id as usize).ok_or("a map has an id that was never sent there")?;
             ensure!(slot.replace(pos).is_none(), "map {map} has {id} twice");
         }
         for (id, (track, pos)) in self.tracks.iter_mut().zip(found).enumerate() {

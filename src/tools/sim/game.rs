@@ -12,11 +12,11 @@ use super::client::Client;
 use super::foresight::{Forecast, Foresight, Outcome, Role};
 use super::ledger::{Life, Track};
 use super::mail::{Address, Mail, number_in};
-use super::{Fault, Tally};
+use super::{Fault, Tally, ensure};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Rect;
-use crate::engine::op::{Audience, EntityOp, MapOp, Op, Setting, Spawn};
+use crate::engine::op::{Audience, EntityOp, MapOp, Op, OpKind, Setting, Spawn};
 use crate::world::{World, record};
 
 /// An id gets no more commands while this many of its facts are open.
@@ -239,6 +239,19 @@ impl Game {
                 .apply(op)
                 .map(|()| self.mail.send(number, address, &self.clients, &self.tracks)),
         )
+    }
+
+    /// The ledger does not follow it, so no view can be checked afterwards.
+    pub(crate) fn close_map(&mut self, number: usize) -> Result<()> {
+        self.tally.count(OpKind::CloseMap);
+        self.world.apply(Op::Map(self.maps[number], MapOp::Close))
+    }
+
+    /// Call it once all maps are closed.
+    pub(crate) fn check_ids_are_free(&self) -> Result<(), Fault> {
+        let held = (0..self.roles.len() as u64).find(|&id| self.world.entity(id).is_some());
+        ensure!(held.is_none(), "{held:?} outlives its map");
+        Ok(())
     }
 
     fn number_of(&self, map: MapId) -> Option<usize> {

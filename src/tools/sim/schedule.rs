@@ -10,7 +10,6 @@ use super::arena::Arena;
 use super::game::Game;
 use super::saves::Cut;
 use super::{Fault, ensure};
-use crate::engine::op::{MapOp, Op, OpKind};
 use crate::engine::shard::{Job, JobSize, Moment, Shard, Sleepers};
 use crate::engine::view::Composer;
 use crate::sync::Owner;
@@ -369,9 +368,8 @@ impl Simulation {
 
     /// Whatever was under way, closed maps must leave no entity, id or shard behind.
     fn close(&mut self) -> Result<(), Fault> {
-        for (number, map) in self.game.maps.clone().into_iter().enumerate() {
-            self.game.world.apply(Op::Map(map, MapOp::Close))?;
-            self.game.tally.count(OpKind::CloseMap);
+        for number in 0..self.game.maps.len() {
+            self.game.close_map(number)?;
             let index = (number + self.now.tick as usize) % self.runners.len();
             self.runners[index].advance(self.now);
         }
@@ -391,9 +389,7 @@ impl Simulation {
         ensure!(self.runners.is_empty(), "{} shards outlive their maps", self.runners.len());
         self.check_save()?;
         ensure!(self.cut.is_none(), "a save never ends");
-        let held = (0..self.keepers.len() as u64).find(|&id| self.game.world.entity(id).is_some());
-        ensure!(held.is_none(), "{held:?} outlives its map");
-        Ok(())
+        self.game.check_ids_are_free()
     }
 }
 
