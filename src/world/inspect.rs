@@ -25,8 +25,8 @@ pub struct ShardStats {
     pub queued: u64,
     /// The finished ticks that it has not published. A healthy shard has none.
     pub ticks_behind: u64,
-    /// The work of its last tick, without waits: none while its map sleeps. Measured in real time
-    /// only.
+    /// The work of its last tick, without waits: none while its map sleeps. It includes the frames
+    /// that other threads made for it, so it can exceed a tick. Measured in real time only.
     pub tick_time: Duration,
     /// The total of its ticks' work. When stepped, measured only on a map with several shards.
     pub busy_time: Duration,
