@@ -93,15 +93,15 @@ impl Fact {
     }
 }
 
-/// A bit for each column of blocks and one for each row, modulo 32.
+/// A bit for each column of blocks, one for each row and one for each map, modulo 32.
 #[derive(Clone, Copy)]
-pub(super) struct Footprint(u32, u32);
+pub(super) struct Footprint(u32, u32, u32);
 
 impl Footprint {
-    pub(super) const NOWHERE: Footprint = Footprint(0, 0);
+    pub(super) const NOWHERE: Footprint = Footprint(0, 0, 0);
 
     /// With all within `radius` of `blocks` added.
-    pub(super) fn with(self, blocks: Blocks, radius: [u16; 2]) -> Footprint {
+    pub(super) fn with(self, map: usize, blocks: Blocks, radius: [u16; 2]) -> Footprint {
         let bits = |(first, last): (i32, i32), radius: i32| {
             let count = (last - first + 1 + 2 * radius).min(32);
             (u32::MAX >> (32 - count)).rotate_left((first - radius).rem_euclid(32) as u32)
@@ -109,11 +109,12 @@ impl Footprint {
         Footprint(
             self.0 | bits(blocks[0], radius[0].into()),
             self.1 | bits(blocks[1], radius[1].into()),
+            self.2 | 1 << (map % 32),
         )
     }
 
     pub(super) fn overlaps(self, other: Footprint) -> bool {
-        (self.0 & other.0 != 0) & (self.1 & other.1 != 0)
+        (self.0 & other.0 != 0) & (self.1 & other.1 != 0) & (self.2 & other.2 != 0)
     }
 }
 
@@ -186,9 +187,10 @@ impl Track {
 
     /// The blocks that it may be in, with those from which it may be far-visible, and maybe more.
     pub(super) fn footprint(&self) -> Footprint {
-        let facts = self.0.iter().filter(|fact| fact.spot.is_some());
-        facts
-            .fold(Footprint::NOWHERE, |all, it| all.with(it.blocks, [it.looks.far.unwrap_or(0); 2]))
+        let facts = self.0.iter().filter_map(|fact| Some((fact.spot?.map, fact)));
+        facts.fold(Footprint::NOWHERE, |all, (map, it)| {
+            all.with(map, it.blocks, [it.looks.far.unwrap_or(0); 2])
+        })
     }
 
     pub(super) fn has_been_at(&self, pos: Pos) -> bool {

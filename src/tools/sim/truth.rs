@@ -62,7 +62,8 @@ impl<'a> Truth<'a> {
 
     /// All that any of `gazes` may see, and maybe more, some of them twice.
     pub(super) fn candidates(&self, gazes: &[Gaze<'_>]) -> impl Iterator<Item = usize> {
-        let reach = gazes.iter().fold(Footprint::NOWHERE, |all, it| all.with(it.blocks, it.radius));
+        let reach =
+            gazes.iter().fold(Footprint::NOWHERE, |all, it| all.with(it.map, it.blocks, it.radius));
         let around = (0..self.tracks.len()).filter(move |&id| self.footprints[id].overlaps(reach));
         let pins = gazes.iter().flat_map(|gaze| gaze.me.looks.pins).flatten();
         around.chain(pins.map(|pin| pin.0 as usize))
