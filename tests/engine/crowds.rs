@@ -174,9 +174,9 @@ fn a_tie_at_the_edge_of_a_capped_view_goes_to_the_lower_id() {
 
 #[test]
 fn any_number_of_moves_on_the_spot_reaches_a_viewer_with_rules() {
-    let (mut game, player, queue) = queue_of(1);
+    let (mut game, player, queue) = queue_of(2);
     let (npc, spot) = (queue[0], game.pos(queue[0]));
-    game.world.set_radius(player, Some((1, 1))).unwrap();
+    game.world.set_cap(player, Some(1)).unwrap();
     game.tick();
     (0..256)
         .for_each(|_| game.world.step(npc, Step::new(Mode::Turn, spot).dir(Dir::Left)).unwrap());
@@ -185,4 +185,31 @@ fn any_number_of_moves_on_the_spot_reaches_a_viewer_with_rules() {
     (0..256).for_each(|_| game.world.teleport(npc, spot).unwrap());
     game.tick();
     assert_eq!(game.told_move(player, npc).map(|told| told.mode), Some(Mode::Teleport));
+}
+
+#[test]
+fn any_number_of_states_in_one_tick_reaches_a_capped_viewer() {
+    let (mut game, player, queue) = queue_of(2);
+    game.world.set_cap(player, Some(1)).unwrap();
+    game.tick();
+    (0..1 << 16).for_each(|_| game.world.set_state(queue[0], b"new").unwrap());
+    game.tick();
+    assert_eq!(&*game.view(player).get(1).unwrap().state, b"new");
+}
+
+#[test]
+fn any_number_of_turns_that_a_budget_delays_ends_in_the_true_direction() {
+    let (mut game, player, queue) = queue_of(30);
+    let (npc, spot) = (queue[29], game.pos(queue[29]));
+    game.tick();
+    // This state uses up the budget of some 250 ticks.
+    game.world.set_budget(player, Some(64)).unwrap();
+    game.world.set_state(queue[25], &[1; 4096]).unwrap();
+    game.tick();
+    for _ in 0..64 {
+        game.world.step(npc, Step::new(Mode::Turn, spot).dir(Dir::Left)).unwrap();
+        game.tick();
+        assert!(game.told_move(player, npc).is_none());
+    }
+    game.until(300, |game| game.view(player).get(30).unwrap().dir == Some(Dir::Left));
 }

@@ -19,7 +19,7 @@ struct Entry {
     page: u32,
     start: u16,
     len: u16,
-    /// Counts replacements, and wraps.
+    /// Counts the ticks in which the bytes were replaced, and wraps.
     revision: u16,
 }
 

@@ -34,7 +34,7 @@ impl<'a> Seen<'a> {
         self.state.bytes.get(self.place.slot())
     }
 
-    /// Counts replacements of those bytes, and wraps.
+    /// Counts the ticks in which those bytes were replaced, and wraps.
     #[inline]
     pub(crate) fn revision(&self) -> u16 {
         self.state.bytes.revision(self.place.slot())

@@ -10,7 +10,8 @@ use crate::wire::{self, Batch, Draft};
 pub(super) struct Told {
     /// From the low bits up: its handle, its count of teleports and its life.
     who: u64,
-    /// Likewise: x and y with a spare bit each, the low bits of its count of moves, and its revision.
+    /// Likewise: x and y with a spare bit each, the low bits of its count of moves, its direction, and
+    /// its revision. The count wraps, so only the direction itself shows that a client lacks a turn.
     how: u64,
 }
 
@@ -25,10 +26,8 @@ impl Told {
             | u64::from(motion.teleports) << 24
             | u64::from(profile.life) << 32;
         let pos = motion.pos.x as u64 | (motion.pos.y as u64) << 21;
-        Told {
-            who,
-            how: pos | u64::from(motion.moves & 63) << 42 | u64::from(seen.revision()) << 48,
-        }
+        let heading = motion.moves & 3 | motion.dir_code() << 2;
+        Told { who, how: pos | u64::from(heading) << 42 | u64::from(seen.revision()) << 48 }
     }
 
     #[inline]
