@@ -67,6 +67,7 @@ impl Client {
         let (id, mut bytes) = (frame.player(), Vec::new());
         frame.write_to(&mut bytes);
         assert_eq!((bytes.len(), &bytes), (frame.len(), &frame.parts().concat()));
+        assert_eq!(bytes, Vec::from_iter(frame.pieces()).concat());
         assert!(!std::mem::replace(&mut self.has_frame, true), "two frames for player {id}");
         if let Err(violation) = self.view.apply(&bytes) {
             panic!("player {id}: {violation}");

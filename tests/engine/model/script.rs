@@ -128,11 +128,17 @@ impl Script {
         Pos::new(to.x.clamp(0, ground.size.0 - 1), to.y.clamp(0, ground.size.1 - 1))
     }
 
-    /// Bytes that no other state or message of the script has.
+    /// Bytes that no other state or message of the script has. Some are long enough for frames to share
+    /// them, but not under a budget, which would take too long to come to rest.
     fn note(&mut self) -> Vec<u8> {
         self.notes += 1;
         let mut bytes = self.notes.to_le_bytes().to_vec();
-        bytes.resize(self.rng.usize(2..14), 0xAB);
+        let extra = match self.notes % 8 {
+            3 if !self.mix.budgets => 120,
+            7 if !self.mix.budgets => 500,
+            _ => 0,
+        };
+        bytes.resize(self.rng.usize(2..14) + extra, self.notes as u8);
         bytes
     }
 
