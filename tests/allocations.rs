@@ -7,7 +7,7 @@ use std::alloc::System;
 use nearcast::{
     Audience, Entity, Event, Kind, Map, MapId, MapOptions, Mode, Pos, Shape, Spawn, Step, World,
 };
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, Stats, StatsAlloc};
 
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -80,7 +80,7 @@ fn assert_warm_ticks_allocate_only_bags(shards: usize, threads: usize, style: St
 
     let (mut batch, mut buffer) = (crowd.clone(), Vec::with_capacity(1 << 20));
     let (mut events, stride) = (Vec::new(), if style == Style::Battle { 10 } else { 90 });
-    let mut run = |ticks: i32| {
+    let mut run = |ticks: i32, keeps_events: bool| {
         for tick in 0..ticks {
             // Far enough to change block, and to cross seams both ways.
             let away = stride * (PERIOD / 2 - (tick % PERIOD - PERIOD / 2).abs());
@@ -93,7 +93,10 @@ fn assert_warm_ticks_allocate_only_bags(shards: usize, threads: usize, style: St
                 world.place_all(&batch[20..]).unwrap();
                 batch[..20].iter().for_each(|&(entity, to)| world.place(entity, to).unwrap());
             }
-            world.tick_into(&mut events).unwrap();
+            match keeps_events {
+                true => world.tick_into(&mut events).unwrap(),
+                false => events = world.tick().unwrap(),
+            }
             assert!(events.iter().all(|event| matches!(event, Event::Moved { .. })));
             assert!(style != Style::Battle || tick == 0 || events.len() == crowd.len());
             buffer.clear();
@@ -101,20 +104,25 @@ fn assert_warm_ticks_allocate_only_bags(shards: usize, threads: usize, style: St
             assert!(!buffer.is_empty());
         }
     };
-    run(40 * PERIOD);
+    run(40 * PERIOD, true);
     let bag_bytes = epoch_bag_bytes();
     // A thread that is paused while pinned holds old snapshots back, and the pools then rightly grow.
     let tries = if threads == 1 { 1 } else { 20 };
     let mut changes = Vec::with_capacity(tries);
-    let is_clean = (0..tries).any(|_| {
-        let region = Region::new(HEAP);
-        run(3 * PERIOD);
-        let change = region.change();
-        changes.push(change);
+    let is_only_bags = |change: Stats| {
         (change.reallocations, change.bytes_allocated) == (0, change.allocations * bag_bytes)
-    });
+    };
+    let mut measure = |keeps_events| {
+        let region = Region::new(HEAP);
+        run(3 * PERIOD, keeps_events);
+        region.change()
+    };
+    let is_clean =
+        (0..tries).map(|_| measure(true)).inspect(|it| changes.push(*it)).any(is_only_bags);
     let context = format!("{shards} shards, {threads} threads, {style:?}");
     assert!(is_clean, "{context}: {changes:?}, with bags of {bag_bytes} bytes");
+    // The measure is fine enough to notice the one list that `tick` returns.
+    assert!(style != Style::Battle || !is_only_bags(measure(false)), "{context}");
 }
 
 #[test]
