@@ -96,7 +96,7 @@ pub(super) struct Spending {
     pub(super) debt: u32,
     /// Where in the list the last frame ran out.
     pub(super) turn: u32,
-    /// The sorted handles of those that have waited longest to appear.
+    /// The handles of those that have waited longest to appear.
     pub(super) overdue: Vec<u32>,
     /// Whether one of them is next.
     pub(super) favours_overdue: bool,

@@ -21,6 +21,8 @@ pub(super) struct Waiting {
     pub(super) changes: Vec<(u32, u32)>,
     /// The squared distance and the index of those that have not waited longest, and of those that have.
     queues: [Vec<(u64, u32)>; 2],
+    /// By index into the crowd. All false between viewers.
+    is_overdue: Vec<bool>,
 }
 
 impl Waiting {
@@ -66,17 +68,19 @@ impl Waiting {
     /// that wait then become overdue, so no stream of nearer ones can keep one waiting for ever.
     fn queue_appears(&mut self, crowd: &Crowd, eye: Pos, most: usize, overdue: &mut Vec<u32>) {
         self.queues.iter_mut().for_each(Vec::clear);
+        self.is_overdue.resize(crowd.entries.len(), false);
+        let indexes = || overdue.iter().map(|&handle| crowd.find(handle));
+        indexes().for_each(|index| self.is_overdue[index] = true);
         for &index in &self.appears {
-            let told = crowd.entries[index as usize].told;
-            let is_overdue = overdue.binary_search(&told.handle()).is_ok();
-            self.queues[usize::from(is_overdue)].push((told.pos().distance_squared(eye), index));
+            let distance = crowd.entries[index as usize].told.pos().distance_squared(eye);
+            self.queues[usize::from(self.is_overdue[index as usize])].push((distance, index));
         }
+        indexes().for_each(|index| self.is_overdue[index] = false);
+        overdue.clear();
         if self.queues[1].is_empty() {
             self.queues.swap(0, 1);
         }
-        overdue.clear();
         overdue.extend(self.queues[1].iter().map(|it| crowd.entries[it.1 as usize].told.handle()));
-        overdue.sort_unstable();
         for queue in &mut self.queues {
             if queue.len() > most {
                 queue.select_nth_unstable(most);
