@@ -55,5 +55,5 @@ pub fn unwrap_websocket<'a>(
 
 /// The id that a good token names.
 pub fn check_token(key: &TokenKey, token: &str) -> Option<u64> {
-    key.check(token, SystemTime::UNIX_EPOCH).ok()
+    key.secret().check_token(token, SystemTime::UNIX_EPOCH).ok()
 }
