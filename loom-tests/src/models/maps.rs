@@ -113,16 +113,29 @@ fn a_command_that_outlasts_its_map_is_refused_though_another_map_takes_its_place
 fn an_entity_sent_off_just_before_its_map_closes_arrives_and_takes_commands_meanwhile() {
     model(1, 3, |table| {
         let ((cellar, npc), map) = (cellar_with_npc(table, 1, 100), table.map);
-        // On a thread of its own, so that one preemption puts all of it in the middle of a tick.
-        let game = table.meanwhile(move |world| {
+        table.race([0, 2], |world| {
             world.change_map(npc, map, at(20)).unwrap();
             world.close_map(cellar).unwrap();
             assert_eq!(world.map_of(npc), Some(map));
             world.place(npc, at(24)).unwrap();
         });
-        table.race([0, 2], |_| game.join().unwrap());
         assert_eq!((table.take_refusals(), table.census()), (vec![], vec![(1, 24)]));
         assert_eq!(table.shards.len(), 1, "the closed map's shard is not done");
+    });
+}
+
+#[test]
+fn an_entity_sent_off_in_the_middle_of_its_maps_last_tick_arrives() {
+    model(1, 2, |table| {
+        let ((cellar, npc), map) = (cellar_with_npc(table, 1, 100), table.map);
+        let shard = &mut table.shards[1];
+        shard.begin(shard.finished_tick() + 1);
+        table.world.change_map(npc, map, at(20)).unwrap();
+        table.world.close_map(cellar).unwrap();
+        shard.publish();
+        shard.finish();
+        table.race([1, 1], |world| world.place(npc, at(24)).unwrap());
+        assert_eq!((table.take_refusals(), table.census()), (vec![], vec![(1, 24)]));
     });
 }
 
