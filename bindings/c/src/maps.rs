@@ -8,8 +8,7 @@ use nearcast::{Hazard, Map, MapLoader, MapOptions, Region, Sight, Tile};
 
 use crate::codes::{NcPoint, NcRect, unused};
 use crate::pointers::{list, needed, text, text_if_any};
-use crate::registry::{NcMap, NcWorld, new_handle, with_game};
-use crate::spawn_areas::spawn_areas_of;
+use crate::registry::{NcMap, NcWorld, with_game};
 use crate::status::{Fault, NcStatus, Outcome, each};
 
 /// A map and its rules. Give `name`, and `file` or a size; zero gives the default of the rest.
@@ -173,9 +172,7 @@ pub unsafe extern "C" fn nc_map_open_with(
             .occupancy_by_layer(given.rules & NC_RULE_OCCUPANCY_BY_LAYER != 0)
             .aggro_needs_sight(given.rules & NC_RULE_AGGRO_NEEDS_SIGHT != 0);
         let opened = game.world.open_map(&terrain, options)?;
-        *handle = new_handle();
-        game.maps.insert(*handle, opened);
-        game.spawn_areas.insert(*handle, spawn_areas_of(&terrain));
+        *handle = game.add_map(opened, &terrain);
         Ok(())
     })
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use nearcast::{Entity, HazardId, MapId, Pos, Recording, World};
+use nearcast::{Entity, HazardId, Map, MapId, Pos, Recording, World};
 use rustc_hash::FxHashMap;
 
 use crate::events::Inbox;
-use crate::spawn_areas::SpawnArea;
+use crate::spawn_areas::{SpawnArea, spawn_areas_of};
 use crate::status::{Fault, NcStatus, Outcome, guard};
 
 /// A world. 0 is none.
@@ -57,6 +57,14 @@ impl Game {
         let game = WORLDS.write().unwrap_or_else(PoisonError::into_inner).remove(&handle);
         let game = game.and_then(|it| it.lock().unwrap_or_else(PoisonError::into_inner).take());
         game.ok_or_else(unknown_world)
+    }
+
+    /// Gives a handle to a map that was just opened or restored from `source`.
+    pub(crate) fn add_map(&mut self, map: MapId, source: &Map) -> NcMap {
+        let handle = new_handle();
+        self.maps.insert(handle, map);
+        self.spawn_areas.insert(handle, spawn_areas_of(source));
+        handle
     }
 
     pub(crate) fn map(&self, handle: NcMap) -> Outcome<MapId> {

@@ -155,8 +155,9 @@ pub extern "C" fn nc_restore(
         restored.entities.iter().for_each(|&entity| _ = game.entities.add(entity));
         let (now, tick_ms) = (game.world.now(), game.world.tick_length().as_millis());
         for &map in &restored.maps {
-            game.maps.insert(new_handle(), map);
-            for hazard in game.world.read_map(map)?.hazards {
+            let info = game.world.read_map(map)?;
+            game.add_map(map, &info.map);
+            for hazard in info.hazards {
                 let over_by = now + 2 + hazard.ends_in.as_millis().div_ceil(tick_ms) as u64;
                 game.hazards.insert(hazard.id.get(), (hazard.id, over_by));
             }

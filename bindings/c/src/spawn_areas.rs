@@ -146,4 +146,31 @@ mod tests {
         }
         assert_eq!(crate::nc_world_destroy(world), NcStatus::Ok);
     }
+
+    #[test]
+    fn a_restored_map_has_its_spawn_areas() {
+        let mut map = Map::new("den", 640, 480).unwrap();
+        map.add_spawn_area(nearcast::SpawnArea::new("rat", 4)).unwrap();
+        let [mut first, later] = [(); 2].map(|()| nearcast::World::builder().stepped().unwrap());
+        first.open_map(&map, nearcast::MapOptions::new()).unwrap();
+        let (bytes, world) = (first.save().unwrap().into_bytes(), Game::register(later));
+        let (mut save, mut den) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let (mut area, mut count) = (MaybeUninit::<NcSpawnArea>::uninit(), MaybeUninit::uninit());
+        // SAFETY: the buffers are as long as stated, and are read only after calls that filled them.
+        unsafe {
+            assert_eq!(
+                crate::nc_save_open(bytes.as_ptr(), bytes.len(), Some(&mut save)),
+                NcStatus::Ok
+            );
+            assert_eq!(crate::nc_restore(world, save.assume_init(), None), NcStatus::Ok);
+            assert_eq!(crate::nc_map_find(world, c"den".as_ptr(), Some(&mut den)), NcStatus::Ok);
+            let status =
+                nc_spawn_areas(world, den.assume_init(), area.as_mut_ptr(), 1, Some(&mut count));
+            assert_eq!(status, NcStatus::Ok);
+            let NcSpawnArea { name, count: rats, .. } = area.assume_init();
+            assert_eq!((count.assume_init(), CStr::from_ptr(name), rats), (1, c"rat", 4));
+            assert_eq!(crate::nc_save_destroy(save.assume_init()), NcStatus::Ok);
+        }
+        assert_eq!(crate::nc_world_destroy(world), NcStatus::Ok);
+    }
 }
