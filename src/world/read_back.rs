@@ -220,7 +220,7 @@ fn describe(HandedOut { map, saved, .. }: HandedOut, routes: &Routes) -> EntityI
         kind: motion.kind(),
         map,
         pos: motion.pos,
-        dir: Dir::ALL.get(usize::from(motion.dir_code())).copied(),
+        dir: Dir::from_index(motion.dir_code()),
         speeds: (body.speeds.walk, body.speeds.run),
         is_rooted: mover.rooted,
         charge,

@@ -280,7 +280,6 @@ static void reserved_fields_must_be_zero(void) {
     SAYS("`reserved`");
 }
 
-/* Programs that are already built depend on these. */
 static void a_save_restores_in_another_world(void) {
     NcSave save, stored;
     NcSaveInfo info;
@@ -310,6 +309,7 @@ static void a_save_restores_in_another_world(void) {
     OK(nc_world_destroy(later));
 }
 
+/* Programs that are already built depend on these. */
 static void structs_keep_their_sizes(void) {
     if (sizeof(void *) != 8) return;
     EXPECT(sizeof(NcWorldOptions) == 80 && sizeof(NcMapOptions) == 176 && sizeof(NcHazard) == 80);

@@ -13,6 +13,11 @@ pub(crate) struct Picture {
 }
 
 impl Picture {
+    /// Those of its snapshots, by strip.
+    pub(super) fn serials(&self) -> impl Iterator<Item = u64> {
+        self.scene.sources.iter().map(|source| source.serial)
+    }
+
     /// Whether a viewer would hold the same after either.
     pub(crate) fn is_same_as(&self, other: &Picture) -> bool {
         let has_hazards = || self.ground.live_hazards(self.tick.min(other.tick)).next().is_some();

@@ -249,8 +249,7 @@ impl Viewer {
     /// For one that gets no frame for a while after that of `picture`. Even if it is refreshed or
     /// despawned meanwhile, it will hear the messages since.
     pub(crate) fn stay_at(&mut self, picture: &Picture) {
-        let serials = picture.scene.sources.iter().map(|source| source.serial);
-        self.list.get_or_insert_default().heard = serials.collect();
+        self.list.get_or_insert_default().heard = picture.serials().collect();
     }
 
     /// Undoes `stay_at`, if the shard's last picture is still that one.
@@ -316,7 +315,7 @@ impl Viewer {
         if let Some(list) =
             self.list.as_mut().filter(|it| self.held == Held::List && it.heard.is_empty())
         {
-            list.heard.extend(picture.scene.sources.iter().map(|source| source.serial));
+            list.heard.extend(picture.serials());
         }
     }
 

@@ -157,9 +157,12 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
     let [has_areas, has_opening, has_walls] =
         given.map_or([false; 3], |it| [it.spawn_areas(), it.opening(), it.walls()]);
     let spawn_areas = if has_areas { spawn_areas(world, map) } else { Vec::new() };
-    let opening = has_opening.then(|| world.read_map(map)).transpose()?;
-    let walls =
-        if has_walls { wall_bits(&world.read_map(map)?.map, ANSWER_BYTES)? } else { Vec::new() };
+    let info = (has_opening || has_walls).then(|| world.read_map(map)).transpose()?;
+    let walls = match &info {
+        Some(info) if has_walls => wall_bits(&info.map, ANSWER_BYTES)?,
+        _ => Vec::new(),
+    };
+    let opening = info.filter(|_| has_opening);
     let (tick, ground) = (world.query(map)?.tick(), world.instance(map)?.ground.in_use());
     let weights = ground
         .regions()

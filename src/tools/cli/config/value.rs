@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::Sight;
+use crate::net::store::objects::is_url;
 use crate::tools::cli::listen;
 
 /// Why a value will not do. Whoever applies it adds where it stood.
@@ -112,7 +113,7 @@ impl Value<'_> {
     /// A folder, or a URL.
     pub(super) fn place(&self) -> Read<PathBuf> {
         let text = self.text()?;
-        Ok(if text.contains("://") { text.into() } else { self.folder.join(text) })
+        Ok(if is_url(text.as_ref()) { text.into() } else { self.folder.join(text) })
     }
 
     pub(super) fn sight(&self) -> Read<Sight> {

@@ -286,8 +286,9 @@ impl Store {
 
     pub(crate) fn restate(&mut self, slot: u32, bytes: &[u8]) {
         // Counted once a tick, or 65,536 of them would look like none.
-        let is_first = !self.mark(slot, 0).did(did::RESTATE);
-        self.mark(slot, did::RESTATE);
+        let dirty = self.mark(slot, 0);
+        let is_first = !dirty.did(did::RESTATE);
+        dirty.did |= did::RESTATE;
         let revision = self.state.bytes.revision(slot).wrapping_add(is_first.into());
         self.bytes_editor.set(&mut self.state.bytes, slot, bytes, revision);
     }
