@@ -11,6 +11,7 @@ use super::directory::Directory;
 use super::keepers::Keepers;
 use super::map_ids::MapIds;
 use super::map_options::Recipe;
+use super::origins::Origins;
 use super::realtime::RealTime;
 use super::spawn_areas::Populations;
 use super::stepped::Stepped;
@@ -30,6 +31,7 @@ pub(super) struct Core {
     pub(super) map_ids: Mutex<MapIds>,
     pub(super) populations: Populations,
     pub(super) keepers: Keepers,
+    pub(super) origins: Origins,
     pub(super) shards: usize,
     /// These two change only while `map_ids` is held.
     pub(super) recipes: Mutex<FxHashMap<MapId, Arc<Recipe>>>,
@@ -69,7 +71,7 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let (map_ids, populations, recipes, eras, keepers, departures) = Default::default();
+        let (map_ids, populations, recipes, eras, keepers, departures, origins) = Default::default();
         let core = Core {
             env,
             directory,
@@ -80,6 +82,7 @@ impl World {
             recipes,
             eras,
             keepers,
+            origins,
         };
         World {
             core: Arc::new(core),
@@ -122,7 +125,11 @@ impl World {
     pub fn tick_into(&mut self, events: &mut Vec<Event>) -> Result<()> {
         let core = &*self.core;
         events.clear();
+        core.origins.0.lock().clear();
         let read = |report: &mut Report| {
+            if core.env.reports.is_some() {
+                core.origins.0.lock().push((report.events.len(), report.map.take()));
+            }
             events.append(&mut report.events);
             core.directory.forget_orphans(&core.env.routes, &mut report.orphans, &mut report.away);
         };

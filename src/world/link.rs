@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::handle::{Driver, World};
 use super::keepers::{Keeper, Section};
+use super::origins::Origins;
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
@@ -68,6 +69,10 @@ impl World {
             keeper.lend(&mut |bytes| left = Some(bytes));
         }
         left
+    }
+
+    pub(crate) fn origins(&self) -> Origins {
+        self.core.origins.clone()
     }
 
     /// Saves get this section from `keeper` from now on.

@@ -20,6 +20,7 @@ mod listing;
 mod map_ids;
 mod map_options;
 mod maps;
+mod origins;
 mod populate;
 mod query;
 mod read_back;
@@ -45,6 +46,8 @@ pub use inspect::ShardStats;
 #[cfg(feature = "net")]
 pub(crate) use link::{Delivery, Outlet};
 pub use map_options::MapOptions;
+#[cfg(feature = "net")]
+pub(crate) use origins::{Origins, Run};
 pub use query::Query;
 pub use read_back::{EntityInfo, GrantInfo, HazardInfo, MapInfo};
 #[cfg(any(feature = "cli", loom))]

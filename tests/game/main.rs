@@ -9,6 +9,7 @@ mod arena;
 mod calls;
 mod command;
 mod connection;
+mod links;
 mod map_files;
 mod play;
 mod remote;

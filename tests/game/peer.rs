@@ -114,6 +114,26 @@ impl Peer {
         peer
     }
 
+    /// Says hello under a name, and leaves the first report unread.
+    pub fn named(address: SocketAddr, name: &str, maps: &[&str], kinds: &[EventKind]) -> Peer {
+        let mut out = FlatBufferBuilder::new();
+        let maps = Vec::from_iter(maps.iter().map(|map| out.create_string(map)));
+        let hello = HelloArgs {
+            version: 1,
+            secret: Some(out.create_vector(SECRET.as_bytes())),
+            name: Some(out.create_string(name)),
+            maps: Some(out.create_vector(&maps)),
+            kinds: Some(out.create_vector(kinds)),
+            ..Default::default()
+        };
+        let hello = Some(Hello::create(&mut out, &hello));
+        let batch = Batch::create(&mut out, &BatchArgs { hello, ..Default::default() });
+        out.finish_size_prefixed(batch, None);
+        let mut peer = Peer::over(socket(address));
+        peer.write(out.finished_data());
+        peer
+    }
+
     pub fn greet(&mut self, no_moves: bool) -> Welcome<'static> {
         self.write(&hello(1, SECRET, no_moves));
         let welcome = self.read().welcome().unwrap();

@@ -6,6 +6,7 @@ use nearcast::Kind;
 use nearcast::client::Client;
 
 use crate::http::{get, get_until};
+use crate::peer::Peer;
 use crate::schema::backend::*;
 use crate::served::*;
 
@@ -44,6 +45,32 @@ pub fn a_game_is_told_when_its_save_is_durable_and_what_was_restored() {
     assert_eq!((saved.request(), &info["request"]), (asked, &asked.into()));
     assert_eq!((&info["tick"], &info["maps"]), (&saved.tick().into(), &4.into()));
     assert_eq!(info["game_bytes"], "the sword lies there".len());
+}
+
+pub fn each_named_link_learns_how_far_a_save_holds_its_own_requests() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = Served::start(&mut serve(folder.path()));
+    let mut links = ["", "chat", "combat"].map(|name| Peer::named(server.backend, name, &[], &[]));
+    for (link, last_id) in links.iter_mut().zip([10, 20, 30]) {
+        link.last_id = last_id;
+        link.settle();
+    }
+    put!(links[2], 0, Save(SaveArgs {}));
+    links[2].flush(false);
+    let saved = links.each_mut().map(|link| {
+        std::iter::repeat_with(|| link.read().saved()).take(6000).flatten().next().unwrap().request()
+    });
+    assert_eq!(saved, [11, 21, 32]);
+    links[1].settle();
+    drop(server);
+
+    let server = Served::start(&mut serve(folder.path()));
+    for (name, held) in [("", 11), ("chat", 21), ("combat", 32), ("new", 0)] {
+        let report = Peer::named(server.backend, name, &[], &[]).read();
+        let (welcome, saved) = (report.welcome().unwrap(), report.saved().unwrap());
+        let told = [welcome.last_request(), welcome.restored().unwrap().request(), saved.request()];
+        assert_eq!(told, [held; 3], "{name}");
+    }
 }
 
 pub fn a_save_is_refused_without_a_store_and_with_too_many_bytes() {

@@ -47,6 +47,7 @@ fn main() -> ExitCode {
         folder::info_says_so_if_there_is_no_save,
         folder::every_kill_restores_a_whole_save,
         link::a_game_is_told_when_its_save_is_durable_and_what_was_restored,
+        link::each_named_link_learns_how_far_a_save_holds_its_own_requests,
         link::a_save_is_refused_without_a_store_and_with_too_many_bytes,
         link::changed_walls_win_and_the_game_learns_who_was_moved,
         link::the_games_own_walls_and_portals_outlast_a_restart_and_its_plain_copies_follow_the_file,

@@ -77,7 +77,7 @@ pub struct Served {
     pub child: Child,
     pub clients: SocketAddr,
     pub admin: SocketAddr,
-    backend: SocketAddr,
+    pub backend: SocketAddr,
     log: Option<JoinHandle<String>>,
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Protocol, Self
 
 import flatbuffers
@@ -26,8 +27,9 @@ class _Body(Protocol):
 
 
 class Backend:
-    """Links to a server as its game, in place of any other.
+    """Links to a server as its game, in place of any other link of that `name`.
 
+    `maps` (a last `*` stands for any ending) and `kinds` limit the events to those; empty means all.
     `moves=False` leaves out `Moved` events. `repeats=True` asks for the `Expired` and `Missing`
     events that the last game got and did not finish with. A server that is silent for `timeout`
     seconds is taken for dead. Every call raises `Closed` once the link is over.
@@ -38,6 +40,9 @@ class Backend:
         server: Peer,
         secret: str | bytes,
         *,
+        name: str = "",
+        maps: Iterable[str] = (),
+        kinds: Iterable[int] = (),
         moves: bool = True,
         repeats: bool = False,
         timeout: float = 30,
@@ -45,6 +50,8 @@ class Backend:
         hello = wire.HelloT(
             version=1, secret=secret_bytes(secret), noMoves=not moves, repeats=repeats
         )
+        hello.name, hello.kinds = name, list(kinds)
+        hello.maps = [maps] if isinstance(maps, str) else list(maps)
         self.missed = 0  # events that no game will get; read the world again when it rises
         self.saved: wire.SavedT | None = None  # the newest save that is durable
         self._save_failed: wire.SaveFailedT | None = None

@@ -23,6 +23,18 @@ class Link(ServerTest):
         link.ask(wire.SpawnT(Kind.Player, wire.PointT(100, 100)), entity=7, map="yard")
         return link, self.join(issue_token(LOGIN_SECRET, 7, lifetime=PATIENCE))
 
+    def test_a_named_link_hears_only_what_it_asks_for(self) -> None:
+        link, client = self.pair()
+        kinds = [wire.EventKind.Message]
+        with Backend(self.backend, BACKEND_SECRET, name="chat", maps=["ya*"], kinds=kinds) as chat:
+            self.assertTrue(receive(client).enter)
+            client.step(101, 100)
+            client.send(b"hello")
+            self.assertEqual(wait_for(link, wire.EventKind.Moved).entity, 7)
+            while not (events := chat.events()):
+                pass
+            self.assertEqual([event.bytes for event in events], [b"hello"])
+
     def test_a_save_outlives_the_server(self) -> None:
         with Backend(self.backend, BACKEND_SECRET, timeout=PATIENCE) as link:
             self.assertIsNone(link.restored)

@@ -135,6 +135,9 @@ impl Shard {
     /// An entity's events and its journal must be on their way before its next owner's are.
     fn send_results(&mut self) {
         if let Some(reports) = &self.env.reports {
+            if !self.report.events.is_empty() {
+                self.report.map = Some(self.instance.name.clone());
+            }
             reports.send(&mut self.report);
         }
         self.journal.finish_tick(self.now.tick);

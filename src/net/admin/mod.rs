@@ -20,8 +20,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::http::HttpListener;
-use self::routes::{Routes, Served};
+use self::routes::{LinksReader, Routes, Served};
 use crate::base::error::{Error, Result};
+use crate::net::backend::Backend;
 use crate::net::server::Server;
 use crate::world::World;
 
@@ -42,6 +43,7 @@ use crate::world::World;
 pub struct Admin {
     listener: HttpListener,
     served: Arc<Mutex<Option<Arc<Served>>>>,
+    links: Arc<Mutex<Option<LinksReader>>>,
     #[cfg(feature = "store")]
     saver: Arc<Mutex<Option<Arc<crate::net::store::Saver>>>>,
 }
@@ -66,6 +68,11 @@ impl Admin {
             websocket: server.websocket_addresses().first().copied(),
             has_guests: server.has_guests(),
         }));
+    }
+
+    /// Adds each of a backend's links to the metrics and the status.
+    pub fn watch_backend(&self, backend: &Backend) {
+        *self.links.lock() = Some(Box::new(backend.stats_reader()));
     }
 }
 
@@ -115,8 +122,10 @@ impl AdminBuilder {
             run: fastrand::u64(..),
             world: Mutex::new(world.try_clone()?),
             served: Arc::default(),
+            links: Arc::default(),
             saver: Arc::default(),
         };
+        let links = Arc::clone(&routes.links);
         let (served, address) = (Arc::clone(&routes.served), self.address);
         #[cfg(feature = "store")]
         let saver = Arc::clone(&routes.saver);
@@ -125,6 +134,7 @@ impl AdminBuilder {
         Ok(Admin {
             listener,
             served,
+            links,
             #[cfg(feature = "store")]
             saver,
         })

@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use super::http::Response;
 use super::status::Part;
+use crate::net::backend::LinkStats;
 use crate::net::server::ServerStats;
 use crate::net::store::SaveStats;
 use crate::world::{ShardStats, World};
@@ -52,6 +53,18 @@ const OF_SERVER: &[Metric<ServerStats>] = &[
     ("holds_total", "Views held back for a slow link.", |it| it.holds() as f64),
 ];
 
+const OF_LINKS: &[Metric<LinkStats>] = &[
+    ("backend_connected", "1 while the link is connected.", |it| u8::from(it.is_connected).into()),
+    ("backend_connections_total", "Times that the link has connected.", |it| it.connections as f64),
+    ("backend_requests_total", "Its requests that were dealt with.", |it| it.requests as f64),
+    ("backend_refusals_total", "Those that were refused at once.", |it| it.refusals as f64),
+    ("backend_events_total", "Events sent to it.", |it| it.events as f64),
+    ("backend_missed_events_total", "Events that it was away for, or left undone.", |it| {
+        it.missed as f64
+    }),
+    ("backend_backlog_bytes", "Bytes that wait for it to read.", |it| it.backlog as f64),
+];
+
 const OF_SAVES: &[Metric<SaveStats>] = &[
     ("saves_total", "Saves that were made durable.", |it| it.written as f64),
     ("save_failures_total", "Saves that failed.", |it| it.failed as f64),
@@ -94,6 +107,7 @@ pub(super) fn metrics(
     world: &World,
     server: Option<&ServerStats>,
     saves: Option<&SaveStats>,
+    links: &[LinkStats],
     parts: &[Part],
 ) -> Response {
     let (mut page, shards) = (Page::default(), world.stats());
@@ -114,6 +128,10 @@ pub(super) fn metrics(
             page.begin(name, help);
             page.sample(&[], read(saves));
         }
+    }
+    for (name, help, read) in OF_LINKS.iter().filter(|_| !links.is_empty()) {
+        page.begin(name, help);
+        links.iter().for_each(|it| page.sample(&[("link", &it.name)], read(it)));
     }
     for (name, help, read) in OF_SHARDS {
         page.begin(name, help);

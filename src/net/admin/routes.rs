@@ -13,6 +13,7 @@ use serde_json::json;
 use super::http::{Handler, Request, Response};
 use super::{api, feed, pages, prometheus, status, why};
 use crate::base::error::Error;
+use crate::net::backend::LinkStats;
 use crate::net::server::ServerStats;
 use crate::net::store::{SaveStats, Saver};
 use crate::net::transport::Tls;
@@ -27,6 +28,8 @@ pub(super) struct Served {
     pub(super) has_guests: bool,
 }
 
+pub(super) type LinksReader = Box<dyn Fn() -> Vec<LinkStats> + Send>;
+
 pub(super) struct Routes {
     pub(super) hosts: Vec<String>,
     pub(super) stall_after: Duration,
@@ -35,6 +38,7 @@ pub(super) struct Routes {
     /// Locked only to be cloned.
     pub(super) world: Mutex<World>,
     pub(super) served: Arc<Mutex<Option<Arc<Served>>>>,
+    pub(super) links: Arc<Mutex<Option<LinksReader>>>,
     pub(super) saver: Arc<Mutex<Option<Arc<Saver>>>>,
 }
 
@@ -77,6 +81,7 @@ impl Routes {
                 &world,
                 stats().as_ref(),
                 self.saves().as_ref(),
+                &self.links().unwrap_or_default(),
                 &self.status(&world, served.as_deref()),
             ),
             ["statusz"] => status::page(self.status(&world, served.as_deref())),
@@ -134,6 +139,10 @@ impl Routes {
             .collect()
     }
 
+    fn links(&self) -> Option<Vec<LinkStats>> {
+        self.links.lock().as_ref().map(|read| read())
+    }
+
     fn saves(&self) -> Option<SaveStats> {
         self.saver.lock().as_deref().map(Saver::stats)
     }
@@ -145,6 +154,7 @@ impl Routes {
             server: served.map(|served| (served.stats)()).as_ref(),
             tls: served.and_then(|served| (served.tls)()).as_ref(),
             saves: self.saves(),
+            links: self.links(),
         })
     }
 

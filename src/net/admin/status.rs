@@ -5,6 +5,7 @@
 use serde_json::{Map, Value, json};
 
 use super::http::Response;
+use crate::net::backend::LinkStats;
 use crate::net::server::ServerStats;
 use crate::net::store::SaveStats;
 use crate::net::transport::Tls;
@@ -26,6 +27,7 @@ pub(super) struct Sources<'a> {
     pub(super) server: Option<&'a ServerStats>,
     pub(super) tls: Option<&'a Tls>,
     pub(super) saves: Option<SaveStats>,
+    pub(super) links: Option<Vec<LinkStats>>,
 }
 
 /// The parts that this process has.
@@ -36,6 +38,7 @@ pub(super) fn parts(sources: Sources<'_>) -> Vec<Part> {
         sources.tls.map(tls),
         recording(sources.world),
         sources.saves.map(saves),
+        sources.links.map(backend),
     ];
     parts.into_iter().flatten().collect()
 }
@@ -59,6 +62,12 @@ fn clients(stats: &ServerStats) -> Part {
         "gateway_links": stats.gateway_links(),
     });
     Part { name: "clients", problems: Vec::new(), facts }
+}
+
+fn backend(links: Vec<LinkStats>) -> Part {
+    let link = |it: &LinkStats| json!({ "name": &*it.name, "connected": it.is_connected });
+    let facts = json!({ "links": Vec::from_iter(links.iter().map(link)) });
+    Part { name: "backend", problems: Vec::new(), facts }
 }
 
 fn tls(tls: &Tls) -> Part {

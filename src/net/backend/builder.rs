@@ -138,6 +138,7 @@ impl BackendBuilder {
             address: listener.address(),
             queue: Arc::clone(&queue),
             owed: Arc::clone(&owed),
+            origins: world.origins(),
             terms: terms.clone(),
             bell: reactor.bell(),
             threads: Threads::default(),

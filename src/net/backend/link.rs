@@ -1,12 +1,16 @@
 //! One connection to the backend listener, from its hello to its end.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::Token;
 
 use super::reports::{Ending, NextReport};
+use super::subscription::Subscription;
+use crate::base::limits::NAME_BYTES;
 use crate::map::Map;
-use crate::net::lobby::Source;
+use crate::net::lobby::{Source, gives_way};
 use crate::net::session::{Secret, Secrets};
 use crate::net::transport::{Connection, ReadBuffer, Tls};
 use crate::wire::control::CloseCode;
@@ -30,9 +34,10 @@ pub(super) struct GameTerms {
     pub(super) stall_timeout: Duration,
 }
 
-/// Which events a game has asked for.
-#[derive(Clone, Copy)]
+/// What a game's hello asks for.
 pub(super) struct Wishes {
+    pub(super) name: Arc<str>,
+    pub(super) subscription: Subscription,
     pub(super) moves: bool,
     pub(super) repeats: bool,
 }
@@ -63,11 +68,11 @@ impl GameLink {
     pub(super) fn receive(
         &mut self,
         buffer: &mut ReadBuffer,
-        batches: &mut Vec<Vec<u8>>,
+        batches: &mut VecDeque<Vec<u8>>,
     ) -> Result<(), LinkError> {
         let mut input = self.connection.read(buffer)?;
         while let Some(batch) = self.splitter.next(&mut input)? {
-            batches.push(batch.to_vec());
+            batches.push_back(batch.to_vec());
         }
         Ok(())
     }
@@ -98,7 +103,17 @@ impl GameLink {
         if !terms.secrets.accept(hello.secret().unwrap_or_default().bytes(), Instant::now()) {
             return Err(LinkError::new(CloseCode::Login, "the secret is wrong"));
         }
-        let wishes = Wishes { moves: !hello.no_moves(), repeats: hello.repeats() };
+        let name = hello.name().unwrap_or_default();
+        if name.len() > NAME_BYTES {
+            let text = format!("the link's name has {} bytes, over {NAME_BYTES}", name.len());
+            return Err(LinkError::new(CloseCode::TooLarge, text));
+        }
+        let wishes = Wishes {
+            name: name.into(),
+            subscription: Subscription::of(hello),
+            moves: !hello.no_moves(),
+            repeats: hello.repeats(),
+        };
         self.connection.put_back([input, &[]]);
         self.splitter = Splitter::new(BATCH_BYTES);
         Ok(Some(wishes))
@@ -134,5 +149,15 @@ impl GameLink {
     /// connection, and the reason might never be read.
     pub(super) fn linger(&mut self, buffer: &mut ReadBuffer, patience: Duration) -> bool {
         self.connection.discard(buffer).is_ok() && self.since.elapsed() < patience
+    }
+}
+
+/// Adds `link`, and drops the one that gives way if that makes more than `most`.
+pub(super) fn keep(links: &mut VecDeque<GameLink>, link: Option<GameLink>, most: usize) {
+    links.extend(link);
+    if links.len() > most
+        && let Some(index) = gives_way(links.iter().map(|link| link.source).enumerate())
+    {
+        links.remove(index);
     }
 }

@@ -1,11 +1,12 @@
-//! The backend link: a game in another process commands and queries the world over one connection.
+//! The backend link: a game in other processes commands and queries the world, each over one connection.
 //! `docs/backend.md` describes it.
 //!
-//! One thread (`service`) owns the listener, the connections (`link`) and a clone of the world. It carries
+//! One thread (`service`) owns the listener, a `seat` for each link and a clone of the world. It carries
 //! out requests as they arrive (`requests`, `maps`, `questions`), and writes `reports`. The thread
 //! that owns the world only hands it each tick's events (`queue`), and never waits for it.
 
 mod builder;
+mod game;
 mod link;
 mod maps;
 mod ops;
@@ -17,7 +18,11 @@ mod read_back;
 mod reports;
 mod requests;
 mod saves;
+mod seat;
 mod service;
+mod stats;
+mod subscription;
+mod tags;
 mod values;
 
 use std::fmt;
@@ -25,13 +30,15 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 pub use builder::BackendBuilder;
+#[cfg(feature = "admin")]
+pub(crate) use stats::LinkStats;
 
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::net::live::Live;
 use crate::net::server::Server;
 use crate::net::threads::{Bell, Threads};
-use crate::world::World;
+use crate::world::{Origins, World};
 
 /// Lets a game in any language run a real-time world over TCP, as `docs/backend.md` describes.
 /// Dropping it shuts it down.
@@ -54,6 +61,7 @@ pub struct Backend {
     address: SocketAddr,
     queue: Arc<queue::EventQueue>,
     owed: Arc<owed::Owed>,
+    origins: Origins,
     terms: Live<link::GameTerms>,
     bell: Arc<Bell>,
     threads: Threads,
@@ -68,8 +76,13 @@ impl Backend {
     /// Ends a tick for the game: it gets `events`, and the answers that are due. Call it after every
     /// [`World::tick`], with [`World::now`]. It does not wait. With no game there, the events are
     /// counted as missed, but for `Expired` and `Missing`, which the next game gets.
+    ///
+    /// A link that is subscribed to maps gets the events that happened there. For that, pass the tick's
+    /// events on in their order. If some are taken out or added, each counts for the map that its entity
+    /// is on by then.
     pub fn forward(&self, tick: u64, events: Vec<Event>) {
-        self.queue.push(tick, events);
+        let runs = self.origins.take(events.len());
+        self.queue.push(tick, events, runs);
         self.bell.ring();
     }
 
@@ -78,7 +91,13 @@ impl Backend {
         self.queue.push_lost(count);
     }
 
-    /// Whether a game is connected.
+    #[cfg(feature = "admin")]
+    pub(crate) fn stats_reader(&self) -> impl Fn() -> Vec<LinkStats> + Send + Sync + 'static {
+        let queue = Arc::clone(&self.queue);
+        move || queue.stats()
+    }
+
+    /// Whether a game is connected, on any link.
     pub fn is_linked(&self) -> bool {
         self.queue.is_linked()
     }
@@ -103,7 +122,7 @@ impl Backend {
             let is_last = world.now() >= last;
             match world.tick() {
                 Err(Error::EventsLost { .. }) => {}
-                events => events?.iter().for_each(|event| self.owed.note(world, None, event)),
+                events => events?.iter().for_each(|event| self.owed.note_for_all(world, event)),
             }
             if is_last {
                 return Ok(());

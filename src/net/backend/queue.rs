@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::owed::is_owed;
+use super::stats::LinkStats;
 use crate::base::event::{Event, weight};
+use crate::world::Run;
 
 /// Reached only if the link's thread is held up for many ticks.
 const WAITING_EVENTS: usize = 1 << 21;
@@ -16,21 +18,31 @@ pub(super) struct Posted {
     /// The last tick, or 0 for none.
     pub(super) tick: u64,
     pub(super) events: Vec<Event>,
+    runs: Vec<Run>,
     pub(super) lost: u64,
+}
+
+impl Posted {
+    /// Each event, after the name of its map where that is known.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Option<&str>, &Event)> {
+        let runs = self.runs.iter();
+        runs.flat_map(|(count, map)| std::iter::repeat_n(map.as_deref(), *count)).zip(&self.events)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct EventQueue {
     waiting: Mutex<Posted>,
     linked: AtomicBool,
+    stats: Mutex<Vec<LinkStats>>,
 }
 
 impl EventQueue {
-    pub(super) fn push(&self, tick: u64, mut events: Vec<Event>) {
+    pub(super) fn push(&self, tick: u64, mut events: Vec<Event>, mut runs: Vec<Run>) {
         let mut waiting = self.waiting.lock();
         waiting.tick = tick;
         if waiting.events.is_empty() {
-            waiting.events = events;
+            (waiting.events, waiting.runs) = (events, runs);
             return;
         }
         if weight(&waiting.events) + weight(&events) > WAITING_EVENTS {
@@ -40,7 +52,9 @@ impl EventQueue {
                 is_owed(event) || matches!(event, Event::Joined { .. } | Event::Left { .. })
             });
             waiting.lost += (count - events.len()) as u64;
+            runs = vec![(events.len(), None)];
         }
+        waiting.runs.append(&mut runs);
         waiting.events.append(&mut events);
     }
 
@@ -51,6 +65,17 @@ impl EventQueue {
 
     pub(super) fn take(&self) -> Posted {
         std::mem::take(&mut self.waiting.lock())
+    }
+
+    pub(super) fn set_stats(&self, links: impl Iterator<Item = LinkStats>) {
+        let mut stats = self.stats.lock();
+        stats.clear();
+        stats.extend(links);
+    }
+
+    #[cfg(feature = "admin")]
+    pub(super) fn stats(&self) -> Vec<LinkStats> {
+        self.stats.lock().clone()
     }
 
     pub(super) fn set_linked(&self, linked: bool) {

@@ -27,8 +27,8 @@ const KEPT_BYTES: usize = 4 << 20;
 #[derive(Default)]
 pub(super) struct Ending<'a> {
     pub(super) welcome: Option<schema::WelcomeArgs<'static>>,
-    /// For the welcome.
-    pub(super) origin: Option<&'a Origin>,
+    /// For the welcome, with the last of this link's requests that it holds.
+    pub(super) origin: Option<(&'a Origin, u64)>,
     pub(super) saves: SaveNews,
     pub(super) tick: u64,
     pub(super) close: Option<(CloseCode, &'a str)>,
@@ -186,6 +186,31 @@ impl NextReport {
         self.is_spent = true;
         self.builder.finished_data()
     }
+}
+
+/// With the id of the entity that it is about.
+pub(super) fn kind_of(event: &Event) -> (EventKind, u64) {
+    let (kind, entity) = match event {
+        Event::Missing { id, .. } => return (EventKind::Missing, *id),
+        Event::Joined { entity, .. } => (EventKind::Joined, entity),
+        Event::Left { entity, .. } => (EventKind::Left, entity),
+        Event::Expired { entity, .. } => (EventKind::Expired, entity),
+        Event::Arrived { entity, .. } => (EventKind::Arrived, entity),
+        Event::Halted { entity, .. } => (EventKind::Halted, entity),
+        Event::Respawned { entity, .. } => (EventKind::Respawned, entity),
+        Event::Moved { entity, .. } => (EventKind::Moved, entity),
+        Event::Corrected { entity, .. } => (EventKind::Corrected, entity),
+        Event::Message { entity, .. } => (EventKind::Message, entity),
+        Event::RegionEnter { entity, .. } => (EventKind::RegionEnter, entity),
+        Event::RegionLeave { entity, .. } => (EventKind::RegionLeave, entity),
+        Event::SafeZoneBound { entity, .. } => (EventKind::SafeZoneBound, entity),
+        Event::HazardHit { entity, .. } => (EventKind::HazardHit, entity),
+        Event::Portal { entity, .. } => (EventKind::Portal, entity),
+        Event::Refused { entity, .. } => (EventKind::Refused, entity),
+        Event::ViewEnter { viewer, .. } => (EventKind::ViewEnter, viewer),
+        Event::ViewLeave { viewer, .. } => (EventKind::ViewLeave, viewer),
+    };
+    (kind, entity.id())
 }
 
 /// An empty list is left out.

@@ -61,7 +61,6 @@ impl Handler {
         request: Request<'_>,
         progress: &mut Progress,
     ) -> Result<Outcome> {
-        world.set_tag(request.id());
         match request.body_type() {
             Body::Query => return questions::ask(world, request),
             Body::ListEntities => return questions::list(world, request, &self.connected),

@@ -7,7 +7,7 @@ use flatbuffers::{FlatBufferBuilder, WIPOffset};
 use super::outcome::Outcome;
 use super::values::body;
 use crate::base::error::{Error, Result, within_limit};
-use crate::net::store::{Origin, SaveStats, Saver};
+use crate::net::store::{NamedRequests, Origin, SaveStats, Saver};
 use crate::wire::generated::backend::{self as schema, Request};
 use crate::world::World;
 
@@ -26,15 +26,7 @@ pub(super) fn save(
         within_limit("the game's bytes in a save", bytes.len(), GAME_BYTES)?;
         saver.set_game_bytes(bytes.bytes().to_vec())?;
     }
-    note_done(saver, request);
     saver.save(world).map(|()| Outcome::default())
-}
-
-/// Later saves hold `request`.
-pub(super) fn note_done(saver: &Saver, request: Request<'_>) {
-    if request.id() != 0 {
-        saver.set_request(request.id());
-    }
 }
 
 /// How many saves, and how many failures, one game has been told of.
@@ -45,19 +37,24 @@ pub(super) struct Told {
 }
 
 impl Told {
-    /// What the game has yet to hear of.
-    pub(super) fn news(&mut self, saver: Option<&Saver>) -> SaveNews {
+    /// What the game on `link` has yet to hear of. Every save holds its requests up to `restored`.
+    pub(super) fn news(&mut self, saver: Option<&Saver>, link: &str, restored: u64) -> SaveNews {
         let Some(saver) = saver else { return SaveNews::default() };
-        let SaveStats { newest, failure, written, failed, .. } = saver.stats();
+        let SaveStats { newest, failure, written, failed, newest_named, failure_named, .. } =
+            saver.stats();
+        let own = |unnamed: u64, named: &NamedRequests| match link {
+            "" => unnamed,
+            name => named.get(name).copied().unwrap_or(restored),
+        };
         let has_written = self.written.replace(written) != Some(written);
         let has_failed = std::mem::replace(&mut self.failed, failed) != failed;
         SaveNews {
             saved: newest
                 .filter(|_| has_written)
-                .map(|it| schema::SavedArgs { tick: it.tick, request: it.request }),
+                .map(|it| schema::SavedArgs { tick: it.tick, request: own(it.request, &newest_named) }),
             failure: failure
                 .filter(|_| has_failed)
-                .map(|(why, request)| (why.to_string(), request)),
+                .map(|(why, request)| (why.to_string(), own(request, &failure_named))),
         }
     }
 }
@@ -83,11 +80,11 @@ impl SaveNews {
 
 pub(super) fn write_origin<'a>(
     out: &mut FlatBufferBuilder<'a>,
-    origin: &Origin,
+    (origin, request): (&Origin, u64),
 ) -> WIPOffset<schema::Restored<'a>> {
     let restored = schema::RestoredArgs {
         tick: origin.saved.tick,
-        request: origin.saved.request,
+        request,
         bytes: Some(out.create_vector(&origin.game_bytes)),
         passed_over: origin.passed_over,
         without_behaviour: Some(out.create_vector(&origin.restored.without_behaviour)),

@@ -1,4 +1,4 @@
-//! The link's thread: it admits one game at a time, carries out its batches and reports each tick.
+//! The links' thread: it admits games, gives each link its turn, and reports each tick to all of them.
 
 use std::collections::VecDeque;
 use std::io;
@@ -7,20 +7,17 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 
-use super::link::{self, GameLink, GameTerms, Wishes};
-use super::owed::Owed;
-use super::queue::{EventQueue, Posted};
-use super::reports::{Ending, NextReport};
-use super::requests::{Handler, Progress};
-use super::saves::{self, Told};
-use crate::base::error::Error;
-use crate::base::event::Event;
+use super::link::{GameLink, GameTerms, Wishes, keep};
+use super::owed::{LINKS, Owed, is_owed};
+use super::queue::EventQueue;
+use super::reports::NextReport;
+use super::requests::Handler;
+use super::seat::{Desk, Seat, TURN, Wait};
+use super::tags::Tags;
 use crate::net::live::Live;
-use crate::net::lobby::gives_way;
 use crate::net::threads::Reactor;
 use crate::net::transport::{Listener, ReadBuffer};
 use crate::wire::control::CloseCode;
-use crate::wire::generated::backend::{Request, WelcomeArgs};
 use crate::wire::link_error::LinkError;
 use crate::world::World;
 
@@ -30,58 +27,19 @@ const LISTENER: Token = Token(0);
 const STRANGERS: usize = 64;
 /// How long a refused connection is kept for the reason to reach it; likewise a game at shutdown.
 const LINGER: Duration = Duration::from_secs(2);
-/// The same for a game that was cut off, which may be paused with a whole backlog to read.
-const GAME_LINGER: Duration = Duration::from_secs(60);
-const FORMER_GAMES: usize = 2;
-/// A report is sent unfinished once it is this long.
-const REPORT_BYTES: usize = 1 << 20;
-/// How long requests may keep a tick's report waiting, and how soon one that waits is tried again.
-const TURN: Duration = Duration::from_millis(2);
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 
-/// The connection that has shown the secret.
-struct Game {
-    link: GameLink,
-    report: NextReport,
-    wants_moves: bool,
-    events_sent: u64,
-    events_done: u64,
-    saves: Told,
-}
-
-impl Game {
-    fn send(&mut self, ending: Ending<'_>, terms: &GameTerms) -> Result<(), LinkError> {
-        self.link.check_pace(terms)?;
-        Ok(self.link.connection.send(self.report.finish(ending))?)
-    }
-
-    fn send_if_long(&mut self, terms: &GameTerms) -> Result<(), LinkError> {
-        if self.report.len() < REPORT_BYTES { Ok(()) } else { self.send(Ending::default(), terms) }
-    }
-}
-
 pub(super) struct Service {
-    world: World,
-    handler: Handler,
+    desk: Desk,
     queue: Arc<EventQueue>,
-    terms: Live<GameTerms>,
     listener: Listener,
     reactor: Reactor,
     readiness: Events,
-    buffer: ReadBuffer,
-    game: Option<Game>,
+    /// The first is the unnamed link's.
+    seats: Vec<Seat>,
     strangers: VecDeque<GameLink>,
     refused: VecDeque<GameLink>,
-    former_games: VecDeque<GameLink>,
     accepted: usize,
-    turn_began: Instant,
-    /// Since when it has known that it is to stop.
-    stop_began: Option<Instant>,
-    run: u64,
-    last_request: u64,
-    /// Events that no game has dealt with or been told of.
-    missed: u64,
-    owed: Arc<Owed>,
 }
 
 impl Service {
@@ -95,151 +53,113 @@ impl Service {
     ) -> io::Result<Service> {
         listener.register(reactor.registry(), LISTENER)?;
         let origin = handler.saver.as_ref().and_then(|saver| saver.origin.as_ref());
-        let last_request = origin.map_or(0, |origin| origin.saved.request);
+        let mut seats = vec![Seat::new("".into(), origin.map_or(0, |it| it.saved.request))];
+        let named = owed.links().into_iter().filter(|(name, _)| !name.is_empty());
+        seats.extend(named.map(|(name, request)| Seat::new(name, request)));
+        let (tags, buffer) = (Tags::new(world.now()), ReadBuffer::new(256 << 10));
+        let run = getrandom::u64().unwrap_or_else(|_| fastrand::u64(..));
         Ok(Service {
-            world,
-            handler,
+            desk: Desk { world, handler, terms, owed, tags, buffer, run },
             queue,
-            owed,
-            terms,
             listener,
             reactor,
             readiness: Events::with_capacity(256),
-            buffer: ReadBuffer::new(256 << 10),
-            game: None,
+            seats,
             strangers: VecDeque::new(),
             refused: VecDeque::new(),
-            former_games: VecDeque::new(),
             accepted: 0,
-            turn_began: Instant::now(),
-            stop_began: None,
-            run: getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)),
-            last_request,
-            missed: 0,
         })
     }
 
     pub(super) fn run(mut self) -> io::Result<()> {
-        let mut batches = Vec::new();
+        let mut may_begin = true;
         while !self.reactor.is_stopping() {
-            let has_input = self.game.as_ref().is_some_and(|it| it.link.connection.is_readable());
-            self.turn(if has_input { Duration::ZERO } else { CHECK_EVERY })?;
-            // Here, so that a save holds all of a batch or none of it.
-            self.handler.saver.iter().for_each(|saver| saver.save_if_due(&mut self.world));
-            let Some(Game { link, .. }) = &mut self.game else { continue };
-            let (from, received) = (link.token, link.receive(&mut self.buffer, &mut batches));
-            for batch in batches.drain(..) {
-                // A game that has ended starts no further batch: its successor has been told which
-                // was its last.
-                let is_linked = self.game.as_ref().is_some_and(|game| game.link.token == from);
-                if is_linked && !self.reactor.is_stopping() {
-                    self.carry_out(from, &batch)?;
-                }
-            }
-            self.with_game(from, |_, _| received);
+            self.turn(self.patience(may_begin))?;
+            may_begin = self.save_if_due() && !self.reactor.is_stopping();
+            self.serve(may_begin);
+        }
+        // Batches under way are finished, so that the last save holds all of each.
+        let ends = Instant::now() + LINGER;
+        while Instant::now() < ends && self.waits().next().is_some() {
+            self.turn(self.patience(false))?;
+            self.serve(false);
         }
         self.report_tick();
-        self.end_game(&LinkError::new(CloseCode::Shutdown, "the server is shutting down"));
-        while !self.is_out_of_time()
-            && self.former_games.iter().any(|link| link.connection.backlog() > 0)
-        {
+        let shutdown = LinkError::new(CloseCode::Shutdown, "the server is shutting down");
+        self.seats.iter_mut().for_each(|seat| seat.end_game(&shutdown));
+        self.publish_stats();
+        while Instant::now() < ends && self.former_games().any(|it| it.connection.backlog() > 0) {
             self.wait(TURN)?;
         }
         Ok(())
     }
 
-    fn is_out_of_time(&mut self) -> bool {
-        self.reactor.is_stopping()
-            && self.stop_began.get_or_insert_with(Instant::now).elapsed() >= LINGER
+    fn waits(&self) -> impl Iterator<Item = Wait> {
+        self.seats.iter().filter_map(Seat::wait)
     }
 
-    /// Once begun, a batch is carried out to its end, whatever becomes of its connection. A shutdown
-    /// waits for that too, so that the last save holds all of it.
-    fn carry_out(&mut self, from: Token, batch: &[u8]) -> io::Result<()> {
-        let batch = match link::verified(batch).map_err(LinkError::from) {
-            Ok(batch) if batch.hello().is_none() => batch,
-            other => {
-                let twice =
-                    || LinkError::new(CloseCode::Malformed, "only the first batch has a hello");
-                self.end_game(&other.err().unwrap_or_else(twice));
-                return Ok(());
-            }
+    /// How long there is nothing to do unless a socket or a tick says so.
+    fn patience(&self, may_begin: bool) -> Duration {
+        let of_seat = |seat: &Seat| match seat.wait() {
+            Some(Wait::Turn) => Duration::ZERO,
+            Some(Wait::World | Wait::Reader) => TURN,
+            None if !may_begin => TURN,
+            None if seat.game.as_ref().is_some_and(|game| game.has_input()) => Duration::ZERO,
+            None => CHECK_EVERY,
         };
-        self.with_game(from, |game, _| {
-            game.events_done = batch.events_done().clamp(game.events_done, game.events_sent);
-            Ok(())
-        });
-        self.game.iter().for_each(|game| self.owed.settle(game.events_done));
-        let requests = batch.requests().unwrap_or_default();
-        let last = requests.iter().rev().map(|request| request.id()).find(|&id| id != 0);
-        self.last_request = last.unwrap_or(self.last_request);
-        for request in requests {
-            if self.is_out_of_time() {
-                return Ok(());
-            }
-            self.answer(from, request)?;
-        }
-        if batch.prompt() {
-            self.with_game(from, |game, terms| game.send(Ending::default(), terms));
-        }
-        Ok(())
+        self.seats.iter().map(of_seat).min().unwrap_or(CHECK_EVERY)
     }
 
-    /// Waits out a full queue, and a game that is behind with reading its answers.
-    fn answer(&mut self, from: Token, request: Request<'_>) -> io::Result<()> {
-        if self.turn_began.elapsed() > TURN {
-            self.turn(Duration::ZERO)?;
+    /// A save is cut while no batch is under way, so that it holds all of each or none. Says whether
+    /// new ones may begin: they wait for that moment, but not for a game that does not read.
+    fn save_if_due(&mut self) -> bool {
+        let Some(saver) = &self.desk.handler.saver else { return true };
+        if self.waits().next().is_none() {
+            saver.save_if_due(&mut self.desk.world);
+            return true;
         }
-        let mut progress = Progress::default();
-        while !self.is_out_of_time() {
-            let backlog = self.game.as_ref().map_or(0, |game| game.link.connection.backlog());
-            if backlog <= self.terms.backlog_bytes / 4 {
-                let outcome = self.handler.carry_out(&mut self.world, request, &mut progress);
-                if !matches!(outcome, Err(Error::Busy)) {
-                    self.handler.saver.iter().for_each(|saver| saves::note_done(saver, request));
-                    self.with_game(from, |game, terms| {
-                        game.report.answer(request.id(), request.entity(), &outcome);
-                        game.send_if_long(terms)
-                    });
-                    break;
-                }
-            }
-            self.turn(TURN)?;
-        }
-        Ok(())
+        saver.keep_reserve(&self.desk.world);
+        !saver.is_due() || self.waits().any(|wait| wait == Wait::Reader)
     }
 
-    /// All but the game's requests: sockets, newcomers and the tick's report.
+    fn serve(&mut self, may_begin: bool) {
+        self.seats.iter_mut().for_each(|seat| seat.serve(&mut self.desk, may_begin));
+        self.publish_stats();
+    }
+
+    fn publish_stats(&self) {
+        self.queue.set_stats(self.seats.iter().filter_map(Seat::stats));
+        self.queue.set_linked(self.seats.iter().any(|seat| seat.game.is_some()));
+    }
+
+    /// All but the games' requests: sockets, newcomers and the tick's report.
     fn turn(&mut self, timeout: Duration) -> io::Result<()> {
-        let has_input = self.others().any(|link| link.connection.is_readable());
+        let has_input = (self.strangers.iter().chain(&self.refused).chain(self.former_games()))
+            .any(|link| link.connection.is_readable());
         self.wait(if has_input { Duration::ZERO } else { timeout })?;
-        if self.terms.refresh() {
-            self.listener.set_tls(self.terms.tls.clone());
-            self.handler.library.offer(self.terms.maps.clone());
+        if self.desk.terms.refresh() {
+            self.listener.set_tls(self.desk.terms.tls.clone());
+            self.desk.handler.library.offer(self.desk.terms.maps.clone());
         }
         self.report_tick();
         self.accept();
         self.greet();
-        self.refused.retain_mut(|link| link.linger(&mut self.buffer, LINGER));
-        self.former_games.retain_mut(|link| link.linger(&mut self.buffer, GAME_LINGER));
-        if let Some(Err(error)) = self.game.as_mut().map(|it| it.link.check_pace(&self.terms)) {
-            self.end_game(&error);
-        }
-        self.turn_began = Instant::now();
+        self.refused.retain_mut(|link| link.linger(&mut self.desk.buffer, LINGER));
+        self.seats.iter_mut().for_each(|seat| seat.tidy(&mut self.desk));
         Ok(())
     }
 
-    fn others(&self) -> impl Iterator<Item = &GameLink> {
-        self.strangers.iter().chain(&self.refused).chain(&self.former_games)
+    fn former_games(&self) -> impl Iterator<Item = &GameLink> {
+        self.seats.iter().flat_map(|seat| &seat.former_games)
     }
 
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         self.reactor.wait(&mut self.readiness, Some(timeout))?;
         for event in &self.readiness {
-            let game = self.game.iter_mut().map(|game| &mut game.link);
-            let mut links = (game.chain(&mut self.strangers))
-                .chain(&mut self.refused)
-                .chain(&mut self.former_games);
+            let seated = self.seats.iter_mut().flat_map(|seat| {
+                seat.game.iter_mut().map(|game| &mut game.link).chain(&mut seat.former_games)
+            });
+            let mut links = seated.chain(&mut self.strangers).chain(&mut self.refused);
             if let Some(link) = links.find(|link| link.token == event.token()) {
                 // A write fails on a broken connection, which the next read finds too.
                 let _ = link.connection.ready(event);
@@ -262,9 +182,16 @@ impl Service {
 
     fn greet(&mut self) {
         for mut link in std::mem::take(&mut self.strangers) {
-            match link.greet(&mut self.buffer, &self.terms) {
+            let greeted = link.greet(&mut self.desk.buffer, &self.desk.terms);
+            let seated = |wishes: Option<Wishes>| {
+                wishes.map(|wishes| Ok((self.seat_for(&wishes.name)?, wishes))).transpose()
+            };
+            match greeted.and_then(seated) {
                 Ok(None) => self.strangers.push_back(link),
-                Ok(Some(wishes)) => self.welcome(link, wishes),
+                Ok(Some((seat, wishes))) => {
+                    self.queue.set_linked(true);
+                    self.seats[seat].welcome(&mut self.desk, link, wishes);
+                }
                 Err(error) => {
                     tracing::debug!("refused a backend: {}", error.text);
                     keep(&mut self.refused, link.close(&mut NextReport::new(), &error), STRANGERS);
@@ -273,94 +200,36 @@ impl Service {
         }
     }
 
-    fn welcome(&mut self, link: GameLink, wishes: Wishes) {
-        self.end_game(&LinkError::new(CloseCode::Replaced, "another backend has connected"));
-        let welcome = WelcomeArgs {
-            run: self.run,
-            tick: self.world.now(),
-            tick_ms: self.world.tick_length().as_millis() as u32,
-            last_request: self.last_request,
-            restored: None,
-        };
-        let owed = self.owed.take(&self.world, wishes.repeats);
-        self.missed = self.missed.saturating_sub(owed.len() as u64);
-        tracing::info!("a backend has linked, and has missed {} events", self.missed);
-        let (token, mut report) = (link.token, NextReport::new());
-        report.missed = std::mem::take(&mut self.missed);
-        let wants_moves = wishes.moves;
-        let (saver, saves) = (self.handler.saver.clone(), Told::default());
-        self.game = Some(Game { link, report, wants_moves, events_sent: 0, events_done: 0, saves });
-        self.queue.set_linked(true);
-        self.with_game(token, |game, terms| {
-            let origin = saver.as_ref().and_then(|saver| saver.origin.as_ref());
-            let saves = game.saves.news(saver.as_deref());
-            game.send(Ending { welcome: Some(welcome), origin, saves, ..Ending::default() }, terms)
-        });
-        self.report(Posted { events: owed, ..Posted::default() });
+    /// Once all are taken, a new name takes the place of the one that has been away for longest.
+    fn seat_for(&mut self, name: &Arc<str>) -> Result<usize, LinkError> {
+        if let Some(index) = self.seats.iter().position(|seat| seat.name == *name) {
+            return Ok(index);
+        }
+        if self.seats.len() > LINKS {
+            let named = self.seats.iter().enumerate().skip(1);
+            let vacant = named.filter(|(_, seat)| seat.game.is_none() && seat.wait().is_none());
+            let Some((index, _)) = vacant.min_by_key(|(_, seat)| seat.vacant_since) else {
+                let text = format!("{LINKS} named backends are connected, which is the limit");
+                return Err(LinkError::new(CloseCode::Full, text));
+            };
+            let forgotten = self.seats.remove(index).name;
+            self.desk.owed.forget(&forgotten);
+            self.desk.handler.saver.iter().for_each(|saver| saver.set_request_of(&forgotten, 0));
+        }
+        self.seats.push(Seat::new(Arc::clone(name), 0));
+        Ok(self.seats.len() - 1)
     }
 
     fn report_tick(&mut self) {
-        let posted = self.queue.take();
-        self.handler.note_connections(&self.world, &posted.events);
-        self.report(posted);
-    }
-
-    fn report(&mut self, mut posted: Posted) {
-        let Some(game) = &mut self.game else {
-            posted.events.iter().for_each(|event| self.owed.note(&self.world, None, event));
-            self.missed = (self.missed + posted.events.len() as u64).saturating_add(posted.lost);
-            return;
-        };
-        posted.events.retain(|event| game.wants_moves || !matches!(event, Event::Moved { .. }));
-        for event in &posted.events {
-            game.events_sent += 1;
-            self.owed.note(&self.world, Some(game.events_sent), event);
+        let (posted, desk) = (self.queue.take(), &mut self.desk);
+        desk.handler.note_connections(&desk.world, &posted.events);
+        for (map, event) in posted.iter().filter(|(_, event)| is_owed(event)) {
+            let is_its = |it: &Seat| desk.owed.knows(&it.name) && it.wants(&desk.world, map, event);
+            if !self.seats.iter().any(is_its) {
+                desk.owed.note_unclaimed(&desk.world, event);
+            }
         }
-        game.report.missed = game.report.missed.saturating_add(posted.lost);
-        let mut sent = posted.events.iter().try_for_each(|event| {
-            game.report.event(&self.world, event);
-            game.send_if_long(&self.terms)
-        });
-        if sent.is_ok() && posted.tick != 0 {
-            let saves = game.saves.news(self.handler.saver.as_deref());
-            sent = game.send(Ending { tick: posted.tick, saves, ..Ending::default() }, &self.terms);
-        }
-        if let Err(error) = sent {
-            self.end_game(&error);
-        }
-    }
-
-    /// Does nothing if that game has ended, and ends it if `act` fails.
-    fn with_game(
-        &mut self,
-        token: Token,
-        act: impl FnOnce(&mut Game, &GameTerms) -> Result<(), LinkError>,
-    ) {
-        if let Some(game) = self.game.as_mut().filter(|game| game.link.token == token)
-            && let Err(error) = act(game, &self.terms)
-        {
-            self.end_game(&error);
-        }
-    }
-
-    fn end_game(&mut self, error: &LinkError) {
-        let Some(mut game) = self.game.take() else { return };
-        if error.code != Some(CloseCode::Shutdown) {
-            tracing::warn!("lost the backend: {}", error.text);
-        }
-        let undone = game.events_sent - game.events_done;
-        self.missed = undone.saturating_add(std::mem::take(&mut game.report.missed));
-        keep(&mut self.former_games, game.link.close(&mut game.report, error), FORMER_GAMES);
-        self.queue.set_linked(false);
-    }
-}
-
-/// Adds `link`, and drops the one that gives way if that makes more than `most`.
-fn keep(links: &mut VecDeque<GameLink>, link: Option<GameLink>, most: usize) {
-    links.extend(link);
-    if links.len() > most
-        && let Some(index) = gives_way(links.iter().map(|link| link.source).enumerate())
-    {
-        links.remove(index);
+        self.seats.iter_mut().for_each(|seat| seat.report(desk, &posted));
+        desk.tags.age(desk.world.now());
     }
 }

@@ -30,4 +30,4 @@ pub use error::StoreError;
 #[cfg(feature = "store")]
 pub(crate) use reader::survey;
 pub use saver::Saved;
-pub(crate) use saver::{Origin, SaveStats, Saver};
+pub(crate) use saver::{NamedRequests, Origin, SaveStats, Saver};

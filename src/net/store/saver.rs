@@ -1,5 +1,7 @@
 //! What lies between those who ask for saves and the thread that writes them.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,9 @@ use crate::world::{PendingSave, Restored, Save, SaveOptions, World};
 const RENEW_AGAIN: Duration = Duration::from_secs(5);
 /// A save that takes longer than this is a problem.
 const SLOW_WRITE: Duration = Duration::from_secs(30);
+
+/// The last request of each named backend link.
+pub(crate) type NamedRequests = Arc<BTreeMap<Arc<str>, u64>>;
 
 /// A save that is durable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +56,9 @@ pub(crate) struct SaveStats {
     pub(crate) newest: Option<Saved>,
     /// Until a save succeeds: why the last one did not, and the request that it would have held.
     pub(crate) failure: Option<(StoreError, u64)>,
+    /// What those two hold, or would have, of the named links.
+    pub(crate) newest_named: NamedRequests,
+    pub(crate) failure_named: NamedRequests,
     pub(crate) written: u64,
     pub(crate) failed: u64,
     /// Damaged saves that were newer than the restored one.
@@ -65,6 +73,7 @@ pub(crate) struct SaveStats {
 
 pub(super) struct Cut {
     pub(super) request: u64,
+    named: NamedRequests,
     pub(super) at: Instant,
 }
 
@@ -75,6 +84,7 @@ pub(super) enum Job {
 
 struct State {
     game_bytes: Vec<u8>,
+    named: NamedRequests,
     last_cut: Instant,
     last_durable_cut: Instant,
     /// A later cut takes its place, since that holds all that this one does.
@@ -100,13 +110,13 @@ impl State {
     }
 
     /// Only the first of a row is logged: the log may be on the same full disk.
-    fn note_failure(&mut self, error: StoreError, request: u64) {
+    fn note_failure(&mut self, error: StoreError, cut: Cut) {
         if self.stats.failure.is_none() && !error.is_replaced() {
             tracing::warn!("a save failed, and later ones will be tried: {error}");
         }
         self.is_closed |= error.is_replaced();
         self.stats.failed += 1;
-        self.stats.failure = Some((error, request));
+        (self.stats.failure, self.stats.failure_named) = (Some((error, cut.request)), cut.named);
     }
 }
 
@@ -126,6 +136,7 @@ impl Saver {
         let passed_over = origin.as_ref().map_or(0, |it| it.passed_over);
         let state = State {
             game_bytes: origin.as_ref().map(|it| it.game_bytes.clone()).unwrap_or_default(),
+            named: NamedRequests::default(),
             last_cut: Instant::now(),
             last_durable_cut: Instant::now(),
             waiting: None,
@@ -143,24 +154,44 @@ impl Saver {
         self.request.store(request, Relaxed);
     }
 
+    /// With 0, a named link is forgotten.
+    pub(crate) fn set_request_of(&self, link: &Arc<str>, request: u64) {
+        match (&**link, request) {
+            ("", _) => self.set_request(request),
+            (_, 0) => _ = Arc::make_mut(&mut self.state.lock().named).remove(link),
+            _ => _ = Arc::make_mut(&mut self.state.lock().named).insert(Arc::clone(link), request),
+        }
+    }
+
     pub(crate) fn set_game_bytes(&self, bytes: Vec<u8>) -> Result<()> {
         within_limit("the game's bytes in a save", bytes.len(), limits::SAVE_GAME_BYTES)?;
         self.state.lock().game_bytes = bytes;
         Ok(())
     }
 
-    pub(crate) fn save_if_due(&self, world: &mut World) {
+    pub(crate) fn keep_reserve(&self, world: &World) {
         let mut state = self.state.lock();
         state.used = Floor::of(world);
         if state.wants_renewal() {
             self.changed.notify_all();
         }
-        if self.every.is_some_and(|every| state.last_cut.elapsed() >= every) && !state.is_closed {
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        let state = self.state.lock();
+        self.every.is_some_and(|every| state.last_cut.elapsed() >= every) && !state.is_closed
+    }
+
+    pub(crate) fn save_if_due(&self, world: &mut World) {
+        self.keep_reserve(world);
+        if self.is_due() {
+            let mut state = self.state.lock();
             match self.cut(&mut state, world) {
                 Ok(()) | Err(Error::Busy) => {}
                 Err(error) => {
                     state.last_cut = Instant::now();
-                    state.note_failure(error.into(), self.request.load(Relaxed));
+                    let cut = self.cut_now(&state);
+                    state.note_failure(error.into(), cut);
                 }
             }
         }
@@ -171,12 +202,16 @@ impl Saver {
         self.cut(&mut self.state.lock(), world)
     }
 
+    fn cut_now(&self, state: &State) -> Cut {
+        Cut { request: self.request.load(Relaxed), named: state.named.clone(), at: Instant::now() }
+    }
+
     fn cut(&self, state: &mut State, world: &mut World) -> Result<()> {
         if state.is_closed {
             let cause = state.error().map_or("it was shut down".into(), StoreError::to_string);
             return Err(Error::Invalid(format!("the store takes no more saves: {cause}")));
         }
-        let cut = Cut { request: self.request.load(Relaxed), at: Instant::now() };
+        let cut = self.cut_now(state);
         let options = SaveOptions::new().request(cut.request).game_bytes(&*state.game_bytes);
         let pending = world.start_save(options)?;
         (state.last_cut, state.used) = (cut.at, Floor::of(world));
@@ -255,10 +290,11 @@ impl Saver {
                     tracing::info!("saves work again");
                 }
                 (state.stats.newest, state.stats.write_time) = (Some(saved), cut.at.elapsed());
+                state.stats.newest_named = cut.named;
                 state.stats.written += 1;
                 state.last_durable_cut = cut.at;
             }
-            Err(error) => state.note_failure(error, cut.request),
+            Err(error) => state.note_failure(error, cut),
         }
         state.writing_since = None;
         self.changed.notify_all();

@@ -38,6 +38,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     admin.iter().zip(&store).for_each(|(admin, store)| admin.watch_store(store));
     let backend = plan.backend().map(|backend| store.iter().fold(backend, BackendBuilder::store));
     let backend = backend.map(|backend| backend.start(&world)).transpose()?;
+    admin.iter().zip(&backend).for_each(|(admin, backend)| admin.watch_backend(backend));
     process::raise_descriptor_limit();
     plan.hint_at_populate();
     announce(&server, admin.as_ref(), plan.has_guests());

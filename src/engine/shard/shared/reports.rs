@@ -1,5 +1,7 @@
 //! The way of events from the shards to the game.
 
+use std::sync::Arc;
+
 use crate::base::entity::Entity;
 use crate::base::event::{self, Event};
 use crate::sync::primitives::{self, AtomicU64, Ordering, Receiver, Sender};
@@ -8,6 +10,8 @@ use crate::sync::primitives::{self, AtomicU64, Ordering, Receiver, Sender};
 #[derive(Debug, Default)]
 pub(crate) struct Report {
     pub(crate) events: Vec<Event>,
+    /// In real time, the name of the map that the events happened on.
+    pub(crate) map: Option<Arc<str>>,
     /// Entities that went with their map. The game's side forgets their ids and frees their handles.
     pub(crate) orphans: Vec<Entity>,
     /// Orphans to come whose handles are kept, since they go on in another world and may return.
