@@ -43,6 +43,7 @@ pub use base::error::{Error, Result};
 pub use base::event::{Event, HazardId};
 pub use base::geom::{Dir, Pos, Rect, Tile};
 pub use base::shape::Shape;
+pub use base::wants::Wants;
 pub use engine::cells::{Eye, Sight};
 pub use engine::movement::Hazard;
 pub use engine::npc::{Behaviour, Mind, Monster};

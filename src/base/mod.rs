@@ -10,3 +10,4 @@ pub(crate) mod prefetch;
 pub(crate) mod shape;
 pub(crate) mod simd;
 pub(crate) mod trie;
+pub(crate) mod wants;

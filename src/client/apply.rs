@@ -9,6 +9,7 @@ use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::limits;
+use crate::base::wants::Wants;
 use crate::wire::control::CloseCode;
 use crate::wire::framing::verified;
 use crate::wire::generated::frame as schema;
@@ -62,8 +63,9 @@ fn apply(view: &mut View, bytes: &[u8]) -> Option<Violation> {
 fn is_about_the_world(frame: schema::Frame<'_>) -> bool {
     use schema::Frame as F;
     let vtable = frame._tab.vtable();
-    // A field's slot follows its place in the schema, where the world's fields stand together.
-    (F::VT_MOVES..=F::VT_HAZARDS_GONE).step_by(2).any(|slot| vtable.get(slot) != 0)
+    // A field's slot follows its place in the schema, where the control fields stand together.
+    let slots = (F::VT_MOVES..F::VT_PING).chain(F::VT_CLOSE + 2..vtable.num_bytes() as u16 & !1);
+    slots.step_by(2).any(|slot| vtable.get(slot) != 0)
 }
 
 /// Whether tick `a` is after tick `b`. Tick numbers wrap.
@@ -169,6 +171,7 @@ impl<'a> Reader<'a> {
         view.handles.clear();
         view.hazards.clear();
         view.tiles.clear();
+        view.wants = Wants::from_bits(enter.wants());
         (view.map, view.me, view.exact, view.update.enter) = (Some(map), handle, true, true);
         self.hold(handle, me);
         Some(())

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use flatbuffers::FlatBufferBuilder;
 
+use super::login::Login;
 use super::update::{Close, Update};
 use super::view::View;
 use crate::base::entity::Step;
@@ -95,6 +96,11 @@ impl Client {
         address: impl ToSocketAddrs,
         token: Option<&str>,
     ) -> Result<Client, ClientError> {
+        Client::connect_with(address, &Login::new().token(token.unwrap_or_default()))
+    }
+
+    /// [`Client::connect`], for a client that asks for more.
+    pub fn connect_with(address: impl ToSocketAddrs, login: &Login) -> Result<Client, ClientError> {
         let mut stream = Err(io::Error::new(ErrorKind::InvalidInput, "the name has no address"));
         for address in address.to_socket_addrs()? {
             stream = stream.or_else(|_| TcpStream::connect_timeout(&address, LOGIN_WAIT));
@@ -102,7 +108,7 @@ impl Client {
         let stream = stream?;
         stream.set_nodelay(true)?;
         stream.set_nonblocking(true)?;
-        let mut client = Client::over(stream, token)?;
+        let mut client = Client::over_with(stream, login)?;
         let began = Instant::now();
         while client.view.map().is_none() {
             let Some((update, _)) = client.wait(LOGIN_WAIT.saturating_sub(began.elapsed()))? else {
@@ -140,6 +146,11 @@ impl<S: Read + Write> Client<S> {
     /// Logs in over a stream of your own, such as TLS or a socket in an event loop, and does not wait
     /// for the answer. No call blocks unless the stream does.
     pub fn over(stream: S, token: Option<&str>) -> Result<Client<S>, ClientError> {
+        Client::over_with(stream, &Login::new().token(token.unwrap_or_default()))
+    }
+
+    /// [`Client::over`], for a client that asks for more.
+    pub fn over_with(stream: S, login: &Login) -> Result<Client<S>, ClientError> {
         let mut client = Client {
             stream,
             view: View::new(),
@@ -151,7 +162,11 @@ impl<S: Read + Write> Client<S> {
             unsent: Vec::new(),
             last_refresh: None,
         };
-        client.request(Request::Hello { version: VERSION, token: token.unwrap_or_default() })?;
+        client.request(Request::Hello {
+            version: VERSION,
+            token: &login.token,
+            wants: login.wants,
+        })?;
         Ok(client)
     }
 

@@ -4,6 +4,8 @@
 mod apply;
 #[cfg(feature = "net")]
 mod connection;
+#[cfg(feature = "net")]
+mod login;
 mod update;
 mod view;
 mod violation;
@@ -11,6 +13,8 @@ mod violation;
 pub use crate::wire::control::CloseCode;
 #[cfg(feature = "net")]
 pub use connection::{Client, ClientError};
+#[cfg(feature = "net")]
+pub use login::Login;
 pub use update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds, Update};
 pub use view::View;
 pub use violation::{Rule, Violation};

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
 use crate::base::geom::Tile;
+use crate::base::wants::Wants;
 use crate::wire::checksum_term;
 
 /// One player's picture of the world. It checks every frame against every rule that a client can.
@@ -20,6 +21,7 @@ pub struct View {
     pub(super) speeds: Speeds,
     pub(super) reset: u32,
     pub(super) exact: bool,
+    pub(super) wants: Wants,
     pub(super) update: Update,
 }
 
@@ -55,6 +57,11 @@ impl View {
     /// The map that the player is on; none before the first `enter`.
     pub fn map(&self) -> Option<&MapInfo> {
         self.map.as_ref()
+    }
+
+    /// The additions that its frames have: those that were asked for and that the server knows.
+    pub fn wants(&self) -> Wants {
+        self.wants
     }
 
     /// The player, as the server last told it; none before the first `enter`.

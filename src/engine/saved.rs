@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::base::entity::MapId;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Motion, Profile, State};
 use crate::engine::movement::{Mover, Speeds};
 use crate::engine::npc::{Obstacle, Trip};
@@ -49,12 +50,14 @@ impl SavedExtra {
     }
 }
 
-/// What the game has set to keep a client's frames small.
+/// What the game has set about a player's frames.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct SavedLimits {
     pub(crate) cap: Option<u32>,
     pub(crate) budget: Option<u32>,
     pub(crate) detail: bool,
+    /// None for a player with a client, whose hello says it again.
+    pub(crate) wants: Wants,
 }
 
 pub(crate) enum SavedBehaviour {

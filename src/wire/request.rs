@@ -7,6 +7,7 @@ use super::generated::{client as schema, frame};
 use crate::base::entity::{Face, Mode, Step};
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::base::wants::Wants;
 
 /// The longest request: a game message and the tables around it.
 pub(crate) const REQUEST_BYTES: usize = limits::MESSAGE_BYTES + 256;
@@ -17,6 +18,7 @@ pub(crate) enum Request<'a> {
     Hello {
         version: u32,
         token: &'a str,
+        wants: Wants,
     },
     /// A decoded step always has its reset number.
     Step(Step),
@@ -33,7 +35,8 @@ impl<'a> Request<'a> {
         if let Some(step) = request.body_as_step() {
             decode_step(step).map(Request::Step)
         } else if let Some(hello) = request.body_as_hello() {
-            Ok(Request::Hello { version: hello.version(), token: hello.token().unwrap_or("") })
+            let (token, wants) = (hello.token().unwrap_or(""), hello.wants());
+            Ok(Request::Hello { version: hello.version(), token, wants: Wants::from_bits(wants) })
         } else if let Some(message) = request.body_as_message() {
             let bytes = message.bytes().unwrap_or_default().bytes();
             if bytes.len() > limits::MESSAGE_BYTES {
@@ -59,8 +62,9 @@ impl<'a> Request<'a> {
         use schema::Body;
         builder.reset();
         let (body_type, body) = match self {
-            Request::Hello { version, token } => {
-                let args = schema::HelloArgs { version, token: Some(builder.create_string(token)) };
+            Request::Hello { version, token, wants } => {
+                let token = Some(builder.create_string(token));
+                let args = schema::HelloArgs { version, token, wants: wants.bits() };
                 (Body::Hello, schema::Hello::create(builder, &args).as_union_value())
             }
             Request::Step(step) => {
@@ -125,7 +129,7 @@ mod tests {
     fn samples() -> [Request<'static>; 7] {
         let step = Step::new(Mode::Charge, Pos::new(-3, 900_000)).face(Face::Jump).reset(7);
         [
-            Request::Hello { version: 1, token: "abc" },
+            Request::Hello { version: 1, token: "abc", wants: Wants::POSE },
             Request::Step(step),
             Request::Step(step.dir(Dir::Up).speed(99)),
             Request::Message(b"hi"),

@@ -9,6 +9,7 @@ use crate::base::entity::Entity;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
 use crate::base::limits;
+use crate::base::wants::Wants;
 use crate::engine::shard::OutletId;
 use crate::engine::shard::{Action, LinkAction, OutletQueue, Report};
 use crate::sync::Shared;
@@ -81,8 +82,13 @@ impl World {
     }
 
     /// Sends a player's frames to `address` from now on, starting with a whole view.
-    pub(crate) fn attach(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
-        self.command(player, Action::Link(LinkAction::Attach(outlet, address)))
+    pub(crate) fn attach(
+        &mut self,
+        player: Entity,
+        (outlet, address): (OutletId, u64),
+        wants: Wants,
+    ) -> Result<()> {
+        self.command(player, Action::Link(LinkAction::Attach(outlet, address, wants)))
     }
 
     /// Voids the steps of a client that last had the number `last`, from this world or another. Its

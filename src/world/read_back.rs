@@ -8,6 +8,7 @@ use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Rect, Tile};
+use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Sight, Traits};
 use crate::engine::movement::{Grant, LiveHazard, Rules};
 use crate::engine::npc::Monster;
@@ -60,6 +61,8 @@ pub struct EntityInfo {
     pub detail: bool,
     /// In bytes a tick.
     pub budget: Option<u32>,
+    /// The additions to the frames that the game takes for it.
+    pub wants: Wants,
     /// Whether it moves by itself.
     pub has_behaviour: bool,
     /// How far it wanders, chases and can be led, if its behaviour is a [`Monster`].
@@ -202,7 +205,7 @@ impl World {
 
 fn describe(HandedOut { map, saved, .. }: HandedOut, routes: &Routes) -> EntityInfo {
     let SavedEntity { motion, profile, state, body, extra } = saved;
-    let SavedExtra { limits: SavedLimits { cap, budget, detail }, mover, life } = extra;
+    let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, mover, life } = extra;
     let &Traits { is_in, sees, ref pins, radius, far_visible, eye } = profile.traits();
     let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.is_dead(pin)));
     pins.sort_unstable();
@@ -236,6 +239,7 @@ fn describe(HandedOut { map, saved, .. }: HandedOut, routes: &Routes) -> EntityI
         priority: profile.priority,
         detail,
         budget,
+        wants,
         has_behaviour: !matches!(behaviour, SavedBehaviour::None),
         monster: match behaviour {
             SavedBehaviour::Named(Monster::SAVED_AS, bytes) => {

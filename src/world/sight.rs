@@ -5,6 +5,7 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Result, within_limit};
 use crate::base::limits;
 use crate::base::shape::Shape;
+use crate::base::wants::Wants;
 use crate::engine::cells::Eye;
 use crate::engine::op::{Audience, EntityOp, Setting};
 use crate::engine::shard::{Action, Command};
@@ -68,6 +69,12 @@ impl World {
     /// Makes a player's next frame start afresh, with `enter` and the whole view.
     pub fn refresh(&mut self, player: Entity) -> Result<()> {
         self.apply_to(player, EntityOp::Refresh)
+    }
+
+    /// Chooses the additions to the frames that the game takes for a player, and refreshes it. There are
+    /// none at first. A client of a server chooses for itself, in its hello.
+    pub fn set_wants(&mut self, player: Entity, wants: Wants) -> Result<()> {
+        self.apply_to(player, EntityOp::Wants(wants))
     }
 
     /// Sends the game's own bytes with the tick's frames, after their appears and moves.

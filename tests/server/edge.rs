@@ -42,7 +42,8 @@ fn last_word(mut stream: TcpStream) -> CloseCode {
 
 fn hello_of_version(version: u32) -> Vec<u8> {
     let mut builder = FlatBufferBuilder::new();
-    let hello = schema::Hello::create(&mut builder, &schema::HelloArgs { version, token: None });
+    let hello =
+        schema::Hello::create(&mut builder, &schema::HelloArgs { version, ..Default::default() });
     let args =
         schema::RequestArgs { body_type: schema::Body::Hello, body: Some(hello.as_union_value()) };
     let request = schema::Request::create(&mut builder, &args);

@@ -1,6 +1,7 @@
 //! The network's edge, over real loopback sockets.
 #![cfg(all(feature = "cli", feature = "tls"))]
 
+mod additions;
 mod backpressure;
 mod bursts;
 mod command;

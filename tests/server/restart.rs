@@ -7,9 +7,10 @@ use std::time::Duration;
 use nearcast::__private::bots::{Bots, Options};
 use nearcast::client::{Client, CloseCode};
 use nearcast::{
-    Event, Hazard, Kind, MapOptions, Mode, Pos, Rect, Server, ServerBuilder, Step, TokenKey,
+    Event, Hazard, Kind, MapOptions, Mode, Pos, Rect, Server, ServerBuilder, Step, TokenKey, Wants,
 };
 
+use crate::additions::join_wanting;
 use crate::process::{GATEWAY_SECRET, Process, gateway_command};
 use crate::stage::*;
 
@@ -81,6 +82,16 @@ fn a_player_outlasts_its_token_and_is_held_until_the_game_spawns_it_again() {
         _ => None,
     };
     eventually(|| stage.events(heard) == ["joined", "while it was away", "2041"]);
+}
+
+#[test]
+fn a_client_gets_the_additions_that_it_asked_the_last_server_for() {
+    let mut site = Site::new("5m");
+    site.stage().spawn(7, Kind::Player, MIDDLE);
+    let mut client = join_wanting(site.stage(), 7, Wants::POSE);
+    site.restart(|server| server).spawn(7, Kind::Player, Pos::new(8, 8));
+    until_view(&mut client, |view| view.me().unwrap().pos == Pos::new(8, 8));
+    assert_eq!(client.view().wants(), Wants::POSE);
 }
 
 #[test]

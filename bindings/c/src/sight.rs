@@ -1,6 +1,6 @@
 //! Who sees whom, and what clients are told.
 
-use nearcast::{Audience, Entity, Eye, Shape};
+use nearcast::{Audience, Entity, Eye, Shape, Wants};
 
 use crate::codes::{NcPoint, NcRect, unless_none};
 use crate::pointers::list;
@@ -94,6 +94,22 @@ pub extern "C" fn nc_set_budget(world: NcWorld, player: NcEntity, bytes: u32) ->
 #[unsafe(no_mangle)]
 pub extern "C" fn nc_refresh(world: NcWorld, player: NcEntity) -> NcStatus {
     command(world, player, |world, player| world.refresh(player))
+}
+
+/// Frames have the slots of entities' states.
+pub const NC_WANTS_SLOTS: u32 = 1;
+/// Frames have height and yaw.
+pub const NC_WANTS_POSE: u32 = 2;
+/// Frames say what rides what.
+pub const NC_WANTS_RIDES: u32 = 4;
+/// Frames have projectiles.
+pub const NC_WANTS_PROJECTILES: u32 = 8;
+
+/// Chooses the additions to a player's frames, and refreshes it. `wants` has `NC_WANTS_` bits, as a
+/// client's hello has; unknown ones are ignored. There are none at first.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_set_wants(world: NcWorld, player: NcEntity, wants: u32) -> NcStatus {
+    command(world, player, |world, player| world.set_wants(player, Wants::from_bits(wants)))
 }
 
 /// Replaces the game's own bytes about an entity, which its viewers get.

@@ -176,6 +176,7 @@ static void frames_carry_the_games_bytes(void) {
     EXPECT(is_told("dawn"));
     OK(nc_set_priority(world, wolf, 1));
     OK(nc_set_detail(world, hero, true));
+    OK(nc_set_wants(world, hero, NC_WANTS_SLOTS | NC_WANTS_POSE));
     OK(nc_set_budget(world, hero, 500));
     OK(nc_refresh(world, hero));
     EXPECT(is_told("grey"));

@@ -16,15 +16,18 @@ _LONGEST_MESSAGE = 16_384
 class Client:
     """Logs in with `token`, or as a guest, and returns once `view` has entered a map.
 
-    `timeout` is in seconds, and bounds the login and each send.
+    `timeout` is in seconds, and bounds the login and each send. `wants` has the bits of
+    `generated.frame.Wants`: the additions to ask for.
     """
 
-    def __init__(self, server: Peer, token: str | None = None, *, timeout: float = 30) -> None:
+    def __init__(
+        self, server: Peer, token: str | None = None, *, timeout: float = 30, wants: int = 0
+    ) -> None:
         self.view = View()
         self._first: Update | None = None
         self._stream = Stream(server, timeout)
         try:
-            self._send(wire.Body.Hello, wire.HelloT(version=1, token=token))
+            self._send(wire.Body.Hello, wire.HelloT(version=1, token=token, wants=wants))
             # Kept for `receive`: the first frame may carry messages.
             self._first = self.receive(timeout)
             if self._first is None:

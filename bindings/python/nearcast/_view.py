@@ -21,6 +21,7 @@ class View:
         self.reset = 0
         self.walk_speed = 0
         self.run_speed = 0
+        self.wants = 0  # the additions that were asked for and that the server knows
         self.entities: dict[int, Entity] = {}  # by id, the player among them
         self.hazards: dict[int, HazardT] = {}
         self.tiles: dict[tuple[int, int], bool] = {}  # (column, row): whether it is blocked
@@ -91,6 +92,7 @@ class View:
         _need(all(map.size + map.tile + map.block), "malformed", "enter has a size of 0")
         me = Entity(id=e.id, kind=Kind.Player, x=e.x, y=e.y, dir=e.dir, state=as_bytes(e.state))
         self._home = map, me
+        self.wants = e.wants
         for table in (self.entities, self.hazards, self.tiles, self._handles):
             table.clear()
         self._hold(e.handle, me)

@@ -3,7 +3,7 @@
 import { Motion } from "./motion.js";
 import * as requests from "./requests.js";
 import { Splitter } from "./splitter.js";
-import type { Close, Pos, Update } from "./types.js";
+import type { Close, Pos, Update, Want } from "./types.js";
 import { View } from "./view.js";
 
 const LOGIN_WAIT_MS = 10_000;
@@ -13,6 +13,8 @@ const REFRESH_PAUSE_MS = 1000;
 export interface Options {
   /** From the game's login service. Without one the player is a guest. */
   readonly token?: string;
+  /** The additions to ask for. `view.wants` says which the server knows. */
+  readonly wants?: readonly Want[];
   /** Called for each frame, the first one included, once the view has it. */
   readonly onUpdate?: (update: Update, client: Client) => void;
   /** Called once if a connection that had logged in ends, unless `close` ended it. */
@@ -70,8 +72,9 @@ export class Client {
     private readonly options: Options,
     private readonly login: { resolve(client: Client): void; reject(error: Error): void },
   ) {
+    const hello = requests.hello(options.token ?? "", options.wants);
     this.#transport = open({
-      opened: () => this.#send(requests.hello(options.token ?? "")),
+      opened: () => this.#send(hello),
       received: (bytes) => this.#receive(bytes),
       ended: (text) => this.#end({ code: "lost", text }),
     });

@@ -9,9 +9,9 @@ import type { LongMove } from "./generated/long-move.js";
 import type { Move } from "./generated/move.js";
 import type { Note } from "./generated/note.js";
 import { PREFIX, announced } from "./splitter.js";
-import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, Violation } from "./types.js";
+import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, Violation, WANTS } from "./types.js";
 import type {
-  Close, Correction, Hazard, MapInfo, Move as Told, Seen, Speeds, TileChange,
+  Close, Correction, Hazard, MapInfo, Move as Told, Seen, Speeds, TileChange, Want,
 } from "./types.js";
 
 const MAP_SIDE = 2 ** 20;
@@ -37,7 +37,7 @@ export interface NoteRecord {
 
 export interface Decoded {
   tick: number;
-  enter: (Arrival & { map: MapInfo; state: Uint8Array }) | null;
+  enter: (Arrival & { map: MapInfo; state: Uint8Array; wants: Want[] }) | null;
   gone: number[];
   appear: (Arrival & { length: number })[];
   moves: MoveRecord[];
@@ -130,7 +130,8 @@ function entered(enter: Enter): Decoded["enter"] {
     malformed("enter gives an impossible map, tile or block size");
   }
   const state = Uint8Array.from(enter.stateArray() ?? []);
-  return { ...arrival(enter, KINDS.indexOf("player")), map, state };
+  const wants = WANTS.filter((_, bit) => (enter.wants() >>> bit) & 1);
+  return { ...arrival(enter, KINDS.indexOf("player")), map, state, wants };
 }
 
 function manner(mode: number, face: number, dir: number): Pick<Told, "mode" | "face" | "dir"> {

@@ -10,7 +10,7 @@ import { Pong } from "./generated/pong.js";
 import { Refresh } from "./generated/refresh.js";
 import { Request } from "./generated/request.js";
 import { Step as StepTable } from "./generated/step.js";
-import { DIRS, type Dir, FACES, type Face, MODES, type Mode, type Pos } from "./types.js";
+import { DIRS, type Dir, FACES, type Face, MODES, type Mode, type Pos, WANTS, type Want } from "./types.js";
 
 const VERSION = 1;
 const MESSAGE_BYTES = 16 * 1024;
@@ -44,8 +44,11 @@ function codeOf<T>(what: string, values: readonly T[], value: T): number {
   throw new RangeError(`unknown ${what} ${String(value)}`);
 }
 
-export function hello(token: string): Uint8Array {
-  return request(Body.Hello, (builder) => Hello.createHello(builder, VERSION, builder.createString(token)));
+export function hello(token: string, wants: readonly Want[] = []): Uint8Array {
+  const bits = wants.reduce((all, want) => all | (1 << codeOf("addition", WANTS, want)), 0);
+  return request(Body.Hello, (builder) =>
+    Hello.createHello(builder, VERSION, builder.createString(token), bits),
+  );
 }
 
 export function step(asked: Step, reset: number): Uint8Array {

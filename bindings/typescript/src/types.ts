@@ -10,12 +10,16 @@ export const CLOSE_CODES = [
   "slow", "flood", "timeout", "full", "despawned", "shutdown",
 ] as const;
 export const DIRS = [0, 1, 2, 3, 4, 5, 6, 7, null] as const;
+/** From the lowest bit up. */
+export const WANTS = ["slots", "pose", "rides", "projectiles"] as const;
 
 export type Kind = (typeof KINDS)[number];
 export type Mode = (typeof MODES)[number];
 export type Face = (typeof FACES)[number];
 export type Reason = (typeof REASONS)[number];
 export type CloseCode = (typeof CLOSE_CODES)[number];
+/** An addition to frames, which a client gets only if it asks. */
+export type Want = (typeof WANTS)[number];
 /** 0 to 7 clockwise from up, or none. */
 export type Dir = (typeof DIRS)[number];
 

@@ -2,7 +2,7 @@
 
 import { type Arrival, type Decoded, type MoveRecord, decode } from "./decode.js";
 import { Violation } from "./types.js";
-import type { Draft, Hazard, MapInfo, Pos, Rule, Seen, Speeds, TileChange, Update } from "./types.js";
+import type { Draft, Hazard, MapInfo, Pos, Rule, Seen, Speeds, TileChange, Update, Want } from "./types.js";
 
 interface Held {
   seen: { -readonly [Key in keyof Seen]: Seen[Key] };
@@ -52,6 +52,7 @@ export class View {
   #reset = 0;
   #speeds: Speeds = { walk: 0, run: 0 };
   #exact = false;
+  #wants: readonly Want[] = [];
   /** The player's handle. Its entry in `#held` is like any other. */
   #me = 0;
   readonly #held = new Map<number, Held>();
@@ -62,6 +63,11 @@ export class View {
   /** Null before the first enter. */
   get map(): MapInfo | null {
     return this.#map;
+  }
+
+  /** The additions that its frames have: those that were asked for and that the server knows. */
+  get wants(): readonly Want[] {
+    return this.#wants;
   }
 
   /** The player, as the server last told it. Null before the first enter. */
@@ -185,6 +191,7 @@ export class View {
     onMap(enter.map, enter.seen);
     for (const table of [this.#held, this.#byId, this.#hazards, this.#tiles]) table.clear();
     [this.#map, this.#me, this.#exact, update.enter] = [enter.map, enter.handle, true, true];
+    this.#wants = enter.wants;
     this.#hold(enter.map, enter, enter.state);
   }
 

@@ -16,7 +16,7 @@ macro_rules! kinds {
                 match self { $(OpKind::$kind => $script),* }
             }
 
-            /// Its table in `schemas/backend.fbs`. None for a result, which the game cannot ask for.
+            /// Its table in `schemas/backend.fbs`. None for what a game cannot ask over the link.
             #[cfg(feature = "net")]
             pub(crate) fn table(self) -> Option<&'static str> {
                 match self { $(OpKind::$kind => $table),* }
@@ -49,6 +49,7 @@ macro_rules! declare {
             Pin, "pin", Some("Pin"), Op::Entity(_, EntityOp::Pin(..)),
             Spectate, "spectate", Some("Spectate"), Op::Entity(_, EntityOp::Spectate(_)),
             Refresh, "refresh", Some("Refresh"), Op::Entity(_, EntityOp::Refresh),
+            Wants, "wants", None, Op::Entity(_, EntityOp::Wants(_)),
             $($name, $script, Some(stringify!($name)),
                 Op::Entity(_, EntityOp::Set(Setting::$name { .. })),)*
             Move, "move", None, Op::Entity(_, EntityOp::Move(..)),

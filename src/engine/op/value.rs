@@ -7,6 +7,7 @@ use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Tile};
 use crate::base::motion::Gait;
 use crate::base::shape::Shape;
+use crate::base::wants::Wants;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Hazard;
 use crate::map::Region;
@@ -37,6 +38,7 @@ pub(crate) enum EntityOp {
     Pin(Entity, bool),
     Spectate(Eye),
     Refresh,
+    Wants(Wants),
     Set(Setting),
     /// A move as it came out. It and the next two are results, which only a recording plays back.
     Move(Pos, Gait),
@@ -95,6 +97,7 @@ impl EntityOp {
     pub(crate) fn is_recorded(&self) -> bool {
         match self {
             EntityOp::Set(Setting::Watch { .. }) => false,
+            EntityOp::Wants(_) => true,
             EntityOp::Set(_) | EntityOp::Pin(..) | EntityOp::Spectate(_) | EntityOp::Refresh => {
                 true
             }

@@ -7,6 +7,7 @@ use crate::base::entity::{Entity, Kind};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Motion, Profile};
 use crate::engine::op::{EntityOp, Op, Spawn};
 use crate::engine::view::Viewer;
@@ -122,6 +123,7 @@ impl Shard {
             EntityOp::Pin(other, on) => self.pin(slot, other, on)?,
             EntityOp::Spectate(eye) => self.spectate(slot, eye)?,
             EntityOp::Refresh => self.edit_player(slot, Viewer::refresh)?,
+            EntityOp::Wants(wants) => self.set_wants(slot, wants)?,
             EntityOp::Set(setting) => self.set(slot, setting)?,
             EntityOp::Move(to, gait) => self.repeat_move(slot, to, gait)?,
             EntityOp::Correct(reason) => self.correct(slot, reason),
@@ -152,15 +154,33 @@ impl Shard {
         Ok(())
     }
 
+    fn set_wants(&mut self, slot: u32, wants: Wants) -> Result<()> {
+        if self.store.body(slot).outlet != OutletId::GAME.index() {
+            let id = self.store.entity(slot).id;
+            return Err(Error::Invalid(format!("entity {id} has a client, whose hello decides")));
+        }
+        self.edit_player(slot, Viewer::refresh)?;
+        self.store.body(slot).set_wants(wants);
+        Ok(())
+    }
+
+    /// For a player whose view has just been restarted.
+    pub(super) fn take_wants(&mut self, slot: u32, wants: Wants) {
+        if self.store.body(slot).set_wants(wants) != wants {
+            self.note(slot, |_| EntityOp::Wants(wants));
+        }
+    }
+
     fn link(&mut self, slot: u32, action: LinkAction) -> Result<()> {
         let entity = self.store.entity(slot);
         match action {
-            LinkAction::Attach(outlet, address) => {
+            LinkAction::Attach(outlet, address, wants) => {
                 self.edit_player(slot, Viewer::change_client)?;
                 let body = self.store.body(slot);
                 (body.outlet, body.address) = (outlet.index(), address);
                 body.flags = body.flags & !flag::MUTED | flag::LINKED;
                 body.extra().mover.end_grants();
+                self.take_wants(slot, wants);
                 self.note(slot, |_| EntityOp::Refresh);
                 self.emit(Event::Joined { entity });
             }
@@ -169,6 +189,7 @@ impl Shard {
                 if (body.outlet, body.address) == (outlet.index(), address) {
                     link_to_game(body, entity, &self.env.settings);
                     self.edit_viewer(slot, Viewer::change_client);
+                    self.take_wants(slot, Wants::NONE);
                     self.emit(Event::Left { entity });
                 }
             }

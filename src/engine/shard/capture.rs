@@ -4,8 +4,10 @@
 use std::sync::Arc;
 
 use super::parts::{Body, Extra, Life, flag};
+use super::shared::OutletId;
 use super::{Moment, Shard};
 use crate::base::prefetch::prefetch;
+use crate::base::wants::Wants;
 use crate::engine::cells::State;
 use crate::engine::saved::{
     SavedBehaviour, SavedBody, SavedEntity, SavedExtra, SavedLife, SavedLimits, SavedShard,
@@ -32,7 +34,7 @@ impl Shard {
                 near.viewer.iter().for_each(|viewer| prefetch(&**viewer));
                 near.life.iter().for_each(|life| prefetch(&**life));
             }
-            let extra = self.copy_extra(extra, now);
+            let extra = self.copy_extra(extra, self.store.bodies[slot as usize].outlet, now);
             extras.extend((!extra.is_usual()).then_some((slot, extra)));
         }
         let mut state = State::default();
@@ -45,7 +47,8 @@ impl Shard {
 
     pub(crate) fn copy_one(&self, slot: u32, now: Moment) -> SavedEntity {
         let (state, body) = (&self.store.state, &self.store.bodies[slot as usize]);
-        let mut extra = body.extra.as_ref().map(|it| self.copy_extra(it, now)).unwrap_or_default();
+        let mut extra =
+            body.extra.as_ref().map(|it| self.copy_extra(it, body.outlet, now)).unwrap_or_default();
         if let Some(life) = &mut extra.life {
             life.watched.leave_picture(body.handle, &self.picture, &self.env.facts(&self.instance));
         }
@@ -58,9 +61,11 @@ impl Shard {
         }
     }
 
-    fn copy_extra(&self, Extra { viewer, mover, life }: &Extra, now: Moment) -> SavedExtra {
+    fn copy_extra(&self, extra: &Extra, outlet: u16, now: Moment) -> SavedExtra {
+        let Extra { viewer, mover, life, wants } = extra;
+        let wants = if outlet == OutletId::GAME.index() { *wants } else { Wants::NONE };
         SavedExtra {
-            limits: viewer.as_deref().map(copy_limits).unwrap_or_default(),
+            limits: viewer.as_deref().map(|it| copy_limits(it, wants)).unwrap_or_default(),
             mover: mover.with_clock((now.ms, 0)),
             life: life.as_deref().map(|life| Box::new(self.copy_life(life, now.tick))),
         }
@@ -131,8 +136,8 @@ fn copy_body(body: &Body) -> SavedBody {
 }
 
 /// The rest of a viewer is what its client holds, and a restored one starts afresh.
-fn copy_limits(viewer: &Viewer) -> SavedLimits {
+fn copy_limits(viewer: &Viewer, wants: Wants) -> SavedLimits {
     // The last two are its connection's.
     let Limits { cap, budget, detail, link_budget: _, paused: _ } = viewer.limits();
-    SavedLimits { cap, budget, detail }
+    SavedLimits { cap, budget, detail, wants }
 }

@@ -73,8 +73,12 @@ impl Shard {
         if limits != SavedLimits::default() {
             self.edit_viewer(slot, |viewer| {
                 let to = viewer.limits_mut();
-                SavedLimits { cap: to.cap, budget: to.budget, detail: to.detail } = limits;
+                SavedLimits { cap: to.cap, budget: to.budget, detail: to.detail, wants: _ } =
+                    limits;
             });
+            if self.store.body(slot).is(flag::PLAYER) {
+                self.take_wants(slot, limits.wants);
+            }
         }
         self.note_settings(slot, limits);
         if self
@@ -208,7 +212,7 @@ impl Shard {
     }
 
     /// Writes to the journal all else that a restored entity's frames depend on.
-    fn note_settings(&mut self, slot: u32, SavedLimits { cap, budget, detail }: SavedLimits) {
+    fn note_settings(&mut self, slot: u32, SavedLimits { cap, budget, detail, .. }: SavedLimits) {
         if !self.journal.is_open() {
             return;
         }

@@ -10,6 +10,7 @@ use super::shared::SharedFrames;
 use super::stage::Stage;
 use super::viewer::Viewer;
 use crate::base::geom::Pos;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Parts};
 use crate::engine::metrics::RowLoad;
 use crate::wire::{Batch, Draft};
@@ -30,6 +31,8 @@ pub(crate) struct Leaver {
 #[derive(Default)]
 pub(crate) struct Composer {
     keys: Vec<Key>,
+    /// Those of them that want the same.
+    alike: Vec<Key>,
     nearby: Nearby,
     shared: SharedFrames,
     listed: ListedFrames,
@@ -44,8 +47,31 @@ impl Composer {
         batch: &mut Batch,
         mut count_work: impl FnMut(i32, u64),
     ) {
-        let (grid, mut keys) = (stage.now.grid, std::mem::take(&mut self.keys));
-        sort(stage, seats, &mut keys);
+        let mut keys = std::mem::take(&mut self.keys);
+        if sort(stage, seats, &mut keys) == Wants::NONE {
+            self.serve(stage, (&keys, seats, burst), batch, &mut count_work);
+        } else {
+            let wants_of = |seat: &Seat| seat.viewer.as_ref().map_or(Wants::NONE, |it| it.wants);
+            let mut alike = std::mem::take(&mut self.alike);
+            while let Some(wants) = keys.first().map(|key| wants_of(&seats[key.index()])) {
+                alike.clear();
+                alike.extend(keys.extract_if(.., |key| wants_of(&seats[key.index()]) == wants));
+                self.serve(&stage.wanting(wants), (&alike, seats, burst), batch, &mut count_work);
+            }
+            self.alike = alike;
+        }
+        self.keys = keys;
+    }
+
+    /// `keys` are sorted, and their viewers want what the stage says.
+    fn serve(
+        &mut self,
+        stage: &Stage<'_>,
+        (keys, seats, burst): (&[Key], &mut [Seat], &mut Burst<'_>),
+        batch: &mut Batch,
+        count_work: &mut impl FnMut(i32, u64),
+    ) {
+        let grid = stage.now.grid;
         let mut lanes = keys.chunk_by(Key::shares_lane).peekable();
         while let Some(first) = lanes.peek() {
             let (row, reach) =
@@ -76,7 +102,6 @@ impl Composer {
                     + self.listed.take_work(),
             );
         }
-        self.keys = keys;
     }
 
     /// Adds a frame that has only the messages that a despawned player was still due.
@@ -109,9 +134,10 @@ impl Composer {
     }
 }
 
-/// Works out each seat's lens, and puts those that can share work together.
-fn sort(stage: &Stage<'_>, seats: &mut [Seat], keys: &mut Vec<Key>) {
-    let grid = stage.now.grid;
+/// Works out each seat's lens, and puts those that can share work together. Returns all that any of
+/// them wants.
+fn sort(stage: &Stage<'_>, seats: &mut [Seat], keys: &mut Vec<Key>) -> Wants {
+    let (grid, mut wants) = (stage.now.grid, Wants::NONE);
     keys.clear();
     keys.extend(
         seats
@@ -123,6 +149,7 @@ fn sort(stage: &Stage<'_>, seats: &mut [Seat], keys: &mut Vec<Key>) {
     let mut is_sorted = grid.belt_shift == 0;
     for (index, (seat, key)) in seats.iter_mut().zip(&mut *keys).enumerate() {
         let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
+        wants = wants | viewer.wants;
         let own = if viewer.is_resighted | viewer.has_eye {
             let me = stage.now.parts.at(seat.place);
             viewer.has_eye = me.profile().traits().eye != Eye::Own;
@@ -136,4 +163,5 @@ fn sort(stage: &Stage<'_>, seats: &mut [Seat], keys: &mut Vec<Key>) {
     if !is_sorted {
         keys.sort_unstable();
     }
+    wants
 }

@@ -66,6 +66,7 @@ fn enter(stage: &Stage<'_>, me: Seen<'_>, draft: &mut Draft) {
         x: me.motion.pos.x,
         y: me.motion.pos.y,
         dir: me.motion.dir_code(),
+        wants: stage.wants.bits(),
         ..EnterArgs::default()
     };
     draft.enter(stage.facts.name, me.bytes(), facts);

@@ -2,6 +2,7 @@
 
 use super::picture::Picture;
 use super::progress::Progress;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Scene};
 use crate::engine::sight::Survey;
 use crate::sync::Routes;
@@ -32,6 +33,8 @@ pub(crate) struct Stage<'a> {
     /// Of `picture`.
     pub(super) now: Survey<'a, Scene>,
     pub(super) progress: &'a Progress,
+    /// What the viewers at hand have asked for. No class or lane has viewers who differ in it.
+    pub(super) wants: Wants,
 }
 
 impl<'a> Stage<'a> {
@@ -40,6 +43,10 @@ impl<'a> Stage<'a> {
         [before, picture]: [&'a Picture; 2],
         progress: &'a Progress,
     ) -> Stage<'a> {
-        Stage { facts, before, picture, now: facts.survey(picture), progress }
+        Stage { facts, before, picture, now: facts.survey(picture), progress, wants: Wants::NONE }
+    }
+
+    pub(super) fn wanting(&self, wants: Wants) -> Stage<'a> {
+        Stage { wants, ..Stage::new(self.facts, [self.before, self.picture], self.progress) }
     }
 }

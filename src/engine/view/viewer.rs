@@ -8,6 +8,7 @@ use crate::base::entity::Reason;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::prefetch::prefetch;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Parts, Text};
 use crate::engine::movement::Speeds;
 use crate::engine::sight::Lens;
@@ -169,12 +170,14 @@ pub(crate) struct Viewer {
     pub(super) has_news: bool,
     /// Its last frame was made while it was paused.
     pub(super) was_paused: bool,
-    /// Whether its client has had an `enter`, and so can take a message.
-    pub(super) has_entered: bool,
+    /// It changes only before an `enter`.
+    pub(crate) wants: Wants,
     pub(super) limits: Limits,
     pub(crate) correction: Option<Reason>,
     pub(crate) tell_reset: bool,
     pub(crate) tell_speeds: bool,
+    /// Whether its client has had an `enter`, and so can take a message.
+    pub(super) has_entered: bool,
     /// Whether its client's last `enter` was for this map.
     pub(super) knows_map: bool,
     pub(super) reset: u32,
@@ -299,6 +302,7 @@ impl Viewer {
             & self.followed.is_empty()
             & !self.has_eye
             & !self.is_limited
+            & (self.wants == Wants::NONE)
             & (self.lens.sees == 1)
             & (self.lens.window.radius() == grid.radius)
     }

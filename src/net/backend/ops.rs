@@ -95,6 +95,7 @@ macro_rules! read_op {
                     let heights = body(request.body_as_set_seams())?.heights();
                     Op::Map(map()?, MapOp::SetSeams(heights.iter().collect()))
                 }
+                OpKind::Wants => return Err(no_such()),
                 OpKind::Move | OpKind::Correct | OpKind::Leave | OpKind::Door => return Err(no_such()),
             }))
         }

@@ -88,6 +88,7 @@ pub(super) fn write_settings(
         priority,
         detail,
         budget,
+        wants: _,
         has_behaviour,
         monster,
         respawn_after,

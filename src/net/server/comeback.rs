@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::logins::{find_player, not_in_world};
-use super::refusal::Refusal;
+use super::refusal::{Greeting, Refusal};
 use crate::base::entity::Entity;
 use crate::base::event::Event;
+use crate::base::wants::Wants;
 use crate::net::session::Ticket;
 use crate::wire::gateway::Delivered;
 use crate::world::World;
@@ -17,15 +18,25 @@ const TICKS_AWAITED: u32 = 4;
 pub(super) struct Comeback {
     /// None if it has none that is good here. It then logs in by `token` again.
     pub(super) ticket: Option<Ticket>,
-    pub(super) token: Box<str>,
+    token: Box<str>,
+    wants: Wants,
     pub(super) delivered: Delivered,
     /// Since when the game has been asked for its player.
     missing_since: Option<Instant>,
 }
 
 impl Comeback {
-    pub(super) fn new(ticket: Option<Ticket>, token: &str, delivered: Delivered) -> Comeback {
-        Comeback { ticket, token: token.into(), delivered, missing_since: None }
+    pub(super) fn new(
+        ticket: Option<Ticket>,
+        hello: Greeting<'_>,
+        delivered: Delivered,
+    ) -> Comeback {
+        let Greeting { token, wants } = hello;
+        Comeback { ticket, token: token.into(), wants, delivered, missing_since: None }
+    }
+
+    pub(super) fn hello(&self) -> Greeting<'_> {
+        Greeting { token: &self.token, wants: self.wants }
     }
 
     /// The ticket's player, or none if the client must log in anew. It is [`Refusal::Busy`] until the

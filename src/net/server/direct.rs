@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use super::edge::{Peers, Upstream};
-use super::refusal::Refusal;
+use super::refusal::{Greeting, Refusal};
 use super::route::{Clients, LinkKey, Route, Sent};
 use super::sessions::Sessions;
 use super::slots::Key;
@@ -41,8 +41,8 @@ impl Clients<Key> for Peers {
 }
 
 impl Upstream for Sessions<Key> {
-    fn open(&mut self, peer: Key, token: &str, _: &[u8]) -> Result<Key, Refusal> {
-        Sessions::open(self, peer, token)
+    fn open(&mut self, peer: Key, hello: Greeting<'_>, _: &[u8]) -> Result<Key, Refusal> {
+        Sessions::open(self, peer, hello)
     }
 
     fn request(&mut self, session: Key, request: Request<'_>, _: &[u8]) -> Result<(), Refusal> {

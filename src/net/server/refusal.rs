@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use crate::base::error::Error;
+use crate::base::wants::Wants;
 use crate::wire::VERSION;
 use crate::wire::control::CloseCode;
 use crate::wire::framing::BadMessage;
@@ -15,6 +16,14 @@ pub(super) const GOODBYE: &str = "the server is shutting down";
 pub(super) const EVICTED: &str = "too many connections have yet to say hello";
 pub(super) const REPLACED: &str = "the player logged in on another connection";
 pub(super) const DESPAWNED: &str = "the game removed the player";
+
+/// What a client's hello asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Greeting<'a> {
+    /// Empty for a guest.
+    pub(crate) token: &'a str,
+    pub(crate) wants: Wants,
+}
 
 /// Why a request was not acted on.
 pub(crate) enum Refusal {
@@ -28,10 +37,10 @@ impl Refusal {
         Refusal::Close(code, text.into())
     }
 
-    /// The token in a client's first request.
-    pub(crate) fn unless_hello(request: Request<'_>) -> Result<&str, Refusal> {
+    /// Reads a client's first request.
+    pub(crate) fn unless_hello(request: Request<'_>) -> Result<Greeting<'_>, Refusal> {
         match request {
-            Request::Hello { version: VERSION, token } => Ok(token),
+            Request::Hello { version: VERSION, token, wants } => Ok(Greeting { token, wants }),
             Request::Hello { version, .. } => Err(Refusal::close(
                 CloseCode::Version,
                 format!("the server speaks protocol version {VERSION}, not {version}"),

@@ -11,13 +11,14 @@ use parking_lot::Mutex;
 
 use super::comeback::Comeback;
 use super::logins::Logins;
-use super::refusal::{DESPAWNED, REPLACED, RETRY, Refusal};
+use super::refusal::{DESPAWNED, Greeting, REPLACED, RETRY, Refusal};
 use super::route::{Clients, LinkKey, Route, Sent};
 use super::saved::Standing;
 use super::shared::{Holder, Mailbox, Shared};
 use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
+use crate::base::wants::Wants;
 use crate::net::session::{Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
@@ -41,6 +42,7 @@ struct Session<R> {
     /// None in the grace period.
     route: Option<R>,
     ticket: Ticket,
+    wants: Wants,
     /// The last number that the client had from another session, until the world is told.
     stale_reset: Option<u32>,
     attached: bool,
@@ -63,6 +65,7 @@ impl<R> Session<R> {
             entity,
             route,
             ticket,
+            wants: Wants::NONE,
             stale_reset: None,
             attached: false,
             held: false,
@@ -135,21 +138,22 @@ impl<R: Route> Sessions<R> {
         })
     }
 
-    pub(super) fn open(&mut self, route: R, token: &str) -> Result<Key, Refusal> {
+    pub(super) fn open(&mut self, route: R, hello: Greeting<'_>) -> Result<Key, Refusal> {
+        let Greeting { token, wants } = hello;
         let shared = Arc::clone(&self.shared);
         let _joining = shared.joining.read();
         let entity = self.shared.logins.newest().player(&mut self.world, token)?;
         let ticket = self.shared.tickets.issue(entity.id(), token.is_empty());
-        self.begin(route, entity, Tenure { ticket, is_resumed: false, left: None })
+        self.begin((route, wants), entity, Tenure { ticket, is_resumed: false, left: None })
     }
 
     /// What a gateway says of a client that it has held.
     pub(super) fn comeback(&self, reopen: &Reopen<'_>) -> Result<Comeback, Refusal> {
-        let token = Refusal::unless_hello(Request::decode(reopen.hello)?)?;
+        let hello = Refusal::unless_hello(Request::decode(reopen.hello)?)?;
         let ticket = self.shared.tickets.check(&self.shared.logins.newest(), reopen.ticket);
         // After a rollback, a world with no store may have given a guest's id to another.
         let ticket = ticket.filter(|&it| !it.is_guest || !self.shared.holders.has_other_login(it));
-        Ok(Comeback::new(ticket, token, reopen.delivered))
+        Ok(Comeback::new(ticket, hello, reopen.delivered))
     }
 
     /// Like `open`, for such a client. After [`Refusal::Busy`], call it again later.
@@ -157,9 +161,10 @@ impl<R: Route> Sessions<R> {
         let patience = self.shared.logins.newest().comeback_wait(false);
         let key = match comeback.player(&self.world, patience)? {
             Some((entity, ticket)) => {
-                self.begin(route, entity, Tenure { ticket, is_resumed: true, left: None })
+                let client = (route, comeback.hello().wants);
+                self.begin(client, entity, Tenure { ticket, is_resumed: true, left: None })
             }
-            None => self.open(route, &comeback.token),
+            None => self.open(route, comeback.hello()),
         }?;
         if let Some(session) = self.slots.get_mut(key) {
             session.stale_reset = Some(comeback.delivered.reset);
@@ -193,8 +198,15 @@ impl<R: Route> Sessions<R> {
         self.shared.tickets.sign(&self.shared.logins.newest(), self.slots.get_mut(key)?.ticket)
     }
 
-    fn begin(&mut self, route: R, entity: Entity, tenure: Tenure) -> Result<Key, Refusal> {
-        let key = self.slots.insert(Session::new(entity, Some(route), tenure.ticket));
+    fn begin(
+        &mut self,
+        (route, wants): (R, Wants),
+        entity: Entity,
+        tenure: Tenure,
+    ) -> Result<Key, Refusal> {
+        let key = self
+            .slots
+            .insert(Session { wants, ..Session::new(entity, Some(route), tenure.ticket) });
         match self.shared.holders.claim(self.holder(key), tenure) {
             Ok(None) => {}
             Ok(Some(earlier)) => {
@@ -486,7 +498,9 @@ impl<R: Route> Sessions<R> {
             Task::Attach => {
                 session.stale_reset.map_or(Ok(()), |last| world.renew_reset(entity, last))?;
                 session.stale_reset = None;
-                world.attach(entity, outlet, key.0).map(|()| session.attached = true)
+                world
+                    .attach(entity, (outlet, key.0), session.wants)
+                    .map(|()| session.attached = true)
             }
             // Attaching forgets the pace, so it is set afterwards.
             Task::Pace if !session.attached => Ok(()),

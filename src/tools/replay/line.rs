@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::value::{Area, Bytes, Direction, Habits, Named, Pair, Scripted, Window};
 use crate::engine::op::{Setting, with_settings};
-use crate::{Face, Kind, Mode, Reason};
+use crate::{Face, Kind, Mode, Reason, Wants};
 
 /// One line of a script.
 #[derive(Debug)]
@@ -50,6 +50,7 @@ macro_rules! declare {
             Pin { viewer: u64, id: u64, on: Option<bool> },
             Spectate { id: u64, at: Option<(i32, i32)>, through: Option<u64> },
             Refresh { id: u64 },
+            Wants { id: u64, wants: Vec<Named<Wants>> },
             $(
                 #[serde(rename = $op)]
                 $name { id: u64, $(#[serde(rename = $key)] $field: written!($type $(, $default)?)),* },

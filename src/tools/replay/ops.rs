@@ -9,7 +9,7 @@ use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
     Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Pos, Region, Shape,
-    Spawn, Step, Tile, World,
+    Spawn, Step, Tile, Wants, World,
 };
 
 /// Reset numbers start at 0 and only rise, so this one is never the current one.
@@ -114,6 +114,9 @@ impl Names {
                 (id, EntityOp::Spectate(eye))
             }
             Keys::Refresh { id } => (id, EntityOp::Refresh),
+            Keys::Wants { id, wants } => {
+                (id, EntityOp::Wants(wants.iter().fold(Wants::NONE, |all, it| all | it.0)))
+            }
             Keys::Move(keys) => (keys.id, EntityOp::Move(Pos::new(keys.x, keys.y), keys.gait())),
             Keys::Correct { id, reason } => (id, EntityOp::Correct(reason.0)),
             Keys::Leave { id } => (id, EntityOp::Leave),

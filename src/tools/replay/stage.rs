@@ -15,7 +15,8 @@ use crate::base::limits::TICKS_AT_ONCE;
 use crate::client::View;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
-    Error, Kinds, Map, MapLoader, MapOptions, Portal, Pos, Restore, Save, Shape, Sight, Tile, World,
+    Error, Kind, Kinds, Map, MapLoader, MapOptions, Portal, Pos, Restore, Save, Shape, Sight, Tile,
+    Wants, World,
 };
 
 pub(super) struct Stage<'a> {
@@ -113,6 +114,11 @@ impl<'a> Stage<'a> {
 
     fn apply(&mut self, op: Op) -> Result<(), Trouble> {
         match op {
+            // A recording says what each client asked for.
+            Op::Spawn(spawn) if spawn.kind == Kind::Player && !self.is_recording => {
+                let player = self.world.spawn(*spawn)?;
+                self.world.set_wants(player, Wants::ALL)?;
+            }
             Op::Entity(entity, EntityOp::Leave) => self.limbo.take(&mut self.world, entity)?,
             Op::Entity(entity, EntityOp::Despawn) => {
                 self.world.apply(op)?;

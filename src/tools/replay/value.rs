@@ -3,7 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight};
+use crate::{Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight, Wants};
 
 /// The type of a setting's field.
 pub(super) trait Scripted {
@@ -52,6 +52,16 @@ macro_rules! named {
 }
 
 named!(Kind Mode Face Reason);
+
+impl<'de> Deserialize<'de> for Named<Wants> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        let bit = Wants::NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name));
+        bit.map(|bit| Named(Wants::from_bits(1 << bit))).ok_or_else(|| {
+            D::Error::custom(format!("{name:?} is none of {}", Wants::NAMES.join(", ")))
+        })
+    }
+}
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "u8")]

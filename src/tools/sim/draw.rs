@@ -11,7 +11,7 @@ use crate::base::motion::Gait;
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
     Audience, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect, Region,
-    Shape, Spawn, Step, Tile,
+    Shape, Spawn, Step, Tile, Wants,
 };
 
 /// How often a kind is drawn, beside the others.
@@ -125,6 +125,7 @@ impl Game {
                 _ => Eye::Own,
             })),
             OpKind::Refresh => about(EntityOp::Refresh),
+            OpKind::Wants => about(EntityOp::Wants(Wants::from_bits(self.rng.u32(..)))),
             OpKind::SetSpeeds => {
                 set(Setting::SetSpeeds { walk: self.rng.u16(SPEEDS), run: self.rng.u16(SPEEDS) })
             }

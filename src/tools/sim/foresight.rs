@@ -158,14 +158,16 @@ impl Foresight<'_> {
                 next.role.has_spectated = true;
                 next.facts.push(self.looking(|it| it.eye = eye));
             }
-            EntityOp::Refresh if self.is_player() => {
+            EntityOp::Refresh | EntityOp::Wants(_) if self.is_player() => {
                 let mut refreshed = last;
                 refreshed.refreshes += 1;
                 next.facts.push(refreshed);
             }
             EntityOp::Set(ref setting) => self.set(&mut next, setting)?,
             EntityOp::Correct(_) => {}
-            EntityOp::Refresh | EntityOp::Leave => next.outcomes.push(Outcome::Refused),
+            EntityOp::Refresh | EntityOp::Wants(_) | EntityOp::Leave => {
+                next.outcomes.push(Outcome::Refused)
+            }
         }
         Some(next)
     }

@@ -8,6 +8,8 @@ use super::rope::Rope;
 use crate::wire::batch::{Batch, FrameWriter, Span};
 use crate::wire::record::words;
 
+const MOST_FIELDS: usize = 32;
+
 /// A field of the table, in the schema's order.
 #[derive(Clone, Copy)]
 enum Field<'a> {
@@ -125,6 +127,10 @@ impl Draft {
             Field::vector(&rare.tiles, 12),
             Field::vector(&rare.hazards, 32),
             Field::vector(&rare.hazards_gone, 8),
+            // `ping`, `pong` and `close` come in control frames.
+            Field::Absent,
+            Field::Absent,
+            Field::Absent,
         ];
         write_table(&fields, 8 * moves as usize - self.moves.len(), out);
     }
@@ -143,13 +149,13 @@ fn write_moves_only(tick: u32, moves: u32, out: &mut FrameWriter<'_>) {
 
 /// Writes a size-prefixed root table. What its fields point to follows it from the last field to the
 /// first, so that `following` more bytes can be appended to the first vector.
-fn write_table(fields: &[Field<'_>; 16], following: usize, out: &mut FrameWriter<'_>) {
+fn write_table(fields: &[Field<'_>], following: usize, out: &mut FrameWriter<'_>) {
     let word = |value: usize| (value as u32).to_le_bytes();
     let align = |out: &mut FrameWriter<'_>, ahead: usize| {
         out.pad((out.len() + ahead).next_multiple_of(8) - ahead - out.len());
         out.len()
     };
-    let mut vtable = [0; 18];
+    let mut vtable = [0; 2 + MOST_FIELDS];
     let (mut entries, mut table_size) = (2, 4);
     for (index, field) in fields.iter().enumerate().filter(|(_, field)| field.size_in_table() > 0) {
         vtable[2 + index] = table_size as u16;
@@ -161,7 +167,7 @@ fn write_table(fields: &[Field<'_>; 16], following: usize, out: &mut FrameWriter
     out.put::<8>(words([0, table as u32 - 4]));
     vtable[..entries].iter().for_each(|entry| out.put(entry.to_le_bytes()));
     out.put(word(table - 8));
-    out.copy(&[0; 80][..table_size - 4]);
+    out.copy(&[0; 8 + 4 * MOST_FIELDS][..table_size - 4]);
     for (field, &offset) in fields.iter().zip(&vtable[2..]).rev().filter(|(_, at)| **at > 0) {
         let at = table + usize::from(offset);
         match *field {

@@ -129,6 +129,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Hello<'a> {
 impl<'a> Hello<'a> {
   pub const VT_VERSION: ::flatbuffers::VOffsetT = 4;
   pub const VT_TOKEN: ::flatbuffers::VOffsetT = 6;
+  pub const VT_WANTS: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -140,6 +141,7 @@ impl<'a> Hello<'a> {
     args: &'args HelloArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Hello<'bldr>> {
     let mut builder = HelloBuilder::new(_fbb);
+    builder.add_wants(args.wants);
     if let Some(x) = args.token { builder.add_token(x); }
     builder.add_version(args.version);
     builder.finish()
@@ -162,6 +164,14 @@ impl<'a> Hello<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Hello::VT_TOKEN, None)}
   }
+  /// Bits of `Wants`: the additions that the client can read. The server ignores those it does not know.
+  #[inline]
+  pub fn wants(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Hello::VT_WANTS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Hello<'_> {
@@ -172,6 +182,7 @@ impl ::flatbuffers::Verifiable for Hello<'_> {
     v.visit_table(pos)?
      .visit_field::<u32>("version", Self::VT_VERSION, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("token", Self::VT_TOKEN, false)?
+     .visit_field::<u32>("wants", Self::VT_WANTS, false)?
      .finish();
     Ok(())
   }
@@ -179,6 +190,7 @@ impl ::flatbuffers::Verifiable for Hello<'_> {
 pub struct HelloArgs<'a> {
     pub version: u32,
     pub token: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub wants: u32,
 }
 impl<'a> Default for HelloArgs<'a> {
   #[inline]
@@ -186,6 +198,7 @@ impl<'a> Default for HelloArgs<'a> {
     HelloArgs {
       version: 0,
       token: None,
+      wants: 0,
     }
   }
 }
@@ -202,6 +215,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> HelloBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_token(&mut self, token: ::flatbuffers::WIPOffset<&'b  str>) {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_TOKEN, token);
+  }
+  #[inline]
+  pub fn add_wants(&mut self, wants: u32) {
+    self.fbb_.push_slot::<u32>(Hello::VT_WANTS, wants, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> HelloBuilder<'a, 'b, A> {
@@ -223,6 +240,7 @@ impl ::core::fmt::Debug for Hello<'_> {
     let mut ds = f.debug_struct("Hello");
       ds.field("version", &self.version());
       ds.field("token", &self.token());
+      ds.field("wants", &self.wants());
       ds.finish()
   }
 }

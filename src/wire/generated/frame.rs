@@ -380,6 +380,63 @@ impl<'a> ::flatbuffers::Verifiable for Reason {
 }
 
 impl ::flatbuffers::SimpleToVerifyInSlice for Reason {}
+#[allow(non_upper_case_globals)]
+mod bitflags_wants {
+  ::flatbuffers::bitflags::bitflags! {
+    /// Additions to frames. A client gets only those that its hello asks for. Bits are only ever added.
+    /// Fields hold them as plain numbers, since flatc's TypeScript takes the first bit for the default.
+    #[derive(Default, Debug, Clone, Copy, PartialEq)]
+    pub struct Wants: u32 {
+      const Slots = 1;
+      const Pose = 2;
+      const Rides = 4;
+      const Projectiles = 8;
+    }
+  }
+}
+pub use self::bitflags_wants::Wants;
+
+impl<'a> ::flatbuffers::Follow<'a> for Wants {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u32>(buf, loc) };
+    Self::from_bits_retain(b)
+  }
+}
+
+impl ::flatbuffers::Push for Wants {
+    type Output = Wants;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u32>(dst, self.bits()) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for Wants {
+  type Scalar = u32;
+  #[inline]
+  fn to_little_endian(self) -> u32 {
+    self.bits().to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u32) -> Self {
+    let b = u32::from_le(v);
+    Self::from_bits_retain(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Wants {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u32::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Wants {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_CLOSE_CODE: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
@@ -2112,6 +2169,7 @@ impl<'a> Enter<'a> {
   pub const VT_Y: ::flatbuffers::VOffsetT = 32;
   pub const VT_DIR: ::flatbuffers::VOffsetT = 34;
   pub const VT_STATE: ::flatbuffers::VOffsetT = 36;
+  pub const VT_WANTS: ::flatbuffers::VOffsetT = 38;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2124,6 +2182,7 @@ impl<'a> Enter<'a> {
   ) -> ::flatbuffers::WIPOffset<Enter<'bldr>> {
     let mut builder = EnterBuilder::new(_fbb);
     builder.add_id(args.id);
+    builder.add_wants(args.wants);
     if let Some(x) = args.state { builder.add_state(x); }
     builder.add_y(args.y);
     builder.add_x(args.x);
@@ -2267,6 +2326,14 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Enter::VT_STATE, None)}
   }
+  /// The hello's `Wants` that the server knows.
+  #[inline]
+  pub fn wants(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Enter::VT_WANTS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Enter<'_> {
@@ -2292,6 +2359,7 @@ impl ::flatbuffers::Verifiable for Enter<'_> {
      .visit_field::<i32>("y", Self::VT_Y, false)?
      .visit_field::<u8>("dir", Self::VT_DIR, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("state", Self::VT_STATE, false)?
+     .visit_field::<u32>("wants", Self::VT_WANTS, false)?
      .finish();
     Ok(())
   }
@@ -2314,6 +2382,7 @@ pub struct EnterArgs<'a> {
     pub y: i32,
     pub dir: u8,
     pub state: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub wants: u32,
 }
 impl<'a> Default for EnterArgs<'a> {
   #[inline]
@@ -2336,6 +2405,7 @@ impl<'a> Default for EnterArgs<'a> {
       y: 0,
       dir: 8,
       state: None,
+      wants: 0,
     }
   }
 }
@@ -2414,6 +2484,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EnterBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Enter::VT_STATE, state);
   }
   #[inline]
+  pub fn add_wants(&mut self, wants: u32) {
+    self.fbb_.push_slot::<u32>(Enter::VT_WANTS, wants, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EnterBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EnterBuilder {
@@ -2449,6 +2523,7 @@ impl ::core::fmt::Debug for Enter<'_> {
       ds.field("y", &self.y());
       ds.field("dir", &self.dir());
       ds.field("state", &self.state());
+      ds.field("wants", &self.wants());
       ds.finish()
   }
 }

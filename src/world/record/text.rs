@@ -114,6 +114,9 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
         EntityOp::Pin(other, on) => line.key("id", other.id).key("on", on),
         EntityOp::Spectate(Eye::At(pos)) => line.key("at", list([pos.x, pos.y])),
         EntityOp::Spectate(Eye::Through(other)) => line.key("through", other.id),
+        EntityOp::Wants(wants) => {
+            line.key("wants", list(Vec::from_iter(wants.names().map(quoted))))
+        }
         EntityOp::Set(ref it) => setting(line, it),
         EntityOp::Correct(reason) => line.key("reason", quoted(reason.name())),
     }

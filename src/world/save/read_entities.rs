@@ -9,6 +9,7 @@ use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
@@ -108,7 +109,12 @@ impl Reader<'_> {
         }
         let budget = details.budget().map(|bytes| bytes.max(limits::LEAST_BUDGET));
         saved.extra = SavedExtra {
-            limits: SavedLimits { cap: details.cap(), budget, detail: details.detail() },
+            limits: SavedLimits {
+                cap: details.cap(),
+                budget,
+                detail: details.detail(),
+                wants: Wants::from_bits(details.wants()),
+            },
             mover: details.steps().map(mover).unwrap_or_default(),
             life: details.life().map(|life| Box::new(self.life(life))),
         };

@@ -102,7 +102,8 @@ fn write_details(
         return None;
     }
     let &Traits { is_in, sees, ref pins, radius, far_visible, eye } = profile.traits();
-    let SavedExtra { limits: SavedLimits { cap, budget, detail }, ref mover, ref life } = *extra;
+    let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } =
+        *extra;
     let (eye_at, eye_through) = match eye {
         Eye::Own => (None, None),
         Eye::At(pos) => (Some(point(pos)), None),
@@ -128,6 +129,7 @@ fn write_details(
         cap,
         budget,
         detail,
+        wants: wants.bits(),
         steps: (!mover.is_unused()).then(|| write_steps(to, mover)),
         life: life.as_ref().map(|life| write_life(to, life, survivors)),
     };

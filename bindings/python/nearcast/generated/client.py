@@ -72,14 +72,25 @@ class Hello(object):
             return self._tab.String(o + self._tab.Pos)
         return None
 
+    # Bits of `Wants`: the additions that the client can read. The server ignores those it does not know.
+    # Hello
+    def Wants(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def HelloStart(builder: flatbuffers.Builder):
-    builder.StartObject(2)
+    builder.StartObject(3)
 
 def HelloAddVersion(builder: flatbuffers.Builder, version: int):
     builder.PrependUint32Slot(0, version, 0)
 
 def HelloAddToken(builder: flatbuffers.Builder, token: int):
     builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(token), 0)
+
+def HelloAddWants(builder: flatbuffers.Builder, wants: int):
+    builder.PrependUint32Slot(2, wants, 0)
 
 def HelloEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -93,9 +104,11 @@ class HelloT(object):
         self,
         version = 0,
         token = None,
+        wants = 0,
     ):
         self.version = version  # type: int
         self.token = token  # type: Optional[str]
+        self.wants = wants  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -122,6 +135,7 @@ class HelloT(object):
         self.token = hello.Token()
         if self.token is not None:
             self.token = self.token.decode('utf-8')
+        self.wants = hello.Wants()
 
     # HelloT
     def Pack(self, builder):
@@ -131,6 +145,7 @@ class HelloT(object):
         HelloAddVersion(builder, self.version)
         if self.token is not None:
             HelloAddToken(builder, token)
+        HelloAddWants(builder, self.wants)
         hello = HelloEnd(builder)
         return hello
 

@@ -39,6 +39,15 @@ class Reason(object):
     Occupied = 4
 
 
+# Additions to frames. A client gets only those that its hello asks for. Bits are only ever added.
+# Fields hold them as plain numbers, since flatc's TypeScript takes the first bit for the default.
+class Wants(object):
+    Slots = 1
+    Pose = 2
+    Rides = 4
+    Projectiles = 8
+
+
 class CloseCode(object):
     Other = 0
     Malformed = 1
@@ -838,8 +847,16 @@ class Enter(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(36))
         return o == 0
 
+    # The hello's `Wants` that the server knows.
+    # Enter
+    def Wants(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(38))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def EnterStart(builder: flatbuffers.Builder):
-    builder.StartObject(17)
+    builder.StartObject(18)
 
 def EnterAddMap(builder: flatbuffers.Builder, map: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
@@ -895,6 +912,9 @@ def EnterAddState(builder: flatbuffers.Builder, state: int):
 def EnterStartStateVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
+def EnterAddWants(builder: flatbuffers.Builder, wants: int):
+    builder.PrependUint32Slot(17, wants, 0)
+
 def EnterEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -926,6 +946,7 @@ class EnterT(object):
         y = 0,
         dir = 8,
         state = None,
+        wants = 0,
     ):
         self.map = map  # type: Optional[str]
         self.width = width  # type: int
@@ -944,6 +965,7 @@ class EnterT(object):
         self.y = y  # type: int
         self.dir = dir  # type: int
         self.state = state  # type: Optional[List[int]]
+        self.wants = wants  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -991,6 +1013,7 @@ class EnterT(object):
                     self.state.append(enter.State(i))
             else:
                 self.state = enter.StateAsNumpy()
+        self.wants = enter.Wants()
 
     # EnterT
     def Pack(self, builder):
@@ -1024,6 +1047,7 @@ class EnterT(object):
         EnterAddDir(builder, self.dir)
         if self.state is not None:
             EnterAddState(builder, state)
+        EnterAddWants(builder, self.wants)
         enter = EnterEnd(builder)
         return enter
 

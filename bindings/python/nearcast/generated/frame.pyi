@@ -30,6 +30,11 @@ class Reason(object):
   TooFar = cast(int, ...)
   Blocked = cast(int, ...)
   Occupied = cast(int, ...)
+class Wants(object):
+  Slots = cast(int, ...)
+  Pose = cast(int, ...)
+  Rides = cast(int, ...)
+  Projectiles = cast(int, ...)
 class CloseCode(object):
   Other = cast(int, ...)
   Malformed = cast(int, ...)
@@ -320,6 +325,7 @@ class Enter(object):
   def StateAsNumpy(self) -> np.ndarray: ...
   def StateLength(self) -> int: ...
   def StateIsNone(self) -> bool: ...
+  def Wants(self) -> int: ...
 class EnterT(object):
   map: str | None
   width: int
@@ -338,6 +344,7 @@ class EnterT(object):
   y: int
   dir: int
   state: typing.Sequence[int]
+  wants: int
   def __init__(
     self,
     map: str | None = ...,
@@ -357,6 +364,7 @@ class EnterT(object):
     y: int = ...,
     dir: int = ...,
     state: typing.Sequence[int] | None = ...,
+    wants: int = ...,
   ) -> None: ...
   @classmethod
   def InitFromBuf(cls, buf: bytes, pos: int) -> EnterT: ...
@@ -385,6 +393,7 @@ def EnterAddY(builder: flatbuffers.Builder, y: int) -> None: ...
 def EnterAddDir(builder: flatbuffers.Builder, dir: int) -> None: ...
 def EnterAddState(builder: flatbuffers.Builder, state: uoffset) -> None: ...
 def EnterStartStateVector(builder: flatbuffers.Builder, num_elems: int) -> uoffset: ...
+def EnterAddWants(builder: flatbuffers.Builder, wants: int) -> None: ...
 def EnterEnd(builder: flatbuffers.Builder) -> uoffset: ...
 class Close(object):
   @classmethod

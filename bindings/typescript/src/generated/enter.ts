@@ -134,8 +134,16 @@ stateArray():Uint8Array|null {
   return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
 }
 
+/**
+ * The hello's `Wants` that the server knows.
+ */
+wants():number {
+  const offset = this.bb!.__offset(this.bb_pos, 38);
+  return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
+}
+
 static startEnter(builder:flatbuffers.Builder) {
-  builder.startObject(17);
+  builder.startObject(18);
 }
 
 static addMap(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset) {
@@ -218,13 +226,17 @@ static startStateVector(builder:flatbuffers.Builder, numElems:number) {
   builder.startVector(1, numElems, 1);
 }
 
+static addWants(builder:flatbuffers.Builder, wants:number) {
+  builder.addFieldInt32(17, wants, 0);
+}
+
 static endEnter(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   builder.requiredField(offset, 4) // map
   return offset;
 }
 
-static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, width:number, height:number, tileWidth:number, tileHeight:number, blockWidth:number, blockHeight:number, radiusX:number, radiusY:number, margin:number, tickMs:number, id:bigint, handle:number, x:number, y:number, dir:number, stateOffset:flatbuffers.Offset):flatbuffers.Offset {
+static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, width:number, height:number, tileWidth:number, tileHeight:number, blockWidth:number, blockHeight:number, radiusX:number, radiusY:number, margin:number, tickMs:number, id:bigint, handle:number, x:number, y:number, dir:number, stateOffset:flatbuffers.Offset, wants:number):flatbuffers.Offset {
   Enter.startEnter(builder);
   Enter.addMap(builder, mapOffset);
   Enter.addWidth(builder, width);
@@ -243,6 +255,7 @@ static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, wi
   Enter.addY(builder, y);
   Enter.addDir(builder, dir);
   Enter.addState(builder, stateOffset);
+  Enter.addWants(builder, wants);
   return Enter.endEnter(builder);
 }
 }

@@ -43,8 +43,16 @@ token(optionalEncoding?:any):string|Uint8Array|null {
   return offset ? this.bb!.__string(this.bb_pos + offset, optionalEncoding) : null;
 }
 
+/**
+ * Bits of `Wants`: the additions that the client can read. The server ignores those it does not know.
+ */
+wants():number {
+  const offset = this.bb!.__offset(this.bb_pos, 8);
+  return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
+}
+
 static startHello(builder:flatbuffers.Builder) {
-  builder.startObject(2);
+  builder.startObject(3);
 }
 
 static addVersion(builder:flatbuffers.Builder, version:number) {
@@ -55,15 +63,20 @@ static addToken(builder:flatbuffers.Builder, tokenOffset:flatbuffers.Offset) {
   builder.addFieldOffset(1, tokenOffset, 0);
 }
 
+static addWants(builder:flatbuffers.Builder, wants:number) {
+  builder.addFieldInt32(2, wants, 0);
+}
+
 static endHello(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   return offset;
 }
 
-static createHello(builder:flatbuffers.Builder, version:number, tokenOffset:flatbuffers.Offset):flatbuffers.Offset {
+static createHello(builder:flatbuffers.Builder, version:number, tokenOffset:flatbuffers.Offset, wants:number):flatbuffers.Offset {
   Hello.startHello(builder);
   Hello.addVersion(builder, version);
   Hello.addToken(builder, tokenOffset);
+  Hello.addWants(builder, wants);
   return Hello.endHello(builder);
 }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
+use crate::base::wants::Wants;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
 use crate::engine::saved::SafeZone;
@@ -60,6 +61,8 @@ pub(crate) struct Extra {
     pub(crate) viewer: Option<Box<Viewer>>,
     pub(crate) mover: Mover,
     pub(crate) life: Option<Box<Life>>,
+    /// Its viewer has a copy, which a stand-in for that lacks.
+    pub(crate) wants: Wants,
 }
 
 /// What an entity does by itself, and what the ground has done to it.
@@ -122,10 +125,17 @@ impl Body {
     /// For a player: changes what its next frame says.
     pub(crate) fn edit_viewer<T>(&mut self, change: impl FnOnce(&mut Viewer) -> T) -> T {
         self.set(flag::OWN_FRAME, true);
-        let (speeds, Extra { viewer, mover, .. }) = (self.speeds, self.extra());
+        let (speeds, Extra { viewer, mover, wants, .. }) = (self.speeds, self.extra());
         let viewer = viewer.get_or_insert_default();
         viewer.note_news(mover.reset, if mover.rooted { Speeds::ROOTED } else { speeds });
+        viewer.wants = *wants;
         change(viewer)
+    }
+
+    /// For a player whose next frame has `enter`. Returns what it wanted before.
+    pub(crate) fn set_wants(&mut self, wants: Wants) -> Wants {
+        let old = std::mem::replace(&mut self.extra().wants, wants);
+        self.edit_viewer(|_| old)
     }
 
     pub(crate) fn viewer_if_any(&mut self) -> Option<&mut Viewer> {

@@ -6,6 +6,7 @@ use std::sync::mpsc::Sender;
 use super::{Era, OutletId};
 use crate::base::entity::Entity;
 use crate::base::shape::Shape;
+use crate::base::wants::Wants;
 use crate::engine::op::{EntityOp, Spawn};
 use crate::engine::saved::HandedOut;
 use crate::sync::Bytes;
@@ -43,7 +44,7 @@ pub(crate) enum Action {
 /// What only a server asks.
 #[cfg_attr(not(feature = "net"), allow(dead_code))]
 pub(crate) enum LinkAction {
-    Attach(OutletId, u64),
+    Attach(OutletId, u64, Wants),
     Detach(OutletId, u64),
     /// The number that the client's steps must carry.
     Reset(u32),

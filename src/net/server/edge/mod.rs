@@ -15,7 +15,7 @@ use peers::{Notice, PeerPhase};
 
 use super::accept::{Arrival, Arrivals};
 use super::front::Front;
-use super::refusal::{GOODBYE, RETRY, Refusal};
+use super::refusal::{GOODBYE, Greeting, RETRY, Refusal};
 use super::shutdown::Shutdown;
 use super::slots::Key;
 use super::stats::{Count, Counters};
@@ -39,7 +39,7 @@ pub(crate) trait Upstream {
     const TOKEN: Token = Token(usize::MAX - 1);
 
     /// Opens a session for a client whose hello was `message`.
-    fn open(&mut self, peer: Key, token: &str, message: &[u8]) -> Result<Key, Refusal>;
+    fn open(&mut self, peer: Key, hello: Greeting<'_>, message: &[u8]) -> Result<Key, Refusal>;
     fn request(
         &mut self,
         session: Key,
@@ -214,9 +214,9 @@ impl<U: Upstream> Edge<U> {
         peer.heard = now;
         match (peer.phase, request) {
             (PeerPhase::Greeting, _) => {
-                let token = Refusal::unless_hello(request)?;
+                let hello = Refusal::unless_hello(request)?;
                 peer.permit.sit().map_err(|why| Refusal::close(CloseCode::Full, why))?;
-                let session = self.upstream.open(key, token, message)?;
+                let session = self.upstream.open(key, hello, message)?;
                 peer.phase = PeerPhase::Joining(session);
                 peer.phase_began = now;
             }

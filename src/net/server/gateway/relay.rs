@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::net::live::Live;
 use crate::net::server::edge::{Peers, Upstream};
 use crate::net::server::front::Front;
-use crate::net::server::refusal::Refusal;
+use crate::net::server::refusal::{Greeting, Refusal};
 use crate::net::server::slots::{Key, Slots};
 use crate::net::session::Pace;
 use crate::net::threads::{Reactor, cannot_start};
@@ -211,7 +211,7 @@ impl Relay {
 }
 
 impl Upstream for Relay {
-    fn open(&mut self, peer: Key, _: &str, hello: &[u8]) -> Result<Key, Refusal> {
+    fn open(&mut self, peer: Key, _: Greeting<'_>, hello: &[u8]) -> Result<Key, Refusal> {
         if self.outage.as_ref().is_some_and(|outage| self.is_too_long_ago(outage.since)) {
             return Err(Refusal::close(CloseCode::Shutdown, AWAY));
         }
