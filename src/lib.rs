@@ -42,6 +42,7 @@ pub use base::entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use base::error::{Error, Result};
 pub use base::event::{Event, HazardId};
 pub use base::geom::{Dir, Pos, Rect, Tile};
+pub use base::ride::Ride;
 pub use base::shape::Shape;
 pub use base::wants::Wants;
 pub use engine::cells::{Eye, Sight};

@@ -165,6 +165,25 @@ pub enum Event {
         /// Who is back.
         entity: Entity,
     },
+    /// A `World::attach` has taken effect.
+    #[non_exhaustive]
+    Attached {
+        /// The rider.
+        entity: Entity,
+        /// What it rides now.
+        carrier: Entity,
+    },
+    /// A rider got off: it was detached, teleported or seated on another, or one of the two was killed
+    /// or despawned.
+    #[non_exhaustive]
+    Detached {
+        /// The rider.
+        entity: Entity,
+        /// What it rode.
+        carrier: Entity,
+        /// Where it got off, or the free tile to which it went from inside a wall.
+        pos: Pos,
+    },
     /// A command was refused after its call had returned.
     #[non_exhaustive]
     Refused {

@@ -64,6 +64,10 @@ pub const LAYERED_OCCUPANCY_TILES: usize = 1 << 14;
 pub const HAZARDS: usize = 4096;
 /// The entities that one viewer has pinned.
 pub const PINS: usize = 256;
+/// The riders of one carrier, with those who ride them.
+pub const RIDERS: usize = 1024;
+/// The riders that can sit one on top of another.
+pub const RIDE_CHAIN: usize = 16;
 /// The nearest entities, which no cap, level of detail or budget delays.
 pub const ALWAYS_EXACT: usize = 20;
 /// A smaller budget, in bytes a tick, is raised to this.

@@ -7,6 +7,7 @@ pub(crate) mod geom;
 pub(crate) mod limits;
 pub(crate) mod motion;
 pub(crate) mod prefetch;
+pub(crate) mod ride;
 pub(crate) mod shape;
 pub(crate) mod simd;
 pub(crate) mod trie;

@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
-use crate::base::entity::MapId;
+use crate::base::entity::{Entity, MapId};
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::base::wants::Wants;
+use crate::base::ride::Ride;
 use crate::engine::cells::{Motion, Profile, State};
 use crate::engine::movement::{Mover, Speeds};
 use crate::engine::npc::{Obstacle, Trip};
@@ -25,6 +26,8 @@ pub(crate) struct HandedOut {
     pub(crate) map: MapId,
     pub(crate) map_name: Arc<str>,
     pub(crate) saved: SavedEntity,
+    /// All who ride it, each after its own carrier.
+    pub(crate) riders: Vec<SavedEntity>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +48,10 @@ pub(crate) struct SavedExtra {
 }
 
 impl SavedExtra {
+    pub(crate) fn awaited_carrier(&self) -> Option<Entity> {
+        Some(self.life.as_ref()?.boarding?.carrier)
+    }
+
     pub(crate) fn is_usual(&self) -> bool {
         self.life.is_none() && self.limits == SavedLimits::default() && self.mover.is_unused()
     }
@@ -85,6 +92,8 @@ pub(crate) struct SavedLife {
     pub(crate) burns: Vec<(HazardId, u64)>,
     pub(crate) safe_zones: Vec<SafeZone>,
     pub(crate) watched: Watched,
+    /// An attach that has yet to take effect.
+    pub(crate) boarding: Option<Ride>,
 }
 
 /// Where a recall leads on one map.

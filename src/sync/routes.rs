@@ -9,7 +9,7 @@ use once_cell::race::OnceBox;
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::sync::primitives::{AtomicU32, AtomicU64, Ordering};
+use crate::sync::primitives::{self, AtomicU32, AtomicU64, Ordering};
 
 /// A shard: its map's index, and its own among that map's strips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +38,10 @@ impl Place {
     }
 }
 
-// The word, from its low bits up: commands in flight, GONE, OPEN, DEAD, strip, map, generation.
-const IN_FLIGHT: u64 = (1 << 13) - 1;
+// The word, from its low bits up: commands in flight, SEALED, GONE, OPEN, DEAD, strip, map, generation.
+const IN_FLIGHT: u64 = (1 << 12) - 1;
+/// The owner is in the middle of [`Routes::hand_over_together`], and a sender waits for its end.
+const SEALED: u64 = 1 << 12;
 /// The owner has published its removal.
 const GONE: u64 = 1 << 13;
 /// Takes commands. Cleared by the despawn call, before the owner has heard of it.
@@ -158,12 +160,15 @@ impl Routes {
     pub(crate) fn reserve(&self, entity: Entity) -> Result<Owner> {
         let unknown = Error::UnknownEntity { id: entity.id };
         let Some(route) = self.find(entity.handle) else { return Err(unknown) };
-        let has_room = |word| word & IN_FLIGHT < limits::COMMANDS_IN_FLIGHT as u64;
+        let has_room = |word| word & (SEALED | IN_FLIGHT) < limits::COMMANDS_IN_FLIGHT as u64;
         let count = |word| (is_open_for(word, entity) && has_room(word)).then(|| word + 1);
-        match route.word.fetch_update(Ordering::AcqRel, Ordering::Acquire, count) {
-            Ok(word) => Ok(owner_in(word)),
-            Err(word) if is_open_for(word, entity) => Err(Error::Busy),
-            Err(_) => Err(unknown),
+        loop {
+            match route.word.fetch_update(Ordering::AcqRel, Ordering::Acquire, count) {
+                Ok(word) => return Ok(owner_in(word)),
+                Err(word) if !is_open_for(word, entity) => return Err(unknown),
+                Err(word) if word & SEALED == 0 => return Err(Error::Busy),
+                Err(_) => primitives::yield_now(),
+            }
         }
     }
 
@@ -178,6 +183,29 @@ impl Routes {
         let may_go = |word| word & DEAD == 0 && word & IN_FLIGHT == carried as u64;
         let change = |word| may_go(word).then(|| word & !OWNER | owner_bits(to));
         self.route(handle).word.fetch_update(Ordering::AcqRel, Ordering::Acquire, change).is_ok()
+    }
+
+    /// Hands over all of `handles` or none: none if one has a command on its way, was evicted, or is not
+    /// owned by `from`.
+    pub(crate) fn hand_over_together(
+        &self,
+        handles: impl Iterator<Item = u32> + Clone,
+        (from, to): (Owner, Owner),
+    ) -> bool {
+        let words = handles.map(|handle| &self.route(handle).word);
+        let is_free = |word| word & (DEAD | IN_FLIGHT) == 0 && owner_in(word) == from;
+        let seal = |word: &&AtomicU64| {
+            let sealed = |word| is_free(word).then_some(word | SEALED);
+            word.fetch_update(Ordering::AcqRel, Ordering::Acquire, sealed).is_ok()
+        };
+        let sealed = words.clone().take_while(seal).count();
+        let is_whole = sealed == words.clone().count();
+        let owner = owner_bits(if is_whole { to } else { from });
+        for word in words.take(sealed) {
+            let unseal = |word| Some(word & !(OWNER | SEALED) | owner);
+            let _ = word.fetch_update(Ordering::AcqRel, Ordering::Acquire, unseal);
+        }
+        is_whole
     }
 
     /// Refuses further commands for `entity`.

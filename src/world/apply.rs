@@ -35,6 +35,12 @@ impl World {
             EntityOp::Pin(other, true) if self.map_of(other).is_none() => {
                 return Err(Error::UnknownEntity { id: other.id });
             }
+            EntityOp::Attach(ref ride) => {
+                self.map_of(ride.carrier).ok_or(Error::UnknownEntity { id: ride.carrier.id })?;
+                if let Driver::Stepped(driver) = &mut self.driver {
+                    driver.bring_together(&self.core.env, entity, ride.carrier)?;
+                }
+            }
             _ => {}
         }
         self.command(entity, Action::Op(op))

@@ -82,7 +82,7 @@ impl World {
     }
 
     /// Sends a player's frames to `address` from now on, starting with a whole view.
-    pub(crate) fn attach(
+    pub(crate) fn attach_client(
         &mut self,
         player: Entity,
         (outlet, address): (OutletId, u64),
@@ -105,7 +105,7 @@ impl World {
     }
 
     /// Does nothing if the player has since been attached elsewhere.
-    pub(crate) fn detach(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
+    pub(crate) fn detach_client(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
         self.command(player, Action::Link(LinkAction::Detach(outlet, address)))
     }
 

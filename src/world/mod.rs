@@ -28,6 +28,7 @@ mod realtime;
 pub(crate) mod record;
 #[cfg(feature = "cli")]
 mod revise;
+mod riders;
 mod roster;
 mod save;
 mod sight;

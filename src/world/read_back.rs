@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::wants::Wants;
+use crate::base::ride::Ride;
 use crate::engine::cells::{Eye, Sight, Traits};
 use crate::engine::movement::{Grant, LiveHazard, Rules};
 use crate::engine::npc::Monster;
@@ -73,6 +74,12 @@ pub struct EntityInfo {
     pub respawns_in: Option<Duration>,
     /// The target of [`World::walk_to`], until that walk ends.
     pub walks_to: Option<Pos>,
+    /// What it rides.
+    pub ride: Option<Ride>,
+    /// In real time, a [`World::attach`] that has yet to take effect.
+    pub boarding: Option<Ride>,
+    /// Those who ride it directly, in the order of their ids.
+    pub riders: Vec<Entity>,
 }
 
 /// A grant that has not been used.
@@ -203,10 +210,11 @@ impl World {
     }
 }
 
-fn describe(HandedOut { map, saved, .. }: HandedOut, routes: &Routes) -> EntityInfo {
+fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) -> EntityInfo {
     let SavedEntity { motion, profile, state, body, extra } = saved;
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, mover, life } = extra;
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye } = profile.traits();
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride } = profile.traits();
+    let is_on_it = |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
     let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.is_dead(pin)));
     pins.sort_unstable();
     let [charge, teleport] = mover.grants.map(|grant| {
@@ -252,5 +260,8 @@ fn describe(HandedOut { map, saved, .. }: HandedOut, routes: &Routes) -> EntityI
             .filter(|_| body.is_dead)
             .map(|it| Duration::from_millis(it.respawns_in_ms)),
         walks_to: life.filter(|it| it.is_sent).and_then(|it| it.trip.target()),
+        ride,
+        boarding: life.and_then(|it| it.boarding),
+        riders: riders.iter().filter(is_on_it).map(|it| it.profile.entity()).collect(),
     }
 }

@@ -162,6 +162,16 @@ impl Stepped {
         Ok(())
     }
 
+    /// Gives `rider` to the shard of `carrier`, if they are on one map.
+    pub(super) fn bring_together(&mut self, env: &Env, rider: Entity, carrier: Entity) -> Result<()> {
+        self.check_running()?;
+        let (from, to) = (self.shard_of(env, rider)?.0.owner(), self.shard_of(env, carrier)?.0.owner());
+        if from.map == to.map && from != to {
+            Shard::bring_over(self.shards_of_mut(to.map), rider, (from.strip.into(), to.strip.into()));
+        }
+        Ok(())
+    }
+
     /// An id has one frame a tick. So if it was spawned again as a player in the tick of its despawn, the
     /// new holder gets the old one's messages, and the old one no last frame.
     pub(super) fn forward_last_messages(

@@ -15,6 +15,7 @@ fn everything() -> Mix {
         spectators: true,
         caps: true,
         watch: true,
+        riders: true,
         ..Mix::default()
     }
 }
@@ -62,6 +63,17 @@ fn level_of_detail_never_delays_the_nearest_or_a_teleport_and_ends_exact() {
 #[test]
 fn a_view_under_a_budget_ends_exact() {
     holds_for(4, Mix { budgets: true, detail: true, crowded: true, ..everything() });
+}
+
+#[test]
+fn riders_go_with_their_carriers_and_steer_as_the_model_says() {
+    holds_for(24, Mix { riders: true, steps: true, notes: true, queries: true, ..Mix::default() });
+}
+
+#[test]
+fn a_view_that_lags_holds_each_rider_on_its_seat() {
+    let lagging = Mix { detail: true, budgets: true, crowded: true, styled: true, ..Mix::default() };
+    holds_for(4, Mix { riders: true, caps: true, layers_and_pins: true, ..lagging });
 }
 
 #[test]

@@ -41,6 +41,10 @@ pub enum NcEventKind {
     Refused = 14,
     /// Its `nc_walk_to` ended short of the target.
     Halted = 16,
+    /// It now rides the entity with the id `other`.
+    Attached = 18,
+    /// It got off the entity with the id `other`, and stands at `to`.
+    Detached = 19,
 }
 
 /// Something that happened in a tick. Fields that its kind does not use are zero.
@@ -127,6 +131,12 @@ fn translate(
         Event::Arrived { entity, .. } => plain(Kind::Arrived, entity),
         Event::Halted { entity, .. } => plain(Kind::Halted, entity),
         Event::Respawned { entity, .. } => plain(Kind::Respawned, entity),
+        Event::Attached { entity, carrier, .. } => {
+            NcEvent { other: carrier.id(), ..plain(Kind::Attached, entity) }
+        }
+        Event::Detached { entity, carrier, pos, .. } => {
+            NcEvent { other: carrier.id(), to: (*pos).into(), ..plain(Kind::Detached, entity) }
+        }
         Event::Refused { entity, error, .. } => NcEvent {
             code: NcStatus::of(error) as u8,
             ..named(Kind::Refused, entity, &error.to_string())

@@ -3,6 +3,7 @@
 use super::{Block, Spot};
 use crate::base::entity::Entity;
 use crate::base::geom::Pos;
+use crate::base::ride::Ride;
 use crate::sync::Shared;
 
 /// Where a player sees from.
@@ -47,6 +48,7 @@ pub(crate) struct Traits {
     pub(crate) radius: Option<(i32, i32)>,
     pub(crate) far_visible: Option<i32>,
     pub(crate) eye: Eye,
+    pub(crate) ride: Option<Ride>,
 }
 
 impl Traits {
@@ -57,6 +59,7 @@ impl Traits {
         radius: None,
         far_visible: None,
         eye: Eye::Own,
+        ride: None,
     };
 
     /// Whether it may see beyond the map's usual window.

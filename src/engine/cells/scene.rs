@@ -81,6 +81,10 @@ impl Scene {
         (0..self.count().max(other.count())).all(|strip| self.serial(strip) == other.serial(strip))
     }
 
+    pub(crate) fn has_riders(&self) -> bool {
+        self.sources.iter().any(|source| !source.state.riders.is_empty())
+    }
+
     /// That of a strip's snapshot. A map's first scene has none.
     pub(crate) fn serial(&self, strip: usize) -> u64 {
         self.sources.get(strip).map_or(0, |source| source.serial)

@@ -16,6 +16,8 @@ pub(crate) struct State {
     pub(crate) far_visible: Vec<u32>,
     /// The slots of those with pins, a radius or an eye of their own.
     pub(crate) far_sighted: Vec<u32>,
+    /// The slots of those that ride.
+    pub(crate) riders: Vec<u32>,
     /// Empty in a snapshot.
     pub(crate) strays: Strays,
 }
@@ -88,6 +90,7 @@ impl State {
         self.bytes.share_from(&other.bytes);
         self.far_visible.clone_from(&other.far_visible);
         self.far_sighted.clone_from(&other.far_sighted);
+        self.riders.clone_from(&other.riders);
     }
 
     /// Lets go of all that it shares with others.

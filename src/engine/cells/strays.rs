@@ -55,6 +55,11 @@ impl Strays {
         self.entries.push(Entry { patch, slot, next });
     }
 
+    /// Takes out the entry that `key` names.
+    pub(crate) fn strike(&mut self, key: StrayKey) {
+        self.entries.get_mut(key.0 as usize).into_iter().for_each(|it| it.slot = STRUCK);
+    }
+
     #[cold]
     fn grow(&mut self) {
         let chains = 16.max(2 * self.heads.len());

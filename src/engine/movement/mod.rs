@@ -6,7 +6,7 @@ mod hazard;
 mod room;
 mod zones;
 
-pub(crate) use check::{Grant, Mover, Pace, Rules, Speeds};
+pub(crate) use check::{Approval, Grant, Mover, Pace, Rules, Speeds};
 pub(crate) use ground::{Door, Ground};
 pub use hazard::Hazard;
 pub(crate) use hazard::LiveHazard;

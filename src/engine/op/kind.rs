@@ -50,6 +50,8 @@ macro_rules! declare {
             Spectate, "spectate", Some("Spectate"), Op::Entity(_, EntityOp::Spectate(_)),
             Refresh, "refresh", Some("Refresh"), Op::Entity(_, EntityOp::Refresh),
             Wants, "wants", None, Op::Entity(_, EntityOp::Wants(_)),
+            Attach, "attach", Some("Attach"), Op::Entity(_, EntityOp::Attach(_)),
+            Detach, "detach", Some("Detach"), Op::Entity(_, EntityOp::Detach),
             $($name, $script, Some(stringify!($name)),
                 Op::Entity(_, EntityOp::Set(Setting::$name { .. })),)*
             Move, "move", None, Op::Entity(_, EntityOp::Move(..)),

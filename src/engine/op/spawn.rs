@@ -30,6 +30,10 @@ pub struct Spawn {
     pub(crate) entity: Entity,
     /// For one that comes from a save. It stands for all above but the behaviour.
     pub(crate) saved: Option<Box<(SavedEntity, Comeback)>>,
+    /// For a rider from a save: its carrier's strip, in place of the one that it stands in.
+    pub(crate) strip: Option<usize>,
+    /// In a command: those who come with it, and have their handles.
+    pub(crate) riders: Vec<Spawn>,
 }
 
 impl Spawn {
@@ -51,6 +55,8 @@ impl Spawn {
             follows: None,
             entity: Entity::default(),
             saved: None,
+            strip: None,
+            riders: Vec::new(),
         }
     }
 
@@ -92,6 +98,7 @@ impl Spawn {
             respawn_after: None,
             saved: None,
             entity,
+            riders: Vec::new(),
             ..*self
         }
     }

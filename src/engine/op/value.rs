@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Tile};
 use crate::base::motion::Gait;
+use crate::base::ride::Ride;
 use crate::base::shape::Shape;
 use crate::base::wants::Wants;
 use crate::engine::cells::Eye;
@@ -39,6 +40,8 @@ pub(crate) enum EntityOp {
     Spectate(Eye),
     Refresh,
     Wants(Wants),
+    Attach(Box<Ride>),
+    Detach,
     Set(Setting),
     /// A move as it came out. It and the next two are results, which only a recording plays back.
     Move(Pos, Gait),
@@ -84,6 +87,7 @@ impl EntityOp {
     pub(crate) fn check(&self) -> Result<()> {
         match self {
             EntityOp::Set(setting) => setting.check(),
+            EntityOp::Attach(ride) => ride.check(),
             EntityOp::Grant(mode, ..) if !matches!(mode, Mode::Charge | Mode::Teleport) => {
                 let text =
                     format!("a {} needs no grant; grant a charge or a teleport", mode.name());

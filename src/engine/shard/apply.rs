@@ -22,11 +22,16 @@ impl Shard {
             (_, Action::Copy(era)) => return self.copy_when_here(entity, era),
             (Some(slot), action) => self.apply(slot, action),
             // Also one that was evicted meanwhile: it has been counted, so it must go with its map.
-            (None, Action::Spawn(spawn)) => {
-                if spawn.follows.is_some_and(|last| !self.env.routes.is_gone(last)) {
+            (None, Action::Spawn(mut spawn)) => {
+                let is_early = |it: &Spawn| it.follows.is_some_and(|last| !self.env.routes.is_gone(last));
+                if is_early(&spawn) || spawn.riders.iter().any(is_early) {
                     return self.border.hold(Command { entity, action: Action::Spawn(spawn) });
                 }
+                let riders = std::mem::take(&mut spawn.riders);
                 self.spawn(entity, *spawn);
+                if !riders.is_empty() {
+                    self.spawn_riders(riders);
+                }
                 Ok(())
             }
             (None, Action::Broadcast(message)) => {
@@ -102,7 +107,13 @@ impl Shard {
             Action::Link(action) => self.link(slot, action)?,
             #[cfg(feature = "admin")]
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
-            Action::Tagged(_, action) => self.apply(slot, *action)?,
+            Action::Tagged(tag, action) => {
+                let is_attach = matches!(*action, Action::Op(EntityOp::Attach(_)));
+                self.apply(slot, *action)?;
+                if is_attach {
+                    self.tag_boarding(slot, tag);
+                }
+            }
         }
         Ok(())
     }
@@ -124,6 +135,8 @@ impl Shard {
             EntityOp::Spectate(eye) => self.spectate(slot, eye)?,
             EntityOp::Refresh => self.edit_player(slot, Viewer::refresh)?,
             EntityOp::Wants(wants) => self.set_wants(slot, wants)?,
+            EntityOp::Attach(ride) => self.attach(slot, *ride)?,
+            EntityOp::Detach => self.detach(slot),
             EntityOp::Set(setting) => self.set(slot, setting)?,
             EntityOp::Move(to, gait) => self.repeat_move(slot, to, gait)?,
             EntityOp::Correct(reason) => self.correct(slot, reason),
@@ -209,9 +222,12 @@ impl Shard {
     }
 
     pub(super) fn despawn(&mut self, slot: u32, is_orphan: bool) {
+        // An orphan's riders go with it.
+        let riders = if is_orphan { Vec::new() } else { self.break_ties(slot) };
         let mut migrant = self.depart(slot);
         self.keep_last_messages(&mut migrant);
         self.retire(&migrant, is_orphan);
+        self.set_down(riders);
     }
 
     /// Ends an entity that is off the map.

@@ -92,6 +92,8 @@ impl Shard {
             ref burns,
             ref safe_zones,
             ref watched,
+            // The rest of them follows from the riders' traits.
+            ref ties,
         } = life;
         let ms = |ticks: u64| ticks * u64::from(self.env.settings.tick_ms);
         let burns = burns.iter().filter(|&&(_, again)| tick < again);
@@ -118,6 +120,7 @@ impl Shard {
             burns: burns.map(|&(hazard, again)| (hazard, ms(again - tick))).collect(),
             safe_zones: safe_zones.clone(),
             watched: watched.clone(),
+            boarding: ties.as_ref().and_then(|it| it.boarding).map(|it| it.ride),
         }
     }
 }

@@ -23,9 +23,14 @@ impl Shard {
         let era = std::mem::replace(&mut self.border.era, next);
         let copy = |entity| Command { entity, action: Action::Copy(Arc::clone(&era)) };
         for traveller in self.border.travellers.values_mut() {
-            traveller.commands.push(copy(traveller.migrant.profile.entity()));
+            traveller.commands.extend(traveller.members.iter().map(|it| copy(it.0.profile.entity())));
         }
         let mut awaited = Vec::from_iter(self.border.early.iter().map(|it| it.entity));
+        for command in &self.border.early {
+            if let Action::Spawn(spawn) = &command.action {
+                awaited.extend(spawn.riders.iter().map(|it| it.entity));
+            }
+        }
         awaited.sort_unstable();
         awaited.dedup();
         self.border.early.extend(awaited.into_iter().map(copy));
@@ -39,6 +44,14 @@ impl Shard {
         }
         // Convoys from shards that made the cut sooner have waited for it.
         self.adopt();
+    }
+
+    /// A rider's route may have led here long before its convoy came. Then it has commands from before the
+    /// cut here too, and is copied after those.
+    pub(super) fn drop_early_copies(&self, carried: &mut Vec<Command>) {
+        let is_copy = |it: &Command| matches!(it.action, Action::Copy(_));
+        let in_line = || self.border.early.iter().filter(|it| is_copy(it));
+        carried.retain(|it| !is_copy(it) || in_line().all(|other| other.entity != it.entity));
     }
 
     /// For those who have just come in a convoy that left before the cut.
@@ -77,17 +90,24 @@ impl Shard {
         self.report.events.truncate(events);
     }
 
-    /// Answers with a copy of an entity, which leaves the world if it `is_taken`.
+    /// Answers with a copy of an entity and of all who ride it, which leave the world if it `is_taken`.
     pub(super) fn hand_out(&mut self, slot: u32, answer: &Sender<HandedOut>, is_taken: bool) {
+        let group = self.group_of(slot);
         if is_taken {
-            self.halt(slot);
-            self.leave_regions(slot, |_| true);
+            self.leave_carrier(slot);
+            for &member in &group {
+                self.call_off_boarding(member);
+                self.halt(member);
+                self.leave_regions(member, |_| true);
+            }
         }
         let (map, map_name) = (self.instance.id, Arc::clone(&self.instance.name));
+        let riders = group[1..].iter().map(|&it| self.copy_one(it, self.now)).collect();
         // Whoever asked may have stopped waiting.
-        drop(answer.send(HandedOut { map, map_name, saved: self.copy_one(slot, self.now) }));
+        drop(answer.send(HandedOut { map, map_name, saved: self.copy_one(slot, self.now), riders }));
         if is_taken {
             self.despawn(slot, true);
+            group[1..].iter().for_each(|&rider| self.send_away(rider));
         }
     }
 }

@@ -36,9 +36,10 @@ impl Shard {
     fn footprint_of<'a>(
         &self,
         body: &Body,
-        profile: impl FnOnce() -> &'a Profile,
+        profile: impl Fn() -> &'a Profile,
     ) -> Option<Footprint> {
-        (self.instance.occupancy.is_some() && body.is(flag::ACTOR)).then(|| {
+        let rides = || body.is(flag::TIED) && profile().traits().ride.is_some();
+        (self.instance.occupancy.is_some() && body.is(flag::ACTOR) && !rides()).then(|| {
             if !self.instance.rules.occupancy_by_layer {
                 return Footprint::SOLID;
             }

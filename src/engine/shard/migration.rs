@@ -9,8 +9,8 @@
 use std::sync::Arc;
 
 use super::Shard;
-use super::parts::{Migrant, flag};
-use super::shared::{Action, CONVOYS_OUT, Era};
+use super::parts::{Migrant, Traveller, flag};
+use super::shared::{Action, CONVOYS_OUT, Command, Era};
 use crate::engine::cells::{Adoption, Belt, Ghost, State};
 use crate::engine::op::{EntityOp, Op};
 use crate::sync::Owner;
@@ -63,6 +63,7 @@ impl Shard {
                         _ => self.land(migrant),
                     }
                 }
+                self.drop_early_copies(&mut convoy.commands);
                 convoy.commands.drain(..).for_each(|command| self.receive(command));
             }
             if let Some((era, latecomers)) = latecomers {
@@ -80,10 +81,12 @@ impl Shard {
     }
 
     fn land(&mut self, mut migrant: Migrant) {
+        self.find_seat(&mut migrant);
         let room = self.make_room_for(&mut migrant);
         let arrival = EntityOp::ChangeMap(self.instance.id, migrant.motion.pos);
         self.journal.write(|| Op::Entity(migrant.profile.entity(), arrival));
-        self.arrive(migrant);
+        let slot = self.arrive(migrant);
+        self.resume_ride(slot);
         self.release(room);
     }
 
@@ -105,31 +108,41 @@ impl Shard {
 
     /// Puts those that have left the map into convoys, once no command for them is left in the queue.
     pub(super) fn dispatch_travellers(&mut self) {
-        for (handle, traveller) in std::mem::take(&mut self.border.travellers) {
-            if self.output.is_overdue(handle) {
-                self.border.travellers.insert(handle, traveller);
-                continue;
-            }
-            let strip = traveller.to.strip_at(traveller.migrant.motion.pos);
-            let owner = traveller.to.owner(strip);
-            let in_flight =
-                traveller.commands.iter().filter(|it| !matches!(it.action, Action::Copy(_)));
-            if self.env.routes.hand_over(handle, owner, in_flight.count()) {
-                let convoy = self.border.convoy(&traveller.to, strip, None);
+        for mut traveller in self.border.take_travellers() {
+            self.hand_over_members(&mut traveller);
+            if traveller.members.iter().any(|&(_, is_handed)| !is_handed) {
+                self.border.keep(traveller);
+            } else if !traveller.members.is_empty() {
+                self.gauges().migrations.add(traveller.members.len() as u64);
+                traveller.members.iter().for_each(|_| self.instance.dismiss());
+                let convoy = self.border.convoy(&traveller.to, traveller.strip, None);
                 // One that has only just come may have had frames in the ticks that this shard missed.
                 convoy.framed = self.now.tick.saturating_sub(1);
-                convoy.migrants.push(traveller.migrant);
+                convoy.migrants.extend(traveller.members.into_iter().map(|it| it.0));
                 convoy.commands.extend(traveller.commands);
-                self.gauges().migrations.add(1);
-                self.instance.dismiss();
-            } else if self.env.routes.is_dead(traveller.migrant.profile.entity()) {
-                // This map was closed, and the traveller's id has a new holder.
-                self.retire(&traveller.migrant, true);
-                traveller.to.dismiss();
-                traveller.commands.into_iter().for_each(|command| self.receive(command));
-            } else {
-                self.border.travellers.insert(handle, traveller);
             }
+        }
+    }
+
+    /// Each goes as soon as it can, or a few busy riders could hold up a whole ferry for ever. Its later
+    /// commands then wait for it on the other map.
+    fn hand_over_members(&mut self, Traveller { members, to, strip, commands }: &mut Traveller) {
+        let (routes, owner, output) = (&self.env.routes, to.owner(*strip), &self.output);
+        let evicted = Vec::from_iter(members.extract_if(.., |(migrant, is_handed)| {
+            let entity = migrant.profile.entity();
+            if *is_handed || output.is_overdue(entity.handle) {
+                return false;
+            }
+            let is_in_flight = |it: &&Command| it.entity == entity && !matches!(it.action, Action::Copy(_));
+            *is_handed = routes.hand_over(entity.handle, owner, commands.iter().filter(is_in_flight).count());
+            !*is_handed && routes.is_dead(entity)
+        }));
+        // This map was closed, and their ids have new holders.
+        for (migrant, _) in evicted {
+            self.retire(&migrant, true);
+            to.dismiss();
+            let own = commands.extract_if(.., |it| it.entity == migrant.profile.entity());
+            own.for_each(|command| self.receive(command));
         }
     }
 
@@ -138,17 +151,29 @@ impl Shard {
     #[inline]
     pub(crate) fn send_traveller(&mut self) -> Option<Owner> {
         let (_, traveller) = self.border.travellers.first_key_value()?;
-        let owner = traveller.to.owner(traveller.to.strip_at(traveller.migrant.motion.pos));
+        let owner = traveller.to.owner(traveller.strip);
         self.dispatch_travellers();
         self.journal.send(self.now.tick);
         self.send_convoys();
         Some(owner)
     }
 
+    /// The number of this tick's convoy to a strip, and the room in it. The ghosts from `known` on are
+    /// this tick's.
+    pub(super) fn next_convoy(&self, to: usize, known: usize) -> (u64, usize) {
+        let convoy = self.border.sent[to] + 1;
+        let has_credit = convoy <= CONVOYS_OUT
+            || (self.picture.scene.sources.get(to))
+                .is_some_and(|it| it.has_received(self.strip, convoy - CONVOYS_OUT));
+        let is_open =
+            to != self.strip && has_credit && self.instance.published_tick(to) >= self.previous_tick;
+        let aboard = || self.border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
+        (convoy, if is_open { CONVOY_SIZE.saturating_sub(aboard()) } else { 0 })
+    }
+
     /// Promises those who stand in other strips to them, and says whether there were any.
     pub(super) fn promise_emigrants(&mut self) -> bool {
-        let (instance, border) = (&self.instance, &mut self.border);
-        let known = border.ghosts.len();
+        let (instance, known) = (&self.instance, self.border.ghosts.len());
         // For the row at hand: its strip, its convoy, and the room in that.
         let (mut row, mut to, mut convoy, mut room) = (-1, 0, 0, 0);
         for (its_row, slot) in outside(&self.store.state, instance.rows_of(self.strip)) {
@@ -156,26 +181,22 @@ impl Shard {
                 && (convoy == 0 || to != instance.strip_of_row(row))
             {
                 to = instance.strip_of_row(row);
-                convoy = border.sent[to] + 1;
-                let has_credit = convoy <= CONVOYS_OUT
-                    || (self.picture.scene.sources.get(to))
-                        .is_some_and(|it| it.has_received(self.strip, convoy - CONVOYS_OUT));
-                let is_open = to != self.strip
-                    && has_credit
-                    && instance.published_tick(to) >= self.previous_tick;
-                let aboard =
-                    || border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
-                room = if is_open { CONVOY_SIZE - aboard() } else { 0 };
+                (convoy, room) = self.next_convoy(to, known);
             }
             let body = &self.store.bodies[slot as usize];
-            if room > 0
+            if body.is(flag::TIED) {
+                let is_lead = self.ride_of(slot).is_none();
+                self.border.leads.extend(is_lead.then_some(slot));
+            } else if room > 0
                 && !body.is(flag::OVERDUE)
                 && self.env.routes.hand_over(body.handle, instance.owner(to), 0)
             {
-                border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
+                self.border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
                 room -= 1;
             }
         }
+        self.promise_groups(known);
+        let border = &mut self.border;
         for ghost in &border.ghosts[known..] {
             border.sent[usize::from(ghost.to)] = ghost.convoy;
         }

@@ -15,10 +15,12 @@
 //! `state` has the value itself, made of `parts`. The other files here are what it does.
 
 mod apply;
+mod boarding;
 mod capture;
 mod cut;
 mod footing;
 mod frames;
+mod groups;
 mod meeting;
 mod messages;
 mod migration;
@@ -27,10 +29,12 @@ mod npcs;
 mod parts;
 mod rest;
 mod restore;
+mod riders;
 mod settings;
 mod shared;
 mod sleepers;
 mod state;
+mod steering;
 mod tick;
 mod waking;
 mod walks;

@@ -12,6 +12,7 @@ use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::engine::cells::{Eye, Gait};
+use crate::engine::movement::Approval;
 use crate::engine::op::EntityOp;
 use crate::engine::saved::SafeZone;
 use crate::engine::view::Viewer;
@@ -37,7 +38,7 @@ impl Shard {
     }
 
     /// Takes in an entity that is new to the map.
-    pub(super) fn arrive(&mut self, mut migrant: Migrant) {
+    pub(super) fn arrive(&mut self, mut migrant: Migrant) -> u32 {
         let pos = migrant.motion.pos;
         if let Some(life) = migrant.body.life_if_any() {
             life.home = pos;
@@ -47,6 +48,7 @@ impl Shard {
         let slot = self.admit(migrant, true);
         self.edit_viewer(slot, Viewer::restart);
         self.set_foot(slot, pos);
+        slot
     }
 
     pub(super) fn admit(&mut self, migrant: Migrant, is_new: bool) -> u32 {
@@ -57,6 +59,9 @@ impl Shard {
         self.store.body(slot).set(flag::OVERDUE, false);
         if flags & flag::MUTED != 0 {
             self.output.note_muted(self.store.body(slot).outlet);
+        }
+        if flags & flag::TIED != 0 && self.boarding_of(slot).is_some() {
+            self.border.boarders.push(self.store.entity(slot));
         }
         self.join_schedule(slot);
         slot
@@ -111,7 +116,7 @@ impl Shard {
 
     /// A move of the game's own, which may stack actors.
     #[inline(always)]
-    fn force(
+    pub(super) fn force(
         &mut self,
         slot: u32,
         to: Pos,
@@ -124,6 +129,9 @@ impl Shard {
             && self.store.body(slot).is(flag::ACTOR)
         {
             self.force_foot(slot, (from, to), contact);
+        }
+        if self.is_tied(slot) {
+            self.carry(slot, contact);
         }
         from
     }
@@ -139,6 +147,7 @@ impl Shard {
     pub(crate) fn place(&mut self, slot: u32, to: Pos) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
+        self.check_afoot(slot)?;
         let body = self.store.body(slot);
         let speed = body.speeds.walk;
         if body.is(flag::ACTIVE | flag::HAS_BEHAVIOUR) {
@@ -156,6 +165,7 @@ impl Shard {
     pub(super) fn teleport(&mut self, slot: u32, to: Pos) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
+        self.leave_carrier(slot);
         let gait = Gait { mode: Mode::Teleport, face: Face::Forward, dir: Dir::NONE, speed: 0 };
         self.force(slot, to, Contact::Stands, |_| gait);
         self.overrule(slot);
@@ -179,6 +189,7 @@ impl Shard {
 
     pub(super) fn knock_back(&mut self, slot: u32, dir: Dir, distance: u32) -> Result<()> {
         self.check_alive(slot)?;
+        self.check_afoot(slot)?;
         let (from, (dx, dy), rules) = (self.store.pos(slot), dir.offset(), self.instance.rules);
         let unit = rules.distance(Pos::default(), Pos::new(dx, dy));
         let along = (f64::from(distance.min(limits::MAP_SIDE)) / unit) as i32;
@@ -224,8 +235,15 @@ impl Shard {
     }
 
     /// The entity is not where its client or its path had it: steps on their way no longer count.
-    fn overrule(&mut self, slot: u32) {
+    pub(super) fn overrule(&mut self, slot: u32) {
         self.halt(slot);
+        self.void_steps(slot);
+        if self.is_tied(slot) {
+            self.overrule_pilots(slot);
+        }
+    }
+
+    pub(super) fn void_steps(&mut self, slot: u32) {
         let mover = &mut self.store.body(slot).extra().mover;
         mover.reset = mover.reset.wrapping_add(1);
         self.edit_viewer(slot, |viewer| viewer.tell_reset = true);
@@ -247,6 +265,7 @@ impl Shard {
             if landing == Landing::Exact {
                 return self.teleport(slot, to);
             }
+            self.leave_carrier(slot);
             let room = self.reserve_landing(to, (self.footprint(slot), Some(self.store.pos(slot))));
             let teleported = self.teleport(slot, room.pos);
             self.release(room);
@@ -256,6 +275,9 @@ impl Shard {
         if !instance.grid.contains(to) {
             return Err(Error::OffMap { pos: to });
         }
+        if self.is_tied(slot) {
+            return self.move_group_to_map(slot, instance, (to, landing));
+        }
         if !instance.admit() {
             return Err(Error::UnknownMap);
         }
@@ -263,7 +285,7 @@ impl Shard {
         self.note(slot, |_| EntityOp::Leave);
         let mut migrant = self.depart(slot);
         migrant.leave_for(to, landing == Landing::WhereFree);
-        self.border.see_off(migrant, instance);
+        self.border.see_off([migrant], instance);
         Ok(())
     }
 
@@ -284,15 +306,30 @@ impl Shard {
 
     pub(super) fn step(&mut self, slot: u32, step: &Step) -> Result<()> {
         self.check_alive(slot)?;
-        let (from, now_ms) = (self.store.pos(slot), self.now.ms);
-        let body = self.store.body(slot);
-        let speeds = body.speeds;
-        let mover = &body.extra().mover;
-        if step.reset.is_some_and(|reset| reset != mover.reset) {
+        let current = self.store.body(slot).extra().mover.reset;
+        if step.reset.is_some_and(|reset| reset != current) {
             return Ok(());
         }
-        let terms = (&self.ground.terrain, self.instance.rules);
-        let checked = mover.check((from, speeds), step, terms, now_ms).and_then(|approval| {
+        match self.ride_of(slot) {
+            Some(_) => self.step_aboard(slot, step),
+            None => self.take_step(slot, step, slot),
+        }
+        Ok(())
+    }
+
+    /// All that decides on a step, but for other actors.
+    #[inline]
+    pub(super) fn judge_step(&mut self, slot: u32, step: &Step) -> Result<Approval, Reason> {
+        let (from, body) = (self.store.pos(slot), self.store.body(slot));
+        let (speeds, terms) = (body.speeds, (&self.ground.terrain, self.instance.rules));
+        body.extra().mover.check((from, speeds), step, terms, self.now.ms)
+    }
+
+    /// `sender` is the entity itself, or a rider that steers it.
+    #[inline]
+    pub(super) fn take_step(&mut self, slot: u32, step: &Step, sender: u32) {
+        let (from, now_ms) = (self.store.pos(slot), self.now.ms);
+        let checked = self.judge_step(slot, step).and_then(|approval| {
             self.claim(slot, (from, step.to), step.mode).then_some(approval).ok_or(Reason::Occupied)
         });
         match checked {
@@ -304,30 +341,39 @@ impl Shard {
                 }
                 self.stride(slot, step.to, approval.gait);
             }
-            Err(reason) => {
-                self.correct(slot, reason);
-                self.gauges().corrections[reason as usize].add(1);
-                self.emit(Event::Corrected { entity: self.store.entity(slot), pos: from, reason });
-            }
+            Err(reason) => self.refuse_step(sender, reason),
         }
-        Ok(())
     }
 
-    /// A move of the entity's own, to a tile that it has claimed. A portal may take it off the map.
-    pub(super) fn stride(&mut self, slot: u32, to: Pos, gait: Gait) {
-        // Viewers get only a tick's last move, and could not draw a turn that covers ground.
-        let shown = match gait.mode {
+    pub(super) fn refuse_step(&mut self, slot: u32, reason: Reason) {
+        self.correct(slot, reason);
+        self.gauges().corrections[reason as usize].add(1);
+        let (entity, pos) = (self.store.entity(slot), self.store.pos(slot));
+        self.emit(Event::Corrected { entity, pos, reason });
+    }
+
+    /// Viewers get only a tick's last move, and could not draw a turn that covers ground.
+    #[inline]
+    pub(super) fn shown_as(&mut self, slot: u32, gait: Gait) -> Gait {
+        match gait.mode {
             Mode::Turn if self.store.has_moved(slot) => {
                 Gait { dir: gait.dir, ..self.store.state.motions.at(slot).gait() }
             }
             _ => gait,
-        };
+        }
+    }
+
+    /// A move of the entity's own, to a tile that it has claimed. A portal may take it off the map.
+    pub(super) fn stride(&mut self, slot: u32, to: Pos, gait: Gait) {
+        let shown = self.shown_as(slot, gait);
         let from = self.store.put(slot, to, |_| shown);
         self.note_move(slot);
         self.emit(Event::Moved { entity: self.store.entity(slot), from, to, mode: gait.mode });
+        let contact = if gait.mode == Mode::Teleport { Contact::Stands } else { Contact::Walks };
+        if self.is_tied(slot) {
+            self.carry(slot, contact);
+        }
         if self.ground.has_zones() && self.store.body(slot).is(flag::ACTOR) {
-            let contact =
-                if gait.mode == Mode::Teleport { Contact::Stands } else { Contact::Walks };
             self.touch_zones(slot, (from, to), contact);
         }
     }

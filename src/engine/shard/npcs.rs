@@ -111,6 +111,9 @@ impl Shard {
             body.set(flag::ACTIVE, false);
             return false;
         }
+        if !is_sent && self.is_led(slot) {
+            return true;
+        }
         if self.instance.load.is_some() {
             self.instance.count_work(
                 self.instance.grid.block_at(self.store.pos(slot)).row,
@@ -180,8 +183,10 @@ impl Shard {
         if self.store.body(slot).is(flag::DEAD) {
             return;
         }
+        let riders = self.break_ties(slot);
         self.halt(slot);
         self.lift_foot(slot);
+        self.set_down(riders);
         let extra = self.store.body(slot).extra();
         extra.mover.rooted = false;
         extra.mover.end_grants();

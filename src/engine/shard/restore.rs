@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::apply::link_to_game;
-use super::parts::{Body, Life, Migrant, flag};
+use super::parts::{Boarding, Body, Life, Migrant, flag};
 use super::{Moment, Shard};
 use crate::base::entity::{Entity, Kind};
 use crate::base::event::Event;
@@ -60,6 +60,7 @@ impl Shard {
             Comeback::Jump { is_exact } => self.jump_in(migrant, is_exact),
             Comeback::AsItWas | Comeback::Displaced => {
                 migrant.body.set(flag::SEEKS_ROOM, comeback == Comeback::Displaced);
+                self.find_seat(&mut migrant);
                 let room = self.make_room_for(&mut migrant);
                 migrant.motion.lag = lag_on(&self.instance.grid, &migrant.motion);
                 let slot = self.admit(migrant, true);
@@ -81,6 +82,7 @@ impl Shard {
             }
         }
         self.note_settings(slot, limits);
+        self.resume_ride(slot);
         if self
             .store
             .body(slot)
@@ -122,7 +124,9 @@ impl Shard {
             regions = std::mem::take(&mut life.regions);
             body.set(flag::HAS_BEHAVIOUR, brain.is_some());
             body.set(flag::IN_SEARCH_QUEUE, life.awaits_search);
+            let boarding = life.boarding;
             *body.life() = self.unpack_life(*life, brain);
+            boarding.into_iter().for_each(|ride| body.ties().boarding = Some(Boarding::new(ride)));
         }
         (Migrant { motion, profile, body, bytes: (state, 0) }, regions)
     }
@@ -152,21 +156,21 @@ impl Shard {
             burns,
             safe_zones: saved.safe_zones,
             watched: saved.watched,
+            ties: None,
         }
     }
 
     fn jump_in(&mut self, mut migrant: Migrant, is_exact: bool) -> u32 {
-        let (entity, pos) = (migrant.profile.entity(), migrant.motion.pos);
-        migrant.leave_for(pos, !is_exact);
+        migrant.leave_for(migrant.motion.pos, !is_exact);
+        self.find_seat(&mut migrant);
         let mover = &mut migrant.body.extra().mover;
         mover.reset = mover.reset.wrapping_add(1);
         if let Some(life) = migrant.body.life_if_any() {
             life.trip.end();
         }
         let room = self.make_room_for(&mut migrant);
-        self.arrive(migrant);
+        let slot = self.arrive(migrant);
         self.release(room);
-        let slot = self.env.routes.place(entity.handle).slot();
         self.note_spawn(slot);
         slot
     }

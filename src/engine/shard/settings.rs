@@ -17,10 +17,12 @@ impl Shard {
                 let old = std::mem::replace(&mut body.speeds, Speeds { walk, run });
                 body.extra().mover.speeds_change((old, Speeds { walk, run }), self.now.ms);
                 self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
+                self.retell_speeds(slot);
             }
             Setting::Root { on } => {
                 self.store.body(slot).extra().mover.rooted = on;
                 self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
+                self.retell_speeds(slot);
             }
             Setting::SetState { state } => self.store.restate(slot, &state),
             Setting::SetLayers { is_in, sees } => {

@@ -13,6 +13,7 @@ impl Shard {
         self.publisher.tidy();
         self.follow_ground();
         self.adopt();
+        self.board_waiting();
         self.apply_queued();
     }
 

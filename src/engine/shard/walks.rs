@@ -17,6 +17,7 @@ impl Shard {
     pub(super) fn walk_to(&mut self, slot: u32, to: Pos) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
+        self.check_afoot(slot)?;
         let way = Way::new(&self.ground, self.instance.rules, self.store.pos(slot));
         let mut trip = Trip::default();
         let route = trip.plan(&mut self.schedule.planner, &way, to, Effort::Rationed);

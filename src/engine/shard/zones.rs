@@ -99,7 +99,7 @@ impl Shard {
         let ground = Shared::clone(&self.ground.shared);
         let near = ground.zones.near((from, to));
         let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
-        let takes_portals = contact == Contact::Walks && self.store.body(slot).is(flag::PLAYER);
+        let takes_portals = contact == Contact::Walks && (self.store.body(slot).is(flag::PLAYER) || self.is_steered(slot));
         let mut portal = None;
         for tile in terrain.tiles_on(from, to) {
             let covers = |area: &Area, tile: Tile| area.covers(tile, size);
@@ -229,14 +229,12 @@ impl Shard {
     }
 
     fn take_portal(&mut self, slot: u32, instance: Arc<Instance>, to: Pos) {
-        let event = Event::Portal {
-            entity: self.store.entity(slot),
-            from: self.instance.id,
-            to: instance.id,
-        };
+        let (from, map) = (self.instance.id, instance.id);
+        let event = |member| Event::Portal { entity: self.store.entity(member), from, to: map };
+        let events = Vec::from_iter(self.group_of(slot).into_iter().map(event));
         let before = self.report.events.len();
         if self.move_to_map(slot, instance, to, Landing::WhereFree).is_ok() {
-            self.report.events.insert(before, event);
+            self.report.events.splice(before..before, events);
         }
     }
 }

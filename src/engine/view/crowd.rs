@@ -20,6 +20,7 @@ pub(super) struct Entry {
     pub(super) place: Place,
     pub(super) has_record: bool,
     pub(super) favour: u8,
+    pub(super) rides: bool,
 }
 
 /// What an entity is to the viewer at hand. Later viewers have higher marks, so none needs clearing.
@@ -120,7 +121,7 @@ impl Crowd {
             |it| *it,
             &mut sorted,
         );
-        self.fill(sorted.iter().map(|it| scene.at(it.1)), grid);
+        self.fill(sorted.iter().map(|it| scene.at(it.1)), grid, scene.has_riders());
         (self.found, self.shift, self.lens, self.in_sight) = ([found, sorted], shift, None, 0..0);
         self.marks.clear();
         self.marks.resize(self.entries.len(), HIDDEN);
@@ -156,7 +157,7 @@ impl Crowd {
         1 + range.start..1 + range.end
     }
 
-    fn fill<'a>(&mut self, all: impl ExactSizeIterator<Item = Seen<'a>>, grid: &Grid) {
+    fn fill<'a>(&mut self, all: impl ExactSizeIterator<Item = Seen<'a>>, grid: &Grid, has_riders: bool) {
         let (count, mut highest) = (all.len() + 1, 0);
         self.clear_table();
         self.entries.resize(count, Entry::default());
@@ -174,6 +175,7 @@ impl Crowd {
                 place: seen.place,
                 has_record: wire::is_short(motion.pos, motion),
                 favour: profile.favour(),
+                rides: has_riders && profile.traits().ride.is_some(),
             };
             (self.xs[index], self.ys[index]) = (motion.pos.x, motion.pos.y);
             (self.blocks[index], self.layers[index]) = (spot.block, spot.layers);

@@ -8,6 +8,7 @@ use super::values::{
 use crate::base::entity::{Face, Kind, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
+use crate::base::ride::Ride;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Hazard;
 use crate::engine::npc::Monster;
@@ -73,6 +74,8 @@ macro_rules! read_op {
                 OpKind::Teleport | OpKind::ChangeMap => Op::Entity(subject()?, teleport(world, request)?),
                 OpKind::KnockBack => on_subject(knock_back(request)?)?,
                 OpKind::Grant => Op::Entity(subject()?, grant(request)?),
+                OpKind::Attach => Op::Entity(subject()?, attach(world, request)?),
+                OpKind::Detach => on_subject(EntityOp::Detach)?,
                 OpKind::Pin => return pin(world, request),
                 OpKind::Spectate => Op::Entity(subject()?, spectate(world, request)?),
                 $(OpKind::$name => {
@@ -186,6 +189,12 @@ fn spectate(world: &World, request: Request<'_>) -> Result<EntityOp> {
             return Err(Error::Invalid("give `at` or `through`, not both".into()));
         }
     }))
+}
+
+fn attach(world: &World, request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_attach())?;
+    let ride = Ride::on(entity_with(world, given.carrier())?).offset(given.dx(), given.dy());
+    Ok(EntityOp::Attach(Box::new(ride.steers(given.steers()))))
 }
 
 fn set_tile(request: Request<'_>) -> Result<MapOp> {

@@ -5,6 +5,7 @@ use flatbuffers::{FlatBufferBuilder, WIPOffset};
 use super::values::{body, wire_point, wire_rect};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::Dir;
+use crate::base::ride::Ride;
 use crate::engine::cells::Eye;
 use crate::map::{Map, Portal};
 use crate::wire::generated::backend::{self as schema, Request};
@@ -94,7 +95,14 @@ pub(super) fn write_settings(
         respawn_after,
         respawns_in,
         walks_to,
+        ride,
+        boarding,
+        ref riders,
     } = info;
+    let [ride, boarding] = [ride, boarding].map(|ride| {
+        let Ride { carrier, offset: (dx, dy), steers } = ride?;
+        Some(schema::Attach::create(out, &schema::AttachArgs { carrier: carrier.id(), dx, dy, steers }))
+    });
     let [charge, teleport] = [charge, teleport].map(|grant| {
         let GrantInfo { range, ends_in } = grant?;
         Some(schema::Granted::create(
@@ -140,6 +148,9 @@ pub(super) fn write_settings(
         respawn_ms: respawn_after.map(ms),
         respawns_in_ms: respawns_in.map(ms),
         walks_to: walks_to.as_ref(),
+        ride,
+        boarding,
+        riders: Some(out.create_vector_from_iter(riders.iter().map(|rider| rider.id()))),
     };
     schema::Settings::create(out, &settings)
 }

@@ -152,6 +152,14 @@ impl NextReport {
                 args.other = Some(entity.id());
                 (EventKind::ViewLeave, viewer.id())
             }
+            Event::Attached { entity, carrier } => {
+                args.other = Some(carrier.id());
+                (EventKind::Attached, entity.id())
+            }
+            Event::Detached { entity, carrier, pos } => {
+                (args.other, at) = (Some(carrier.id()), Some(wire_point(*pos)));
+                (EventKind::Detached, entity.id())
+            }
             Event::Refused { entity, error, tag } => {
                 (args.request, args.refusal) = (*tag, Some(refusal(out, error)));
                 (EventKind::Refused, entity.id())

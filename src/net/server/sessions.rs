@@ -499,7 +499,7 @@ impl<R: Route> Sessions<R> {
                 session.stale_reset.map_or(Ok(()), |last| world.renew_reset(entity, last))?;
                 session.stale_reset = None;
                 world
-                    .attach(entity, (outlet, key.0), session.wants)
+                    .attach_client(entity, (outlet, key.0), session.wants)
                     .map(|()| session.attached = true)
             }
             // Attaching forgets the pace, so it is set afterwards.
@@ -513,7 +513,7 @@ impl<R: Route> Sessions<R> {
             Task::Refresh => world.refresh(entity),
             Task::Detach | Task::Expire | Task::Release | Task::Bequeath => {
                 if session.attached {
-                    world.detach(entity, outlet, key.0)?;
+                    world.detach_client(entity, outlet, key.0)?;
                     session.attached = false;
                 }
                 if task == Task::Expire { world.expire(entity) } else { Ok(()) }

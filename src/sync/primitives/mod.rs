@@ -17,6 +17,7 @@ pub(crate) use {
     loom::sync::atomic::{
         AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
     },
+    loom::thread::yield_now,
     thread::{Builder, JoinHandle, Thread, current, park, park_timeout},
 };
 #[cfg(not(loom))]
@@ -27,7 +28,7 @@ pub(crate) use {
     std::sync::atomic::{
         AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
     },
-    std::thread::{Builder, JoinHandle, Thread, current, park, park_timeout},
+    std::thread::{Builder, JoinHandle, Thread, current, park, park_timeout, yield_now},
 };
 
 /// Marks where a pointer out of a snapshot cell is followed, so that a model can watch.

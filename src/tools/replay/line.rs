@@ -51,6 +51,8 @@ macro_rules! declare {
             Spectate { id: u64, at: Option<(i32, i32)>, through: Option<u64> },
             Refresh { id: u64 },
             Wants { id: u64, wants: Vec<Named<Wants>> },
+            Attach { id: u64, to: u64, dx: Option<i32>, dy: Option<i32>, steers: Option<bool> },
+            Detach { id: u64 },
             $(
                 #[serde(rename = $op)]
                 $name { id: u64, $(#[serde(rename = $key)] $field: written!($type $(, $default)?)),* },

@@ -8,7 +8,7 @@ use super::line::{HazardKeys, Keys, Line, RegionKeys, SendKeys, SpawnKeys, StepK
 use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
-    Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Pos, Region, Shape,
+    Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Pos, Region, Ride, Shape,
     Spawn, Step, Tile, Wants, World,
 };
 
@@ -113,6 +113,11 @@ impl Names {
                 };
                 (id, EntityOp::Spectate(eye))
             }
+            Keys::Attach { id, to, dx, dy, steers } => {
+                let ride = Ride::on(self.entity(world, to)?).offset(dx.unwrap_or(0), dy.unwrap_or(0));
+                (id, EntityOp::Attach(Box::new(ride.steers(steers.unwrap_or(false)))))
+            }
+            Keys::Detach { id } => (id, EntityOp::Detach),
             Keys::Refresh { id } => (id, EntityOp::Refresh),
             Keys::Wants { id, wants } => {
                 (id, EntityOp::Wants(wants.iter().fold(Wants::NONE, |all, it| all | it.0)))

@@ -151,12 +151,19 @@ pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
                 Event::Arrived { entity } => ("arrived", entity, None, None, None),
                 Event::Halted { entity } => ("halted", entity, None, None, None),
                 Event::Respawned { entity } => ("respawned", entity, None, None, None),
+                Event::Attached { entity, carrier } => {
+                    ("attached", entity, None, Some(carrier.id()), None)
+                }
+                Event::Detached { entity, carrier, .. } => {
+                    ("detached", entity, None, Some(carrier.id()), None)
+                }
                 _ => return None,
             };
             let line = line(kind, entity.id()).with("name", name.map(|name| &**name));
             // An id's last holder may have been on any shard, and comes before its next.
             let is_current = world.entity(entity.id()) == Some(*entity);
-            Some(((entity.id(), is_current, other), line.with("other", other).with("map", map)))
+            let seen = other.filter(|_| kind.starts_with("view"));
+            Some(((entity.id(), is_current, seen), line.with("other", other).with("map", map)))
         })
         .collect();
     // Stable: one entity's events keep the order of their causes.

@@ -60,6 +60,8 @@ impl Game {
             Event::Refused { entity, .. } => (entity, Outcome::Refused),
             Event::Arrived { entity } => (entity, Outcome::Arrived),
             Event::Respawned { entity } => (entity, Outcome::Respawned),
+            Event::Attached { entity, .. } => (entity, Outcome::Attached),
+            Event::Detached { entity, .. } => (entity, Outcome::Detached),
             _ => return self.add_up(event),
         };
         let (id, open) = (entity.id(), self.outcomes.entry(entity).or_default());
@@ -73,7 +75,9 @@ impl Game {
         }
         match outcome {
             Outcome::NewWatch => _ = self.watched.insert(entity, Default::default()),
-            Outcome::Arrived | Outcome::Respawned => self.tracks[id as usize].confirm(),
+            Outcome::Arrived | Outcome::Respawned | Outcome::Attached => {
+                self.seats.group_of(id as usize).into_iter().for_each(|it| self.tracks[it].confirm())
+            }
             _ => {}
         }
         Ok(())
@@ -217,9 +221,10 @@ impl Game {
     }
 
     fn check_client(&self, id: usize, tick: u64) -> Result<(), Fault> {
-        let (client, role) = (&self.clients[id], self.roles[id]);
+        let client = &self.clients[id];
         ensure!(!client.awaits_enter, "its refresh never came");
-        let (told, due) = (client.view.speeds(), if role.is_rooted { (0, 0) } else { role.speeds });
+        let mover = self.seats.helm_of(id, &|it| self.roles[it].is_rooted).map(|it| self.roles[it.0]);
+        let (told, due) = (client.view.speeds(), mover.filter(|it| !it.is_rooted).map_or((0, 0), |it| it.speeds));
         ensure!((told.walk, told.run) == due, "it has the wrong speeds; {told:?}, not {due:?}");
         client.check_ground(id, &self.truth(&[], true), &self.props[client.map()?], tick)
     }
@@ -267,4 +272,5 @@ impl Game {
 fn count(tally: &mut Tally, finding: Finding) {
     tally.exact_views += u64::from(finding.is_exact);
     tally.lagging_views += u64::from(finding.is_lagging);
+    tally.riders_held += finding.riders_held;
 }

@@ -10,7 +10,7 @@ use super::ledger::Spot;
 use crate::base::motion::Gait;
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
-    Audience, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect, Region,
+    Audience, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect, Region, Ride,
     Shape, Spawn, Step, Tile, Wants,
 };
 
@@ -19,7 +19,7 @@ fn weight(kind: OpKind) -> u32 {
     match kind {
         OpKind::Place => 40,
         OpKind::Teleport | OpKind::Send => 30,
-        OpKind::Step => 20,
+        OpKind::Step | OpKind::Attach => 20,
         OpKind::SetState | OpKind::Pin | OpKind::ChangeMap | OpKind::SetLayers => 8,
         OpKind::SetCap
         | OpKind::SetDetail
@@ -126,6 +126,11 @@ impl Game {
             })),
             OpKind::Refresh => about(EntityOp::Refresh),
             OpKind::Wants => about(EntityOp::Wants(Wants::from_bits(self.rng.u32(..)))),
+            OpKind::Attach => {
+                let ride = Ride::on(other?).offset(self.rng.i32(-40..=40), self.rng.i32(-70..=70));
+                about(EntityOp::Attach(Box::new(ride.steers(on))))
+            }
+            OpKind::Detach => about(EntityOp::Detach),
             OpKind::SetSpeeds => {
                 set(Setting::SetSpeeds { walk: self.rng.u16(SPEEDS), run: self.rng.u16(SPEEDS) })
             }

@@ -5,6 +5,7 @@
 
 use super::arena::Arena;
 use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest};
+use super::riders::Seats;
 use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
 use crate::base::geom::Pos;
 use crate::engine::cells::Eye;
@@ -16,6 +17,8 @@ pub(super) const SPEEDS: std::ops::RangeInclusive<u16> = 160..=400;
 const STAMINA: (u32, u32) = (170, 600);
 /// In px: what a walker covers in one beat at the lowest speed, with room to spare.
 pub(super) const STRIDE: i32 = 16;
+/// An id gets no more commands while this many of its facts are open.
+const MOST_OPEN: usize = 64;
 /// Reset numbers only rise from 0.
 pub(super) const STALE_RESET: u32 = u32::MAX;
 
@@ -57,6 +60,8 @@ pub(super) enum Outcome {
     Refused,
     Arrived,
     Respawned,
+    Attached,
+    Detached,
 }
 
 /// An entity as an op leaves it.
@@ -74,6 +79,7 @@ pub(super) struct Foresight<'a> {
     pub(super) tracks: &'a [Track],
     pub(super) maps: &'a [MapId],
     pub(super) arenas: &'a [Arena],
+    pub(super) seats: &'a Seats,
 }
 
 impl Foresight<'_> {
@@ -93,6 +99,16 @@ impl Foresight<'_> {
         Some(next)
     }
 
+    pub(super) fn has_room(&self) -> bool {
+        self.tracks.get(self.id).is_some_and(|it| it.open_facts() < MOST_OPEN)
+    }
+
+    /// Whether it can be given a command, or be carried.
+    pub(super) fn is_free(&self) -> bool {
+        self.has_room() && !self.last().is_awaited
+    }
+
+    /// For the entity alone, as if it rode nothing.
     pub(super) fn op(&self, op: &EntityOp) -> Option<Forecast> {
         let (role, last) = (self.roles[self.id], self.last());
         let here = last.spot.filter(|_| !last.is_awaited)?;
@@ -164,10 +180,9 @@ impl Foresight<'_> {
                 next.facts.push(refreshed);
             }
             EntityOp::Set(ref setting) => self.set(&mut next, setting)?,
-            EntityOp::Correct(_) => {}
-            EntityOp::Refresh | EntityOp::Wants(_) | EntityOp::Leave => {
-                next.outcomes.push(Outcome::Refused)
-            }
+            EntityOp::Correct(_) | EntityOp::Detach => {}
+            EntityOp::Attach(_) => return None,
+            EntityOp::Refresh | EntityOp::Wants(_) | EntityOp::Leave => next.outcomes.push(Outcome::Refused),
         }
         Some(next)
     }
@@ -235,7 +250,7 @@ impl Foresight<'_> {
     }
 
     /// A teleport, to any map.
-    fn jump(&self, next: &mut Forecast, to: Spot) -> Option<()> {
+    pub(super) fn jump(&self, next: &mut Forecast, to: Spot) -> Option<()> {
         let last = self.last();
         if last.is_on(to.map) {
             next.facts.push(self.landed(last, to)?);
@@ -259,11 +274,11 @@ impl Foresight<'_> {
         Some(())
     }
 
-    fn landed(&self, fact: Fact, at: Spot) -> Option<Fact> {
+    pub(super) fn landed(&self, fact: Fact, at: Spot) -> Option<Fact> {
         self.is_fresh(at).then(|| fact.landed(at, &self.arenas[at.map]))
     }
 
-    fn walked(&self, from: Spot, pos: Pos) -> Option<Fact> {
+    pub(super) fn walked(&self, from: Spot, pos: Pos) -> Option<Fact> {
         self.is_fresh(Spot { pos, ..from })
             .then(|| self.tracks[self.id].walked(pos, &self.arenas[from.map]))
     }
@@ -285,13 +300,13 @@ impl Foresight<'_> {
         Some(pins)
     }
 
-    fn looking(&self, change: impl FnOnce(&mut Looks)) -> Fact {
+    pub(super) fn looking(&self, change: impl FnOnce(&mut Looks)) -> Fact {
         let mut fact = self.last();
         change(&mut fact.looks);
         fact
     }
 
-    fn life_of(&self, other: Entity) -> Option<Life> {
+    pub(super) fn life_of(&self, other: Entity) -> Option<Life> {
         let id = other.id() as usize;
         (id != self.id && self.roles.get(id)?.entity == Some(other))
             .then(|| (id as u32, self.tracks[id].last().life))
@@ -301,7 +316,7 @@ impl Foresight<'_> {
         self.maps.iter().position(|&it| it == map)
     }
 
-    fn last(&self) -> Fact {
+    pub(super) fn last(&self) -> Fact {
         self.tracks[self.id].last()
     }
 
@@ -310,7 +325,7 @@ impl Foresight<'_> {
     }
 }
 
-fn grant_for(mode: Mode) -> Option<usize> {
+pub(super) fn grant_for(mode: Mode) -> Option<usize> {
     [Mode::Charge, Mode::Teleport].iter().position(|&it| it == mode)
 }
 

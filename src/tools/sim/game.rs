@@ -12,6 +12,7 @@ use super::client::Client;
 use super::foresight::{Forecast, Foresight, Outcome, Role};
 use super::ledger::{Life, Track};
 use super::mail::{Address, Mail, number_in};
+use super::riders::Seats;
 use super::{Fault, Tally, ensure};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
@@ -19,8 +20,6 @@ use crate::base::geom::Rect;
 use crate::engine::op::{Audience, EntityOp, MapOp, Op, OpKind, Setting, Spawn};
 use crate::world::{World, record};
 
-/// An id gets no more commands while this many of its facts are open.
-const MOST_OPEN: usize = 64;
 /// How long a hazard lasts that must outlast the run. Any other is over within three ticks.
 pub(super) const FOR_GOOD: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -39,6 +38,7 @@ pub(crate) struct Game {
     pub(super) props: Vec<Props>,
     pub(super) roles: Vec<Role>,
     pub(super) tracks: Vec<Track>,
+    pub(super) seats: Seats,
     /// The lowest ids are players.
     pub(super) clients: Vec<Client>,
     pub(super) mail: Mail,
@@ -77,6 +77,7 @@ impl Game {
             tracks: (0..ids).map(|_| Track::new()).collect(),
             clients: (0..players).map(|_| Client::default()).collect(),
             mail: Mail::default(),
+            seats: Seats::default(),
             lives: FxHashMap::default(),
             outcomes: BTreeMap::new(),
             watched: FxHashMap::default(),
@@ -123,9 +124,9 @@ impl Game {
     }
 
     fn foresight(&self, id: usize) -> Option<Foresight<'_>> {
-        let Game { roles, tracks, maps, arenas, .. } = self;
-        let foresight = Foresight { id, players: self.clients.len(), roles, tracks, maps, arenas };
-        (tracks.get(id)?.open_facts() < MOST_OPEN).then_some(foresight)
+        let Game { roles, tracks, maps, arenas, seats, .. } = self;
+        let foresight = Foresight { id, players: self.clients.len(), roles, tracks, maps, arenas, seats };
+        foresight.has_room().then_some(foresight)
     }
 
     fn spawn(&mut self, spawn: Box<Spawn>) -> Option<Result<()>> {
@@ -144,7 +145,7 @@ impl Game {
 
     fn command(&mut self, entity: Entity, op: EntityOp) -> Option<Result<()>> {
         let id = entity.id() as usize;
-        let (mut next, last) = (self.foresight(id)?.op(&op)?, self.tracks[id].last());
+        let (all, last) = (self.foresight(id)?.for_all(&op)?, self.tracks[id].last());
         let starts_watch =
             matches!(op, EntityOp::Set(Setting::Watch { on: true })) && !last.looks.watches;
         let op = Op::Entity(entity, op);
@@ -156,22 +157,26 @@ impl Game {
             }
             self.outcomes.entry(entity).or_default().push_back(Outcome::NewWatch);
         }
-        Some(self.world.apply(op).map(|()| {
-            if let Some(client) = self.clients.get_mut(id) {
-                client.awaits_enter |= next.facts.iter().any(|it| it.refreshes > last.refreshes);
-                if next.role.entity.is_none() {
-                    let has_entered = client.me().is_some_and(|me| me.stay == last.stay);
-                    self.mail.end((id as u32, last.life), has_entered);
-                    // Its last frame keeps the id for one more tick.
-                    if self.mail.has_any_for((id as u32, last.life)) {
-                        next.facts.extend(next.facts.last().copied());
-                    }
+        Some(self.world.apply(op).map(|()| all.into_iter().for_each(|(id, next)| self.follow(id, next))))
+    }
+
+    /// Takes in what a command will do to one of the entities that it affects.
+    fn follow(&mut self, id: usize, mut next: Forecast) {
+        let (last, Some(entity)) = (self.tracks[id].last(), self.roles[id].entity) else { return };
+        if let Some(client) = self.clients.get_mut(id) {
+            client.awaits_enter |= next.facts.iter().any(|it| it.refreshes > last.refreshes);
+            if next.role.entity.is_none() {
+                let has_entered = client.me().is_some_and(|me| me.stay == last.stay);
+                self.mail.end((id as u32, last.life), has_entered);
+                // Its last frame keeps the id for one more tick.
+                if self.mail.has_any_for((id as u32, last.life)) {
+                    next.facts.extend(next.facts.last().copied());
                 }
             }
-            let spots = next.facts.iter().filter_map(|it| it.spot);
-            self.tally.map_changes += spots.filter(|it| !last.is_on(it.map)).count() as u64;
-            self.expect(entity, next);
-        }))
+        }
+        let spots = next.facts.iter().filter_map(|it| it.spot);
+        self.tally.map_changes += spots.filter(|it| !last.is_on(it.map)).count() as u64;
+        self.expect(entity, next);
     }
 
     fn expect(&mut self, entity: Entity, next: Forecast) {
@@ -179,6 +184,10 @@ impl Game {
         self.roles[id] = next.role;
         next.facts.into_iter().for_each(|fact| self.tracks[id].push(fact));
         self.mail.follow(id, &self.tracks[id]);
+        match self.tracks[id].last().looks.seat {
+            Some(seat) => self.seats.0.insert(id, seat),
+            None => self.seats.0.remove(&id),
+        };
         if !next.outcomes.is_empty() {
             self.outcomes.entry(entity).or_default().extend(next.outcomes);
         }
@@ -223,7 +232,9 @@ impl Game {
         let number = number_in(&bytes).filter(|&number| number >= self.mail.next)?;
         let subject = |entity: Entity| {
             let last = self.tracks.get(entity.id() as usize)?.last();
-            (!last.is_awaited).then_some(((entity.id() as u32, last.life), last.stay))
+            // A rider's message may be overtaken by its carrier's next change of map.
+            let is_carried_off = last.looks.seat.is_some() && self.tracks[entity.id() as usize].is_travelling();
+            (!last.is_awaited && !is_carried_off).then_some(((entity.id() as u32, last.life), last.stay))
         };
         let address = match to {
             Audience::Player(player) if player.id() >= self.clients.len() as u64 => return None,

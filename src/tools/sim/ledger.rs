@@ -33,6 +33,20 @@ pub(super) enum Outlook {
     Through(Life),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Seat {
+    pub(super) carrier: Life,
+    pub(super) offset: [i8; 2],
+    pub(super) steers: bool,
+}
+
+impl Seat {
+    /// Where it is, on a carrier at `pos`.
+    pub(super) fn on(self, pos: Pos) -> Pos {
+        Pos::new(pos.x + i32::from(self.offset[0]), pos.y + i32::from(self.offset[1]))
+    }
+}
+
 /// The settings that bear on who sees whom, and how soon.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Looks {
@@ -47,6 +61,7 @@ pub(super) struct Looks {
     pub(super) has_detail: bool,
     pub(super) has_budget: bool,
     pub(super) watches: bool,
+    pub(super) seat: Option<Seat>,
 }
 
 /// An entity after one of its commands.
@@ -253,6 +268,7 @@ impl std::fmt::Display for Looks {
             self.has_priority.then(|| "priority".into()),
             self.has_detail.then(|| "detail".into()),
             self.has_budget.then(|| "budget".into()),
+            self.seat.map(|it| format!("rides {} at {:?}", it.carrier.0, it.offset)),
         ];
         let pins = self.pins.iter().flatten().map(|pin| format!("pins {}", pin.0));
         parts.into_iter().flatten().chain(pins).try_for_each(|part| write!(out, " [{part}]"))

@@ -16,6 +16,7 @@ mod late_jobs;
 mod late_travel;
 mod ledger;
 mod mail;
+mod riders;
 mod saves;
 mod schedule;
 mod script;

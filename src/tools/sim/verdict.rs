@@ -65,6 +65,8 @@ tally! {
     lagging_views,
     /// Checks in which only one view was right. In the others, some commands were still under way.
     exact_views,
+    /// Times that a view had a rider and its carrier, and so was checked for the offset.
+    riders_held,
     /// Times that the world came to rest and everything was checked.
     rests,
 }

@@ -16,6 +16,7 @@ pub(super) struct Finding {
     /// Only one set of entities was right.
     pub(super) is_exact: bool,
     pub(super) is_lagging: bool,
+    pub(super) riders_held: u64,
 }
 
 impl Shown {
@@ -99,7 +100,23 @@ impl Client {
         if is_exact && (looks.cap.is_some() || looks.has_detail || looks.has_budget) {
             self.check_ranks(id, &gazes[0], truth)?;
         }
-        Ok(Finding { is_exact, is_lagging })
+        Ok(Finding { is_exact, is_lagging, riders_held: self.check_seats(truth)? })
+    }
+
+    /// Whatever else is late, each that surely rides is on its seat. Returns how many there are.
+    fn check_seats(&self, truth: &Truth<'_>) -> Result<u64, Fault> {
+        let mut count = 0;
+        for (&id, rider) in &self.shown {
+            let mut facts = truth.facts(id as usize);
+            let Some(seat) = facts.clone().next().and_then(|it| it.looks.seat) else { continue };
+            let is_sure = facts.all(|it| it.looks.seat == Some(seat) && it.stay == rider.stay);
+            if let Some(carrier) = self.shown.get(&seat.carrier.0.into()).filter(|_| is_sure) {
+                let (pos, under) = (rider.pos, carrier.pos);
+                ensure!(pos == seat.on(under), "{id} is off its seat; it is at {pos:?}, and {seat:?} at {under:?}");
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
     /// What is promised by distance, where only one fact is open for each entity in sight.

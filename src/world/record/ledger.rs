@@ -197,6 +197,10 @@ impl Ledger {
                 true
             }
             EntityOp::Leave => self.relocate(entity, None),
+            // The rider's moves are written too, so it goes the same way without its carrier.
+            EntityOp::Attach(ref ride) => [entity, ride.carrier]
+                .iter()
+                .all(|&it| self.knows(it) && self.residents[&it.id].map == Some(instance.id)),
             EntityOp::ChangeMap(map, _) => {
                 self.is_open(instance) && self.relocate(entity, Some(map))
             }

@@ -117,6 +117,11 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
         EntityOp::Wants(wants) => {
             line.key("wants", list(Vec::from_iter(wants.names().map(quoted))))
         }
+        EntityOp::Attach(ref ride) => (line.key("to", ride.carrier.id))
+            .key("dx", ride.offset.0)
+            .key("dy", ride.offset.1)
+            .maybe("steers", ride.steers.then_some(true)),
+        EntityOp::Detach => line,
         EntityOp::Set(ref it) => setting(line, it),
         EntityOp::Correct(reason) => line.key("reason", quoted(reason.name())),
     }

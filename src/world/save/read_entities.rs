@@ -10,6 +10,7 @@ use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::base::wants::Wants;
+use crate::base::ride::Ride;
 use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
@@ -39,6 +40,10 @@ pub(super) struct Returner {
 }
 
 impl Returner {
+    pub(super) fn carrier(&self) -> Option<Entity> {
+        Some(self.saved.profile.traits().ride?.carrier)
+    }
+
     pub(super) fn into_spawn(self, map: MapId, pos: Pos, comeback: Comeback) -> Spawn {
         let Returner { mut saved, brain, .. } = self;
         saved.motion.pos = pos;
@@ -104,6 +109,10 @@ impl Reader<'_> {
         saved.state = details.state().unwrap_or_default().bytes().to_vec();
         within_limit("an entity's state in bytes", saved.state.len(), limits::STATE_BYTES)?;
         let traits = self.traits(plain.id(), details)?;
+        let boarding = self.ride(details.life().and_then(|life| life.boarding()))?;
+        if saved.body.is_dead && traits.ride.or(boarding).is_some() {
+            return Err(damaged("a rider waits to respawn").into());
+        }
         if traits != *Traits::USUAL {
             saved.profile.edit_traits(|it| *it = traits);
         }
@@ -116,7 +125,7 @@ impl Reader<'_> {
                 wants: Wants::from_bits(details.wants()),
             },
             mover: details.steps().map(mover).unwrap_or_default(),
-            life: details.life().map(|life| Box::new(self.life(life))),
+            life: details.life().map(|life| Box::new(SavedLife { boarding, ..self.life(life) })),
         };
         let behaviour = details.life().and_then(|life| life.behaviour());
         let brain = behaviour
@@ -127,6 +136,12 @@ impl Reader<'_> {
 
     fn entity(&self, id: u64) -> Result<Entity> {
         self.core.directory.expect(&self.core.env.routes, id, self.tick)
+    }
+
+    fn ride(&self, ride: Option<fb::Ride<'_>>) -> Result<Option<Ride>> {
+        let Some(it) = ride else { return Ok(None) };
+        let ride = Ride::on(self.entity(it.carrier())?).offset(it.dx(), it.dy()).steers(it.steers());
+        ride.check().map(|()| Some(ride))
     }
 
     fn traits(&self, id: u64, details: fb::Details<'_>) -> Result<Traits> {
@@ -151,6 +166,7 @@ impl Reader<'_> {
                 (None, Some(other)) => Eye::Through(self.entity(other)?),
                 (None, None) => Eye::Own,
             },
+            ride: self.ride(details.ride())?,
         })
     }
 
@@ -192,6 +208,7 @@ impl Reader<'_> {
                 .collect(),
             safe_zones: life.safe_zones().into_iter().flatten().map(safe_zone).collect(),
             watched: Watched::of_ids(life.watched().into_iter().flatten()),
+            boarding: None,
         }
     }
 }

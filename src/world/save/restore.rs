@@ -14,6 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
 use crate::base::limits;
 use crate::engine::movement::{Ground, nearest_room};
+use crate::engine::op::Spawn;
 use crate::engine::saved::Comeback;
 use crate::engine::shard::{Instance, Moment, Shard};
 use crate::map::Map;
@@ -156,9 +157,14 @@ impl World {
         let now = Moment { tick, ms: tick * u64::from(core.env.settings.tick_ms) };
         shards.iter_mut().for_each(|shard| shard.begin_restoring(now));
         let (reader, ground) = (Reader { core, options, tick }, instance.ground.in_use());
+        let strip_of_carrier = |rider: &Returner| {
+            let (owner, _) = core.env.routes.locate(rider.carrier()?)?;
+            (owner.map == instance.id.index).then_some(usize::from(owner.strip))
+        };
         let mut put = |returner: Returner, pos, comeback, restored: &mut Restored| {
             let (id, has_lost_behaviour) = (returner.saved.profile.id, returner.has_lost_behaviour);
-            let spawn = returner.into_spawn(instance.id, pos, comeback);
+            let strip = strip_of_carrier(&returner);
+            let spawn = Spawn { strip, ..returner.into_spawn(instance.id, pos, comeback) };
             let spawned = core.spawn(instance, tick, spawn, |strip, entity, spawn| {
                 shards[strip].spawn(entity, spawn);
                 Ok(())
@@ -173,12 +179,16 @@ impl World {
             }
             Ok(())
         };
-        let mut displaced = Vec::new();
+        let (mut displaced, mut riders) = (Vec::new(), Vec::new());
         while !batches.0.is_empty() {
             for record in records(batches.next::<fb::Batch>()?) {
                 let returner = reader.read(record)?;
                 let pos = returner.saved.motion.pos;
                 let on_map = instance.grid.nearest(pos);
+                if returner.carrier().is_some() {
+                    riders.push((returner, on_map));
+                    continue;
+                }
                 let stands =
                     returner.saved.motion.kind().is_actor() && !returner.saved.body.is_dead;
                 let is_walled_in = stands
@@ -194,6 +204,13 @@ impl World {
         // Last, so that they take no tile that another has kept.
         for (returner, pos) in displaced {
             put(returner, pos, Comeback::Displaced, restored)?;
+        }
+        // Each after its carrier. Those that are left in the end have none, and come on foot.
+        for round in 0..=limits::RIDE_CHAIN {
+            let is_due = |it: &mut (Returner, Pos)| round == limits::RIDE_CHAIN || strip_of_carrier(&it.0).is_some();
+            for (rider, pos) in riders.extract_if(.., is_due) {
+                put(rider, pos, Comeback::AsItWas, restored)?;
+            }
         }
         restored.maps.push(instance.id);
         Ok(())

@@ -1,4 +1,4 @@
-//! One entity as bytes, with the same record as in a save, for a move to another world.
+//! One entity and its riders as bytes, with the same records as in a save, for a move to another world.
 #![allow(dead_code)]
 
 use std::sync::Arc;
@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use super::blocks::{self, Blocks, damaged};
 use super::options::Restore;
-use super::read_entities::{Reader, records};
+use super::read_entities::{Reader, Record, Returner, records};
 use super::write_entities::{Survivors, write_entities};
 use super::write_maps::Builder;
 use crate::base::entity::{Entity, MapId};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::Pos;
+use crate::base::limits;
 use crate::engine::saved::{Comeback, HandedOut};
 use crate::engine::shard::{Action, Env};
 use crate::wire::generated::save as fb;
@@ -58,22 +59,41 @@ impl PendingEntity {
         }
     }
 
-    fn encode(&self, HandedOut { map_name, saved, .. }: HandedOut) -> Vec<u8> {
-        let own = saved.profile.entity();
-        let has_entity = &|other| other == own || !self.env.routes.is_dead(other);
+    fn encode(&self, HandedOut { map_name, saved, riders, .. }: HandedOut) -> Vec<u8> {
+        let own = Vec::from_iter([&saved].into_iter().chain(&riders).map(|it| it.profile.entity()));
+        let has_entity = &|other| own.contains(&other) || !self.env.routes.is_dead(other);
         let (survivors, mut bytes) = (Survivors { has_entity, has_map: &|_| true }, Vec::new());
         blocks::write_preamble(&mut bytes, blocks::ENTITY, blocks::VERSION);
         write_entities(
             (&mut Builder::new(), &mut bytes),
-            [saved].into_iter(),
+            [saved].into_iter().chain(riders),
             (&survivors, Some(&map_name)),
         );
         bytes
     }
 }
 
+/// The name of their map, and the records of an entity and its riders.
+fn read_group(bytes: &[u8]) -> Result<(Option<&str>, Vec<Record<'_>>)> {
+    let (mut blocks, _) = Blocks::after_preamble(bytes, blocks::ENTITY)?;
+    let (mut map, mut group) = (None, Vec::new());
+    while !blocks.0.is_empty() {
+        let batch = blocks.next::<fb::Batch>()?;
+        map = map.or(batch.map());
+        group.extend(records(batch));
+        within_limit("the riders of one carrier", group.len().saturating_sub(1), limits::RIDERS)?;
+    }
+    if group.is_empty() { Err(damaged("it has no entity").into()) } else { Ok((map, group)) }
+}
+
+/// The id of the entity that [`World::take_entity`] gave, and then those of all who ride it.
+pub(crate) fn ids_in(bytes: &[u8]) -> Result<Vec<u64>> {
+    Ok(read_group(bytes)?.1.iter().map(|it| it.0.id()).collect())
+}
+
 impl World {
-    /// Like a despawn, for an entity that goes on in another world.
+    /// Like a despawn, for an entity that goes on in another world. It gets off what it rides, and takes
+    /// along all who ride it.
     pub(crate) fn take_entity(&mut self, entity: Entity) -> Result<PendingEntity> {
         let (sender, pending) = self.pending(entity);
         // First, since the shard may be done with it before this call is.
@@ -93,22 +113,28 @@ impl World {
     }
 
     /// Puts an entity back where it was, or `to` a spot of a map: exactly there, or else on a free tile.
-    /// One that this world gave away is [`Error::Busy`] until [`World::tick`] has seen it go.
+    /// Its riders come with it. One that this world gave away is [`Error::Busy`] until [`World::tick`] has seen it go.
     pub(crate) fn put_entity(
         &mut self,
         bytes: &[u8],
         to: Option<(MapId, Pos, bool)>,
         options: &Restore,
     ) -> Result<Entity> {
-        let (mut blocks, _) = Blocks::after_preamble(bytes, blocks::ENTITY)?;
-        let batch = blocks.next::<fb::Batch>()?;
-        blocks.end()?;
-        let record = records(batch).next().ok_or_else(|| damaged("it has no entity"))?;
-        let id = record.0.id();
-        if self.core.directory.is_going_away(id) {
-            return Err(Error::Busy);
+        let (map_name, group) = read_group(bytes)?;
+        for id in group.iter().map(|it| it.0.id()) {
+            if self.core.directory.is_going_away(id) {
+                return Err(Error::Busy);
+            }
+            if self.entity(id).is_some() {
+                return Err(Error::DuplicateId { id });
+            }
         }
-        let returner = Reader { core: &self.core, options, tick: self.next_tick() }.read(record)?;
+        let (id, reader) = (group[0].0.id(), Reader { core: &self.core, options, tick: self.next_tick() });
+        let mut riders = group.into_iter().map(|it| reader.read(it)).collect::<Result<Vec<_>>>()?;
+        let mut returner = riders.remove(0);
+        if returner.carrier().is_some() {
+            returner.saved.profile.edit_traits(|traits| traits.ride = None);
+        }
         let (map, pos, comeback) = match to {
             Some(_) if returner.saved.body.is_dead => {
                 return Err(Error::Invalid(format!(
@@ -117,16 +143,21 @@ impl World {
             }
             Some((map, pos, is_exact)) => (map, pos, Comeback::Jump { is_exact }),
             None => {
-                let map = batch.map().and_then(|name| self.map(name)).ok_or(Error::UnknownMap)?;
+                let map = map_name.and_then(|name| self.map(name)).ok_or(Error::UnknownMap)?;
                 (map, returner.saved.motion.pos, Comeback::AsItWas)
             }
         };
-        if returner.has_lost_behaviour {
-            tracing::warn!(
-                "entity {id} has come without its behaviour, which could not be restored"
-            );
+        let spawn = |it: Returner| {
+            if it.has_lost_behaviour {
+                let id = it.saved.profile.id;
+                tracing::warn!("entity {id} has come without its behaviour, which could not be restored");
+            }
+            it.into_spawn(map, pos, comeback)
+        };
+        if riders.is_empty() {
+            return self.spawn(spawn(returner));
         }
-        self.spawn(returner.into_spawn(map, pos, comeback))
+        self.spawn_with_riders(spawn(returner), riders.into_iter().map(spawn).collect())
     }
 }
 

@@ -246,15 +246,18 @@ impl PendingSave {
     }
 }
 
-/// Drops the latecomers that a shard had copied already. Returns those whom pins and eyes name, and who
-/// are in the save or still in the world.
+/// Drops the latecomers that a shard had copied already. Returns those whom pins, eyes and waiting
+/// attaches name, and who are in the save or still in the world.
 fn sift(maps: &mut BTreeMap<u32, SavedMap>, routes: &Routes) -> FxHashSet<Entity> {
     let shards = || maps.values().flat_map(|map| &map.shards);
     let latecomers = || maps.values().flat_map(|map| &map.latecomers).map(|it| &it.profile);
     let far_sighted =
         shards().flat_map(|it| it.state.far_sighted.iter().map(|&slot| it.state.profiles.at(slot)));
+    let extras = (shards().flat_map(|it| &it.extras).map(|it| &it.1))
+        .chain(maps.values().flat_map(|map| &map.latecomers).map(|it| &it.extra));
+    let named = far_sighted.chain(latecomers()).flat_map(named_by);
     let (mut alive, mut dead): (FxHashSet<_>, FxHashSet<_>) =
-        far_sighted.chain(latecomers()).flat_map(named_by).partition(|&it| !routes.is_dead(it));
+        named.chain(extras.filter_map(|it| it.awaited_carrier())).partition(|&it| !routes.is_dead(it));
     let mut late = FxHashSet::from_iter(latecomers().map(Profile::entity));
     alive.extend(late.iter().filter_map(|it| dead.take(it)));
     if !dead.is_empty() || !late.is_empty() {

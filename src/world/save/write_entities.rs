@@ -5,6 +5,7 @@ use flatbuffers::{Push, Vector, WIPOffset};
 use super::blocks;
 use super::write_maps::{Builder, list, point};
 use crate::base::entity::{Entity, MapId};
+use crate::base::ride::Ride;
 use crate::engine::cells::{Eye, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Obstacle, Trip};
@@ -101,9 +102,8 @@ fn write_details(
     if state.is_empty() && unusual.is_none_or(|it| it == Traits::USUAL) && extra.is_usual() {
         return None;
     }
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye } = profile.traits();
-    let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } =
-        *extra;
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride } = profile.traits();
+    let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } = *extra;
     let (eye_at, eye_through) = match eye {
         Eye::Own => (None, None),
         Eye::At(pos) => (Some(point(pos)), None),
@@ -132,8 +132,14 @@ fn write_details(
         wants: wants.bits(),
         steps: (!mover.is_unused()).then(|| write_steps(to, mover)),
         life: life.as_ref().map(|life| write_life(to, life, survivors)),
+        ride: ride.map(|ride| write_ride(to, ride)),
     };
     Some(fb::Details::create(to, &details))
+}
+
+fn write_ride(to: &mut Builder, ride: Ride) -> WIPOffset<fb::Ride<'static>> {
+    let Ride { carrier, offset: (dx, dy), steers } = ride;
+    fb::Ride::create(to, &fb::RideArgs { carrier: carrier.id, dx, dy, steers })
 }
 
 fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>> {
@@ -188,6 +194,7 @@ fn write_life(
         ref burns,
         ref safe_zones,
         ref watched,
+        boarding,
     } = life;
     let safe_zones = list(to, safe_zones, |to, SafeZone { map, map_name, pos }| {
         let map = map.is_none_or(survivors.has_map).then(|| to.create_shared_string(map_name));
@@ -219,6 +226,7 @@ fn write_life(
         burns: vector(to, burns.iter().map(|&(hazard, ms)| fb::Burn::new(hazard.0, ms))),
         safe_zones,
         watched: vector(to, watched.ids()),
+        boarding: boarding.filter(|it| (survivors.has_entity)(it.carrier)).map(|it| write_ride(to, it)),
     };
     fb::Life::create(to, &life)
 }

@@ -155,6 +155,7 @@ impl Client {
         self.stale = stale;
         check_places(model, view, [id], &context);
         check_correction(model, id, &update, &context);
+        model.check_seats(view, &context);
         assert_eq!(view.map().unwrap().name, model.grounds[body.map].name, "{context}");
 
         self.held = held.iter().map(|&other| (other, model.bodies[&other].stay)).collect();

@@ -7,6 +7,7 @@ mod frames;
 mod messages;
 mod ops;
 mod queries;
+mod riders;
 mod script;
 mod steps;
 mod trial;
@@ -107,6 +108,7 @@ struct Body {
     detail: bool,
     budget: Option<u32>,
     purse: steps::Purse,
+    ride: Option<riders::Ride>,
     lately: Lately,
 }
 
@@ -116,6 +118,7 @@ struct Model {
     bodies: BTreeMap<Id, Body>,
     stays: u64,
     messages: Vec<messages::Sent>,
+    seatings: Vec<riders::Seating>,
     /// By life, for those despawned in this tick.
     last_stays: BTreeMap<u64, u64>,
 }
@@ -134,6 +137,7 @@ impl Model {
 
     fn begin_tick(&mut self) {
         self.messages.clear();
+        self.seatings.clear();
         self.last_stays.clear();
         for body in self.bodies.values_mut() {
             body.lately = Lately::default();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use nearcast::{Dir, Face, Kind, Mode, Pos, Rect, Tile};
 
 use super::messages::Sent;
+use super::riders::Ride;
 use super::steps::Purse;
 use super::{Body, Eye, Id, Lately, Model, distance_squared};
 
@@ -58,6 +59,8 @@ pub(super) enum Op {
     Watch(Id, bool),
     Detail(Id, bool),
     Budget(Id, Option<u32>),
+    Attach(Id, Ride),
+    Detach(Id),
 }
 
 impl Model {
@@ -66,23 +69,21 @@ impl Model {
         match op.clone() {
             Op::Spawn { id, kind, map, pos, state } => self.spawn(id, kind, map, pos, state)?,
             Op::Despawn(id) => self.despawn(id)?,
+            Op::Place(id, _) if self.body(id)?.ride.is_some() => return None,
             Op::Place(id, pos) => self.shift(id, pos, Mode::Walk, None)?,
             Op::PlaceAll(moves) => {
                 moves
                     .into_iter()
                     .try_for_each(|(id, pos)| self.shift(id, pos, Mode::Walk, None))?;
             }
-            Op::Teleport(id, pos) => self.shift(id, pos, Mode::Teleport, None)?,
+            Op::Teleport(id, pos) => self.change_map(id, self.bodies.get(&id)?.map, pos)?,
             Op::ChangeMap(id, map, pos) => self.change_map(id, map, pos)?,
             Op::Step { stale: true, id, .. } => self.body(id).map(drop)?,
-            Op::Step { id, mode, to, face, dir, .. } => match self.judge(id, mode, to)? {
-                Ok(()) => {
-                    let body = self.body(id)?;
-                    body.purse.pay(mode, body.pos, to);
-                    self.shift(id, to, mode, dir.map(|dir| (face, dir)))?;
-                }
-                Err(reason) => self.body(id)?.lately.refusals.push(reason),
-            },
+            Op::Step { id, mode, to, face, dir, .. } => {
+                self.step(id, (mode, to), dir.map(|dir| (face, dir)))?
+            }
+            Op::Attach(id, ride) => self.attach(id, ride)?,
+            Op::Detach(id) => self.detach(id)?,
             Op::Grant(id, Mode::Charge, range) => self.body(id)?.purse.charge = Some(range),
             Op::Grant(id, _, range) => self.body(id)?.purse.teleport = Some(range),
             Op::SetTile(map, tile, true) => _ = self.grounds[map].walls.insert(tile),
@@ -146,6 +147,7 @@ impl Model {
             detail: false,
             budget: None,
             purse: Purse::full(),
+            ride: None,
             lately: Lately { arrived: true, ..Lately::default() },
         };
         self.bodies.insert(id, body);
@@ -153,6 +155,7 @@ impl Model {
     }
 
     fn despawn(&mut self, id: Id) -> Option<()> {
+        [id].into_iter().chain(self.riders_of(id)).try_for_each(|it| self.detach(it))?;
         let gone = self.bodies.remove(&id)?;
         self.last_stays.insert(gone.life, gone.stay);
         for body in self.bodies.values_mut() {
@@ -164,7 +167,7 @@ impl Model {
         Some(())
     }
 
-    fn shift(&mut self, id: Id, to: Pos, mode: Mode, heading: Option<(Face, Dir)>) -> Option<()> {
+    pub(super) fn shift(&mut self, id: Id, to: Pos, mode: Mode, heading: Option<(Face, Dir)>) -> Option<()> {
         let body = self.bodies.get_mut(&id)?;
         self.grounds[body.map].contains(to).then_some(())?;
         body.pos = to;
@@ -176,21 +179,29 @@ impl Model {
             _ => (mode, heading),
         });
         body.lately.teleported |= mode == Mode::Teleport;
-        Some(())
+        self.carry(id)
     }
 
     fn change_map(&mut self, id: Id, map: usize, pos: Pos) -> Option<()> {
-        if self.bodies.get(&id)?.map == map {
+        self.grounds[map].contains(pos).then_some(())?;
+        self.detach(id)?;
+        if self.bodies[&id].map == map {
             return self.shift(id, pos, Mode::Teleport, None);
         }
-        self.grounds[map].contains(pos).then_some(())?;
+        self.land(id, map, pos);
+        Some(())
+    }
+
+    /// Puts `id` on a map that is new to it.
+    pub(super) fn land(&mut self, id: Id, map: usize, pos: Pos) {
         self.stays += 1;
-        let body = self.bodies.get_mut(&id)?;
+        let body = self.bodies.get_mut(&id).unwrap();
+        body.lately.teleported = false;
         (body.map, body.pos, body.stay, body.lately.arrived) = (map, pos, self.stays, true);
         (body.purse.charge, body.purse.teleport, body.lately.moved) = (None, None, None);
         if matches!(body.eye, Eye::At(_)) {
             body.eye = Eye::Lost;
         }
-        Some(())
+        self.ferry(id);
     }
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use nearcast::{Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile};
 
 use super::ops::{Area, Op, To};
+use super::riders::Ride;
 use super::{Body, Eye, Ground, Id, Model, TILE};
 
 /// Which features a script uses, besides spawning, moving, changing map and moving seams.
@@ -26,6 +27,7 @@ pub struct Mix {
     pub styled: bool,
     /// Now and then the world is saved, and the script goes on in a restored one.
     pub saves: bool,
+    pub riders: bool,
 }
 
 impl Mix {
@@ -46,6 +48,7 @@ impl Mix {
             watch: rng.bool(),
             styled: true,
             saves: rng.u8(..3) == 0,
+            riders: rng.bool(),
         }
     }
 }
@@ -159,6 +162,7 @@ impl Script {
             let op = match model.bodies.get(&id) {
                 None if self.one_in(8) => Some(Op::Place(id, Pos::new(0, 0))),
                 None => Some(self.spawn(model, id)),
+                Some(body) if self.mix.riders && self.one_in(8) => self.ride(model, id, body),
                 Some(body) => match self.rng.u32(..12) {
                     0..=3 => self.movement(model, id, body),
                     4..=6 if self.mix.steps => self.step(model, id, body),
@@ -167,7 +171,7 @@ impl Script {
                     _ => None,
                 },
             };
-            if let Some(op) = op {
+            if let Some(op) = op.filter(|op| !model.is_in_doubt(op)) {
                 return op;
             }
         }
@@ -188,7 +192,7 @@ impl Script {
             12..=13 => {
                 // Only a long batch is spread over the threads.
                 let (mut moves, many) = (Vec::new(), if self.one_in(6) { 80 } else { 2 });
-                for (&id, body) in &model.bodies {
+                for (&id, body) in model.bodies.iter().filter(|it| it.1.ride.is_none()) {
                     let times = self.pick(&[0, 0, 1, many, many]);
                     moves.extend((0..times).map(|_| (id, self.target(model, body))));
                 }
@@ -214,10 +218,23 @@ impl Script {
                 let mode = self.pick(&[Turn, Walk, Walk, Walk, Run, Run, Charge, Teleport]);
                 let face = self.pick(&[Face::Forward, Face::Backward, Face::Jump]);
                 let dir = Dir::from_index(self.rng.u8(..10));
-                model.judge(id, mode, to).map(drop)?;
+                model.judge_anyone(id, mode, to).map(drop)?;
                 Op::Step { id, mode, to, face, dir, stale: self.one_in(12) }
             }
         })
+    }
+
+    /// Mostly a carrier on the same map: some make circles. Now and then the seat is where it stands.
+    fn ride(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        if self.one_in(5) {
+            return Some(Op::Detach(id));
+        }
+        let carrier = self.rng.u64(..self.ids());
+        let there = model.bodies.get(&carrier).filter(|it| it.map == body.map || self.one_in(8))?.pos;
+        let reach = self.pick(&[0, 20, 20, 100, 700]);
+        let seat = if self.one_in(6) { body.pos } else { self.near(there, reach) };
+        let offset = (seat.x - there.x, seat.y - there.y);
+        Some(Op::Attach(id, Ride { carrier, offset, steers: self.rng.bool() }))
     }
 
     fn rule(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
@@ -298,6 +315,9 @@ impl Script {
                 (mix.budgets && is_player && self.rng.bool(), Op::Budget(id, Some(200))),
             ];
             ops.extend(settings.into_iter().filter(|it| it.0 && !self.one_in(6)).map(|it| it.1));
+        }
+        for (&id, body) in model.bodies.iter().filter(|_| mix.styled && mix.riders) {
+            ops.extend(self.ride(model, id, body).filter(|_| self.one_in(3)));
         }
         for party in players.chunks(party).filter(|_| mix.styled && mix.layers_and_pins) {
             for &viewer in party {

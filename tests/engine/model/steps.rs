@@ -108,9 +108,11 @@ impl Model {
     fn is_occupied(&self, id: Id, body: &Body, to: Pos) -> Option<bool> {
         let is_taken = self.grounds[body.map].occupancy
             && body.eye == Eye::Own
+            && Kinds::ACTORS.contains(body.kind)
             && self.on_map(body.map).any(|(other, there)| {
                 other != id
                     && there.eye == Eye::Own
+                    && there.ride.is_none()
                     && Kinds::ACTORS.contains(there.kind)
                     && tile_of(there.pos) == tile_of(to)
             });

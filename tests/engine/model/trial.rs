@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use nearcast::{
-    Audience, Entity, Kind, Map, MapId, MapOptions, Restore, Save, Shape, Sight, Spawn, Step, World,
+    Audience, Entity, Kind, Map, MapId, MapOptions, Restore, Ride, Save, Shape, Sight, Spawn, Step, World,
 };
 
 use super::frames::{Client, Told};
@@ -186,6 +186,11 @@ impl Trial {
                 lookouts.set(id, on);
                 world.watch(of(id), on)
             }
+            Op::Attach(id, it) => {
+                let ride = Ride::on(of(it.carrier)).offset(it.offset.0, it.offset.1);
+                world.attach(of(id), ride.steers(it.steers))
+            }
+            Op::Detach(id) => world.detach(of(id)),
             Op::Detail(id, on) => world.set_detail(of(id), on),
             Op::Budget(id, budget) => world.set_budget(of(id), budget),
         }
@@ -203,6 +208,7 @@ impl Trial {
         self.model.settle();
         let (tick, model) = (self.world.now(), &self.model);
         self.lookouts.check(model, &self.entities, &events);
+        model.check_seatings(&events);
         for (id, life, client) in self.leavers.drain(..) {
             match self.clients.get_mut(&id) {
                 Some(heir) => heir.succeed(&client, life.0),

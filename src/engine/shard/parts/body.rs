@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ties::Ties;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::base::wants::Wants;
@@ -32,6 +33,8 @@ pub(crate) mod flag {
     pub(crate) const WATCHES: u16 = 1 << 10;
     /// Killed, and waiting to respawn.
     pub(crate) const DEAD: u16 = 1 << 11;
+    /// It rides, is ridden, or waits to ride.
+    pub(crate) const TIED: u16 = 1 << 12;
     /// A job that is overdue holds its last frame, and it gets no other until that is back.
     pub(crate) const OVERDUE: u16 = 1 << 13;
     /// It is on its way to a spot on another map that the engine picked, and lands beside it if need be.
@@ -93,6 +96,7 @@ pub(crate) struct Life {
     /// The last safe zone that it entered on each map, the latest last.
     pub(crate) safe_zones: Vec<SafeZone>,
     pub(crate) watched: Watched,
+    pub(crate) ties: Option<Box<Ties>>,
 }
 
 impl Body {
@@ -125,7 +129,8 @@ impl Body {
     /// For a player: changes what its next frame says.
     pub(crate) fn edit_viewer<T>(&mut self, change: impl FnOnce(&mut Viewer) -> T) -> T {
         self.set(flag::OWN_FRAME, true);
-        let (speeds, Extra { viewer, mover, wants, .. }) = (self.speeds, self.extra());
+        let speeds = self.ties_if_any().and_then(|it| it.speeds).unwrap_or(self.speeds);
+        let Extra { viewer, mover, wants, .. } = self.extra();
         let viewer = viewer.get_or_insert_default();
         viewer.note_news(mover.reset, if mover.rooted { Speeds::ROOTED } else { speeds });
         viewer.wants = *wants;
@@ -157,6 +162,21 @@ impl Body {
 
     pub(crate) fn life_if_any(&mut self) -> Option<&mut Life> {
         self.extra.as_mut()?.life.as_deref_mut()
+    }
+
+    pub(crate) fn ties(&mut self) -> &mut Ties {
+        self.set(flag::TIED, true);
+        self.life().ties.get_or_insert_default()
+    }
+
+    #[inline]
+    pub(crate) fn ties_if_any(&self) -> Option<&Ties> {
+        self.extra.as_ref().filter(|_| self.is(flag::TIED))?.life.as_ref()?.ties.as_deref()
+    }
+
+    pub(crate) fn drop_ties(&mut self) {
+        self.set(flag::TIED, false);
+        self.life().ties = None;
     }
 
     #[cfg(feature = "admin")]

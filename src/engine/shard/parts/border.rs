@@ -6,15 +6,17 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Migrant;
-use crate::base::entity::MapId;
+use crate::base::entity::{Entity, MapId};
 use crate::engine::cells::{Adoption, Ghost, Snapshot};
 use crate::engine::shard::shared::{Action, Command, Convoy, ConvoyInbox, Era, Instance};
 use crate::sync::{Buffer, Spares};
 
-/// One that has left the map, but whose route still leads here.
+/// One that has left the map, with all who ride it, until all of their routes lead to the next.
 pub(crate) struct Traveller {
-    pub(crate) migrant: Migrant,
+    /// Each after its carrier, and with whether its route has been handed over. Never empty.
+    pub(crate) members: Vec<(Migrant, bool)>,
     pub(crate) to: Arc<Instance>,
+    pub(crate) strip: usize,
     pub(crate) commands: Vec<Command>,
 }
 
@@ -38,9 +40,17 @@ pub(crate) struct Border {
     pub(crate) adoptions: Buffer<Adoption>,
     /// How many at the end of `ghosts` were promised in this tick.
     pub(crate) promised: usize,
+    /// By the handle of the first member.
     pub(crate) travellers: BTreeMap<u32, Traveller>,
     /// While this is some, those who come by a portal wait in it for their turn to land.
     pub(crate) landings: Option<Vec<Migrant>>,
+    /// That handle for each of the other members.
+    aboard: FxHashMap<u32, u32>,
+    /// Those whose attaches wait. Some may be out of date.
+    pub(crate) boarders: Vec<Entity>,
+    /// Room for the slots of the leads that may have to migrate, and for those of one group.
+    pub(crate) leads: Vec<u32>,
+    pub(crate) group: Vec<u32>,
     outbox: Vec<Outbound>,
     /// Where each is in `outbox`. A hub can have convoys for thousands of maps.
     outbox_index: FxHashMap<Label, usize>,
@@ -63,6 +73,10 @@ impl Border {
             promised: 0,
             travellers: BTreeMap::new(),
             landings: None,
+            aboard: FxHashMap::default(),
+            boarders: Vec::new(),
+            leads: Vec::new(),
+            group: Vec::new(),
             outbox: Vec::new(),
             outbox_index: FxHashMap::default(),
             early: Vec::new(),
@@ -84,21 +98,35 @@ impl Border {
 
     /// Whether no one is on the way in or out.
     pub(crate) fn is_idle(&self) -> bool {
-        self.is_clear() && self.ghosts.is_empty() && self.inbox.len() == 0
+        self.is_clear() && self.ghosts.is_empty() && self.inbox.len() == 0 && self.boarders.is_empty()
     }
 
     /// Keeps a command whose entity is leaving the map, or has not come yet.
     pub(crate) fn hold(&mut self, command: Command) {
         self.has_early_spawn |= matches!(command.action, Action::Spawn(_));
-        match self.travellers.get_mut(&command.entity.handle) {
+        let handle = &command.entity.handle;
+        match self.travellers.get_mut(self.aboard.get(handle).unwrap_or(handle)) {
             Some(traveller) => traveller.commands.push(command),
             None => self.early.push(command),
         }
     }
 
-    pub(crate) fn see_off(&mut self, migrant: Migrant, to: Arc<Instance>) {
-        self.travellers
-            .insert(migrant.body.handle, Traveller { migrant, to, commands: Vec::new() });
+    /// For an entity, and then those who ride it.
+    pub(crate) fn see_off(&mut self, migrants: impl IntoIterator<Item = Migrant>, to: Arc<Instance>) {
+        let members = Vec::from_iter(migrants.into_iter().map(|it| (it, false)));
+        let strip = to.strip_at(members[0].0.motion.pos);
+        self.keep(Traveller { members, to, strip, commands: Vec::new() });
+    }
+
+    pub(crate) fn keep(&mut self, traveller: Traveller) {
+        let first = traveller.members[0].0.body.handle;
+        self.aboard.extend(traveller.members[1..].iter().map(|it| (it.0.body.handle, first)));
+        self.travellers.insert(first, traveller);
+    }
+
+    pub(crate) fn take_travellers(&mut self) -> impl Iterator<Item = Traveller> + use<> {
+        self.aboard.clear();
+        std::mem::take(&mut self.travellers).into_values()
     }
 
     /// The convoy from `from` that is being put together for that strip.

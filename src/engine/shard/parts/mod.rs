@@ -12,9 +12,10 @@ mod rest;
 mod schedule;
 mod seating;
 mod store;
+mod ties;
 
 pub(crate) use body::{Body, Extra, Life, flag};
-pub(crate) use border::Border;
+pub(crate) use border::{Border, Traveller};
 pub(crate) use ground::GroundInUse;
 pub(crate) use job::Job;
 pub(crate) use journal::Journal;
@@ -23,3 +24,4 @@ pub(crate) use publisher::Publisher;
 pub(crate) use rest::Rest;
 pub(crate) use schedule::Schedule;
 pub(crate) use store::{Migrant, Store};
+pub(crate) use ties::Boarding;

@@ -146,6 +146,12 @@ impl Instance {
         Ok(())
     }
 
+    /// For a spawn whose entities have been admitted and have their handles.
+    pub(crate) fn enqueue_past_limit(&self, strip: usize, command: Command) {
+        self.strips[strip].commands.send_past_limit(command);
+        self.sleep.ring();
+    }
+
     /// Call it for every map before any gets its [`Instance::cut`].
     pub(crate) fn announce(&self, era: &Era) {
         // A shard reads it after a convoy of this era or the map's closing, which both come later.

@@ -2,6 +2,7 @@
 
 use super::budget::Waiting;
 use super::cap::{Choice, Field};
+use super::seats::Seats;
 use crate::engine::cells::{Parts, Seen};
 use crate::engine::view::crowd::{Crowd, Mark, Taken};
 use crate::engine::view::mail::{Mailbag, Message};
@@ -28,6 +29,7 @@ pub(super) struct Differ {
     /// The crowd's indexes of those that a message is about.
     speakers: Vec<u32>,
     waiting: Waiting,
+    seats: Seats,
 }
 
 impl Differ {
@@ -68,6 +70,9 @@ impl Differ {
         }
         for &gone in self.taken.busy.iter().rev() {
             list.told.swap_remove(gone as usize);
+        }
+        if (owes || limits.paused) && field.stage.now.parts.has_riders() {
+            self.seats.mend(field, (me, list), pen);
         }
         list.awaits_appears = limits.cap.is_none() && list.told.len() < self.others;
         list.compared = field.stage.picture.tick;

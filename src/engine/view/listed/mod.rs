@@ -4,6 +4,7 @@
 mod budget;
 mod cap;
 mod diff;
+mod seats;
 mod serve;
 
 pub(super) use serve::ListedFrames;

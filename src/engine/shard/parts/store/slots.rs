@@ -25,6 +25,9 @@ pub(crate) struct Migrant {
     pub(crate) bytes: (Vec<u8>, u16),
 }
 
+/// What has happened to an entity in the tick so far, and the messages about it with their order.
+pub(crate) struct SoFar(Dirty, Vec<(u64, Vec<u8>)>);
+
 pub(crate) struct Store {
     grid: Grid,
     pub(crate) state: State,
@@ -43,6 +46,7 @@ pub(crate) struct Store {
     effect: Effect,
     /// For `state.far_visible`, `state.far_sighted` and `watchers`.
     rolls: [Roll; 3],
+    riders: Roll,
     bytes_editor: BytesEditor,
     spare_bytes: Spares<Vec<u8>, 256>,
     motion_pool: ChunkPool<Motion>,
@@ -68,6 +72,7 @@ impl Store {
             mail: Mail::default(),
             effect: Effect::new(grid, strip),
             rolls: Default::default(),
+            riders: Roll::default(),
             bytes_editor: BytesEditor::default(),
             spare_bytes: Spares::default(),
             motion_pool: ChunkPool::default(),
@@ -190,6 +195,7 @@ impl Store {
         self.rolls[0].set(&mut self.state.far_visible, slot, false, traits.far_visible.is_some());
         self.rolls[1].set(&mut self.state.far_sighted, slot, false, traits.is_far_sighted());
         self.rolls[2].set(&mut self.watchers, slot, false, body.is(flag::WATCHES));
+        self.riders.set(&mut self.state.riders, slot, false, traits.ride.is_some());
         self.entities += 1;
         self.players += u32::from(body.is(flag::PLAYER));
         body.set(flag::LAYERED, (profile.layers, profile.reach) != (1, 0));
@@ -224,6 +230,26 @@ impl Store {
         self.take(slot, did::EMIGRATE, Presence::Ghost)
     }
 
+    /// Takes an entity out for a strip that will publish it in this very tick, so it leaves no ghost.
+    pub(crate) fn withdraw(&mut self, slot: u32) -> (Migrant, SoFar) {
+        let letters = Vec::from_iter(self.letters_about(slot).map(|it| (it.0, it.1.to_vec())));
+        let touched = self.touch(slot);
+        if !letters.is_empty() {
+            self.mail.letters.retain(|it| it.touched as usize != touched);
+        }
+        let dirty = self.dirty[touched];
+        self.state.strays.strike(dirty.stray);
+        (self.take(slot, did::EMIGRATE | did::FREE_SLOT, Presence::Ghost), SoFar(dirty, letters))
+    }
+
+    /// For one that another strip has withdrawn, straight after its `insert`.
+    pub(crate) fn resume(&mut self, slot: u32, SoFar(old, letters): SoFar) {
+        let dirty = self.mark(slot, 0);
+        *dirty = Dirty { slot, did: old.did | did::ENTER, stray: dirty.stray, ..old };
+        // Only a tick's mail at its limit refuses, and the call that sent them has returned.
+        letters.iter().for_each(|(order, bytes)| drop(self.post_about(slot, *order, bytes)));
+    }
+
     fn take(&mut self, slot: u32, did: u16, presence: Presence) -> Migrant {
         self.mark(slot, did);
         let motion = self.state.motions.edit(slot, &mut self.motion_pool);
@@ -244,6 +270,7 @@ impl Store {
         let traits = self.state.profiles.at(slot).traits();
         self.rolls[0].set(&mut self.state.far_visible, slot, traits.far_visible.is_some(), false);
         self.rolls[1].set(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
+        self.riders.set(&mut self.state.riders, slot, traits.ride.is_some(), false);
         self.bytes_editor.set(&mut self.state.bytes, slot, &[], 0);
         self.free.push(Reverse(slot));
     }
@@ -274,11 +301,14 @@ impl Store {
     pub(crate) fn edit_traits(&mut self, slot: u32, edit: impl FnOnce(&mut Traits)) {
         let lists = |traits: &Traits| (traits.far_visible.is_some(), traits.is_far_sighted());
         let profile = self.edit_profile(slot);
+        let rode = profile.traits().ride.is_some();
         let was = lists(profile.traits());
         profile.edit_traits(edit);
+        let rides = profile.traits().ride.is_some();
         let (is, is_layered) = (lists(profile.traits()), (profile.layers, profile.reach) != (1, 0));
         self.rolls[0].set(&mut self.state.far_visible, slot, was.0, is.0);
         self.rolls[1].set(&mut self.state.far_sighted, slot, was.1, is.1);
+        self.riders.set(&mut self.state.riders, slot, rode, rides);
         self.body(slot).set(flag::LAYERED, is_layered);
         self.body(slot).set(flag::OWN_FRAME, true);
         self.body(slot).viewer_if_any().into_iter().for_each(Viewer::resight);
