@@ -45,6 +45,7 @@ pub use base::geom::{Dir, Pos, Rect, Tile};
 pub use base::ride::Ride;
 pub use base::shape::Shape;
 pub use base::wants::Wants;
+pub use base::tile_class::{Crosses, TileClass};
 pub use engine::cells::{Eye, Sight};
 pub use engine::movement::Hazard;
 pub use engine::npc::{Behaviour, Mind, Monster};

@@ -62,6 +62,8 @@ pub const OCCUPANCY_TILES: usize = 1 << 17;
 pub const LAYERED_OCCUPANCY_TILES: usize = 1 << 14;
 /// The live hazards on one map.
 pub const HAZARDS: usize = 4096;
+/// The radius of a body, in pixels.
+pub const BODY_RADIUS: usize = 2048;
 /// The entities that one viewer has pinned.
 pub const PINS: usize = 256;
 /// The riders of one carrier, with those who ride them.

@@ -10,5 +10,6 @@ pub(crate) mod prefetch;
 pub(crate) mod ride;
 pub(crate) mod shape;
 pub(crate) mod simd;
+pub(crate) mod tile_class;
 pub(crate) mod trie;
 pub(crate) mod wants;

@@ -54,6 +54,31 @@ impl Shape {
         }
     }
 
+    /// Whether any part of a body at `pos` is inside.
+    pub(crate) fn touches(&self, pos: Pos, body: u32) -> bool {
+        match self.0 {
+            _ if body == 0 => self.contains(pos),
+            Form::Circle { centre, radius } => is_within(centre, pos, radius.saturating_add(body)),
+            Form::Rect(rect) => is_near_rect(rect, pos, body),
+            Form::Cone { apex, towards, range, degrees, .. } => {
+                Shape::cone(apex, towards, range.saturating_add(body), degrees).contains(pos)
+                    || distance_from_sides((apex, towards, range, degrees), pos) <= body.into()
+            }
+            Form::Line { from, to, half_width } => {
+                is_near_segment(from, to, half_width.saturating_add(body), pos)
+            }
+        }
+    }
+
+    /// The first and last pixel of a box around all that is within `margin` of it.
+    pub(crate) fn bounds_within(&self, margin: u32) -> (Pos, Pos) {
+        let (first, last) = self.bounds();
+        (
+            Pos::new(first.x.saturating_sub_unsigned(margin), first.y.saturating_sub_unsigned(margin)),
+            Pos::new(last.x.saturating_add_unsigned(margin), last.y.saturating_add_unsigned(margin)),
+        )
+    }
+
     /// Whether a box is certainly inside, from its first to its last pixel.
     pub(crate) fn covers(&self, (first, last): (Pos, Pos)) -> bool {
         let is_convex = !matches!(self.0, Form::Cone { degrees, .. } if degrees > 170.0);
@@ -111,4 +136,27 @@ fn is_near_segment(from: Pos, to: Pos, half_width: u32, pos: Pos) -> bool {
         across.saturating_mul(across)
             <= i128::from(half_width).pow(2).saturating_mul(length_squared)
     }
+}
+
+fn is_near_rect(rect: Rect, pos: Pos, radius: u32) -> bool {
+    let last = rect.last();
+    let nearest = Pos::new(pos.x.max(rect.x).min(last.x), pos.y.max(rect.y).min(last.y));
+    rect.contains(nearest) && is_within(nearest, pos, radius)
+}
+
+/// How far `pos` is from the nearer of a cone's two straight sides.
+fn distance_from_sides((apex, towards, range, degrees): (Pos, Pos, u32, f32), pos: Pos) -> f64 {
+    let (along, across) = products(apex, towards, pos);
+    let beyond = (across.abs() as f64).atan2(along as f64) - (f64::from(degrees) / 2.0).to_radians();
+    let (sine, cosine) = beyond.sin_cos();
+    let (x, y) = (apex.distance(pos) * cosine, apex.distance(pos) * sine);
+    (x - x.clamp(0.0, range.into())).hypot(y)
+}
+
+/// Whether a body that moves along a line grazes `rect`. A line through it need not count.
+pub(crate) fn sweeps_rect((from, to): (Pos, Pos), body: u32, rect: Rect) -> bool {
+    let (first, last) = (Pos::new(rect.x, rect.y), rect.last());
+    let corners = [first, last, Pos::new(first.x, last.y), Pos::new(last.x, first.y)];
+    [from, to].into_iter().any(|end| is_near_rect(rect, end, body))
+        || corners.into_iter().any(|corner| is_near_segment(from, to, body, corner))
 }

@@ -10,6 +10,7 @@ use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::limits;
 use crate::base::wants::Wants;
+use crate::base::tile_class::TileClass;
 use crate::wire::control::CloseCode;
 use crate::wire::framing::verified;
 use crate::wire::generated::frame as schema;
@@ -292,7 +293,8 @@ impl<'a> Reader<'a> {
 
     fn terrain(&mut self, frame: schema::Frame<'_>) {
         for change in frame.tiles().unwrap_or_default() {
-            self.tile(Tile::new(change.x(), change.y()), change.blocked());
+            let class = TileClass::of(change.blocked(), TileClass::from_code(change.tile_class().0));
+            self.tile(Tile::new(change.x(), change.y()), class);
         }
         let (tick, View { hazards, update, .. }) = (self.tick, &mut *self.view);
         // One that ended may be gone already, so an unknown id breaks no rule.
@@ -308,14 +310,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn tile(&mut self, tile: Tile, blocked: bool) -> Option<()> {
+    fn tile(&mut self, tile: Tile, class: TileClass) -> Option<()> {
         let MapInfo { size, tile: side, .. } = self.view.map.as_ref()?;
         let grid = Rect::new(0, 0, size.0.div_ceil(side.0), size.1.div_ceil(side.1));
         if !grid.contains(Pos::new(tile.x, tile.y)) {
             return self.refuse(Rule::OffMap, format_args!("{tile:?} changes"));
         }
-        self.view.tiles.insert(tile, blocked);
-        self.view.update.tiles.push((tile, blocked));
+        self.view.tiles.insert(tile, class);
+        self.view.update.tiles.push((tile, class != TileClass::Ground));
         Some(())
     }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
 use crate::base::geom::Tile;
 use crate::base::wants::Wants;
+use crate::base::tile_class::TileClass;
 use crate::wire::checksum_term;
 
 /// One player's picture of the world. It checks every frame against every rule that a client can.
@@ -17,7 +18,7 @@ pub struct View {
     pub(super) held: FxHashMap<u32, Held>,
     pub(super) handles: FxHashMap<u64, u32>,
     pub(super) hazards: FxHashMap<u64, Hazard>,
-    pub(super) tiles: FxHashMap<Tile, bool>,
+    pub(super) tiles: FxHashMap<Tile, TileClass>,
     pub(super) speeds: Speeds,
     pub(super) reset: u32,
     pub(super) exact: bool,
@@ -112,12 +113,17 @@ impl View {
 
     /// Whether `tile` is blocked, if the server has said; otherwise it is as the map's file has it.
     pub fn tile(&self, tile: Tile) -> Option<bool> {
+        self.tile_class(tile).map(|class| class != TileClass::Ground)
+    }
+
+    /// Likewise its class.
+    pub fn tile_class(&self, tile: Tile) -> Option<TileClass> {
         self.tiles.get(&tile).copied()
     }
 
     /// Every tile that the server has spoken of and whether it is blocked, in no order.
     pub fn tiles(&self) -> impl Iterator<Item = (Tile, bool)> {
-        self.tiles.iter().map(|(tile, blocked)| (*tile, *blocked))
+        self.tiles.iter().map(|(tile, class)| (*tile, *class != TileClass::Ground))
     }
 
     pub(super) fn checksum(&self) -> u32 {

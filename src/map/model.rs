@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::path::TilePath;
 use super::places::{self, Entries, Portal, Region, SpawnArea};
-use super::terrain::Terrain;
+use super::terrain::{Planes, Terrain};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Tile};
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 
 pub(super) const DEFAULT_TILE: (u32, u32) = (32, 32);
 
@@ -107,7 +108,7 @@ impl Map {
         self.terrain.centre(tile)
     }
 
-    /// Whether the tile is a wall, or off the map.
+    /// Whether the tile stops a walker, or is off the map.
     pub fn is_blocked(&self, tile: Tile) -> bool {
         self.terrain.is_blocked(tile)
     }
@@ -119,7 +120,22 @@ impl Map {
         Ok(())
     }
 
-    /// How many tiles are walls.
+    /// What the tile is. Off the map it is a wall.
+    pub fn tile_class(&self, tile: Tile) -> TileClass {
+        self.terrain.class_of(tile)
+    }
+
+    /// Gives a tile a class. Clones, and worlds that opened the map, are not affected.
+    pub fn set_tile_class(&mut self, tile: Tile, class: TileClass) -> Result<()> {
+        self.check_tile(tile)?;
+        match class {
+            TileClass::Ground => self.terrain.set_blocked(tile, false),
+            _ => self.terrain.set_tile(tile, true, class),
+        }
+        Ok(())
+    }
+
+    /// How many tiles stop a walker.
     pub fn blocked_count(&self) -> u64 {
         self.terrain.blocked_count()
     }
@@ -201,6 +217,11 @@ impl Map {
     /// Replaces its walls with these [`Terrain::squares`].
     pub(crate) fn set_squares(&mut self, squares: impl Iterator<Item = ((u32, u32), [u64; 64])>) {
         self.terrain = self.terrain.with_squares(squares);
+    }
+
+    /// Gives its walls these [`Terrain::marks`].
+    pub(crate) fn set_marks(&mut self, squares: impl Iterator<Item = ((u32, u32), Planes)>) {
+        self.terrain = self.terrain.with_marks(squares);
     }
 
     /// All that a save keeps beside its name, its terrain and whose it is.

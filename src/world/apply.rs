@@ -4,6 +4,7 @@ use super::departures::Departure;
 use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
+use crate::base::tile_class::TileClass;
 use crate::engine::op::{EntityOp, MapOp, Op, Setting};
 use crate::engine::shard::Action;
 
@@ -69,13 +70,15 @@ impl World {
         match op {
             MapOp::Close => self.close_map(map),
             MapOp::SetTile(tile, blocked) => self.set_tile(map, tile, blocked),
+            MapOp::SetTileClass(tile, class) => self.set_tile_class(map, tile, class),
             MapOp::AddRegion(region) => self.add_region(map, *region),
             MapOp::RemoveRegion(name) => self.remove_region(map, &name),
             MapOp::AddHazard(id, hazard) => self.add_hazard_as(id, map, *hazard),
             MapOp::RemoveHazard(id) => self.remove_hazard(map, id),
             MapOp::SetSeams(heights) => self.set_seams(map, &heights),
-            MapOp::Door(tile, blocked) => {
-                self.set_tile(map, tile, !blocked).and_then(|()| self.set_tile(map, tile, blocked))
+            MapOp::Door(tile, class) => {
+                self.set_tile(map, tile, class == TileClass::Ground)?;
+                self.set_tile_class(map, tile, class)
             }
         }
     }

@@ -6,6 +6,7 @@ use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId, Mode, Step};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
+use crate::base::tile_class::Crosses;
 use crate::engine::op::{EntityOp, Setting, Spawn};
 use crate::engine::shard::{Action, Command, Instance};
 
@@ -104,6 +105,18 @@ impl World {
     /// [`World::kill`] lets it go too.
     pub fn root(&mut self, entity: Entity, on: bool) -> Result<()> {
         self.set(entity, Setting::Root { on })
+    }
+
+    /// Sets the classes of tile that an entity may cross by a step, a walk or a knock-back, and on which
+    /// the engine may land it. It stays where it is, and can step off a tile that it may not cross.
+    pub fn set_crosses(&mut self, entity: Entity, classes: impl Into<Crosses>) -> Result<()> {
+        self.set(entity, Setting::SetCrosses { crosses: classes.into() })
+    }
+
+    /// Gives an entity a round body of up to 2,048 px in radius, which queries, hazards and projectiles
+    /// count. With 0 it is a point again. Walls, occupancy, regions and sight go by its middle.
+    pub fn set_body(&mut self, entity: Entity, radius: u32) -> Result<()> {
+        self.set(entity, Setting::SetBody { radius })
     }
 
     /// Allows an entity's client one charge, or one teleport, of up to `range` px. The grant ends when

@@ -6,13 +6,29 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::Tile;
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 use crate::engine::movement::{Ground, Hazard, LiveHazard};
 use crate::engine::shard::Shard;
 use crate::map::Region;
 
 impl World {
     /// Opens or closes a door. All of the map's shards switch in one tick, and its clients are told.
+    /// A tile that is closed again has the class that it had before, or else is a wall.
     pub fn set_tile(&mut self, map: MapId, tile: Tile, blocked: bool) -> Result<()> {
+        self.edit_tile(map, tile, |ground| TileClass::of(blocked, Some(ground.terrain.mark_of(tile))))
+    }
+
+    /// Like [`World::set_tile`], to any class.
+    pub fn set_tile_class(&mut self, map: MapId, tile: Tile, class: TileClass) -> Result<()> {
+        self.edit_tile(map, tile, |_| class)
+    }
+
+    fn edit_tile(
+        &mut self,
+        map: MapId,
+        tile: Tile,
+        class: impl FnOnce(&Ground) -> TileClass,
+    ) -> Result<()> {
         self.edit_ground(map, |ground| {
             if !ground.terrain.has_tile(tile) {
                 return Err(Error::Invalid(format!(
@@ -20,7 +36,7 @@ impl World {
                     tile.x, tile.y
                 )));
             }
-            ground.with_tile(tile, blocked)
+            ground.with_tile(tile, class(ground))
         })
     }
 

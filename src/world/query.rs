@@ -8,6 +8,7 @@ use crate::base::entity::{Entity, Kinds, MapId};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::shape::Shape;
+use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::{Parts, Past, Scene, Window};
 use crate::engine::movement::{Ground, nearest_room};
 use crate::engine::npc::{Effort, Planner, Route, Trip, Way};
@@ -30,6 +31,7 @@ pub struct Query<'a> {
     instance: Cow<'a, Arc<Instance>>,
     routes: &'a Routes,
     tick: u64,
+    crosses: Crosses,
 }
 
 /// Runs `$body` with a survey of whichever source the query has.
@@ -65,11 +67,11 @@ impl World {
             let instance =
                 shards.first().map(Shard::instance).filter(|it| it.id == map && !it.is_closed());
             let instance = Cow::Borrowed(instance.ok_or(Error::UnknownMap)?);
-            return Ok(Query { source: Source::Live(shards), instance, routes, tick: self.now() });
+            return Ok(Query::new(Source::Live(shards), instance, routes, self.now()));
         }
         let instance = self.instance(map)?;
         let (tick, scene) = instance.latest_scene();
-        Ok(Query { source: Source::Finished(scene), instance: Cow::Owned(instance), routes, tick })
+        Ok(Query::new(Source::Finished(scene), Cow::Owned(instance), routes, tick))
     }
 
     /// One entity as [`World::query`] shows it, on whichever map it is. None if that does not show it:
@@ -90,7 +92,21 @@ impl World {
         within_limit("a query's age in ticks", ticks_ago as usize, instance.history)?;
         let tick = instance.finished_tick().saturating_sub(ticks_ago.into());
         let source = Source::Past(Past(instance.timeline.at(tick).ok_or(Error::Busy)?));
-        Ok(Query { source, instance: Cow::Owned(instance), routes: &self.core.env.routes, tick })
+        Ok(Query::new(source, Cow::Owned(instance), &self.core.env.routes, tick))
+    }
+}
+
+impl<'a> Query<'a> {
+    #[inline]
+    fn new(source: Source<'a>, instance: Cow<'a, Arc<Instance>>, routes: &'a Routes, tick: u64) -> Self {
+        Query { source, instance, routes, tick, crosses: Crosses::GROUND }
+    }
+
+    /// Makes [`Query::can_walk`], [`Query::path`] and [`Query::free_spot`] answer for one that crosses
+    /// these classes of tile.
+    #[must_use]
+    pub fn crossing(self, classes: impl Into<Crosses>) -> Query<'a> {
+        Query { crosses: classes.into(), ..self }
     }
 }
 
@@ -110,12 +126,12 @@ impl Query<'_> {
         survey!(self, |map| map.find(entity).map(|seen| seen.bytes()))
     }
 
-    /// The straight-line distance between two entities, in px.
+    /// The straight-line distance between the middles of two entities, in px.
     pub fn distance(&self, a: Entity, b: Entity) -> Option<f64> {
         Some(self.get(a)?.pos().distance(self.get(b)?.pos()))
     }
 
-    /// The entities in a shape.
+    /// The entities in a shape, with those whose bodies reach into it.
     pub fn within(&self, shape: Shape, kinds: impl Into<Kinds>) -> Vec<Found> {
         let mut found = Vec::new();
         self.for_each_within(shape, kinds, |entity| found.push(entity));
@@ -131,10 +147,11 @@ impl Query<'_> {
         mut visit: impl FnMut(Found),
     ) {
         let kinds = kinds.into();
-        survey!(self, |map| map.for_each_within(&shape, kinds, |seen| visit(Found::new(seen))));
+        survey!(self, |map| map.for_each_touching(&shape, kinds, |seen| visit(Found::new(seen))));
     }
 
-    /// Up to `count` entities, nearest first and ties to the lower id.
+    /// Up to `count` entities, nearest first and ties to the lower id. One with a body is as near as
+    /// its edge.
     pub fn nearest(&self, pos: Pos, count: usize, kinds: impl Into<Kinds>) -> Vec<Found> {
         let kinds = kinds.into();
         survey!(self, |map| map.nearest(pos, count, kinds))
@@ -175,15 +192,20 @@ impl Query<'_> {
         only(found, kinds.into())
     }
 
+    /// What a tile is. Off the map it is a wall.
+    pub fn tile_class(&self, tile: Tile) -> TileClass {
+        self.with_ground(|ground| ground.terrain.class_of(tile))
+    }
+
     /// Whether a straight step would pass the walls, by the map's rule on corners.
     pub fn can_walk(&self, from: Pos, to: Pos) -> bool {
         self.with_terrain(|it| it.is_clear(from, to, self.instance.rules.cut_corners))
     }
 
-    /// Whether no wall is between two points, or on either. It is the same both ways. A line through
-    /// one wall's very corner passes, but none between two walls that meet there.
+    /// Whether no tile that stops sight is between two points, or on either. It is the same both ways.
+    /// A line through one wall's very corner passes, but none between two walls that meet there.
     pub fn line_of_sight(&self, from: Pos, to: Pos) -> bool {
-        self.with_terrain(|terrain| terrain.is_in_sight(from, to))
+        self.with_ground(|ground| ground.terrain.is_in_sight(from, to))
     }
 
     /// The waypoints of a shortest walk, ending with `to`. None if there is none, or if finding it
@@ -191,7 +213,7 @@ impl Query<'_> {
     pub fn path(&self, from: Pos, to: Pos) -> Option<Vec<Pos>> {
         let (mut trip, mut planner) = (Trip::default(), Planner::default());
         let is_found = self.with_ground(|ground| {
-            let way = Way::new(ground, self.instance.rules, from);
+            let way = Way::new(ground, self.instance.rules, from).crossing(self.crosses);
             ground.terrain.contains(from)
                 && trip.plan(&mut planner, &way, to, Effort::Full) == Route::Found
         });
@@ -210,7 +232,7 @@ impl Query<'_> {
     }
 
     fn with_terrain<T>(&self, read: impl FnOnce(&Terrain) -> T) -> T {
-        self.with_ground(|ground| read(&ground.terrain))
+        self.with_ground(|ground| read(ground.terrain.crossing(self.crosses)))
     }
 
     fn with_ground<T>(&self, read: impl FnOnce(&Ground) -> T) -> T {

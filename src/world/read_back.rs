@@ -10,6 +10,7 @@ use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::wants::Wants;
 use crate::base::ride::Ride;
+use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::{Eye, Sight, Traits};
 use crate::engine::movement::{Grant, LiveHazard, Rules};
 use crate::engine::npc::Monster;
@@ -36,6 +37,10 @@ pub struct EntityInfo {
     pub speeds: (u16, u16),
     /// Whether it is held where it is.
     pub is_rooted: bool,
+    /// The classes of tile that it may cross.
+    pub crosses: Crosses,
+    /// The radius of its body in px.
+    pub body: u32,
     /// The charge that its client may make.
     pub charge: Option<GrantInfo>,
     /// The teleport that its client may make.
@@ -124,6 +129,8 @@ pub struct MapInfo {
     pub queue: Option<usize>,
     /// The tiles that the game has changed, and whether each is blocked. The latest is last.
     pub doors: Vec<(Tile, bool)>,
+    /// The same tiles, and the class of each.
+    pub door_classes: Vec<(Tile, TileClass)>,
     /// Its regions now, oldest first.
     pub regions: Vec<Region>,
     /// Those that are live, oldest first.
@@ -204,6 +211,7 @@ impl World {
             shards,
             queue,
             doors: ground.games_doors().map(|door| (door.tile, door.blocked)).collect(),
+            door_classes: ground.games_doors().map(|door| (door.tile, door.class())).collect(),
             regions: ground.regions().into_iter().map(|it| it.region.clone()).collect(),
             hazards: ground.live_hazards(tick).map(|it| hazard(it)).collect(),
         })
@@ -213,7 +221,7 @@ impl World {
 fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) -> EntityInfo {
     let SavedEntity { motion, profile, state, body, extra } = saved;
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, mover, life } = extra;
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride } = profile.traits();
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body: girth } = profile.traits();
     let is_on_it = |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
     let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.is_dead(pin)));
     pins.sort_unstable();
@@ -234,6 +242,8 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
         dir: Dir::from_index(motion.dir_code()),
         speeds: (body.speeds.walk, body.speeds.run),
         is_rooted: mover.rooted,
+        crosses: mover.crosses,
+        body: girth.into(),
         charge,
         teleport,
         state,

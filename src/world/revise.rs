@@ -37,10 +37,17 @@ impl World {
         *recipe = Arc::new(Recipe { map: map.clone(), options: recipe.options.clone() });
         drop(recipes);
 
-        let terrain = &instance.ground.latest().terrain;
-        for actor in self.query(id)?.all(Kinds::ACTORS) {
-            let tile = terrain.tile_of(actor.pos());
-            if terrain.is_blocked(tile) && !before.terrain.is_blocked(tile) {
+        let after = instance.ground.latest();
+        let mut actors = self.query(id)?.all(Kinds::ACTORS);
+        actors.retain(|actor| {
+            let tile = map.tile_of(actor.pos());
+            before.terrain.class_of(tile) != after.terrain.class_of(tile)
+        });
+        let settings = self.read_entities(&Vec::from_iter(actors.iter().map(|it| it.entity())));
+        for (actor, settings) in actors.into_iter().zip(settings) {
+            let Ok(crosses) = settings.map(|it| it.crosses) else { continue };
+            let (terrain, tile) = (after.terrain.crossing(crosses), map.tile_of(actor.pos()));
+            if terrain.is_blocked(tile) && crosses.contains(before.terrain.class_of(tile)) {
                 let anywhere = || terrain.free_spot(&mut fastrand::Rng::new(), None);
                 let room = nearest_room(terrain, actor.pos(), |_| true).or_else(anywhere);
                 if let Some(Err(error)) = room.map(|room| self.teleport(actor.entity(), room)) {

@@ -4,6 +4,7 @@ mod game;
 mod model;
 
 mod api;
+mod bodies;
 mod chases;
 mod crowds;
 mod events;
@@ -22,6 +23,7 @@ mod replay;
 mod rules;
 mod sleep;
 mod spectators;
+mod tile_classes;
 mod tiles;
 mod walks;
 #[cfg(feature = "cli")]

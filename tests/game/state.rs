@@ -7,7 +7,7 @@ use nearcast::{Mode, Pos};
 
 use crate::peer::{Peer, socket};
 use crate::schema::backend::*;
-use crate::schema::frame::{Kind, TileChange};
+use crate::schema::frame::{Kind, TileChange, TileClass};
 use crate::stage::{Stage, frame, wait_for};
 
 #[test]
@@ -94,7 +94,7 @@ fn the_world_goes_on_without_a_backend_and_the_next_one_reads_all_of_it() {
     let maps = maps.iter().map(|map| (map.name().unwrap(), map.size().unwrap().y()));
     assert_eq!(Vec::from_iter(maps), [("plain", 4096), ("cellar", 320)]);
     let plain = ask!(second, "plain", ReadMap(ReadMapArgs {})).maps().unwrap().get(0);
-    assert!(plain.doors().unwrap().iter().eq([&TileChange::new(7, 8, true)]));
+    assert!(plain.doors().unwrap().iter().eq([&TileChange::new(7, 8, true, TileClass(0))]));
     assert!(plain.seams().unwrap().iter().eq([768]));
     let (regions, live) = (plain.regions().unwrap(), plain.hazards().unwrap());
     assert_eq!((regions.len(), regions.get(0).name(), live.len()), (1, "kept", 1));

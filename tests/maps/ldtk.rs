@@ -44,7 +44,7 @@ fn project(grid: &str, names: [&str; 3], levels: &[Value]) -> Value {
     json!({ "jsonVersion": "1.5.3", "defs": { "layers": [grid] }, "levels": levels })
 }
 
-fn one_level(grid: &str, names: [&str; 3]) -> String {
+pub fn one_level(grid: &str, names: [&str; 3]) -> String {
     project(grid, names, &[level("Only", grid, [0, 1, 2, 3], &[])]).to_string()
 }
 

@@ -1,6 +1,8 @@
 //! Maps, their files and their paths, through the public API and the command.
 
 mod building;
+#[cfg(feature = "tiled")]
+mod classes;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "tiled")]

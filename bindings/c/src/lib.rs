@@ -16,6 +16,7 @@ mod saves;
 mod sight;
 mod spawn_areas;
 mod status;
+mod terrain;
 mod world;
 
 pub use codes::*;
@@ -29,4 +30,5 @@ pub use saves::*;
 pub use sight::*;
 pub use spawn_areas::*;
 pub use status::{NcStatus, nc_error_message};
+pub use terrain::*;
 pub use world::*;

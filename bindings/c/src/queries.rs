@@ -9,6 +9,7 @@ use crate::codes::{NC_NO_DIR, NcPoint, NcRect};
 use crate::pointers::{Results, needed};
 use crate::registry::{NcEntity, NcMap, NcWorld, with_game};
 use crate::status::{Fault, NcStatus, Outcome};
+use crate::terrain::nc_path_crossing;
 
 /// An entity as a query found it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -203,12 +204,6 @@ pub unsafe extern "C" fn nc_path(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> NcStatus {
-    ask_map(world, map, |query| {
-        // SAFETY: the crate's rule.
-        let results = unsafe { Results::new(out, capacity, count) }?;
-        let none =
-            || Fault::new(NcStatus::NoPath, format!("no path leads to ({}, {})", to.x, to.y));
-        let path = query.path(from.into(), to.into()).ok_or_else(none)?;
-        results.end_with(path.into_iter().map(NcPoint::from))
-    })
+    // SAFETY: the crate's rule.
+    unsafe { nc_path_crossing(world, map, from, to, 0, out, capacity, count) }
 }

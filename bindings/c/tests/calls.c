@@ -185,6 +185,28 @@ static void frames_carry_the_games_bytes(void) {
     EXPECT(!is_told("grey") && count == 1);
 }
 
+static void tiles_have_classes_and_entities_bodies(void) {
+    uint8_t tile_class;
+    bool is_clear;
+    NcPoint path[16];
+    OK(nc_set_tile_class(world, map, wall, NC_TILE_CLASS_WATER));
+    GIVES(INVALID, nc_set_tile_class(world, map, wall, 8));
+    OK(nc_tile_class(world, map, wall, &tile_class));
+    OK(nc_line_of_sight(world, map, AT(100, 16), AT(200, 16), &is_clear));
+    EXPECT(tile_class == NC_TILE_CLASS_WATER && is_clear);
+    const uint8_t swims = 1 << NC_TILE_CLASS_GROUND | 1 << NC_TILE_CLASS_WATER;
+    OK(nc_path_crossing(world, map, AT(100, 16), AT(200, 16), swims, path, 16, &count));
+    EXPECT(count == 1);
+    OK(nc_set_crosses(world, hero, swims));
+    OK(nc_knock_back(world, hero, 2, 40));
+    OK(nc_get(world, hero, found));
+    EXPECT(found[0].at.x == 140);
+    OK(nc_set_body(world, wolf, 50));
+    GIVES(LIMIT, nc_set_body(world, wolf, 5000));
+    OK(nc_within_circle(world, map, AT(260, 16), 10, NC_ALL_KINDS, found, 4, &count));
+    EXPECT(count == 1 && found[0].id == 2);
+}
+
 static void queries_fill_buffers(void) {
     GIVES(BUFFER_TOO_SMALL, nc_within_rect(world, map, (NcRect){0, 0, 999, 99}, NC_ALL_KINDS, &found[3], 1, &count));
     EXPECT(count == 2);
@@ -388,6 +410,7 @@ int main(void) {
         rules_of_sight_hold,
         each_rule_of_a_map_holds_alone,
         frames_carry_the_games_bytes,
+        tiles_have_classes_and_entities_bodies,
         queries_fill_buffers,
         a_batch_goes_on_after_a_refusal,
         stale_and_foreign_handles_are_errors,

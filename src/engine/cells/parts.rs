@@ -28,6 +28,12 @@ impl<'a> Seen<'a> {
         self.state.profiles.at(self.place.slot())
     }
 
+    /// The radius of its body.
+    #[inline]
+    pub(crate) fn body(&self) -> u32 {
+        self.state.body_of(self.place.slot())
+    }
+
     /// The game's own bytes about it.
     #[inline]
     pub(crate) fn bytes(&self) -> &'a [u8] {
@@ -72,6 +78,12 @@ pub(crate) trait Parts {
     fn count(&self) -> usize;
 
     fn state(&self, strip: usize) -> &State;
+
+    /// The largest radius of any body.
+    #[inline]
+    fn widest_body(&self) -> u32 {
+        (0..self.count()).map(|strip| self.state(strip).widest_body).max().unwrap_or(0).into()
+    }
 
     /// Ghosts that count, because their new owner does not show them yet.
     fn in_transit(&self) -> &[Place] {

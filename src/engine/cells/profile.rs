@@ -49,6 +49,8 @@ pub(crate) struct Traits {
     pub(crate) far_visible: Option<i32>,
     pub(crate) eye: Eye,
     pub(crate) ride: Option<Ride>,
+    /// Its radius in pixels.
+    pub(crate) body: u16,
 }
 
 impl Traits {
@@ -60,6 +62,7 @@ impl Traits {
         far_visible: None,
         eye: Eye::Own,
         ride: None,
+        body: 0,
     };
 
     /// Whether it may see beyond the map's usual window.

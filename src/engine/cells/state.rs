@@ -18,11 +18,19 @@ pub(crate) struct State {
     pub(crate) far_sighted: Vec<u32>,
     /// The slots of those that ride.
     pub(crate) riders: Vec<u32>,
+    /// The largest radius of any body: how much further a search must look.
+    pub(crate) widest_body: u16,
     /// Empty in a snapshot.
     pub(crate) strays: Strays,
 }
 
 impl State {
+    /// The radius of an entity's body.
+    #[inline]
+    pub(crate) fn body_of(&self, slot: u32) -> u32 {
+        if self.widest_body == 0 { 0 } else { self.profiles.at(slot).traits().body.into() }
+    }
+
     /// The belts that have any of these block rows.
     #[inline]
     pub(crate) fn belts_between(&self, top: i32, bottom: i32) -> &[Belt] {
@@ -85,6 +93,7 @@ impl State {
     pub(crate) fn share_from(&mut self, other: &State) {
         self.belts.clone_from(&other.belts);
         self.belt_shift = other.belt_shift;
+        self.widest_body = other.widest_body;
         self.motions.share_from(&other.motions);
         self.profiles.share_from(&other.profiles);
         self.bytes.share_from(&other.bytes);

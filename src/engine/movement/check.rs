@@ -2,6 +2,7 @@
 
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::{Dir, Pos};
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::Gait;
 use crate::map::Terrain;
 
@@ -104,6 +105,7 @@ pub(crate) struct Mover {
     pub(crate) grants: [Option<Grant>; 2],
     pub(crate) reset: u32,
     pub(crate) rooted: bool,
+    pub(crate) crosses: Crosses,
 }
 
 /// A step that passed. It costs nothing until it is committed, since its tile may yet be taken.
@@ -142,6 +144,7 @@ impl Mover {
             grants,
             reset,
             rooted,
+            crosses,
         } = self;
         Mover {
             spent_micros: self.spent_by(from),
@@ -152,6 +155,7 @@ impl Mover {
             grants: grants.map(|it| it.map(|it| Grant { until_ms: shift(it.until_ms), ..it })),
             reset,
             rooted,
+            crosses,
         }
     }
 
@@ -231,6 +235,7 @@ impl Mover {
         if !is_in_range || self.rooted && from != step.to {
             return Err(Reason::TooFar);
         }
+        let terrain = terrain.crossing(self.crosses);
         let is_clear = match step.mode {
             Mode::Teleport => !terrain.is_blocked(terrain.tile_of(step.to)),
             _ => terrain.is_clear(from, step.to, rules.cut_corners),

@@ -10,6 +10,7 @@ use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Rect, Tile};
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 use crate::base::trie::{Trie, key_of_name};
 use crate::map::{Entries, Map, Portal, Region, Terrain};
 
@@ -18,6 +19,14 @@ use crate::map::{Entries, Map, Portal, Region, Terrain};
 pub(crate) struct Door {
     pub(crate) tile: Tile,
     pub(crate) blocked: bool,
+    /// Its class whenever it is blocked.
+    pub(crate) mark: TileClass,
+}
+
+impl Door {
+    pub(crate) fn class(self) -> TileClass {
+        TileClass::of(self.blocked, Some(self.mark))
+    }
 }
 
 fn place_of(tile: Tile) -> u128 {
@@ -87,7 +96,8 @@ impl Ground {
     pub(crate) fn revised(&self, old: &Map, new: &Map) -> Result<Ground> {
         let mut next = self.clone();
         for tile in old.terrain().differences(new.terrain()).filter(|&it| !self.is_games(it)) {
-            next.set_door(tile, new.is_blocked(tile));
+            let (blocked, mark) = (new.is_blocked(tile), new.terrain().mark_of(tile));
+            next.set_door(Door { tile, blocked, mark });
             next.revised_tiles.insert(place_of(tile), ());
             within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
         }
@@ -134,10 +144,12 @@ impl Ground {
         self.door_numbers.get(place).is_some() && self.revised_tiles.get(place).is_none()
     }
 
-    pub(crate) fn with_tile(&self, tile: Tile, blocked: bool) -> Result<Ground> {
+    pub(crate) fn with_tile(&self, tile: Tile, class: TileClass) -> Result<Ground> {
         let mut next = self.clone();
-        if self.terrain.is_blocked(tile) != blocked {
-            next.set_door(tile, blocked);
+        if self.terrain.class_of(tile) != class {
+            let blocked = class != TileClass::Ground;
+            let mark = if blocked { class } else { self.terrain.mark_of(tile) };
+            next.set_door(Door { tile, blocked, mark });
             within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
         }
         Ok(next)
@@ -148,22 +160,22 @@ impl Ground {
         within_limit("the number of tiles set on a map", doors.len(), limits::DOORS)?;
         let mut next =
             Ground { last_door: changes.saturating_sub(doors.len() as u64), ..self.clone() };
-        for &Door { tile, blocked } in doors.iter().filter(|it| self.terrain.has_tile(it.tile)) {
-            next.set_door(tile, blocked);
+        for &door in doors.iter().filter(|it| self.terrain.has_tile(it.tile)) {
+            next.set_door(door);
         }
         Ok(next)
     }
 
-    fn set_door(&mut self, tile: Tile, blocked: bool) {
-        let (place, number) = (place_of(tile), self.last_door + 1);
+    fn set_door(&mut self, door: Door) {
+        let (place, number) = (place_of(door.tile), self.last_door + 1);
         self.revised_tiles.remove(place);
         if let Some(&earlier) = self.door_numbers.get(place) {
             self.doors.remove(earlier.into());
         }
-        self.doors.insert(number.into(), Door { tile, blocked });
+        self.doors.insert(number.into(), door);
         self.door_numbers.insert(place, number);
         self.last_door = number;
-        self.terrain.set_blocked(tile, blocked);
+        self.terrain.set_tile(door.tile, door.blocked, door.mark);
     }
 
     /// What the game has made of the regions of `map`: the names removed, and the regions added.

@@ -125,7 +125,7 @@ impl Mind<'_> {
         self.nearest_noticed(range, |_| true)
     }
 
-    /// Whether no wall is between it and `to`.
+    /// Whether it may cross every tile between it and `to`.
     pub fn can_walk(&self, to: Pos) -> bool {
         self.way.has_no_wall_to(to)
     }
@@ -167,7 +167,7 @@ impl Mind<'_> {
         let (pos, way) = (self.pos(), &self.way);
         self.nearest_seen(pos, range, |player| {
             suits(player)
-                && (!way.rules.aggro_needs_sight || way.terrain().is_in_sight(pos, player.pos()))
+                && (!way.rules.aggro_needs_sight || way.ground.terrain.is_in_sight(pos, player.pos()))
         })
     }
 

@@ -1,6 +1,7 @@
 //! What one walker must keep off: walls, and perhaps other actors and safe zones.
 
 use crate::base::geom::{Pos, Tile};
+use crate::base::tile_class::Crosses;
 use crate::engine::movement::{Ground, Rules};
 use crate::map::Terrain;
 use crate::sync::{Footprint, Occupancy};
@@ -17,6 +18,8 @@ pub(crate) enum Obstacle {
 #[derive(Clone, Copy)]
 pub(crate) struct Way<'a> {
     pub(crate) ground: &'a Ground,
+    /// As it is for this walker.
+    terrain: &'a Terrain,
     pub(crate) rules: Rules,
     /// Where the walker stands.
     pub(crate) from: Pos,
@@ -26,7 +29,11 @@ pub(crate) struct Way<'a> {
 
 impl<'a> Way<'a> {
     pub(crate) fn new(ground: &'a Ground, rules: Rules, from: Pos) -> Way<'a> {
-        Way { ground, rules, from, crowd: None, shuns_safe_zones: false }
+        Way { ground, terrain: &ground.terrain, rules, from, crowd: None, shuns_safe_zones: false }
+    }
+
+    pub(crate) fn crossing(self, crosses: Crosses) -> Way<'a> {
+        Way { terrain: self.ground.terrain.crossing(crosses), ..self }
     }
 
     pub(crate) fn among(self, crowd: Option<(&'a Occupancy, Footprint)>) -> Way<'a> {
@@ -40,7 +47,7 @@ impl<'a> Way<'a> {
     }
 
     pub(crate) fn terrain(&self) -> &'a Terrain {
-        &self.ground.terrain
+        self.terrain
     }
 
     pub(crate) fn start(&self) -> Tile {

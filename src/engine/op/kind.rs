@@ -59,6 +59,7 @@ macro_rules! declare {
             Leave, "leave", None, Op::Entity(_, EntityOp::Leave),
             CloseMap, "close_map", Some("CloseMap"), Op::Map(_, MapOp::Close),
             SetTile, "set_tile", Some("SetTile"), Op::Map(_, MapOp::SetTile(..)),
+            SetTileClass, "tile_class", Some("SetTileClass"), Op::Map(_, MapOp::SetTileClass(..)),
             AddRegion, "region", Some("AddRegion"), Op::Map(_, MapOp::AddRegion(_)),
             RemoveRegion, "remove_region", Some("RemoveRegion"), Op::Map(_, MapOp::RemoveRegion(_)),
             AddHazard, "hazard", Some("AddHazard"), Op::Map(_, MapOp::AddHazard(..)),

@@ -10,7 +10,7 @@ mod value;
 
 #[cfg(feature = "net")]
 pub(crate) use kind::OpKind;
-pub(crate) use setting::{Setting, with_settings};
+pub(crate) use setting::{Setting, check_body, with_settings};
 pub use spawn::Spawn;
 pub use value::Audience;
 pub(crate) use value::{EntityOp, MapOp, Op};

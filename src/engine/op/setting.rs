@@ -16,6 +16,10 @@ macro_rules! with_settings {
         $then! {
             SetSpeeds, body_as_set_speeds, "speeds" { walk "walk": u16, run "run": u16 }
             Root, body_as_root, "root" { on "on": bool = true }
+            SetCrosses, body_as_set_crosses, "crosses" {
+                crosses "classes": crate::base::tile_class::Crosses
+            }
+            SetBody, body_as_set_body, "body" { radius "radius": u32 }
             SetState, body_as_set_state, "state" { state "bytes": crate::sync::Bytes }
             SetLayers, body_as_set_layers, "layers" { is_in "in": u32 = 1, sees "sees": u32 = 1 }
             SetRadius, body_as_set_radius, "radius" { blocks "blocks": Option<(u32, u32)> }
@@ -48,11 +52,16 @@ impl Setting {
         };
         match *self {
             Setting::SetState { ref state } => check_state(state),
+            Setting::SetBody { radius } => check_body(radius),
             Setting::SetRadius { blocks: Some((x, y)) } => radius(x.max(y)),
             Setting::SetFarVisible { blocks: Some(blocks) } => radius(blocks),
             _ => Ok(()),
         }
     }
+}
+
+pub(crate) fn check_body(radius: u32) -> Result<()> {
+    within_limit("a body's radius in pixels", radius as usize, limits::BODY_RADIUS)
 }
 
 pub(super) fn check_state(state: &Bytes) -> Result<()> {

@@ -1,12 +1,13 @@
 //! A new entity, as the game describes it.
 
-use super::setting::check_state;
+use super::setting::{check_body, check_state};
 use crate::sync::Bytes;
 use std::time::Duration;
 
 use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
+use crate::base::tile_class::Crosses;
 use crate::engine::movement::Speeds;
 use crate::engine::npc::{Behaviour, Brain};
 use crate::engine::saved::{Comeback, SavedEntity};
@@ -22,6 +23,8 @@ pub struct Spawn {
     pub(crate) speeds: Speeds,
     pub(crate) state: Option<Bytes>,
     pub(crate) layers: (u32, u32),
+    pub(crate) crosses: Crosses,
+    pub(crate) body: u32,
     pub(crate) behaviour: Option<Brain>,
     pub(crate) respawn_after: Option<Duration>,
     /// The id's last holder, if another shard may still show it.
@@ -50,6 +53,8 @@ impl Spawn {
             speeds: Speeds::default(),
             state: None,
             layers: (1, 1),
+            crosses: Crosses::GROUND,
+            body: 0,
             behaviour: None,
             respawn_after: None,
             follows: None,
@@ -80,6 +85,16 @@ impl Spawn {
         Spawn { layers: (is_in, sees), ..self }
     }
 
+    /// As `World::set_crosses`, from its first tick.
+    pub fn crosses(self, classes: impl Into<Crosses>) -> Spawn {
+        Spawn { crosses: classes.into(), ..self }
+    }
+
+    /// As `World::set_body`, from its first tick.
+    pub fn body(self, radius: u32) -> Spawn {
+        Spawn { body: radius, ..self }
+    }
+
     /// Makes it move by itself.
     pub fn behaviour(self, behaviour: impl Behaviour) -> Spawn {
         Spawn { behaviour: Some(Brain::new(behaviour)), ..self }
@@ -108,6 +123,7 @@ impl Spawn {
             let text = "a player cannot respawn by itself; keep it on the map and use `recall`";
             return Err(Error::Invalid(text.into()));
         }
+        check_body(self.body)?;
         self.state.iter().try_for_each(check_state)
     }
 }

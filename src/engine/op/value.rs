@@ -9,6 +9,7 @@ use crate::base::motion::Gait;
 use crate::base::ride::Ride;
 use crate::base::shape::Shape;
 use crate::base::wants::Wants;
+use crate::base::tile_class::TileClass;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Hazard;
 use crate::map::Region;
@@ -55,6 +56,7 @@ pub(crate) enum EntityOp {
 pub(crate) enum MapOp {
     Close,
     SetTile(Tile, bool),
+    SetTileClass(Tile, TileClass),
     AddRegion(Box<Region>),
     RemoveRegion(Box<str>),
     /// It replaces any hazard of the map that has this id.
@@ -62,7 +64,7 @@ pub(crate) enum MapOp {
     RemoveHazard(HazardId),
     SetSeams(Box<[i32]>),
     /// A result: clients are told of this tile, whatever it was before. A recording has no walls.
-    Door(Tile, bool),
+    Door(Tile, TileClass),
 }
 
 /// Who gets a message.
@@ -102,6 +104,7 @@ impl EntityOp {
         match self {
             EntityOp::Set(Setting::Watch { .. }) => false,
             EntityOp::Wants(_) => true,
+            EntityOp::Set(Setting::SetCrosses { .. } | Setting::SetBody { .. }) => false,
             EntityOp::Set(_) | EntityOp::Pin(..) | EntityOp::Spectate(_) | EntityOp::Refresh => {
                 true
             }

@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
 use crate::base::wants::Wants;
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::{Motion, Profile};
 use crate::engine::op::{EntityOp, Op, Spawn};
 use crate::engine::view::Viewer;
@@ -75,7 +76,13 @@ impl Shard {
         if spawn.layers != (1, 1) {
             profile.edit_traits(|traits| (traits.is_in, traits.sees) = spawn.layers);
         }
+        if spawn.body > 0 {
+            profile.edit_traits(|traits| traits.body = spawn.body as u16);
+        }
         let mut body = Body { handle: entity.handle, speeds: spawn.speeds, ..Body::default() };
+        if spawn.crosses != Crosses::GROUND {
+            body.extra().mover.crosses = spawn.crosses;
+        }
         body.set(flag::PLAYER, spawn.kind == Kind::Player);
         body.set(flag::ACTOR, spawn.kind.is_actor());
         body.set(flag::HAS_BEHAVIOUR, spawn.behaviour.is_some());

@@ -4,8 +4,10 @@ use super::Shard;
 use super::parts::{Body, Migrant, flag};
 use crate::base::entity::Mode;
 use crate::base::geom::{Pos, Tile};
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::Profile;
 use crate::engine::movement::nearest_room;
+use crate::map::Terrain;
 use crate::sync::Footprint;
 
 /// Where a jump ends.
@@ -24,7 +26,31 @@ pub(super) struct Room {
     print: Option<Footprint>,
 }
 
+/// One that needs room.
+#[derive(Clone, Copy)]
+pub(super) struct Seeker {
+    print: Option<Footprint>,
+    crosses: Crosses,
+    /// Where it stands now, if it is on the ground.
+    own: Option<Pos>,
+}
+
 impl Shard {
+    #[inline]
+    pub(super) fn crosses(&self, slot: u32) -> Crosses {
+        self.store.bodies[slot as usize].crosses()
+    }
+
+    /// The map's terrain as it is for this entity.
+    #[inline]
+    pub(super) fn terrain_for(&self, slot: u32) -> &Terrain {
+        self.ground.terrain.crossing(self.crosses(slot))
+    }
+
+    pub(super) fn seeker(&self, slot: u32, own: Option<Pos>) -> Seeker {
+        Seeker { print: self.footprint(slot), crosses: self.crosses(slot), own }
+    }
+
     /// None if it takes up no tile.
     #[inline]
     pub(super) fn footprint(&self, slot: u32) -> Option<Footprint> {
@@ -74,14 +100,15 @@ impl Shard {
         !is_barred && occupancy.claim(terrain.tile_of(from), terrain.tile_of(to), print)
     }
 
-    /// Reserves the free tile nearest to `pos` that `suits`. `own` is where the entity stands now.
+    /// Reserves the free tile nearest to `pos` that `suits`.
     pub(super) fn reserve(
         &self,
         pos: Pos,
-        (print, own): (Option<Footprint>, Option<Pos>),
+        Seeker { print, crosses, own }: Seeker,
         suits: impl Fn(Tile) -> bool,
     ) -> Option<Room> {
-        let (terrain, crowd) = (&self.ground.terrain, self.instance.occupancy.as_ref().zip(print));
+        let terrain = self.ground.terrain.crossing(crosses);
+        let crowd = self.instance.occupancy.as_ref().zip(print);
         let enters = |tile| match crowd {
             Some((occupancy, print)) if own.is_some_and(|own| terrain.tile_of(own) == tile) => {
                 occupancy.enter(tile, print);
@@ -96,7 +123,7 @@ impl Shard {
 
     /// Room for one that comes by a portal or a recall: in the safe zone, if `pos` is in one. With no
     /// room anywhere near, it shares the spot.
-    pub(super) fn reserve_landing(&self, pos: Pos, who: (Option<Footprint>, Option<Pos>)) -> Room {
+    pub(super) fn reserve_landing(&self, pos: Pos, who: Seeker) -> Room {
         let is_safe = |tile| self.ground.is_safe(tile);
         let in_safety = is_safe(self.ground.terrain.tile_of(pos));
         (in_safety.then(|| self.reserve(pos, who, is_safe)).flatten())
@@ -111,7 +138,8 @@ impl Shard {
         }
         migrant.body.set(flag::SEEKS_ROOM, false);
         let print = self.footprint_of(&migrant.body, || &migrant.profile);
-        let room = self.reserve_landing(migrant.motion.pos, (print, None));
+        let seeker = Seeker { print, crosses: migrant.body.crosses(), own: None };
+        let room = self.reserve_landing(migrant.motion.pos, seeker);
         migrant.motion.pos = room.pos;
         room
     }

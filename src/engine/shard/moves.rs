@@ -94,7 +94,7 @@ impl Shard {
             return Ok(());
         }
         let print = self.footprint(slot);
-        let room = print.and_then(|_| self.reserve(pos, (print, None), |_| true));
+        let room = print.and_then(|_| self.reserve(pos, self.seeker(slot, None), |_| true));
         let to = room.as_ref().map_or(pos, |room| room.pos);
         if to == pos {
             self.set_foot(slot, pos);
@@ -194,7 +194,7 @@ impl Shard {
         let unit = rules.distance(Pos::default(), Pos::new(dx, dy));
         let along = (f64::from(distance.min(limits::MAP_SIDE)) / unit) as i32;
         let aim = Pos::new(from.x + dx * along, from.y + dy * along);
-        let to = self.ground.terrain.reach(from, aim, rules.cut_corners);
+        let to = self.terrain_for(slot).reach(from, aim, rules.cut_corners);
         let to = self.short_of_actors(slot, (from, to));
         let (mode, speed) = (Mode::Charge, self.store.body(slot).speeds.of(Mode::Charge));
         self.emit(Event::Moved { entity: self.store.entity(slot), from, to, mode });
@@ -214,7 +214,7 @@ impl Shard {
         else {
             return to;
         };
-        let (terrain, rules) = (&self.ground.terrain, self.instance.rules);
+        let (terrain, rules) = (self.terrain_for(slot), self.instance.rules);
         let (dx, dy) = ((to.x - from.x).signum(), (to.y - from.y).signum());
         let point = |px: i32| Pos::new(from.x + dx * px, from.y + dy * px);
         let is_free = |pos: Pos| {
@@ -266,7 +266,7 @@ impl Shard {
                 return self.teleport(slot, to);
             }
             self.leave_carrier(slot);
-            let room = self.reserve_landing(to, (self.footprint(slot), Some(self.store.pos(slot))));
+            let room = self.reserve_landing(to, self.seeker(slot, Some(self.store.pos(slot))));
             let teleported = self.teleport(slot, room.pos);
             self.release(room);
             return teleported;

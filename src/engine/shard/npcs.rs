@@ -128,7 +128,7 @@ impl Shard {
     }
 
     fn decide(&mut self, slot: u32) {
-        let (instance, print) = (&*self.instance, self.footprint(slot));
+        let (instance, print, crosses) = (&*self.instance, self.footprint(slot), self.crosses(slot));
         let me = Seen::new(&self.store.state, self.strip, slot);
         let life = self.store.bodies[slot as usize].life();
         let (routes, pos) = (&self.env.routes, me.motion.pos);
@@ -138,7 +138,7 @@ impl Shard {
             routes,
             map: instance.id.index,
         };
-        let way = Way::new(&self.ground, instance.rules, pos);
+        let way = Way::new(&self.ground, instance.rules, pos).crossing(crosses);
         let seed =
             (me.profile().id.wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ self.now.tick).rotate_left(23);
         let mut mind = Mind {
@@ -215,7 +215,7 @@ impl Shard {
         let (mut pos, is_wild, mut room) = (body.life().home, body.life().is_wild, None);
         if body.is(flag::ACTOR) {
             let suits = |tile| !(is_wild && self.ground.is_safe(tile));
-            let Some(found) = self.reserve(pos, (self.footprint(slot), None), suits) else {
+            let Some(found) = self.reserve(pos, self.seeker(slot, None), suits) else {
                 return self.bury_for(slot, self.env.ticks_in(RESPAWN_RETRY));
             };
             (pos, room) = (found.pos, Some(found));

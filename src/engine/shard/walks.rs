@@ -18,7 +18,7 @@ impl Shard {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
         self.check_afoot(slot)?;
-        let way = Way::new(&self.ground, self.instance.rules, self.store.pos(slot));
+        let way = Way::new(&self.ground, self.instance.rules, self.store.pos(slot)).crossing(self.crosses(slot));
         let mut trip = Trip::default();
         let route = trip.plan(&mut self.schedule.planner, &way, to, Effort::Rationed);
         if route == Route::None {
@@ -47,7 +47,7 @@ impl Shard {
     }
 
     pub(super) fn follow_trip(&mut self, slot: u32) {
-        let (from, print) = (self.store.pos(slot), self.footprint(slot));
+        let (from, print, crosses) = (self.store.pos(slot), self.footprint(slot), self.crosses(slot));
         let body = &mut self.store.bodies[slot as usize];
         let (speeds, is_rooted) = (body.speeds, body.extra().mover.rooted);
         let life = body.life();
@@ -56,6 +56,7 @@ impl Shard {
         let can_move = !is_rooted && speed > 0 && !life.awaits_search;
         let Some(target) = life.trip.target().filter(|_| can_move) else { return };
         let way = Way::new(&self.ground, self.instance.rules, from)
+            .crossing(crosses)
             .among(self.instance.occupancy.as_ref().zip(print))
             .shunning_safe_zones(life.shuns_safe_zones && !life.is_sent);
         let stride = (f64::from(speed) * self.schedule.beat_seconds).max(1.0);
@@ -125,10 +126,11 @@ impl Shard {
                 continue;
             }
             body.set(flag::IN_SEARCH_QUEUE, false);
+            let crosses = body.crosses();
             let life = body.life();
             let is_due = std::mem::take(&mut life.awaits_search);
             let Some(to) = life.trip.target().filter(|_| is_due) else { continue };
-            let way = Way::new(&self.ground, self.instance.rules, from);
+            let way = Way::new(&self.ground, self.instance.rules, from).crossing(crosses);
             if life.trip.search(&mut self.schedule.planner, &way, to, Effort::Full) == Route::None {
                 self.give_up(slot, to, Obstacle::Ground);
             }

@@ -7,7 +7,9 @@ use super::parts::flag;
 use super::{Instance, Shard};
 use crate::base::entity::Kinds;
 use crate::base::event::Event;
-use crate::base::geom::{Pos, Tile};
+use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::shape::{Shape, sweeps_rect};
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::Parts;
 use crate::engine::movement::{Bounds, Ground, LiveHazard, NamedRegion, Zone, nearest_room};
 use crate::engine::saved::SafeZone;
@@ -75,6 +77,15 @@ impl Shard {
         );
     }
 
+    fn list_actors_touching(&self, area: Rect, slots: &mut Vec<u32>) {
+        let (state, shape) = (&self.store.state, Shape::rect(area));
+        let (first, last) = shape.bounds_within(state.widest_body.into());
+        self.list_actors_in(Bounds { first, last }, slots);
+        if state.widest_body > 0 {
+            slots.retain(|&slot| shape.touches(self.store.pos(slot), state.body_of(slot)));
+        }
+    }
+
     pub(super) fn settle_regions(&mut self, slot: u32) {
         if self.store.body(slot).flags & (flag::ACTOR | flag::DEAD) != flag::ACTOR {
             return;
@@ -92,15 +103,17 @@ impl Shard {
             return;
         }
         let from = if matches!(contact, Contact::Passes | Contact::Walks) { from } else { to };
+        let body = if contact == Contact::Settles { 0 } else { self.store.state.body_of(slot) };
+        let swept = if body == 0 { (from, to) } else { Shape::line(from, to, body).bounds() };
         // Most moves end here, without counting a reference that all of the map's shards share.
-        if !self.ground.zones.any_near((from, to), |_| true) {
+        if !self.ground.zones.any_near(swept, |_| true) {
             return self.leave_regions(slot, |_| true);
         }
         let ground = Shared::clone(&self.ground.shared);
-        let near = ground.zones.near((from, to));
+        let near = ground.zones.near(swept);
         let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
         let takes_portals = contact == Contact::Walks && (self.store.body(slot).is(flag::PLAYER) || self.is_steered(slot));
-        let mut portal = None;
+        let (mut portal, mut end) = (None, to);
         for tile in terrain.tiles_on(from, to) {
             let covers = |area: &Area, tile: Tile| area.covers(tile, size);
             self.leave_regions(slot, |held| !covers(held.region.area(), tile));
@@ -119,7 +132,7 @@ impl Shard {
                         // Whoever has landed on one must step off it first.
                         let area = Area::Rect(it.area());
                         if covers(&area, tile) && !covers(&area, terrain.tile_of(from)) {
-                            portal = self.destination_of(it);
+                            portal = self.destination_of(it, self.crosses(slot));
                         }
                     }
                     _ => {}
@@ -127,7 +140,15 @@ impl Shard {
             }
             // What lies behind the portal is never reached.
             if portal.is_some() {
+                end = terrain.centre(tile);
                 break;
+            }
+        }
+        for &zone in near.iter().filter(|_| body > 0) {
+            if let Zone::Hazard(hazard) = zone
+                && sweeps_rect((from, end), body, hazard.area)
+            {
+                self.burn(slot, hazard);
             }
         }
         if let Some((instance, to)) = portal {
@@ -161,7 +182,7 @@ impl Shard {
         let entity = self.store.entity(slot);
         self.emit(Event::RegionEnter { entity, name: Arc::clone(&entered.name) });
         if binds {
-            let (terrain, bounds) = (&self.ground.terrain, entered.region.bounds());
+            let (terrain, bounds) = (self.terrain_for(slot), entered.region.bounds());
             let last = bounds.last();
             let middle =
                 terrain.tile_of(Pos::new(bounds.x.midpoint(last.x), bounds.y.midpoint(last.y)));
@@ -207,7 +228,7 @@ impl Shard {
             (Shared::clone(&self.ground.shared), std::mem::take(&mut self.ground.scratch));
         for hazard in ground.live_hazards(tick) {
             slots.clear();
-            self.list_actors_in(Bounds::of(hazard.area), &mut slots);
+            self.list_actors_touching(hazard.area, &mut slots);
             slots.iter().for_each(|&slot| self.burn(slot, hazard));
             let due = if slots.is_empty() { hazard.ends } else { tick + 1 };
             self.ground.hazards_due = Some(self.ground.hazards_due.map_or(due, |it| it.min(due)));
@@ -217,14 +238,14 @@ impl Shard {
 
     /// A portal to a map that is not open, to a tile or entry that it lacks, or deep into a wall, is
     /// plain ground.
-    fn destination_of(&self, portal: &Portal) -> Option<(Arc<Instance>, Pos)> {
+    fn destination_of(&self, portal: &Portal, crosses: Crosses) -> Option<(Arc<Instance>, Pos)> {
         let instance = match portal.destination_map() {
             name if name == &*self.instance.map_name => Arc::clone(&self.instance),
             name => Arc::clone(self.env.atlas.load().named(name)?),
         };
         let ground = instance.ground.in_use();
         let tile = portal.landing(&ground.entries)?;
-        let terrain = Some(&ground.terrain).filter(|it| it.has_tile(tile))?;
+        let terrain = Some(ground.terrain.crossing(crosses)).filter(|it| it.has_tile(tile))?;
         Some((instance, nearest_room(terrain, terrain.centre(tile), |_| true)?))
     }
 

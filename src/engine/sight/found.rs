@@ -12,6 +12,7 @@ pub struct Found {
     kind: Kind,
     dir: u8,
     is_spectator: bool,
+    body: u16,
 }
 
 impl Found {
@@ -19,7 +20,7 @@ impl Found {
     pub(crate) fn new(seen: Seen<'_>) -> Found {
         let (motion, profile) = (seen.motion, seen.profile());
         let (entity, is_spectator) = (profile.entity(), profile.is_spectator());
-        Found { entity, pos: motion.pos, kind: motion.kind(), dir: motion.dir_code(), is_spectator }
+        Found { entity, pos: motion.pos, kind: motion.kind(), dir: motion.dir_code(), is_spectator, body: seen.body() as u16 }
     }
 
     /// The entity, to give it commands.
@@ -40,6 +41,11 @@ impl Found {
     /// Where it is.
     pub fn pos(&self) -> Pos {
         self.pos
+    }
+
+    /// The radius of its body in px; 0 for a point.
+    pub fn body(&self) -> u32 {
+        self.body.into()
     }
 
     /// Where it looks.

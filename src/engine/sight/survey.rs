@@ -125,6 +125,32 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
         }
     }
 
+    /// Like [`Survey::for_each_within`], for all whose bodies reach into the shape.
+    #[inline]
+    pub(crate) fn for_each_touching(
+        &self,
+        shape: &Shape,
+        kinds: Kinds,
+        mut visit: impl FnMut(Seen<'a>),
+    ) {
+        let widest = self.parts.widest_body();
+        if widest == 0 {
+            return self.for_each_within(shape, kinds, visit);
+        }
+        let (first, last) = shape.bounds_within(widest);
+        let may_touch = |it: &Motion| {
+            (first.x..=last.x).contains(&it.pos.x)
+                & (first.y..=last.y).contains(&it.pos.y)
+                & kinds.has_code(it.kind_code())
+        };
+        let window = self.grid.blocks_around((first, last));
+        self.parts.for_each_where(self.grid, window, may_touch, |seen| {
+            if shape.touches(seen.motion.pos, seen.body()) {
+                visit(seen);
+            }
+        });
+    }
+
     /// Like a circle query for players, without looking at anything else.
     pub(crate) fn for_each_player_near(
         &self,
@@ -147,16 +173,20 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
         in_transit.filter(|seen| seen.motion.kind() == Kind::Player).for_each(consider);
     }
 
-    /// Nearest first, and ties to the lower id.
+    /// By the distance to their bodies, then to their middles, and then by id.
     pub(crate) fn nearest(&self, pos: Pos, count: usize, kinds: Kinds) -> Vec<Found> {
         let (width, height) = self.grid.size();
         let farthest = pos.distance(Pos::default()) + f64::from(width) + f64::from(height);
         let (mut radius, mut found) = (self.grid.block_size().0.max(32) / 2, Vec::new());
         loop {
             let circle = Shape::circle(pos, radius);
-            self.for_each_within(&circle, kinds, |seen| found.push(Found::new(seen)));
+            self.for_each_touching(&circle, kinds, |seen| found.push(Found::new(seen)));
             if found.len() >= count || f64::from(radius) >= farthest {
-                found.sort_unstable_by_key(|found| (found.pos().distance_squared(pos), found.id()));
+                found.sort_unstable_by_key(|found| {
+                    // The bits of numbers from 0 up are in their order.
+                    let gap = (found.pos().distance(pos) - f64::from(found.body())).max(0.0);
+                    (gap.to_bits(), found.pos().distance_squared(pos), found.id())
+                });
                 found.truncate(count);
                 return found;
             }

@@ -58,7 +58,7 @@ impl GroundNews {
         if std::mem::replace(&mut self.last_door, now.ground.last_door()) != self.last_door {
             self.doors.clear();
             self.doors
-                .extend(now.ground.doors_since(0).map(|door| Draft::tile(door.tile, door.blocked)));
+                .extend(now.ground.doors_since(0).map(|door| Draft::tile(door.tile, door.class())));
         }
         self.hazards.clear();
         let news = |hazard: &LiveHazard, was, is| HazardNews {

@@ -1,5 +1,6 @@
 //! Reading maps from files. The content decides the format, not the extension.
 
+mod class;
 #[cfg(feature = "tiled")]
 mod common;
 mod error;

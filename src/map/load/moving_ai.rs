@@ -1,11 +1,17 @@
 //! The Moving AI `.map` format: a short header, then a letter for each tile.
 
+use super::class::class_named;
 use super::error::{Fault, Parsed, quoted};
 use super::ground::open_ground;
+use crate::base::geom::Tile;
+use crate::base::tile_class::TileClass;
 use crate::map::model::{DEFAULT_TILE, Map, Notes};
 
 const FREE: &[u8] = b".GSgs";
 const BLOCKED: &[u8] = b"@OTWotw";
+
+/// The class of each letter that a file may use.
+type Legend = [Option<TileClass>; 256];
 
 /// The lines that are not blank, trimmed, each with its number. CR, LF and CRLF all end one.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -19,7 +25,12 @@ fn at_line(number: usize, cause: String) -> Fault {
 
 pub(super) fn parse(name: &str, text: &str) -> Parsed<Map> {
     let mut lines = lines(text);
-    let (mut last_line, (width, height)) = header(&mut lines)?;
+    let usual: Legend = std::array::from_fn(|letter| {
+        let is_wall = BLOCKED.contains(&(letter as u8));
+        (is_wall || FREE.contains(&(letter as u8))).then(|| TileClass::of(is_wall, None))
+    });
+    let mut legend = usual;
+    let (mut last_line, (width, height)) = header(&mut lines, &mut legend)?;
     let mut map = open_ground(name, (width, height), DEFAULT_TILE)
         .map_err(|fault| fault.at_line(last_line))?;
 
@@ -28,7 +39,7 @@ pub(super) fn parse(name: &str, text: &str) -> Parsed<Map> {
         if rows.len() == height as usize {
             return Err(at_line(number, format!("more rows than the height of {height}")));
         }
-        check_row(row, width).map_err(|cause| at_line(number, cause))?;
+        check_row(row, width, &legend).map_err(|cause| at_line(number, cause))?;
         rows.push(row.as_bytes());
         last_line = number;
     }
@@ -36,15 +47,22 @@ pub(super) fn parse(name: &str, text: &str) -> Parsed<Map> {
         let cause = format!("the file ends after {} of {height} rows", rows.len());
         return Err(at_line(last_line, cause));
     }
-    map.terrain =
-        map.terrain.with_walls(|tile| !FREE.contains(&rows[tile.y as usize][tile.x as usize]));
-    let wall_sources = vec!["the letters @, O, T and W".into()];
+    let class_of = |tile: Tile| {
+        legend[usize::from(rows[tile.y as usize][tile.x as usize])].unwrap_or(TileClass::Wall)
+    };
+    let mut wall_sources = vec!["the letters @, O, T and W".into()];
+    if legend == usual {
+        map.terrain = map.terrain.with_walls(|tile| class_of(tile) != TileClass::Ground);
+    } else {
+        map.terrain = map.terrain.with_classes(class_of);
+        wall_sources.push("the header's `class` lines".into());
+    }
     map.notes = Notes { wall_sources, ..Notes::default() }.into();
     Ok(map)
 }
 
 /// Reads up to the line `map`. Gives that line's number, and the width and height.
-fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Parsed<(usize, (u32, u32))> {
+fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>, legend: &mut Legend) -> Parsed<(usize, (u32, u32))> {
     let (mut width, mut height) = (None, None);
     for (number, line) in lines {
         let (key, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
@@ -54,6 +72,7 @@ fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Parsed<(usize, (
         };
         match key.to_ascii_lowercase().as_str() {
             "type" => {}
+            "class" => read_class(value, legend).map_err(|fault| fault.at_line(number))?,
             "width" => width = Some(size()?),
             "height" => height = Some(size()?),
             "map" => {
@@ -73,9 +92,22 @@ fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Parsed<(usize, (
     Err(Fault::new("the file ends before the line `map`"))
 }
 
-fn check_row(row: &str, width: u32) -> Result<(), String> {
+/// The rest of a line such as `class water W~`. A letter counts in both cases.
+fn read_class(text: &str, legend: &mut Legend) -> Parsed<()> {
+    let (name, letters) = (text.trim().split_once(char::is_whitespace))
+        .filter(|(_, letters)| letters.is_ascii())
+        .ok_or_else(|| Fault::new("give a class and its letters in ASCII, as in `class water W`"))?;
+    let class = class_named(name)?;
+    for letter in letters.bytes().filter(u8::is_ascii_graphic) {
+        legend[usize::from(letter.to_ascii_lowercase())] = Some(class);
+        legend[usize::from(letter.to_ascii_uppercase())] = Some(class);
+    }
+    Ok(())
+}
+
+fn check_row(row: &str, width: u32, legend: &Legend) -> Result<(), String> {
     if let Some(column) =
-        row.bytes().position(|byte| !FREE.contains(&byte) && !BLOCKED.contains(&byte))
+        row.bytes().position(|byte| legend[usize::from(byte)].is_none())
     {
         let letter = row[column..].chars().next().unwrap_or_default();
         return Err(format!(

@@ -3,23 +3,30 @@
 //! Tiles are bits in immutable chunks, and a chunk without walls is not stored. A door replaces
 //! one chunk and shares the rest, so shards and snapshots each hold a terrain without a lock.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::chunk::{Band, Chunk, SIDE};
 use super::islands::Islands;
+use super::marks::Marks;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::limits;
+use crate::base::tile_class::Crosses;
 use crate::map::area::tile_of;
 
 #[derive(Clone)]
 pub(crate) struct Terrain {
-    size: (u32, u32),
-    tile_size: (u32, u32),
-    tiles: (u32, u32),
-    blocked_count: u64,
-    bands: Arc<[Band]>,
-    islands: Arc<Islands>,
+    pub(super) size: (u32, u32),
+    pub(super) tile_size: (u32, u32),
+    pub(super) tiles: (u32, u32),
+    pub(super) blocked_count: u64,
+    pub(super) bands: Arc<[Band]>,
+    pub(super) islands: Arc<Islands>,
+    /// A bit for each class that is free here. Without ground, the chunks that are not stored are solid.
+    pub(super) crosses: u8,
+    pub(super) marks: Marks,
+    /// The terrains for other masks that have been asked for, as a list.
+    pub(super) next: Arc<OnceLock<Terrain>>,
 }
 
 /// The bits of word `index` that fall within a line of `len` tiles.
@@ -44,8 +51,22 @@ impl Terrain {
         }
         let tiles = (size.0.div_ceil(tile_size.0), size.1.div_ceil(tile_size.1));
         let bands: Arc<[Band]> = vec![Band::default(); (tiles.1 as usize).div_ceil(SIDE)].into();
-        let islands = Arc::new(Islands::new(&bands));
-        Ok(Terrain { size, tile_size, tiles, blocked_count: 0, bands, islands })
+        let islands = Arc::new(Islands::new(&bands, u64::MAX));
+        let (crosses, marks, next) = (Crosses::GROUND.bits(), Marks::default(), Arc::default());
+        Ok(Terrain { size, tile_size, tiles, blocked_count: 0, bands, islands, crosses, marks, next })
+    }
+
+    /// A row of a chunk that is not stored.
+    #[inline]
+    pub(super) fn fill(&self) -> u64 {
+        u64::from(self.crosses & 1).wrapping_neg()
+    }
+
+    /// A terrain of the same size with only plain walls.
+    fn with_bands(&self, bands: Arc<[Band]>, blocked_count: u64) -> Terrain {
+        let islands = Arc::new(Islands::new(&bands, self.fill()));
+        let (marks, next) = Default::default();
+        Terrain { blocked_count, islands, bands, marks, next, ..*self }
     }
 
     /// A terrain of the same size whose walls are the tiles that `is_wall` picks.
@@ -67,7 +88,7 @@ impl Terrain {
         let bands: Arc<[Band]> = (0..self.bands.len())
             .map(|band| Band(Some((0..self.band_len()).map(|at| chunk_at(at, band)).collect())))
             .collect();
-        Terrain { blocked_count, islands: Arc::new(Islands::new(&bands)), bands, ..*self }
+        self.with_bands(bands, blocked_count)
     }
 
     /// The squares of tiles that have walls: each one's column and row, and its rows' free tiles as bits.
@@ -82,7 +103,9 @@ impl Terrain {
         &self,
         squares: impl Iterator<Item = ((u32, u32), [u64; SIDE])>,
     ) -> Terrain {
-        let (mut bands, mut blocked_count) = (vec![Band::default(); self.bands.len()], 0);
+        let mut bands = vec![Band::default(); self.bands.len()];
+        let mut blocked_count = (u64::from(self.tiles.0) * u64::from(self.tiles.1)) & !self.fill();
+        let count = |rows: &[u64; SIDE]| rows.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
         for ((column, row), free) in squares {
             let (column, row) = (column as usize, row as usize);
             let Some(band) = bands.get_mut(row).filter(|_| column < self.band_len()) else {
@@ -90,24 +113,21 @@ impl Terrain {
             };
             let open = self.open_rows(column, row);
             let rows: [u64; SIDE] = std::array::from_fn(|y| open[y] & free[y]);
-            if rows != open && band.chunk(column).is_none() {
-                blocked_count +=
-                    (0..SIDE).map(|y| u64::from((open[y] ^ rows[y]).count_ones())).sum::<u64>();
+            let blank = open.map(|row| row & self.fill());
+            if rows != blank && band.chunk(column).is_none() {
+                blocked_count = blocked_count + count(&blank) - count(&rows);
+                let own = self.bands[row].0.as_ref().and_then(|chunks| chunks[column].clone());
+                let same = own.filter(|chunk| chunk.rows == rows);
                 let chunks = band.0.get_or_insert_with(|| vec![None; self.band_len()].into());
-                Arc::make_mut(chunks)[column] = Some(Arc::new(Chunk::new(rows)));
+                Arc::make_mut(chunks)[column] = same.or_else(|| Some(Arc::new(Chunk::new(rows))));
             }
         }
-        Terrain {
-            blocked_count,
-            islands: Arc::new(Islands::new(&bands)),
-            bands: bands.into(),
-            ..*self
-        }
+        self.with_bands(bands.into(), blocked_count)
     }
 
     /// The tiles that are blocked in one of two terrains of one size, and free in the other.
     #[cfg(feature = "cli")]
-    pub(crate) fn differences<'a>(&'a self, other: &'a Terrain) -> impl Iterator<Item = Tile> + 'a {
+    pub(super) fn wall_differences<'a>(&'a self, other: &'a Terrain) -> impl Iterator<Item = Tile> + 'a {
         let chunks =
             (0..self.bands.len()).flat_map(|band| (0..self.band_len()).map(move |at| (at, band)));
         chunks.flat_map(move |(column, band)| {
@@ -190,7 +210,7 @@ impl Terrain {
         }
         let (y, index) = (y as usize, index as usize);
         let chunk = self.bands[y / SIDE].chunk(index);
-        chunk.map_or_else(|| within(self.tiles.0, index), |chunk| chunk.rows[y % SIDE])
+        chunk.map_or_else(|| within(self.tiles.0, index) & self.fill(), |chunk| chunk.rows[y % SIDE])
     }
 
     /// As [`Terrain::row_word`], down column `x`.
@@ -201,7 +221,7 @@ impl Terrain {
         }
         let (x, index) = (x as usize, index as usize);
         let chunk = self.bands.get(index).and_then(|band| band.chunk(x / SIDE));
-        chunk.map_or_else(|| within(self.tiles.1, index), |chunk| chunk.columns[x % SIDE])
+        chunk.map_or_else(|| within(self.tiles.1, index) & self.fill(), |chunk| chunk.columns[x % SIDE])
     }
 
     /// True off the map too.
@@ -210,15 +230,15 @@ impl Terrain {
         self.row_word(tile.y, tile.x >> 6) >> (tile.x & 63) & 1 == 0
     }
 
-    /// Does nothing off the map.
-    pub(crate) fn set_blocked(&mut self, tile: Tile, blocked: bool) {
-        if !self.has_tile(tile) || self.is_blocked(tile) == blocked {
+    /// For a tile of the map, in this terrain alone.
+    pub(super) fn set_bit(&mut self, tile: Tile, blocked: bool) {
+        if self.is_blocked(tile) == blocked {
             return;
         }
         self.blocked_count = if blocked { self.blocked_count + 1 } else { self.blocked_count - 1 };
         let (x, y) = (tile.x as usize, tile.y as usize);
         let (column, band, band_len) = (x / SIDE, y / SIDE, self.band_len());
-        let open = self.open_rows(column, band);
+        let open = self.open_rows(column, band).map(|row| row & self.fill());
 
         let chunks = &mut Arc::make_mut(&mut self.bands)[band].0;
         let slot =
@@ -228,7 +248,7 @@ impl Terrain {
         let old = std::mem::replace(slot, (rows != open).then(|| Arc::new(Chunk::new(rows))));
 
         if !old.zip(slot.as_ref()).is_some_and(|(old, new)| new.has_outline_of(&old)) {
-            self.islands = Arc::new(Islands::new(&self.bands));
+            self.islands = Arc::new(Islands::new(&self.bands, self.fill()));
         }
     }
 
@@ -260,6 +280,9 @@ impl Terrain {
     }
 
     fn first_free(&self, y: i32, left: i32, right: i32) -> Option<Tile> {
+        if self.fill() == 0 && self.bands[y as usize / SIDE].len() == 0 {
+            return None;
+        }
         (left >> 6..=right >> 6).find_map(|index| {
             let wanted =
                 within(right as u32 + 1, index as usize) & !within(left as u32, index as usize);

@@ -113,9 +113,10 @@ impl Terrain {
         })
     }
 
-    /// Whether no wall is between two points or on either. It is the same both ways.
+    /// Whether nothing that stops sight is between two points or on either. It is the same both ways.
     pub(crate) fn is_in_sight(&self, from: Pos, to: Pos) -> bool {
-        self.is_clear(from, to, true) && !self.is_blocked(self.tile_of(from))
+        let sight = self.sight();
+        sight.is_clear(from, to, true) && !sight.is_blocked(self.tile_of(from))
     }
 
     /// Whether either tile beside a diagonal step is free. Walls that meet at a corner leave no gap.

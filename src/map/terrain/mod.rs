@@ -1,9 +1,12 @@
-//! Which tiles are blocked, and what follows from that: clear lines, and islands.
+//! Which tiles are blocked and by what, and what follows from that: clear lines, and islands.
 
 mod chunk;
+mod classes;
 mod grid;
 mod islands;
 mod line;
+mod marks;
 mod sets;
 
 pub(crate) use self::grid::Terrain;
+pub(crate) use self::marks::Planes;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
-use super::read_back::wall_bits;
+use super::read_back::{class_codes, wall_bits};
 use super::values::{self, body, map_in, pair, rect, required, tile};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result, within_limit};
@@ -63,8 +63,12 @@ impl Library {
         let (walls, portals) =
             (given.walls().unwrap_or_default(), given.portals().unwrap_or_default());
         map.is_games |= given.source().is_none() || !walls.is_empty() || !portals.is_empty();
+        map.is_games |= given.classes().is_some_and(|it| !it.is_empty());
         for wall in walls {
             map.set_blocked(tile(wall), true)?;
+        }
+        for it in given.classes().unwrap_or_default() {
+            map.set_tile_class(tile(it.tile()), values::tile_class(it.tile_class())?)?;
         }
         for it in portals {
             let portal = match it.entry() {
@@ -158,9 +162,11 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
         given.map_or([false; 3], |it| [it.spawn_areas(), it.opening(), it.walls()]);
     let spawn_areas = if has_areas { spawn_areas(world, map) } else { Vec::new() };
     let info = (has_opening || has_walls).then(|| world.read_map(map)).transpose()?;
-    let walls = match &info {
-        Some(info) if has_walls => wall_bits(&info.map, ANSWER_BYTES)?,
-        _ => Vec::new(),
+    let (walls, classes) = match &info {
+        Some(info) if has_walls => {
+            (wall_bits(&info.map, ANSWER_BYTES)?, class_codes(&info.map, ANSWER_BYTES)?)
+        }
+        _ => Default::default(),
     };
     let opening = info.filter(|_| has_opening);
     let (tick, ground) = (world.query(map)?.tick(), world.instance(map)?.ground.in_use());
@@ -175,9 +181,9 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
     let portals = opening.iter().flat_map(|it| it.map.portals());
     let weights = weights
         .chain(portals.map(|it| 64 + it.destination_map().len() + it.entry().map_or(0, str::len)));
-    within_limit("an answer in bytes", weights.sum::<usize>() + walls.len(), ANSWER_BYTES)?;
+    within_limit("an answer in bytes", weights.sum::<usize>() + walls.len() + classes.len(), ANSWER_BYTES)?;
     let (ground, seams) = (Ground::clone(&ground), world.seams(map));
-    let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls });
+    let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes });
     Ok(Outcome { tick, maps: vec![MapRow { contents, ..row(world, map)? }], ..Outcome::default() })
 }
 

@@ -9,6 +9,7 @@ use crate::base::entity::{Face, Kind, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::ride::Ride;
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Hazard;
 use crate::engine::npc::Monster;
@@ -39,6 +40,12 @@ impl<T> Field<T> for T {
 impl Field<Option<(u32, u32)>> for Option<&schema::Size> {
     fn value(self) -> Option<(u32, u32)> {
         self.map(pair)
+    }
+}
+
+impl Field<Crosses> for u8 {
+    fn value(self) -> Crosses {
+        Crosses::from_bits(self)
     }
 }
 
@@ -84,6 +91,7 @@ macro_rules! read_op {
                 })*
                 OpKind::CloseMap => Op::Map(map()?, MapOp::Close),
                 OpKind::SetTile => Op::Map(map()?, set_tile(request)?),
+                OpKind::SetTileClass => Op::Map(map()?, set_tile_class(request)?),
                 OpKind::AddRegion => Op::Map(map()?, add_region(request)?),
                 OpKind::RemoveRegion => {
                     let name = body(request.body_as_remove_region())?.name();
@@ -115,6 +123,8 @@ fn spawn(world: &World, request: Request<'_>) -> Result<Spawn> {
         .dir(values::dir(given.dir())?)
         .speeds(given.walk(), given.run())
         .state(bytes(given.state()))
+        .crosses(Crosses::from_bits(given.crosses()))
+        .body(given.body())
         .layers(given.is_in(), given.sees());
     if let Some(it) = given.monster() {
         spawn =
@@ -200,6 +210,11 @@ fn attach(world: &World, request: Request<'_>) -> Result<EntityOp> {
 fn set_tile(request: Request<'_>) -> Result<MapOp> {
     let given = body(request.body_as_set_tile())?;
     Ok(MapOp::SetTile(tile(given.tile()), given.blocked()))
+}
+
+fn set_tile_class(request: Request<'_>) -> Result<MapOp> {
+    let given = body(request.body_as_set_tile_class())?;
+    Ok(MapOp::SetTileClass(tile(given.tile()), values::tile_class(given.tile_class())?))
 }
 
 fn add_region(request: Request<'_>) -> Result<MapOp> {

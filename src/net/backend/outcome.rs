@@ -56,4 +56,5 @@ pub(super) struct Contents {
     pub(super) spawn_areas: Vec<(SpawnArea, Vec<u64>)>,
     pub(super) opening: Option<MapInfo>,
     pub(super) walls: Vec<u8>,
+    pub(super) classes: Vec<u8>,
 }

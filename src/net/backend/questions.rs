@@ -6,6 +6,7 @@ use super::outcome::{ANSWER_BYTES, EntityRow, Outcome};
 use super::values::{self, body, entity_with, map_in, pos, required, tile, unknown};
 use crate::base::entity::{Entity, Kinds};
 use crate::base::error::{Result, within_limit};
+use crate::base::tile_class::Crosses;
 use crate::engine::sight::Found;
 use crate::wire::generated::backend::{Question, Request};
 use crate::world::{Query, World};
@@ -19,6 +20,7 @@ pub(super) fn ask(world: &World, request: Request<'_>) -> Result<Outcome> {
         0 => world.query(map)?,
         ticks => world.query_past(map, ticks)?,
     };
+    let query = query.crossing(Crosses::from_bits(given.crosses()));
     let kinds = Kinds::from_bits(given.kinds());
     let subject = || entity_with(world, request.entity());
     let (at, to) = (|| required("at", given.at()), || required("to", given.to()));

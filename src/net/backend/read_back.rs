@@ -4,7 +4,7 @@ use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use super::values::{body, wire_point, wire_rect};
 use crate::base::error::{Error, Result, within_limit};
-use crate::base::geom::Dir;
+use crate::base::geom::{Dir, Tile};
 use crate::base::ride::Ride;
 use crate::engine::cells::Eye;
 use crate::map::{Map, Portal};
@@ -76,6 +76,8 @@ pub(super) fn write_settings(
         dir,
         speeds: (walk, run),
         is_rooted: rooted,
+        crosses,
+        body,
         charge,
         teleport,
         ref state,
@@ -128,6 +130,8 @@ pub(super) fn write_settings(
         walk,
         run,
         rooted,
+        crosses: crosses.bits(),
+        body,
         charge,
         teleport,
         state: Some(out.create_vector(state)),
@@ -205,5 +209,13 @@ pub(super) fn wall_bits(map: &Map, most_bytes: usize) -> Result<Vec<u8>> {
         (!map.terrain().row_word(y, index as i32) & on_map).to_le_bytes()
     };
     let row = |y| (0..columns.div_ceil(64)).flat_map(move |index| word(y, index)).take(row_bytes);
+    Ok((0..rows as i32).flat_map(row).collect())
+}
+
+/// Each tile's class, row by row. Empty for a map with only plain walls.
+pub(super) fn class_codes(map: &Map, most_bytes: usize) -> Result<Vec<u8>> {
+    let (columns, rows) = if map.terrain().has_classes() { map.tiles() } else { (0, 0) };
+    within_limit("an answer in bytes", columns as usize * rows as usize, most_bytes)?;
+    let row = |y| (0..columns as i32).map(move |x| map.tile_class(Tile::new(x, y)) as u8);
     Ok((0..rows as i32).flat_map(row).collect())
 }

@@ -261,6 +261,7 @@ fn entity_row(out: &mut Builder, row: &EntityRow) -> WIPOffset<schema::Entity<'s
         state: list(out, &row.state),
         map: row.map.as_deref().map(|name| out.create_string(name)),
         connected: row.connected,
+        body: row.found.map_or(0, |found| found.body()),
         absent: row.found.is_none(),
         spectator: row.found.is_some_and(|found| found.is_spectator()),
     };
@@ -275,14 +276,18 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         tile: Some(&tile),
         ..Default::default()
     };
-    if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls }) = &row.contents {
+    if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes }) = &row.contents {
         let doors = ground.games_doors();
-        let doors = doors.map(|it| frame::TileChange::new(it.tile.x, it.tile.y, it.blocked));
+        let doors = doors.map(|it| {
+ let class = frame::TileClass(it.class().special_code());
+ frame::TileChange::new(it.tile.x, it.tile.y, it.blocked, class)
+});
         map.doors = list(out, &Vec::from_iter(doors));
         map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);
         map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);
         map.opening = opening.as_ref().map(|info| write_opening(out, info));
         map.walls = list(out, walls);
+        map.classes = list(out, classes);
         map.seams = list(out, seams);
         map.spawn_areas = tables(out, spawn_areas, spawn_area);
     }

@@ -6,6 +6,7 @@ use crate::base::entity::{Entity, MapId, Mode};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::shape::Shape;
+use crate::base::tile_class::TileClass;
 use crate::map::Area;
 use crate::map::Region;
 use crate::wire::generated::backend::{self as schema, Request};
@@ -63,6 +64,10 @@ pub(super) fn bytes(vector: Option<flatbuffers::Vector<'_, u8>>) -> &[u8] {
 
 pub(super) fn mode(mode: frame::Mode) -> Result<Mode> {
     Mode::from_code(mode.0).ok_or_else(|| unknown("mode", mode.0))
+}
+
+pub(super) fn tile_class(class: frame::TileClass) -> Result<TileClass> {
+    TileClass::from_code(class.0).ok_or_else(|| unknown("tile class", class.0))
 }
 
 pub(super) fn dir(code: u8) -> Result<Option<Dir>> {

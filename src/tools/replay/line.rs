@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::value::{Area, Bytes, Direction, Habits, Named, Pair, Scripted, Window};
+use super::value::{Area, Bytes, Classes, Direction, Habits, Named, Pair, Scripted, Window};
 use crate::engine::op::{Setting, with_settings};
-use crate::{Face, Kind, Mode, Reason, Wants};
+use crate::{Face, Kind, Mode, Reason, TileClass, Wants};
 
 /// One line of a script.
 #[derive(Debug)]
@@ -41,6 +41,7 @@ macro_rules! declare {
             WalkTo { id: u64, x: i32, y: i32 },
             Recall { id: u64 },
             SetTile { tile: (i32, i32), blocked: bool },
+            TileClass { tile: (i32, i32), class: Named<TileClass> },
             Region(RegionKeys),
             RemoveRegion { name: String },
             Hazard(HazardKeys),
@@ -62,7 +63,7 @@ macro_rules! declare {
             Move(MoveKeys),
             Correct { id: u64, reason: Named<Reason> },
             Leave { id: u64 },
-            Door { tile: (i32, i32), blocked: bool },
+            Door { tile: (i32, i32), blocked: bool, class: Option<Named<TileClass>> },
         }
 
         impl Keys {
@@ -143,6 +144,8 @@ pub(super) struct MapKeys {
     #[serde(default)]
     pub blocked: Vec<(i32, i32)>,
     #[serde(default)]
+    pub classes: Vec<(i32, i32, Named<TileClass>)>,
+    #[serde(default)]
     pub portals: Vec<PortalKeys>,
     #[serde(default)]
     pub occupancy: bool,
@@ -181,6 +184,10 @@ pub(super) struct SpawnKeys {
     pub state: Option<Bytes>,
     pub r#in: Option<u32>,
     pub sees: Option<u32>,
+    #[serde(default)]
+    pub crosses: Classes,
+    #[serde(default)]
+    pub body: u32,
     pub behaviour: Option<Habits>,
     pub respawn_ms: Option<u32>,
 }

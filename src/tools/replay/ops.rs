@@ -9,7 +9,7 @@ use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
     Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Pos, Region, Ride, Shape,
-    Spawn, Step, Tile, Wants, World,
+    Spawn, Step, Tile, TileClass, Wants, World,
 };
 
 /// Reset numbers start at 0 and only rise, so this one is never the current one.
@@ -70,7 +70,10 @@ impl Names {
             Keys::CloseMap {} => MapOp::Close,
             Keys::Seams { y } => MapOp::SetSeams(y.into()),
             Keys::SetTile { tile: (x, y), blocked } => MapOp::SetTile(Tile::new(x, y), blocked),
-            Keys::Door { tile: (x, y), blocked } => MapOp::Door(Tile::new(x, y), blocked),
+            Keys::TileClass { tile: (x, y), class } => MapOp::SetTileClass(Tile::new(x, y), class.0),
+            Keys::Door { tile: (x, y), blocked, class } => {
+                MapOp::Door(Tile::new(x, y), TileClass::of(blocked, class.map(|it| it.0)))
+            }
             Keys::Region(keys) => MapOp::AddRegion(Box::new(region(keys)?)),
             Keys::RemoveRegion { name } => MapOp::RemoveRegion(name.into()),
             Keys::Hazard(keys) => {
@@ -177,6 +180,8 @@ fn spawn(map: MapId, keys: SpawnKeys) -> Spawn {
     let mut spawn = Spawn::new(keys.id, keys.kind.0, map, Pos::new(keys.x, keys.y))
         .dir(keys.dir.map(|dir| dir.0))
         .speeds(keys.walk.unwrap_or(usual.walk), keys.run.unwrap_or(usual.run))
+        .crosses(keys.crosses)
+        .body(keys.body)
         .layers(keys.r#in.unwrap_or(1), keys.sees.unwrap_or(1));
     if let Some(state) = keys.state {
         spawn = spawn.state(state.as_slice());

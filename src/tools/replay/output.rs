@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::value::Bytes;
 use crate::client::View;
-use crate::{Dir, Event, Pos, World};
+use crate::{Dir, Event, Pos, TileClass, World};
 
 /// A JSON object whose keys keep the order in which they were added.
 #[derive(Debug, Default)]
@@ -95,8 +95,10 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
     let messages = (update.messages.iter()).map(|message| {
         Object::of("about", message.about).with("bytes", Bytes::new(&message.bytes))
     });
-    let tiles = sorted(&update.tiles, |&(tile, _)| tile)
-        .map(|(tile, blocked)| Object::of("tile", (tile.x, tile.y)).with("blocked", blocked));
+    let tiles = sorted(&update.tiles, |&(tile, _)| tile).map(|&(tile, blocked)| {
+        let class = view.tile_class(tile).and_then(TileClass::if_special).map(TileClass::name);
+        Object::of("tile", (tile.x, tile.y)).with("blocked", blocked).with("class", class)
+    });
     let hazards =
         sorted(&update.hazards, |&id| id).filter_map(|&id| view.hazard(id)).map(|hazard| {
             let rect = (hazard.rect.x, hazard.rect.y, hazard.rect.width, hazard.rect.height);

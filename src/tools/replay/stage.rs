@@ -243,6 +243,9 @@ fn build_map(name: &str, op: &MapKeys, folder: Option<&Path>) -> Result<Map, Tro
     for &(x, y) in &op.blocked {
         map.set_blocked(Tile::new(x, y), true).map_err(invalid)?;
     }
+    for &(x, y, class) in &op.classes {
+        map.set_tile_class(Tile::new(x, y), class.0).map_err(invalid)?;
+    }
     for portal in &op.portals {
         let destination = Tile::new(portal.tile.0, portal.tile.1);
         map.add_portal(Portal::new(portal.rect.into(), &portal.map, destination))

@@ -3,7 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight, Wants};
+use crate::{Crosses, Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight, TileClass, Wants};
 
 /// The type of a setting's field.
 pub(super) trait Scripted {
@@ -24,6 +24,8 @@ macro_rules! scripted {
     )*};
 }
 scripted!(bool: bool, u8: u8, u16: u16, u32: u32, (u32, u32): Pair, crate::sync::Bytes: Bytes);
+
+scripted!(Crosses: Classes);
 
 impl<T: Scripted> Scripted for Option<T> {
     type Written = Option<T::Written>;
@@ -51,7 +53,17 @@ macro_rules! named {
     )*};
 }
 
-named!(Kind Mode Face Reason);
+named!(Kind Mode Face Reason TileClass);
+
+/// Classes of tile by their names. With none, it is ground alone.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(super) struct Classes(Vec<Named<TileClass>>);
+
+impl From<Classes> for Crosses {
+    fn from(classes: Classes) -> Crosses {
+        Crosses::from_bits(classes.0.iter().fold(0, |bits, class| bits | 1 << class.0 as u8))
+    }
+}
 
 impl<'de> Deserialize<'de> for Named<Wants> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::entity::MapId;
 use crate::base::error::Result;
 use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::tile_class::TileClass;
 use crate::engine::cells::Sight;
 use crate::map::{Map, Region};
 use crate::world::{MapOptions, World};
@@ -29,10 +30,24 @@ pub(crate) struct Arena {
 /// What the game has put on a map.
 #[derive(Default)]
 pub(super) struct Props {
-    pub(super) doors: FxHashMap<Tile, bool>,
+    pub(super) doors: FxHashMap<Tile, TileClass>,
+    /// The class that each had when it was last blocked.
+    marks: FxHashMap<Tile, TileClass>,
     pub(super) regions: Vec<(String, Rect)>,
     /// The ids and areas of the hazards that outlast the run.
     pub(super) hazards: Vec<(u64, Rect)>,
+}
+
+impl Props {
+    pub(super) fn set_tile(&mut self, tile: Tile, blocked: bool) {
+        let mark = self.marks.get(&tile).copied().unwrap_or(TileClass::Wall);
+        self.set_class(tile, if blocked { mark } else { TileClass::Ground });
+    }
+
+    pub(super) fn set_class(&mut self, tile: Tile, class: TileClass) {
+        self.doors.insert(tile, class);
+        self.marks.extend((class != TileClass::Ground).then_some((tile, class)));
+    }
 }
 
 impl Arena {

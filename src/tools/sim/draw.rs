@@ -10,8 +10,8 @@ use super::ledger::Spot;
 use crate::base::motion::Gait;
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
-    Audience, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect, Region, Ride,
-    Shape, Spawn, Step, Tile, Wants,
+    Audience, Crosses, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect, Region, Ride,
+    Shape, Spawn, Step, Tile, TileClass, Wants,
 };
 
 /// How often a kind is drawn, beside the others.
@@ -135,6 +135,8 @@ impl Game {
                 set(Setting::SetSpeeds { walk: self.rng.u16(SPEEDS), run: self.rng.u16(SPEEDS) })
             }
             OpKind::Root => set(Setting::Root { on: self.one_in(3) }),
+            OpKind::SetCrosses => set(Setting::SetCrosses { crosses: self.crosses() }),
+            OpKind::SetBody => set(Setting::SetBody { radius: self.pick(&[0, 5, 40]) }),
             OpKind::SetState => set(Setting::SetState { state: self.state().as_bytes().into() }),
             OpKind::SetLayers => {
                 set(Setting::SetLayers { is_in: self.layers(), sees: self.layers() })
@@ -162,7 +164,8 @@ impl Game {
             OpKind::Correct => about(EntityOp::Correct(Reason::Blocked)),
             OpKind::Leave => about(EntityOp::Leave),
             OpKind::SetTile => edit(MapOp::SetTile(self.door(map), on)),
-            OpKind::Door => edit(MapOp::Door(self.door(map), on)),
+            OpKind::Door => edit(MapOp::Door(self.door(map), self.tile_class(on)?)),
+            OpKind::SetTileClass => edit(MapOp::SetTileClass(self.door(map), self.tile_class(on)?)),
             OpKind::AddRegion if self.props[map].regions.len() >= 4 => None,
             OpKind::AddRegion => {
                 self.serial += 1;
@@ -199,6 +202,9 @@ impl Game {
         }
         if self.one_in(6) {
             spawn = spawn.layers(self.layers(), self.layers());
+        }
+        if self.one_in(6) {
+            spawn = spawn.crosses(self.crosses()).body(self.rng.u32(..50));
         }
         if kind == Kind::Monster {
             let delay: Duration = self.world.tick_length() * self.rng.u32(1..5);
@@ -258,6 +264,15 @@ impl Game {
 
     fn dir(&mut self) -> Option<Dir> {
         Dir::from_index(self.rng.u8(..9))
+    }
+
+    /// Few lack the ground, since those can hardly move.
+    fn crosses(&mut self) -> Crosses {
+        Crosses::from_bits(self.rng.u8(..) & !1 | u8::from(!self.one_in(4)))
+    }
+
+    fn tile_class(&mut self, is_blocked: bool) -> Option<TileClass> {
+        TileClass::from_code(if is_blocked { self.rng.u8(1..8) } else { 0 })
     }
 
     fn door(&mut self, map: usize) -> Tile {

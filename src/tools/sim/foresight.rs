@@ -3,11 +3,12 @@
 //! An op whose outcome depends on timing has no forecast, and the game leaves it out. So any list of
 //! ops can be played and checked, which lets a failing one be shrunk.
 
-use super::arena::Arena;
+use super::arena::{Arena, TILE};
 use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest};
 use super::riders::Seats;
 use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
 use crate::base::geom::Pos;
+use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::Eye;
 use crate::engine::op::{EntityOp, Setting, Spawn};
 
@@ -43,6 +44,8 @@ pub(super) struct Role {
     pub(super) has_spectated: bool,
     pub(super) speeds: (u16, u16),
     pub(super) is_rooted: bool,
+    pub(super) crosses: Crosses,
+    pub(super) body: u32,
     /// The px that it has stepped in this life.
     stepped: u32,
     /// For a charge and for a teleport.
@@ -89,7 +92,7 @@ impl Foresight<'_> {
         (self.roles[self.id].entity.is_none() && is_cast_right && are_usual(speeds))
             .then_some(())?;
         let (is_actor, respawns) = (spawn.kind.is_actor(), spawn.respawn_after.is_some());
-        let role = Role { is_actor, respawns, speeds, ..Role::default() };
+        let role = Role { is_actor, respawns, speeds, crosses: spawn.crosses, body: spawn.body, ..Role::default() };
         let mut born = last.gone();
         born.life += 1;
         born.state = digest(spawn.state.as_deref().unwrap_or_default());
@@ -114,6 +117,12 @@ impl Foresight<'_> {
         let here = last.spot.filter(|_| !last.is_awaited)?;
         let mut next = Forecast { role, facts: Vec::new(), outcomes: Vec::new() };
         match *op {
+            // Where one that may not cross the ground ends up depends on the doors.
+            EntityOp::Kill | EntityOp::Recall | EntityOp::KnockBack(..) | EntityOp::WalkTo(_)
+                if !role.crosses.contains(TileClass::Ground) =>
+            {
+                return None;
+            }
             EntityOp::Kill if role.respawns => {
                 let mut back = self.landed(last.gone(), Spot { pos: role.home, ..here })?;
                 back.is_awaited = true;
@@ -200,6 +209,8 @@ impl Foresight<'_> {
                 next.role.speeds = are_usual((walk, run)).then_some((walk, run))?
             }
             Setting::Root { on } => next.role.is_rooted = on,
+            Setting::SetCrosses { crosses } => next.role.crosses = crosses,
+            Setting::SetBody { radius } => next.role.body = radius,
             Setting::SetState { ref state } => fact.state = digest(state),
             Setting::SetLayers { is_in, sees } => (looks.is_in, looks.sees) = (is_in, sees),
             Setting::SetRadius { blocks } => looks.radius = blocks.map(|(x, y)| [x, y].map(small)),
@@ -232,7 +243,13 @@ impl Foresight<'_> {
             None if role.stepped + distance > STAMINA.0 => return None,
             None => None,
         };
-        if let Some(reason) = refusal {
+        let tile = |pos: Pos| (pos.x / TILE, pos.y / TILE);
+        let is_aground = !role.crosses.contains(TileClass::Ground)
+            && (step.mode == Mode::Teleport || tile(to) != tile(here.pos));
+        if refusal.is_none() && !self.arenas[here.map].yard().contains(to) {
+            return None;
+        }
+        if let Some(reason) = refusal.or(is_aground.then_some(Reason::Blocked)) {
             next.outcomes.push(Outcome::Corrected(reason));
             return Some(());
         }

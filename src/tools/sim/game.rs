@@ -203,7 +203,7 @@ impl Game {
         let is_foreseen = match &op {
             // The schedule closes them all, at its end.
             MapOp::Close => false,
-            MapOp::SetTile(tile, _) | MapOp::Door(tile, _) => {
+            MapOp::SetTile(tile, _) | MapOp::SetTileClass(tile, _) | MapOp::Door(tile, _) => {
                 tile.x == i32::from(arena.tiles[0]) - 1
             }
             MapOp::AddRegion(region) => !region.is_safe() && is_tiled(region.bounds()),
@@ -215,9 +215,8 @@ impl Game {
         self.note(&given);
         let props = &mut self.props[number];
         Some(self.world.apply(given).map(|()| match op {
-            MapOp::SetTile(tile, blocked) | MapOp::Door(tile, blocked) => {
-                _ = props.doors.insert(tile, blocked)
-            }
+            MapOp::SetTile(tile, blocked) => props.set_tile(tile, blocked),
+            MapOp::SetTileClass(tile, class) | MapOp::Door(tile, class) => props.set_class(tile, class),
             MapOp::AddRegion(region) => props.regions.push((region.name().into(), region.bounds())),
             MapOp::RemoveRegion(name) => props.regions.retain(|it| *it.0 != *name),
             MapOp::AddHazard(id, it) => {

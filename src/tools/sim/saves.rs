@@ -4,6 +4,7 @@ use super::game::Game;
 use super::ledger::{Fact, Outlook, digest};
 use super::{Fault, ensure};
 use crate::base::error::Error;
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::Eye;
 use crate::world::{EntityInfo, PendingSave, Restore, Save, SaveOptions, World};
 
@@ -12,6 +13,8 @@ pub(super) struct Cut {
     /// By id: the last fact of one that is spawned, and whether its place is certain.
     facts: Vec<Option<(Fact, bool)>>,
     map_names: Vec<Option<String>>,
+    /// By id: what it crosses, and its body.
+    builds: Vec<(Crosses, u32)>,
 }
 
 impl Cut {
@@ -25,7 +28,8 @@ impl Cut {
             role.entity.map(|_| (track.last(), !track.at(0).any(|fact| fact.is_awaited)))
         });
         let map_names = game.maps.iter().map(|&map| game.world.map_name(map)).collect();
-        Ok(Some(Cut { pending, facts: facts.collect(), map_names }))
+        let builds = game.roles.iter().map(|role| (role.crosses, role.body)).collect();
+        Ok(Some(Cut { pending, facts: facts.collect(), map_names, builds }))
     }
 
     pub(super) fn is_ready(&self) -> bool {
@@ -33,7 +37,7 @@ impl Cut {
     }
 
     pub(super) fn check(self) -> Result<(), Fault> {
-        let Cut { pending, facts, map_names } = self;
+        let Cut { pending, facts, map_names, builds } = self;
         let save = Save::from_bytes(pending.wait()?.into_bytes())?;
         let spawned = facts.iter().flatten().count() as u64;
         ensure!(save.entities() == spawned, "a save has {} of {spawned} entities", save.entities());
@@ -49,7 +53,7 @@ impl Cut {
             let ride = info.boarding.or(info.ride).map(|it| (it.carrier.id(), it.offset, it.steers));
             ensure!(ride == seat, "a save has {id} riding {ride:?}, for {seat:?}");
             ensure!(
-                is_there && has_settings(&info, &fact, &facts),
+                is_there && has_settings(&info, &fact, &facts) && (info.crosses, info.body) == builds[id as usize],
                 "a save has {info:?}, for {fact:?}"
             );
         }

@@ -1,5 +1,6 @@
 //! Holds a whole view to the truth: a client's, or the one that a watcher's events add up to.
 
+use crate::base::tile_class::TileClass;
 use rustc_hash::FxHashSet;
 
 use super::arena::Props;
@@ -163,9 +164,9 @@ impl Client {
     ) -> Result<(), Fault> {
         let (gaze, arena) = (self.gazes(id, truth)?[0], &truth.arenas[self.map()?]);
         for tile in props.doors.keys().copied().chain(self.view.tiles().map(|it| it.0)) {
-            let (told, real) = (self.view.tile(tile), props.doors.get(&tile).copied());
+            let (told, real) = (self.view.tile_class(tile), props.doors.get(&tile).copied());
             ensure!(
-                told.unwrap_or(false) == real.unwrap_or(false),
+                told.unwrap_or(TileClass::Ground) == real.unwrap_or(TileClass::Ground),
                 "it has the door at {tile:?} wrong"
             );
         }

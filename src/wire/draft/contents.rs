@@ -8,6 +8,7 @@ use super::rope::Rope;
 use crate::base::entity::Reason;
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::motion::Motion;
+use crate::base::tile_class::TileClass;
 use crate::wire::batch::Batch;
 use crate::wire::generated::frame::{Enter, EnterArgs};
 use crate::wire::record::words;
@@ -230,8 +231,9 @@ impl Draft {
     }
 
     /// A tile in its wire form, for [`Draft::tiles`].
-    pub(crate) fn tile(tile: Tile, blocked: bool) -> [u8; 12] {
-        words([tile.x as u32, tile.y as u32, u32::from(blocked)])
+    pub(crate) fn tile(tile: Tile, class: TileClass) -> [u8; 12] {
+        let what = u32::from(class != TileClass::Ground) | u32::from(class.special_code()) << 8;
+        words([tile.x as u32, tile.y as u32, what])
     }
 
     pub(crate) fn tiles(&mut self, tiles: &[[u8; 12]], batch: &mut Batch) {

@@ -7,6 +7,7 @@ use crate::base::entity::{Face, Mode, Step};
 use crate::base::geom::{Dir, Pos, Rect};
 use crate::base::motion::Gait;
 use crate::base::shape::{Form, Shape};
+use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::Eye;
 use crate::engine::op::{Audience, EntityOp, MapOp, Op, Setting, Spawn, with_settings};
 use crate::map::Area;
@@ -32,6 +33,12 @@ as_displayed!(bool u8 u16 u32);
 impl Value for (u32, u32) {
     fn json(&self) -> Option<impl Display> {
         Some(list([self.0, self.1]))
+    }
+}
+
+impl Value for Crosses {
+    fn json(&self) -> Option<impl Display> {
+        Some(list(Vec::from_iter(self.classes().map(|class| quoted(class.name())))))
     }
 }
 
@@ -89,6 +96,8 @@ fn spawn<'a>(line: Line<'a>, spawn: &Spawn) -> Line<'a> {
         .maybe("state", spawn.state.json())
         .maybe("in", unusual(spawn.layers.0))
         .maybe("sees", unusual(spawn.layers.1))
+        .maybe("crosses", spawn.crosses.json().filter(|_| spawn.crosses != Crosses::GROUND))
+        .maybe("body", (spawn.body > 0).then_some(spawn.body))
         .maybe("respawn_ms", spawn.respawn_after.map(|delay| delay.as_millis()))
 }
 
@@ -139,9 +148,15 @@ fn motion(line: Line<'_>, to: Pos, gait: Gait) -> Line<'_> {
 fn about_map<'a>(line: Line<'a>, op: &MapOp) -> Line<'a> {
     match op {
         MapOp::Close => line,
-        MapOp::SetTile(tile, blocked) | MapOp::Door(tile, blocked) => {
+        MapOp::SetTile(tile, blocked) => {
             line.key("tile", list([tile.x, tile.y])).key("blocked", blocked)
         }
+        MapOp::SetTileClass(tile, class) => {
+            line.key("tile", list([tile.x, tile.y])).key("class", quoted(class.name()))
+        }
+        MapOp::Door(tile, class) => (line.key("tile", list([tile.x, tile.y])))
+            .key("blocked", *class != TileClass::Ground)
+            .maybe("class", class.if_special().map(|class| quoted(class.name()))),
         MapOp::AddRegion(region) => {
             let line = line.key("name", quoted(region.name())).key("safe", region.is_safe());
             match region.area() {

@@ -11,10 +11,11 @@ use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::base::wants::Wants;
 use crate::base::ride::Ride;
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
-use crate::engine::op::Spawn;
+use crate::engine::op::{Spawn, check_body};
 use crate::engine::saved::{
     Comeback, SafeZone, SavedBehaviour, SavedBody, SavedEntity, SavedExtra, SavedLife, SavedLimits,
 };
@@ -155,7 +156,9 @@ impl Reader<'_> {
         pins.sort_unstable_by_key(|pin| pin.handle);
         pins.dedup();
         let radius = |it: &fb::Size| Ok((blocks(it.width())?, blocks(it.height())?));
+        check_body(details.body().into())?;
         Ok(Traits {
+            body: details.body(),
             is_in: details.is_in(),
             sees: details.sees(),
             pins,
@@ -231,5 +234,6 @@ fn mover(steps: fb::Steps<'_>) -> Mover {
         grants: [steps.charge(), steps.teleport()].map(|it| it.map(grant)),
         reset: steps.reset(),
         rooted: steps.rooted(),
+        crosses: Crosses::from_bits(steps.crosses()),
     }
 }

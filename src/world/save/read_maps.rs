@@ -8,6 +8,7 @@ use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 use crate::engine::cells::Sight;
 use crate::engine::movement::{Door, Ground, Hazard, LiveHazard, Rules};
 use crate::engine::shard::Env;
@@ -38,6 +39,14 @@ pub(super) fn read_layout(layout: fb::Layout<'_>) -> Result<Map> {
     }
     let rows = |square: fb::Walls<'_>| std::array::from_fn(|y| square.free().get(y));
     map.set_squares(walls.iter().map(|it| ((it.column(), it.row()), rows(it))));
+    let marks = layout.marks().unwrap_or_default();
+    if marks.iter().any(|square| square.planes().len() != 3 * 64) {
+        return Err(damaged("a square of classes has not 192 rows").into());
+    }
+    map.set_marks(marks.iter().map(|it| {
+        let plane = |bit: usize| std::array::from_fn(|y| it.planes().get(64 * bit + y));
+        ((it.column(), it.row()), std::array::from_fn(plane))
+    }));
     for it in layout.regions().into_iter().flatten() {
         map.add_region(region(it))?;
     }
@@ -97,6 +106,12 @@ pub(super) fn read_options(it: fb::Options<'_>) -> MapOptions {
     }
 }
 
+pub(super) fn read_door(door: &fb::Door, saved: &Map) -> Door {
+    let (tile, given) = (tile(door.tile()), TileClass::from_code(door.mark()));
+    let mark = given.filter(|&it| it != TileClass::Ground).unwrap_or(saved.terrain().mark_of(tile));
+    Door { tile, blocked: door.blocked(), mark }
+}
+
 /// Does to a map's fresh ground what the game had done to that of the `saved` one. `tick` is its first.
 pub(super) fn read_ground(
     part: fb::MapPart<'_>,
@@ -105,8 +120,7 @@ pub(super) fn read_ground(
 ) -> Result<Ground> {
     // Tiles of another size are other places.
     let doors = part.doors().filter(|_| saved.tile_size() == fresh.terrain.tile_size());
-    let doors =
-        doors.into_iter().flatten().map(|it| Door { tile: tile(it.tile()), blocked: it.blocked() });
+    let doors = doors.into_iter().flatten().map(|it| read_door(it, saved));
     let mut ground =
         fresh.with_doors(&Vec::from_iter(doors), part.door_changes().min(u64::MAX / 2))?;
     for name in part.removed_regions().into_iter().flatten() {

@@ -8,16 +8,17 @@ use super::blocks::Blocks;
 use super::file::Save;
 use super::options::Restore;
 use super::read_entities::{Reader, Returner, records};
-use super::read_maps::{read_ground, read_layout, read_options, read_population};
+use super::read_maps::{read_door, read_ground, read_layout, read_options, read_population};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
 use crate::base::limits;
-use crate::engine::movement::{Ground, nearest_room};
+use crate::base::tile_class::TileClass;
+use crate::engine::movement::nearest_room;
 use crate::engine::op::Spawn;
 use crate::engine::saved::Comeback;
 use crate::engine::shard::{Instance, Moment, Shard};
-use crate::map::Map;
+use crate::map::{Map, Terrain};
 use crate::wire::generated::save as fb;
 use crate::world::handle::{Driver, World};
 use crate::world::keepers::Section;
@@ -191,12 +192,14 @@ impl World {
                 }
                 let stands =
                     returner.saved.motion.kind().is_actor() && !returner.saved.body.is_dead;
+                let crosses = returner.saved.extra.mover.crosses;
+                let terrain = ground.terrain.crossing(crosses);
                 let is_walled_in = stands
-                    && ground.terrain.is_blocked(ground.terrain.tile_of(on_map))
-                    && (on_map != pos || !was_wall(map, *part, pos));
+                    && terrain.is_blocked(terrain.tile_of(on_map))
+                    && (on_map != pos || crosses.contains(saved_class(map, *part, pos)));
                 restored.moved.extend((is_walled_in || on_map != pos).then_some(record.0.id()));
                 match is_walled_in || stands && on_map != pos {
-                    true => displaced.push((returner, way_out(&ground, on_map))),
+                    true => displaced.push((returner, way_out(terrain, on_map))),
                     false => put(returner, on_map, Comeback::AsItWas, restored)?,
                 }
             }
@@ -227,16 +230,16 @@ impl World {
     }
 }
 
-/// Whether the game had left an actor in a wall or a closed door here.
-fn was_wall(map: &Map, part: fb::MapPart<'_>, pos: Pos) -> bool {
+/// What the tile here was. The game may have left an actor in a wall or a closed door.
+fn saved_class(map: &Map, part: fb::MapPart<'_>, pos: Pos) -> TileClass {
     let tile = map.tile_of(pos);
     let mut doors = part.doors().into_iter().flatten();
     let door = doors.find(|it| (it.tile().x(), it.tile().y()) == (tile.x, tile.y));
-    door.map_or(map.is_blocked(tile), |door| door.blocked())
+    door.map_or(map.tile_class(tile), |door| read_door(door, map).class())
 }
 
 /// The nearest free tile, or from deep inside a wall any.
-fn way_out(ground: &Ground, pos: Pos) -> Pos {
-    let anywhere = || ground.terrain.free_spot(&mut fastrand::Rng::with_seed(pos.x as u64), None);
-    nearest_room(&ground.terrain, pos, |_| true).or_else(anywhere).unwrap_or(pos)
+fn way_out(terrain: &Terrain, pos: Pos) -> Pos {
+    let anywhere = || terrain.free_spot(&mut fastrand::Rng::with_seed(pos.x as u64), None);
+    nearest_room(terrain, pos, |_| true).or_else(anywhere).unwrap_or(pos)
 }

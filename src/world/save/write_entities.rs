@@ -6,6 +6,7 @@ use super::blocks;
 use super::write_maps::{Builder, list, point};
 use crate::base::entity::{Entity, MapId};
 use crate::base::ride::Ride;
+use crate::base::tile_class::Crosses;
 use crate::engine::cells::{Eye, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Obstacle, Trip};
@@ -102,7 +103,7 @@ fn write_details(
     if state.is_empty() && unusual.is_none_or(|it| it == Traits::USUAL) && extra.is_usual() {
         return None;
     }
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride } = profile.traits();
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body } = profile.traits();
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } = *extra;
     let (eye_at, eye_through) = match eye {
         Eye::Own => (None, None),
@@ -126,6 +127,7 @@ fn write_details(
         far_visible: far_visible.map(|blocks| blocks as u32),
         eye_at: eye_at.as_ref(),
         eye_through,
+        body,
         cap,
         budget,
         detail,
@@ -143,7 +145,7 @@ fn write_ride(to: &mut Builder, ride: Ride) -> WIPOffset<fb::Ride<'static>> {
 }
 
 fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>> {
-    let &Mover { spent_micros, grace, grace_micros, pace, grants, reset, rooted, spent_at_ms: _ } =
+    let &Mover { spent_micros, grace, grace_micros, pace, grants, reset, rooted, crosses, spent_at_ms: _ } =
         mover;
     let Pace { rested_at_ms, px: pace_px, took_ms: pace_took_ms } = pace;
     let [charge, teleport] = grants.map(|grant| {
@@ -157,6 +159,7 @@ fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>>
     let steps = fb::StepsArgs {
         reset,
         rooted,
+        crosses: if crosses == Crosses::GROUND { 0 } else { crosses.bits() },
         spent_micros,
         grace: has_grace.then(|| {
             to.create_vector(&grace.map(|(old, ms)| fb::Grace::new(ms as u32, &speeds(old))))

@@ -59,7 +59,7 @@ pub(super) fn write_map(
     }
     let layout = Some(to.create_vector(&layout));
     let doors =
-        Vec::from_iter(ground.games_doors().map(|it| fb::Door::new(&tile(it.tile), it.blocked)));
+        Vec::from_iter(ground.games_doors().map(|it| fb::Door::new(&tile(it.tile), it.blocked, it.mark as u8)));
     let (removed, added) = ground.region_changes(map);
     let origins = monsters.iter().map(|&(monster, area)| fb::Origin::new(monster.id, area as u32));
     let part = fb::MapPartArgs {
@@ -86,6 +86,10 @@ fn layout(to: &mut Builder, map: &Map) -> WIPOffset<fb::Layout<'static>> {
         let free = Some(to.create_vector(free));
         fb::Walls::create(to, &fb::WallsArgs { column, row, free })
     });
+    let marks = list(to, map.terrain().marks(), |to, ((column, row), planes)| {
+        let planes = Some(to.create_vector(planes.as_flattened()));
+        fb::Marks::create(to, &fb::MarksArgs { column, row, planes })
+    });
     let (regions, portals, spawn_areas, entries) = map.places();
     let layout = fb::LayoutArgs {
         name: Some(to.create_string(map.name())),
@@ -93,6 +97,7 @@ fn layout(to: &mut Builder, map: &Map) -> WIPOffset<fb::Layout<'static>> {
         tile: Some(&size(map.tile_size())),
         is_games: map.is_games,
         walls,
+        marks,
         regions: list(to, regions, region),
         portals: list(to, portals, portal),
         spawn_areas: list(to, spawn_areas, spawn_area),

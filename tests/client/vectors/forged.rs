@@ -143,7 +143,7 @@ pub fn refusals() -> Vec<Case> {
         (
             OffMap,
             "a tile past the edge",
-            Forged { tiles: vec![TileChange::new(64, 0, true)], ..at(2) },
+            Forged { tiles: vec![TileChange::new(64, 0, true, Default::default())], ..at(2) },
         ),
         (Checksum, "a wrong checksum", Forged { checksum: Some(0), ..at(2) }),
         (Malformed, "handle 0 appears", showing(npc(0, 300, 1, 1))),

@@ -15,7 +15,7 @@ mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nearcast::{Dir, Face, Kind, Mode, Pos, Reason, Tile};
+use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Reason, Tile, TileClass};
 
 pub use script::Mix;
 pub use trial::{for_seeds, run};
@@ -32,13 +32,19 @@ struct Ground {
     block: (i32, i32),
     radius: (i32, i32),
     margin: i32,
-    walls: BTreeSet<Tile>,
+    /// Each tile that was ever blocked: whether it is now, and its class then.
+    walls: BTreeMap<Tile, (bool, TileClass)>,
     occupancy: bool,
 }
 
 impl Ground {
     fn contains(&self, pos: Pos) -> bool {
         (0..self.size.0).contains(&pos.x) && (0..self.size.1).contains(&pos.y)
+    }
+
+    fn stops(&self, crosses: Crosses, tile: Tile) -> bool {
+        let wall = self.walls.get(&tile).filter(|it| it.0);
+        !crosses.contains(wall.map_or(TileClass::Ground, |it| it.1))
     }
 
     fn block_of(&self, pos: Pos) -> (i32, i32) {
@@ -107,6 +113,8 @@ struct Body {
     priority: u8,
     detail: bool,
     budget: Option<u32>,
+    crosses: Crosses,
+    girth: u32,
     purse: steps::Purse,
     ride: Option<riders::Ride>,
     lately: Lately,

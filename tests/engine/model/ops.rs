@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nearcast::{Dir, Face, Kind, Mode, Pos, Rect, Tile};
+use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Rect, Tile, TileClass};
 
 use super::messages::Sent;
 use super::riders::Ride;
@@ -45,6 +45,9 @@ pub(super) enum Op {
     Step { id: Id, mode: Mode, to: Pos, face: Face, dir: Option<Dir>, stale: bool },
     Grant(Id, Mode, u32),
     SetTile(usize, Tile, bool),
+    SetTileClass(usize, Tile, TileClass),
+    Crosses(Id, Crosses),
+    Girth(Id, u32),
     Seams(usize, Vec<i32>),
     State(Id, Vec<u8>),
     Send(To, Vec<u8>),
@@ -86,8 +89,13 @@ impl Model {
             Op::Detach(id) => self.detach(id)?,
             Op::Grant(id, Mode::Charge, range) => self.body(id)?.purse.charge = Some(range),
             Op::Grant(id, _, range) => self.body(id)?.purse.teleport = Some(range),
-            Op::SetTile(map, tile, true) => _ = self.grounds[map].walls.insert(tile),
-            Op::SetTile(map, tile, false) => _ = self.grounds[map].walls.remove(&tile),
+            Op::SetTile(map, tile, blocked) => {
+                self.grounds[map].walls.entry(tile).or_insert((false, TileClass::Wall)).0 = blocked;
+            }
+            Op::SetTileClass(map, tile, TileClass::Ground) => self.apply(&Op::SetTile(map, tile, false))?,
+            Op::SetTileClass(map, tile, class) => _ = self.grounds[map].walls.insert(tile, (true, class)),
+            Op::Crosses(id, crosses) => self.body(id)?.crosses = crosses,
+            Op::Girth(id, radius) => self.body(id)?.girth = radius,
             Op::Seams(..) => {}
             Op::State(id, state) => {
                 let body = self.body(id)?;
@@ -146,6 +154,8 @@ impl Model {
             priority: 0,
             detail: false,
             budget: None,
+            crosses: Crosses::GROUND,
+            girth: 0,
             purse: Purse::full(),
             ride: None,
             lately: Lately { arrived: true, ..Lately::default() },

@@ -1,7 +1,7 @@
 //! Random maps and random calls, chosen to land on edges: of blocks, of views and of maps.
 
 use fastrand::Rng;
-use nearcast::{Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile};
+use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass};
 
 use super::ops::{Area, Op, To};
 use super::riders::Ride;
@@ -186,6 +186,7 @@ impl Script {
             6..=8 => Op::Teleport(id, self.target(model, body)),
             9 => Op::Teleport(id, Pos::new(model.grounds[body.map].size.0, 0)),
             10 => self.spawn(model, id),
+            14..=15 if self.mix.queries => Op::Girth(id, self.pick(&[0, 1, 16, 90, 700])),
             11 => {
                 Op::Seams(map, (0..self.rng.u32(..17)).map(|_| self.anywhere(ground).y).collect())
             }
@@ -209,11 +210,16 @@ impl Script {
         let ground = &model.grounds[body.map];
         let reach = self.pick(&[0, 8, 32, 32, 70, 150, 700]);
         let to = self.near(body.pos, reach);
-        Some(match self.rng.u32(..10) {
+        Some(match self.rng.u32(..13) {
             0..=1 => Op::Grant(id, self.pick(&[Charge, Teleport]), self.rng.u32(1..600)),
             2 if ground.contains(to) => {
                 Op::SetTile(body.map, Tile::new(to.x / TILE, to.y / TILE), !self.one_in(4))
             }
+            10..=11 if ground.contains(to) => {
+                let class = TileClass::from_code(self.rng.u8(..8))?;
+                Op::SetTileClass(body.map, Tile::new(to.x / TILE, to.y / TILE), class)
+            }
+            12 => Op::Crosses(id, Crosses::from_bits(self.rng.u8(..) | u8::from(self.rng.bool()))),
             _ => {
                 let mode = self.pick(&[Turn, Walk, Walk, Walk, Run, Run, Charge, Teleport]);
                 let face = self.pick(&[Face::Forward, Face::Backward, Face::Jump]);

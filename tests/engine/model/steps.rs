@@ -74,8 +74,10 @@ impl Model {
     }
 
     fn is_walled_off(&self, body: &Body, mode: Mode, to: Pos) -> Option<bool> {
-        let walls = &self.grounds[body.map].walls;
         let (a, b) = (tile_of(body.pos), tile_of(to));
+        let row = |y| (a.x.min(b.x)..=a.x.max(b.x)).map(move |x| Tile::new(x, y));
+        let around = (a.y.min(b.y)..=a.y.max(b.y)).flat_map(row);
+        let walls = Vec::from_iter(around.filter(|&it| self.grounds[body.map].stops(body.crosses, it)));
         if walls.contains(&a) {
             return None;
         }
@@ -98,11 +100,7 @@ impl Model {
             return Some(true);
         }
         // A diagonal step may count as cutting the corner of any wall beside it.
-        let beside = |wall: &Tile| {
-            (a.x.min(b.x)..=a.x.max(b.x)).contains(&wall.x)
-                && (a.y.min(b.y)..=a.y.max(b.y)).contains(&wall.y)
-        };
-        (!walls.iter().any(beside)).then_some(false)
+        walls.is_empty().then_some(false)
     }
 
     fn is_occupied(&self, id: Id, body: &Body, to: Pos) -> Option<bool> {

@@ -156,6 +156,9 @@ impl Trial {
             }
             Op::Grant(id, mode, range) => world.grant(of(id), mode, range),
             Op::SetTile(map, tile, blocked) => world.set_tile(maps[map], tile, blocked),
+            Op::SetTileClass(map, tile, class) => world.set_tile_class(maps[map], tile, class),
+            Op::Crosses(id, crosses) => world.set_crosses(of(id), crosses),
+            Op::Girth(id, radius) => world.set_body(of(id), radius),
             Op::Seams(map, heights) => world.set_seams(maps[map], &heights),
             Op::State(id, state) => world.set_state(of(id), &state),
             Op::Send(to, bytes) => {

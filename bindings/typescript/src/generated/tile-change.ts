@@ -4,6 +4,9 @@
 
 import * as flatbuffers from 'flatbuffers';
 
+import { TileClass } from './tile-class.js';
+
+
 /**
  * A tile that no longer is, or is again, as the map's file has it: its column and its row.
  */
@@ -28,13 +31,21 @@ blocked():boolean {
   return !!this.bb!.readInt8(this.bb_pos + 8);
 }
 
+/**
+ * What blocks it, if that is no plain wall; else 0.
+ */
+tileClass():TileClass {
+  return this.bb!.readUint8(this.bb_pos + 9);
+}
+
 static sizeOf():number {
   return 12;
 }
 
-static createTileChange(builder:flatbuffers.Builder, x: number, y: number, blocked: boolean):flatbuffers.Offset {
+static createTileChange(builder:flatbuffers.Builder, x: number, y: number, blocked: boolean, tile_class: TileClass):flatbuffers.Offset {
   builder.prep(4, 12);
-  builder.pad(3);
+  builder.pad(2);
+  builder.writeInt8(tile_class);
   builder.writeInt8(Number(Boolean(blocked)));
   builder.writeInt32(y);
   builder.writeInt32(x);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ties::Ties;
+use crate::base::tile_class::Crosses;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
 use crate::base::wants::Wants;
@@ -100,6 +101,11 @@ pub(crate) struct Life {
 }
 
 impl Body {
+    #[inline]
+    pub(crate) fn crosses(&self) -> Crosses {
+        self.extra.as_ref().map_or(Crosses::GROUND, |extra| extra.mover.crosses)
+    }
+
     #[inline]
     pub(crate) fn is(&self, flags: u16) -> bool {
         self.flags & flags != 0

@@ -76,7 +76,7 @@ impl Journal {
         let Some(open) = &mut self.0 else { return };
         let mut write = |op| open.ops.push(Op::Map(open.instance.id, op));
         let doors = new.doors_since(old.last_door());
-        doors.for_each(|door| write(MapOp::Door(door.tile, door.blocked)));
+        doors.for_each(|door| write(MapOp::Door(door.tile, door.class())));
         old.for_each_hazard_not_in(new, |gone| {
             if tick < gone.ends {
                 write(MapOp::RemoveHazard(gone.id));

@@ -7,6 +7,7 @@ use super::outline::{Figure, box_around};
 use crate::base::error::within_limit;
 use crate::base::geom::{Pos, Tile};
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 use crate::map::load::error::Parsed;
 use crate::map::{Area, Terrain};
 
@@ -27,11 +28,30 @@ pub(crate) struct Cover {
     /// A bit for each tile, row by row; none until the first is set.
     bits: Vec<u64>,
     pub(crate) budget: Budget,
+    /// What [`Cover::painting`] has set, and the class that each tile was last added with.
+    paint: Option<(TileClass, Vec<TileClass>)>,
 }
 
 impl Cover {
     pub(crate) fn new(ground: &Terrain) -> Cover {
-        Cover { ground: ground.clone(), bits: Vec::new(), budget: Budget::default() }
+        Cover { ground: ground.clone(), bits: Vec::new(), budget: Budget::default(), paint: None }
+    }
+
+    /// Has the tiles that are added from now on keep this class.
+    pub(crate) fn painting(&mut self, class: TileClass) -> &mut Cover {
+        let (columns, rows) = self.ground.tiles();
+        let blank = || (class, vec![TileClass::Ground; columns as usize * rows as usize]);
+        self.paint.get_or_insert_with(blank).0 = class;
+        self
+    }
+
+    pub(crate) fn is_painted(&self) -> bool {
+        self.paint.is_some()
+    }
+
+    pub(super) fn class_of(&self, tile: Tile) -> Option<TileClass> {
+        let (word, bit) = self.bit(tile).filter(|_| self.has(tile))?;
+        Some(self.paint.as_ref()?.1[64 * word + bit.trailing_zeros() as usize])
     }
 
     fn bit(&self, tile: Tile) -> Option<(usize, u64)> {
@@ -54,6 +74,9 @@ impl Cover {
             self.bits = vec![0; (columns as usize * rows as usize).div_ceil(64)];
         }
         self.bits[word] |= bit;
+        if let Some((class, classes)) = &mut self.paint {
+            classes[64 * word + bit.trailing_zeros() as usize] = *class;
+        }
     }
 
     pub(crate) fn remove(&mut self, tile: Tile) {

@@ -7,6 +7,7 @@ use super::cover::{Budget, Cover};
 use super::names::{fits, folded, listed};
 use super::places::Place;
 use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::tile_class::TileClass;
 use crate::map::load::error::{Parsed, quoted};
 use crate::map::load::settings::Settings;
 use crate::map::model::Notes;
@@ -21,6 +22,8 @@ pub(crate) struct Draft<'a> {
     pub(super) is_plain: bool,
     pub(crate) map: Map,
     pub(crate) walls: Cover,
+    /// The tiles that the file gives a class, which counts whatever `walls` has.
+    pub(crate) classes: Cover,
     pub(super) notes: Notes,
     /// How many objects of each description mean nothing here.
     passed_over: BTreeMap<String, usize>,
@@ -33,8 +36,8 @@ pub(crate) struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub(crate) fn new(map: Map, settings: &'a Settings, is_plain: bool) -> Draft<'a> {
         let (notes, passed_over, art, spawn_labels) = Default::default();
-        let walls = Cover::new(&map.terrain);
-        Draft { settings, is_plain, map, walls, notes, passed_over, art, spawn_labels }
+        let (walls, classes) = (Cover::new(&map.terrain), Cover::new(&map.terrain));
+        Draft { settings, is_plain, map, walls, classes, notes, passed_over, art, spawn_labels }
     }
 
     pub(crate) fn warn(&mut self, warning: String) {
@@ -104,7 +107,14 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn finish(mut self) -> Map {
+        if self.classes.is_painted() {
+            let plain = |tile| TileClass::of(self.walls.has(tile), None);
+            let class_of = |tile| self.classes.class_of(tile).unwrap_or_else(|| plain(tile));
+            self.map.terrain = self.map.terrain.with_classes(class_of);
+            self.notes.wall_sources.push("what is given a class of tile".into());
+        } else {
         self.map.terrain = self.map.terrain.with_walls(|tile| self.walls.has(tile));
+        }
         self.check_spawn_areas();
         if !self.art.is_empty() {
             let layers = listed(std::mem::take(&mut self.art), ", ");

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use super::names::{fits, folded};
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
+use crate::map::load::class::class_named;
 use crate::map::load::error::{Fault, Parsed, quoted};
 
 /// A template's numbers are read again for each object that uses it.
@@ -56,6 +58,11 @@ impl<'a> Lookup<'a> {
 
     pub(crate) fn is_true(self, name: &str) -> bool {
         self.get(name).and_then(as_truth) == Some(true)
+    }
+
+    /// The class that it gives to the tiles which it covers.
+    pub(crate) fn tile_class(self) -> Parsed<Option<TileClass>> {
+        self.get("nearcast_class").map(class_named).transpose()
     }
 
     /// The first of these properties that it has.

@@ -163,5 +163,5 @@ pub(crate) fn choose(draft: &mut Draft<'_>, sources: Vec<Source>) -> Parsed<bool
             has_flag = true;
         }
     }
-    Ok(has_walls || has_flag)
+    Ok(has_walls || has_flag || draft.classes.is_painted())
 }

@@ -170,7 +170,10 @@ impl Reader<'_> {
         for (value, figure) in walls::runs(layer, self.side)? {
             let meaning = self.legend.meaning(layer, value);
             let origin = meaning.origin(layer);
-            if let Some(source) = meaning.rank.and_then(|rank| work.sources.get_mut(&rank)) {
+            if let Some(class) = meaning.class {
+                work.draft.classes.painting(class).add_figure(&figure)?;
+                has_walls = true;
+            } else if let Some(source) = meaning.rank.and_then(|rank| work.sources.get_mut(&rank)) {
                 let (bounds, side) = (figure.area.bounds(), self.side as usize);
                 budget.spend(
                     (bounds.width as usize / side).saturating_mul(bounds.height as usize / side),
@@ -204,6 +207,10 @@ impl Reader<'_> {
         let outline = outline.shifted(corner(layer, entity));
         let area = || outline.figure().map(|figure| figure.area);
 
+        let tile_class = lookup.tile_class()?;
+        if let Some(class) = tile_class {
+            work.draft.classes.painting(class).add_figure(&outline.figure()?)?;
+        }
         let target = entities::target_of(entity, &self.project.levels[work.index].iid);
         let class = entities::class_of(entity);
         if let Some(target) = target {
@@ -247,6 +254,7 @@ impl Reader<'_> {
                         .map_err(|it| it.within(label))
                 });
             }
+            None if tile_class.is_some() => {}
             None => work.draft.pass_over(lookup.class, &layer.name),
         }
         Ok(())

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use super::model::{Definitions, Layer, LayerDefinition, is_int_grid};
 use crate::base::geom::Rect;
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 use crate::map::Area;
-use crate::map::load::common::names::{COLLISION, fits, folded, is_collision, mentions};
+use crate::map::load::common::names::{COLLISION, fits, folded, is_collision, mentions, words};
 use crate::map::load::common::{Figure, Origin, Rank};
 use crate::map::load::error::{Fault, Parsed};
 use crate::map::load::settings::Settings;
@@ -35,6 +36,7 @@ pub(super) struct Meaning {
     pub(super) name: String,
     /// The convention by which it is a wall, if any.
     pub(super) rank: Option<Rank>,
+    pub(super) class: Option<TileClass>,
 }
 
 /// What a project's definitions say of its IntGrid layers, by their uids.
@@ -51,7 +53,8 @@ impl Legend {
         let last = if is_given { Rank::Given } else { Rank::Last };
         for layer in definitions.layers.iter().filter(|it| is_int_grid(&it.kind)) {
             let (values, rest) = meanings(layer, settings);
-            if values.values().filter_map(|it| it.rank).chain(rest).any(|rank| rank <= last) {
+            if values.values().filter_map(|it| it.rank).chain(rest).any(|rank| rank <= last)
+ || values.values().any(|it| it.class.is_some()) {
                 legend.tile_side = legend.tile_side.into_iter().chain([layer.grid_size]).min();
             }
             legend.layers.insert(layer.uid, (values, rest));
@@ -61,7 +64,7 @@ impl Legend {
 
     pub(super) fn meaning(&self, layer: &Layer, value: u32) -> Meaning {
         let known = self.layers.get(&layer.layer_def_uid);
-        let unlisted = || Meaning { name: value.to_string(), rank: known.and_then(|it| it.1) };
+        let unlisted = || Meaning { name: value.to_string(), rank: known.and_then(|it| it.1), class: None };
         known.and_then(|it| it.0.get(&value)).cloned().unwrap_or_else(unlisted)
     }
 }
@@ -121,10 +124,17 @@ fn meanings(
             None if names_walls => whole.and(Some(Rank::Suggested)),
             None => whole,
         };
+        let class = names.iter().find_map(|name| class_in(name));
         let [name, _, digits] = names;
-        (number, Meaning { name: if name.is_empty() { digits } else { name }, rank })
+        (number, Meaning { name: if name.is_empty() { digits } else { name }, rank, class })
     };
     (values.into_iter().map(meaning).collect(), whole.filter(|_| !names_walls))
+}
+
+/// A value has no properties, so it has its class in its name, or in its group's: `nearcast_water`.
+fn class_in(name: &str) -> Option<TileClass> {
+    let words = words(name);
+    TileClass::from_name(&words.windows(2).find(|pair| pair[0] == "nearcast")?[1])
 }
 
 impl Meaning {

@@ -8,9 +8,10 @@ use super::projection::Cell;
 use crate::base::error::within_limit;
 use crate::base::geom::Tile;
 use crate::base::limits;
+use crate::base::tile_class::TileClass;
 use crate::map::load::common::names::{COLLISION, is_collision, mentions};
 use crate::map::load::common::{Budget, Lookup, Point, Rank};
-use crate::map::load::error::{Fault, Parsed};
+use crate::map::load::error::{Fault, Parsed, quoted};
 
 /// A layer, with what it takes from the groups around it.
 #[derive(Clone, Copy)]
@@ -18,6 +19,7 @@ pub(super) struct Placed<'a> {
     pub(super) layer: &'a Layer,
     pub(super) lookup: Lookup<'a>,
     pub(super) offset: Point,
+    pub(super) tile_class: Option<TileClass>,
     /// If all that is on it may be walls: by which convention, and the layer or group that says so.
     pub(super) walls: Option<(Rank, &'a str)>,
 }
@@ -40,7 +42,9 @@ pub(super) fn place<'a>(
         let offset = offset + Point::new(layer.offsetx, layer.offsety);
         let lookup = classes.lookup(Some(&layer.class), &layer.properties, [None; 2]);
         let walls = walls_of(layer, lookup, group.and_then(|group| group.walls), marks);
-        let placed = Placed { layer, lookup, offset, walls };
+        let label = |fault: Fault| fault.within(format_args!("layer {}", quoted(&layer.name)));
+        let tile_class = lookup.tile_class().map_err(label)?.or_else(|| group?.tile_class);
+        let placed = Placed { layer, lookup, offset, tile_class, walls };
         list.push(placed);
         list.extend(place(&layer.layers, Some(placed), depth + 1, (marks, classes))?);
     }

@@ -210,6 +210,7 @@ impl<'a> Reader<'a> {
         // Tiles are sorted by their URL, which takes as long as it is.
         let layer_exit = layer_exit.map(|url| &url[..url.floor_char_boundary(1024)]);
         let (mut filled, mut starts) = (Vec::new(), Vec::new());
+        let mut has_classes = false;
         let mut last = (0, None, Meaning::Free);
         layers::visit_cells(self.document, placed.layer, &mut self.budget, |cell, gid| {
             if gid != last.0 {
@@ -223,10 +224,14 @@ impl<'a> Reader<'a> {
             if traits.is_some_and(|it| it.is_start) {
                 Entries::keep(&mut starts, tile);
             }
+            if let Some(class) = traits.and_then(|it| it.tile_class).or(placed.tile_class) {
+                self.draft.classes.painting(class).add(tile);
+                has_classes = true;
+            }
             Entries::keep(&mut filled, tile);
             self.walls.add_tile(&mut layer, &Laid { cell, tile, gid, found, meaning })
         })?;
-        let is_art = !layer.may_block() && exits.is_empty();
+        let is_art = !layer.may_block() && exits.is_empty() && !has_classes;
         self.walls.end_layer(layer, label, &mut self.draft);
         if is_art && !filled.is_empty() {
             self.draft.pass_over_layer(&placed.layer.name);
@@ -310,6 +315,9 @@ impl<'a> Reader<'a> {
             self.entries.add(marker.name.unwrap_or(DEFAULT_ENTRY), tiles);
         }
 
+        if let Some(class) = lookup.tile_class()?.or(placed.tile_class) {
+            return self.draft.classes.painting(class).add_figure(&instance.figure()?);
+        }
         let is_place = is_area || exit.is_some();
         let locate = |fault| locate(fault, label, text, own.at);
         if (class.is_none() || self.walls.is_asked_for(lookup))

@@ -8,6 +8,7 @@ use super::marks::{Marks, is_trigger};
 use super::model::{TileNotes, Tileset, first_given};
 use super::shapes::Shapes;
 use super::xml::parse_either;
+use crate::base::tile_class::TileClass;
 use crate::map::load::common::{Files, Lookup, Origin, Properties, truth};
 use crate::map::load::error::{Parsed, quoted};
 
@@ -25,6 +26,7 @@ pub(super) struct Traits {
     /// Its height above the ground, in RPG-JS.
     pub(super) z: Option<i32>,
     pub(super) is_start: bool,
+    pub(super) tile_class: Option<TileClass>,
     pub(super) exit: Option<String>,
     pub(super) shapes: Shapes,
 }
@@ -116,6 +118,7 @@ fn traits(notes: TileNotes, tileset: &Tileset, marks: &Marks, classes: &Classes)
         can_be_bridged: common.is_some_and(|it| it.0.switch() == Some("collision")),
         is_closed: marks.closed.on(tile).is_some(),
         z: tile.number(&["z"]).ok().flatten(),
+        tile_class: tile.tile_class()?,
         is_start: tile.is_true("start") || tile.is_true("startlayer"),
         exit: exit_of(tile).map(|url| url.chars().take(1024).collect()),
         shapes: Shapes::new(objects, image_size(tileset, Some(&notes)), &tileset.grid),

@@ -2,6 +2,7 @@
 
 mod dirty;
 mod effect;
+mod girths;
 mod roll;
 mod slots;
 

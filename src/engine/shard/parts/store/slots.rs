@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::dirty::{Dirty, did};
 use super::effect::Effect;
+use super::girths::Girths;
 use super::roll::Roll;
 use crate::base::entity::{Entity, Mode};
 use crate::base::error::Result;
@@ -47,6 +48,7 @@ pub(crate) struct Store {
     /// For `state.far_visible`, `state.far_sighted` and `watchers`.
     rolls: [Roll; 3],
     riders: Roll,
+    girths: Girths,
     bytes_editor: BytesEditor,
     spare_bytes: Spares<Vec<u8>, 256>,
     motion_pool: ChunkPool<Motion>,
@@ -73,6 +75,7 @@ impl Store {
             effect: Effect::new(grid, strip),
             rolls: Default::default(),
             riders: Roll::default(),
+            girths: Girths::default(),
             bytes_editor: BytesEditor::default(),
             spare_bytes: Spares::default(),
             motion_pool: ChunkPool::default(),
@@ -196,6 +199,7 @@ impl Store {
         self.rolls[1].set(&mut self.state.far_sighted, slot, false, traits.is_far_sighted());
         self.rolls[2].set(&mut self.watchers, slot, false, body.is(flag::WATCHES));
         self.riders.set(&mut self.state.riders, slot, false, traits.ride.is_some());
+        self.girths.change(&mut self.state.widest_body, 0, traits.body);
         self.entities += 1;
         self.players += u32::from(body.is(flag::PLAYER));
         body.set(flag::LAYERED, (profile.layers, profile.reach) != (1, 0));
@@ -271,6 +275,7 @@ impl Store {
         self.rolls[0].set(&mut self.state.far_visible, slot, traits.far_visible.is_some(), false);
         self.rolls[1].set(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
         self.riders.set(&mut self.state.riders, slot, traits.ride.is_some(), false);
+        self.girths.change(&mut self.state.widest_body, traits.body, 0);
         self.bytes_editor.set(&mut self.state.bytes, slot, &[], 0);
         self.free.push(Reverse(slot));
     }
@@ -302,13 +307,15 @@ impl Store {
         let lists = |traits: &Traits| (traits.far_visible.is_some(), traits.is_far_sighted());
         let profile = self.edit_profile(slot);
         let rode = profile.traits().ride.is_some();
-        let was = lists(profile.traits());
+        let (was, old_body) = (lists(profile.traits()), profile.traits().body);
         profile.edit_traits(edit);
+        let new_body = profile.traits().body;
         let rides = profile.traits().ride.is_some();
         let (is, is_layered) = (lists(profile.traits()), (profile.layers, profile.reach) != (1, 0));
         self.rolls[0].set(&mut self.state.far_visible, slot, was.0, is.0);
         self.rolls[1].set(&mut self.state.far_sighted, slot, was.1, is.1);
         self.riders.set(&mut self.state.riders, slot, rode, rides);
+        self.girths.change(&mut self.state.widest_body, old_body, new_body);
         self.body(slot).set(flag::LAYERED, is_layered);
         self.body(slot).set(flag::OWN_FRAME, true);
         self.body(slot).viewer_if_any().into_iter().for_each(Viewer::resight);
