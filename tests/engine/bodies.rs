@@ -26,7 +26,7 @@ fn a_hazard_hits_a_body_that_reaches_into_it_from_across_a_seam() {
     let dragon = Spawn::new(1, Kind::Monster, game.map, at(692, SEAM - 400)).body(499);
     let dragon = game.world.spawn(dragon).unwrap();
     light_fire(&mut game);
-    assert_eq!(hits(&mut game), []);
+    assert!(hits(&mut game).is_empty());
     game.world.set_body(dragon, 500).unwrap();
     assert_eq!(hits(&mut game), [1]);
 }
