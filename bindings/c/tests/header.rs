@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use nearcast::{Face, Kind, Mode, Reason};
-use nearcast_c::{NcFace, NcKind, NcMode, NcReason};
+use nearcast::{Face, Kind, Mode, Reason, TileClass};
+use nearcast_c::{NcFace, NcKind, NcMode, NcReason, NcTileClass};
 
 #[test]
 fn the_header_is_current() {
@@ -32,4 +32,5 @@ fn the_headers_enums_have_the_engines_codes() {
     same!(NcMode Mode: Turn Walk Run Charge Teleport);
     same!(NcFace Face: Forward Backward Jump);
     same!(NcReason Reason: Outside NotGranted TooFar Blocked Occupied);
+    same!(NcTileClass TileClass: Ground Wall Door Water Fence Pit Lava Thicket);
 }
