@@ -74,8 +74,14 @@ impl Shape {
     pub(crate) fn bounds_within(&self, margin: u32) -> (Pos, Pos) {
         let (first, last) = self.bounds();
         (
-            Pos::new(first.x.saturating_sub_unsigned(margin), first.y.saturating_sub_unsigned(margin)),
-            Pos::new(last.x.saturating_add_unsigned(margin), last.y.saturating_add_unsigned(margin)),
+            Pos::new(
+                first.x.saturating_sub_unsigned(margin),
+                first.y.saturating_sub_unsigned(margin),
+            ),
+            Pos::new(
+                last.x.saturating_add_unsigned(margin),
+                last.y.saturating_add_unsigned(margin),
+            ),
         )
     }
 
@@ -147,7 +153,8 @@ fn is_near_rect(rect: Rect, pos: Pos, radius: u32) -> bool {
 /// How far `pos` is from the nearer of a cone's two straight sides.
 fn distance_from_sides((apex, towards, range, degrees): (Pos, Pos, u32, f32), pos: Pos) -> f64 {
     let (along, across) = products(apex, towards, pos);
-    let beyond = (across.abs() as f64).atan2(along as f64) - (f64::from(degrees) / 2.0).to_radians();
+    let beyond =
+        (across.abs() as f64).atan2(along as f64) - (f64::from(degrees) / 2.0).to_radians();
     let (sine, cosine) = beyond.sin_cos();
     let (x, y) = (apex.distance(pos) * cosine, apex.distance(pos) * sine);
     (x - x.clamp(0.0, range.into())).hypot(y)

@@ -9,8 +9,8 @@ use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::limits;
-use crate::base::wants::Wants;
 use crate::base::tile_class::TileClass;
+use crate::base::wants::Wants;
 use crate::wire::control::CloseCode;
 use crate::wire::framing::verified;
 use crate::wire::generated::frame as schema;
@@ -293,7 +293,8 @@ impl<'a> Reader<'a> {
 
     fn terrain(&mut self, frame: schema::Frame<'_>) {
         for change in frame.tiles().unwrap_or_default() {
-            let class = TileClass::of(change.blocked(), TileClass::from_code(change.tile_class().0));
+            let class =
+                TileClass::of(change.blocked(), TileClass::from_code(change.tile_class().0));
             self.tile(Tile::new(change.x(), change.y()), class);
         }
         let (tick, View { hazards, update, .. }) = (self.tick, &mut *self.view);

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
 use crate::base::geom::Tile;
-use crate::base::wants::Wants;
 use crate::base::tile_class::TileClass;
+use crate::base::wants::Wants;
 use crate::wire::checksum_term;
 
 /// One player's picture of the world. It checks every frame against every rule that a client can.

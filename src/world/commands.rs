@@ -161,7 +161,8 @@ impl super::handle::Core {
         if !instance.admit() {
             return Err(Error::UnknownMap);
         }
-        let (env, strip) = (&*self.env, spawn.strip.unwrap_or_else(|| instance.strip_at(spawn.pos)));
+        let (env, strip) =
+            (&*self.env, spawn.strip.unwrap_or_else(|| instance.strip_at(spawn.pos)));
         let is_live =
             |other| env.routes.keeps_id(other, |it| env.atlas.load().at(it.map).is_none());
         let (who, to) = (

@@ -15,7 +15,9 @@ impl World {
     /// Opens or closes a door. All of the map's shards switch in one tick, and its clients are told.
     /// A tile that is closed again has the class that it had before, or else is a wall.
     pub fn set_tile(&mut self, map: MapId, tile: Tile, blocked: bool) -> Result<()> {
-        self.edit_tile(map, tile, |ground| TileClass::of(blocked, Some(ground.terrain.mark_of(tile))))
+        self.edit_tile(map, tile, |ground| {
+            TileClass::of(blocked, Some(ground.terrain.mark_of(tile)))
+        })
     }
 
     /// Like [`World::set_tile`], to any class.

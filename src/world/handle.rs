@@ -71,7 +71,8 @@ pub struct World {
 impl World {
     pub(super) fn new(env: Arc<Env>, shards: usize, driver: Driver) -> World {
         let (atlas, directory) = (env.atlas.load(), Directory::default());
-        let (map_ids, populations, recipes, eras, keepers, departures, origins) = Default::default();
+        let (map_ids, populations, recipes, eras, keepers, departures, origins) =
+            Default::default();
         let core = Core {
             env,
             directory,

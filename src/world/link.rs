@@ -105,7 +105,12 @@ impl World {
     }
 
     /// Does nothing if the player has since been attached elsewhere.
-    pub(crate) fn detach_client(&mut self, player: Entity, outlet: OutletId, address: u64) -> Result<()> {
+    pub(crate) fn detach_client(
+        &mut self,
+        player: Entity,
+        outlet: OutletId,
+        address: u64,
+    ) -> Result<()> {
         self.command(player, Action::Link(LinkAction::Detach(outlet, address)))
     }
 

@@ -16,6 +16,10 @@ impl Origins {
     /// Those of the last tick, if it had `count` events. Otherwise these are not its events as they came.
     pub(crate) fn take(&self, count: usize) -> Vec<Run> {
         let runs = Vec::from_iter(self.0.lock().drain(..));
-        if runs.iter().map(|run| run.0).sum::<usize>() == count { runs } else { vec![(count, None)] }
+        if runs.iter().map(|run| run.0).sum::<usize>() == count {
+            runs
+        } else {
+            vec![(count, None)]
+        }
     }
 }

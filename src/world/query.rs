@@ -98,7 +98,12 @@ impl World {
 
 impl<'a> Query<'a> {
     #[inline]
-    fn new(source: Source<'a>, instance: Cow<'a, Arc<Instance>>, routes: &'a Routes, tick: u64) -> Self {
+    fn new(
+        source: Source<'a>,
+        instance: Cow<'a, Arc<Instance>>,
+        routes: &'a Routes,
+        tick: u64,
+    ) -> Self {
         Query { source, instance, routes, tick, crosses: Crosses::GROUND }
     }
 

@@ -8,9 +8,9 @@ use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Rect, Tile};
-use crate::base::wants::Wants;
 use crate::base::ride::Ride;
 use crate::base::tile_class::{Crosses, TileClass};
+use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Sight, Traits};
 use crate::engine::movement::{Grant, LiveHazard, Rules};
 use crate::engine::npc::Monster;
@@ -221,8 +221,10 @@ impl World {
 fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) -> EntityInfo {
     let SavedEntity { motion, profile, state, body, extra } = saved;
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, mover, life } = extra;
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body: girth } = profile.traits();
-    let is_on_it = |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body: girth } =
+        profile.traits();
+    let is_on_it =
+        |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
     let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.is_dead(pin)));
     pins.sort_unstable();
     let [charge, teleport] = mover.grants.map(|grant| {

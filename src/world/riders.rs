@@ -26,21 +26,35 @@ impl World {
 
     /// Spawns a carrier, and on its shard and in the same tick those who ride it, each after its own
     /// carrier. A rider that is refused does not stop the others.
-    pub(super) fn spawn_with_riders(&mut self, carrier: Spawn, riders: Vec<Spawn>) -> Result<Entity> {
+    pub(super) fn spawn_with_riders(
+        &mut self,
+        carrier: Spawn,
+        riders: Vec<Spawn>,
+    ) -> Result<Entity> {
         self.refresh_atlas();
         self.driver.check_running()?;
         let (instance, core, tick) = (self.instance(carrier.map)?, &*self.core, self.next_tick());
-        let (strip, driver, mut waiting) = (instance.strip_at(carrier.pos), &mut self.driver, Vec::new());
+        let (strip, driver, mut waiting) =
+            (instance.strip_at(carrier.pos), &mut self.driver, Vec::new());
         let mut start = |spawn: Spawn| {
-            core.spawn(&instance, tick, Spawn { strip: Some(strip), ..spawn }, |_, entity, spawn| {
-                if let Driver::Stepped(driver) = driver {
-                    driver.shards_of_mut(instance.id.index)[strip].spawn(entity, spawn);
-                } else {
-                    core.env.routes.reserve(entity)?;
-                    waiting.push(Spawn { entity, follows: core.directory.leaver(entity.id), ..spawn });
-                }
-                Ok(())
-            })
+            core.spawn(
+                &instance,
+                tick,
+                Spawn { strip: Some(strip), ..spawn },
+                |_, entity, spawn| {
+                    if let Driver::Stepped(driver) = driver {
+                        driver.shards_of_mut(instance.id.index)[strip].spawn(entity, spawn);
+                    } else {
+                        core.env.routes.reserve(entity)?;
+                        waiting.push(Spawn {
+                            entity,
+                            follows: core.directory.leaver(entity.id),
+                            ..spawn
+                        });
+                    }
+                    Ok(())
+                },
+            )
         };
         let entity = start(carrier)?;
         for (id, outcome) in riders.into_iter().map(|rider| (rider.id, start(rider))) {

@@ -163,11 +163,21 @@ impl Stepped {
     }
 
     /// Gives `rider` to the shard of `carrier`, if they are on one map.
-    pub(super) fn bring_together(&mut self, env: &Env, rider: Entity, carrier: Entity) -> Result<()> {
+    pub(super) fn bring_together(
+        &mut self,
+        env: &Env,
+        rider: Entity,
+        carrier: Entity,
+    ) -> Result<()> {
         self.check_running()?;
-        let (from, to) = (self.shard_of(env, rider)?.0.owner(), self.shard_of(env, carrier)?.0.owner());
+        let (from, to) =
+            (self.shard_of(env, rider)?.0.owner(), self.shard_of(env, carrier)?.0.owner());
         if from.map == to.map && from != to {
-            Shard::bring_over(self.shards_of_mut(to.map), rider, (from.strip.into(), to.strip.into()));
+            Shard::bring_over(
+                self.shards_of_mut(to.map),
+                rider,
+                (from.strip.into(), to.strip.into()),
+            );
         }
         Ok(())
     }

@@ -72,7 +72,8 @@ fn riders_go_with_their_carriers_and_steer_as_the_model_says() {
 
 #[test]
 fn a_view_that_lags_holds_each_rider_on_its_seat() {
-    let lagging = Mix { detail: true, budgets: true, crowded: true, styled: true, ..Mix::default() };
+    let lagging =
+        Mix { detail: true, budgets: true, crowded: true, styled: true, ..Mix::default() };
     holds_for(4, Mix { riders: true, caps: true, layers_and_pins: true, ..lagging });
 }
 

@@ -100,7 +100,8 @@ fn each_mask_has_the_lines_and_paths_of_a_map_with_just_its_walls() {
     const SIDE: i32 = 130;
     let rng = &mut fastrand::Rng::with_seed(1);
     let mut game = Game::on(&Map::new("patches", 4150, 4150).unwrap(), MapOptions::new());
-    let masks = [Crosses::SEE_THROUGH, Water.into(), Ground | Wall, Water | Fence | Door, Crosses::ALL];
+    let masks =
+        [Crosses::SEE_THROUGH, Water.into(), Ground | Wall, Water | Fence | Door, Crosses::ALL];
     for _ in 0..3 {
         // Around a corner where four chunks meet, and at the map's edge.
         for _ in 0..25 {
@@ -112,7 +113,8 @@ fn each_mask_has_the_lines_and_paths_of_a_map_with_just_its_walls() {
         }
         for mask in masks {
             let query = game.world.query(game.map).unwrap().crossing(mask);
-            let letter = |x, y| if mask.contains(query.tile_class(Tile::new(x, y))) { '.' } else { '@' };
+            let letter =
+                |x, y| if mask.contains(query.tile_class(Tile::new(x, y))) { '.' } else { '@' };
             let rows = (0..SIDE).flat_map(|y| (0..SIDE).map(move |x| letter(x, y)).chain(['\n']));
             let text = format!("height {SIDE}\nwidth {SIDE}\nmap\n{}", String::from_iter(rows));
             let plain = Map::from_bytes("plain", text.as_bytes()).unwrap();

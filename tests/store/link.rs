@@ -58,7 +58,12 @@ pub fn each_named_link_learns_how_far_a_save_holds_its_own_requests() {
     put!(links[2], 0, Save(SaveArgs {}));
     links[2].flush(false);
     let saved = links.each_mut().map(|link| {
-        std::iter::repeat_with(|| link.read().saved()).take(6000).flatten().next().unwrap().request()
+        std::iter::repeat_with(|| link.read().saved())
+            .take(6000)
+            .flatten()
+            .next()
+            .unwrap()
+            .request()
     });
     assert_eq!(saved, [11, 21, 32]);
     links[1].settle();

@@ -167,7 +167,8 @@ impl Mind<'_> {
         let (pos, way) = (self.pos(), &self.way);
         self.nearest_seen(pos, range, |player| {
             suits(player)
-                && (!way.rules.aggro_needs_sight || way.ground.terrain.is_in_sight(pos, player.pos()))
+                && (!way.rules.aggro_needs_sight
+                    || way.ground.terrain.is_in_sight(pos, player.pos()))
         })
     }
 

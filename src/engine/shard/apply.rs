@@ -7,8 +7,8 @@ use crate::base::entity::{Entity, Kind};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::Dir;
-use crate::base::wants::Wants;
 use crate::base::tile_class::Crosses;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Motion, Profile};
 use crate::engine::op::{EntityOp, Op, Spawn};
 use crate::engine::view::Viewer;
@@ -24,7 +24,8 @@ impl Shard {
             (Some(slot), action) => self.apply(slot, action),
             // Also one that was evicted meanwhile: it has been counted, so it must go with its map.
             (None, Action::Spawn(mut spawn)) => {
-                let is_early = |it: &Spawn| it.follows.is_some_and(|last| !self.env.routes.is_gone(last));
+                let is_early =
+                    |it: &Spawn| it.follows.is_some_and(|last| !self.env.routes.is_gone(last));
                 if is_early(&spawn) || spawn.riders.iter().any(is_early) {
                     return self.border.hold(Command { entity, action: Action::Spawn(spawn) });
                 }

@@ -34,7 +34,9 @@ impl Shard {
         let (id, to) = (self.store.entity(slot).id, ride.carrier.id);
         match self.env.routes.locate(ride.carrier) {
             Some((owner, _)) if owner.map == self.instance.id.index => Ok(None),
-            Some(_) => Err(Error::Invalid(format!("entity {id} cannot ride {to}, which is on another map"))),
+            Some(_) => Err(Error::Invalid(format!(
+                "entity {id} cannot ride {to}, which is on another map"
+            ))),
             None => Err(Error::UnknownEntity { id: to }),
         }
     }

@@ -23,7 +23,9 @@ impl Shard {
         let era = std::mem::replace(&mut self.border.era, next);
         let copy = |entity| Command { entity, action: Action::Copy(Arc::clone(&era)) };
         for traveller in self.border.travellers.values_mut() {
-            traveller.commands.extend(traveller.members.iter().map(|it| copy(it.0.profile.entity())));
+            traveller
+                .commands
+                .extend(traveller.members.iter().map(|it| copy(it.0.profile.entity())));
         }
         let mut awaited = Vec::from_iter(self.border.early.iter().map(|it| it.entity));
         for command in &self.border.early {
@@ -104,7 +106,12 @@ impl Shard {
         let (map, map_name) = (self.instance.id, Arc::clone(&self.instance.name));
         let riders = group[1..].iter().map(|&it| self.copy_one(it, self.now)).collect();
         // Whoever asked may have stopped waiting.
-        drop(answer.send(HandedOut { map, map_name, saved: self.copy_one(slot, self.now), riders }));
+        drop(answer.send(HandedOut {
+            map,
+            map_name,
+            saved: self.copy_one(slot, self.now),
+            riders,
+        }));
         if is_taken {
             self.despawn(slot, true);
             group[1..].iter().for_each(|&rider| self.send_away(rider));

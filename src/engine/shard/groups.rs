@@ -36,7 +36,12 @@ impl Shard {
             room = room.saturating_sub(group.len());
             for &slot in &group {
                 self.border.ghosts.push(Ghost { slot, to: to as u8, is_listed: true, convoy });
-                self.store.body(slot).ties().boarding.iter_mut().for_each(|it| it.has_missed = true);
+                self.store
+                    .body(slot)
+                    .ties()
+                    .boarding
+                    .iter_mut()
+                    .for_each(|it| it.has_missed = true);
             }
         }
         (self.border.leads, self.border.group) = (leads, group);

@@ -133,8 +133,13 @@ impl Shard {
             if *is_handed || output.is_overdue(entity.handle) {
                 return false;
             }
-            let is_in_flight = |it: &&Command| it.entity == entity && !matches!(it.action, Action::Copy(_));
-            *is_handed = routes.hand_over(entity.handle, owner, commands.iter().filter(is_in_flight).count());
+            let is_in_flight =
+                |it: &&Command| it.entity == entity && !matches!(it.action, Action::Copy(_));
+            *is_handed = routes.hand_over(
+                entity.handle,
+                owner,
+                commands.iter().filter(is_in_flight).count(),
+            );
             !*is_handed && routes.is_dead(entity)
         }));
         // This map was closed, and their ids have new holders.
@@ -165,9 +170,11 @@ impl Shard {
         let has_credit = convoy <= CONVOYS_OUT
             || (self.picture.scene.sources.get(to))
                 .is_some_and(|it| it.has_received(self.strip, convoy - CONVOYS_OUT));
-        let is_open =
-            to != self.strip && has_credit && self.instance.published_tick(to) >= self.previous_tick;
-        let aboard = || self.border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
+        let is_open = to != self.strip
+            && has_credit
+            && self.instance.published_tick(to) >= self.previous_tick;
+        let aboard =
+            || self.border.ghosts[known..].iter().filter(|it| usize::from(it.to) == to).count();
         (convoy, if is_open { CONVOY_SIZE.saturating_sub(aboard()) } else { 0 })
     }
 

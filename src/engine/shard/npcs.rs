@@ -128,7 +128,8 @@ impl Shard {
     }
 
     fn decide(&mut self, slot: u32) {
-        let (instance, print, crosses) = (&*self.instance, self.footprint(slot), self.crosses(slot));
+        let (instance, print, crosses) =
+            (&*self.instance, self.footprint(slot), self.crosses(slot));
         let me = Seen::new(&self.store.state, self.strip, slot);
         let life = self.store.bodies[slot as usize].life();
         let (routes, pos) = (&self.env.routes, me.motion.pos);

@@ -46,7 +46,8 @@ impl Shard {
             && self.alarm_tick() > self.now.tick + 1
             && self.output.is_idle(&self.env.outlets)
             && self.border.is_idle()
-            && outside(&self.store.state, instance.rows_of(self.strip)).all(|it| self.ride_of(it.1).is_some())
+            && outside(&self.store.state, instance.rows_of(self.strip))
+                .all(|it| self.ride_of(it.1).is_some())
             && self.retiring.is_empty()
             && self.report.is_empty()
             && self.ground.is_latest(&instance.ground)

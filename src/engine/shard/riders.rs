@@ -38,7 +38,8 @@ impl Shard {
     }
 
     pub(super) fn riders_of(&self, slot: u32) -> impl Iterator<Item = u32> {
-        let riders = self.store.bodies[slot as usize].ties_if_any().map_or(&[][..], |it| &it.riders);
+        let riders =
+            self.store.bodies[slot as usize].ties_if_any().map_or(&[][..], |it| &it.riders);
         riders.iter().filter_map(|&rider| self.find(rider))
     }
 
@@ -71,7 +72,9 @@ impl Shard {
     pub(super) fn check_afoot(&self, slot: u32) -> Result<()> {
         #[cold]
         fn rides(id: u64, carrier: u64) -> Error {
-            Error::Invalid(format!("entity {id} rides {carrier}: move its carrier, or detach it first"))
+            Error::Invalid(format!(
+                "entity {id} rides {carrier}: move its carrier, or detach it first"
+            ))
         }
         match self.ride_of(slot) {
             Some(ride) => Err(rides(self.store.entity(slot).id, ride.carrier.id)),
@@ -83,7 +86,9 @@ impl Shard {
     pub(super) fn check_seat(&self, slot: u32, carrier: u32) -> Result<()> {
         if self.chain_from(carrier).any(|it| it == slot) {
             let [id, to] = [slot, carrier].map(|it| self.store.entity(it).id);
-            return Err(Error::Invalid(format!("entity {id} cannot ride {to}: that makes a circle")));
+            return Err(Error::Invalid(format!(
+                "entity {id} cannot ride {to}: that makes a circle"
+            )));
         }
         let group = self.group_of(slot);
         let height = self.chain_from(group[group.len() - 1]).take_while(|&it| it != slot).count();
@@ -99,7 +104,11 @@ impl Shard {
         }
         let (depth, lead) = self.chain_from(carrier).enumerate().last().unwrap_or((0, carrier));
         within_limit("the riders in one chain", depth + height, limits::RIDE_CHAIN)?;
-        within_limit("the riders of one carrier", self.group_of(lead).len() - 1 + count, limits::RIDERS)
+        within_limit(
+            "the riders of one carrier",
+            self.group_of(lead).len() - 1 + count,
+            limits::RIDERS,
+        )
     }
 
     fn seat_on(&self, carrier: u32, ride: &Ride) -> Pos {
@@ -179,7 +188,11 @@ impl Shard {
         let is_walled_in = leaves_wall && terrain.is_blocked(terrain.tile_of(from));
         let room = is_walled_in.then(|| self.reserve(from, (print, None), |_| true)).flatten();
         self.enter_tile(from, print);
-        self.emit(Event::Detached { entity, carrier, pos: room.as_ref().map_or(from, |it| it.pos) });
+        self.emit(Event::Detached {
+            entity,
+            carrier,
+            pos: room.as_ref().map_or(from, |it| it.pos),
+        });
         if let Some(room) = room {
             self.jump(slot, room.pos);
             self.release(room);
@@ -190,7 +203,9 @@ impl Shard {
     pub(super) fn tidy_ties(&mut self, slot: u32) {
         let rides = self.ride_of(slot).is_some();
         let body = self.store.body(slot);
-        if !rides && body.ties_if_any().is_some_and(|it| it.riders.is_empty() && it.boarding.is_none()) {
+        if !rides
+            && body.ties_if_any().is_some_and(|it| it.riders.is_empty() && it.boarding.is_none())
+        {
             body.drop_ties();
         }
     }

@@ -24,8 +24,12 @@ impl Shard {
                 self.edit_viewer(slot, |viewer| viewer.tell_speeds = true);
                 self.retell_speeds(slot);
             }
-            Setting::SetCrosses { crosses } => self.store.body(slot).extra().mover.crosses = crosses,
-            Setting::SetBody { radius } => self.store.edit_traits(slot, |it| it.body = radius as u16),
+            Setting::SetCrosses { crosses } => {
+                self.store.body(slot).extra().mover.crosses = crosses
+            }
+            Setting::SetBody { radius } => {
+                self.store.edit_traits(slot, |it| it.body = radius as u16)
+            }
             Setting::SetState { state } => self.store.restate(slot, &state),
             Setting::SetLayers { is_in, sees } => {
                 let old = self.footprint(slot);

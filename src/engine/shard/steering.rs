@@ -31,7 +31,8 @@ impl Shard {
     }
 
     fn has_pilot(&self, slot: u32) -> bool {
-        let mut steering = self.riders_of(slot).filter(|&it| self.ride_of(it).is_some_and(|it| it.steers));
+        let mut steering =
+            self.riders_of(slot).filter(|&it| self.ride_of(it).is_some_and(|it| it.steers));
         steering.any(|it| self.store.bodies[it as usize].is(flag::PLAYER) || self.has_pilot(it))
     }
 
@@ -48,12 +49,17 @@ impl Shard {
         if let Some((lead, (dx, dy))) = self.helm_of(slot)
             && (is_turn || self.instance.grid.contains(step.to))
         {
-            let to = if is_turn { self.store.pos(lead) } else { Pos::new(step.to.x - dx, step.to.y - dy) };
+            let to = if is_turn {
+                self.store.pos(lead)
+            } else {
+                Pos::new(step.to.x - dx, step.to.y - dy)
+            };
             return self.take_step(lead, &Step { to, ..*step }, slot);
         }
         let from = self.store.pos(slot);
         if is_turn || step.to == from && matches!(step.mode, Mode::Walk | Mode::Run) {
-            let gait = Gait { mode: Mode::Turn, face: step.face, dir: Dir::code(step.dir), speed: 0 };
+            let gait =
+                Gait { mode: Mode::Turn, face: step.face, dir: Dir::code(step.dir), speed: 0 };
             return self.stride(slot, from, gait);
         }
         let reason = match self.judge_step(slot, step) {

@@ -18,7 +18,8 @@ impl Shard {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
         self.check_afoot(slot)?;
-        let way = Way::new(&self.ground, self.instance.rules, self.store.pos(slot)).crossing(self.crosses(slot));
+        let way = Way::new(&self.ground, self.instance.rules, self.store.pos(slot))
+            .crossing(self.crosses(slot));
         let mut trip = Trip::default();
         let route = trip.plan(&mut self.schedule.planner, &way, to, Effort::Rationed);
         if route == Route::None {
@@ -47,7 +48,8 @@ impl Shard {
     }
 
     pub(super) fn follow_trip(&mut self, slot: u32) {
-        let (from, print, crosses) = (self.store.pos(slot), self.footprint(slot), self.crosses(slot));
+        let (from, print, crosses) =
+            (self.store.pos(slot), self.footprint(slot), self.crosses(slot));
         let body = &mut self.store.bodies[slot as usize];
         let (speeds, is_rooted) = (body.speeds, body.extra().mover.rooted);
         let life = body.life();

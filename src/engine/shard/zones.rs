@@ -112,7 +112,8 @@ impl Shard {
         let ground = Shared::clone(&self.ground.shared);
         let near = ground.zones.near(swept);
         let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
-        let takes_portals = contact == Contact::Walks && (self.store.body(slot).is(flag::PLAYER) || self.is_steered(slot));
+        let takes_portals = contact == Contact::Walks
+            && (self.store.body(slot).is(flag::PLAYER) || self.is_steered(slot));
         let (mut portal, mut end) = (None, to);
         for tile in terrain.tiles_on(from, to) {
             let covers = |area: &Area, tile: Tile| area.covers(tile, size);

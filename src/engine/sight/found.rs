@@ -20,7 +20,14 @@ impl Found {
     pub(crate) fn new(seen: Seen<'_>) -> Found {
         let (motion, profile) = (seen.motion, seen.profile());
         let (entity, is_spectator) = (profile.entity(), profile.is_spectator());
-        Found { entity, pos: motion.pos, kind: motion.kind(), dir: motion.dir_code(), is_spectator, body: seen.body() as u16 }
+        Found {
+            entity,
+            pos: motion.pos,
+            kind: motion.kind(),
+            dir: motion.dir_code(),
+            is_spectator,
+            body: seen.body() as u16,
+        }
     }
 
     /// The entity, to give it commands.

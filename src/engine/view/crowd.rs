@@ -157,7 +157,12 @@ impl Crowd {
         1 + range.start..1 + range.end
     }
 
-    fn fill<'a>(&mut self, all: impl ExactSizeIterator<Item = Seen<'a>>, grid: &Grid, has_riders: bool) {
+    fn fill<'a>(
+        &mut self,
+        all: impl ExactSizeIterator<Item = Seen<'a>>,
+        grid: &Grid,
+        has_riders: bool,
+    ) {
         let (count, mut highest) = (all.len() + 1, 0);
         self.clear_table();
         self.entries.resize(count, Entry::default());

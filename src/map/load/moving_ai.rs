@@ -62,7 +62,10 @@ pub(super) fn parse(name: &str, text: &str) -> Parsed<Map> {
 }
 
 /// Reads up to the line `map`. Gives that line's number, and the width and height.
-fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>, legend: &mut Legend) -> Parsed<(usize, (u32, u32))> {
+fn header<'a>(
+    lines: impl Iterator<Item = (usize, &'a str)>,
+    legend: &mut Legend,
+) -> Parsed<(usize, (u32, u32))> {
     let (mut width, mut height) = (None, None);
     for (number, line) in lines {
         let (key, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
@@ -96,7 +99,9 @@ fn header<'a>(lines: impl Iterator<Item = (usize, &'a str)>, legend: &mut Legend
 fn read_class(text: &str, legend: &mut Legend) -> Parsed<()> {
     let (name, letters) = (text.trim().split_once(char::is_whitespace))
         .filter(|(_, letters)| letters.is_ascii())
-        .ok_or_else(|| Fault::new("give a class and its letters in ASCII, as in `class water W`"))?;
+        .ok_or_else(|| {
+            Fault::new("give a class and its letters in ASCII, as in `class water W`")
+        })?;
     let class = class_named(name)?;
     for letter in letters.bytes().filter(u8::is_ascii_graphic) {
         legend[usize::from(letter.to_ascii_lowercase())] = Some(class);
@@ -106,9 +111,7 @@ fn read_class(text: &str, legend: &mut Legend) -> Parsed<()> {
 }
 
 fn check_row(row: &str, width: u32, legend: &Legend) -> Result<(), String> {
-    if let Some(column) =
-        row.bytes().position(|byte| legend[usize::from(byte)].is_none())
-    {
+    if let Some(column) = row.bytes().position(|byte| legend[usize::from(byte)].is_none()) {
         let letter = row[column..].chars().next().unwrap_or_default();
         return Err(format!(
             "column {}: {letter:?} is no terrain; use one of . G S @ O T W",

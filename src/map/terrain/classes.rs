@@ -16,9 +16,14 @@ impl Terrain {
     /// The terrain whose free tiles are those of these classes.
     #[inline]
     pub(crate) fn crossing(&self, crosses: Crosses) -> &Terrain {
-        debug_assert_eq!(self.crosses, Crosses::GROUND.bits(), "only a map's own terrain has classes");
+        debug_assert_eq!(
+            self.crosses,
+            Crosses::GROUND.bits(),
+            "only a map's own terrain has classes"
+        );
         // Masks that differ only in classes which the map lacks share a terrain.
-        let wanted = crosses.bits() & (self.marks.used | (TileClass::Ground | TileClass::Wall).bits());
+        let wanted =
+            crosses.bits() & (self.marks.used | (TileClass::Ground | TileClass::Wall).bits());
         if wanted == self.crosses { self } else { self.variant(wanted) }
     }
 
@@ -129,10 +134,14 @@ impl Terrain {
         let remarked = squares.filter(|&at| self.marks.square(at) != other.marks.square(at));
         let tiles = std::collections::BTreeSet::from_iter(remarked).into_iter().flat_map(|at| {
             let (left, top, side) = (at.0 as usize * SIDE, at.1 as usize * SIDE, 0..SIDE);
-            side.flat_map(move |y| (0..SIDE).map(move |x| Tile::new((left + x) as i32, (top + y) as i32)))
+            side.flat_map(move |y| {
+                (0..SIDE).map(move |x| Tile::new((left + x) as i32, (top + y) as i32))
+            })
         });
         let is_another_wall = |&tile: &Tile| {
-            self.is_blocked(tile) && other.is_blocked(tile) && self.mark_of(tile) != other.mark_of(tile)
+            self.is_blocked(tile)
+                && other.is_blocked(tile)
+                && self.mark_of(tile) != other.mark_of(tile)
         };
         self.wall_differences(other).chain(tiles.filter(is_another_wall))
     }

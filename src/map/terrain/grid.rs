@@ -53,7 +53,17 @@ impl Terrain {
         let bands: Arc<[Band]> = vec![Band::default(); (tiles.1 as usize).div_ceil(SIDE)].into();
         let islands = Arc::new(Islands::new(&bands, u64::MAX));
         let (crosses, marks, next) = (Crosses::GROUND.bits(), Marks::default(), Arc::default());
-        Ok(Terrain { size, tile_size, tiles, blocked_count: 0, bands, islands, crosses, marks, next })
+        Ok(Terrain {
+            size,
+            tile_size,
+            tiles,
+            blocked_count: 0,
+            bands,
+            islands,
+            crosses,
+            marks,
+            next,
+        })
     }
 
     /// A row of a chunk that is not stored.
@@ -105,7 +115,8 @@ impl Terrain {
     ) -> Terrain {
         let mut bands = vec![Band::default(); self.bands.len()];
         let mut blocked_count = (u64::from(self.tiles.0) * u64::from(self.tiles.1)) & !self.fill();
-        let count = |rows: &[u64; SIDE]| rows.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
+        let count =
+            |rows: &[u64; SIDE]| rows.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
         for ((column, row), free) in squares {
             let (column, row) = (column as usize, row as usize);
             let Some(band) = bands.get_mut(row).filter(|_| column < self.band_len()) else {
@@ -127,7 +138,10 @@ impl Terrain {
 
     /// The tiles that are blocked in one of two terrains of one size, and free in the other.
     #[cfg(feature = "cli")]
-    pub(super) fn wall_differences<'a>(&'a self, other: &'a Terrain) -> impl Iterator<Item = Tile> + 'a {
+    pub(super) fn wall_differences<'a>(
+        &'a self,
+        other: &'a Terrain,
+    ) -> impl Iterator<Item = Tile> + 'a {
         let chunks =
             (0..self.bands.len()).flat_map(|band| (0..self.band_len()).map(move |at| (at, band)));
         chunks.flat_map(move |(column, band)| {
@@ -210,7 +224,8 @@ impl Terrain {
         }
         let (y, index) = (y as usize, index as usize);
         let chunk = self.bands[y / SIDE].chunk(index);
-        chunk.map_or_else(|| within(self.tiles.0, index) & self.fill(), |chunk| chunk.rows[y % SIDE])
+        chunk
+            .map_or_else(|| within(self.tiles.0, index) & self.fill(), |chunk| chunk.rows[y % SIDE])
     }
 
     /// As [`Terrain::row_word`], down column `x`.
@@ -221,7 +236,10 @@ impl Terrain {
         }
         let (x, index) = (x as usize, index as usize);
         let chunk = self.bands.get(index).and_then(|band| band.chunk(x / SIDE));
-        chunk.map_or_else(|| within(self.tiles.1, index) & self.fill(), |chunk| chunk.columns[x % SIDE])
+        chunk.map_or_else(
+            || within(self.tiles.1, index) & self.fill(),
+            |chunk| chunk.columns[x % SIDE],
+        )
     }
 
     /// True off the map too.

@@ -66,7 +66,14 @@ impl Islands {
         for (index, band) in bands.iter().enumerate() {
             join_along(&mut sets, band, islands.band(index), fill);
             if let Some(next) = bands.get(index + 1) {
-                join_across(&mut sets, band, islands.band(index), next, islands.band(index + 1), fill);
+                join_across(
+                    &mut sets,
+                    band,
+                    islands.band(index),
+                    next,
+                    islands.band(index + 1),
+                    fill,
+                );
             }
         }
         islands.island_of_part = sets.into_labels().0;
@@ -81,7 +88,8 @@ impl Islands {
     pub(super) fn at(&self, bands: &[Band], x: usize, y: usize) -> u32 {
         let pieces = self.band(y / SIDE);
         let piece = pieces[pieces.partition_point(|piece| piece.column <= x / SIDE) - 1];
-        self.island_of_part[Side::new(&bands[y / SIDE], piece, self.fill).part_at(x % SIDE, y % SIDE) as usize]
+        self.island_of_part
+            [Side::new(&bands[y / SIDE], piece, self.fill).part_at(x % SIDE, y % SIDE) as usize]
     }
 }
 

@@ -33,7 +33,8 @@ fn place(tile: Tile) -> ((u32, u32), usize, usize) {
 /// The tiles of row `y` that are marked as one of `classes`.
 pub(super) fn marked_as(planes: &Planes, y: usize, classes: Crosses) -> u64 {
     let with_code = |code: u8| {
-        let plane = |bit: usize| if code >> bit & 1 == 1 { planes[bit][y] } else { !planes[bit][y] };
+        let plane =
+            |bit: usize| if code >> bit & 1 == 1 { planes[bit][y] } else { !planes[bit][y] };
         plane(0) & plane(1) & plane(2)
     };
     let special = classes.classes().filter_map(TileClass::if_special);

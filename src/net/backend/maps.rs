@@ -181,7 +181,11 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
     let portals = opening.iter().flat_map(|it| it.map.portals());
     let weights = weights
         .chain(portals.map(|it| 64 + it.destination_map().len() + it.entry().map_or(0, str::len)));
-    within_limit("an answer in bytes", weights.sum::<usize>() + walls.len() + classes.len(), ANSWER_BYTES)?;
+    within_limit(
+        "an answer in bytes",
+        weights.sum::<usize>() + walls.len() + classes.len(),
+        ANSWER_BYTES,
+    )?;
     let (ground, seams) = (Ground::clone(&ground), world.seams(map));
     let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes });
     Ok(Outcome { tick, maps: vec![MapRow { contents, ..row(world, map)? }], ..Outcome::default() })

@@ -178,10 +178,12 @@ impl Keeper for Owed {
     fn lend(&self, take: &mut dyn FnMut(Vec<u8>)) {
         let (mut out, mut expiries, mut links) = (FlatBufferBuilder::new(), Vec::new(), Vec::new());
         let books = self.0.lock();
-        let accounts = books.accounts.iter().map(|(name, it)| (Some((name, it.request)), &it.debts));
+        let accounts =
+            books.accounts.iter().map(|(name, it)| (Some((name, it.request)), &it.debts));
         for (owner, debts) in accounts.chain([(None, &books.unclaimed)]) {
             if let Some((name, last_request)) = owner {
-                let args = schema::SavedLinkArgs { name: Some(out.create_string(name)), last_request };
+                let args =
+                    schema::SavedLinkArgs { name: Some(out.create_string(name)), last_request };
                 links.push(schema::SavedLink::create(&mut out, &args));
             }
             for debt in debts {
@@ -189,13 +191,14 @@ impl Keeper for Owed {
                     let map = debt.map_name.as_deref().map(|name| out.create_string(name));
                     let link = owner.map(|(name, _)| out.create_string(name));
                     let was_sent = debt.number.is_some();
- let args = schema::ExpiryArgs { id: entity.id(), map, x, y, was_sent, link };
+                    let args = schema::ExpiryArgs { id: entity.id(), map, x, y, was_sent, link };
                     expiries.push(schema::Expiry::create(&mut out, &args));
                 }
             }
         }
         drop(books);
-        let (expiries, links) = (Some(out.create_vector(&expiries)), Some(out.create_vector(&links)));
+        let (expiries, links) =
+            (Some(out.create_vector(&expiries)), Some(out.create_vector(&links)));
         let root =
             schema::SavedExpiries::create(&mut out, &schema::SavedExpiriesArgs { expiries, links });
         out.finish_size_prefixed(root, None);

@@ -103,7 +103,10 @@ pub(super) fn write_settings(
     } = info;
     let [ride, boarding] = [ride, boarding].map(|ride| {
         let Ride { carrier, offset: (dx, dy), steers } = ride?;
-        Some(schema::Attach::create(out, &schema::AttachArgs { carrier: carrier.id(), dx, dy, steers }))
+        Some(schema::Attach::create(
+            out,
+            &schema::AttachArgs { carrier: carrier.id(), dx, dy, steers },
+        ))
     });
     let [charge, teleport] = [charge, teleport].map(|grant| {
         let GrantInfo { range, ends_in } = grant?;

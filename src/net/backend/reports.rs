@@ -276,12 +276,14 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         tile: Some(&tile),
         ..Default::default()
     };
-    if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes }) = &row.contents {
+    if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes }) =
+        &row.contents
+    {
         let doors = ground.games_doors();
         let doors = doors.map(|it| {
- let class = frame::TileClass(it.class().special_code());
- frame::TileChange::new(it.tile.x, it.tile.y, it.blocked, class)
-});
+            let class = frame::TileClass(it.class().special_code());
+            frame::TileChange::new(it.tile.x, it.tile.y, it.blocked, class)
+        });
         map.doors = list(out, &Vec::from_iter(doors));
         map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);
         map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);

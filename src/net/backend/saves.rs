@@ -49,9 +49,10 @@ impl Told {
         let has_written = self.written.replace(written) != Some(written);
         let has_failed = std::mem::replace(&mut self.failed, failed) != failed;
         SaveNews {
-            saved: newest
-                .filter(|_| has_written)
-                .map(|it| schema::SavedArgs { tick: it.tick, request: own(it.request, &newest_named) }),
+            saved: newest.filter(|_| has_written).map(|it| schema::SavedArgs {
+                tick: it.tick,
+                request: own(it.request, &newest_named),
+            }),
             failure: failure
                 .filter(|_| has_failed)
                 .map(|(why, request)| (why.to_string(), own(request, &failure_named))),

@@ -278,7 +278,8 @@ impl Seat {
 
     /// Does nothing if that game has ended, and ends it if `act` fails.
     fn with_game(&mut self, token: Token, act: impl FnOnce(&mut Game) -> Result<(), LinkError>) {
-        let outcome = self.game.as_mut().filter(|game| game.link.token == token).map_or(Ok(()), act);
+        let outcome =
+            self.game.as_mut().filter(|game| game.link.token == token).map_or(Ok(()), act);
         self.end_game_if_failed(outcome);
     }
 
@@ -294,7 +295,8 @@ impl Seat {
         if error.code != Some(CloseCode::Shutdown) {
             tracing::warn!("lost {}: {}", self.title(), error.text);
         }
-        (self.missed, self.vacant_since) = (std::mem::take(&mut game.report.missed), Instant::now());
+        (self.missed, self.vacant_since) =
+            (std::mem::take(&mut game.report.missed), Instant::now());
         self.miss(game.events_sent - game.events_done);
         keep(&mut self.former_games, game.link.close(&mut game.report, error), FORMER_GAMES);
     }

@@ -70,7 +70,9 @@ impl Names {
             Keys::CloseMap {} => MapOp::Close,
             Keys::Seams { y } => MapOp::SetSeams(y.into()),
             Keys::SetTile { tile: (x, y), blocked } => MapOp::SetTile(Tile::new(x, y), blocked),
-            Keys::TileClass { tile: (x, y), class } => MapOp::SetTileClass(Tile::new(x, y), class.0),
+            Keys::TileClass { tile: (x, y), class } => {
+                MapOp::SetTileClass(Tile::new(x, y), class.0)
+            }
             Keys::Door { tile: (x, y), blocked, class } => {
                 MapOp::Door(Tile::new(x, y), TileClass::of(blocked, class.map(|it| it.0)))
             }
@@ -117,7 +119,8 @@ impl Names {
                 (id, EntityOp::Spectate(eye))
             }
             Keys::Attach { id, to, dx, dy, steers } => {
-                let ride = Ride::on(self.entity(world, to)?).offset(dx.unwrap_or(0), dy.unwrap_or(0));
+                let ride =
+                    Ride::on(self.entity(world, to)?).offset(dx.unwrap_or(0), dy.unwrap_or(0));
                 (id, EntityOp::Attach(Box::new(ride.steers(steers.unwrap_or(false)))))
             }
             Keys::Detach { id } => (id, EntityOp::Detach),

@@ -75,9 +75,11 @@ impl Game {
         }
         match outcome {
             Outcome::NewWatch => _ = self.watched.insert(entity, Default::default()),
-            Outcome::Arrived | Outcome::Respawned | Outcome::Attached => {
-                self.seats.group_of(id as usize).into_iter().for_each(|it| self.tracks[it].confirm())
-            }
+            Outcome::Arrived | Outcome::Respawned | Outcome::Attached => self
+                .seats
+                .group_of(id as usize)
+                .into_iter()
+                .for_each(|it| self.tracks[it].confirm()),
             _ => {}
         }
         Ok(())
@@ -223,8 +225,10 @@ impl Game {
     fn check_client(&self, id: usize, tick: u64) -> Result<(), Fault> {
         let client = &self.clients[id];
         ensure!(!client.awaits_enter, "its refresh never came");
-        let mover = self.seats.helm_of(id, &|it| self.roles[it].is_rooted).map(|it| self.roles[it.0]);
-        let (told, due) = (client.view.speeds(), mover.filter(|it| !it.is_rooted).map_or((0, 0), |it| it.speeds));
+        let mover =
+            self.seats.helm_of(id, &|it| self.roles[it].is_rooted).map(|it| self.roles[it.0]);
+        let (told, due) =
+            (client.view.speeds(), mover.filter(|it| !it.is_rooted).map_or((0, 0), |it| it.speeds));
         ensure!((told.walk, told.run) == due, "it has the wrong speeds; {told:?}, not {due:?}");
         client.check_ground(id, &self.truth(&[], true), &self.props[client.map()?], tick)
     }

@@ -10,8 +10,8 @@ use super::ledger::Spot;
 use crate::base::motion::Gait;
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
-    Audience, Crosses, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect, Region, Ride,
-    Shape, Spawn, Step, Tile, TileClass, Wants,
+    Audience, Crosses, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect,
+    Region, Ride, Shape, Spawn, Step, Tile, TileClass, Wants,
 };
 
 /// How often a kind is drawn, beside the others.

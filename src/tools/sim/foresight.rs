@@ -92,7 +92,14 @@ impl Foresight<'_> {
         (self.roles[self.id].entity.is_none() && is_cast_right && are_usual(speeds))
             .then_some(())?;
         let (is_actor, respawns) = (spawn.kind.is_actor(), spawn.respawn_after.is_some());
-        let role = Role { is_actor, respawns, speeds, crosses: spawn.crosses, body: spawn.body, ..Role::default() };
+        let role = Role {
+            is_actor,
+            respawns,
+            speeds,
+            crosses: spawn.crosses,
+            body: spawn.body,
+            ..Role::default()
+        };
         let mut born = last.gone();
         born.life += 1;
         born.state = digest(spawn.state.as_deref().unwrap_or_default());
@@ -191,7 +198,9 @@ impl Foresight<'_> {
             EntityOp::Set(ref setting) => self.set(&mut next, setting)?,
             EntityOp::Correct(_) | EntityOp::Detach => {}
             EntityOp::Attach(_) => return None,
-            EntityOp::Refresh | EntityOp::Wants(_) | EntityOp::Leave => next.outcomes.push(Outcome::Refused),
+            EntityOp::Refresh | EntityOp::Wants(_) | EntityOp::Leave => {
+                next.outcomes.push(Outcome::Refused)
+            }
         }
         Some(next)
     }

@@ -125,7 +125,8 @@ impl Game {
 
     fn foresight(&self, id: usize) -> Option<Foresight<'_>> {
         let Game { roles, tracks, maps, arenas, seats, .. } = self;
-        let foresight = Foresight { id, players: self.clients.len(), roles, tracks, maps, arenas, seats };
+        let foresight =
+            Foresight { id, players: self.clients.len(), roles, tracks, maps, arenas, seats };
         foresight.has_room().then_some(foresight)
     }
 
@@ -157,7 +158,11 @@ impl Game {
             }
             self.outcomes.entry(entity).or_default().push_back(Outcome::NewWatch);
         }
-        Some(self.world.apply(op).map(|()| all.into_iter().for_each(|(id, next)| self.follow(id, next))))
+        Some(
+            self.world
+                .apply(op)
+                .map(|()| all.into_iter().for_each(|(id, next)| self.follow(id, next))),
+        )
     }
 
     /// Takes in what a command will do to one of the entities that it affects.
@@ -216,7 +221,9 @@ impl Game {
         let props = &mut self.props[number];
         Some(self.world.apply(given).map(|()| match op {
             MapOp::SetTile(tile, blocked) => props.set_tile(tile, blocked),
-            MapOp::SetTileClass(tile, class) | MapOp::Door(tile, class) => props.set_class(tile, class),
+            MapOp::SetTileClass(tile, class) | MapOp::Door(tile, class) => {
+                props.set_class(tile, class)
+            }
             MapOp::AddRegion(region) => props.regions.push((region.name().into(), region.bounds())),
             MapOp::RemoveRegion(name) => props.regions.retain(|it| *it.0 != *name),
             MapOp::AddHazard(id, it) => {
@@ -232,8 +239,10 @@ impl Game {
         let subject = |entity: Entity| {
             let last = self.tracks.get(entity.id() as usize)?.last();
             // A rider's message may be overtaken by its carrier's next change of map.
-            let is_carried_off = last.looks.seat.is_some() && self.tracks[entity.id() as usize].is_travelling();
-            (!last.is_awaited && !is_carried_off).then_some(((entity.id() as u32, last.life), last.stay))
+            let is_carried_off =
+                last.looks.seat.is_some() && self.tracks[entity.id() as usize].is_travelling();
+            (!last.is_awaited && !is_carried_off)
+                .then_some(((entity.id() as u32, last.life), last.stay))
         };
         let address = match to {
             Audience::Player(player) if player.id() >= self.clients.len() as u64 => return None,

@@ -41,7 +41,11 @@ impl Seats {
     }
 
     /// Whom the steps of `id` move, and how far from that one it sits.
-    pub(super) fn helm_of(&self, id: usize, is_rooted: &dyn Fn(usize) -> bool) -> Option<(usize, Pos)> {
+    pub(super) fn helm_of(
+        &self,
+        id: usize,
+        is_rooted: &dyn Fn(usize) -> bool,
+    ) -> Option<(usize, Pos)> {
         let Some(seat) = self.0.get(&id) else { return Some((id, Pos::default())) };
         (seat.steers && !is_rooted(id)).then_some(())?;
         let (lead, offset) = self.helm_of(seat.carrier.0 as usize, is_rooted)?;
@@ -54,9 +58,12 @@ impl Foresight<'_> {
         let lead = self.seats.lead_of(self.id);
         let (group, rides) = (self.seats.group_of(lead), lead != self.id);
         group.iter().all(|&it| self.of(it).is_free()).then_some(())?;
-        let is_lead_move =
-            !rides && matches!(op, EntityOp::Place(_) | EntityOp::Teleport(_) | EntityOp::ChangeMap(..));
-        if group.len() > 1 && !is_lead_move && group.iter().any(|&it| self.tracks[it].is_travelling()) {
+        let is_lead_move = !rides
+            && matches!(op, EntityOp::Place(_) | EntityOp::Teleport(_) | EntityOp::ChangeMap(..));
+        if group.len() > 1
+            && !is_lead_move
+            && group.iter().any(|&it| self.tracks[it].is_travelling())
+        {
             return None;
         }
         let mut next = match op {
@@ -70,7 +77,8 @@ impl Foresight<'_> {
             _ => self.op(op)?,
         };
         let ends = matches!(op, EntityOp::Kill | EntityOp::Despawn);
-        let jumps = matches!(op, EntityOp::Teleport(_) | EntityOp::ChangeMap(..) | EntityOp::Recall);
+        let jumps =
+            matches!(op, EntityOp::Teleport(_) | EntityOp::ChangeMap(..) | EntityOp::Recall);
         if rides && (ends || jumps) && !next.facts.is_empty() {
             next.facts.iter_mut().for_each(|fact| fact.looks.seat = None);
             next.outcomes.insert(0, Outcome::Detached);
@@ -102,7 +110,8 @@ impl Foresight<'_> {
         for (id, seat) in self.seats.riders_of(self.id) {
             let (rider, there) = (self.of(id), after.spot?);
             let to = Spot { pos: seat.on(there.pos), ..there };
-            let mut next = Forecast { role: self.roles[id], facts: Vec::new(), outcomes: Vec::new() };
+            let mut next =
+                Forecast { role: self.roles[id], facts: Vec::new(), outcomes: Vec::new() };
             if after.teleports == before.teleports {
                 next.facts.push(rider.walked(to, to.pos)?);
             } else {
@@ -126,7 +135,10 @@ impl Foresight<'_> {
             && others.iter().all(|&it| self.of(it).is_free())
             && (old.is_none() || others.contains(&self.id))
             && own.len() + others.len() <= LARGEST_GROUP;
-        let there = self.tracks[carrier].last().spot.filter(|it| is_certain && self.last().is_on(it.map))?;
+        let there = self.tracks[carrier]
+            .last()
+            .spot
+            .filter(|it| is_certain && self.last().is_on(it.map))?;
         let offset = [ride.offset.0.try_into().ok()?, ride.offset.1.try_into().ok()?];
         let seat = Seat { carrier: life, offset, steers: ride.steers };
         let seated = self.looking(|it| it.seat = Some(seat));

@@ -49,11 +49,17 @@ impl Cut {
             let info = world.read_entity(world.entity(id).ok_or(format!("a save lacks {id}"))?)?;
             let spot = fact.spot.map(|spot| (map_names[spot.map].clone(), spot.pos));
             let is_there = !is_placed || spot == Some((world.map_name(info.map), info.pos));
-            let seat = fact.looks.seat.map(|it| (it.carrier.0.into(), it.offset.map(i32::from).into(), it.steers));
-            let ride = info.boarding.or(info.ride).map(|it| (it.carrier.id(), it.offset, it.steers));
+            let seat = fact
+                .looks
+                .seat
+                .map(|it| (it.carrier.0.into(), it.offset.map(i32::from).into(), it.steers));
+            let ride =
+                info.boarding.or(info.ride).map(|it| (it.carrier.id(), it.offset, it.steers));
             ensure!(ride == seat, "a save has {id} riding {ride:?}, for {seat:?}");
             ensure!(
-                is_there && has_settings(&info, &fact, &facts) && (info.crosses, info.body) == builds[id as usize],
+                is_there
+                    && has_settings(&info, &fact, &facts)
+                    && (info.crosses, info.body) == builds[id as usize],
                 "a save has {info:?}, for {fact:?}"
             );
         }

@@ -12,7 +12,10 @@ fn read(path: &str) -> String {
 /// All of an op, which `Debug` does not give for a spawn.
 fn describe(op: &Op) -> String {
     let Op::Spawn(it) = op else { return format!("{op:?}") };
-    format!("{it:?} {:?}", (it.dir, it.speeds, &it.state, it.layers, it.crosses, it.body, it.respawn_after))
+    format!(
+        "{it:?} {:?}",
+        (it.dir, it.speeds, &it.state, it.layers, it.crosses, it.body, it.respawn_after)
+    )
 }
 
 #[test]

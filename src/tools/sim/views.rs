@@ -113,7 +113,10 @@ impl Client {
             let is_sure = facts.all(|it| it.looks.seat == Some(seat) && it.stay == rider.stay);
             if let Some(carrier) = self.shown.get(&seat.carrier.0.into()).filter(|_| is_sure) {
                 let (pos, under) = (rider.pos, carrier.pos);
-                ensure!(pos == seat.on(under), "{id} is off its seat; it is at {pos:?}, and {seat:?} at {under:?}");
+                ensure!(
+                    pos == seat.on(under),
+                    "{id} is off its seat; it is at {pos:?}, and {seat:?} at {under:?}"
+                );
                 count += 1;
             }
         }

@@ -332,10 +332,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 41;
+pub const ENUM_MAX_BODY: u8 = 46;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 42] = [
+pub const ENUM_VALUES_BODY: [Body; 47] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -378,6 +378,11 @@ pub const ENUM_VALUES_BODY: [Body; 42] = [
   Body::ListEntities,
   Body::ReadEntities,
   Body::Save,
+  Body::Attach,
+  Body::Detach,
+  Body::SetCrosses,
+  Body::SetBody,
+  Body::SetTileClass,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -427,9 +432,14 @@ impl Body {
   pub const ListEntities: Self = Self(39);
   pub const ReadEntities: Self = Self(40);
   pub const Save: Self = Self(41);
+  pub const Attach: Self = Self(42);
+  pub const Detach: Self = Self(43);
+  pub const SetCrosses: Self = Self(44);
+  pub const SetBody: Self = Self(45);
+  pub const SetTileClass: Self = Self(46);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 41;
+  pub const ENUM_MAX: u8 = 46;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -473,6 +483,11 @@ impl Body {
     Self::ListEntities,
     Self::ReadEntities,
     Self::Save,
+    Self::Attach,
+    Self::Detach,
+    Self::SetCrosses,
+    Self::SetBody,
+    Self::SetTileClass,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -519,6 +534,11 @@ impl Body {
       Self::ListEntities => Some("ListEntities"),
       Self::ReadEntities => Some("ReadEntities"),
       Self::Save => Some("Save"),
+      Self::Attach => Some("Attach"),
+      Self::Detach => Some("Detach"),
+      Self::SetCrosses => Some("SetCrosses"),
+      Self::SetBody => Some("SetBody"),
+      Self::SetTileClass => Some("SetTileClass"),
       _ => None,
     }
   }
@@ -690,10 +710,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_EVENT_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 17;
+pub const ENUM_MAX_EVENT_KIND: u8 = 19;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 18] = [
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 20] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -712,6 +732,8 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 18] = [
   EventKind::Expired,
   EventKind::Halted,
   EventKind::Missing,
+  EventKind::Attached,
+  EventKind::Detached,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -757,9 +779,13 @@ impl EventKind {
   /// other: a client is back for this player, which the world lacks. It is held until that tick, for
   /// the game to spawn it.
   pub const Missing: Self = Self(17);
+  /// other: what it rides now.
+  pub const Attached: Self = Self(18);
+  /// other, at: what it rode, and where it got off.
+  pub const Detached: Self = Self(19);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 17;
+  pub const ENUM_MAX: u8 = 19;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -779,6 +805,8 @@ impl EventKind {
     Self::Expired,
     Self::Halted,
     Self::Missing,
+    Self::Attached,
+    Self::Detached,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -801,6 +829,8 @@ impl EventKind {
       Self::Expired => Some("Expired"),
       Self::Halted => Some("Halted"),
       Self::Missing => Some("Missing"),
+      Self::Attached => Some("Attached"),
+      Self::Detached => Some("Detached"),
       _ => None,
     }
   }
@@ -1408,6 +1438,117 @@ impl<'a> Placement {
   #[allow(clippy::identity_op)]
   pub fn set_to(&mut self, x: &Point) {
     self.0[8..8 + 8].copy_from_slice(&x.0)
+  }
+
+}
+
+// struct ClassedTile, aligned to 4
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct ClassedTile(pub [u8; 12]);
+impl Default for ClassedTile { 
+  fn default() -> Self { 
+    Self([0; 12])
+  }
+}
+impl ::core::fmt::Debug for ClassedTile {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("ClassedTile")
+      .field("tile", &self.tile())
+      .field("tile_class", &self.tile_class())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for ClassedTile {}
+impl<'a> ::flatbuffers::Follow<'a> for ClassedTile {
+  type Inner = &'a ClassedTile;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a ClassedTile>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a ClassedTile {
+  type Inner = &'a ClassedTile;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<ClassedTile>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for ClassedTile {
+    type Output = ClassedTile;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const ClassedTile as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(4)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for ClassedTile {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> ClassedTile {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    tile: &Point,
+    tile_class: TileClass,
+  ) -> Self {
+    let mut s = Self([0; 12]);
+    s.set_tile(tile);
+    s.set_tile_class(tile_class);
+    s
+  }
+
+  /// A column and a row.
+  pub fn tile(&self) -> &Point {
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid struct in this slot
+    unsafe { &*(self.0[0..].as_ptr() as *const Point) }
+  }
+
+  #[allow(clippy::identity_op)]
+  pub fn set_tile(&mut self, x: &Point) {
+    self.0[0..0 + 8].copy_from_slice(&x.0)
+  }
+
+  pub fn tile_class(&self) -> TileClass {
+    let mut mem = ::core::mem::MaybeUninit::<<TileClass as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[8..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<TileClass as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_tile_class(&mut self, x: TileClass) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[8..].as_mut_ptr(),
+        ::core::mem::size_of::<<TileClass as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
   }
 
 }
@@ -2375,6 +2516,8 @@ impl<'a> Spawn<'a> {
   pub const VT_SEES: ::flatbuffers::VOffsetT = 18;
   pub const VT_MONSTER: ::flatbuffers::VOffsetT = 20;
   pub const VT_RESPAWN_MS: ::flatbuffers::VOffsetT = 22;
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 24;
+  pub const VT_BODY: ::flatbuffers::VOffsetT = 26;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2386,6 +2529,7 @@ impl<'a> Spawn<'a> {
     args: &'args SpawnArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Spawn<'bldr>> {
     let mut builder = SpawnBuilder::new(_fbb);
+    builder.add_body(args.body);
     if let Some(x) = args.respawn_ms { builder.add_respawn_ms(x); }
     if let Some(x) = args.monster { builder.add_monster(x); }
     builder.add_sees(args.sees);
@@ -2394,6 +2538,7 @@ impl<'a> Spawn<'a> {
     if let Some(x) = args.at { builder.add_at(x); }
     builder.add_run(args.run);
     builder.add_walk(args.walk);
+    builder.add_crosses(args.crosses);
     builder.add_dir(args.dir);
     if let Some(x) = args.kind { builder.add_kind(x); }
     builder.finish()
@@ -2473,6 +2618,21 @@ impl<'a> Spawn<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Spawn::VT_RESPAWN_MS, None)}
   }
+  /// As in `SetCrosses` and `SetBody`.
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Spawn::VT_CROSSES, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn body(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Spawn::VT_BODY, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Spawn<'_> {
@@ -2491,6 +2651,8 @@ impl ::flatbuffers::Verifiable for Spawn<'_> {
      .visit_field::<u32>("sees", Self::VT_SEES, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Monster>>("monster", Self::VT_MONSTER, false)?
      .visit_field::<u32>("respawn_ms", Self::VT_RESPAWN_MS, false)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .visit_field::<u32>("body", Self::VT_BODY, false)?
      .finish();
     Ok(())
   }
@@ -2506,6 +2668,8 @@ pub struct SpawnArgs<'a> {
     pub sees: u32,
     pub monster: Option<::flatbuffers::WIPOffset<Monster<'a>>>,
     pub respawn_ms: Option<u32>,
+    pub crosses: u8,
+    pub body: u32,
 }
 impl<'a> Default for SpawnArgs<'a> {
   #[inline]
@@ -2521,6 +2685,8 @@ impl<'a> Default for SpawnArgs<'a> {
       sees: 1,
       monster: None,
       respawn_ms: None,
+      crosses: 0,
+      body: 0,
     }
   }
 }
@@ -2571,6 +2737,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SpawnBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<u32>(Spawn::VT_RESPAWN_MS, respawn_ms);
   }
   #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(Spawn::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
+  pub fn add_body(&mut self, body: u32) {
+    self.fbb_.push_slot::<u32>(Spawn::VT_BODY, body, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SpawnBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     SpawnBuilder {
@@ -2599,6 +2773,8 @@ impl ::core::fmt::Debug for Spawn<'_> {
       ds.field("sees", &self.sees());
       ds.field("monster", &self.monster());
       ds.field("respawn_ms", &self.respawn_ms());
+      ds.field("crosses", &self.crosses());
+      ds.field("body", &self.body());
       ds.finish()
   }
 }
@@ -3542,6 +3718,202 @@ impl ::core::fmt::Debug for SetSpeeds<'_> {
     let mut ds = f.debug_struct("SetSpeeds");
       ds.field("walk", &self.walk());
       ds.field("run", &self.run());
+      ds.finish()
+  }
+}
+pub enum SetCrossesOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// The tiles that it may cross.
+pub struct SetCrosses<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetCrosses<'a> {
+  type Inner = SetCrosses<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetCrosses<'a> {
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetCrosses { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetCrossesArgs
+  ) -> ::flatbuffers::WIPOffset<SetCrosses<'bldr>> {
+    let mut builder = SetCrossesBuilder::new(_fbb);
+    builder.add_crosses(args.crosses);
+    builder.finish()
+  }
+
+
+  /// Bit n stands for the `TileClass` with value n. 0 is ground alone.
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(SetCrosses::VT_CROSSES, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetCrosses<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetCrossesArgs {
+    pub crosses: u8,
+}
+impl<'a> Default for SetCrossesArgs {
+  #[inline]
+  fn default() -> Self {
+    SetCrossesArgs {
+      crosses: 0,
+    }
+  }
+}
+
+pub struct SetCrossesBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetCrossesBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(SetCrosses::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetCrossesBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetCrossesBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetCrosses<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetCrosses<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetCrosses");
+      ds.field("crosses", &self.crosses());
+      ds.finish()
+  }
+}
+pub enum SetBodyOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Gives it a round body, which queries, hazards and projectiles count.
+pub struct SetBody<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetBody<'a> {
+  type Inner = SetBody<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetBody<'a> {
+  pub const VT_RADIUS: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetBody { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetBodyArgs
+  ) -> ::flatbuffers::WIPOffset<SetBody<'bldr>> {
+    let mut builder = SetBodyBuilder::new(_fbb);
+    builder.add_radius(args.radius);
+    builder.finish()
+  }
+
+
+  /// 2,048 px at most; 0 for a point.
+  #[inline]
+  pub fn radius(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(SetBody::VT_RADIUS, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetBody<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("radius", Self::VT_RADIUS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetBodyArgs {
+    pub radius: u32,
+}
+impl<'a> Default for SetBodyArgs {
+  #[inline]
+  fn default() -> Self {
+    SetBodyArgs {
+      radius: 0,
+    }
+  }
+}
+
+pub struct SetBodyBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetBodyBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_radius(&mut self, radius: u32) {
+    self.fbb_.push_slot::<u32>(SetBody::VT_RADIUS, radius, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetBodyBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetBodyBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetBody<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetBody<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetBody");
+      ds.field("radius", &self.radius());
       ds.finish()
   }
 }
@@ -4970,6 +5342,235 @@ impl ::core::fmt::Debug for Refresh<'_> {
       ds.finish()
   }
 }
+pub enum AttachOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Seats it on `carrier`, which must be on its map. It takes effect with an `Attached` event.
+pub struct Attach<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Attach<'a> {
+  type Inner = Attach<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Attach<'a> {
+  pub const VT_CARRIER: ::flatbuffers::VOffsetT = 4;
+  pub const VT_DX: ::flatbuffers::VOffsetT = 6;
+  pub const VT_DY: ::flatbuffers::VOffsetT = 8;
+  pub const VT_STEERS: ::flatbuffers::VOffsetT = 10;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Attach { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args AttachArgs
+  ) -> ::flatbuffers::WIPOffset<Attach<'bldr>> {
+    let mut builder = AttachBuilder::new(_fbb);
+    builder.add_carrier(args.carrier);
+    builder.add_dy(args.dy);
+    builder.add_dx(args.dx);
+    builder.add_steers(args.steers);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn carrier(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Attach::VT_CARRIER, Some(0)).unwrap()}
+  }
+  /// From the carrier to the rider.
+  #[inline]
+  pub fn dx(&self) -> i32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i32>(Attach::VT_DX, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn dy(&self) -> i32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i32>(Attach::VT_DY, Some(0)).unwrap()}
+  }
+  /// Its steps move the carrier.
+  #[inline]
+  pub fn steers(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Attach::VT_STEERS, Some(false)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Attach<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("carrier", Self::VT_CARRIER, false)?
+     .visit_field::<i32>("dx", Self::VT_DX, false)?
+     .visit_field::<i32>("dy", Self::VT_DY, false)?
+     .visit_field::<bool>("steers", Self::VT_STEERS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct AttachArgs {
+    pub carrier: u64,
+    pub dx: i32,
+    pub dy: i32,
+    pub steers: bool,
+}
+impl<'a> Default for AttachArgs {
+  #[inline]
+  fn default() -> Self {
+    AttachArgs {
+      carrier: 0,
+      dx: 0,
+      dy: 0,
+      steers: false,
+    }
+  }
+}
+
+pub struct AttachBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AttachBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_carrier(&mut self, carrier: u64) {
+    self.fbb_.push_slot::<u64>(Attach::VT_CARRIER, carrier, 0);
+  }
+  #[inline]
+  pub fn add_dx(&mut self, dx: i32) {
+    self.fbb_.push_slot::<i32>(Attach::VT_DX, dx, 0);
+  }
+  #[inline]
+  pub fn add_dy(&mut self, dy: i32) {
+    self.fbb_.push_slot::<i32>(Attach::VT_DY, dy, 0);
+  }
+  #[inline]
+  pub fn add_steers(&mut self, steers: bool) {
+    self.fbb_.push_slot::<bool>(Attach::VT_STEERS, steers, false);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AttachBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    AttachBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Attach<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Attach<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Attach");
+      ds.field("carrier", &self.carrier());
+      ds.field("dx", &self.dx());
+      ds.field("dy", &self.dy());
+      ds.field("steers", &self.steers());
+      ds.finish()
+  }
+}
+pub enum DetachOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// It stays where it is, or from inside a wall goes to the nearest free tile.
+pub struct Detach<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Detach<'a> {
+  type Inner = Detach<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Detach<'a> {
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Detach { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    _args: &'args DetachArgs
+  ) -> ::flatbuffers::WIPOffset<Detach<'bldr>> {
+    let mut builder = DetachBuilder::new(_fbb);
+    builder.finish()
+  }
+
+}
+
+impl ::flatbuffers::Verifiable for Detach<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct DetachArgs {
+}
+impl<'a> Default for DetachArgs {
+  #[inline]
+  fn default() -> Self {
+    DetachArgs {
+    }
+  }
+}
+
+pub struct DetachBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> DetachBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> DetachBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    DetachBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Detach<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Detach<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Detach");
+      ds.finish()
+  }
+}
 pub enum PlaceAllOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -5244,6 +5845,7 @@ impl<'a> OpenMap<'a> {
   pub const VT_COLLISION_SHAPES: ::flatbuffers::VOffsetT = 54;
   pub const VT_NO_CONVENTIONS: ::flatbuffers::VOffsetT = 56;
   pub const VT_FOLLOW_EXITS: ::flatbuffers::VOffsetT = 58;
+  pub const VT_CLASSES: ::flatbuffers::VOffsetT = 60;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -5255,6 +5857,7 @@ impl<'a> OpenMap<'a> {
     args: &'args OpenMapArgs<'args>
   ) -> ::flatbuffers::WIPOffset<OpenMap<'bldr>> {
     let mut builder = OpenMapBuilder::new(_fbb);
+    if let Some(x) = args.classes { builder.add_classes(x); }
     if let Some(x) = args.collision_objects { builder.add_collision_objects(x); }
     if let Some(x) = args.collision_properties { builder.add_collision_properties(x); }
     if let Some(x) = args.collision_layers { builder.add_collision_layers(x); }
@@ -5499,6 +6102,14 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(OpenMap::VT_FOLLOW_EXITS, Some(false)).unwrap()}
   }
+  /// Tiles to give a class, after `walls`.
+  #[inline]
+  pub fn classes(&self) -> Option<::flatbuffers::Vector<'a, ClassedTile>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ClassedTile>>>(OpenMap::VT_CLASSES, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for OpenMap<'_> {
@@ -5535,6 +6146,7 @@ impl ::flatbuffers::Verifiable for OpenMap<'_> {
      .visit_field::<bool>("collision_shapes", Self::VT_COLLISION_SHAPES, false)?
      .visit_field::<bool>("no_conventions", Self::VT_NO_CONVENTIONS, false)?
      .visit_field::<bool>("follow_exits", Self::VT_FOLLOW_EXITS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ClassedTile>>>("classes", Self::VT_CLASSES, false)?
      .finish();
     Ok(())
   }
@@ -5568,6 +6180,7 @@ pub struct OpenMapArgs<'a> {
     pub collision_shapes: bool,
     pub no_conventions: bool,
     pub follow_exits: bool,
+    pub classes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ClassedTile>>>,
 }
 impl<'a> Default for OpenMapArgs<'a> {
   #[inline]
@@ -5601,6 +6214,7 @@ impl<'a> Default for OpenMapArgs<'a> {
       collision_shapes: false,
       no_conventions: false,
       follow_exits: false,
+      classes: None,
     }
   }
 }
@@ -5723,6 +6337,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OpenMapBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(OpenMap::VT_FOLLOW_EXITS, follow_exits, false);
   }
   #[inline]
+  pub fn add_classes(&mut self, classes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ClassedTile>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_CLASSES, classes);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OpenMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OpenMapBuilder {
@@ -5768,6 +6386,7 @@ impl ::core::fmt::Debug for OpenMap<'_> {
       ds.field("collision_shapes", &self.collision_shapes());
       ds.field("no_conventions", &self.no_conventions());
       ds.field("follow_exits", &self.follow_exits());
+      ds.field("classes", &self.classes());
       ds.finish()
   }
 }
@@ -5962,6 +6581,121 @@ impl ::core::fmt::Debug for SetTile<'_> {
     let mut ds = f.debug_struct("SetTile");
       ds.field("tile", &self.tile());
       ds.field("blocked", &self.blocked());
+      ds.finish()
+  }
+}
+pub enum SetTileClassOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct SetTileClass<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetTileClass<'a> {
+  type Inner = SetTileClass<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetTileClass<'a> {
+  pub const VT_TILE: ::flatbuffers::VOffsetT = 4;
+  pub const VT_TILE_CLASS: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetTileClass { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetTileClassArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<SetTileClass<'bldr>> {
+    let mut builder = SetTileClassBuilder::new(_fbb);
+    if let Some(x) = args.tile { builder.add_tile(x); }
+    builder.add_tile_class(args.tile_class);
+    builder.finish()
+  }
+
+
+  /// A column and a row.
+  #[inline]
+  pub fn tile(&self) -> &'a Point {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(SetTileClass::VT_TILE, None).unwrap()}
+  }
+  #[inline]
+  pub fn tile_class(&self) -> TileClass {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<TileClass>(SetTileClass::VT_TILE_CLASS, Some(TileClass::Ground)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetTileClass<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<Point>("tile", Self::VT_TILE, true)?
+     .visit_field::<TileClass>("tile_class", Self::VT_TILE_CLASS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetTileClassArgs<'a> {
+    pub tile: Option<&'a Point>,
+    pub tile_class: TileClass,
+}
+impl<'a> Default for SetTileClassArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SetTileClassArgs {
+      tile: None, // required field
+      tile_class: TileClass::Ground,
+    }
+  }
+}
+
+pub struct SetTileClassBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetTileClassBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_tile(&mut self, tile: &Point) {
+    self.fbb_.push_slot_always::<&Point>(SetTileClass::VT_TILE, tile);
+  }
+  #[inline]
+  pub fn add_tile_class(&mut self, tile_class: TileClass) {
+    self.fbb_.push_slot::<TileClass>(SetTileClass::VT_TILE_CLASS, tile_class, TileClass::Ground);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetTileClassBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetTileClassBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetTileClass<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, SetTileClass::VT_TILE,"tile");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetTileClass<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetTileClass");
+      ds.field("tile", &self.tile());
+      ds.field("tile_class", &self.tile_class());
       ds.finish()
   }
 }
@@ -6566,6 +7300,7 @@ impl<'a> Query<'a> {
   pub const VT_SEED: ::flatbuffers::VOffsetT = 18;
   pub const VT_STATES: ::flatbuffers::VOffsetT = 20;
   pub const VT_TICKS_AGO: ::flatbuffers::VOffsetT = 22;
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 24;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6584,6 +7319,7 @@ impl<'a> Query<'a> {
     if let Some(x) = args.to { builder.add_to(x); }
     if let Some(x) = args.at { builder.add_at(x); }
     if let Some(x) = args.shape { builder.add_shape(x); }
+    builder.add_crosses(args.crosses);
     builder.add_states(args.states);
     builder.add_kinds(args.kinds);
     builder.add_question(args.question);
@@ -6665,6 +7401,14 @@ impl<'a> Query<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Query::VT_TICKS_AGO, Some(0)).unwrap()}
   }
+  /// For `CanWalk`, `Path` and `FreeSpot`: as in `SetCrosses`.
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Query::VT_CROSSES, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Query<'_> {
@@ -6683,6 +7427,7 @@ impl ::flatbuffers::Verifiable for Query<'_> {
      .visit_field::<u64>("seed", Self::VT_SEED, false)?
      .visit_field::<bool>("states", Self::VT_STATES, false)?
      .visit_field::<u32>("ticks_ago", Self::VT_TICKS_AGO, false)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
      .finish();
     Ok(())
   }
@@ -6698,6 +7443,7 @@ pub struct QueryArgs<'a> {
     pub seed: u64,
     pub states: bool,
     pub ticks_ago: u32,
+    pub crosses: u8,
 }
 impl<'a> Default for QueryArgs<'a> {
   #[inline]
@@ -6713,6 +7459,7 @@ impl<'a> Default for QueryArgs<'a> {
       seed: 0,
       states: false,
       ticks_ago: 0,
+      crosses: 0,
     }
   }
 }
@@ -6763,6 +7510,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> QueryBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Query::VT_TICKS_AGO, ticks_ago, 0);
   }
   #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(Query::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> QueryBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     QueryBuilder {
@@ -6790,6 +7541,7 @@ impl ::core::fmt::Debug for Query<'_> {
       ds.field("seed", &self.seed());
       ds.field("states", &self.states());
       ds.field("ticks_ago", &self.ticks_ago());
+      ds.field("crosses", &self.crosses());
       ds.finish()
   }
 }
@@ -8093,6 +8845,81 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_attach(&self) -> Option<Attach<'a>> {
+    if self.body_type() == Body::Attach {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { Attach::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_detach(&self) -> Option<Detach<'a>> {
+    if self.body_type() == Body::Detach {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { Detach::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_crosses(&self) -> Option<SetCrosses<'a>> {
+    if self.body_type() == Body::SetCrosses {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetCrosses::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_body(&self) -> Option<SetBody<'a>> {
+    if self.body_type() == Body::SetBody {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetBody::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_tile_class(&self) -> Option<SetTileClass<'a>> {
+    if self.body_type() == Body::SetTileClass {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetTileClass::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -8147,6 +8974,11 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::ListEntities => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ListEntities>>("Body::ListEntities", pos),
           Body::ReadEntities => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ReadEntities>>("Body::ReadEntities", pos),
           Body::Save => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Save>>("Body::Save", pos),
+          Body::Attach => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Attach>>("Body::Attach", pos),
+          Body::Detach => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Detach>>("Body::Detach", pos),
+          Body::SetCrosses => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetCrosses>>("Body::SetCrosses", pos),
+          Body::SetBody => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetBody>>("Body::SetBody", pos),
+          Body::SetTileClass => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetTileClass>>("Body::SetTileClass", pos),
           _ => Ok(()),
         }
      })?
@@ -8509,161 +9341,46 @@ impl ::core::fmt::Debug for Request<'_> {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
           }
         },
+        Body::Attach => {
+          if let Some(x) = self.body_as_attach() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::Detach => {
+          if let Some(x) = self.body_as_detach() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::SetCrosses => {
+          if let Some(x) = self.body_as_set_crosses() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::SetBody => {
+          if let Some(x) = self.body_as_set_body() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::SetTileClass => {
+          if let Some(x) = self.body_as_set_tile_class() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
         _ => {
           let x: Option<()> = None;
           ds.field("body", &x)
         },
       };
-      ds.finish()
-  }
-}
-pub enum HelloOffset {}
-#[derive(Copy, Clone, PartialEq)]
-
-pub struct Hello<'a> {
-  pub _tab: ::flatbuffers::Table<'a>,
-}
-
-impl<'a> ::flatbuffers::Follow<'a> for Hello<'a> {
-  type Inner = Hello<'a>;
-  #[inline]
-  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
-    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
-  }
-}
-
-impl<'a> Hello<'a> {
-  pub const VT_VERSION: ::flatbuffers::VOffsetT = 4;
-  pub const VT_SECRET: ::flatbuffers::VOffsetT = 6;
-  pub const VT_NO_MOVES: ::flatbuffers::VOffsetT = 8;
-  pub const VT_REPEATS: ::flatbuffers::VOffsetT = 10;
-
-  #[inline]
-  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
-    Hello { _tab: table }
-  }
-  #[allow(unused_mut)]
-  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
-    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    args: &'args HelloArgs<'args>
-  ) -> ::flatbuffers::WIPOffset<Hello<'bldr>> {
-    let mut builder = HelloBuilder::new(_fbb);
-    if let Some(x) = args.secret { builder.add_secret(x); }
-    builder.add_version(args.version);
-    builder.add_repeats(args.repeats);
-    builder.add_no_moves(args.no_moves);
-    builder.finish()
-  }
-
-
-  /// Of the link: 1.
-  #[inline]
-  pub fn version(&self) -> u32 {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<u32>(Hello::VT_VERSION, Some(0)).unwrap()}
-  }
-  #[inline]
-  pub fn secret(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Hello::VT_SECRET, None)}
-  }
-  /// Leaves out `Moved` events, which are most of them.
-  #[inline]
-  pub fn no_moves(&self) -> bool {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(Hello::VT_NO_MOVES, Some(false)).unwrap()}
-  }
-  /// Sends again the `Expired` and `Missing` events that the last game got beyond its `events_done`.
-  #[inline]
-  pub fn repeats(&self) -> bool {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(Hello::VT_REPEATS, Some(false)).unwrap()}
-  }
-}
-
-impl ::flatbuffers::Verifiable for Hello<'_> {
-  #[inline]
-  fn run_verifier(
-    v: &mut ::flatbuffers::Verifier, pos: usize
-  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
-    v.visit_table(pos)?
-     .visit_field::<u32>("version", Self::VT_VERSION, false)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("secret", Self::VT_SECRET, false)?
-     .visit_field::<bool>("no_moves", Self::VT_NO_MOVES, false)?
-     .visit_field::<bool>("repeats", Self::VT_REPEATS, false)?
-     .finish();
-    Ok(())
-  }
-}
-pub struct HelloArgs<'a> {
-    pub version: u32,
-    pub secret: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
-    pub no_moves: bool,
-    pub repeats: bool,
-}
-impl<'a> Default for HelloArgs<'a> {
-  #[inline]
-  fn default() -> Self {
-    HelloArgs {
-      version: 0,
-      secret: None,
-      no_moves: false,
-      repeats: false,
-    }
-  }
-}
-
-pub struct HelloBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
-  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
-  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
-}
-impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> HelloBuilder<'a, 'b, A> {
-  #[inline]
-  pub fn add_version(&mut self, version: u32) {
-    self.fbb_.push_slot::<u32>(Hello::VT_VERSION, version, 0);
-  }
-  #[inline]
-  pub fn add_secret(&mut self, secret: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_SECRET, secret);
-  }
-  #[inline]
-  pub fn add_no_moves(&mut self, no_moves: bool) {
-    self.fbb_.push_slot::<bool>(Hello::VT_NO_MOVES, no_moves, false);
-  }
-  #[inline]
-  pub fn add_repeats(&mut self, repeats: bool) {
-    self.fbb_.push_slot::<bool>(Hello::VT_REPEATS, repeats, false);
-  }
-  #[inline]
-  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> HelloBuilder<'a, 'b, A> {
-    let start = _fbb.start_table();
-    HelloBuilder {
-      fbb_: _fbb,
-      start_: start,
-    }
-  }
-  #[inline]
-  pub fn finish(self) -> ::flatbuffers::WIPOffset<Hello<'a>> {
-    let o = self.fbb_.end_table(self.start_);
-    ::flatbuffers::WIPOffset::new(o.value())
-  }
-}
-
-impl ::core::fmt::Debug for Hello<'_> {
-  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-    let mut ds = f.debug_struct("Hello");
-      ds.field("version", &self.version());
-      ds.field("secret", &self.secret());
-      ds.field("no_moves", &self.no_moves());
-      ds.field("repeats", &self.repeats());
       ds.finish()
   }
 }
@@ -8957,6 +9674,7 @@ impl<'a> Entity<'a> {
   pub const VT_CONNECTED: ::flatbuffers::VOffsetT = 16;
   pub const VT_ABSENT: ::flatbuffers::VOffsetT = 18;
   pub const VT_SPECTATOR: ::flatbuffers::VOffsetT = 20;
+  pub const VT_BODY: ::flatbuffers::VOffsetT = 22;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8969,6 +9687,7 @@ impl<'a> Entity<'a> {
   ) -> ::flatbuffers::WIPOffset<Entity<'bldr>> {
     let mut builder = EntityBuilder::new(_fbb);
     builder.add_id(args.id);
+    builder.add_body(args.body);
     if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.state { builder.add_state(x); }
     if let Some(x) = args.at { builder.add_at(x); }
@@ -9049,6 +9768,14 @@ impl<'a> Entity<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Entity::VT_SPECTATOR, Some(false)).unwrap()}
   }
+  /// The radius of its body.
+  #[inline]
+  pub fn body(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Entity::VT_BODY, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Entity<'_> {
@@ -9066,6 +9793,7 @@ impl ::flatbuffers::Verifiable for Entity<'_> {
      .visit_field::<bool>("connected", Self::VT_CONNECTED, false)?
      .visit_field::<bool>("absent", Self::VT_ABSENT, false)?
      .visit_field::<bool>("spectator", Self::VT_SPECTATOR, false)?
+     .visit_field::<u32>("body", Self::VT_BODY, false)?
      .finish();
     Ok(())
   }
@@ -9080,6 +9808,7 @@ pub struct EntityArgs<'a> {
     pub connected: bool,
     pub absent: bool,
     pub spectator: bool,
+    pub body: u32,
 }
 impl<'a> Default for EntityArgs<'a> {
   #[inline]
@@ -9094,6 +9823,7 @@ impl<'a> Default for EntityArgs<'a> {
       connected: false,
       absent: false,
       spectator: false,
+      body: 0,
     }
   }
 }
@@ -9140,6 +9870,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EntityBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Entity::VT_SPECTATOR, spectator, false);
   }
   #[inline]
+  pub fn add_body(&mut self, body: u32) {
+    self.fbb_.push_slot::<u32>(Entity::VT_BODY, body, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EntityBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EntityBuilder {
@@ -9166,6 +9900,7 @@ impl ::core::fmt::Debug for Entity<'_> {
       ds.field("connected", &self.connected());
       ds.field("absent", &self.absent());
       ds.field("spectator", &self.spectator());
+      ds.field("body", &self.body());
       ds.finish()
   }
 }
@@ -9328,6 +10063,11 @@ impl<'a> Settings<'a> {
   pub const VT_RESPAWN_MS: ::flatbuffers::VOffsetT = 54;
   pub const VT_RESPAWNS_IN_MS: ::flatbuffers::VOffsetT = 56;
   pub const VT_WALKS_TO: ::flatbuffers::VOffsetT = 58;
+  pub const VT_RIDE: ::flatbuffers::VOffsetT = 60;
+  pub const VT_BOARDING: ::flatbuffers::VOffsetT = 62;
+  pub const VT_RIDERS: ::flatbuffers::VOffsetT = 64;
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 66;
+  pub const VT_BODY: ::flatbuffers::VOffsetT = 68;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -9341,6 +10081,10 @@ impl<'a> Settings<'a> {
     let mut builder = SettingsBuilder::new(_fbb);
     if let Some(x) = args.eye_through { builder.add_eye_through(x); }
     builder.add_id(args.id);
+    builder.add_body(args.body);
+    if let Some(x) = args.riders { builder.add_riders(x); }
+    if let Some(x) = args.boarding { builder.add_boarding(x); }
+    if let Some(x) = args.ride { builder.add_ride(x); }
     if let Some(x) = args.walks_to { builder.add_walks_to(x); }
     if let Some(x) = args.respawns_in_ms { builder.add_respawns_in_ms(x); }
     if let Some(x) = args.respawn_ms { builder.add_respawn_ms(x); }
@@ -9360,6 +10104,7 @@ impl<'a> Settings<'a> {
     if let Some(x) = args.map { builder.add_map(x); }
     builder.add_run(args.run);
     builder.add_walk(args.walk);
+    builder.add_crosses(args.crosses);
     builder.add_has_behaviour(args.has_behaviour);
     builder.add_detail(args.detail);
     builder.add_priority(args.priority);
@@ -9571,6 +10316,43 @@ impl<'a> Settings<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Point>(Settings::VT_WALKS_TO, None)}
   }
+  #[inline]
+  pub fn ride(&self) -> Option<Attach<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Attach>>(Settings::VT_RIDE, None)}
+  }
+  /// One that has yet to take effect.
+  #[inline]
+  pub fn boarding(&self) -> Option<Attach<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Attach>>(Settings::VT_BOARDING, None)}
+  }
+  /// Those who ride it directly.
+  #[inline]
+  pub fn riders(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Settings::VT_RIDERS, None)}
+  }
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Settings::VT_CROSSES, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn body(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_BODY, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Settings<'_> {
@@ -9607,6 +10389,11 @@ impl ::flatbuffers::Verifiable for Settings<'_> {
      .visit_field::<u32>("respawn_ms", Self::VT_RESPAWN_MS, false)?
      .visit_field::<u32>("respawns_in_ms", Self::VT_RESPAWNS_IN_MS, false)?
      .visit_field::<Point>("walks_to", Self::VT_WALKS_TO, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Attach>>("ride", Self::VT_RIDE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Attach>>("boarding", Self::VT_BOARDING, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("riders", Self::VT_RIDERS, false)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .visit_field::<u32>("body", Self::VT_BODY, false)?
      .finish();
     Ok(())
   }
@@ -9640,6 +10427,11 @@ pub struct SettingsArgs<'a> {
     pub respawn_ms: Option<u32>,
     pub respawns_in_ms: Option<u32>,
     pub walks_to: Option<&'a Point>,
+    pub ride: Option<::flatbuffers::WIPOffset<Attach<'a>>>,
+    pub boarding: Option<::flatbuffers::WIPOffset<Attach<'a>>>,
+    pub riders: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+    pub crosses: u8,
+    pub body: u32,
 }
 impl<'a> Default for SettingsArgs<'a> {
   #[inline]
@@ -9673,6 +10465,11 @@ impl<'a> Default for SettingsArgs<'a> {
       respawn_ms: None,
       respawns_in_ms: None,
       walks_to: None,
+      ride: None,
+      boarding: None,
+      riders: None,
+      crosses: 0,
+      body: 0,
     }
   }
 }
@@ -9795,6 +10592,26 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SettingsBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<&Point>(Settings::VT_WALKS_TO, walks_to);
   }
   #[inline]
+  pub fn add_ride(&mut self, ride: ::flatbuffers::WIPOffset<Attach<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Attach>>(Settings::VT_RIDE, ride);
+  }
+  #[inline]
+  pub fn add_boarding(&mut self, boarding: ::flatbuffers::WIPOffset<Attach<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Attach>>(Settings::VT_BOARDING, boarding);
+  }
+  #[inline]
+  pub fn add_riders(&mut self, riders: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Settings::VT_RIDERS, riders);
+  }
+  #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(Settings::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
+  pub fn add_body(&mut self, body: u32) {
+    self.fbb_.push_slot::<u32>(Settings::VT_BODY, body, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SettingsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     SettingsBuilder {
@@ -9840,6 +10657,11 @@ impl ::core::fmt::Debug for Settings<'_> {
       ds.field("respawn_ms", &self.respawn_ms());
       ds.field("respawns_in_ms", &self.respawns_in_ms());
       ds.field("walks_to", &self.walks_to());
+      ds.field("ride", &self.ride());
+      ds.field("boarding", &self.boarding());
+      ds.field("riders", &self.riders());
+      ds.field("crosses", &self.crosses());
+      ds.field("body", &self.body());
       ds.finish()
   }
 }
@@ -10068,6 +10890,7 @@ impl<'a> MapInfo<'a> {
   pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 18;
   pub const VT_OPENING: ::flatbuffers::VOffsetT = 20;
   pub const VT_WALLS: ::flatbuffers::VOffsetT = 22;
+  pub const VT_CLASSES: ::flatbuffers::VOffsetT = 24;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -10079,6 +10902,7 @@ impl<'a> MapInfo<'a> {
     args: &'args MapInfoArgs<'args>
   ) -> ::flatbuffers::WIPOffset<MapInfo<'bldr>> {
     let mut builder = MapInfoBuilder::new(_fbb);
+    if let Some(x) = args.classes { builder.add_classes(x); }
     if let Some(x) = args.walls { builder.add_walls(x); }
     if let Some(x) = args.opening { builder.add_opening(x); }
     if let Some(x) = args.spawn_areas { builder.add_spawn_areas(x); }
@@ -10167,6 +10991,14 @@ impl<'a> MapInfo<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(MapInfo::VT_WALLS, None)}
   }
+  /// With `walls`, if any of them is no plain wall: each tile's `TileClass`, row by row.
+  #[inline]
+  pub fn classes(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(MapInfo::VT_CLASSES, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapInfo<'_> {
@@ -10185,6 +11017,7 @@ impl ::flatbuffers::Verifiable for MapInfo<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<OpenMap>>("opening", Self::VT_OPENING, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("walls", Self::VT_WALLS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("classes", Self::VT_CLASSES, false)?
      .finish();
     Ok(())
   }
@@ -10200,6 +11033,7 @@ pub struct MapInfoArgs<'a> {
     pub spawn_areas: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea<'a>>>>>,
     pub opening: Option<::flatbuffers::WIPOffset<OpenMap<'a>>>,
     pub walls: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub classes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
 }
 impl<'a> Default for MapInfoArgs<'a> {
   #[inline]
@@ -10215,6 +11049,7 @@ impl<'a> Default for MapInfoArgs<'a> {
       spawn_areas: None,
       opening: None,
       walls: None,
+      classes: None,
     }
   }
 }
@@ -10265,6 +11100,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapInfoBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_WALLS, walls);
   }
   #[inline]
+  pub fn add_classes(&mut self, classes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_CLASSES, classes);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapInfoBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapInfoBuilder {
@@ -10292,6 +11131,7 @@ impl ::core::fmt::Debug for MapInfo<'_> {
       ds.field("spawn_areas", &self.spawn_areas());
       ds.field("opening", &self.opening());
       ds.field("walls", &self.walls());
+      ds.field("classes", &self.classes());
       ds.finish()
   }
 }
@@ -10899,6 +11739,210 @@ impl ::core::fmt::Debug for Event<'_> {
       ds.finish()
   }
 }
+pub enum HelloOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct Hello<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Hello<'a> {
+  type Inner = Hello<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Hello<'a> {
+  pub const VT_VERSION: ::flatbuffers::VOffsetT = 4;
+  pub const VT_SECRET: ::flatbuffers::VOffsetT = 6;
+  pub const VT_NO_MOVES: ::flatbuffers::VOffsetT = 8;
+  pub const VT_REPEATS: ::flatbuffers::VOffsetT = 10;
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 12;
+  pub const VT_MAPS: ::flatbuffers::VOffsetT = 14;
+  pub const VT_KINDS: ::flatbuffers::VOffsetT = 16;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Hello { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args HelloArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Hello<'bldr>> {
+    let mut builder = HelloBuilder::new(_fbb);
+    if let Some(x) = args.kinds { builder.add_kinds(x); }
+    if let Some(x) = args.maps { builder.add_maps(x); }
+    if let Some(x) = args.name { builder.add_name(x); }
+    if let Some(x) = args.secret { builder.add_secret(x); }
+    builder.add_version(args.version);
+    builder.add_repeats(args.repeats);
+    builder.add_no_moves(args.no_moves);
+    builder.finish()
+  }
+
+
+  /// Of the link: 1.
+  #[inline]
+  pub fn version(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Hello::VT_VERSION, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn secret(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Hello::VT_SECRET, None)}
+  }
+  /// Leaves out `Moved` events, which are most of them.
+  #[inline]
+  pub fn no_moves(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Hello::VT_NO_MOVES, Some(false)).unwrap()}
+  }
+  /// Sends again the `Expired` and `Missing` events that the last game got beyond its `events_done`.
+  #[inline]
+  pub fn repeats(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Hello::VT_REPEATS, Some(false)).unwrap()}
+  }
+  /// Of this link, up to 255 bytes. It replaces only a link of the same name. Absent or empty is a name too.
+  #[inline]
+  pub fn name(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Hello::VT_NAME, None)}
+  }
+  /// The maps whose events it gets. A last `*` stands for any ending. Absent or empty for all.
+  #[inline]
+  pub fn maps(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(Hello::VT_MAPS, None)}
+  }
+  /// The kinds of event that it gets. Absent or empty for all.
+  #[inline]
+  pub fn kinds(&self) -> Option<::flatbuffers::Vector<'a, EventKind>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, EventKind>>>(Hello::VT_KINDS, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Hello<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("version", Self::VT_VERSION, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("secret", Self::VT_SECRET, false)?
+     .visit_field::<bool>("no_moves", Self::VT_NO_MOVES, false)?
+     .visit_field::<bool>("repeats", Self::VT_REPEATS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("maps", Self::VT_MAPS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, EventKind>>>("kinds", Self::VT_KINDS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct HelloArgs<'a> {
+    pub version: u32,
+    pub secret: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub no_moves: bool,
+    pub repeats: bool,
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub maps: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
+    pub kinds: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, EventKind>>>,
+}
+impl<'a> Default for HelloArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    HelloArgs {
+      version: 0,
+      secret: None,
+      no_moves: false,
+      repeats: false,
+      name: None,
+      maps: None,
+      kinds: None,
+    }
+  }
+}
+
+pub struct HelloBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> HelloBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_version(&mut self, version: u32) {
+    self.fbb_.push_slot::<u32>(Hello::VT_VERSION, version, 0);
+  }
+  #[inline]
+  pub fn add_secret(&mut self, secret: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_SECRET, secret);
+  }
+  #[inline]
+  pub fn add_no_moves(&mut self, no_moves: bool) {
+    self.fbb_.push_slot::<bool>(Hello::VT_NO_MOVES, no_moves, false);
+  }
+  #[inline]
+  pub fn add_repeats(&mut self, repeats: bool) {
+    self.fbb_.push_slot::<bool>(Hello::VT_REPEATS, repeats, false);
+  }
+  #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_NAME, name);
+  }
+  #[inline]
+  pub fn add_maps(&mut self, maps: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<&'b  str>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_MAPS, maps);
+  }
+  #[inline]
+  pub fn add_kinds(&mut self, kinds: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , EventKind>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_KINDS, kinds);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> HelloBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    HelloBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Hello<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Hello<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Hello");
+      ds.field("version", &self.version());
+      ds.field("secret", &self.secret());
+      ds.field("no_moves", &self.no_moves());
+      ds.field("repeats", &self.repeats());
+      ds.field("name", &self.name());
+      ds.field("maps", &self.maps());
+      ds.field("kinds", &self.kinds());
+      ds.finish()
+  }
+}
 pub enum RestoredOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -11399,7 +12443,7 @@ impl<'a> Welcome<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Welcome::VT_TICK_MS, Some(0)).unwrap()}
   }
-  /// The last id other than 0 in the batches that were taken from earlier connections.
+  /// The last id other than 0 in the batches that were taken from earlier connections of this name.
   /// After a restore it starts as `Restored.request`.
   #[inline]
   pub fn last_request(&self) -> u64 {

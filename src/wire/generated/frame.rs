@@ -438,6 +438,115 @@ impl<'a> ::flatbuffers::Verifiable for Wants {
 
 impl ::flatbuffers::SimpleToVerifyInSlice for Wants {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_TILE_CLASS: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_TILE_CLASS: u8 = 7;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_TILE_CLASS: [TileClass; 8] = [
+  TileClass::Ground,
+  TileClass::Wall,
+  TileClass::Door,
+  TileClass::Water,
+  TileClass::Fence,
+  TileClass::Pit,
+  TileClass::Lava,
+  TileClass::Thicket,
+];
+
+/// What a tile is. Walls, doors and thickets stop sight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct TileClass(pub u8);
+#[allow(non_upper_case_globals)]
+impl TileClass {
+  pub const Ground: Self = Self(0);
+  pub const Wall: Self = Self(1);
+  pub const Door: Self = Self(2);
+  pub const Water: Self = Self(3);
+  pub const Fence: Self = Self(4);
+  pub const Pit: Self = Self(5);
+  pub const Lava: Self = Self(6);
+  pub const Thicket: Self = Self(7);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 7;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::Ground,
+    Self::Wall,
+    Self::Door,
+    Self::Water,
+    Self::Fence,
+    Self::Pit,
+    Self::Lava,
+    Self::Thicket,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::Ground => Some("Ground"),
+      Self::Wall => Some("Wall"),
+      Self::Door => Some("Door"),
+      Self::Water => Some("Water"),
+      Self::Fence => Some("Fence"),
+      Self::Pit => Some("Pit"),
+      Self::Lava => Some("Lava"),
+      Self::Thicket => Some("Thicket"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for TileClass {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for TileClass {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for TileClass {
+    type Output = TileClass;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for TileClass {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for TileClass {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for TileClass {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_CLOSE_CODE: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MAX_CLOSE_CODE: u8 = 11;
@@ -1701,6 +1810,7 @@ impl ::core::fmt::Debug for TileChange {
       .field("x", &self.x())
       .field("y", &self.y())
       .field("blocked", &self.blocked())
+      .field("tile_class", &self.tile_class())
       .finish()
   }
 }
@@ -1748,11 +1858,13 @@ impl<'a> TileChange {
     x: i32,
     y: i32,
     blocked: bool,
+    tile_class: TileClass,
   ) -> Self {
     let mut s = Self([0; 12]);
     s.set_x(x);
     s.set_y(y);
     s.set_blocked(blocked);
+    s.set_tile_class(tile_class);
     s
   }
 
@@ -1839,6 +1951,36 @@ impl<'a> TileChange {
         &x_le as *const _ as *const u8,
         self.0[8..].as_mut_ptr(),
         ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// What blocks it, if that is no plain wall; else 0.
+  pub fn tile_class(&self) -> TileClass {
+    let mut mem = ::core::mem::MaybeUninit::<<TileClass as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[9..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<TileClass as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_tile_class(&mut self, x: TileClass) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[9..].as_mut_ptr(),
+        ::core::mem::size_of::<<TileClass as ::flatbuffers::EndianScalar>::Scalar>(),
       );
     }
   }

@@ -722,7 +722,7 @@ impl<'a> Speeds {
 
 }
 
-/// A tile that the game has set.
+/// A tile that the game has set. `mark` is its `TileClass` whenever it is blocked; 0 for the layout's.
 // struct Door, aligned to 4
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq)]
@@ -737,6 +737,7 @@ impl ::core::fmt::Debug for Door {
     f.debug_struct("Door")
       .field("tile", &self.tile())
       .field("blocked", &self.blocked())
+      .field("mark", &self.mark())
       .finish()
   }
 }
@@ -783,10 +784,12 @@ impl<'a> Door {
   pub fn new(
     tile: &Point,
     blocked: bool,
+    mark: u8,
   ) -> Self {
     let mut s = Self([0; 12]);
     s.set_tile(tile);
     s.set_blocked(blocked);
+    s.set_mark(mark);
     s
   }
 
@@ -827,6 +830,35 @@ impl<'a> Door {
         &x_le as *const _ as *const u8,
         self.0[8..].as_mut_ptr(),
         ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn mark(&self) -> u8 {
+    let mut mem = ::core::mem::MaybeUninit::<<u8 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[9..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u8 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_mark(&mut self, x: u8) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[9..].as_mut_ptr(),
+        ::core::mem::size_of::<<u8 as ::flatbuffers::EndianScalar>::Scalar>(),
       );
     }
   }
@@ -2118,6 +2150,141 @@ impl ::core::fmt::Debug for Walls<'_> {
       ds.finish()
   }
 }
+pub enum MarksOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A square of 64 x 64 tiles that has more than plain walls.
+pub struct Marks<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Marks<'a> {
+  type Inner = Marks<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Marks<'a> {
+  pub const VT_COLUMN: ::flatbuffers::VOffsetT = 4;
+  pub const VT_ROW: ::flatbuffers::VOffsetT = 6;
+  pub const VT_PLANES: ::flatbuffers::VOffsetT = 8;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Marks { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args MarksArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Marks<'bldr>> {
+    let mut builder = MarksBuilder::new(_fbb);
+    if let Some(x) = args.planes { builder.add_planes(x); }
+    builder.add_row(args.row);
+    builder.add_column(args.column);
+    builder.finish()
+  }
+
+
+  /// In squares.
+  #[inline]
+  pub fn column(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Marks::VT_COLUMN, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn row(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Marks::VT_ROW, Some(0)).unwrap()}
+  }
+  /// Three times 64 rows: bits 0, 1 and 2 of the `TileClass` that each tile has whenever it is blocked.
+  /// With 0 it is a wall.
+  #[inline]
+  pub fn planes(&self) -> ::flatbuffers::Vector<'a, u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Marks::VT_PLANES, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Marks<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("column", Self::VT_COLUMN, false)?
+     .visit_field::<u32>("row", Self::VT_ROW, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("planes", Self::VT_PLANES, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct MarksArgs<'a> {
+    pub column: u32,
+    pub row: u32,
+    pub planes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+}
+impl<'a> Default for MarksArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    MarksArgs {
+      column: 0,
+      row: 0,
+      planes: None, // required field
+    }
+  }
+}
+
+pub struct MarksBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MarksBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_column(&mut self, column: u32) {
+    self.fbb_.push_slot::<u32>(Marks::VT_COLUMN, column, 0);
+  }
+  #[inline]
+  pub fn add_row(&mut self, row: u32) {
+    self.fbb_.push_slot::<u32>(Marks::VT_ROW, row, 0);
+  }
+  #[inline]
+  pub fn add_planes(&mut self, planes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Marks::VT_PLANES, planes);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MarksBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    MarksBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Marks<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, Marks::VT_PLANES,"planes");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Marks<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Marks");
+      ds.field("column", &self.column());
+      ds.field("row", &self.row());
+      ds.field("planes", &self.planes());
+      ds.finish()
+  }
+}
 pub enum RegionOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -2858,6 +3025,7 @@ impl<'a> Layout<'a> {
   pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 16;
   pub const VT_ENTRIES: ::flatbuffers::VOffsetT = 18;
   pub const VT_IS_GAMES: ::flatbuffers::VOffsetT = 20;
+  pub const VT_MARKS: ::flatbuffers::VOffsetT = 22;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2869,6 +3037,7 @@ impl<'a> Layout<'a> {
     args: &'args LayoutArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Layout<'bldr>> {
     let mut builder = LayoutBuilder::new(_fbb);
+    if let Some(x) = args.marks { builder.add_marks(x); }
     if let Some(x) = args.entries { builder.add_entries(x); }
     if let Some(x) = args.spawn_areas { builder.add_spawn_areas(x); }
     if let Some(x) = args.portals { builder.add_portals(x); }
@@ -2946,6 +3115,13 @@ impl<'a> Layout<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Layout::VT_IS_GAMES, Some(false)).unwrap()}
   }
+  #[inline]
+  pub fn marks(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Marks<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Marks>>>>(Layout::VT_MARKS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Layout<'_> {
@@ -2963,6 +3139,7 @@ impl ::flatbuffers::Verifiable for Layout<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SpawnArea>>>>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Entry>>>>("entries", Self::VT_ENTRIES, false)?
      .visit_field::<bool>("is_games", Self::VT_IS_GAMES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Marks>>>>("marks", Self::VT_MARKS, false)?
      .finish();
     Ok(())
   }
@@ -2977,6 +3154,7 @@ pub struct LayoutArgs<'a> {
     pub spawn_areas: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SpawnArea<'a>>>>>,
     pub entries: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Entry<'a>>>>>,
     pub is_games: bool,
+    pub marks: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Marks<'a>>>>>,
 }
 impl<'a> Default for LayoutArgs<'a> {
   #[inline]
@@ -2991,6 +3169,7 @@ impl<'a> Default for LayoutArgs<'a> {
       spawn_areas: None,
       entries: None,
       is_games: false,
+      marks: None,
     }
   }
 }
@@ -3037,6 +3216,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LayoutBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Layout::VT_IS_GAMES, is_games, false);
   }
   #[inline]
+  pub fn add_marks(&mut self, marks: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Marks<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Layout::VT_MARKS, marks);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LayoutBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LayoutBuilder {
@@ -3066,6 +3249,7 @@ impl ::core::fmt::Debug for Layout<'_> {
       ds.field("spawn_areas", &self.spawn_areas());
       ds.field("entries", &self.entries());
       ds.field("is_games", &self.is_games());
+      ds.field("marks", &self.marks());
       ds.finish()
   }
 }
@@ -3980,6 +4164,7 @@ impl<'a> Steps<'a> {
   pub const VT_PACE_MS: ::flatbuffers::VOffsetT = 18;
   pub const VT_CHARGE: ::flatbuffers::VOffsetT = 20;
   pub const VT_TELEPORT: ::flatbuffers::VOffsetT = 22;
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 24;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4000,6 +4185,7 @@ impl<'a> Steps<'a> {
     builder.add_spent_micros(args.spent_micros);
     builder.add_reset(args.reset);
     builder.add_pace_took_ms(args.pace_took_ms);
+    builder.add_crosses(args.crosses);
     builder.add_rooted(args.rooted);
     builder.finish()
   }
@@ -4078,6 +4264,14 @@ impl<'a> Steps<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Grant>>(Steps::VT_TELEPORT, None)}
   }
+  /// A bit for each `TileClass` that it may cross; 0 for ground alone.
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Steps::VT_CROSSES, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Steps<'_> {
@@ -4096,6 +4290,7 @@ impl ::flatbuffers::Verifiable for Steps<'_> {
      .visit_field::<u32>("pace_ms", Self::VT_PACE_MS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Grant>>("charge", Self::VT_CHARGE, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Grant>>("teleport", Self::VT_TELEPORT, false)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
      .finish();
     Ok(())
   }
@@ -4111,6 +4306,7 @@ pub struct StepsArgs<'a> {
     pub pace_ms: u32,
     pub charge: Option<::flatbuffers::WIPOffset<Grant<'a>>>,
     pub teleport: Option<::flatbuffers::WIPOffset<Grant<'a>>>,
+    pub crosses: u8,
 }
 impl<'a> Default for StepsArgs<'a> {
   #[inline]
@@ -4126,6 +4322,7 @@ impl<'a> Default for StepsArgs<'a> {
       pace_ms: 0,
       charge: None,
       teleport: None,
+      crosses: 0,
     }
   }
 }
@@ -4176,6 +4373,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> StepsBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Grant>>(Steps::VT_TELEPORT, teleport);
   }
   #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(Steps::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> StepsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     StepsBuilder {
@@ -4203,6 +4404,7 @@ impl ::core::fmt::Debug for Steps<'_> {
       ds.field("pace_ms", &self.pace_ms());
       ds.field("charge", &self.charge());
       ds.field("teleport", &self.teleport());
+      ds.field("crosses", &self.crosses());
       ds.finish()
   }
 }
@@ -4435,6 +4637,155 @@ impl ::core::fmt::Debug for SafeZone<'_> {
       ds.finish()
   }
 }
+pub enum RideOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A seat on another entity of the same map.
+pub struct Ride<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Ride<'a> {
+  type Inner = Ride<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Ride<'a> {
+  pub const VT_CARRIER: ::flatbuffers::VOffsetT = 4;
+  pub const VT_DX: ::flatbuffers::VOffsetT = 6;
+  pub const VT_DY: ::flatbuffers::VOffsetT = 8;
+  pub const VT_STEERS: ::flatbuffers::VOffsetT = 10;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Ride { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args RideArgs
+  ) -> ::flatbuffers::WIPOffset<Ride<'bldr>> {
+    let mut builder = RideBuilder::new(_fbb);
+    builder.add_carrier(args.carrier);
+    builder.add_dy(args.dy);
+    builder.add_dx(args.dx);
+    builder.add_steers(args.steers);
+    builder.finish()
+  }
+
+
+  /// Its id.
+  #[inline]
+  pub fn carrier(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Ride::VT_CARRIER, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn dx(&self) -> i32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i32>(Ride::VT_DX, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn dy(&self) -> i32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i32>(Ride::VT_DY, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn steers(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Ride::VT_STEERS, Some(false)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Ride<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("carrier", Self::VT_CARRIER, false)?
+     .visit_field::<i32>("dx", Self::VT_DX, false)?
+     .visit_field::<i32>("dy", Self::VT_DY, false)?
+     .visit_field::<bool>("steers", Self::VT_STEERS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct RideArgs {
+    pub carrier: u64,
+    pub dx: i32,
+    pub dy: i32,
+    pub steers: bool,
+}
+impl<'a> Default for RideArgs {
+  #[inline]
+  fn default() -> Self {
+    RideArgs {
+      carrier: 0,
+      dx: 0,
+      dy: 0,
+      steers: false,
+    }
+  }
+}
+
+pub struct RideBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RideBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_carrier(&mut self, carrier: u64) {
+    self.fbb_.push_slot::<u64>(Ride::VT_CARRIER, carrier, 0);
+  }
+  #[inline]
+  pub fn add_dx(&mut self, dx: i32) {
+    self.fbb_.push_slot::<i32>(Ride::VT_DX, dx, 0);
+  }
+  #[inline]
+  pub fn add_dy(&mut self, dy: i32) {
+    self.fbb_.push_slot::<i32>(Ride::VT_DY, dy, 0);
+  }
+  #[inline]
+  pub fn add_steers(&mut self, steers: bool) {
+    self.fbb_.push_slot::<bool>(Ride::VT_STEERS, steers, false);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RideBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    RideBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Ride<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Ride<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Ride");
+      ds.field("carrier", &self.carrier());
+      ds.field("dx", &self.dx());
+      ds.field("dy", &self.dy());
+      ds.field("steers", &self.steers());
+      ds.finish()
+  }
+}
 pub enum LifeOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -4472,6 +4823,7 @@ impl<'a> Life<'a> {
   pub const VT_BURNS: ::flatbuffers::VOffsetT = 38;
   pub const VT_SAFE_ZONES: ::flatbuffers::VOffsetT = 40;
   pub const VT_WATCHED: ::flatbuffers::VOffsetT = 42;
+  pub const VT_BOARDING: ::flatbuffers::VOffsetT = 44;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4485,6 +4837,7 @@ impl<'a> Life<'a> {
     let mut builder = LifeBuilder::new(_fbb);
     builder.add_respawns_in_ms(args.respawns_in_ms);
     if let Some(x) = args.respawn_after_ms { builder.add_respawn_after_ms(x); }
+    if let Some(x) = args.boarding { builder.add_boarding(x); }
     if let Some(x) = args.watched { builder.add_watched(x); }
     if let Some(x) = args.safe_zones { builder.add_safe_zones(x); }
     if let Some(x) = args.burns { builder.add_burns(x); }
@@ -4659,6 +5012,14 @@ impl<'a> Life<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Life::VT_WATCHED, None)}
   }
+  /// An attach that has yet to take effect.
+  #[inline]
+  pub fn boarding(&self) -> Option<Ride<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Ride>>(Life::VT_BOARDING, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Life<'_> {
@@ -4687,6 +5048,7 @@ impl ::flatbuffers::Verifiable for Life<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Burn>>>("burns", Self::VT_BURNS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SafeZone>>>>("safe_zones", Self::VT_SAFE_ZONES, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("watched", Self::VT_WATCHED, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Ride>>("boarding", Self::VT_BOARDING, false)?
      .finish();
     Ok(())
   }
@@ -4712,6 +5074,7 @@ pub struct LifeArgs<'a> {
     pub burns: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Burn>>>,
     pub safe_zones: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SafeZone<'a>>>>>,
     pub watched: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+    pub boarding: Option<::flatbuffers::WIPOffset<Ride<'a>>>,
 }
 impl<'a> Default for LifeArgs<'a> {
   #[inline]
@@ -4737,6 +5100,7 @@ impl<'a> Default for LifeArgs<'a> {
       burns: None,
       safe_zones: None,
       watched: None,
+      boarding: None,
     }
   }
 }
@@ -4827,6 +5191,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LifeBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Life::VT_WATCHED, watched);
   }
   #[inline]
+  pub fn add_boarding(&mut self, boarding: ::flatbuffers::WIPOffset<Ride<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Ride>>(Life::VT_BOARDING, boarding);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LifeBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LifeBuilder {
@@ -4864,6 +5232,7 @@ impl ::core::fmt::Debug for Life<'_> {
       ds.field("burns", &self.burns());
       ds.field("safe_zones", &self.safe_zones());
       ds.field("watched", &self.watched());
+      ds.field("boarding", &self.boarding());
       ds.finish()
   }
 }
@@ -4898,6 +5267,9 @@ impl<'a> Details<'a> {
   pub const VT_DETAIL: ::flatbuffers::VOffsetT = 26;
   pub const VT_STEPS: ::flatbuffers::VOffsetT = 28;
   pub const VT_LIFE: ::flatbuffers::VOffsetT = 30;
+  pub const VT_WANTS: ::flatbuffers::VOffsetT = 32;
+  pub const VT_RIDE: ::flatbuffers::VOffsetT = 34;
+  pub const VT_BODY: ::flatbuffers::VOffsetT = 36;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4910,6 +5282,8 @@ impl<'a> Details<'a> {
   ) -> ::flatbuffers::WIPOffset<Details<'bldr>> {
     let mut builder = DetailsBuilder::new(_fbb);
     if let Some(x) = args.eye_through { builder.add_eye_through(x); }
+    if let Some(x) = args.ride { builder.add_ride(x); }
+    builder.add_wants(args.wants);
     if let Some(x) = args.life { builder.add_life(x); }
     if let Some(x) = args.steps { builder.add_steps(x); }
     if let Some(x) = args.budget { builder.add_budget(x); }
@@ -4922,6 +5296,7 @@ impl<'a> Details<'a> {
     builder.add_is_in(args.is_in);
     if let Some(x) = args.state { builder.add_state(x); }
     builder.add_index(args.index);
+    builder.add_body(args.body);
     builder.add_detail(args.detail);
     builder.finish()
   }
@@ -5029,6 +5404,29 @@ impl<'a> Details<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Life>>(Details::VT_LIFE, None)}
   }
+  /// The bits of frame.fbs, for a player whose frames go to the game.
+  #[inline]
+  pub fn wants(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Details::VT_WANTS, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn ride(&self) -> Option<Ride<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Ride>>(Details::VT_RIDE, None)}
+  }
+  /// The radius of its body.
+  #[inline]
+  pub fn body(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Details::VT_BODY, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Details<'_> {
@@ -5051,6 +5449,9 @@ impl ::flatbuffers::Verifiable for Details<'_> {
      .visit_field::<bool>("detail", Self::VT_DETAIL, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Steps>>("steps", Self::VT_STEPS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Life>>("life", Self::VT_LIFE, false)?
+     .visit_field::<u32>("wants", Self::VT_WANTS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Ride>>("ride", Self::VT_RIDE, false)?
+     .visit_field::<u16>("body", Self::VT_BODY, false)?
      .finish();
     Ok(())
   }
@@ -5070,6 +5471,9 @@ pub struct DetailsArgs<'a> {
     pub detail: bool,
     pub steps: Option<::flatbuffers::WIPOffset<Steps<'a>>>,
     pub life: Option<::flatbuffers::WIPOffset<Life<'a>>>,
+    pub wants: u32,
+    pub ride: Option<::flatbuffers::WIPOffset<Ride<'a>>>,
+    pub body: u16,
 }
 impl<'a> Default for DetailsArgs<'a> {
   #[inline]
@@ -5089,6 +5493,9 @@ impl<'a> Default for DetailsArgs<'a> {
       detail: false,
       steps: None,
       life: None,
+      wants: 0,
+      ride: None,
+      body: 0,
     }
   }
 }
@@ -5155,6 +5562,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> DetailsBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Life>>(Details::VT_LIFE, life);
   }
   #[inline]
+  pub fn add_wants(&mut self, wants: u32) {
+    self.fbb_.push_slot::<u32>(Details::VT_WANTS, wants, 0);
+  }
+  #[inline]
+  pub fn add_ride(&mut self, ride: ::flatbuffers::WIPOffset<Ride<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Ride>>(Details::VT_RIDE, ride);
+  }
+  #[inline]
+  pub fn add_body(&mut self, body: u16) {
+    self.fbb_.push_slot::<u16>(Details::VT_BODY, body, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> DetailsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     DetailsBuilder {
@@ -5186,6 +5605,9 @@ impl ::core::fmt::Debug for Details<'_> {
       ds.field("detail", &self.detail());
       ds.field("steps", &self.steps());
       ds.field("life", &self.life());
+      ds.field("wants", &self.wants());
+      ds.field("ride", &self.ride());
+      ds.field("body", &self.body());
       ds.finish()
   }
 }
@@ -5240,7 +5662,7 @@ impl<'a> Batch<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Details>>>>(Batch::VT_DETAILS, None)}
   }
-  /// Only for an entity outside a save: the name of the map that it was on.
+  /// Only for an entity outside a save, which its riders follow: the name of the map that it was on.
   #[inline]
   pub fn map(&self) -> Option<&'a str> {
     // Safety:

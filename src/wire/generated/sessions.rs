@@ -368,6 +368,7 @@ impl<'a> Expiry<'a> {
   pub const VT_X: ::flatbuffers::VOffsetT = 8;
   pub const VT_Y: ::flatbuffers::VOffsetT = 10;
   pub const VT_WAS_SENT: ::flatbuffers::VOffsetT = 12;
+  pub const VT_LINK: ::flatbuffers::VOffsetT = 14;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -380,6 +381,7 @@ impl<'a> Expiry<'a> {
   ) -> ::flatbuffers::WIPOffset<Expiry<'bldr>> {
     let mut builder = ExpiryBuilder::new(_fbb);
     builder.add_id(args.id);
+    if let Some(x) = args.link { builder.add_link(x); }
     builder.add_y(args.y);
     builder.add_x(args.x);
     if let Some(x) = args.map { builder.add_map(x); }
@@ -425,6 +427,14 @@ impl<'a> Expiry<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Expiry::VT_WAS_SENT, Some(false)).unwrap()}
   }
+  /// The backend link that it is for. Absent for the first that wants it.
+  #[inline]
+  pub fn link(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Expiry::VT_LINK, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Expiry<'_> {
@@ -438,6 +448,7 @@ impl ::flatbuffers::Verifiable for Expiry<'_> {
      .visit_field::<i32>("x", Self::VT_X, false)?
      .visit_field::<i32>("y", Self::VT_Y, false)?
      .visit_field::<bool>("was_sent", Self::VT_WAS_SENT, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("link", Self::VT_LINK, false)?
      .finish();
     Ok(())
   }
@@ -448,6 +459,7 @@ pub struct ExpiryArgs<'a> {
     pub x: i32,
     pub y: i32,
     pub was_sent: bool,
+    pub link: Option<::flatbuffers::WIPOffset<&'a str>>,
 }
 impl<'a> Default for ExpiryArgs<'a> {
   #[inline]
@@ -458,6 +470,7 @@ impl<'a> Default for ExpiryArgs<'a> {
       x: 0,
       y: 0,
       was_sent: false,
+      link: None,
     }
   }
 }
@@ -488,6 +501,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ExpiryBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Expiry::VT_WAS_SENT, was_sent, false);
   }
   #[inline]
+  pub fn add_link(&mut self, link: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Expiry::VT_LINK, link);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ExpiryBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     ExpiryBuilder {
@@ -510,6 +527,122 @@ impl ::core::fmt::Debug for Expiry<'_> {
       ds.field("x", &self.x());
       ds.field("y", &self.y());
       ds.field("was_sent", &self.was_sent());
+      ds.field("link", &self.link());
+      ds.finish()
+  }
+}
+pub enum SavedLinkOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct SavedLink<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SavedLink<'a> {
+  type Inner = SavedLink<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SavedLink<'a> {
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 4;
+  pub const VT_LAST_REQUEST: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SavedLink { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SavedLinkArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<SavedLink<'bldr>> {
+    let mut builder = SavedLinkBuilder::new(_fbb);
+    builder.add_last_request(args.last_request);
+    if let Some(x) = args.name { builder.add_name(x); }
+    builder.finish()
+  }
+
+
+  /// Empty for the unnamed one.
+  #[inline]
+  pub fn name(&self) -> &'a str {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(SavedLink::VT_NAME, None).unwrap()}
+  }
+  #[inline]
+  pub fn last_request(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(SavedLink::VT_LAST_REQUEST, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SavedLink<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, true)?
+     .visit_field::<u64>("last_request", Self::VT_LAST_REQUEST, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SavedLinkArgs<'a> {
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub last_request: u64,
+}
+impl<'a> Default for SavedLinkArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SavedLinkArgs {
+      name: None, // required field
+      last_request: 0,
+    }
+  }
+}
+
+pub struct SavedLinkBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SavedLinkBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SavedLink::VT_NAME, name);
+  }
+  #[inline]
+  pub fn add_last_request(&mut self, last_request: u64) {
+    self.fbb_.push_slot::<u64>(SavedLink::VT_LAST_REQUEST, last_request, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SavedLinkBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SavedLinkBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SavedLink<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, SavedLink::VT_NAME,"name");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SavedLink<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SavedLink");
+      ds.field("name", &self.name());
+      ds.field("last_request", &self.last_request());
       ds.finish()
   }
 }
@@ -531,6 +664,7 @@ impl<'a> ::flatbuffers::Follow<'a> for SavedExpiries<'a> {
 
 impl<'a> SavedExpiries<'a> {
   pub const VT_EXPIRIES: ::flatbuffers::VOffsetT = 4;
+  pub const VT_LINKS: ::flatbuffers::VOffsetT = 6;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -542,6 +676,7 @@ impl<'a> SavedExpiries<'a> {
     args: &'args SavedExpiriesArgs<'args>
   ) -> ::flatbuffers::WIPOffset<SavedExpiries<'bldr>> {
     let mut builder = SavedExpiriesBuilder::new(_fbb);
+    if let Some(x) = args.links { builder.add_links(x); }
     if let Some(x) = args.expiries { builder.add_expiries(x); }
     builder.finish()
   }
@@ -554,6 +689,13 @@ impl<'a> SavedExpiries<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Expiry>>>>(SavedExpiries::VT_EXPIRIES, None).unwrap()}
   }
+  #[inline]
+  pub fn links(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SavedLink<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SavedLink>>>>(SavedExpiries::VT_LINKS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for SavedExpiries<'_> {
@@ -563,18 +705,21 @@ impl ::flatbuffers::Verifiable for SavedExpiries<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Expiry>>>>("expiries", Self::VT_EXPIRIES, true)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SavedLink>>>>("links", Self::VT_LINKS, false)?
      .finish();
     Ok(())
   }
 }
 pub struct SavedExpiriesArgs<'a> {
     pub expiries: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Expiry<'a>>>>>,
+    pub links: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SavedLink<'a>>>>>,
 }
 impl<'a> Default for SavedExpiriesArgs<'a> {
   #[inline]
   fn default() -> Self {
     SavedExpiriesArgs {
       expiries: None, // required field
+      links: None,
     }
   }
 }
@@ -587,6 +732,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SavedExpiriesBuilder<'a, 'b, 
   #[inline]
   pub fn add_expiries(&mut self, expiries: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Expiry<'b >>>>) {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SavedExpiries::VT_EXPIRIES, expiries);
+  }
+  #[inline]
+  pub fn add_links(&mut self, links: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<SavedLink<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SavedExpiries::VT_LINKS, links);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SavedExpiriesBuilder<'a, 'b, A> {
@@ -608,6 +757,7 @@ impl ::core::fmt::Debug for SavedExpiries<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("SavedExpiries");
       ds.field("expiries", &self.expiries());
+      ds.field("links", &self.links());
       ds.finish()
   }
 }

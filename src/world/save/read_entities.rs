@@ -9,9 +9,9 @@ use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
-use crate::base::wants::Wants;
 use crate::base::ride::Ride;
 use crate::base::tile_class::Crosses;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};
@@ -141,7 +141,8 @@ impl Reader<'_> {
 
     fn ride(&self, ride: Option<fb::Ride<'_>>) -> Result<Option<Ride>> {
         let Some(it) = ride else { return Ok(None) };
-        let ride = Ride::on(self.entity(it.carrier())?).offset(it.dx(), it.dy()).steers(it.steers());
+        let ride =
+            Ride::on(self.entity(it.carrier())?).offset(it.dx(), it.dy()).steers(it.steers());
         ride.check().map(|()| Some(ride))
     }
 

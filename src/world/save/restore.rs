@@ -210,7 +210,9 @@ impl World {
         }
         // Each after its carrier. Those that are left in the end have none, and come on foot.
         for round in 0..=limits::RIDE_CHAIN {
-            let is_due = |it: &mut (Returner, Pos)| round == limits::RIDE_CHAIN || strip_of_carrier(&it.0).is_some();
+            let is_due = |it: &mut (Returner, Pos)| {
+                round == limits::RIDE_CHAIN || strip_of_carrier(&it.0).is_some()
+            };
             for (rider, pos) in riders.extract_if(.., is_due) {
                 put(rider, pos, Comeback::AsItWas, restored)?;
             }

@@ -129,7 +129,8 @@ impl World {
                 return Err(Error::DuplicateId { id });
             }
         }
-        let (id, reader) = (group[0].0.id(), Reader { core: &self.core, options, tick: self.next_tick() });
+        let (id, reader) =
+            (group[0].0.id(), Reader { core: &self.core, options, tick: self.next_tick() });
         let mut riders = group.into_iter().map(|it| reader.read(it)).collect::<Result<Vec<_>>>()?;
         let mut returner = riders.remove(0);
         if returner.carrier().is_some() {
@@ -150,7 +151,9 @@ impl World {
         let spawn = |it: Returner| {
             if it.has_lost_behaviour {
                 let id = it.saved.profile.id;
-                tracing::warn!("entity {id} has come without its behaviour, which could not be restored");
+                tracing::warn!(
+                    "entity {id} has come without its behaviour, which could not be restored"
+                );
             }
             it.into_spawn(map, pos, comeback)
         };

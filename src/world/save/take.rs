@@ -256,8 +256,9 @@ fn sift(maps: &mut BTreeMap<u32, SavedMap>, routes: &Routes) -> FxHashSet<Entity
     let extras = (shards().flat_map(|it| &it.extras).map(|it| &it.1))
         .chain(maps.values().flat_map(|map| &map.latecomers).map(|it| &it.extra));
     let named = far_sighted.chain(latecomers()).flat_map(named_by);
-    let (mut alive, mut dead): (FxHashSet<_>, FxHashSet<_>) =
-        named.chain(extras.filter_map(|it| it.awaited_carrier())).partition(|&it| !routes.is_dead(it));
+    let (mut alive, mut dead): (FxHashSet<_>, FxHashSet<_>) = named
+        .chain(extras.filter_map(|it| it.awaited_carrier()))
+        .partition(|&it| !routes.is_dead(it));
     let mut late = FxHashSet::from_iter(latecomers().map(Profile::entity));
     alive.extend(late.iter().filter_map(|it| dead.take(it)));
     if !dead.is_empty() || !late.is_empty() {

@@ -104,7 +104,8 @@ fn write_details(
         return None;
     }
     let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body } = profile.traits();
-    let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } = *extra;
+    let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } =
+        *extra;
     let (eye_at, eye_through) = match eye {
         Eye::Own => (None, None),
         Eye::At(pos) => (Some(point(pos)), None),
@@ -145,8 +146,17 @@ fn write_ride(to: &mut Builder, ride: Ride) -> WIPOffset<fb::Ride<'static>> {
 }
 
 fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>> {
-    let &Mover { spent_micros, grace, grace_micros, pace, grants, reset, rooted, crosses, spent_at_ms: _ } =
-        mover;
+    let &Mover {
+        spent_micros,
+        grace,
+        grace_micros,
+        pace,
+        grants,
+        reset,
+        rooted,
+        crosses,
+        spent_at_ms: _,
+    } = mover;
     let Pace { rested_at_ms, px: pace_px, took_ms: pace_took_ms } = pace;
     let [charge, teleport] = grants.map(|grant| {
         let Grant { range, until_ms } = grant?;
@@ -229,7 +239,9 @@ fn write_life(
         burns: vector(to, burns.iter().map(|&(hazard, ms)| fb::Burn::new(hazard.0, ms))),
         safe_zones,
         watched: vector(to, watched.ids()),
-        boarding: boarding.filter(|it| (survivors.has_entity)(it.carrier)).map(|it| write_ride(to, it)),
+        boarding: boarding
+            .filter(|it| (survivors.has_entity)(it.carrier))
+            .map(|it| write_ride(to, it)),
     };
     fb::Life::create(to, &life)
 }

@@ -58,8 +58,9 @@ pub(super) fn write_map(
         to.push(0u32);
     }
     let layout = Some(to.create_vector(&layout));
-    let doors =
-        Vec::from_iter(ground.games_doors().map(|it| fb::Door::new(&tile(it.tile), it.blocked, it.mark as u8)));
+    let doors = Vec::from_iter(
+        ground.games_doors().map(|it| fb::Door::new(&tile(it.tile), it.blocked, it.mark as u8)),
+    );
     let (removed, added) = ground.region_changes(map);
     let origins = monsters.iter().map(|&(monster, area)| fb::Origin::new(monster.id, area as u32));
     let part = fb::MapPartArgs {

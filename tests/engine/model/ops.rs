@@ -92,8 +92,12 @@ impl Model {
             Op::SetTile(map, tile, blocked) => {
                 self.grounds[map].walls.entry(tile).or_insert((false, TileClass::Wall)).0 = blocked;
             }
-            Op::SetTileClass(map, tile, TileClass::Ground) => self.apply(&Op::SetTile(map, tile, false))?,
-            Op::SetTileClass(map, tile, class) => _ = self.grounds[map].walls.insert(tile, (true, class)),
+            Op::SetTileClass(map, tile, TileClass::Ground) => {
+                self.apply(&Op::SetTile(map, tile, false))?
+            }
+            Op::SetTileClass(map, tile, class) => {
+                _ = self.grounds[map].walls.insert(tile, (true, class))
+            }
             Op::Crosses(id, crosses) => self.body(id)?.crosses = crosses,
             Op::Girth(id, radius) => self.body(id)?.girth = radius,
             Op::Seams(..) => {}
@@ -177,7 +181,13 @@ impl Model {
         Some(())
     }
 
-    pub(super) fn shift(&mut self, id: Id, to: Pos, mode: Mode, heading: Option<(Face, Dir)>) -> Option<()> {
+    pub(super) fn shift(
+        &mut self,
+        id: Id,
+        to: Pos,
+        mode: Mode,
+        heading: Option<(Face, Dir)>,
+    ) -> Option<()> {
         let body = self.bodies.get_mut(&id)?;
         self.grounds[body.map].contains(to).then_some(())?;
         body.pos = to;

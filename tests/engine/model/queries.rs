@@ -17,7 +17,8 @@ const HAIR: f64 = 1e-4;
 type Oracle = Box<dyn Fn(Pos, u32) -> Option<bool>>;
 
 fn touches_box((xs, ys): (Range<i32>, Range<i32>), pos: Pos, girth: u32) -> bool {
-    let gap = |range: &Range<i32>, at: i32| i64::from((range.start - at).max(at + 1 - range.end).max(0));
+    let gap =
+        |range: &Range<i32>, at: i32| i64::from((range.start - at).max(at + 1 - range.end).max(0));
     let distance_squared = gap(&xs, pos.x).pow(2) + gap(&ys, pos.y).pow(2);
     !xs.is_empty() && !ys.is_empty() && distance_squared <= i64::from(girth).pow(2)
 }
@@ -33,7 +34,8 @@ fn random_shape(script: &mut Script, from: Pos, to: Pos) -> (Shape, Oracle) {
     let exactly_to = from.distance(to) as u32;
     let size =
         [0, rng.u32(..100), rng.u32(..1500), exactly_to, exactly_to + 1, 1 << 21][rng.usize(..6)];
-    let in_range = move |pos, girth: u32| distance_squared(from, pos) <= i64::from(size + girth).pow(2);
+    let in_range =
+        move |pos, girth: u32| distance_squared(from, pos) <= i64::from(size + girth).pow(2);
     let offset = move |pos: Pos| (f64::from(pos.x - from.x), f64::from(pos.y - from.y));
     let within = |value: f64, limit: f64| ((value - limit).abs() > HAIR).then_some(value < limit);
     match rng.u8(..4) {
@@ -53,12 +55,15 @@ fn random_shape(script: &mut Script, from: Pos, to: Pos) -> (Shape, Oracle) {
                 let in_angle =
                     if pos == from { Some(true) } else { within(apart, f64::from(degrees) / 2.0) };
                 let to_side = |sign: f64| {
-                    let (y, x) = (bearing(to) + sign * f64::from(degrees) / 2.0).to_radians().sin_cos();
+                    let (y, x) =
+                        (bearing(to) + sign * f64::from(degrees) / 2.0).to_radians().sin_cos();
                     distance_to_line(offset(pos), (x * f64::from(size), y * f64::from(size)))
                 };
                 match in_angle {
                     _ if !in_range(pos, girth) => Some(false),
-                    Some(false) if girth > 0 => within(to_side(1.0).min(to_side(-1.0)), girth.into()),
+                    Some(false) if girth > 0 => {
+                        within(to_side(1.0).min(to_side(-1.0)), girth.into())
+                    }
                     _ => in_angle,
                 }
             };

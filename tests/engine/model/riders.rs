@@ -80,12 +80,21 @@ impl Model {
         let Some(Ride { carrier, offset: (dx, dy), steers }) = self.bodies[&id].ride else {
             return Some((id, to));
         };
-        let to = if mode == Mode::Turn { self.bodies[&carrier].pos } else { Pos::new(to.x - dx, to.y - dy) };
+        let to = if mode == Mode::Turn {
+            self.bodies[&carrier].pos
+        } else {
+            Pos::new(to.x - dx, to.y - dy)
+        };
         self.helm(carrier, mode, to).filter(|_| steers)
     }
 
     /// Whom the step moves, how and where to, or why not. None if the rules allow either answer.
-    pub(super) fn judge_anyone(&self, id: Id, mode: Mode, to: Pos) -> Option<Result<(Id, Mode, Pos), Reason>> {
+    pub(super) fn judge_anyone(
+        &self,
+        id: Id,
+        mode: Mode,
+        to: Pos,
+    ) -> Option<Result<(Id, Mode, Pos), Reason>> {
         let body = &self.bodies[&id];
         if mode != Mode::Turn && !self.grounds[body.map].contains(to) {
             return Some(Err(Reason::Outside));
@@ -100,7 +109,12 @@ impl Model {
         })
     }
 
-    pub(super) fn step(&mut self, id: Id, (mode, to): (Mode, Pos), heading: Option<(Face, Dir)>) -> Option<()> {
+    pub(super) fn step(
+        &mut self,
+        id: Id,
+        (mode, to): (Mode, Pos),
+        heading: Option<(Face, Dir)>,
+    ) -> Option<()> {
         match self.judge_anyone(id, mode, to)? {
             Ok((mover, mode, to)) => {
                 let body = self.bodies.get_mut(&mover)?;
@@ -131,7 +145,8 @@ impl Model {
             Event::Detached { entity, carrier, .. } => Some((entity.id(), carrier.id(), false)),
             _ => None,
         };
-        let (mut told, mut due) = (Vec::from_iter(events.iter().filter_map(seating)), self.seatings.clone());
+        let (mut told, mut due) =
+            (Vec::from_iter(events.iter().filter_map(seating)), self.seatings.clone());
         told.sort_unstable();
         due.sort_unstable();
         assert_eq!(told, due, "who got on and off (left) is not as in the model (right)");
@@ -143,7 +158,11 @@ impl Model {
             let ride = self.bodies[&rider.id].ride;
             if let Some(carrier) = ride.and_then(|it| view.get(it.carrier)) {
                 let seat = self.seat(rider.id, carrier.pos);
-                assert_eq!(rider.pos, seat, "{context}: {} is off its seat on {}", rider.id, carrier.id);
+                assert_eq!(
+                    rider.pos, seat,
+                    "{context}: {} is off its seat on {}",
+                    rider.id, carrier.id
+                );
             }
         }
     }

@@ -236,7 +236,8 @@ impl Script {
             return Some(Op::Detach(id));
         }
         let carrier = self.rng.u64(..self.ids());
-        let there = model.bodies.get(&carrier).filter(|it| it.map == body.map || self.one_in(8))?.pos;
+        let there =
+            model.bodies.get(&carrier).filter(|it| it.map == body.map || self.one_in(8))?.pos;
         let reach = self.pick(&[0, 20, 20, 100, 700]);
         let seat = if self.one_in(6) { body.pos } else { self.near(there, reach) };
         let offset = (seat.x - there.x, seat.y - there.y);

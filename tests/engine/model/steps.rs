@@ -77,7 +77,8 @@ impl Model {
         let (a, b) = (tile_of(body.pos), tile_of(to));
         let row = |y| (a.x.min(b.x)..=a.x.max(b.x)).map(move |x| Tile::new(x, y));
         let around = (a.y.min(b.y)..=a.y.max(b.y)).flat_map(row);
-        let walls = Vec::from_iter(around.filter(|&it| self.grounds[body.map].stops(body.crosses, it)));
+        let walls =
+            Vec::from_iter(around.filter(|&it| self.grounds[body.map].stops(body.crosses, it)));
         if walls.contains(&a) {
             return None;
         }

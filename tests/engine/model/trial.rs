@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use nearcast::{
-    Audience, Entity, Kind, Map, MapId, MapOptions, Restore, Ride, Save, Shape, Sight, Spawn, Step, World,
+    Audience, Entity, Kind, Map, MapId, MapOptions, Restore, Ride, Save, Shape, Sight, Spawn, Step,
+    World,
 };
 
 use super::frames::{Client, Told};

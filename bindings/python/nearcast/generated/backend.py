@@ -100,6 +100,11 @@ class Body(object):
     ListEntities = 39
     ReadEntities = 40
     Save = 41
+    Attach = 42
+    Detach = 43
+    SetCrosses = 44
+    SetBody = 45
+    SetTileClass = 46
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -187,6 +192,16 @@ def BodyCreator(unionType, table):
         return ReadEntitiesT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.Save:
         return SaveT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.Attach:
+        return AttachT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.Detach:
+        return DetachT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetCrosses:
+        return SetCrossesT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetBody:
+        return SetBodyT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetTileClass:
+        return SetTileClassT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -241,6 +256,10 @@ class EventKind(object):
     # other: a client is back for this player, which the world lacks. It is held until that tick, for
     # the game to spawn it.
     Missing = 17
+    # other: what it rides now.
+    Attached = 18
+    # other, at: what it rode, and where it got off.
+    Detached = 19
 
 
 # Pixels, unless a field says tiles.
@@ -517,6 +536,81 @@ class PlacementT(object):
     # PlacementT
     def Pack(self, builder):
         return CreatePlacement(builder, self.entity, self.to.x, self.to.y)
+
+
+class ClassedTile(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 12
+
+    # ClassedTile
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # A column and a row.
+    # ClassedTile
+    def Tile(self, obj):
+        obj.Init(self._tab.Bytes, self._tab.Pos + 0)
+        return obj
+
+    # ClassedTile
+    def TileClass(self): return self._tab.Get(flatbuffers.number_types.Uint8Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(8))
+
+def CreateClassedTile(builder, tile_x, tile_y, tileClass):
+    builder.Prep(4, 12)
+    builder.Pad(3)
+    builder.PrependUint8(tileClass)
+    builder.Prep(4, 8)
+    builder.PrependInt32(tile_y)
+    builder.PrependInt32(tile_x)
+    return builder.Offset()
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class ClassedTileT(object):
+
+    # ClassedTileT
+    def __init__(
+        self,
+        tile = None,
+        tileClass = 0,
+    ):
+        self.tile = tile  # type: Optional[PointT]
+        self.tileClass = tileClass  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        classedTile = ClassedTile()
+        classedTile.Init(buf, pos)
+        return cls.InitFromObj(classedTile)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, classedTile):
+        x = ClassedTileT()
+        x._UnPack(classedTile)
+        return x
+
+    # ClassedTileT
+    def _UnPack(self, classedTile):
+        if classedTile is None:
+            return
+        if classedTile.Tile(Point()) is not None:
+            self.tile = PointT.InitFromObj(classedTile.Tile(Point()))
+        self.tileClass = classedTile.TileClass()
+
+    # ClassedTileT
+    def Pack(self, builder):
+        return CreateClassedTile(builder, self.tile.x, self.tile.y, self.tileClass)
 
 
 class Shape(object):
@@ -1581,8 +1675,23 @@ class Spawn(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return None
 
+    # As in `SetCrosses` and `SetBody`.
+    # Spawn
+    def Crosses(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Spawn
+    def Body(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def SpawnStart(builder: flatbuffers.Builder):
-    builder.StartObject(10)
+    builder.StartObject(12)
 
 def SpawnAddKind(builder: flatbuffers.Builder, kind: int):
     builder.PrependUint8Slot(0, kind, None)
@@ -1617,6 +1726,12 @@ def SpawnAddMonster(builder: flatbuffers.Builder, monster: int):
 def SpawnAddRespawnMs(builder: flatbuffers.Builder, respawnMs: int):
     builder.PrependUint32Slot(9, respawnMs, None)
 
+def SpawnAddCrosses(builder: flatbuffers.Builder, crosses: int):
+    builder.PrependUint8Slot(10, crosses, 0)
+
+def SpawnAddBody(builder: flatbuffers.Builder, body: int):
+    builder.PrependUint32Slot(11, body, 0)
+
 def SpawnEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -1641,6 +1756,8 @@ class SpawnT(object):
         sees = 1,
         monster = None,
         respawnMs = None,
+        crosses = 0,
+        body = 0,
     ):
         self.kind = kind  # type: Optional[int]
         self.at = at  # type: Optional[PointT]
@@ -1652,6 +1769,8 @@ class SpawnT(object):
         self.sees = sees  # type: int
         self.monster = monster  # type: Optional[MonsterT]
         self.respawnMs = respawnMs  # type: Optional[int]
+        self.crosses = crosses  # type: int
+        self.body = body  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1692,6 +1811,8 @@ class SpawnT(object):
         if spawn.Monster() is not None:
             self.monster = MonsterT.InitFromObj(spawn.Monster())
         self.respawnMs = spawn.RespawnMs()
+        self.crosses = spawn.Crosses()
+        self.body = spawn.Body()
 
     # SpawnT
     def Pack(self, builder):
@@ -1720,6 +1841,8 @@ class SpawnT(object):
         if self.monster is not None:
             SpawnAddMonster(builder, monster)
         SpawnAddRespawnMs(builder, self.respawnMs)
+        SpawnAddCrosses(builder, self.crosses)
+        SpawnAddBody(builder, self.body)
         spawn = SpawnEnd(builder)
         return spawn
 
@@ -2515,6 +2638,162 @@ class SetSpeedsT(object):
         SetSpeedsAddRun(builder, self.run)
         setSpeeds = SetSpeedsEnd(builder)
         return setSpeeds
+
+
+# The tiles that it may cross.
+class SetCrosses(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetCrosses()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetCrosses(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetCrosses
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Bit n stands for the `TileClass` with value n. 0 is ground alone.
+    # SetCrosses
+    def Crosses(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+def SetCrossesStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def SetCrossesAddCrosses(builder: flatbuffers.Builder, crosses: int):
+    builder.PrependUint8Slot(0, crosses, 0)
+
+def SetCrossesEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class SetCrossesT(object):
+
+    # SetCrossesT
+    def __init__(
+        self,
+        crosses = 0,
+    ):
+        self.crosses = crosses  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setCrosses = SetCrosses()
+        setCrosses.Init(buf, pos)
+        return cls.InitFromObj(setCrosses)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setCrosses):
+        x = SetCrossesT()
+        x._UnPack(setCrosses)
+        return x
+
+    # SetCrossesT
+    def _UnPack(self, setCrosses):
+        if setCrosses is None:
+            return
+        self.crosses = setCrosses.Crosses()
+
+    # SetCrossesT
+    def Pack(self, builder):
+        SetCrossesStart(builder)
+        SetCrossesAddCrosses(builder, self.crosses)
+        setCrosses = SetCrossesEnd(builder)
+        return setCrosses
+
+
+# Gives it a round body, which queries, hazards and projectiles count.
+class SetBody(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetBody()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetBody(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetBody
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # 2,048 px at most; 0 for a point.
+    # SetBody
+    def Radius(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+def SetBodyStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def SetBodyAddRadius(builder: flatbuffers.Builder, radius: int):
+    builder.PrependUint32Slot(0, radius, 0)
+
+def SetBodyEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class SetBodyT(object):
+
+    # SetBodyT
+    def __init__(
+        self,
+        radius = 0,
+    ):
+        self.radius = radius  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setBody = SetBody()
+        setBody.Init(buf, pos)
+        return cls.InitFromObj(setBody)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setBody):
+        x = SetBodyT()
+        x._UnPack(setBody)
+        return x
+
+    # SetBodyT
+    def _UnPack(self, setBody):
+        if setBody is None:
+            return
+        self.radius = setBody.Radius()
+
+    # SetBodyT
+    def Pack(self, builder):
+        SetBodyStart(builder)
+        SetBodyAddRadius(builder, self.radius)
+        setBody = SetBodyEnd(builder)
+        return setBody
 
 
 # Holds it in place, or lets it go.
@@ -3726,6 +4005,191 @@ class RefreshT(object):
         return refresh
 
 
+# Seats it on `carrier`, which must be on its map. It takes effect with an `Attached` event.
+class Attach(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Attach()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsAttach(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Attach
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Attach
+    def Carrier(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # From the carrier to the rider.
+    # Attach
+    def Dx(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
+        return 0
+
+    # Attach
+    def Dy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int32Flags, o + self._tab.Pos)
+        return 0
+
+    # Its steps move the carrier.
+    # Attach
+    def Steers(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+def AttachStart(builder: flatbuffers.Builder):
+    builder.StartObject(4)
+
+def AttachAddCarrier(builder: flatbuffers.Builder, carrier: int):
+    builder.PrependUint64Slot(0, carrier, 0)
+
+def AttachAddDx(builder: flatbuffers.Builder, dx: int):
+    builder.PrependInt32Slot(1, dx, 0)
+
+def AttachAddDy(builder: flatbuffers.Builder, dy: int):
+    builder.PrependInt32Slot(2, dy, 0)
+
+def AttachAddSteers(builder: flatbuffers.Builder, steers: bool):
+    builder.PrependBoolSlot(3, steers, 0)
+
+def AttachEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class AttachT(object):
+
+    # AttachT
+    def __init__(
+        self,
+        carrier = 0,
+        dx = 0,
+        dy = 0,
+        steers = False,
+    ):
+        self.carrier = carrier  # type: int
+        self.dx = dx  # type: int
+        self.dy = dy  # type: int
+        self.steers = steers  # type: bool
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        attach = Attach()
+        attach.Init(buf, pos)
+        return cls.InitFromObj(attach)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, attach):
+        x = AttachT()
+        x._UnPack(attach)
+        return x
+
+    # AttachT
+    def _UnPack(self, attach):
+        if attach is None:
+            return
+        self.carrier = attach.Carrier()
+        self.dx = attach.Dx()
+        self.dy = attach.Dy()
+        self.steers = attach.Steers()
+
+    # AttachT
+    def Pack(self, builder):
+        AttachStart(builder)
+        AttachAddCarrier(builder, self.carrier)
+        AttachAddDx(builder, self.dx)
+        AttachAddDy(builder, self.dy)
+        AttachAddSteers(builder, self.steers)
+        attach = AttachEnd(builder)
+        return attach
+
+
+# It stays where it is, or from inside a wall goes to the nearest free tile.
+class Detach(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Detach()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsDetach(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Detach
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+def DetachStart(builder: flatbuffers.Builder):
+    builder.StartObject(0)
+
+def DetachEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class DetachT(object):
+
+    # DetachT
+    def __init__(
+        self,
+    ):
+        pass
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        detach = Detach()
+        detach.Init(buf, pos)
+        return cls.InitFromObj(detach)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, detach):
+        x = DetachT()
+        x._UnPack(detach)
+        return x
+
+    # DetachT
+    def _UnPack(self, detach):
+        if detach is None:
+            return
+
+    # DetachT
+    def Pack(self, builder):
+        DetachStart(builder)
+        detach = DetachEnd(builder)
+        return detach
+
+
 # `Place` for each. A refused move does not stop the others; the answer has the first refusal.
 class PlaceAll(object):
     __slots__ = ['_tab']
@@ -4328,8 +4792,32 @@ class OpenMap(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # Tiles to give a class, after `walls`.
+    # OpenMap
+    def Classes(self, j: int) -> Optional[ClassedTile]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 12
+            obj = ClassedTile()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # OpenMap
+    def ClassesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # OpenMap
+    def ClassesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        return o == 0
+
 def OpenMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(28)
+    builder.StartObject(29)
 
 def OpenMapAddSource(builder: flatbuffers.Builder, source: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(source), 0)
@@ -4433,6 +4921,12 @@ def OpenMapAddNoConventions(builder: flatbuffers.Builder, noConventions: bool):
 def OpenMapAddFollowExits(builder: flatbuffers.Builder, followExits: bool):
     builder.PrependBoolSlot(27, followExits, 0)
 
+def OpenMapAddClasses(builder: flatbuffers.Builder, classes: int):
+    builder.PrependUOffsetTRelativeSlot(28, flatbuffers.number_types.UOffsetTFlags.py_type(classes), 0)
+
+def OpenMapStartClassesVector(builder, numElems: int) -> int:
+    return builder.StartVector(12, numElems, 4)
+
 def OpenMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -4475,6 +4969,7 @@ class OpenMapT(object):
         collisionShapes = False,
         noConventions = False,
         followExits = False,
+        classes = None,
     ):
         self.source = source  # type: Optional[str]
         self.file = file  # type: Optional[List[int]]
@@ -4504,6 +4999,7 @@ class OpenMapT(object):
         self.collisionShapes = collisionShapes  # type: bool
         self.noConventions = noConventions  # type: bool
         self.followExits = followExits  # type: bool
+        self.classes = classes  # type: Optional[List[ClassedTileT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -4595,6 +5091,14 @@ class OpenMapT(object):
         self.collisionShapes = openMap.CollisionShapes()
         self.noConventions = openMap.NoConventions()
         self.followExits = openMap.FollowExits()
+        if not openMap.ClassesIsNone():
+            self.classes = []
+            for i in range(openMap.ClassesLength()):
+                if openMap.Classes(i) is None:
+                    self.classes.append(None)
+                else:
+                    classedTile_ = ClassedTileT.InitFromObj(openMap.Classes(i))
+                    self.classes.append(classedTile_)
 
     # OpenMapT
     def Pack(self, builder):
@@ -4651,6 +5155,11 @@ class OpenMapT(object):
             for i in reversed(range(len(self.collisionObjects))):
                 builder.PrependUOffsetTRelative(collisionObjectslist[i])
             collisionObjects = builder.EndVector()
+        if self.classes is not None:
+            OpenMapStartClassesVector(builder, len(self.classes))
+            for i in reversed(range(len(self.classes))):
+                self.classes[i].Pack(builder)
+            classes = builder.EndVector()
         OpenMapStart(builder)
         if self.source is not None:
             OpenMapAddSource(builder, source)
@@ -4698,6 +5207,8 @@ class OpenMapT(object):
         OpenMapAddCollisionShapes(builder, self.collisionShapes)
         OpenMapAddNoConventions(builder, self.noConventions)
         OpenMapAddFollowExits(builder, self.followExits)
+        if self.classes is not None:
+            OpenMapAddClasses(builder, classes)
         openMap = OpenMapEnd(builder)
         return openMap
 
@@ -4865,6 +5376,107 @@ class SetTileT(object):
         SetTileAddBlocked(builder, self.blocked)
         setTile = SetTileEnd(builder)
         return setTile
+
+
+class SetTileClass(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetTileClass()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetTileClass(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetTileClass
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # A column and a row.
+    # SetTileClass
+    def Tile(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # SetTileClass
+    def TileClass(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+def SetTileClassStart(builder: flatbuffers.Builder):
+    builder.StartObject(2)
+
+def SetTileClassAddTile(builder: flatbuffers.Builder, tile: Any):
+    builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(tile), 0)
+
+def SetTileClassAddTileClass(builder: flatbuffers.Builder, tileClass: int):
+    builder.PrependUint8Slot(1, tileClass, 0)
+
+def SetTileClassEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class SetTileClassT(object):
+
+    # SetTileClassT
+    def __init__(
+        self,
+        tile = None,
+        tileClass = 0,
+    ):
+        self.tile = tile  # type: Optional[PointT]
+        self.tileClass = tileClass  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setTileClass = SetTileClass()
+        setTileClass.Init(buf, pos)
+        return cls.InitFromObj(setTileClass)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setTileClass):
+        x = SetTileClassT()
+        x._UnPack(setTileClass)
+        return x
+
+    # SetTileClassT
+    def _UnPack(self, setTileClass):
+        if setTileClass is None:
+            return
+        if setTileClass.Tile() is not None:
+            self.tile = PointT.InitFromObj(setTileClass.Tile())
+        self.tileClass = setTileClass.TileClass()
+
+    # SetTileClassT
+    def Pack(self, builder):
+        SetTileClassStart(builder)
+        if self.tile is not None:
+            tile = self.tile.Pack(builder)
+            SetTileClassAddTile(builder, tile)
+        SetTileClassAddTileClass(builder, self.tileClass)
+        setTileClass = SetTileClassEnd(builder)
+        return setTileClass
 
 
 class AddRegion(object):
@@ -5496,8 +6108,16 @@ class Query(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # For `CanWalk`, `Path` and `FreeSpot`: as in `SetCrosses`.
+    # Query
+    def Crosses(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
 def QueryStart(builder: flatbuffers.Builder):
-    builder.StartObject(10)
+    builder.StartObject(11)
 
 def QueryAddQuestion(builder: flatbuffers.Builder, question: int):
     builder.PrependUint8Slot(0, question, 0)
@@ -5529,6 +6149,9 @@ def QueryAddStates(builder: flatbuffers.Builder, states: bool):
 def QueryAddTicksAgo(builder: flatbuffers.Builder, ticksAgo: int):
     builder.PrependUint32Slot(9, ticksAgo, 0)
 
+def QueryAddCrosses(builder: flatbuffers.Builder, crosses: int):
+    builder.PrependUint8Slot(10, crosses, 0)
+
 def QueryEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -5553,6 +6176,7 @@ class QueryT(object):
         seed = 0,
         states = False,
         ticksAgo = 0,
+        crosses = 0,
     ):
         self.question = question  # type: int
         self.kinds = kinds  # type: int
@@ -5564,6 +6188,7 @@ class QueryT(object):
         self.seed = seed  # type: int
         self.states = states  # type: bool
         self.ticksAgo = ticksAgo  # type: int
+        self.crosses = crosses  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -5599,6 +6224,7 @@ class QueryT(object):
         self.seed = query.Seed()
         self.states = query.States()
         self.ticksAgo = query.TicksAgo()
+        self.crosses = query.Crosses()
 
     # QueryT
     def Pack(self, builder):
@@ -5620,6 +6246,7 @@ class QueryT(object):
         QueryAddSeed(builder, self.seed)
         QueryAddStates(builder, self.states)
         QueryAddTicksAgo(builder, self.ticksAgo)
+        QueryAddCrosses(builder, self.crosses)
         query = QueryEnd(builder)
         return query
 
@@ -6298,7 +6925,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6345,169 +6972,6 @@ class RequestT(object):
             RequestAddBody(builder, body)
         request = RequestEnd(builder)
         return request
-
-
-class Hello(object):
-    __slots__ = ['_tab']
-
-    @classmethod
-    def GetRootAs(cls, buf, offset: int = 0):
-        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
-        x = Hello()
-        x.Init(buf, n + offset)
-        return x
-
-    @classmethod
-    def GetRootAsHello(cls, buf, offset=0):
-        """This method is deprecated. Please switch to GetRootAs."""
-        return cls.GetRootAs(buf, offset)
-    # Hello
-    def Init(self, buf: bytes, pos: int):
-        self._tab = flatbuffers.table.Table(buf, pos)
-
-    # Of the link: 1.
-    # Hello
-    def Version(self):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
-        if o != 0:
-            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
-        return 0
-
-    # Hello
-    def Secret(self, j: int):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        if o != 0:
-            a = self._tab.Vector(o)
-            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
-        return 0
-
-    # Hello
-    def SecretAsNumpy(self):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        if o != 0:
-            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
-        return 0
-
-    # Hello
-    def SecretLength(self) -> int:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        if o != 0:
-            return self._tab.VectorLen(o)
-        return 0
-
-    # Hello
-    def SecretIsNone(self) -> bool:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        return o == 0
-
-    # Leaves out `Moved` events, which are most of them.
-    # Hello
-    def NoMoves(self):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
-        if o != 0:
-            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
-
-    # Sends again the `Expired` and `Missing` events that the last game got beyond its `events_done`.
-    # Hello
-    def Repeats(self):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
-        if o != 0:
-            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
-
-def HelloStart(builder: flatbuffers.Builder):
-    builder.StartObject(4)
-
-def HelloAddVersion(builder: flatbuffers.Builder, version: int):
-    builder.PrependUint32Slot(0, version, 0)
-
-def HelloAddSecret(builder: flatbuffers.Builder, secret: int):
-    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(secret), 0)
-
-def HelloStartSecretVector(builder, numElems: int) -> int:
-    return builder.StartVector(1, numElems, 1)
-
-def HelloAddNoMoves(builder: flatbuffers.Builder, noMoves: bool):
-    builder.PrependBoolSlot(2, noMoves, 0)
-
-def HelloAddRepeats(builder: flatbuffers.Builder, repeats: bool):
-    builder.PrependBoolSlot(3, repeats, 0)
-
-def HelloEnd(builder: flatbuffers.Builder) -> int:
-    return builder.EndObject()
-
-
-try:
-    from typing import List
-except:
-    pass
-
-class HelloT(object):
-
-    # HelloT
-    def __init__(
-        self,
-        version = 0,
-        secret = None,
-        noMoves = False,
-        repeats = False,
-    ):
-        self.version = version  # type: int
-        self.secret = secret  # type: Optional[List[int]]
-        self.noMoves = noMoves  # type: bool
-        self.repeats = repeats  # type: bool
-
-    @classmethod
-    def InitFromBuf(cls, buf, pos):
-        hello = Hello()
-        hello.Init(buf, pos)
-        return cls.InitFromObj(hello)
-
-    @classmethod
-    def InitFromPackedBuf(cls, buf, pos=0):
-        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
-        return cls.InitFromBuf(buf, pos+n)
-
-    @classmethod
-    def InitFromObj(cls, hello):
-        x = HelloT()
-        x._UnPack(hello)
-        return x
-
-    # HelloT
-    def _UnPack(self, hello):
-        if hello is None:
-            return
-        self.version = hello.Version()
-        if not hello.SecretIsNone():
-            if np is None:
-                self.secret = []
-                for i in range(hello.SecretLength()):
-                    self.secret.append(hello.Secret(i))
-            else:
-                self.secret = hello.SecretAsNumpy()
-        self.noMoves = hello.NoMoves()
-        self.repeats = hello.Repeats()
-
-    # HelloT
-    def Pack(self, builder):
-        if self.secret is not None:
-            if np is not None and type(self.secret) is np.ndarray:
-                secret = builder.CreateNumpyVector(self.secret)
-            else:
-                HelloStartSecretVector(builder, len(self.secret))
-                for i in reversed(range(len(self.secret))):
-                    builder.PrependUint8(self.secret[i])
-                secret = builder.EndVector()
-        HelloStart(builder)
-        HelloAddVersion(builder, self.version)
-        if self.secret is not None:
-            HelloAddSecret(builder, secret)
-        HelloAddNoMoves(builder, self.noMoves)
-        HelloAddRepeats(builder, self.repeats)
-        hello = HelloEnd(builder)
-        return hello
 
 
 # What the game sends.
@@ -6884,8 +7348,16 @@ class Entity(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # The radius of its body.
+    # Entity
+    def Body(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def EntityStart(builder: flatbuffers.Builder):
-    builder.StartObject(9)
+    builder.StartObject(10)
 
 def EntityAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -6917,6 +7389,9 @@ def EntityAddAbsent(builder: flatbuffers.Builder, absent: bool):
 def EntityAddSpectator(builder: flatbuffers.Builder, spectator: bool):
     builder.PrependBoolSlot(8, spectator, 0)
 
+def EntityAddBody(builder: flatbuffers.Builder, body: int):
+    builder.PrependUint32Slot(9, body, 0)
+
 def EntityEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -6940,6 +7415,7 @@ class EntityT(object):
         connected = False,
         absent = False,
         spectator = False,
+        body = 0,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -6950,6 +7426,7 @@ class EntityT(object):
         self.connected = connected  # type: bool
         self.absent = absent  # type: bool
         self.spectator = spectator  # type: bool
+        self.body = body  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6990,6 +7467,7 @@ class EntityT(object):
         self.connected = entity.Connected()
         self.absent = entity.Absent()
         self.spectator = entity.Spectator()
+        self.body = entity.Body()
 
     # EntityT
     def Pack(self, builder):
@@ -7017,6 +7495,7 @@ class EntityT(object):
         EntityAddConnected(builder, self.connected)
         EntityAddAbsent(builder, self.absent)
         EntityAddSpectator(builder, self.spectator)
+        EntityAddBody(builder, self.body)
         entity = EntityEnd(builder)
         return entity
 
@@ -7396,8 +7875,71 @@ class Settings(object):
             return obj
         return None
 
+    # Settings
+    def Ride(self) -> Optional[Attach]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Attach()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # One that has yet to take effect.
+    # Settings
+    def Boarding(self) -> Optional[Attach]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(62))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Attach()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Those who ride it directly.
+    # Settings
+    def Riders(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Settings
+    def RidersAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Settings
+    def RidersLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Settings
+    def RidersIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
+        return o == 0
+
+    # Settings
+    def Crosses(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(66))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Body(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(68))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def SettingsStart(builder: flatbuffers.Builder):
-    builder.StartObject(28)
+    builder.StartObject(33)
 
 def SettingsAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -7489,6 +8031,24 @@ def SettingsAddRespawnsInMs(builder: flatbuffers.Builder, respawnsInMs: int):
 def SettingsAddWalksTo(builder: flatbuffers.Builder, walksTo: Any):
     builder.PrependStructSlot(27, flatbuffers.number_types.UOffsetTFlags.py_type(walksTo), 0)
 
+def SettingsAddRide(builder: flatbuffers.Builder, ride: int):
+    builder.PrependUOffsetTRelativeSlot(28, flatbuffers.number_types.UOffsetTFlags.py_type(ride), 0)
+
+def SettingsAddBoarding(builder: flatbuffers.Builder, boarding: int):
+    builder.PrependUOffsetTRelativeSlot(29, flatbuffers.number_types.UOffsetTFlags.py_type(boarding), 0)
+
+def SettingsAddRiders(builder: flatbuffers.Builder, riders: int):
+    builder.PrependUOffsetTRelativeSlot(30, flatbuffers.number_types.UOffsetTFlags.py_type(riders), 0)
+
+def SettingsStartRidersVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def SettingsAddCrosses(builder: flatbuffers.Builder, crosses: int):
+    builder.PrependUint8Slot(31, crosses, 0)
+
+def SettingsAddBody(builder: flatbuffers.Builder, body: int):
+    builder.PrependUint32Slot(32, body, 0)
+
 def SettingsEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -7531,6 +8091,11 @@ class SettingsT(object):
         respawnMs = None,
         respawnsInMs = None,
         walksTo = None,
+        ride = None,
+        boarding = None,
+        riders = None,
+        crosses = 0,
+        body = 0,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -7560,6 +8125,11 @@ class SettingsT(object):
         self.respawnMs = respawnMs  # type: Optional[int]
         self.respawnsInMs = respawnsInMs  # type: Optional[int]
         self.walksTo = walksTo  # type: Optional[PointT]
+        self.ride = ride  # type: Optional[AttachT]
+        self.boarding = boarding  # type: Optional[AttachT]
+        self.riders = riders  # type: Optional[List[int]]
+        self.crosses = crosses  # type: int
+        self.body = body  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -7631,6 +8201,19 @@ class SettingsT(object):
         self.respawnsInMs = settings.RespawnsInMs()
         if settings.WalksTo() is not None:
             self.walksTo = PointT.InitFromObj(settings.WalksTo())
+        if settings.Ride() is not None:
+            self.ride = AttachT.InitFromObj(settings.Ride())
+        if settings.Boarding() is not None:
+            self.boarding = AttachT.InitFromObj(settings.Boarding())
+        if not settings.RidersIsNone():
+            if np is None:
+                self.riders = []
+                for i in range(settings.RidersLength()):
+                    self.riders.append(settings.Riders(i))
+            else:
+                self.riders = settings.RidersAsNumpy()
+        self.crosses = settings.Crosses()
+        self.body = settings.Body()
 
     # SettingsT
     def Pack(self, builder):
@@ -7658,6 +8241,18 @@ class SettingsT(object):
                 pins = builder.EndVector()
         if self.monster is not None:
             monster = self.monster.Pack(builder)
+        if self.ride is not None:
+            ride = self.ride.Pack(builder)
+        if self.boarding is not None:
+            boarding = self.boarding.Pack(builder)
+        if self.riders is not None:
+            if np is not None and type(self.riders) is np.ndarray:
+                riders = builder.CreateNumpyVector(self.riders)
+            else:
+                SettingsStartRidersVector(builder, len(self.riders))
+                for i in reversed(range(len(self.riders))):
+                    builder.PrependUint64(self.riders[i])
+                riders = builder.EndVector()
         SettingsStart(builder)
         SettingsAddId(builder, self.id)
         SettingsAddKind(builder, self.kind)
@@ -7701,6 +8296,14 @@ class SettingsT(object):
         if self.walksTo is not None:
             walksTo = self.walksTo.Pack(builder)
             SettingsAddWalksTo(builder, walksTo)
+        if self.ride is not None:
+            SettingsAddRide(builder, ride)
+        if self.boarding is not None:
+            SettingsAddBoarding(builder, boarding)
+        if self.riders is not None:
+            SettingsAddRiders(builder, riders)
+        SettingsAddCrosses(builder, self.crosses)
+        SettingsAddBody(builder, self.body)
         settings = SettingsEnd(builder)
         return settings
 
@@ -8089,8 +8692,36 @@ class MapInfo(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
         return o == 0
 
+    # With `walls`, if any of them is no plain wall: each tile's `TileClass`, row by row.
+    # MapInfo
+    def Classes(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # MapInfo
+    def ClassesAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # MapInfo
+    def ClassesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # MapInfo
+    def ClassesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        return o == 0
+
 def MapInfoStart(builder: flatbuffers.Builder):
-    builder.StartObject(10)
+    builder.StartObject(11)
 
 def MapInfoAddName(builder: flatbuffers.Builder, name: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
@@ -8140,6 +8771,12 @@ def MapInfoAddWalls(builder: flatbuffers.Builder, walls: int):
 def MapInfoStartWallsVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
+def MapInfoAddClasses(builder: flatbuffers.Builder, classes: int):
+    builder.PrependUOffsetTRelativeSlot(10, flatbuffers.number_types.UOffsetTFlags.py_type(classes), 0)
+
+def MapInfoStartClassesVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
 def MapInfoEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -8164,6 +8801,7 @@ class MapInfoT(object):
         spawnAreas = None,
         opening = None,
         walls = None,
+        classes = None,
     ):
         self.name = name  # type: Optional[str]
         self.size = size  # type: Optional[SizeT]
@@ -8175,6 +8813,7 @@ class MapInfoT(object):
         self.spawnAreas = spawnAreas  # type: Optional[List[SpawnAreaT]]
         self.opening = opening  # type: Optional[OpenMapT]
         self.walls = walls  # type: Optional[List[int]]
+        self.classes = classes  # type: Optional[List[int]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8252,6 +8891,13 @@ class MapInfoT(object):
                     self.walls.append(mapInfo.Walls(i))
             else:
                 self.walls = mapInfo.WallsAsNumpy()
+        if not mapInfo.ClassesIsNone():
+            if np is None:
+                self.classes = []
+                for i in range(mapInfo.ClassesLength()):
+                    self.classes.append(mapInfo.Classes(i))
+            else:
+                self.classes = mapInfo.ClassesAsNumpy()
 
     # MapInfoT
     def Pack(self, builder):
@@ -8304,6 +8950,14 @@ class MapInfoT(object):
                 for i in reversed(range(len(self.walls))):
                     builder.PrependUint8(self.walls[i])
                 walls = builder.EndVector()
+        if self.classes is not None:
+            if np is not None and type(self.classes) is np.ndarray:
+                classes = builder.CreateNumpyVector(self.classes)
+            else:
+                MapInfoStartClassesVector(builder, len(self.classes))
+                for i in reversed(range(len(self.classes))):
+                    builder.PrependUint8(self.classes[i])
+                classes = builder.EndVector()
         MapInfoStart(builder)
         if self.name is not None:
             MapInfoAddName(builder, name)
@@ -8327,6 +8981,8 @@ class MapInfoT(object):
             MapInfoAddOpening(builder, opening)
         if self.walls is not None:
             MapInfoAddWalls(builder, walls)
+        if self.classes is not None:
+            MapInfoAddClasses(builder, classes)
         mapInfo = MapInfoEnd(builder)
         return mapInfo
 
@@ -9073,6 +9729,285 @@ class EventT(object):
         return event
 
 
+class Hello(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Hello()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsHello(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Hello
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Of the link: 1.
+    # Hello
+    def Version(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Hello
+    def Secret(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Hello
+    def SecretAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Hello
+    def SecretLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Hello
+    def SecretIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        return o == 0
+
+    # Leaves out `Moved` events, which are most of them.
+    # Hello
+    def NoMoves(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Sends again the `Expired` and `Missing` events that the last game got beyond its `events_done`.
+    # Hello
+    def Repeats(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # Of this link, up to 255 bytes. It replaces only a link of the same name. Absent or empty is a name too.
+    # Hello
+    def Name(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # The maps whose events it gets. A last `*` stands for any ending. Absent or empty for all.
+    # Hello
+    def Maps(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.String(a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return ""
+
+    # Hello
+    def MapsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Hello
+    def MapsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        return o == 0
+
+    # The kinds of event that it gets. Absent or empty for all.
+    # Hello
+    def Kinds(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Hello
+    def KindsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Hello
+    def KindsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Hello
+    def KindsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        return o == 0
+
+def HelloStart(builder: flatbuffers.Builder):
+    builder.StartObject(7)
+
+def HelloAddVersion(builder: flatbuffers.Builder, version: int):
+    builder.PrependUint32Slot(0, version, 0)
+
+def HelloAddSecret(builder: flatbuffers.Builder, secret: int):
+    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(secret), 0)
+
+def HelloStartSecretVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def HelloAddNoMoves(builder: flatbuffers.Builder, noMoves: bool):
+    builder.PrependBoolSlot(2, noMoves, 0)
+
+def HelloAddRepeats(builder: flatbuffers.Builder, repeats: bool):
+    builder.PrependBoolSlot(3, repeats, 0)
+
+def HelloAddName(builder: flatbuffers.Builder, name: int):
+    builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
+
+def HelloAddMaps(builder: flatbuffers.Builder, maps: int):
+    builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(maps), 0)
+
+def HelloStartMapsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def HelloAddKinds(builder: flatbuffers.Builder, kinds: int):
+    builder.PrependUOffsetTRelativeSlot(6, flatbuffers.number_types.UOffsetTFlags.py_type(kinds), 0)
+
+def HelloStartKindsVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def HelloEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List
+except:
+    pass
+
+class HelloT(object):
+
+    # HelloT
+    def __init__(
+        self,
+        version = 0,
+        secret = None,
+        noMoves = False,
+        repeats = False,
+        name = None,
+        maps = None,
+        kinds = None,
+    ):
+        self.version = version  # type: int
+        self.secret = secret  # type: Optional[List[int]]
+        self.noMoves = noMoves  # type: bool
+        self.repeats = repeats  # type: bool
+        self.name = name  # type: Optional[str]
+        self.maps = maps  # type: Optional[List[Optional[str]]]
+        self.kinds = kinds  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        hello = Hello()
+        hello.Init(buf, pos)
+        return cls.InitFromObj(hello)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, hello):
+        x = HelloT()
+        x._UnPack(hello)
+        return x
+
+    # HelloT
+    def _UnPack(self, hello):
+        if hello is None:
+            return
+        self.version = hello.Version()
+        if not hello.SecretIsNone():
+            if np is None:
+                self.secret = []
+                for i in range(hello.SecretLength()):
+                    self.secret.append(hello.Secret(i))
+            else:
+                self.secret = hello.SecretAsNumpy()
+        self.noMoves = hello.NoMoves()
+        self.repeats = hello.Repeats()
+        self.name = hello.Name()
+        if self.name is not None:
+            self.name = self.name.decode('utf-8')
+        if not hello.MapsIsNone():
+            self.maps = []
+            for i in range(hello.MapsLength()):
+                self.maps.append(hello.Maps(i))
+        if not hello.KindsIsNone():
+            if np is None:
+                self.kinds = []
+                for i in range(hello.KindsLength()):
+                    self.kinds.append(hello.Kinds(i))
+            else:
+                self.kinds = hello.KindsAsNumpy()
+
+    # HelloT
+    def Pack(self, builder):
+        if self.secret is not None:
+            if np is not None and type(self.secret) is np.ndarray:
+                secret = builder.CreateNumpyVector(self.secret)
+            else:
+                HelloStartSecretVector(builder, len(self.secret))
+                for i in reversed(range(len(self.secret))):
+                    builder.PrependUint8(self.secret[i])
+                secret = builder.EndVector()
+        if self.name is not None:
+            name = builder.CreateString(self.name)
+        if self.maps is not None:
+            mapslist = []
+            for i in range(len(self.maps)):
+                mapslist.append(builder.CreateString(self.maps[i]))
+            HelloStartMapsVector(builder, len(self.maps))
+            for i in reversed(range(len(self.maps))):
+                builder.PrependUOffsetTRelative(mapslist[i])
+            maps = builder.EndVector()
+        if self.kinds is not None:
+            if np is not None and type(self.kinds) is np.ndarray:
+                kinds = builder.CreateNumpyVector(self.kinds)
+            else:
+                HelloStartKindsVector(builder, len(self.kinds))
+                for i in reversed(range(len(self.kinds))):
+                    builder.PrependUint8(self.kinds[i])
+                kinds = builder.EndVector()
+        HelloStart(builder)
+        HelloAddVersion(builder, self.version)
+        if self.secret is not None:
+            HelloAddSecret(builder, secret)
+        HelloAddNoMoves(builder, self.noMoves)
+        HelloAddRepeats(builder, self.repeats)
+        if self.name is not None:
+            HelloAddName(builder, name)
+        if self.maps is not None:
+            HelloAddMaps(builder, maps)
+        if self.kinds is not None:
+            HelloAddKinds(builder, kinds)
+        hello = HelloEnd(builder)
+        return hello
+
+
 # The save from which this run of the server began.
 class Restored(object):
     __slots__ = ['_tab']
@@ -9627,7 +10562,7 @@ class Welcome(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
-    # The last id other than 0 in the batches that were taken from earlier connections.
+    # The last id other than 0 in the batches that were taken from earlier connections of this name.
     # After a restore it starts as `Restored.request`.
     # Welcome
     def LastRequest(self):

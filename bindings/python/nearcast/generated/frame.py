@@ -48,6 +48,18 @@ class Wants(object):
     Projectiles = 8
 
 
+# What a tile is. Walls, doors and thickets stop sight.
+class TileClass(object):
+    Ground = 0
+    Wall = 1
+    Door = 2
+    Water = 3
+    Fence = 4
+    Pit = 5
+    Lava = 6
+    Thicket = 7
+
+
 class CloseCode(object):
     Other = 0
     Malformed = 1
@@ -536,10 +548,14 @@ class TileChange(object):
     def Y(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(4))
     # TileChange
     def Blocked(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(8))
+    # What blocks it, if that is no plain wall; else 0.
+    # TileChange
+    def TileClass(self): return self._tab.Get(flatbuffers.number_types.Uint8Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(9))
 
-def CreateTileChange(builder, x, y, blocked):
+def CreateTileChange(builder, x, y, blocked, tileClass):
     builder.Prep(4, 12)
-    builder.Pad(3)
+    builder.Pad(2)
+    builder.PrependUint8(tileClass)
     builder.PrependBool(blocked)
     builder.PrependInt32(y)
     builder.PrependInt32(x)
@@ -554,10 +570,12 @@ class TileChangeT(object):
         x = 0,
         y = 0,
         blocked = False,
+        tileClass = 0,
     ):
         self.x = x  # type: int
         self.y = y  # type: int
         self.blocked = blocked  # type: bool
+        self.tileClass = tileClass  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -583,10 +601,11 @@ class TileChangeT(object):
         self.x = tileChange.X()
         self.y = tileChange.Y()
         self.blocked = tileChange.Blocked()
+        self.tileClass = tileChange.TileClass()
 
     # TileChangeT
     def Pack(self, builder):
-        return CreateTileChange(builder, self.x, self.y, self.blocked)
+        return CreateTileChange(builder, self.x, self.y, self.blocked, self.tileClass)
 
 
 class Hazard(object):

@@ -35,6 +35,15 @@ class Wants(object):
   Pose = cast(int, ...)
   Rides = cast(int, ...)
   Projectiles = cast(int, ...)
+class TileClass(object):
+  Ground = cast(int, ...)
+  Wall = cast(int, ...)
+  Door = cast(int, ...)
+  Water = cast(int, ...)
+  Fence = cast(int, ...)
+  Pit = cast(int, ...)
+  Lava = cast(int, ...)
+  Thicket = cast(int, ...)
 class CloseCode(object):
   Other = cast(int, ...)
   Malformed = cast(int, ...)
@@ -239,15 +248,18 @@ class TileChange(object):
   def X(self) -> int: ...
   def Y(self) -> int: ...
   def Blocked(self) -> bool: ...
+  def TileClass(self) -> int: ...
 class TileChangeT(object):
   x: int
   y: int
   blocked: bool
+  tileClass: int
   def __init__(
     self,
     x: int = ...,
     y: int = ...,
     blocked: bool = ...,
+    tileClass: int = ...,
   ) -> None: ...
   @classmethod
   def InitFromBuf(cls, buf: bytes, pos: int) -> TileChangeT: ...
@@ -258,7 +270,7 @@ class TileChangeT(object):
   def _UnPack(self, tileChange: TileChange) -> None: ...
   def Pack(self, builder: flatbuffers.Builder) -> None: ...
 
-def CreateTileChange(builder: flatbuffers.Builder, x: int, y: int, blocked: bool) -> uoffset: ...
+def CreateTileChange(builder: flatbuffers.Builder, x: int, y: int, blocked: bool, tileClass: int) -> uoffset: ...
 class Hazard(object):
   @classmethod
   def SizeOf(cls) -> int: ...

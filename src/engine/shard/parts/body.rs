@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::ties::Ties;
-use crate::base::tile_class::Crosses;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
+use crate::base::tile_class::Crosses;
 use crate::base::wants::Wants;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
 use crate::engine::npc::{Brain, Obstacle, Trip};

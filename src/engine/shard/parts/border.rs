@@ -98,7 +98,10 @@ impl Border {
 
     /// Whether no one is on the way in or out.
     pub(crate) fn is_idle(&self) -> bool {
-        self.is_clear() && self.ghosts.is_empty() && self.inbox.len() == 0 && self.boarders.is_empty()
+        self.is_clear()
+            && self.ghosts.is_empty()
+            && self.inbox.len() == 0
+            && self.boarders.is_empty()
     }
 
     /// Keeps a command whose entity is leaving the map, or has not come yet.
@@ -112,7 +115,11 @@ impl Border {
     }
 
     /// For an entity, and then those who ride it.
-    pub(crate) fn see_off(&mut self, migrants: impl IntoIterator<Item = Migrant>, to: Arc<Instance>) {
+    pub(crate) fn see_off(
+        &mut self,
+        migrants: impl IntoIterator<Item = Migrant>,
+        to: Arc<Instance>,
+    ) {
         let members = Vec::from_iter(migrants.into_iter().map(|it| (it, false)));
         let strip = to.strip_at(members[0].0.motion.pos);
         self.keep(Traveller { members, to, strip, commands: Vec::new() });

@@ -29,7 +29,12 @@ fn entry(list: &mut List, at: At) -> &mut Told {
 impl Seats {
     /// Call it once the list has all else that the frame says.
     #[inline(never)]
-    pub(super) fn mend(&mut self, field: &Field<'_, '_>, (me, list): (Seen<'_>, &mut List), pen: &mut Pen<'_>) {
+    pub(super) fn mend(
+        &mut self,
+        field: &Field<'_, '_>,
+        (me, list): (Seen<'_>, &mut List),
+        pen: &mut Pen<'_>,
+    ) {
         self.find_pairs(field, me, list);
         let (scene, grid) = (field.stage.now.parts, field.stage.now.grid);
         // Bringing one pair up to date can part another that shares an entity with it.
@@ -56,9 +61,12 @@ impl Seats {
             let at = list.pinned.iter().position(|it| it.is_same_entity(Told::of(seen)))?;
             Some((list.told.len() + at, seen.place))
         });
-        let riding = told.filter(|it| it.1.rides).map(|(at, entry)| (at, entry.place)).chain(pinned);
+        let riding =
+            told.filter(|it| it.1.rides).map(|(at, entry)| (at, entry.place)).chain(pinned);
         self.riders.clear();
-        self.riders.extend(riding.filter_map(|(at, place)| Some((ride_at(place)?.carrier.handle, at, place))));
+        self.riders.extend(
+            riding.filter_map(|(at, place)| Some((ride_at(place)?.carrier.handle, at, place))),
+        );
         self.pairs.clear();
         if self.riders.is_empty() {
             return;
@@ -66,8 +74,12 @@ impl Seats {
         self.riders.sort_unstable();
         for (at, held) in list.told.iter().chain(&list.pinned).enumerate() {
             let first = self.riders.partition_point(|it| it.0 < held.handle());
-            for &(_, rider, place) in self.riders[first..].iter().take_while(|it| it.0 == held.handle()) {
-                let pair = |ride: Ride| Some(([(rider, place), (at, now.find(ride.carrier)?.place)], ride));
+            for &(_, rider, place) in
+                self.riders[first..].iter().take_while(|it| it.0 == held.handle())
+            {
+                let pair = |ride: Ride| {
+                    Some(([(rider, place), (at, now.find(ride.carrier)?.place)], ride))
+                };
                 self.pairs.extend(ride_at(place).and_then(pair));
             }
         }

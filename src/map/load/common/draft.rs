@@ -113,7 +113,7 @@ impl<'a> Draft<'a> {
             self.map.terrain = self.map.terrain.with_classes(class_of);
             self.notes.wall_sources.push("what is given a class of tile".into());
         } else {
-        self.map.terrain = self.map.terrain.with_walls(|tile| self.walls.has(tile));
+            self.map.terrain = self.map.terrain.with_walls(|tile| self.walls.has(tile));
         }
         self.check_spawn_areas();
         if !self.art.is_empty() {

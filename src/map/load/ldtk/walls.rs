@@ -54,7 +54,8 @@ impl Legend {
         for layer in definitions.layers.iter().filter(|it| is_int_grid(&it.kind)) {
             let (values, rest) = meanings(layer, settings);
             if values.values().filter_map(|it| it.rank).chain(rest).any(|rank| rank <= last)
- || values.values().any(|it| it.class.is_some()) {
+                || values.values().any(|it| it.class.is_some())
+            {
                 legend.tile_side = legend.tile_side.into_iter().chain([layer.grid_size]).min();
             }
             legend.layers.insert(layer.uid, (values, rest));
@@ -64,7 +65,8 @@ impl Legend {
 
     pub(super) fn meaning(&self, layer: &Layer, value: u32) -> Meaning {
         let known = self.layers.get(&layer.layer_def_uid);
-        let unlisted = || Meaning { name: value.to_string(), rank: known.and_then(|it| it.1), class: None };
+        let unlisted =
+            || Meaning { name: value.to_string(), rank: known.and_then(|it| it.1), class: None };
         known.and_then(|it| it.0.get(&value)).cloned().unwrap_or_else(unlisted)
     }
 }
