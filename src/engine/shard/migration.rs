@@ -100,10 +100,17 @@ impl Shard {
     pub(crate) fn land_in_turn(shards: &mut [Shard]) {
         let mut turns = Vec::new();
         for (index, shard) in shards.iter_mut().enumerate() {
-            turns.extend(shard.border.landings.take().into_iter().flatten().map(|it| (index, it)));
+            let mut lead = 0;
+            for migrant in shard.border.landings.take().into_iter().flatten() {
+                // Riders come straight after their lead, and land with it.
+                if migrant.profile.traits().ride.is_none() {
+                    lead = migrant.profile.id;
+                }
+                turns.push((lead, index, migrant));
+            }
         }
-        turns.sort_unstable_by_key(|(_, migrant)| migrant.profile.id);
-        turns.into_iter().for_each(|(index, migrant)| shards[index].land(migrant));
+        turns.sort_by_key(|&(lead, ..)| lead);
+        turns.into_iter().for_each(|(_, index, migrant)| shards[index].land(migrant));
     }
 
     /// Puts those that have left the map into convoys, once no command for them is left in the queue.

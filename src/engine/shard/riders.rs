@@ -184,9 +184,10 @@ impl Shard {
         self.overrule(slot);
         self.retell_speeds(slot);
         self.tidy_ties(slot);
-        let (terrain, print) = (&self.ground.terrain, self.footprint(slot));
+        let (terrain, print) = (self.terrain_for(slot), self.footprint(slot));
         let is_walled_in = leaves_wall && terrain.is_blocked(terrain.tile_of(from));
-        let room = is_walled_in.then(|| self.reserve(from, (print, None), |_| true)).flatten();
+        let room =
+            is_walled_in.then(|| self.reserve(from, self.seeker(slot, None), |_| true)).flatten();
         self.enter_tile(from, print);
         self.emit(Event::Detached {
             entity,

@@ -215,6 +215,8 @@ pub(super) fn kind_of(event: &Event) -> (EventKind, u64) {
         Event::HazardHit { entity, .. } => (EventKind::HazardHit, entity),
         Event::Portal { entity, .. } => (EventKind::Portal, entity),
         Event::Refused { entity, .. } => (EventKind::Refused, entity),
+        Event::Attached { entity, .. } => (EventKind::Attached, entity),
+        Event::Detached { entity, .. } => (EventKind::Detached, entity),
         Event::ViewEnter { viewer, .. } => (EventKind::ViewEnter, viewer),
         Event::ViewLeave { viewer, .. } => (EventKind::ViewLeave, viewer),
     };

@@ -84,7 +84,7 @@ pub(super) struct Fact {
     /// It comes true when the world sees fit, as a respawn does, and an event then says so.
     pub(super) is_awaited: bool,
     /// The first tick whose frames cannot show it any more.
-    outdated_from: u64,
+    pub(super) outdated_from: u64,
 }
 
 pub(super) fn digest(state: &[u8]) -> u64 {

@@ -130,7 +130,7 @@ impl Model {
     pub(super) fn is_in_doubt(&self, op: &Op) -> bool {
         let is_walled_in = |id: &Id| {
             let body = &self.bodies[id];
-            body.ride.is_some() && self.grounds[body.map].walls.contains(&tile_of(body.pos))
+            body.ride.is_some() && self.grounds[body.map].stops(body.crosses, tile_of(body.pos))
         };
         match op {
             Op::Detach(id) => is_walled_in(id),
