@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds, Update};
+use super::update::{Close, Correction, Hazard, MapInfo, Message, Move, Ride, Seen, Speeds, Update};
 use super::view::{Held, View};
 use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
@@ -140,6 +140,12 @@ impl<'a> Reader<'a> {
         self.notes(frame);
         self.own_affairs(frame);
         self.terrain(frame);
+        for handle in frame.rides_ended().unwrap_or_default() {
+            self.end_ride(handle);
+        }
+        for ride in frame.rides().unwrap_or_default() {
+            self.ride(ride);
+        }
         self.check(frame.checksum()?)
     }
 
@@ -171,6 +177,7 @@ impl<'a> Reader<'a> {
         view.held.clear();
         view.handles.clear();
         view.hazards.clear();
+        view.rides.clear();
         view.tiles.clear();
         view.wants = Wants::from_bits(enter.wants());
         (view.map, view.me, view.exact, view.update.enter) = (Some(map), handle, true, true);
@@ -319,6 +326,26 @@ impl<'a> Reader<'a> {
         }
         self.view.tiles.insert(tile, class);
         self.view.update.tiles.push((tile, class != TileClass::Ground));
+        Some(())
+    }
+
+    fn end_ride(&mut self, handle: u32) -> Option<()> {
+        let Some(ride) = self.view.rides.remove(&handle) else {
+            return self.unknown("ride's end", handle);
+        };
+        self.view.update.rides_ended.push(ride.rider);
+        Some(())
+    }
+
+    fn ride(&mut self, ride: &schema::Ride) -> Option<()> {
+        let mut id_of = |handle| match self.view.held.get(&handle) {
+            Some(held) => Some(held.seen.id),
+            None => self.refuse(Rule::UnknownHandle, format_args!("a ride names handle {handle}")),
+        };
+        let (rider, carrier) = (id_of(ride.rider())?, id_of(ride.carrier())?);
+        let (offset, steers) = ((ride.dx(), ride.dy()), ride.steers());
+        self.view.rides.insert(ride.rider(), Ride { rider, carrier, offset, steers });
+        self.view.update.rides.push(rider);
         Some(())
     }
 

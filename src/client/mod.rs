@@ -15,6 +15,6 @@ pub use crate::wire::control::CloseCode;
 pub use connection::{Client, ClientError};
 #[cfg(feature = "net")]
 pub use login::Login;
-pub use update::{Close, Correction, Hazard, MapInfo, Message, Move, Seen, Speeds, Update};
+pub use update::{Close, Correction, Hazard, MapInfo, Message, Move, Ride, Seen, Speeds, Update};
 pub use view::View;
 pub use violation::{Rule, Violation};

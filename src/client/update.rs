@@ -33,6 +33,10 @@ pub struct Update {
     pub hazards: Vec<u64>,
     /// The ids of hazards that left the view or ended.
     pub hazards_gone: Vec<u64>,
+    /// The riders whose rides ended, or left the view.
+    pub rides_ended: Vec<u64>,
+    /// The riders whose rides began, or came into view.
+    pub rides: Vec<u64>,
     /// The frame carried a checksum of the view.
     pub checked: bool,
     /// The server asks for a pong with this number.
@@ -59,6 +63,8 @@ impl Update {
         self.tiles.clear();
         self.hazards.clear();
         self.hazards_gone.clear();
+        self.rides_ended.clear();
+        self.rides.clear();
     }
 }
 
@@ -134,6 +140,20 @@ pub struct Hazard {
     pub rect: Rect,
     /// The first tick in which it is no longer live.
     pub ends: u32,
+}
+
+/// One entity on another. Both are in the view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ride {
+    /// Who rides.
+    pub rider: u64,
+    /// What it rides.
+    pub carrier: u64,
+    /// From the carrier to the rider, in px.
+    pub offset: (i32, i32),
+    /// Whether the rider's steps move the carrier.
+    pub steers: bool,
 }
 
 /// How fast the player may move, in px/s.

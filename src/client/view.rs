@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::update::{Hazard, MapInfo, Seen, Speeds, Update};
+use super::update::{Hazard, MapInfo, Ride, Seen, Speeds, Update};
 use crate::base::geom::Tile;
 use crate::base::tile_class::TileClass;
 use crate::base::wants::Wants;
@@ -18,6 +18,8 @@ pub struct View {
     pub(super) held: FxHashMap<u32, Held>,
     pub(super) handles: FxHashMap<u64, u32>,
     pub(super) hazards: FxHashMap<u64, Hazard>,
+    /// By the rider's handle.
+    pub(super) rides: FxHashMap<u32, Ride>,
     pub(super) tiles: FxHashMap<Tile, TileClass>,
     pub(super) speeds: Speeds,
     pub(super) reset: u32,
@@ -109,6 +111,16 @@ impl View {
     /// The hazards in view, in no order.
     pub fn hazards(&self) -> impl Iterator<Item = &Hazard> {
         self.hazards.values()
+    }
+
+    /// How the entity with this id rides, if its carrier is in view too. It needs [`Wants::RIDES`].
+    pub fn ride(&self, id: u64) -> Option<&Ride> {
+        self.rides.get(self.handles.get(&id)?)
+    }
+
+    /// All the rides in view, in no order.
+    pub fn rides(&self) -> impl Iterator<Item = &Ride> {
+        self.rides.values()
     }
 
     /// Whether `tile` is blocked, if the server has said; otherwise it is as the map's file has it.

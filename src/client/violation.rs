@@ -13,7 +13,7 @@ coded! {
         NotEntered = "not_entered",
         /// Each frame's tick is later than the one before.
         TickOrder = "tick_order",
-        /// A gone, move, state or message is about an entity that the client holds.
+        /// A gone, move, state, message or ride is about an entity that the client holds.
         UnknownHandle = "unknown_handle",
         /// No handle appears while the client holds it.
         SecondAppear = "second_appear",

@@ -41,7 +41,10 @@ impl World {
                 if let Driver::Stepped(driver) = &mut self.driver {
                     driver.bring_together(&self.core.env, entity, ride.carrier)?;
                 }
+                let carrier = Some(ride.carrier);
+                return self.reseat(entity, op, carrier);
             }
+            EntityOp::Detach => return self.reseat(entity, op, None),
             _ => {}
         }
         self.command(entity, Action::Op(op))
@@ -50,15 +53,24 @@ impl World {
     /// For an op that may take an entity to another map.
     fn send_off(&mut self, entity: Entity, op: EntityOp, to: Option<MapId>) -> Result<()> {
         self.command(entity, Action::Op(op))?;
-        let core = &*self.core;
-        if matches!(self.driver, Driver::RealTime(_))
-            && let Some((owner, _)) = core.env.routes.locate(entity)
-            && let Some(from) = self.with_atlas(|atlas| atlas.at(owner.map).cloned())
-            && to != Some(from.id)
-        {
-            core.departures.note(entity, Departure::new(&from, owner.strip, to, self.next_tick()));
+        self.departure(entity, to).into_iter().for_each(|it| self.core.departures.note(entity, it));
+        Ok(())
+    }
+
+    fn reseat(&mut self, rider: Entity, op: EntityOp, carrier: Option<Entity>) -> Result<()> {
+        self.command(rider, Action::Op(op))?;
+        if let Some(when) = self.departure(rider, None) {
+            self.core.departures.note_seat(rider, carrier, when);
         }
         Ok(())
+    }
+
+    /// None in a stepped world, and if `to` is the entity's own map.
+    fn departure(&self, entity: Entity, to: Option<MapId>) -> Option<Departure> {
+        matches!(self.driver, Driver::RealTime(_)).then_some(())?;
+        let (owner, _) = self.core.env.routes.locate(entity)?;
+        let from = self.with_atlas(|atlas| atlas.at(owner.map).cloned())?;
+        (to != Some(from.id)).then(|| Departure::new(&from, owner.strip, to, self.next_tick()))
     }
 
     #[inline]

@@ -131,7 +131,7 @@ impl World {
     }
 
     /// Closes a map, and despawns all that is on it. Its name and their ids are free at once. An
-    /// entity that was sent to another map before this call gets there.
+    /// entity that was sent to another map before this call gets there, with its riders.
     pub fn close_map(&mut self, map: MapId) -> Result<()> {
         let core = Arc::clone(&self.core);
         self.close_locked(&mut core.map_ids.lock(), map)
@@ -140,6 +140,7 @@ impl World {
     pub(super) fn close_locked(&mut self, ids: &mut MapIds, map: MapId) -> Result<()> {
         let mut atlas = Atlas::clone(&self.core.env.atlas.load());
         let instance = Arc::clone(atlas.get(map).ok_or(Error::UnknownMap)?);
+        self.core.departures.note_riders(&instance);
         instance.close();
         self.core.populations.remove(map);
         atlas.remove(&instance);

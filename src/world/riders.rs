@@ -48,7 +48,8 @@ impl World {
                         core.env.routes.reserve(entity)?;
                         waiting.push(Spawn {
                             entity,
-                            follows: core.directory.leaver(entity.id),
+                            // One that returns from another world is its id's last holder itself.
+                            follows: core.directory.leaver(entity.id).filter(|&it| it != entity),
                             ..spawn
                         });
                     }

@@ -4,7 +4,7 @@ use flatbuffers::FlatBufferBuilder;
 
 use crate::schema::frame::{
     Appear, Close, CloseArgs, CloseCode, Correction, Enter, EnterArgs, Frame, FrameArgs, Hazard,
-    Kind, LongMove, Move, Note, Speeds, TileChange,
+    Kind, LongMove, Move, Note, Ride, Speeds, TileChange,
 };
 
 /// The handle of the player in a forged `enter`. Its id is 100, and it stands at (40, 40).
@@ -25,6 +25,8 @@ pub struct Forged {
     pub tiles: Vec<TileChange>,
     pub hazards: Vec<Hazard>,
     pub hazards_gone: Vec<u64>,
+    pub rides_ended: Vec<u32>,
+    pub rides: Vec<Ride>,
     pub checksum: Option<u32>,
     pub reset: Option<u32>,
     pub correction: Option<Correction>,
@@ -105,6 +107,8 @@ impl Forged {
             ping: self.ping,
             pong: self.pong,
             close,
+            rides_ended: list!(rides_ended),
+            rides: list!(rides),
         };
         let root = Frame::create(builder, &frame);
         builder.finish_size_prefixed(root, None);

@@ -207,6 +207,22 @@ static void tiles_have_classes_and_entities_bodies(void) {
     EXPECT(count == 1 && found[0].id == 2);
 }
 
+static void a_rider_goes_with_its_carrier(void) {
+    NcRide ride;
+    OK(nc_attach(world, hero, wolf, AT(0, 8), true));
+    GIVES(INVALID, nc_attach(world, wolf, hero, AT(0, 0), false));
+    SAYS("circle");
+    EXPECT(await(NC_EVENT_KIND_ATTACHED).other == 2);
+    OK(nc_ride(world, hero, &ride));
+    EXPECT(ride.carrier == wolf && ride.offset.y == 8 && ride.steers);
+    OK(nc_place(world, &(NcMove){wolf, {300, 40}}, 1));
+    OK(nc_detach(world, hero));
+    NcEvent detached = await(NC_EVENT_KIND_DETACHED);
+    EXPECT(detached.id == 1 && detached.to.x == 300 && detached.to.y == 48);
+    OK(nc_ride(world, hero, &ride));
+    EXPECT(ride.carrier == 0);
+}
+
 static void queries_fill_buffers(void) {
     GIVES(BUFFER_TOO_SMALL, nc_within_rect(world, map, (NcRect){0, 0, 999, 99}, NC_ALL_KINDS, &found[3], 1, &count));
     EXPECT(count == 2);
@@ -411,6 +427,7 @@ int main(void) {
         each_rule_of_a_map_holds_alone,
         frames_carry_the_games_bytes,
         tiles_have_classes_and_entities_bodies,
+        a_rider_goes_with_its_carrier,
         queries_fill_buffers,
         a_batch_goes_on_after_a_refusal,
         stale_and_foreign_handles_are_errors,

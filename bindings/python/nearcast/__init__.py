@@ -3,7 +3,7 @@
 from ._backend import Backend
 from ._client import Client
 from ._errors import Closed, Refused, Violation
-from ._model import Entity, Map, Message, Move, Update
+from ._model import Entity, Map, Message, Move, Ride, Update
 from ._token import issue_token
 from ._view import View
 
@@ -16,6 +16,7 @@ __all__ = [
     "Message",
     "Move",
     "Refused",
+    "Ride",
     "Update",
     "View",
     "Violation",

@@ -45,6 +45,16 @@ class Message:
     payload: bytes
 
 
+@dataclass(frozen=True, kw_only=True)
+class Ride:
+    """One entity on another, by their ids. Both are in the view."""
+
+    rider: int
+    carrier: int
+    offset: tuple[int, int]
+    steers: bool
+
+
 @dataclass(kw_only=True)
 class Update:
     """What one frame changed. The lists of ints hold ids, never handles."""
@@ -60,6 +70,8 @@ class Update:
     tiles: list[TileChangeT] = field(default_factory=list)
     hazards_gone: list[int] = field(default_factory=list)
     hazards: list[HazardT] = field(default_factory=list)
+    rides_ended: list[int] = field(default_factory=list)
+    rides: list[int] = field(default_factory=list)
     checked: bool = False
     ping: int | None = None
     pong: int | None = None

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 
 from ._errors import Violation
-from ._model import Entity, Map, Message, Move, Update
+from ._model import Entity, Map, Message, Move, Ride, Update
 from ._stream import as_bytes, as_ints, decode
 from .generated.frame import EnterT, Face, FrameT, HazardT, Kind, Mode, Reason
 
@@ -25,6 +25,8 @@ class View:
         self.entities: dict[int, Entity] = {}  # by id, the player among them
         self.hazards: dict[int, HazardT] = {}
         self.tiles: dict[tuple[int, int], bool] = {}  # (column, row): whether it is blocked
+        self.rides: dict[int, Ride] = {}  # by the rider's id, with `Wants.Rides`
+        self._riders: dict[int, int] = {}  # those ids, by handle
         self._handles: dict[int, Entity] = {}
         self._home: tuple[Map, Entity] | None = None
 
@@ -67,6 +69,7 @@ class View:
         self._read_notes(frame, payload, update)
         self._steer(frame, update)
         self._change_ground(frame, update)
+        self._seat(frame, update)
         if frame.checksum is not None:
             own = sum(_term(handle, e.x, e.y) for handle, e in self._handles.items()) % 2**32
             _need(own == frame.checksum, "checksum", f"{frame.checksum:#x} is not {own:#x}")
@@ -95,6 +98,8 @@ class View:
         self.wants = e.wants
         for table in (self.entities, self.hazards, self.tiles, self._handles):
             table.clear()
+        self.rides.clear()
+        self._riders.clear()
         self._hold(e.handle, me)
 
     def _come_and_go(self, frame: FrameT, payload: "_Payload", update: Update) -> None:
@@ -185,6 +190,19 @@ class View:
                 update.hazards_gone.append(hazard.id)
         update.hazards = frame.hazards or []
         self.hazards.update((hazard.id, hazard) for hazard in update.hazards)
+
+    def _seat(self, frame: FrameT, update: Update) -> None:
+        for handle in as_ints(frame.ridesEnded):
+            _need(handle in self._riders, "unknown_handle", "a ride ends that is not held")
+            update.rides_ended.append(self._riders.pop(handle))
+            self.rides.pop(update.rides_ended[-1], None)
+        for ride in frame.rides or ():
+            rider, carrier = self._held(ride.rider).id, self._held(ride.carrier).id
+            self._riders[ride.rider] = rider
+            self.rides[rider] = Ride(
+                rider=rider, carrier=carrier, offset=(ride.dx, ride.dy), steers=ride.steers
+            )
+            update.rides.append(rider)
 
     def _hold(self, handle: int, entity: Entity) -> None:
         _need(0 < handle < 2**24, "malformed", "a handle is out of range")

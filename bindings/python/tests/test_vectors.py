@@ -41,7 +41,12 @@ def entity_json(e: Entity) -> dict[str, Any]:
 def view_json(view: View) -> dict[str, Any] | None:
     if not view.entered:
         return None
+    rides = [
+        vars(ride) | {"rider": str(id), "carrier": str(ride.carrier), "offset": list(ride.offset)}
+        for id, ride in sorted(view.rides.items())
+    ]
     return {
+        **({"rides": rides} if rides else {}),
         "map": json.loads(json.dumps(vars(view.map))),
         "me": entity_json(view.me),
         "entities": [entity_json(e) for _, e in sorted(view.entities.items()) if e is not view.me],
@@ -60,6 +65,8 @@ def update_json(update: Update) -> dict[str, Any]:
         "states": ids(update.states),
         "hazards": ids([hazard.id for hazard in update.hazards]),
         "hazards_gone": ids(update.hazards_gone),
+        "rides_ended": ids(update.rides_ended),
+        "rides": ids(update.rides),
         "tiles": tiles({(tile.x, tile.y): tile.blocked for tile in update.tiles}),
         "moves": [
             {

@@ -11,7 +11,7 @@ import type { Note } from "./generated/note.js";
 import { PREFIX, announced } from "./splitter.js";
 import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, Violation, WANTS } from "./types.js";
 import type {
-  Close, Correction, Hazard, MapInfo, Move as Told, Seen, Speeds, TileChange, Want,
+  Close, Correction, Hazard, MapInfo, Move as Told, Ride, Seen, Speeds, TileChange, Want,
 } from "./types.js";
 
 const MAP_SIDE = 2 ** 20;
@@ -35,6 +35,12 @@ export interface NoteRecord {
   length: number;
 }
 
+/** With handles. */
+export interface RideRecord extends Pick<Ride, "offset" | "steers"> {
+  rider: number;
+  carrier: number;
+}
+
 export interface Decoded {
   tick: number;
   enter: (Arrival & { map: MapInfo; state: Uint8Array; wants: Want[] }) | null;
@@ -51,6 +57,8 @@ export interface Decoded {
   tiles: TileChange[];
   hazards: Hazard[];
   hazardsGone: bigint[];
+  ridesEnded: number[];
+  rides: RideRecord[];
 }
 
 export interface Control {
@@ -191,6 +199,10 @@ function world(frame: Frame): Decoded {
       width: hazard.width(), height: hazard.height(), ends: hazard.ends(),
     })),
     hazardsGone: list(frame.hazardsGoneLength(), (n) => frame.hazardsGone(n), BigInt),
+    ridesEnded: list(frame.ridesEndedLength(), (n) => frame.ridesEnded(n), Number),
+    rides: list(frame.ridesLength(), (n) => frame.rides(n), (ride): RideRecord => ({
+      rider: ride.rider(), carrier: ride.carrier(), offset: [ride.dx(), ride.dy()], steers: ride.steers(),
+    })),
   };
 }
 

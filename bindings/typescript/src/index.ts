@@ -8,7 +8,7 @@ export type { Step } from "./requests.js";
 export { Violation } from "./types.js";
 export type {
   Close, CloseCode, Correction, Dir, Face, Hazard, Kind, MapInfo, Message, Mode, Move, Pair, Pos,
-  Reason, Rule, Seen, Speeds, TileChange, Update, Want,
+  Reason, Ride, Rule, Seen, Speeds, TileChange, Update, Want,
 } from "./types.js";
 export { View } from "./view.js";
 

@@ -80,6 +80,16 @@ export interface Hazard extends Pos {
   readonly ends: number;
 }
 
+/** One entity on another. Both are in the view. */
+export interface Ride {
+  readonly rider: bigint;
+  readonly carrier: bigint;
+  /** From the carrier to the rider. */
+  readonly offset: Pair;
+  /** The rider's steps move the carrier. */
+  readonly steers: boolean;
+}
+
 export interface Speeds {
   readonly walk: number;
   readonly run: number;
@@ -124,6 +134,9 @@ export interface Update {
   readonly tiles: readonly TileChange[];
   readonly hazards: readonly bigint[];
   readonly hazardsGone: readonly bigint[];
+  /** The riders whose rides ended or left the view, and those whose rides began or came into it. */
+  readonly ridesEnded: readonly bigint[];
+  readonly rides: readonly bigint[];
   /** The frame carried a checksum of the view. */
   readonly checked: boolean;
   readonly ping: number | null;

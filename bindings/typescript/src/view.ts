@@ -2,7 +2,9 @@
 
 import { type Arrival, type Decoded, type MoveRecord, decode } from "./decode.js";
 import { Violation } from "./types.js";
-import type { Draft, Hazard, MapInfo, Pos, Rule, Seen, Speeds, TileChange, Update, Want } from "./types.js";
+import type {
+  Draft, Hazard, MapInfo, Pos, Ride, Rule, Seen, Speeds, TileChange, Update, Want,
+} from "./types.js";
 
 interface Held {
   seen: { -readonly [Key in keyof Seen]: Seen[Key] };
@@ -58,6 +60,9 @@ export class View {
   readonly #held = new Map<number, Held>();
   readonly #byId = new Map<bigint, Seen>();
   readonly #hazards = new Map<bigint, Hazard>();
+  /** By the rider's id, and the same by its handle. */
+  readonly #rides = new Map<bigint, Ride>();
+  readonly #riders = new Map<number, bigint>();
   readonly #tiles = new Map<string, TileChange>();
 
   /** Null before the first enter. */
@@ -103,6 +108,11 @@ export class View {
     return this.#hazards;
   }
 
+  /** What rides what, by the rider's id, for a client that wants `rides`. */
+  get rides(): ReadonlyMap<bigint, Ride> {
+    return this.#rides;
+  }
+
   /** The entity with this id, which may be the player. */
   get(id: bigint): Seen | undefined {
     return this.#byId.get(id);
@@ -131,6 +141,7 @@ export class View {
     const update: Draft = {
       tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [],
       messages: [], tiles: [], hazards: [], hazardsGone: [], checked: false,
+      ridesEnded: [], rides: [],
       ping: null, pong: null, close: null, violation: null,
     };
     attempt(update, () => {
@@ -181,6 +192,18 @@ export class View {
       update.tiles.push(tile);
     });
     this.#burn(frame, update);
+    each(frame.ridesEnded, (handle) => {
+      const id = this.#riders.get(handle) ?? refuse("unknown_handle", `handle ${handle} rides nothing`);
+      this.#riders.delete(handle);
+      this.#rides.delete(id);
+      update.ridesEnded.push(id);
+    });
+    each(frame.rides, (ride) => {
+      const [rider, carrier] = [this.#find(ride.rider).seen.id, this.#find(ride.carrier).seen.id];
+      this.#riders.set(ride.rider, rider);
+      this.#rides.set(rider, { ...ride, rider, carrier });
+      update.rides.push(rider);
+    });
     update.checked = frame.checksum !== null;
     if (update.checked && frame.checksum !== this.#checksum()) {
       refuse("checksum", "the view does not add up to the server's");
@@ -190,6 +213,7 @@ export class View {
   #enter(enter: NonNullable<Decoded["enter"]>, update: Draft): void {
     onMap(enter.map, enter.seen);
     for (const table of [this.#held, this.#byId, this.#hazards, this.#tiles]) table.clear();
+    for (const table of [this.#rides, this.#riders]) table.clear();
     [this.#map, this.#me, this.#exact, update.enter] = [enter.map, enter.handle, true, true];
     this.#wants = enter.wants;
     this.#hold(enter.map, enter, enter.state);

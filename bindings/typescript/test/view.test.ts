@@ -17,7 +17,7 @@ const ascending = (a: bigint, b: bigint) => Number(a - b);
 const byId = (a: { id: bigint }, b: { id: bigint }) => ascending(a.id, b.id);
 const byTile = (a: Pos, b: Pos) => a.x - b.x || a.y - b.y;
 
-function describeUpdate({ hazardsGone, ...update }: Update): unknown {
+function describeUpdate({ hazardsGone, ridesEnded, ...update }: Update): unknown {
   const fields = Object.entries({
     ...update,
     gone: update.gone.toSorted(ascending),
@@ -30,6 +30,8 @@ function describeUpdate({ hazardsGone, ...update }: Update): unknown {
     tiles: update.tiles.toSorted(byTile),
     hazards: update.hazards.toSorted(ascending),
     hazards_gone: hazardsGone.toSorted(ascending),
+    rides_ended: ridesEnded.toSorted(ascending),
+    rides: update.rides.toSorted(ascending),
   });
   const isTold = (field: unknown) => (Array.isArray(field) ? field.length > 0 : (field ?? false) !== false);
   return plain(Object.fromEntries(fields.filter(([, field]) => isTold(field))));
@@ -46,6 +48,7 @@ function describeView(view: View): unknown {
     entities: [...view.entities()].sort(byId),
     hazards: [...view.hazards.values()].sort(byId),
     tiles: [...view.tiles()].sort(byTile),
+    rides: view.rides.size > 0 ? [...view.rides.values()].sort((a, b) => ascending(a.rider, b.rider)) : undefined,
   });
 }
 

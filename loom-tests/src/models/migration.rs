@@ -1,7 +1,7 @@
 //! Whole shards behind the real `World`, racing each other and the game.
 
 use nearcast::Kind::{Npc, Player};
-use nearcast::{Audience, Spawn};
+use nearcast::{Audience, Ride, Spawn};
 
 use super::spawn;
 use super::table::Told::{Appear, Gone, Message};
@@ -98,6 +98,20 @@ fn commands_that_race_a_migration_apply_once_and_in_order() {
         });
         assert_eq!(table.told(player), [Message(1), Message(2)]);
         assert_eq!(table.view(player), [(1, 144)]);
+    });
+}
+
+#[test]
+fn a_riders_command_that_races_its_carriers_migration_applies_once() {
+    model(2, 3, |table| {
+        let [horse, rider] = table.seat([(Npc, 120), (Player, 120)]);
+        table.world.attach(rider, Ride::on(horse)).unwrap();
+        table.step();
+        table.world.place(horse, at(140)).unwrap();
+        table.race([1, 0], |world| world.send(Audience::Player(rider), &[1]).unwrap());
+        assert_eq!(table.told(rider), [Message(1)]);
+        assert_eq!(table.view(rider), [(1, 140), (2, 140)]);
+        assert_eq!([horse, rider].map(|it| table.strip_of(it)), [Some(1); 2]);
     });
 }
 

@@ -159,7 +159,8 @@ impl Table {
 
     /// Each frame must keep the protocol's rules and its checksum.
     pub fn read(&mut self) {
-        for event in self.world.tick().unwrap() {
+        let events = self.world.tick().unwrap().into_iter();
+        for event in events.filter(|it| !matches!(it, Event::Attached { .. })) {
             let Event::Refused { entity, error, .. } = event else { panic!("{event:?}") };
             self.refusals.push((entity.id(), error));
         }

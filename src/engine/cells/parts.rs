@@ -3,6 +3,7 @@
 use super::{Grid, Member, Motion, Presence, Profile, Spot, State, Window};
 use crate::base::entity::Entity;
 use crate::base::prefetch::prefetch;
+use crate::base::ride::Ride;
 use crate::sync::{Place, Routes};
 
 /// How many slots a search lists before it looks at them, so that their loads overlap.
@@ -32,6 +33,15 @@ impl<'a> Seen<'a> {
     #[inline]
     pub(crate) fn body(&self) -> u32 {
         self.state.body_of(self.place.slot())
+    }
+
+    /// What it rides, and how. On a closed map the carrier may be missing.
+    pub(crate) fn carrier(&self) -> Option<(Seen<'a>, Ride)> {
+        let ride = self.profile().traits().ride?;
+        let slot = *self.state.carriers.get(self.place.slot())?;
+        let carrier = Seen::new(self.state, self.place.strip(), slot);
+        let is_there = carrier.motion.presence() != Presence::Absent;
+        (is_there && carrier.profile().is(ride.carrier)).then_some((carrier, ride))
     }
 
     /// The game's own bytes about it.

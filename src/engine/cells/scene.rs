@@ -1,6 +1,6 @@
 //! A whole map at one moment: a snapshot of each shard, with their migrations reconciled.
 
-use super::{Parts, Snapshot, State};
+use super::{Parts, Seen, Snapshot, State};
 use crate::sync::primitives::{AtomicU64, Ordering};
 use crate::sync::{Buffer, Place, Shared, SnapshotCell};
 
@@ -83,6 +83,13 @@ impl Scene {
 
     pub(crate) fn has_riders(&self) -> bool {
         self.sources.iter().any(|source| !source.state.riders.is_empty())
+    }
+
+    pub(crate) fn riders(&self) -> impl Iterator<Item = Seen<'_>> {
+        let of_strip = move |strip| {
+            self.state(strip).riders.iter().map(move |&slot| self.at(Place::new(strip, slot)))
+        };
+        (0..self.count()).flat_map(of_strip).filter(|&seen| self.counts(seen))
     }
 
     /// That of a strip's snapshot. A map's first scene has none.

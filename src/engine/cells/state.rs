@@ -18,6 +18,8 @@ pub(crate) struct State {
     pub(crate) far_sighted: Vec<u32>,
     /// The slots of those that ride.
     pub(crate) riders: Vec<u32>,
+    /// By a rider's slot, its carrier's: a route may have changed since this was published.
+    pub(crate) carriers: Chunks<u32>,
     /// The largest radius of any body: how much further a search must look.
     pub(crate) widest_body: u16,
     /// Empty in a snapshot.
@@ -100,6 +102,7 @@ impl State {
         self.far_visible.clone_from(&other.far_visible);
         self.far_sighted.clone_from(&other.far_sighted);
         self.riders.clone_from(&other.riders);
+        self.carriers.share_from(&other.carriers);
     }
 
     /// Lets go of all that it shares with others.
@@ -107,6 +110,7 @@ impl State {
         self.belts.clear();
         self.motions.clear();
         self.profiles.clear();
+        self.carriers.clear();
         self.bytes.release();
     }
 }

@@ -181,13 +181,13 @@ impl Shard {
             return Err(Error::Invalid(format!("entity {id} has a client, whose hello decides")));
         }
         self.edit_player(slot, Viewer::refresh)?;
-        self.store.body(slot).set_wants(wants);
+        self.store.set_wants(slot, wants);
         Ok(())
     }
 
     /// For a player whose view has just been restarted.
     pub(super) fn take_wants(&mut self, slot: u32, wants: Wants) {
-        if self.store.body(slot).set_wants(wants) != wants {
+        if self.store.set_wants(slot, wants) != wants {
             self.note(slot, |_| EntityOp::Wants(wants));
         }
     }

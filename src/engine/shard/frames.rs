@@ -76,7 +76,8 @@ impl Shard {
             (&mut self.output, &mut self.store, &self.env, &self.instance);
         let mut common = output.common.take().unwrap_or_default();
         let own = Shared::get_mut(&mut common).expect("it is kept only if no job holds it");
-        own.progress.compare(before, &self.picture, &env.facts(instance).survey(&self.picture));
+        let survey = env.facts(instance).survey(&self.picture);
+        own.progress.compare([before, &self.picture], &survey, store.wanted);
         *own.burst_bytes.get_mut() = 0;
         let ghosts = &self.border.ghosts;
         let sitting = Sitting {

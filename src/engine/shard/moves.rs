@@ -63,6 +63,9 @@ impl Shard {
         if flags & flag::TIED != 0 && self.boarding_of(slot).is_some() {
             self.border.boarders.push(self.store.entity(slot));
         }
+        if let Some(carrier) = self.ride_of(slot).and_then(|ride| self.find(ride.carrier)) {
+            self.store.set_carrier(slot, carrier);
+        }
         self.join_schedule(slot);
         slot
     }

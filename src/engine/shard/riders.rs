@@ -132,6 +132,7 @@ impl Shard {
         self.add_rider(carrier, entity);
         self.store.body(slot).ties();
         self.store.edit_traits(slot, |traits| traits.ride = Some(ride));
+        self.store.set_carrier(slot, carrier);
         self.note(slot, |_| EntityOp::Attach(Box::new(ride)));
         self.overrule(slot);
         self.retell_speeds(slot);

@@ -18,6 +18,7 @@ mod nearby;
 mod own;
 mod picture;
 mod progress;
+mod rides;
 mod seat;
 mod shared;
 mod stage;

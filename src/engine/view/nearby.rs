@@ -2,7 +2,9 @@
 
 use super::ground::HazardNews;
 use super::mail::{Announced, Mailbag, Message, Posted};
+use super::rides::RideChange;
 use super::stage::Stage;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Block, Buckets, FarChange, Grid, Window};
 use crate::engine::sight::Lens;
 
@@ -161,6 +163,8 @@ pub(super) struct Nearby {
     /// Whether a door or a hazard has changed here.
     pub(super) has_ground_changed: bool,
     pub(super) mail: NearbyMail,
+    /// Empty unless the viewers at hand want them.
+    pub(super) rides: Vec<RideChange>,
     /// The first column whose frames carry a checksum in this tick.
     checksum_phase: u32,
 }
@@ -182,6 +186,12 @@ impl Nearby {
         self.far.extend(progress.far.iter().filter(has_changed).filter(matters));
         self.far_changed = self.far.len();
         self.far.extend(progress.far.iter().filter(|it| !has_changed(it)).filter(matters));
+
+        self.rides.clear();
+        if stage.wants.contains(Wants::RIDES) {
+            let matters = |it: &&RideChange| it.spots().any(|it| reach.may_show(it.block, it.reach));
+            self.rides.extend(progress.rides.changes.iter().filter(matters));
+        }
 
         let ground = &progress.ground;
         self.hazards.clear();

@@ -3,6 +3,8 @@
 use super::ground::GroundNews;
 use super::mail::Mailbag;
 use super::picture::Picture;
+use super::rides::RideNews;
+use crate::base::wants::Wants;
 use crate::engine::cells::{FarChange, Grid, Parts, Scene, Snapshot, Spot, Touches};
 use crate::engine::sight::Survey;
 use crate::sync::Place;
@@ -36,11 +38,12 @@ pub(crate) struct Progress {
     pub(super) far: Vec<FarChange>,
     pub(super) ground: GroundNews,
     pub(super) mail: Mailbag,
+    pub(super) rides: RideNews,
 }
 
 impl Progress {
-    /// `survey` is of the picture `now`.
-    pub(crate) fn compare(&mut self, before: &Picture, now: &Picture, survey: &Survey<'_, Scene>) {
+    /// `survey` is of the picture `now`, and no viewer wants more than `wanted`.
+    pub(crate) fn compare(&mut self, [before, now]: [&Picture; 2], survey: &Survey<'_, Scene>, wanted: Wants) {
         let (old, grid) = (&*before.scene, survey.grid);
         self.compare_strips(old, &now.scene, grid);
         self.unsure.clear();
@@ -50,6 +53,9 @@ impl Progress {
         }
         self.list_far_visible(survey);
         self.ground.compare(before, now, grid);
+        if wanted.contains(Wants::RIDES) {
+            self.rides.compare(old, &now.scene, grid);
+        }
         let held = is_late.then_some(Survey { parts: old, ..*survey });
         self.mail.collect(
             (held.as_ref(), survey),

@@ -2,6 +2,7 @@
 
 use super::ground::blocks_of;
 use super::picture::Picture;
+use super::rides::{self, Link};
 use super::stage::Facts;
 use super::told::Told;
 use crate::base::entity::Reason;
@@ -9,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::prefetch::prefetch;
 use crate::base::wants::Wants;
-use crate::engine::cells::{Grid, Parts, Text};
+use crate::engine::cells::{Grid, Parts, Seen, Text};
 use crate::engine::movement::Speeds;
 use crate::engine::sight::Lens;
 use crate::sync::Place;
@@ -78,6 +79,8 @@ pub(super) struct List {
     pub(super) pinned: Vec<Told>,
     /// The ids of the hazards that it holds, sorted.
     pub(super) hazards: Vec<u64>,
+    /// Sorted.
+    pub(super) rides: Vec<Link>,
     pub(super) last_door: u64,
     /// The tick of the last comparison.
     pub(super) compared: u64,
@@ -108,6 +111,7 @@ impl List {
         self.told.clear();
         self.pinned.clear();
         self.hazards.clear();
+        self.rides.clear();
         self.heard.clear();
         self.spending.overdue.clear();
         (self.last_door, self.close, self.awaits_appears) = (0, 0, false);
@@ -330,12 +334,18 @@ impl Viewer {
         }
         self.held = Held::List;
         let list = self.list.get_or_insert_default();
-        let mut add = |told: Told| {
+        let has_rides = self.wants.contains(Wants::RIDES) && picture.scene.has_riders();
+        let mut add = |seen: Seen<'_>| {
+            let told = Told::of(seen);
+            if has_rides {
+                list.rides.extend(Link::of(seen, facts.grid).map(|it| it.0));
+            }
             if told.handle() == own { list.pinned.push(told) } else { list.told.push(told) }
         };
-        facts.survey(picture).for_each_shown(self.lens, |seen| add(Told::of(seen)));
+        facts.survey(picture).for_each_shown(self.lens, &mut add);
         let beyond = self.followed.drain(..).filter(|it| it.hold == Hold::Beyond);
-        beyond.for_each(|it| add(Told::of(picture.scene.at(it.place))));
+        beyond.for_each(|it| add(picture.scene.at(it.place)));
+        rides::keep_carried(&mut list.rides, list.told.iter().chain(&list.pinned).map(|it| it.identity()));
         let hazards = picture.ground.live_hazards(picture.tick);
         let held = hazards.filter(|it| blocks_of(it, facts.grid).overlaps(self.lens.window));
         list.hazards.extend(held.map(|it| it.id.0));

@@ -106,6 +106,12 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
             area.with("look", hazard.look).with("ends", hazard.ends)
         });
 
+    let rides = sorted(&update.rides, |&id| id).filter_map(|&id| view.ride(id)).map(|ride| {
+        let pair = Object::of("id", ride.rider).with("to", ride.carrier);
+        let seat = pair.with("dx", ride.offset.0).with("dy", ride.offset.1);
+        seat.with("steers", ride.steers.then_some(true))
+    });
+
     let address = Object::of("tick", tick).with("to", to);
     let address_keys = address.0.len();
     let line = address
@@ -118,7 +124,9 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
         .list("messages", messages)
         .list("tiles", tiles)
         .list("hazards", hazards)
-        .ids("hazards_gone", &update.hazards_gone);
+        .ids("hazards_gone", &update.hazards_gone)
+        .ids("rides_ended", &update.rides_ended)
+        .list("rides", rides);
     (line.0.len() > address_keys).then_some(line)
 }
 

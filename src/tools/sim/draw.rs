@@ -44,6 +44,9 @@ impl Game {
             OpKind::Despawn | OpKind::Kill if self.rng.bool() => {
                 self.try_kind(OpKind::Spawn, id, cast)
             }
+            OpKind::Attach if id < self.clients.len() && self.one_in(4) => {
+                self.try_kind(OpKind::Wants, id, cast)
+            }
             OpKind::Send if self.one_in(12) => self.try_kind(OpKind::Kill, id, cast),
             // Only a move shows that a setting has been applied, which narrows the later checks.
             _ if weight(kind) < 20 && self.rng.bool() => self.try_kind(OpKind::Place, id, cast),

@@ -5,7 +5,7 @@
 
 use super::arena::{Arena, TILE};
 use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest};
-use super::riders::Seats;
+use super::seats::Seats;
 use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
 use crate::base::geom::Pos;
 use crate::base::tile_class::{Crosses, TileClass};

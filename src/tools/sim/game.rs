@@ -12,7 +12,7 @@ use super::client::Client;
 use super::foresight::{Forecast, Foresight, Outcome, Role};
 use super::ledger::{Life, Track};
 use super::mail::{Address, Mail, number_in};
-use super::riders::Seats;
+use super::seats::Seats;
 use super::{Fault, Tally, ensure};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};

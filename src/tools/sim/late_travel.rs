@@ -3,7 +3,7 @@
 use super::script::play_script;
 use crate::client::View;
 use crate::engine::shard::{Moment, Shard};
-use crate::{Kind, Map, MapOptions, Pos, Spawn, World};
+use crate::{Kind, Map, MapOptions, Pos, Ride, Spawn, World};
 
 #[test]
 fn a_player_passed_on_by_a_late_shard_gets_no_tick_twice() {
@@ -35,6 +35,38 @@ fn a_player_passed_on_by_a_late_shard_gets_no_tick_twice() {
     assert_eq!(run(&mut world, &mut shards[1], now), None);
     assert_eq!(run(&mut world, &mut shards[2], stale), None);
     assert_eq!(run(&mut world, &mut shards[2], now), Some(6));
+}
+
+#[test]
+fn the_riders_of_one_sent_off_just_before_its_map_closes_take_commands_and_arrive() {
+    let (mut world, manual) = World::builder().by_hand().unwrap();
+    let [old, new] = ["a", "b"]
+        .map(|name| world.open_map(&Map::new(name, 256, 256).unwrap(), MapOptions::new()).unwrap());
+    let mut shards = Vec::from_iter(manual.take_shards());
+    let mut run = |world: &mut World, tick: u64| {
+        for shard in &mut shards {
+            shard.begin(manual.set_tick(tick));
+            shard.publish();
+            shard.finish();
+        }
+        world.tick().unwrap();
+    };
+    let [ferry, seated, boarding, getting_off] =
+        [1, 2, 3, 4].map(|id| world.spawn(Spawn::new(id, Kind::Npc, old, Pos::new(8, 8))).unwrap());
+    world.attach(seated, Ride::on(ferry)).unwrap();
+    world.attach(getting_off, Ride::on(ferry)).unwrap();
+    (1..20).for_each(|tick| run(&mut world, tick));
+
+    world.attach(boarding, Ride::on(seated)).unwrap();
+    world.detach(getting_off).unwrap();
+    world.change_map(ferry, new, Pos::new(80, 80)).unwrap();
+    world.close_map(old).unwrap();
+    let maps = |world: &World| [seated, boarding, getting_off].map(|it| world.map_of(it));
+    assert_eq!(maps(&world), [Some(new), Some(new), None]);
+    world.set_state(boarding, b"wet").unwrap();
+    (20..24).for_each(|tick| run(&mut world, tick));
+    assert_eq!(maps(&world), [Some(new), Some(new), None]);
+    assert_eq!(world.query(new).unwrap().state(boarding), Some(&b"wet"[..]));
 }
 
 #[test]

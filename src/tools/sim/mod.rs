@@ -20,6 +20,7 @@ mod riders;
 mod saves;
 mod schedule;
 mod script;
+mod seats;
 mod shrink;
 #[cfg(all(test, not(loom)))]
 mod surfaces;

@@ -3,13 +3,12 @@
 //! A group's commands share one queue, so they apply in the order given. That does not hold while it is
 //! between two maps, or while an attach waits, and then most ops have no forecast.
 
-use std::collections::BTreeMap;
-
 use super::foresight::{Forecast, Foresight, Grant, Outcome, STALE_RESET, grant_for};
 use super::ledger::{Fact, Seat, Spot};
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::Pos;
 use crate::base::ride::Ride;
+use crate::base::tile_class::TileClass;
 use crate::engine::op::EntityOp;
 
 /// Well within the world's limits on riders.
@@ -17,41 +16,6 @@ const LARGEST_GROUP: usize = 8;
 
 /// By id. The entity that the op names need not be among them.
 pub(super) type Forecasts = Vec<(usize, Forecast)>;
-
-/// Each rider's seat after all the ops so far, by its id.
-#[derive(Default)]
-pub(super) struct Seats(pub(super) BTreeMap<usize, Seat>);
-
-impl Seats {
-    fn carrier_of(&self, id: usize) -> Option<usize> {
-        self.0.get(&id).map(|seat| seat.carrier.0 as usize)
-    }
-
-    fn lead_of(&self, id: usize) -> usize {
-        self.carrier_of(id).map_or(id, |carrier| self.lead_of(carrier))
-    }
-
-    fn riders_of(&self, id: usize) -> impl Iterator<Item = (usize, Seat)> {
-        self.0.iter().filter(move |it| it.1.carrier.0 as usize == id).map(|(&id, &seat)| (id, seat))
-    }
-
-    /// The entity and all who ride it.
-    pub(super) fn group_of(&self, id: usize) -> Vec<usize> {
-        [id].into_iter().chain(self.riders_of(id).flat_map(|it| self.group_of(it.0))).collect()
-    }
-
-    /// Whom the steps of `id` move, and how far from that one it sits.
-    pub(super) fn helm_of(
-        &self,
-        id: usize,
-        is_rooted: &dyn Fn(usize) -> bool,
-    ) -> Option<(usize, Pos)> {
-        let Some(seat) = self.0.get(&id) else { return Some((id, Pos::default())) };
-        (seat.steers && !is_rooted(id)).then_some(())?;
-        let (lead, offset) = self.helm_of(seat.carrier.0 as usize, is_rooted)?;
-        Some((lead, seat.on(offset)))
-    }
-}
 
 impl Foresight<'_> {
     pub(super) fn for_all(&self, op: &EntityOp) -> Option<Forecasts> {
@@ -73,7 +37,7 @@ impl Foresight<'_> {
                 self.only(Outcome::Refused)
             }
             EntityOp::Step(step) if rides => return self.step_aboard(step),
-            EntityOp::Detach if rides => self.set_down(),
+            EntityOp::Detach if rides => self.set_down()?,
             _ => self.op(op)?,
         };
         let ends = matches!(op, EntityOp::Kill | EntityOp::Despawn);
@@ -84,8 +48,9 @@ impl Foresight<'_> {
             next.outcomes.insert(0, Outcome::Detached);
         }
         if ends {
-            let riders = self.seats.riders_of(self.id).map(|(id, _)| (id, self.of(id).set_down()));
-            return Some(riders.chain([(self.id, next)]).collect());
+            let set_down = |(id, _)| Some((id, self.of(id).set_down()?));
+            let riders = self.seats.riders_of(self.id).map(set_down);
+            return riders.chain([Some((self.id, next))]).collect();
         }
         self.with_riders(next)
     }
@@ -98,8 +63,11 @@ impl Foresight<'_> {
         Forecast { role: self.roles[self.id], facts: Vec::new(), outcomes: vec![outcome] }
     }
 
-    fn set_down(&self) -> Forecast {
-        Forecast { facts: vec![self.looking(|it| it.seat = None)], ..self.only(Outcome::Detached) }
+    /// Where one that may not cross the ground ends up depends on the doors.
+    fn set_down(&self) -> Option<Forecast> {
+        let facts = vec![self.looking(|it| it.seat = None)];
+        let stays = self.roles[self.id].crosses.contains(TileClass::Ground);
+        stays.then(|| Forecast { facts, ..self.only(Outcome::Detached) })
     }
 
     /// `next` for the entity, and the same move for all who ride it.

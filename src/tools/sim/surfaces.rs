@@ -38,8 +38,12 @@ fn every_op_reads_back_from_its_script_line() {
                 "{line}"
             );
             unseen.retain(|&it| it != kind);
-            // The game adds regions too seldom to be sure of one to remove.
-            if kind == OpKind::AddRegion && unseen.contains(&OpKind::RemoveRegion) {
+            // The game adds these too seldom to be sure of one to remove.
+            let pairs = [
+                (OpKind::AddRegion, OpKind::RemoveRegion),
+                (OpKind::AddHazard, OpKind::RemoveHazard),
+            ];
+            if pairs.iter().any(|(adds, removes)| kind == *adds && unseen.contains(removes)) {
                 game.give(op).unwrap();
             }
         }

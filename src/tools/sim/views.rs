@@ -1,6 +1,5 @@
 //! Holds a whole view to the truth: a client's, or the one that a watcher's events add up to.
 
-use crate::base::tile_class::TileClass;
 use rustc_hash::FxHashSet;
 
 use super::arena::Props;
@@ -8,6 +7,8 @@ use super::client::{Client, Shown};
 use super::ledger::{Fact, Life};
 use super::truth::{Answer, Gaze, Truth};
 use super::{Fault, ensure};
+use crate::base::tile_class::TileClass;
+use crate::base::wants::Wants;
 
 /// The nearest, whom no cap, level of detail or budget may leave out or delay.
 const NEAREST: usize = 20;
@@ -101,6 +102,7 @@ impl Client {
         if is_exact && (looks.cap.is_some() || looks.has_detail || looks.has_budget) {
             self.check_ranks(id, &gazes[0], truth)?;
         }
+        self.check_rides(truth)?;
         Ok(Finding { is_exact, is_lagging, riders_held: self.check_seats(truth)? })
     }
 
@@ -121,6 +123,26 @@ impl Client {
             }
         }
         Ok(count)
+    }
+
+    /// One that asks is told of each ride whose two entities it holds, and of no other.
+    fn check_rides(&self, truth: &Truth<'_>) -> Result<(), Fault> {
+        let asks = self.view.wants().contains(Wants::RIDES);
+        for ride in self.view.rides() {
+            let is_held = [ride.rider, ride.carrier].iter().all(|it| self.shown.contains_key(it));
+            ensure!(asks && is_held, "it holds a ride that it should not; {ride:?}");
+        }
+        for (&id, shown) in self.shown.iter().filter(|_| asks) {
+            let told = self.view.ride(id).map(|it| (it.carrier, it.offset, it.steers));
+            let fits = |fact: &Fact| {
+                let seat = fact.looks.seat.filter(|it| self.shown.contains_key(&it.carrier.0.into()));
+                told == seat.map(|it| (it.carrier.0.into(), it.offset.map(i32::from).into(), it.steers))
+            };
+            let is_right = truth.facts(id as usize).filter(|it| it.stay == shown.stay).any(fits);
+            let facts = || truth.tracks[id as usize].recite(truth.tick);
+            ensure!(is_right, "it has the wrong ride for {id}; {told:?}, but {}", facts());
+        }
+        Ok(())
     }
 
     /// What is promised by distance, where only one fact is open for each entity in sight.

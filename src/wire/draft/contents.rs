@@ -35,6 +35,8 @@ pub(super) struct Rare {
     pub(super) tiles: Rope,
     pub(super) hazards: Rope,
     pub(super) hazards_gone: Rope,
+    pub(super) rides_ended: Rope,
+    pub(super) rides: Rope,
     pub(super) checksum: Option<[u8; 4]>,
     pub(super) reset: Option<[u8; 4]>,
     pub(super) correction: Option<[u8; 12]>,
@@ -45,8 +47,15 @@ pub(super) struct Rare {
 }
 
 impl Rare {
-    fn ropes(&mut self) -> [&mut Rope; 4] {
-        [&mut self.long_moves, &mut self.tiles, &mut self.hazards, &mut self.hazards_gone]
+    fn ropes(&mut self) -> [&mut Rope; 6] {
+        [
+            &mut self.long_moves,
+            &mut self.tiles,
+            &mut self.hazards,
+            &mut self.hazards_gone,
+            &mut self.rides_ended,
+            &mut self.rides,
+        ]
     }
 }
 
@@ -129,6 +138,7 @@ impl Draft {
         let has_rare = || {
             rare.reset.or(rare.speeds).is_some()
                 || rare.tiles.len() + rare.hazards.len() + rare.hazards_gone.len() > 0
+                || rare.rides_ended.len() + rare.rides.len() > 0
         };
         self.moves.len() + self.messages.len() == 0 && self.size() == 0 && !has_rare()
     }
@@ -251,6 +261,16 @@ impl Draft {
 
     pub(crate) fn hazard_gone(&mut self, id: u64) {
         self.rare().hazards_gone.own.put(id.to_le_bytes());
+    }
+
+    /// By their handles.
+    pub(crate) fn ride(&mut self, [rider, carrier]: [u32; 2], (dx, dy): (i32, i32), steers: bool) {
+        let fields = [rider, carrier, dx as u32, dy as u32, steers.into()];
+        self.rare().rides.own.put(words::<5, 20>(fields));
+    }
+
+    pub(crate) fn ride_ended(&mut self, rider: u32) {
+        self.rare().rides_ended.own.put(rider.to_le_bytes());
     }
 
     pub(crate) fn enter(&mut self, map: &str, state: &[u8], rest: EnterArgs<'static>) {

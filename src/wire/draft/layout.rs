@@ -131,6 +131,8 @@ impl Draft {
             Field::Absent,
             Field::Absent,
             Field::Absent,
+            Field::vector(&rare.rides_ended, 4),
+            Field::vector(&rare.rides, 20),
         ];
         write_table(&fields, 8 * moves as usize - self.moves.len(), out);
     }

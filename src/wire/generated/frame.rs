@@ -2277,6 +2277,232 @@ impl<'a> Hazard {
 
 }
 
+/// One entity on another. Both are handles that the client holds.
+// struct Ride, aligned to 4
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Ride(pub [u8; 20]);
+impl Default for Ride { 
+  fn default() -> Self { 
+    Self([0; 20])
+  }
+}
+impl ::core::fmt::Debug for Ride {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("Ride")
+      .field("rider", &self.rider())
+      .field("carrier", &self.carrier())
+      .field("dx", &self.dx())
+      .field("dy", &self.dy())
+      .field("steers", &self.steers())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Ride {}
+impl<'a> ::flatbuffers::Follow<'a> for Ride {
+  type Inner = &'a Ride;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a Ride>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a Ride {
+  type Inner = &'a Ride;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<Ride>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for Ride {
+    type Output = Ride;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const Ride as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(4)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Ride {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> Ride {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    rider: u32,
+    carrier: u32,
+    dx: i32,
+    dy: i32,
+    steers: bool,
+  ) -> Self {
+    let mut s = Self([0; 20]);
+    s.set_rider(rider);
+    s.set_carrier(carrier);
+    s.set_dx(dx);
+    s.set_dy(dy);
+    s.set_steers(steers);
+    s
+  }
+
+  pub fn rider(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_rider(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn carrier(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[4..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_carrier(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[4..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// From the carrier to the rider.
+  pub fn dx(&self) -> i32 {
+    let mut mem = ::core::mem::MaybeUninit::<<i32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[8..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_dx(&mut self, x: i32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[8..].as_mut_ptr(),
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn dy(&self) -> i32 {
+    let mut mem = ::core::mem::MaybeUninit::<<i32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[12..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_dy(&mut self, x: i32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[12..].as_mut_ptr(),
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// The rider's steps move the carrier.
+  pub fn steers(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[16..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_steers(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[16..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
 pub enum EnterOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -2819,6 +3045,8 @@ impl<'a> Frame<'a> {
   pub const VT_PING: ::flatbuffers::VOffsetT = 36;
   pub const VT_PONG: ::flatbuffers::VOffsetT = 38;
   pub const VT_CLOSE: ::flatbuffers::VOffsetT = 40;
+  pub const VT_RIDES_ENDED: ::flatbuffers::VOffsetT = 42;
+  pub const VT_RIDES: ::flatbuffers::VOffsetT = 44;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2830,6 +3058,8 @@ impl<'a> Frame<'a> {
     args: &'args FrameArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Frame<'bldr>> {
     let mut builder = FrameBuilder::new(_fbb);
+    if let Some(x) = args.rides { builder.add_rides(x); }
+    if let Some(x) = args.rides_ended { builder.add_rides_ended(x); }
     if let Some(x) = args.close { builder.add_close(x); }
     if let Some(x) = args.pong { builder.add_pong(x); }
     if let Some(x) = args.ping { builder.add_ping(x); }
@@ -2994,6 +3224,21 @@ impl<'a> Frame<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Close>>(Frame::VT_CLOSE, None)}
   }
+  /// With `Wants.Rides`: the riders whose rides no longer hold. They may be gone in this frame.
+  #[inline]
+  pub fn rides_ended(&self) -> Option<::flatbuffers::Vector<'a, u32>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u32>>>(Frame::VT_RIDES_ENDED, None)}
+  }
+  #[inline]
+  pub fn rides(&self) -> Option<::flatbuffers::Vector<'a, Ride>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Ride>>>(Frame::VT_RIDES, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Frame<'_> {
@@ -3021,6 +3266,8 @@ impl ::flatbuffers::Verifiable for Frame<'_> {
      .visit_field::<u32>("ping", Self::VT_PING, false)?
      .visit_field::<u32>("pong", Self::VT_PONG, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Close>>("close", Self::VT_CLOSE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u32>>>("rides_ended", Self::VT_RIDES_ENDED, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Ride>>>("rides", Self::VT_RIDES, false)?
      .finish();
     Ok(())
   }
@@ -3045,6 +3292,8 @@ pub struct FrameArgs<'a> {
     pub ping: Option<u32>,
     pub pong: Option<u32>,
     pub close: Option<::flatbuffers::WIPOffset<Close<'a>>>,
+    pub rides_ended: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u32>>>,
+    pub rides: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Ride>>>,
 }
 impl<'a> Default for FrameArgs<'a> {
   #[inline]
@@ -3069,6 +3318,8 @@ impl<'a> Default for FrameArgs<'a> {
       ping: None,
       pong: None,
       close: None,
+      rides_ended: None,
+      rides: None,
     }
   }
 }
@@ -3155,6 +3406,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> FrameBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Close>>(Frame::VT_CLOSE, close);
   }
   #[inline]
+  pub fn add_rides_ended(&mut self, rides_ended: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u32>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_RIDES_ENDED, rides_ended);
+  }
+  #[inline]
+  pub fn add_rides(&mut self, rides: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , Ride>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_RIDES, rides);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> FrameBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     FrameBuilder {
@@ -3191,6 +3450,8 @@ impl ::core::fmt::Debug for Frame<'_> {
       ds.field("ping", &self.ping());
       ds.field("pong", &self.pong());
       ds.field("close", &self.close());
+      ds.field("rides_ended", &self.rides_ended());
+      ds.field("rides", &self.rides());
       ds.finish()
   }
 }

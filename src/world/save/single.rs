@@ -167,7 +167,7 @@ impl World {
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
-    use crate::{Eye, Kind, Map, MapOptions, SaveOptions, Spawn};
+    use crate::{Eye, Kind, Map, MapOptions, Ride, SaveOptions, Spawn};
 
     fn world_with(name: &str) -> (World, MapId) {
         let mut world = World::builder().tick(Duration::from_millis(2)).real_time().unwrap();
@@ -197,6 +197,24 @@ mod tests {
             (Pos::new(70, 80), Eye::Through(ann), &b"kit"[..])
         );
         assert_eq!(home.read_entity(ann).unwrap().pins, [bob]);
+    }
+
+    #[test]
+    fn a_carrier_returns_with_its_rider_to_the_world_that_gave_it_away() {
+        let (mut home, yard) = world_with("yard");
+        let npc = |id| Spawn::new(id, Kind::Npc, yard, Pos::new(9, 9));
+        let [horse, ann] = [1, 2].map(|id| home.spawn(npc(id)).unwrap());
+        home.attach(ann, Ride::on(horse).offset(0, 4)).unwrap();
+        let bytes = home.take_entity(horse).unwrap().wait().unwrap();
+        let landing = Some((yard, Pos::new(70, 80), true));
+        loop {
+            home.tick().unwrap();
+            if home.put_entity(&bytes, landing, &Restore::new()).is_ok() {
+                break;
+            }
+        }
+        let back = home.read_entity(home.entity(2).unwrap()).unwrap();
+        assert_eq!((back.pos, back.ride.map(|it| it.carrier.id())), (Pos::new(70, 84), Some(1)));
     }
 
     #[test]

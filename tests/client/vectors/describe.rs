@@ -51,7 +51,7 @@ pub fn view(view: &View) -> Value {
         });
         (id, value)
     });
-    json!({
+    let mut value = json!({
         "map": {
             "name": map.name, "size": map.size, "tile": map.tile, "block": map.block,
             "radius": map.radius, "margin": map.margin, "tick_ms": map.tick.as_millis() as u64,
@@ -62,7 +62,15 @@ pub fn view(view: &View) -> Value {
         "entities": sorted(view.entities().map(|seen| (seen.id, entity(seen)))),
         "hazards": sorted(hazards),
         "tiles": tiles(view.tiles()),
-    })
+    });
+    if view.rides().next().is_some() {
+        value["rides"] = sorted(view.rides().map(|it| {
+            let (rider, carrier) = (it.rider.to_string(), it.carrier.to_string());
+            let ride = json!({"rider": rider, "carrier": carrier, "offset": it.offset, "steers": it.steers});
+            (it.rider, ride)
+        }));
+    }
+    value
 }
 
 /// Keys that would be null, false or an empty list are left out.
@@ -91,6 +99,8 @@ pub fn update(update: &Update) -> Value {
         "tiles": tiles(update.tiles.iter().copied()),
         "hazards": ids(&update.hazards),
         "hazards_gone": ids(&update.hazards_gone),
+        "rides_ended": ids(&update.rides_ended),
+        "rides": ids(&update.rides),
         "checked": update.checked,
         "ping": update.ping,
         "pong": update.pong,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use nearcast::client::View;
 use nearcast::{
     Audience, Dir, Entity, Face, Hazard, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos, Rect,
-    Sight, Spawn, Step, Tile, World,
+    Ride, Sight, Spawn, Step, Tile, Wants, World,
 };
 
 use super::Case;
@@ -142,6 +142,26 @@ fn doors_fire_and_another_map(scene: &mut Scene) {
     scene.tick();
 }
 
+fn riding(scene: &mut Scene) {
+    let (me, horse) = (scene.me, scene.spawn(2, Kind::Npc, 1000, 1040));
+    let flag = scene.spawn(3, Kind::Item, 900, 900);
+    scene.world.set_wants(me, Wants::RIDES).unwrap();
+    scene.world.attach(me, Ride::on(horse).offset(0, -12).steers(true)).unwrap();
+    scene.tick();
+    scene.world.attach(flag, Ride::on(me).offset(-4, 0)).unwrap();
+    scene.step(Step::new(Mode::Walk, Pos::new(1008, 1028)));
+    scene.world.attach(flag, Ride::on(horse)).unwrap();
+    scene.tick();
+    scene.world.set_layers(horse, 2, 1).unwrap();
+    scene.tick();
+    scene.world.set_layers(horse, 1, 1).unwrap();
+    scene.tick();
+    scene.world.despawn(flag).unwrap();
+    scene.tick();
+    scene.world.detach(me).unwrap();
+    scene.tick();
+}
+
 pub fn recorded() -> Vec<Case> {
     vec![
         record("every kind comes and goes", coming_and_going),
@@ -149,5 +169,6 @@ pub fn recorded() -> Vec<Case> {
         record("every reason for a correction", being_refused),
         record("states, messages and a refresh", talking),
         record("doors, hazards and a change of map", doors_fire_and_another_map),
+        record("rides begin, change, are hidden and end", riding),
     ]
 }

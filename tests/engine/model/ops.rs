@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Rect, Tile, TileClass};
+use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Rect, Tile, TileClass, Wants};
 
 use super::messages::Sent;
 use super::riders::Ride;
@@ -64,6 +64,7 @@ pub(super) enum Op {
     Budget(Id, Option<u32>),
     Attach(Id, Ride),
     Detach(Id),
+    Wants(Id, Wants),
 }
 
 impl Model {
@@ -114,7 +115,7 @@ impl Model {
                 };
                 self.messages.push(Sent { to, bytes, subject });
             }
-            Op::Refresh(id) => self.body(id)?.lately.refreshed = true,
+            Op::Refresh(id) | Op::Wants(id, _) => self.body(id)?.lately.refreshed = true,
             Op::Layers { id, is_in, sees } => {
                 let body = self.body(id)?;
                 (body.is_in, body.sees) = (is_in, sees);

@@ -1,7 +1,7 @@
 //! Riders in the model: a rider is wherever its carrier is, plus its offset.
 
 use nearcast::client::View;
-use nearcast::{Dir, Event, Face, Mode, Pos, Reason};
+use nearcast::{Dir, Event, Face, Mode, Pos, Reason, Wants};
 
 use super::ops::Op;
 use super::{Id, Model, tile_of};
@@ -152,11 +152,13 @@ impl Model {
         assert_eq!(told, due, "who got on and off (left) is not as in the model (right)");
     }
 
-    /// However far behind a client is, it holds each rider on its seat.
+    /// However far behind a client is, it holds each rider on its seat, and if it asks knows of just those.
     pub(super) fn check_seats(&self, view: &View, context: &str) {
+        let mut due = Vec::new();
         for rider in view.entities().chain(view.me()) {
             let ride = self.bodies[&rider.id].ride;
             if let Some(carrier) = ride.and_then(|it| view.get(it.carrier)) {
+                due.extend(ride.map(|it| (rider.id, it.carrier, it.offset, it.steers)));
                 let seat = self.seat(rider.id, carrier.pos);
                 assert_eq!(
                     rider.pos, seat,
@@ -165,5 +167,10 @@ impl Model {
                 );
             }
         }
+        due.retain(|_| view.wants().contains(Wants::RIDES));
+        due.sort_unstable();
+        let mut told = Vec::from_iter(view.rides().map(|it| (it.rider, it.carrier, it.offset, it.steers)));
+        told.sort_unstable();
+        assert_eq!(told, due, "{context}: the rides (left) are not the model's (right)");
     }
 }

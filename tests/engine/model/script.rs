@@ -1,7 +1,7 @@
 //! Random maps and random calls, chosen to land on edges: of blocks, of views and of maps.
 
 use fastrand::Rng;
-use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass};
+use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass, Wants};
 
 use super::ops::{Area, Op, To};
 use super::riders::Ride;
@@ -235,6 +235,9 @@ impl Script {
         if self.one_in(5) {
             return Some(Op::Detach(id));
         }
+        if body.kind == Kind::Player && self.one_in(8) {
+            return Some(Op::Wants(id, Wants::from_bits(self.rng.u32(..))));
+        }
         let carrier = self.rng.u64(..self.ids());
         let there =
             model.bodies.get(&carrier).filter(|it| it.map == body.map || self.one_in(8))?.pos;
@@ -325,6 +328,9 @@ impl Script {
         }
         for (&id, body) in model.bodies.iter().filter(|_| mix.styled && mix.riders) {
             ops.extend(self.ride(model, id, body).filter(|_| self.one_in(3)));
+        }
+        for &id in players.iter().filter(|&id| mix.riders && id % 4 > 0) {
+            ops.push(Op::Wants(id, Wants::RIDES));
         }
         for party in players.chunks(party).filter(|_| mix.styled && mix.layers_and_pins) {
             for &viewer in party {

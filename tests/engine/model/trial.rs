@@ -195,6 +195,7 @@ impl Trial {
                 world.attach(of(id), ride.steers(it.steers))
             }
             Op::Detach(id) => world.detach(of(id)),
+            Op::Wants(id, wants) => world.set_wants(of(id), wants),
             Op::Detail(id, on) => world.set_detail(of(id), on),
             Op::Budget(id, budget) => world.set_budget(of(id), budget),
         }

@@ -704,6 +704,91 @@ class HazardT(object):
         return CreateHazard(builder, self.id, self.look, self.x, self.y, self.width, self.height, self.ends)
 
 
+# One entity on another. Both are handles that the client holds.
+class Ride(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 20
+
+    # Ride
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Ride
+    def Rider(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # Ride
+    def Carrier(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(4))
+    # From the carrier to the rider.
+    # Ride
+    def Dx(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(8))
+    # Ride
+    def Dy(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(12))
+    # The rider's steps move the carrier.
+    # Ride
+    def Steers(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(16))
+
+def CreateRide(builder, rider, carrier, dx, dy, steers):
+    builder.Prep(4, 20)
+    builder.Pad(3)
+    builder.PrependBool(steers)
+    builder.PrependInt32(dy)
+    builder.PrependInt32(dx)
+    builder.PrependUint32(carrier)
+    builder.PrependUint32(rider)
+    return builder.Offset()
+
+
+class RideT(object):
+
+    # RideT
+    def __init__(
+        self,
+        rider = 0,
+        carrier = 0,
+        dx = 0,
+        dy = 0,
+        steers = False,
+    ):
+        self.rider = rider  # type: int
+        self.carrier = carrier  # type: int
+        self.dx = dx  # type: int
+        self.dy = dy  # type: int
+        self.steers = steers  # type: bool
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        ride = Ride()
+        ride.Init(buf, pos)
+        return cls.InitFromObj(ride)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, ride):
+        x = RideT()
+        x._UnPack(ride)
+        return x
+
+    # RideT
+    def _UnPack(self, ride):
+        if ride is None:
+            return
+        self.rider = ride.Rider()
+        self.carrier = ride.Carrier()
+        self.dx = ride.Dx()
+        self.dy = ride.Dy()
+        self.steers = ride.Steers()
+
+    # RideT
+    def Pack(self, builder):
+        return CreateRide(builder, self.rider, self.carrier, self.dx, self.dy, self.steers)
+
+
 # The player is on this map now. Forget everything held before.
 class Enter(object):
     __slots__ = ['_tab']
@@ -1511,8 +1596,59 @@ class Frame(object):
             return obj
         return None
 
+    # With `Wants.Rides`: the riders whose rides no longer hold. They may be gone in this frame.
+    # Frame
+    def RidesEnded(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # Frame
+    def RidesEndedAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint32Flags, o)
+        return 0
+
+    # Frame
+    def RidesEndedLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def RidesEndedIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        return o == 0
+
+    # Frame
+    def Rides(self, j: int) -> Optional[Ride]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 20
+            obj = Ride()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Frame
+    def RidesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def RidesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        return o == 0
+
 def FrameStart(builder: flatbuffers.Builder):
-    builder.StartObject(19)
+    builder.StartObject(21)
 
 def FrameAddTick(builder: flatbuffers.Builder, tick: int):
     builder.PrependUint32Slot(0, tick, 0)
@@ -1601,6 +1737,18 @@ def FrameAddPong(builder: flatbuffers.Builder, pong: int):
 def FrameAddClose(builder: flatbuffers.Builder, close: int):
     builder.PrependUOffsetTRelativeSlot(18, flatbuffers.number_types.UOffsetTFlags.py_type(close), 0)
 
+def FrameAddRidesEnded(builder: flatbuffers.Builder, ridesEnded: int):
+    builder.PrependUOffsetTRelativeSlot(19, flatbuffers.number_types.UOffsetTFlags.py_type(ridesEnded), 0)
+
+def FrameStartRidesEndedVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def FrameAddRides(builder: flatbuffers.Builder, rides: int):
+    builder.PrependUOffsetTRelativeSlot(20, flatbuffers.number_types.UOffsetTFlags.py_type(rides), 0)
+
+def FrameStartRidesVector(builder, numElems: int) -> int:
+    return builder.StartVector(20, numElems, 4)
+
 def FrameEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -1634,6 +1782,8 @@ class FrameT(object):
         ping = None,
         pong = None,
         close = None,
+        ridesEnded = None,
+        rides = None,
     ):
         self.tick = tick  # type: int
         self.moves = moves  # type: Optional[List[MoveT]]
@@ -1654,6 +1804,8 @@ class FrameT(object):
         self.ping = ping  # type: Optional[int]
         self.pong = pong  # type: Optional[int]
         self.close = close  # type: Optional[CloseT]
+        self.ridesEnded = ridesEnded  # type: Optional[List[int]]
+        self.rides = rides  # type: Optional[List[RideT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1766,6 +1918,21 @@ class FrameT(object):
         self.pong = frame.Pong()
         if frame.Close() is not None:
             self.close = CloseT.InitFromObj(frame.Close())
+        if not frame.RidesEndedIsNone():
+            if np is None:
+                self.ridesEnded = []
+                for i in range(frame.RidesEndedLength()):
+                    self.ridesEnded.append(frame.RidesEnded(i))
+            else:
+                self.ridesEnded = frame.RidesEndedAsNumpy()
+        if not frame.RidesIsNone():
+            self.rides = []
+            for i in range(frame.RidesLength()):
+                if frame.Rides(i) is None:
+                    self.rides.append(None)
+                else:
+                    ride_ = RideT.InitFromObj(frame.Rides(i))
+                    self.rides.append(ride_)
 
     # FrameT
     def Pack(self, builder):
@@ -1832,6 +1999,19 @@ class FrameT(object):
                 hazardsGone = builder.EndVector()
         if self.close is not None:
             close = self.close.Pack(builder)
+        if self.ridesEnded is not None:
+            if np is not None and type(self.ridesEnded) is np.ndarray:
+                ridesEnded = builder.CreateNumpyVector(self.ridesEnded)
+            else:
+                FrameStartRidesEndedVector(builder, len(self.ridesEnded))
+                for i in reversed(range(len(self.ridesEnded))):
+                    builder.PrependUint32(self.ridesEnded[i])
+                ridesEnded = builder.EndVector()
+        if self.rides is not None:
+            FrameStartRidesVector(builder, len(self.rides))
+            for i in reversed(range(len(self.rides))):
+                self.rides[i].Pack(builder)
+            rides = builder.EndVector()
         FrameStart(builder)
         FrameAddTick(builder, self.tick)
         if self.moves is not None:
@@ -1868,6 +2048,10 @@ class FrameT(object):
         FrameAddPong(builder, self.pong)
         if self.close is not None:
             FrameAddClose(builder, close)
+        if self.ridesEnded is not None:
+            FrameAddRidesEnded(builder, ridesEnded)
+        if self.rides is not None:
+            FrameAddRides(builder, rides)
         frame = FrameEnd(builder)
         return frame
 

@@ -12,6 +12,7 @@ import { Hazard } from './hazard.js';
 import { LongMove } from './long-move.js';
 import { Move } from './move.js';
 import { Note } from './note.js';
+import { Ride } from './ride.js';
 import { Speeds } from './speeds.js';
 import { TileChange } from './tile-change.js';
 
@@ -216,8 +217,36 @@ close(obj?:Close):Close|null {
   return offset ? (obj || new Close()).__init(this.bb!.__indirect(this.bb_pos + offset), this.bb!) : null;
 }
 
+/**
+ * With `Wants.Rides`: the riders whose rides no longer hold. They may be gone in this frame.
+ */
+ridesEnded(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 42);
+  return offset ? this.bb!.readUint32(this.bb!.__vector(this.bb_pos + offset) + index * 4) : 0;
+}
+
+ridesEndedLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 42);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+ridesEndedArray():Uint32Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 42);
+  return offset ? new Uint32Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+rides(index: number, obj?:Ride):Ride|null {
+  const offset = this.bb!.__offset(this.bb_pos, 44);
+  return offset ? (obj || new Ride()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 20, this.bb!) : null;
+}
+
+ridesLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 44);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
 static startFrame(builder:flatbuffers.Builder) {
-  builder.startObject(19);
+  builder.startObject(21);
 }
 
 static addTick(builder:flatbuffers.Builder, tick:number) {
@@ -363,6 +392,35 @@ static addPong(builder:flatbuffers.Builder, pong:number) {
 
 static addClose(builder:flatbuffers.Builder, closeOffset:flatbuffers.Offset) {
   builder.addFieldOffset(18, closeOffset, 0);
+}
+
+static addRidesEnded(builder:flatbuffers.Builder, ridesEndedOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(19, ridesEndedOffset, 0);
+}
+
+static createRidesEndedVector(builder:flatbuffers.Builder, data:number[]|Uint32Array):flatbuffers.Offset;
+/**
+ * @deprecated This Uint8Array overload will be removed in the future.
+ */
+static createRidesEndedVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset;
+static createRidesEndedVector(builder:flatbuffers.Builder, data:number[]|Uint32Array|Uint8Array):flatbuffers.Offset {
+  builder.startVector(4, data.length, 4);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt32(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startRidesEndedVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(4, numElems, 4);
+}
+
+static addRides(builder:flatbuffers.Builder, ridesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(20, ridesOffset, 0);
+}
+
+static startRidesVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(20, numElems, 4);
 }
 
 static endFrame(builder:flatbuffers.Builder):flatbuffers.Offset {

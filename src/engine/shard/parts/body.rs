@@ -143,8 +143,7 @@ impl Body {
         change(viewer)
     }
 
-    /// For a player whose next frame has `enter`. Returns what it wanted before.
-    pub(crate) fn set_wants(&mut self, wants: Wants) -> Wants {
+    pub(super) fn set_wants(&mut self, wants: Wants) -> Wants {
         let old = std::mem::replace(&mut self.extra().wants, wants);
         self.edit_viewer(|_| old)
     }

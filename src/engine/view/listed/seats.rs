@@ -77,10 +77,8 @@ impl Seats {
             for &(_, rider, place) in
                 self.riders[first..].iter().take_while(|it| it.0 == held.handle())
             {
-                let pair = |ride: Ride| {
-                    Some(([(rider, place), (at, now.find(ride.carrier)?.place)], ride))
-                };
-                self.pairs.extend(ride_at(place).and_then(pair));
+                let pair = |(carrier, ride): (Seen<'_>, Ride)| ([(rider, place), (at, carrier.place)], ride);
+                self.pairs.extend(now.parts.at(place).carrier().map(pair));
             }
         }
     }

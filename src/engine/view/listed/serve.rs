@@ -3,6 +3,7 @@
 use super::cap::Field;
 use super::diff::Differ;
 use crate::base::prefetch::prefetch;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Parts, Seen, Window};
 use crate::engine::metrics::RowLoad;
 use crate::engine::sight::Lens;
@@ -11,6 +12,7 @@ use crate::engine::view::crowd::Crowd;
 use crate::engine::view::mail::{Announced, Mailbag, Message};
 use crate::engine::view::nearby::{Nearby, NearbyMail};
 use crate::engine::view::own;
+use crate::engine::view::rides::{self, Link};
 use crate::engine::view::seat::{Key, Seat};
 use crate::engine::view::shared::SharedFrames;
 use crate::engine::view::stage::Stage;
@@ -54,6 +56,7 @@ pub(crate) struct ListedFrames {
     in_reach: InReach,
     draft: Draft,
     hazards: Vec<u64>,
+    rides: Vec<Link>,
     spares: Spares<Box<List>, 256>,
     work: u64,
 }
@@ -167,6 +170,9 @@ impl ListedFrames {
         );
         self.work += RowLoad::OWN_FRAME + RowLoad::COMPARISON * list.told.len() as u64;
         self.tell_ground((stage, nearby), lens, &mut list, batch);
+        if stage.wants.contains(Wants::RIDES) {
+            self.tell_rides(stage, me, &mut list);
+        }
 
         let has_news = std::mem::take(&mut viewer.has_news);
         let messages = &mut self.differ.messages;
@@ -222,6 +228,25 @@ impl ListedFrames {
         let gone = list.hazards.iter().filter(|id| self.hazards.binary_search(id).is_err());
         gone.for_each(|&id| self.draft.hazard_gone(id));
         list.hazards.clone_from(&self.hazards);
+    }
+
+    /// Call it once the list has all the entities that the frame leaves the client with.
+    fn tell_rides(&mut self, stage: &Stage<'_>, me: Seen<'_>, list: &mut List) {
+        let (scene, crowd) = (stage.now.parts, &self.crowd);
+        self.rides.clear();
+        if scene.has_riders() {
+            let told = list.told.iter().map(|it| &crowd.entries[crowd.find(it.handle())]);
+            let pins = self.differ.pin_places.iter().map(|&place| scene.at(place));
+            let is_held = |&it: &Seen<'_>| list.pinned.iter().any(|held| held.is_same_entity(Told::of(it)));
+            let riders = (told.filter(|it| it.rides).map(|it| scene.at(it.place)))
+                .chain(pins.filter(|it| it.carrier().is_some()).filter(is_held))
+                .chain([me]);
+            self.rides.extend(riders.filter_map(|it| Some(Link::of(it, stage.now.grid)?.0)));
+            let held = list.told.iter().chain(&list.pinned).map(|it| it.identity());
+            rides::keep_carried(&mut self.rides, held);
+        }
+        rides::tell_difference(&list.rides, &self.rides, &mut self.draft);
+        list.rides.clone_from(&self.rides);
     }
 
     /// It comes from the scene, but while something is kept back only the list says what a client holds.

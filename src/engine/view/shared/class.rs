@@ -5,9 +5,11 @@ use std::ops::Range;
 use super::earshot::Earshot;
 use super::lanes::Lanes;
 use super::notices::{Look, Notices};
+use crate::base::wants::Wants;
 use crate::engine::sight::Lens;
 use crate::engine::view::mail::Message;
 use crate::engine::view::nearby::Nearby;
+use crate::engine::view::rides::{self, Link};
 use crate::engine::view::stage::Stage;
 use crate::engine::view::told::Pen;
 use crate::wire::{self, Batch, Draft, Span};
@@ -27,6 +29,8 @@ pub(super) struct Class {
     pub(super) earshot: Earshot,
     pub(super) is_silent: bool,
     pub(super) is_checked: bool,
+    /// Room for the rides that the old lens showed, and those that the new one does.
+    rides: [Vec<Link>; 2],
     sum: Option<u32>,
     span: Option<Span>,
 }
@@ -56,6 +60,9 @@ impl Class {
         if nearby.has_ground_changed || old.is_some() {
             self.tell_ground(stage, nearby, batch);
         }
+        if stage.wants.contains(Wants::RIDES) {
+            self.tell_rides(stage, nearby);
+        }
         self.messages.clear();
         self.earshot.areas.clear();
         if !stage.progress.mail.is_empty() {
@@ -76,6 +83,16 @@ impl Class {
             let is_held = hazard.was.is_some_and(|blocks| blocks.overlaps(old.window));
             hazard.tell(is_held, new.window, &mut self.draft);
         }
+    }
+
+    fn tell_rides(&mut self, stage: &Stage<'_>, nearby: &Nearby) {
+        let (Look { old, new }, [held, due]) = (self.look, &mut self.rides);
+        if old == new {
+            return nearby.rides.iter().for_each(|it| it.tell(new, &mut self.draft));
+        }
+        rides::list_shown(&stage.facts.survey(stage.before), old, held);
+        rides::list_shown(&stage.now, new, due);
+        rides::tell_difference(held, due, &mut self.draft);
     }
 
     fn tell_mail(&mut self, stage: &Stage<'_>, nearby: &Nearby, batch: &mut Batch) {

@@ -5,6 +5,7 @@ use super::follow::{self, Follower};
 use super::lanes::Lanes;
 use super::notices::{Look, Notices};
 use crate::base::prefetch::prefetch;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Parts, Seen};
 use crate::engine::metrics::RowLoad;
 use crate::engine::sight::Lens;
@@ -210,6 +211,10 @@ impl SharedFrames {
         self.messages.clear();
         if viewer.is_resighted {
             follow::refresh(stage, me(), old, &mut viewer.followed)?;
+        }
+        let followed = viewer.followed.iter().map(|it| it.handle);
+        if stage.wants.contains(Wants::RIDES) && stage.progress.rides.reach_beyond([old, new], followed) {
+            return None;
         }
         let (who, pen) = (
             (place, &viewer.followed[..], viewer.is_resighted),

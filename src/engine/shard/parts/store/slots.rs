@@ -10,6 +10,7 @@ use super::roll::Roll;
 use crate::base::entity::{Entity, Mode};
 use crate::base::error::Result;
 use crate::base::geom::Pos;
+use crate::base::wants::Wants;
 use crate::engine::cells::{
     Block, BytesEditor, ChunkPool, Gait, Grid, Letter, Mail, Motion, Presence, Profile, Snapshot,
     Spot, State, StrayKey, Strays, Text, Traits,
@@ -35,6 +36,8 @@ pub(crate) struct Store {
     pub(crate) bodies: Vec<Body>,
     pub(crate) entities: u32,
     pub(crate) players: u32,
+    /// All that any of its players has ever wanted. Nothing is worked out for the other additions.
+    pub(crate) wanted: Wants,
     /// The slots of entities that want view events.
     pub(crate) watchers: Vec<u32>,
     /// Lowest first, so that after a crowd has left, a tick copies as few chunks as before it came.
@@ -53,6 +56,7 @@ pub(crate) struct Store {
     spare_bytes: Spares<Vec<u8>, 256>,
     motion_pool: ChunkPool<Motion>,
     profile_pool: ChunkPool<Profile>,
+    carrier_pool: ChunkPool<u32>,
 }
 
 impl Store {
@@ -67,6 +71,7 @@ impl Store {
             bodies: Vec::new(),
             entities: 0,
             players: 0,
+            wanted: Wants::NONE,
             watchers: Vec::new(),
             free: BinaryHeap::new(),
             serial: 1,
@@ -80,6 +85,7 @@ impl Store {
             spare_bytes: Spares::default(),
             motion_pool: ChunkPool::default(),
             profile_pool: ChunkPool::default(),
+            carrier_pool: ChunkPool::default(),
         }
     }
 
@@ -105,7 +111,7 @@ impl Store {
     pub(crate) fn drop_buffers(&mut self) {
         (self.dirty, self.mail, self.spare_bytes) = Default::default();
         self.state.strays = Strays::new(self.grid.belt_shift);
-        (self.motion_pool, self.profile_pool) = Default::default();
+        (self.motion_pool, self.profile_pool, self.carrier_pool) = Default::default();
         self.effect.drop_buffers();
         self.bytes_editor.drop_buffers();
     }
@@ -202,6 +208,9 @@ impl Store {
         self.girths.change(&mut self.state.widest_body, 0, traits.body);
         self.entities += 1;
         self.players += u32::from(body.is(flag::PLAYER));
+        if let Some(extra) = body.extra.as_ref().filter(|_| body.is(flag::PLAYER)) {
+            self.wanted = self.wanted | extra.wants;
+        }
         body.set(flag::LAYERED, (profile.layers, profile.reach) != (1, 0));
         motion.set_presence(Presence::Stray);
         *self.state.motions.edit(slot, &mut self.motion_pool) = motion;
@@ -328,6 +337,16 @@ impl Store {
         dirty.did |= did::RESTATE;
         let revision = self.state.bytes.revision(slot).wrapping_add(is_first.into());
         self.bytes_editor.set(&mut self.state.bytes, slot, bytes, revision);
+    }
+
+    /// For a player whose next frame has `enter`. Returns what it wanted before.
+    pub(crate) fn set_wants(&mut self, slot: u32, wants: Wants) -> Wants {
+        self.wanted = self.wanted | wants;
+        self.body(slot).set_wants(wants)
+    }
+
+    pub(crate) fn set_carrier(&mut self, slot: u32, carrier: u32) {
+        *self.state.carriers.edit(slot, &mut self.carrier_pool) = carrier;
     }
 
     pub(crate) fn set_watching(&mut self, slot: u32, on: bool) {
