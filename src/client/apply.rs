@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::update::{Close, Correction, Hazard, MapInfo, Message, Move, Ride, Seen, Speeds, Update};
+use super::update::{
+    Close, Correction, Hazard, MapInfo, Message, Move, Ride, Seen, Speeds, Update,
+};
 use super::view::{Held, View};
 use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};

@@ -92,7 +92,8 @@ impl Departures {
         let leaves = |it: &Departure| it.origin().is_some_and(|from| Arc::ptr_eq(&from, map));
         let leaving = book.latest.iter().filter(|it| leaves(it.1));
         let mut open = Vec::from_iter(leaving.map(|(&entity, it)| (entity, it.clone())));
-        let rides = if open.is_empty() { Vec::new() } else { book.rides(map, &map.timeline.latest()) };
+        let rides =
+            if open.is_empty() { Vec::new() } else { book.rides(map, &map.timeline.latest()) };
         while let Some((carrier, departure)) = open.pop() {
             let first = rides.partition_point(|it| it.0 < carrier);
             for &(_, rider) in rides[first..].iter().take_while(|it| it.0 == carrier) {

@@ -106,7 +106,8 @@ fn a_link_that_waits_holds_up_no_other() {
 #[test]
 fn each_name_is_owed_its_own_expiries_and_misses_only_what_it_subscribed_to() {
     let stage = Stage::new();
-    let settings = Server::builder().listen(([127, 0, 0, 1], 0)).logins(TokenKey::new(SECRET).unwrap());
+    let settings =
+        Server::builder().listen(([127, 0, 0, 1], 0)).logins(TokenKey::new(SECRET).unwrap());
     stage.server.reload(&settings.grace(Duration::ZERO), Duration::ZERO).unwrap();
     let mut game = stage.link();
     let wishes = [("bank", EventKind::Expired), ("door", EventKind::Joined)];

@@ -29,7 +29,7 @@ class _Body(Protocol):
 class Backend:
     """Links to a server as its game, in place of any other link of that `name`.
 
-    `maps` (a last `*` stands for any ending) and `kinds` limit the events to those; empty means all.
+    `maps` (a last `*` stands for any ending) and `kinds` limit the events, unless they are empty.
     `moves=False` leaves out `Moved` events. `repeats=True` asks for the `Expired` and `Missing`
     events that the last game got and did not finish with. A server that is silent for `timeout`
     seconds is taken for dead. Every call raises `Closed` once the link is over.

@@ -189,7 +189,8 @@ impl Nearby {
 
         self.rides.clear();
         if stage.wants.contains(Wants::RIDES) {
-            let matters = |it: &&RideChange| it.spots().any(|it| reach.may_show(it.block, it.reach));
+            let matters =
+                |it: &&RideChange| it.spots().any(|it| reach.may_show(it.block, it.reach));
             self.rides.extend(progress.rides.changes.iter().filter(matters));
         }
 

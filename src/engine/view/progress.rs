@@ -43,7 +43,12 @@ pub(crate) struct Progress {
 
 impl Progress {
     /// `survey` is of the picture `now`, and no viewer wants more than `wanted`.
-    pub(crate) fn compare(&mut self, [before, now]: [&Picture; 2], survey: &Survey<'_, Scene>, wanted: Wants) {
+    pub(crate) fn compare(
+        &mut self,
+        [before, now]: [&Picture; 2],
+        survey: &Survey<'_, Scene>,
+        wanted: Wants,
+    ) {
         let (old, grid) = (&*before.scene, survey.grid);
         self.compare_strips(old, &now.scene, grid);
         self.unsure.clear();

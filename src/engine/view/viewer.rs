@@ -345,7 +345,10 @@ impl Viewer {
         facts.survey(picture).for_each_shown(self.lens, &mut add);
         let beyond = self.followed.drain(..).filter(|it| it.hold == Hold::Beyond);
         beyond.for_each(|it| add(picture.scene.at(it.place)));
-        rides::keep_carried(&mut list.rides, list.told.iter().chain(&list.pinned).map(|it| it.identity()));
+        rides::keep_carried(
+            &mut list.rides,
+            list.told.iter().chain(&list.pinned).map(|it| it.identity()),
+        );
         let hazards = picture.ground.live_hazards(picture.tick);
         let held = hazards.filter(|it| blocks_of(it, facts.grid).overlaps(self.lens.window));
         list.hazards.extend(held.map(|it| it.id.0));

@@ -135,8 +135,10 @@ impl Client {
         for (&id, shown) in self.shown.iter().filter(|_| asks) {
             let told = self.view.ride(id).map(|it| (it.carrier, it.offset, it.steers));
             let fits = |fact: &Fact| {
-                let seat = fact.looks.seat.filter(|it| self.shown.contains_key(&it.carrier.0.into()));
-                told == seat.map(|it| (it.carrier.0.into(), it.offset.map(i32::from).into(), it.steers))
+                let seat =
+                    fact.looks.seat.filter(|it| self.shown.contains_key(&it.carrier.0.into()));
+                told == seat
+                    .map(|it| (it.carrier.0.into(), it.offset.map(i32::from).into(), it.steers))
             };
             let is_right = truth.facts(id as usize).filter(|it| it.stay == shown.stay).any(fits);
             let facts = || truth.tracks[id as usize].recite(truth.tick);

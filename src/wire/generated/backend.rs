@@ -9384,158 +9384,6 @@ impl ::core::fmt::Debug for Request<'_> {
       ds.finish()
   }
 }
-pub enum BatchOffset {}
-#[derive(Copy, Clone, PartialEq)]
-
-/// What the game sends.
-pub struct Batch<'a> {
-  pub _tab: ::flatbuffers::Table<'a>,
-}
-
-impl<'a> ::flatbuffers::Follow<'a> for Batch<'a> {
-  type Inner = Batch<'a>;
-  #[inline]
-  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
-    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
-  }
-}
-
-impl<'a> Batch<'a> {
-  pub const VT_HELLO: ::flatbuffers::VOffsetT = 4;
-  pub const VT_REQUESTS: ::flatbuffers::VOffsetT = 6;
-  pub const VT_PROMPT: ::flatbuffers::VOffsetT = 8;
-  pub const VT_EVENTS_DONE: ::flatbuffers::VOffsetT = 10;
-
-  #[inline]
-  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
-    Batch { _tab: table }
-  }
-  #[allow(unused_mut)]
-  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
-    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    args: &'args BatchArgs<'args>
-  ) -> ::flatbuffers::WIPOffset<Batch<'bldr>> {
-    let mut builder = BatchBuilder::new(_fbb);
-    builder.add_events_done(args.events_done);
-    if let Some(x) = args.requests { builder.add_requests(x); }
-    if let Some(x) = args.hello { builder.add_hello(x); }
-    builder.add_prompt(args.prompt);
-    builder.finish()
-  }
-
-
-  /// In the first batch and no other, alone.
-  #[inline]
-  pub fn hello(&self) -> Option<Hello<'a>> {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Hello>>(Batch::VT_HELLO, None)}
-  }
-  /// Carried out in this order.
-  #[inline]
-  pub fn requests(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Request<'a>>>> {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Request>>>>(Batch::VT_REQUESTS, None)}
-  }
-  /// Has the answers sent at once, and not with the next tick.
-  #[inline]
-  pub fn prompt(&self) -> bool {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<bool>(Batch::VT_PROMPT, Some(false)).unwrap()}
-  }
-  /// How many of this connection's events the game has dealt with so far.
-  #[inline]
-  pub fn events_done(&self) -> u64 {
-    // Safety:
-    // Created from valid Table for this object
-    // which contains a valid value in this slot
-    unsafe { self._tab.get::<u64>(Batch::VT_EVENTS_DONE, Some(0)).unwrap()}
-  }
-}
-
-impl ::flatbuffers::Verifiable for Batch<'_> {
-  #[inline]
-  fn run_verifier(
-    v: &mut ::flatbuffers::Verifier, pos: usize
-  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
-    v.visit_table(pos)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<Hello>>("hello", Self::VT_HELLO, false)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Request>>>>("requests", Self::VT_REQUESTS, false)?
-     .visit_field::<bool>("prompt", Self::VT_PROMPT, false)?
-     .visit_field::<u64>("events_done", Self::VT_EVENTS_DONE, false)?
-     .finish();
-    Ok(())
-  }
-}
-pub struct BatchArgs<'a> {
-    pub hello: Option<::flatbuffers::WIPOffset<Hello<'a>>>,
-    pub requests: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Request<'a>>>>>,
-    pub prompt: bool,
-    pub events_done: u64,
-}
-impl<'a> Default for BatchArgs<'a> {
-  #[inline]
-  fn default() -> Self {
-    BatchArgs {
-      hello: None,
-      requests: None,
-      prompt: false,
-      events_done: 0,
-    }
-  }
-}
-
-pub struct BatchBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
-  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
-  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
-}
-impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BatchBuilder<'a, 'b, A> {
-  #[inline]
-  pub fn add_hello(&mut self, hello: ::flatbuffers::WIPOffset<Hello<'b >>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Hello>>(Batch::VT_HELLO, hello);
-  }
-  #[inline]
-  pub fn add_requests(&mut self, requests: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Request<'b >>>>) {
-    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Batch::VT_REQUESTS, requests);
-  }
-  #[inline]
-  pub fn add_prompt(&mut self, prompt: bool) {
-    self.fbb_.push_slot::<bool>(Batch::VT_PROMPT, prompt, false);
-  }
-  #[inline]
-  pub fn add_events_done(&mut self, events_done: u64) {
-    self.fbb_.push_slot::<u64>(Batch::VT_EVENTS_DONE, events_done, 0);
-  }
-  #[inline]
-  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> BatchBuilder<'a, 'b, A> {
-    let start = _fbb.start_table();
-    BatchBuilder {
-      fbb_: _fbb,
-      start_: start,
-    }
-  }
-  #[inline]
-  pub fn finish(self) -> ::flatbuffers::WIPOffset<Batch<'a>> {
-    let o = self.fbb_.end_table(self.start_);
-    ::flatbuffers::WIPOffset::new(o.value())
-  }
-}
-
-impl ::core::fmt::Debug for Batch<'_> {
-  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-    let mut ds = f.debug_struct("Batch");
-      ds.field("hello", &self.hello());
-      ds.field("requests", &self.requests());
-      ds.field("prompt", &self.prompt());
-      ds.field("events_done", &self.events_done());
-      ds.finish()
-  }
-}
 pub enum RefusalOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -11940,6 +11788,158 @@ impl ::core::fmt::Debug for Hello<'_> {
       ds.field("name", &self.name());
       ds.field("maps", &self.maps());
       ds.field("kinds", &self.kinds());
+      ds.finish()
+  }
+}
+pub enum BatchOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// What the game sends.
+pub struct Batch<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Batch<'a> {
+  type Inner = Batch<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Batch<'a> {
+  pub const VT_HELLO: ::flatbuffers::VOffsetT = 4;
+  pub const VT_REQUESTS: ::flatbuffers::VOffsetT = 6;
+  pub const VT_PROMPT: ::flatbuffers::VOffsetT = 8;
+  pub const VT_EVENTS_DONE: ::flatbuffers::VOffsetT = 10;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Batch { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args BatchArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Batch<'bldr>> {
+    let mut builder = BatchBuilder::new(_fbb);
+    builder.add_events_done(args.events_done);
+    if let Some(x) = args.requests { builder.add_requests(x); }
+    if let Some(x) = args.hello { builder.add_hello(x); }
+    builder.add_prompt(args.prompt);
+    builder.finish()
+  }
+
+
+  /// In the first batch and no other, alone.
+  #[inline]
+  pub fn hello(&self) -> Option<Hello<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Hello>>(Batch::VT_HELLO, None)}
+  }
+  /// Carried out in this order.
+  #[inline]
+  pub fn requests(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Request<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Request>>>>(Batch::VT_REQUESTS, None)}
+  }
+  /// Has the answers sent at once, and not with the next tick.
+  #[inline]
+  pub fn prompt(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Batch::VT_PROMPT, Some(false)).unwrap()}
+  }
+  /// How many of this connection's events the game has dealt with so far.
+  #[inline]
+  pub fn events_done(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Batch::VT_EVENTS_DONE, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Batch<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Hello>>("hello", Self::VT_HELLO, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Request>>>>("requests", Self::VT_REQUESTS, false)?
+     .visit_field::<bool>("prompt", Self::VT_PROMPT, false)?
+     .visit_field::<u64>("events_done", Self::VT_EVENTS_DONE, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct BatchArgs<'a> {
+    pub hello: Option<::flatbuffers::WIPOffset<Hello<'a>>>,
+    pub requests: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Request<'a>>>>>,
+    pub prompt: bool,
+    pub events_done: u64,
+}
+impl<'a> Default for BatchArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    BatchArgs {
+      hello: None,
+      requests: None,
+      prompt: false,
+      events_done: 0,
+    }
+  }
+}
+
+pub struct BatchBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BatchBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_hello(&mut self, hello: ::flatbuffers::WIPOffset<Hello<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Hello>>(Batch::VT_HELLO, hello);
+  }
+  #[inline]
+  pub fn add_requests(&mut self, requests: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Request<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Batch::VT_REQUESTS, requests);
+  }
+  #[inline]
+  pub fn add_prompt(&mut self, prompt: bool) {
+    self.fbb_.push_slot::<bool>(Batch::VT_PROMPT, prompt, false);
+  }
+  #[inline]
+  pub fn add_events_done(&mut self, events_done: u64) {
+    self.fbb_.push_slot::<u64>(Batch::VT_EVENTS_DONE, events_done, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> BatchBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    BatchBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Batch<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Batch<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Batch");
+      ds.field("hello", &self.hello());
+      ds.field("requests", &self.requests());
+      ds.field("prompt", &self.prompt());
+      ds.field("events_done", &self.events_done());
       ds.finish()
   }
 }

@@ -118,7 +118,11 @@ pub fn refusals() -> Vec<Case> {
             "a stranger's message",
             Forged { messages: vec![Note::new(3, 0)], ..at(2) },
         ),
-        (UnknownHandle, "a ride on a stranger", Forged { rides: vec![Ride::new(2, 3, 0, 0, false)], ..at(2) }),
+        (
+            UnknownHandle,
+            "a ride on a stranger",
+            Forged { rides: vec![Ride::new(2, 3, 0, 0, false)], ..at(2) },
+        ),
         (UnknownHandle, "an unknown ride ends", Forged { rides_ended: vec![2], ..at(2) }),
         (SecondAppear, "a held handle appears", showing(npc(2, 300, 1, 1))),
         (SecondAppear, "the player's handle appears", showing(npc(ME, 300, 1, 1))),

@@ -189,6 +189,19 @@ impl Model {
         mode: Mode,
         heading: Option<(Face, Dir)>,
     ) -> Option<()> {
+        self.shift_alone(id, to, mode, heading)?;
+        let lately = &self.bodies[&id].lately;
+        let (mode, heading) = lately.moved?;
+        self.carry(id, if lately.teleported { Mode::Teleport } else { mode }, heading)
+    }
+
+    pub(super) fn shift_alone(
+        &mut self,
+        id: Id,
+        to: Pos,
+        mode: Mode,
+        heading: Option<(Face, Dir)>,
+    ) -> Option<()> {
         let body = self.bodies.get_mut(&id)?;
         self.grounds[body.map].contains(to).then_some(())?;
         body.pos = to;
@@ -200,7 +213,7 @@ impl Model {
             _ => (mode, heading),
         });
         body.lately.teleported |= mode == Mode::Teleport;
-        self.carry(id)
+        Some(())
     }
 
     fn change_map(&mut self, id: Id, map: usize, pos: Pos) -> Option<()> {

@@ -4,7 +4,7 @@ use nearcast::client::View;
 use nearcast::{Dir, Event, Face, Mode, Pos, Reason, Wants};
 
 use super::ops::Op;
-use super::{Id, Model, tile_of};
+use super::{Eye, Id, Model, tile_of};
 
 const LONGEST_CHAIN: usize = 16;
 
@@ -57,13 +57,13 @@ impl Model {
         Some(())
     }
 
-    /// Its riders make the move that viewers would now be told of `id`.
-    pub(super) fn carry(&mut self, id: Id) -> Option<()> {
-        let carrier = &self.bodies[&id];
-        let ((mode, heading), pos) = (carrier.lately.moved?, carrier.pos);
-        let mode = if carrier.lately.teleported { Mode::Teleport } else { mode };
-        let mut riders = self.riders_of(id).into_iter();
-        riders.try_for_each(|rider| self.shift(rider, self.seat(rider, pos), mode, heading))
+    /// All who ride `id`, directly or not, make this move to their seats.
+    pub(super) fn carry(&mut self, id: Id, mode: Mode, heading: Option<(Face, Dir)>) -> Option<()> {
+        let pos = self.bodies[&id].pos;
+        self.riders_of(id).into_iter().try_for_each(|rider| {
+            self.shift_alone(rider, self.seat(rider, pos), mode, heading)?;
+            self.carry(rider, mode, heading)
+        })
     }
 
     /// Its riders follow `id` to the map that it has just come to.
@@ -125,8 +125,8 @@ impl Model {
         }
     }
 
-    /// Whether `op` has a rider get off inside a wall. The rules leave open which of the nearest tiles
-    /// it then takes.
+    /// Whether `op` has a rider get off inside a wall, or a spectator come back where there is no room.
+    /// The rules leave open which of the nearest tiles it then takes.
     pub(super) fn is_in_doubt(&self, op: &Op) -> bool {
         let is_walled_in = |id: &Id| {
             let body = &self.bodies[id];
@@ -134,6 +134,13 @@ impl Model {
         };
         match op {
             Op::Detach(id) => is_walled_in(id),
+            Op::Spectate(id, Eye::Own) if self.bodies[id].eye != Eye::Own => {
+                let body = &self.bodies[id];
+                let (ground, tile) = (&self.grounds[body.map], tile_of(body.pos));
+                let is_taken =
+                    self.on_map(body.map).any(|it| it.0 != *id && tile_of(it.1.pos) == tile);
+                ground.occupancy && (is_taken || ground.stops(body.crosses, tile))
+            }
             Op::Despawn(id) => self.riders_of(*id).iter().any(is_walled_in),
             _ => false,
         }
@@ -169,7 +176,8 @@ impl Model {
         }
         due.retain(|_| view.wants().contains(Wants::RIDES));
         due.sort_unstable();
-        let mut told = Vec::from_iter(view.rides().map(|it| (it.rider, it.carrier, it.offset, it.steers)));
+        let mut told =
+            Vec::from_iter(view.rides().map(|it| (it.rider, it.carrier, it.offset, it.steers)));
         told.sort_unstable();
         assert_eq!(told, due, "{context}: the rides (left) are not the model's (right)");
     }

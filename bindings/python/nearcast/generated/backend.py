@@ -6974,176 +6974,6 @@ class RequestT(object):
         return request
 
 
-# What the game sends.
-class Batch(object):
-    __slots__ = ['_tab']
-
-    @classmethod
-    def GetRootAs(cls, buf, offset: int = 0):
-        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
-        x = Batch()
-        x.Init(buf, n + offset)
-        return x
-
-    @classmethod
-    def GetRootAsBatch(cls, buf, offset=0):
-        """This method is deprecated. Please switch to GetRootAs."""
-        return cls.GetRootAs(buf, offset)
-    # Batch
-    def Init(self, buf: bytes, pos: int):
-        self._tab = flatbuffers.table.Table(buf, pos)
-
-    # In the first batch and no other, alone.
-    # Batch
-    def Hello(self) -> Optional[Hello]:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
-        if o != 0:
-            x = self._tab.Indirect(o + self._tab.Pos)
-            obj = Hello()
-            obj.Init(self._tab.Bytes, x)
-            return obj
-        return None
-
-    # Carried out in this order.
-    # Batch
-    def Requests(self, j: int) -> Optional[Request]:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        if o != 0:
-            x = self._tab.Vector(o)
-            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
-            x = self._tab.Indirect(x)
-            obj = Request()
-            obj.Init(self._tab.Bytes, x)
-            return obj
-        return None
-
-    # Batch
-    def RequestsLength(self) -> int:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        if o != 0:
-            return self._tab.VectorLen(o)
-        return 0
-
-    # Batch
-    def RequestsIsNone(self) -> bool:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
-        return o == 0
-
-    # Has the answers sent at once, and not with the next tick.
-    # Batch
-    def Prompt(self):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
-        if o != 0:
-            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
-        return False
-
-    # How many of this connection's events the game has dealt with so far.
-    # Batch
-    def EventsDone(self):
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
-        if o != 0:
-            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
-        return 0
-
-def BatchStart(builder: flatbuffers.Builder):
-    builder.StartObject(4)
-
-def BatchAddHello(builder: flatbuffers.Builder, hello: int):
-    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(hello), 0)
-
-def BatchAddRequests(builder: flatbuffers.Builder, requests: int):
-    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(requests), 0)
-
-def BatchStartRequestsVector(builder, numElems: int) -> int:
-    return builder.StartVector(4, numElems, 4)
-
-def BatchAddPrompt(builder: flatbuffers.Builder, prompt: bool):
-    builder.PrependBoolSlot(2, prompt, 0)
-
-def BatchAddEventsDone(builder: flatbuffers.Builder, eventsDone: int):
-    builder.PrependUint64Slot(3, eventsDone, 0)
-
-def BatchEnd(builder: flatbuffers.Builder) -> int:
-    return builder.EndObject()
-
-
-try:
-    from typing import List, Optional
-except:
-    pass
-
-class BatchT(object):
-
-    # BatchT
-    def __init__(
-        self,
-        hello = None,
-        requests = None,
-        prompt = False,
-        eventsDone = 0,
-    ):
-        self.hello = hello  # type: Optional[HelloT]
-        self.requests = requests  # type: Optional[List[RequestT]]
-        self.prompt = prompt  # type: bool
-        self.eventsDone = eventsDone  # type: int
-
-    @classmethod
-    def InitFromBuf(cls, buf, pos):
-        batch = Batch()
-        batch.Init(buf, pos)
-        return cls.InitFromObj(batch)
-
-    @classmethod
-    def InitFromPackedBuf(cls, buf, pos=0):
-        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
-        return cls.InitFromBuf(buf, pos+n)
-
-    @classmethod
-    def InitFromObj(cls, batch):
-        x = BatchT()
-        x._UnPack(batch)
-        return x
-
-    # BatchT
-    def _UnPack(self, batch):
-        if batch is None:
-            return
-        if batch.Hello() is not None:
-            self.hello = HelloT.InitFromObj(batch.Hello())
-        if not batch.RequestsIsNone():
-            self.requests = []
-            for i in range(batch.RequestsLength()):
-                if batch.Requests(i) is None:
-                    self.requests.append(None)
-                else:
-                    request_ = RequestT.InitFromObj(batch.Requests(i))
-                    self.requests.append(request_)
-        self.prompt = batch.Prompt()
-        self.eventsDone = batch.EventsDone()
-
-    # BatchT
-    def Pack(self, builder):
-        if self.hello is not None:
-            hello = self.hello.Pack(builder)
-        if self.requests is not None:
-            requestslist = []
-            for i in range(len(self.requests)):
-                requestslist.append(self.requests[i].Pack(builder))
-            BatchStartRequestsVector(builder, len(self.requests))
-            for i in reversed(range(len(self.requests))):
-                builder.PrependUOffsetTRelative(requestslist[i])
-            requests = builder.EndVector()
-        BatchStart(builder)
-        if self.hello is not None:
-            BatchAddHello(builder, hello)
-        if self.requests is not None:
-            BatchAddRequests(builder, requests)
-        BatchAddPrompt(builder, self.prompt)
-        BatchAddEventsDone(builder, self.eventsDone)
-        batch = BatchEnd(builder)
-        return batch
-
-
 class Refusal(object):
     __slots__ = ['_tab']
 
@@ -10006,6 +9836,176 @@ class HelloT(object):
             HelloAddKinds(builder, kinds)
         hello = HelloEnd(builder)
         return hello
+
+
+# What the game sends.
+class Batch(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Batch()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsBatch(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Batch
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # In the first batch and no other, alone.
+    # Batch
+    def Hello(self) -> Optional[Hello]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Hello()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Carried out in this order.
+    # Batch
+    def Requests(self, j: int) -> Optional[Request]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = Request()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Batch
+    def RequestsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Batch
+    def RequestsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        return o == 0
+
+    # Has the answers sent at once, and not with the next tick.
+    # Batch
+    def Prompt(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # How many of this connection's events the game has dealt with so far.
+    # Batch
+    def EventsDone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+def BatchStart(builder: flatbuffers.Builder):
+    builder.StartObject(4)
+
+def BatchAddHello(builder: flatbuffers.Builder, hello: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(hello), 0)
+
+def BatchAddRequests(builder: flatbuffers.Builder, requests: int):
+    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(requests), 0)
+
+def BatchStartRequestsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def BatchAddPrompt(builder: flatbuffers.Builder, prompt: bool):
+    builder.PrependBoolSlot(2, prompt, 0)
+
+def BatchAddEventsDone(builder: flatbuffers.Builder, eventsDone: int):
+    builder.PrependUint64Slot(3, eventsDone, 0)
+
+def BatchEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List, Optional
+except:
+    pass
+
+class BatchT(object):
+
+    # BatchT
+    def __init__(
+        self,
+        hello = None,
+        requests = None,
+        prompt = False,
+        eventsDone = 0,
+    ):
+        self.hello = hello  # type: Optional[HelloT]
+        self.requests = requests  # type: Optional[List[RequestT]]
+        self.prompt = prompt  # type: bool
+        self.eventsDone = eventsDone  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        batch = Batch()
+        batch.Init(buf, pos)
+        return cls.InitFromObj(batch)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, batch):
+        x = BatchT()
+        x._UnPack(batch)
+        return x
+
+    # BatchT
+    def _UnPack(self, batch):
+        if batch is None:
+            return
+        if batch.Hello() is not None:
+            self.hello = HelloT.InitFromObj(batch.Hello())
+        if not batch.RequestsIsNone():
+            self.requests = []
+            for i in range(batch.RequestsLength()):
+                if batch.Requests(i) is None:
+                    self.requests.append(None)
+                else:
+                    request_ = RequestT.InitFromObj(batch.Requests(i))
+                    self.requests.append(request_)
+        self.prompt = batch.Prompt()
+        self.eventsDone = batch.EventsDone()
+
+    # BatchT
+    def Pack(self, builder):
+        if self.hello is not None:
+            hello = self.hello.Pack(builder)
+        if self.requests is not None:
+            requestslist = []
+            for i in range(len(self.requests)):
+                requestslist.append(self.requests[i].Pack(builder))
+            BatchStartRequestsVector(builder, len(self.requests))
+            for i in reversed(range(len(self.requests))):
+                builder.PrependUOffsetTRelative(requestslist[i])
+            requests = builder.EndVector()
+        BatchStart(builder)
+        if self.hello is not None:
+            BatchAddHello(builder, hello)
+        if self.requests is not None:
+            BatchAddRequests(builder, requests)
+        BatchAddPrompt(builder, self.prompt)
+        BatchAddEventsDone(builder, self.eventsDone)
+        batch = BatchEnd(builder)
+        return batch
 
 
 # The save from which this run of the server began.

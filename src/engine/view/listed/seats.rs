@@ -77,7 +77,9 @@ impl Seats {
             for &(_, rider, place) in
                 self.riders[first..].iter().take_while(|it| it.0 == held.handle())
             {
-                let pair = |(carrier, ride): (Seen<'_>, Ride)| ([(rider, place), (at, carrier.place)], ride);
+                let pair = |(carrier, ride): (Seen<'_>, Ride)| {
+                    ([(rider, place), (at, carrier.place)], ride)
+                };
                 self.pairs.extend(now.parts.at(place).carrier().map(pair));
             }
         }

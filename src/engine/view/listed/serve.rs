@@ -237,7 +237,8 @@ impl ListedFrames {
         if scene.has_riders() {
             let told = list.told.iter().map(|it| &crowd.entries[crowd.find(it.handle())]);
             let pins = self.differ.pin_places.iter().map(|&place| scene.at(place));
-            let is_held = |&it: &Seen<'_>| list.pinned.iter().any(|held| held.is_same_entity(Told::of(it)));
+            let is_held =
+                |&it: &Seen<'_>| list.pinned.iter().any(|held| held.is_same_entity(Told::of(it)));
             let riders = (told.filter(|it| it.rides).map(|it| scene.at(it.place)))
                 .chain(pins.filter(|it| it.carrier().is_some()).filter(is_held))
                 .chain([me]);

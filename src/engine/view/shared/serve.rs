@@ -213,7 +213,9 @@ impl SharedFrames {
             follow::refresh(stage, me(), old, &mut viewer.followed)?;
         }
         let followed = viewer.followed.iter().map(|it| it.handle);
-        if stage.wants.contains(Wants::RIDES) && stage.progress.rides.reach_beyond([old, new], followed) {
+        if stage.wants.contains(Wants::RIDES)
+            && stage.progress.rides.reach_beyond([old, new], followed)
+        {
             return None;
         }
         let (who, pen) = (
