@@ -88,6 +88,9 @@ pub mod __private {
     pub mod bots {
         pub use crate::tools::bots::*;
     }
+    pub mod lag {
+        pub use crate::tools::lag::*;
+    }
     pub mod replay {
         pub use crate::tools::replay::*;
     }

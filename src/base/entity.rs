@@ -189,12 +189,13 @@ pub struct Step {
     pub(crate) dir: Option<Dir>,
     pub(crate) speed: u16,
     pub(crate) reset: Option<u32>,
+    pub(crate) number: u16,
 }
 
 impl Step {
     /// A step to `to`, facing forward, at the entity's own speed for `mode`.
     pub fn new(mode: Mode, to: Pos) -> Step {
-        Step { to, mode, face: Face::Forward, dir: None, speed: 0, reset: None }
+        Step { to, mode, face: Face::Forward, dir: None, speed: 0, reset: None, number: 0 }
     }
 
     /// How the entity holds itself.
@@ -215,5 +216,11 @@ impl Step {
     /// The reset number that the client held. A step with an outdated one is dropped in silence.
     pub fn reset(self, reset: u32) -> Step {
         Step { reset: Some(reset), ..self }
+    }
+
+    /// A number other than 0, which comes back once the step is taken or refused, in the frame of a
+    /// player that wants [`Wants::PREDICTION`](crate::Wants::PREDICTION).
+    pub fn number(self, number: u16) -> Step {
+        Step { number, ..self }
     }
 }

@@ -83,6 +83,9 @@ pub enum Event {
         entity: Entity,
         /// What it sent.
         bytes: Vec<u8>,
+        /// The tick that the player was looking at, if its client says so, for `World::query_past`.
+        /// It is at most 200 ticks ago, and only the client's word.
+        seen_tick: Option<u64>,
     },
     /// An actor came into a region.
     #[non_exhaustive]

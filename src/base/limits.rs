@@ -66,6 +66,8 @@ pub const HAZARDS: usize = 4096;
 pub const BODY_RADIUS: usize = 2048;
 /// The entities that one viewer has pinned.
 pub const PINS: usize = 256;
+/// The pieces of terrain in one request. Twice as many may wait for one client.
+pub const PIECES_ASKED: usize = 64;
 /// The riders of one carrier, with those who ride them.
 pub const RIDERS: usize = 1024;
 /// The riders that can sit one on top of another.

@@ -10,6 +10,7 @@ pub(crate) mod prefetch;
 pub(crate) mod ride;
 pub(crate) mod shape;
 pub(crate) mod simd;
+pub(crate) mod step_rules;
 pub(crate) mod tile_class;
 pub(crate) mod trie;
 pub(crate) mod wants;

@@ -18,15 +18,24 @@ impl Wants {
     pub const RIDES: Wants = Wants(1 << 2);
     /// Projectiles in flight.
     pub const PROJECTILES: Wants = Wants(1 << 3);
-    /// Every addition that this release has. A later one may have more.
-    pub const ALL: Wants = Wants(u8::MAX >> (u8::BITS as usize - Wants::NAMES.len()));
+    /// All of the above, which tell more of the view. A later release may have more.
+    pub const ALL: Wants = Wants(0b1111);
+    /// Answers to numbered steps, and the rules by which steps are checked.
+    pub const PREDICTION: Wants = Wants(1 << 4);
+    /// The map's terrain, on request. A server may keep it back.
+    pub const TERRAIN: Wants = Wants(1 << 5);
+    /// Answers to probes of the host's clock.
+    pub const CLOCK: Wants = Wants(1 << 6);
+    /// A ticket by which to get the player back after a lost connection.
+    pub const RESUME: Wants = Wants(1 << 7);
 
     /// As scripts write them, from the lowest bit up.
-    pub(crate) const NAMES: &[&str] = &["slots", "pose", "rides", "projectiles"];
+    pub(crate) const NAMES: &[&str] =
+        &["slots", "pose", "rides", "projectiles", "prediction", "terrain", "clock", "resume"];
 
     /// The set with the bits of `Hello.wants`, less those that this release does not know.
     pub const fn from_bits(bits: u32) -> Wants {
-        Wants(bits as u8 & Wants::ALL.0)
+        Wants(bits as u8)
     }
 
     /// As in `Hello.wants`.
@@ -38,6 +47,11 @@ impl Wants {
     #[inline]
     pub const fn contains(self, other: Wants) -> bool {
         self.0 & other.0 == other.0
+    }
+
+    #[cfg(feature = "net")]
+    pub(crate) const fn without(self, other: Wants) -> Wants {
+        Wants(self.0 & !other.0)
     }
 
     pub(crate) fn names(self) -> impl Iterator<Item = &'static str> {

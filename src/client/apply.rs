@@ -11,7 +11,8 @@ use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::limits;
-use crate::base::tile_class::TileClass;
+use crate::base::step_rules::StepRules;
+use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
 use crate::wire::control::CloseCode;
 use crate::wire::framing::verified;
@@ -76,6 +77,22 @@ fn is_after(a: u32, b: u32) -> bool {
     a.wrapping_sub(b).cast_signed() > 0
 }
 
+fn read_rules(told: &schema::StepRules) -> StepRules {
+    let grants =
+        [(told.charge_range(), told.charge_ms()), (told.teleport_range(), told.teleport_ms())];
+    StepRules {
+        crosses: Crosses::from_bits(told.crosses()),
+        euclidean: told.euclidean(),
+        cut_corners: told.cut_corners(),
+        occupancy: told.occupancy(),
+        solid_actors: told.solid_actors(),
+        rooted: told.rooted(),
+        carried: told.carried(),
+        steers: told.steers().then(|| (told.dx(), told.dy())),
+        grants: grants.map(|(range, ms)| (ms > 0).then_some((range, ms.into()))),
+    }
+}
+
 /// Where a move ends.
 #[derive(Clone, Copy)]
 enum Target {
@@ -110,13 +127,13 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn read(&mut self, frame: schema::Frame<'_>) -> Option<()> {
         let (tick, last) = (self.tick, self.view.tick);
-        if self.view.map.is_some() && !is_after(tick, last) {
+        if self.view.map.is_some() && !self.view.awaits_enter && !is_after(tick, last) {
             return self.refuse(Rule::TickOrder, format_args!("it follows tick {last}"));
         }
         if let Some(enter) = frame.enter() {
             self.enter(enter)?;
         }
-        let Some(map) = &self.view.map else {
+        let Some(map) = self.view.map.as_ref().filter(|_| !self.view.awaits_enter) else {
             return self.refuse(Rule::NotEntered, "the first frame has no enter");
         };
         self.bounds = Rect::new(0, 0, map.size.0, map.size.1);
@@ -148,6 +165,7 @@ impl<'a> Reader<'a> {
         for ride in frame.rides().unwrap_or_default() {
             self.ride(ride);
         }
+        self.asides(frame);
         self.check(frame.checksum()?)
     }
 
@@ -162,7 +180,8 @@ impl<'a> Reader<'a> {
             tick: Duration::from_millis(enter.tick_ms().into()),
         };
         let is_empty = [map.size, map.tile, map.block].iter().any(|(x, y)| *x == 0 || *y == 0);
-        if is_empty || map.size.0.max(map.size.1) > limits::MAP_SIDE {
+        let longest = map.size.0.max(map.size.1).max(map.tile.0).max(map.tile.1);
+        if is_empty || longest > limits::MAP_SIDE {
             return self
                 .refuse(Rule::Malformed, "enter gives an impossible map, tile or block size");
         }
@@ -182,6 +201,10 @@ impl<'a> Reader<'a> {
         view.rides.clear();
         view.tiles.clear();
         view.wants = Wants::from_bits(enter.wants());
+        view.terrains.enter(enter.terrain_hash());
+        (view.step_rules, view.awaits_enter) = (StepRules::default(), false);
+        let has_clock = view.wants.contains(Wants::CLOCK);
+        view.tick_shift = if has_clock { self.tick.wrapping_sub(enter.host_tick()) } else { 0 };
         (view.map, view.me, view.exact, view.update.enter) = (Some(map), handle, true, true);
         self.hold(handle, me);
         Some(())
@@ -298,6 +321,21 @@ impl<'a> Reader<'a> {
         (me.pos, me.dir) = (correction.pos, correction.dir);
         self.view.update.correction = Some(correction);
         Some(())
+    }
+
+    fn asides(&mut self, frame: schema::Frame<'_>) -> Option<()> {
+        let View { update, step_rules, ticket, terrains, map, .. } = &mut *self.view;
+        update.answered = Some(frame.answered()).filter(|&number| number != 0);
+        update.echo = frame.echo().map(|echo| (echo.probe(), echo.early_us()));
+        if let Some(told) = frame.step_rules() {
+            (*step_rules, update.step_rules) = (read_rules(told), true);
+        }
+        if let Some(text) = frame.ticket().filter(|text| !text.is_empty()) {
+            ticket.0 = Some(String::from_utf8_lossy(text.bytes()).into_owned());
+        }
+        let broken = terrains.take(frame.terrain()?.bytes(), map.as_ref()?, &mut update.pieces);
+        let (rule, detail) = broken.err()?;
+        self.refuse(rule, detail)
     }
 
     fn terrain(&mut self, frame: schema::Frame<'_>) {

@@ -24,7 +24,7 @@ const UNSENT_BYTES: usize = 1 << 20;
 /// The read buffer starts small, for processes that hold thousands, and doubles when a read fills it.
 const INBOX_BYTES: Range<usize> = 2048..128 * 1024;
 /// How long [`Client::connect`] waits for the socket, and then for the first frame.
-const LOGIN_WAIT: Duration = Duration::from_secs(10);
+pub(super) const LOGIN_WAIT: Duration = Duration::from_secs(10);
 /// A whole view is the dearest thing that a client can ask for.
 const REFRESH_PAUSE: Duration = Duration::from_secs(1);
 
@@ -101,14 +101,7 @@ impl Client {
 
     /// [`Client::connect`], for a client that asks for more.
     pub fn connect_with(address: impl ToSocketAddrs, login: &Login) -> Result<Client, ClientError> {
-        let mut stream = Err(io::Error::new(ErrorKind::InvalidInput, "the name has no address"));
-        for address in address.to_socket_addrs()? {
-            stream = stream.or_else(|_| TcpStream::connect_timeout(&address, LOGIN_WAIT));
-        }
-        let stream = stream?;
-        stream.set_nodelay(true)?;
-        stream.set_nonblocking(true)?;
-        let mut client = Client::over_with(stream, login)?;
+        let mut client = Client::over_with(dial(address)?, login)?;
         let began = Instant::now();
         while client.view.map().is_none() {
             let Some((update, _)) = client.wait(LOGIN_WAIT.saturating_sub(began.elapsed()))? else {
@@ -162,12 +155,24 @@ impl<S: Read + Write> Client<S> {
             unsent: Vec::new(),
             last_refresh: None,
         };
-        client.request(Request::Hello {
-            version: VERSION,
-            token: &login.token,
-            wants: login.wants,
-        })?;
+        client.greet(login)?;
         Ok(client)
+    }
+
+    pub(super) fn greet(&mut self, login: &Login) -> Result<(), ClientError> {
+        self.request(Request::Hello { version: VERSION, token: &login.token, wants: login.wants })
+    }
+
+    /// Goes on over another stream. The view stays as it is until that brings `enter`.
+    pub(super) fn replace_stream(&mut self, stream: S) {
+        (self.stream, self.unread, self.splitter) = (stream, 0..0, Splitter::new(FRAME_BYTES));
+        self.unsent.clear();
+        self.view.update.restart(0);
+        (self.view.awaits_enter, self.untold) = (true, false);
+    }
+
+    pub(super) fn view_mut(&mut self) -> &mut View {
+        &mut self.view
     }
 
     /// Applies the next frame that has arrived, and gives what it changed and the view after it.
@@ -183,10 +188,14 @@ impl<S: Read + Write> Client<S> {
 
     /// Sends up to 16 KiB to the game, in order with the steps.
     pub fn send(&mut self, bytes: &[u8]) -> Result<(), ClientError> {
+        self.send_seeing(bytes, 0)
+    }
+
+    pub(super) fn send_seeing(&mut self, bytes: &[u8], host_tick: u32) -> Result<(), ClientError> {
         if bytes.len() > limits::MESSAGE_BYTES {
             return Err(ClientError::Limit { what: "a message", limit: limits::MESSAGE_BYTES });
         }
-        self.request(Request::Message(bytes))
+        self.request(Request::Message(bytes, host_tick))
     }
 
     /// Asks for a frame whose [`Update::pong`] is `nonce`.
@@ -264,14 +273,15 @@ impl<S: Read + Write> Client<S> {
     }
 
     fn heal(&mut self) {
-        let is_wrong = self.view.map().is_some() && !self.view.is_exact();
+        let is_wrong =
+            self.view.map().is_some() && !self.view.is_exact() && !self.view.awaits_enter;
         if is_wrong && self.last_refresh.is_none_or(|last| last.elapsed() >= REFRESH_PAUSE) {
             // One that cannot be sent is asked for again after the pause.
             let _ = self.refresh();
         }
     }
 
-    fn request(&mut self, request: Request<'_>) -> Result<(), ClientError> {
+    pub(super) fn request(&mut self, request: Request<'_>) -> Result<(), ClientError> {
         self.flush()?;
         let message = request.encode(&mut self.builder);
         if self.unsent.len() + message.len() > UNSENT_BYTES {
@@ -292,6 +302,18 @@ impl<S: Read + Write> Client<S> {
         // A TLS stream may hold bytes of its own.
         unless_stalled(self.stream.flush()).map(drop)
     }
+}
+
+/// A socket that never blocks.
+pub(super) fn dial(address: impl ToSocketAddrs) -> io::Result<TcpStream> {
+    let mut stream = Err(io::Error::new(ErrorKind::InvalidInput, "the name has no address"));
+    for address in address.to_socket_addrs()? {
+        stream = stream.or_else(|_| TcpStream::connect_timeout(&address, LOGIN_WAIT));
+    }
+    let stream = stream?;
+    stream.set_nodelay(true)?;
+    stream.set_nonblocking(true)?;
+    Ok(stream)
 }
 
 /// None where the call is only to be tried again later.

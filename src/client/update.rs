@@ -37,6 +37,14 @@ pub struct Update {
     pub rides_ended: Vec<u64>,
     /// The riders whose rides began, or came into view.
     pub rides: Vec<u64>,
+    /// The number of the last step that was taken or refused.
+    pub answered: Option<u16>,
+    /// The frame carried the rules of the player's steps.
+    pub step_rules: bool,
+    /// The pieces of terrain that came whole, by column and row. Each has 64 × 64 tiles.
+    pub pieces: Vec<(u32, u32)>,
+    /// A probe's number, and how many microseconds before this tick's start it reached the host.
+    pub echo: Option<(u32, i32)>,
     /// The frame carried a checksum of the view.
     pub checked: bool,
     /// The server asks for a pong with this number.
@@ -55,6 +63,8 @@ impl Update {
         (self.tick, self.enter, self.checked) = (tick, false, false);
         (self.correction, self.ping, self.pong, self.close) = (None, None, None, None);
         self.violation = None;
+        (self.answered, self.step_rules, self.echo) = (None, false, None);
+        self.pieces.clear();
         self.gone.clear();
         self.appear.clear();
         self.moves.clear();

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::terrain::{Terrain, Terrains};
 use super::update::{Hazard, MapInfo, Ride, Seen, Speeds, Update};
 use crate::base::geom::Tile;
+use crate::base::step_rules::StepRules;
 use crate::base::tile_class::TileClass;
 use crate::base::wants::Wants;
 use crate::wire::checksum_term;
@@ -25,7 +27,24 @@ pub struct View {
     pub(super) reset: u32,
     pub(super) exact: bool,
     pub(super) wants: Wants,
+    pub(super) step_rules: StepRules,
+    pub(super) terrains: Terrains,
+    pub(super) ticket: Ticket,
+    /// What a gateway has added to the host's ticks.
+    pub(super) tick_shift: u32,
+    /// Its connection is a new one, whose ticks need not follow those before.
+    pub(super) awaits_enter: bool,
     pub(super) update: Update,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Ticket(pub(super) Option<String>);
+
+/// It is a secret.
+impl std::fmt::Debug for Ticket {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Ticket").finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +100,26 @@ impl View {
     /// from [`View::me`].
     pub fn reset(&self) -> u32 {
         self.reset
+    }
+
+    /// How the player's steps are checked. It needs [`Wants::PREDICTION`].
+    pub fn step_rules(&self) -> &StepRules {
+        &self.step_rules
+    }
+
+    /// The token that gets this player back after a lost connection. It needs [`Wants::RESUME`].
+    pub fn ticket(&self) -> Option<&str> {
+        self.ticket.0.as_deref()
+    }
+
+    /// What is known of this map's terrain.
+    pub fn terrain(&self) -> &Terrain {
+        &self.terrains.current
+    }
+
+    /// Keeps a terrain that the game has shipped or stored, for whenever a map has its hash.
+    pub fn add_terrain(&mut self, terrain: Terrain) {
+        self.terrains.add(terrain);
     }
 
     /// The entity with this id, which may be the player.

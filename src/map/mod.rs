@@ -18,4 +18,4 @@ pub use self::path::TilePath;
 pub(crate) use self::path::{Pathfinder, Search};
 pub(crate) use self::places::Entries;
 pub use self::places::{Portal, Region, SpawnArea};
-pub(crate) use self::terrain::Terrain;
+pub(crate) use self::terrain::{Terrain, chart, tiles_on};

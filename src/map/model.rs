@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::path::TilePath;
 use super::places::{self, Entries, Portal, Region, SpawnArea};
+use super::terrain::chart::Chart;
 use super::terrain::{Planes, Terrain};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Tile};
@@ -148,6 +149,12 @@ impl Map {
     /// A shortest path that cuts no corner; none if either tile is blocked or nothing joins them.
     pub fn path(&self, from: Tile, to: Tile) -> Option<TilePath> {
         TilePath::find(&self.terrain, from, to)
+    }
+
+    /// Its tiles, as a file for games to ship with their clients, which then need not ask a server for
+    /// them. [`client::Terrain`](crate::client::Terrain) reads it.
+    pub fn export_terrain(&self) -> Vec<u8> {
+        Chart::new(&self.terrain).file()
     }
 
     /// The regions and safe zones.

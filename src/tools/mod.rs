@@ -6,6 +6,8 @@ pub(crate) mod bots;
 pub(crate) mod cli;
 #[cfg(all(fuzzing, feature = "net"))]
 pub mod fuzzing;
+#[cfg(feature = "cli")]
+pub(crate) mod lag;
 #[cfg(loom)]
 pub mod probe;
 #[cfg(feature = "cli")]

@@ -22,8 +22,14 @@ pub(crate) enum Request<'a> {
     },
     /// A decoded step always has its reset number.
     Step(Step),
-    Message(&'a [u8]),
+    /// With the tick that its sender was looking at, or 0.
+    Message(&'a [u8], u32),
     Refresh,
+    /// It and the next two travel as a `Refresh`, which every gateway passes on.
+    Probe(u32),
+    /// The little-endian numbers of pieces of terrain.
+    Pieces(&'a [[u8; 4]]),
+    Farewell,
     Ping(u32),
     Pong(u32),
 }
@@ -45,9 +51,9 @@ impl<'a> Request<'a> {
                     limit: limits::MESSAGE_BYTES,
                 });
             }
-            Ok(Request::Message(bytes))
-        } else if request.body_as_refresh().is_some() {
-            Ok(Request::Refresh)
+            Ok(Request::Message(bytes, message.seen_tick()))
+        } else if let Some(refresh) = request.body_as_refresh() {
+            decode_refresh(refresh)
         } else if let Some(ping) = request.body_as_ping() {
             Ok(Request::Ping(ping.nonce()))
         } else if let Some(pong) = request.body_as_pong() {
@@ -76,15 +82,25 @@ impl<'a> Request<'a> {
                     x: step.to.x,
                     y: step.to.y,
                     reset: step.reset.unwrap_or(0),
+                    number: step.number,
                 };
                 (Body::Step, schema::Step::create(builder, &args).as_union_value())
             }
-            Request::Message(bytes) => {
-                let args = schema::MessageArgs { bytes: Some(builder.create_vector(bytes)) };
+            Request::Message(bytes, seen_tick) => {
+                let bytes = Some(builder.create_vector(bytes));
+                let args = schema::MessageArgs { bytes, seen_tick };
                 (Body::Message, schema::Message::create(builder, &args).as_union_value())
             }
-            Request::Refresh => {
-                let args = schema::RefreshArgs {};
+            Request::Refresh | Request::Probe(_) | Request::Pieces(_) | Request::Farewell => {
+                let mut args = schema::RefreshArgs::default();
+                match self {
+                    Request::Probe(probe) => args.probe = probe,
+                    Request::Pieces(pieces) => {
+                        let pieces = pieces.iter().map(|piece| u32::from_le_bytes(*piece));
+                        args.pieces = Some(builder.create_vector_from_iter(pieces));
+                    }
+                    _ => args.farewell = self == Request::Farewell,
+                }
                 (Body::Refresh, schema::Refresh::create(builder, &args).as_union_value())
             }
             Request::Ping(nonce) => {
@@ -115,7 +131,22 @@ fn decode_step(step: schema::Step<'_>) -> Result<Step, BadMessage> {
         dir: Dir::from_index(dir),
         speed: step.speed(),
         reset: Some(step.reset()),
+        number: step.number(),
     })
+}
+
+fn decode_refresh(refresh: schema::Refresh<'_>) -> Result<Request<'_>, BadMessage> {
+    let pieces = refresh.pieces().unwrap_or_default().bytes().as_chunks::<4>().0;
+    let (count, limit) = (pieces.len(), limits::PIECES_ASKED);
+    let fault = match (refresh.probe(), count, refresh.farewell()) {
+        (0, 0, false) => return Ok(Request::Refresh),
+        (0, 0, true) => return Ok(Request::Farewell),
+        (probe, 0, false) => return Ok(Request::Probe(probe)),
+        (0, _, false) if count <= limit => return Ok(Request::Pieces(pieces)),
+        (0, _, false) => format!("{count} pieces of terrain are over the limit of {limit}"),
+        _ => "a refresh may have only one of its fields".to_owned(),
+    };
+    Err(BadMessage::Malformed(fault))
 }
 
 fn unknown(what: &str, code: u8) -> BadMessage {
@@ -126,13 +157,16 @@ fn unknown(what: &str, code: u8) -> BadMessage {
 mod tests {
     use super::*;
 
-    fn samples() -> [Request<'static>; 7] {
+    fn samples() -> [Request<'static>; 10] {
         let step = Step::new(Mode::Charge, Pos::new(-3, 900_000)).face(Face::Jump).reset(7);
         [
             Request::Hello { version: 1, token: "abc", wants: Wants::POSE },
             Request::Step(step),
-            Request::Step(step.dir(Dir::Up).speed(99)),
-            Request::Message(b"hi"),
+            Request::Step(step.dir(Dir::Up).speed(99).number(3)),
+            Request::Message(b"hi", 12),
+            Request::Probe(5),
+            Request::Pieces(&[[1, 0, 2, 0], [0; 4]]),
+            Request::Farewell,
             Request::Refresh,
             Request::Ping(0),
             Request::Pong(u32::MAX),
@@ -168,11 +202,19 @@ mod tests {
     }
 
     #[test]
+    fn too_many_pieces_of_terrain_are_refused() {
+        let (mut builder, pieces) = (FlatBufferBuilder::new(), [[0; 4]; limits::PIECES_ASKED + 1]);
+        assert!(Request::decode(Request::Pieces(&pieces[1..]).encode(&mut builder)).is_ok());
+        let refused = Request::decode(Request::Pieces(&pieces).encode(&mut builder)).unwrap_err();
+        assert_eq!(refused.to_string(), "65 pieces of terrain are over the limit of 64");
+    }
+
+    #[test]
     fn the_longest_game_message_fits_and_a_longer_one_is_refused() {
         let (mut builder, bytes) = (FlatBufferBuilder::new(), vec![0; limits::MESSAGE_BYTES + 1]);
-        let longest = Request::Message(&bytes[1..]).encode(&mut builder);
+        let longest = Request::Message(&bytes[1..], 1).encode(&mut builder);
         assert!(longest.len() <= REQUEST_BYTES && Request::decode(longest).is_ok());
-        let refused = Request::decode(Request::Message(&bytes).encode(&mut builder));
+        let refused = Request::decode(Request::Message(&bytes, 0).encode(&mut builder));
         assert!(matches!(refused, Err(BadMessage::TooLarge { .. })));
     }
 }

@@ -12,6 +12,7 @@ use crate::base::limits;
 use crate::base::wants::Wants;
 use crate::engine::shard::OutletId;
 use crate::engine::shard::{Action, LinkAction, OutletQueue, Report};
+use crate::engine::view::Errand;
 use crate::sync::Shared;
 use crate::wire::{Batch, Frame};
 
@@ -130,9 +131,27 @@ impl World {
         self.command(player, Action::Link(LinkAction::Budget(bytes)))
     }
 
-    pub(crate) fn client_message(&mut self, player: Entity, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn client_message(
+        &mut self,
+        player: Entity,
+        bytes: &[u8],
+        seen_tick: u32,
+    ) -> Result<()> {
         within_limit("a message in bytes", bytes.len(), limits::MESSAGE_BYTES)?;
-        self.command(player, Action::Link(LinkAction::Message(bytes.into())))
+        self.command(player, Action::Link(LinkAction::Message(bytes.into(), seen_tick)))
+    }
+
+    /// Has a player's next frames answer something that its client has asked.
+    pub(crate) fn run_errand(&mut self, player: Entity, errand: Errand) -> Result<()> {
+        self.command(player, Action::Link(LinkAction::Errand(Box::new(errand))))
+    }
+
+    /// The microseconds since the start of tick 0.
+    pub(crate) fn micros(&self) -> u64 {
+        match &self.driver {
+            Driver::RealTime(driver) => driver.micros(),
+            Driver::Stepped(_) => self.now() * self.tick_length().as_micros() as u64,
+        }
     }
 
     /// Up to `count` of the ids that are in use, the lowest after `after`, in order. Some may be of

@@ -3,8 +3,8 @@
 use flatbuffers::FlatBufferBuilder;
 
 use crate::schema::frame::{
-    Appear, Close, CloseArgs, CloseCode, Correction, Enter, EnterArgs, Frame, FrameArgs, Hazard,
-    Kind, LongMove, Move, Note, Ride, Speeds, TileChange,
+    Appear, Close, CloseArgs, CloseCode, Correction, Echo, Enter, EnterArgs, Frame, FrameArgs,
+    Hazard, Kind, LongMove, Move, Note, Ride, Speeds, StepRules, TileChange,
 };
 
 /// The handle of the player in a forged `enter`. Its id is 100, and it stands at (40, 40).
@@ -34,6 +34,13 @@ pub struct Forged {
     pub ping: Option<u32>,
     pub pong: Option<u32>,
     pub close: Option<(CloseCode, &'static str)>,
+    /// For `enter`.
+    pub terrain_hash: u64,
+    pub answered: u16,
+    pub step_rules: Option<StepRules>,
+    pub echo: Option<Echo>,
+    pub terrain: Vec<u8>,
+    pub ticket: Vec<u8>,
 }
 
 pub fn at(tick: u32) -> Forged {
@@ -79,6 +86,7 @@ impl Forged {
                 handle: ME,
                 x: 40,
                 y: 40,
+                terrain_hash: self.terrain_hash,
                 ..EnterArgs::default()
             };
             Enter::create(builder, &enter)
@@ -109,6 +117,11 @@ impl Forged {
             close,
             rides_ended: list!(rides_ended),
             rides: list!(rides),
+            answered: self.answered,
+            step_rules: self.step_rules.as_ref(),
+            echo: self.echo.as_ref(),
+            terrain: list!(terrain),
+            ticket: list!(ticket),
         };
         let root = Frame::create(builder, &frame);
         builder.finish_size_prefixed(root, None);

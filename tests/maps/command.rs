@@ -34,6 +34,19 @@ fn path_prints_the_length_or_null() {
 }
 
 #[test]
+fn export_writes_what_a_server_would_send_and_never_over_the_map() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, terrain) = (folder.path().join("yard.map"), folder.path().join("yard.terrain"));
+    std::fs::write(&file, "type octile\nheight 1\nwidth 3\nmap\n.@.\n").unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nearcast"));
+    command.args(["map", "export"]).arg(&file).arg("-o").arg(&terrain);
+    assert!(command.status().unwrap().success());
+    let expected = nearcast::Map::loader().load(&file).unwrap().export_terrain();
+    assert_eq!(std::fs::read(terrain).unwrap(), expected);
+    assert_eq!(map_command("export yard.map -o yard.map").status.code(), Some(2));
+}
+
+#[test]
 fn a_missing_file_or_a_tile_off_the_map_ends_with_status_2() {
     for (args, message) in [
         ("info gone.map", "gone.map: cannot be read"),

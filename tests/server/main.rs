@@ -9,6 +9,7 @@ mod edge;
 mod gateway;
 mod logins;
 mod mischief;
+mod playing;
 mod process;
 mod reload;
 mod restart;

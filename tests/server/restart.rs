@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use nearcast::__private::bots::{Bots, Options};
-use nearcast::client::{Client, CloseCode};
+use nearcast::client::{Client, CloseCode, Player};
 use nearcast::{
     Event, Hazard, Kind, MapOptions, Mode, Pos, Rect, Server, ServerBuilder, Step, TokenKey, Wants,
 };
 
 use crate::additions::join_wanting;
+use crate::playing::{play_until, seen_ticks};
 use crate::process::{GATEWAY_SECRET, Process, gateway_command};
 use crate::stage::*;
 
@@ -203,4 +204,20 @@ fn bots_that_seek_portals_cross_again_and_again_and_none_is_displaced() {
     let counters = bots.finish().counters;
     assert_eq!((counters.displaced, counters.id_changes, counters.violations), (0, 0, 0));
     assert!(counters.longest_gap >= Duration::from_millis(5) && counters.corrections == 0);
+}
+
+#[test]
+fn a_player_names_the_new_servers_tick_though_the_gateway_has_renumbered_it() {
+    let mut site = Site::new("5m");
+    let mut player = Player::builder().connect(site.gateway.address).unwrap();
+    play_until(&mut player, |player| player.view().tick() > 20);
+    let reset = player.view().reset();
+    let stage = site.restart(|server| server);
+    play_until(&mut player, |player| {
+        player.view().reset() != reset && stage.world.now() > 8 && player.round_trip().is_some()
+    });
+    assert!(player.server_tick() > stage.world.now() as f64 + 10.0);
+    player.send(b"fire").unwrap();
+    eventually(|| !seen_ticks(stage).is_empty());
+    assert!(seen_ticks(stage)[0].is_some_and(|seen| seen < stage.world.now()));
 }

@@ -1,6 +1,7 @@
 """One player's connection."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, Self
 
 from ._errors import Violation
@@ -8,7 +9,7 @@ from ._model import Update
 from ._stream import Peer, Stream, encode
 from ._view import NO_DIRECTION, View
 from .generated import client as wire
-from .generated.frame import Face, Mode
+from .generated.frame import Face, Mode, Wants
 
 _LONGEST_MESSAGE = 16_384
 
@@ -71,24 +72,43 @@ class Client:
         face: int = Face.Forward,
         dir: int = NO_DIRECTION,
         speed: int = 0,
+        number: int = 0,
     ) -> None:
-        """Asks to move. `view.me` follows only when the server's answer is received."""
+        """Asks to move. `view.me` follows only when the server's answer is received.
+
+        With `Wants.Prediction`, a `number` other than 0 comes back as `Update.answered`.
+        """
         # The server would close the connection for these.
         if not (0 <= mode <= Mode.Teleport and 0 <= face <= Face.Jump and 0 <= dir <= NO_DIRECTION):
             raise ValueError(f"mode is 0-4, face 0-2 and dir 0-8, not {mode}, {face} and {dir}")
-        self._send(wire.Body.Step, wire.StepT(mode, face, dir, speed, x, y, self.view.reset))
+        step = wire.StepT(mode, face, dir, speed, x, y, self.view.reset, number)
+        self._send(wire.Body.Step, step)
 
-    def send(self, payload: bytes) -> None:
-        """Sends bytes to the game."""
+    def send(self, payload: bytes, *, seen_tick: int | None = None) -> None:
+        """Sends bytes to the game, perhaps with the tick that the player is looking at."""
         if not isinstance(payload, bytes | bytearray):
             raise TypeError(f"a message is bytes, not {type(payload).__name__}")
         if len(payload) > _LONGEST_MESSAGE:
             raise ValueError(f"a message has at most {_LONGEST_MESSAGE} bytes, not {len(payload)}")
-        self._send(wire.Body.Message, wire.MessageT(payload))
+        seen = 0 if seen_tick is None else (seen_tick - self.view.tick_shift) % 2**32
+        self._send(wire.Body.Message, wire.MessageT(payload, seen))
 
     def refresh(self) -> None:
         """Asks for the whole view again."""
         self._send(wire.Body.Refresh, wire.RefreshT())
+
+    def probe(self, number: int) -> None:
+        """With `Wants.Clock`: asks the map's host for an `echo` with this number, not 0."""
+        if not (self.view.wants & Wants.Clock and number):
+            raise ValueError("a probe needs Wants.Clock, and a number other than 0")
+        self._send(wire.Body.Refresh, wire.RefreshT(probe=number))
+
+    def ask_for_terrain(self, pieces: Sequence[tuple[int, int]]) -> None:
+        """With `Wants.Terrain`: asks for 1 to 64 of `view.pieces`, by column and row."""
+        if not (self.view.wants & Wants.Terrain and 0 < len(pieces) <= 64):
+            raise ValueError("terrain needs Wants.Terrain, and 1 to 64 pieces at a time")
+        numbers = [column | row << 16 for column, row in pieces]
+        self._send(wire.Body.Refresh, wire.RefreshT(pieces=numbers))
 
     def ping(self, nonce: int) -> None:
         """Asks for an update with this `pong`."""

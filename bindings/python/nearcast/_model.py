@@ -72,6 +72,10 @@ class Update:
     hazards: list[HazardT] = field(default_factory=list)
     rides_ended: list[int] = field(default_factory=list)
     rides: list[int] = field(default_factory=list)
+    answered: int | None = None  # the number of the last step that was taken or refused
+    step_rules: bool = False
+    pieces: list[tuple[int, int]] = field(default_factory=list)
+    echo: tuple[int, int] | None = None  # a probe, and its `early_us`
     checked: bool = False
     ping: int | None = None
     pong: int | None = None

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from ._errors import Violation
 from ._model import Entity, Map, Message, Move, Ride, Update
 from ._stream import as_bytes, as_ints, decode
-from .generated.frame import EnterT, Face, FrameT, HazardT, Kind, Mode, Reason
+from ._terrain import Pieces
+from .generated.frame import EnterT, Face, FrameT, HazardT, Kind, Mode, Reason, StepRulesT, Wants
 
 NO_DIRECTION = 8
 # A control frame has none of these.
@@ -27,6 +28,13 @@ class View:
         self.tiles: dict[tuple[int, int], bool] = {}  # (column, row): whether it is blocked
         self.rides: dict[int, Ride] = {}  # by the rider's id, with `Wants.Rides`
         self._riders: dict[int, int] = {}  # those ids, by handle
+        self.step_rules: StepRulesT | None = None
+        self.ticket: str | None = None  # a token that gets this player back
+        self.tick_shift = 0  # what a gateway has added to the host's ticks
+        self.terrain_hash = 0
+        # (column, row): the classes of 64 x 64 tiles, row by row
+        self.pieces: dict[tuple[int, int], bytes] = {}
+        self._pieces = Pieces()
         self._handles: dict[int, Entity] = {}
         self._home: tuple[Map, Entity] | None = None
 
@@ -50,7 +58,7 @@ class View:
         frame = decode(FrameT.InitFromPackedBuf, message)
         update = Update(tick=frame.tick, ping=frame.ping, pong=frame.pong, close=frame.close)
         # Tick 0 alone does not make a control frame, because ticks wrap.
-        if frame.tick == 0 and all(getattr(frame, name) is None for name in _VIEW_FIELDS):
+        if frame.tick == 0 and all(_is_absent(frame, name) for name in _VIEW_FIELDS):
             return update
         if not self.entered:
             _need(frame.enter is not None, "not_entered", "a frame came before enter")
@@ -70,6 +78,7 @@ class View:
         self._steer(frame, update)
         self._change_ground(frame, update)
         self._seat(frame, update)
+        self._read_answers(frame, update)
         if frame.checksum is not None:
             own = sum(_term(handle, e.x, e.y) for handle, e in self._handles.items()) % 2**32
             _need(own == frame.checksum, "checksum", f"{frame.checksum:#x} is not {own:#x}")
@@ -96,6 +105,10 @@ class View:
         me = Entity(id=e.id, kind=Kind.Player, x=e.x, y=e.y, dir=e.dir, state=as_bytes(e.state))
         self._home = map, me
         self.wants = e.wants
+        self.tick_shift = (self.tick - e.hostTick) % 2**32 if e.wants & Wants.Clock else 0
+        self.step_rules, self._pieces = None, Pieces()
+        if e.terrainHash != self.terrain_hash:
+            self.terrain_hash, self.pieces = e.terrainHash, {}
         for table in (self.entities, self.hazards, self.tiles, self._handles):
             table.clear()
         self.rides.clear()
@@ -204,6 +217,19 @@ class View:
             )
             update.rides.append(rider)
 
+    def _read_answers(self, frame: FrameT, update: Update) -> None:
+        update.answered = frame.answered or None
+        if frame.stepRules is not None:
+            self.step_rules, update.step_rules = frame.stepRules, True
+        if frame.echo is not None:
+            update.echo = frame.echo.probe, frame.echo.earlyUs
+        self.ticket = as_bytes(frame.ticket).decode(errors="replace") or self.ticket
+        width, height = (64 * side for side in self.map.tile)
+        for column, row, tiles in self._pieces.take(as_bytes(frame.terrain)):
+            self._check_place(column * width, row * height, NO_DIRECTION)
+            self.pieces[column, row] = tiles
+            update.pieces.append((column, row))
+
     def _hold(self, handle: int, entity: Entity) -> None:
         _need(0 < handle < 2**24, "malformed", "a handle is out of range")
         _need(entity.kind <= Kind.Decoration, "malformed", "an unknown kind")
@@ -231,6 +257,10 @@ class _Payload(io.BytesIO):
         part = self.read(length)
         _need(len(part) == length, "payload", "the lengths run past its end")
         return part
+
+
+def _is_absent(frame: FrameT, name: str) -> bool:
+    return getattr(frame, name) is None or (name == "answered" and frame.answered == 0)
 
 
 def _need(holds: bool, rule: str, text: str) -> None:

@@ -56,5 +56,5 @@ class ServerTest(unittest.TestCase):
     def link(self) -> Backend:
         return self.enterContext(Backend(self.backend, BACKEND_SECRET, timeout=PATIENCE))
 
-    def join(self, token: str) -> Client:
-        return self.enterContext(Client(self.clients, token, timeout=PATIENCE))
+    def join(self, token: str, wants: int = 0) -> Client:
+        return self.enterContext(Client(self.clients, token, timeout=PATIENCE, wants=wants))

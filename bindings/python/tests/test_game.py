@@ -10,6 +10,7 @@ from server import ServerTest, line, receive
 
 import player
 from nearcast import Client
+from nearcast.generated.frame import Wants
 
 HERE = Path(__file__).resolve().parents[1]
 
@@ -27,6 +28,22 @@ class Game(ServerTest):
         self.assertRegex(update.messages[0].payload, rb"^ann: I have \d+ gold$")
         self.assertEqual(line(ann), update.messages[0].payload.decode())
         self.assertEqual(ann.wait(), 0)
+
+    def test_a_client_is_answered_and_gets_its_terrain_and_a_ticket(self) -> None:
+        wants = Wants.Prediction | Wants.Terrain | Wants.Clock | Wants.Resume
+        ann = self.join(line(self.script("arena.py", self.backend[1], "ann")), wants)
+        ann.step(ann.view.me.x, ann.view.me.y, number=9)
+        while receive(ann).answered != 9:
+            pass
+        ann.probe(5)
+        while (echo := receive(ann).echo) is None:
+            pass
+        self.assertEqual(echo[0], 5)
+        ann.ask_for_terrain([(0, 0)])
+        while not (ann.view.pieces and ann.view.ticket):
+            receive(ann)
+        self.assertEqual(len(ann.view.pieces[0, 0]), 64 * 64)
+        self.assertEqual(self.join(ann.view.ticket).view.me.id, ann.view.me.id)
 
     def test_a_player_stays_through_a_restart_of_the_game(self) -> None:
         arena = self.script("arena.py", self.backend[1], "ann")

@@ -45,7 +45,8 @@ def view_json(view: View) -> dict[str, Any] | None:
         vars(ride) | {"rider": str(id), "carrier": str(ride.carrier), "offset": list(ride.offset)}
         for id, ride in sorted(view.rides.items())
     ]
-    return {
+    extra = {"ticket": view.ticket, "terrain_hash": view.terrain_hash and str(view.terrain_hash)}
+    return {key: value for key, value in extra.items() if value} | {
         **({"rides": rides} if rides else {}),
         "map": json.loads(json.dumps(vars(view.map))),
         "me": entity_json(view.me),
@@ -84,6 +85,8 @@ def update_json(update: Update) -> dict[str, Any]:
             {"about": None if m.about is None else str(m.about), "bytes": m.payload.hex()}
             for m in update.messages
         ],
+        "pieces": [list(piece) for piece in update.pieces],
+        "echo": update.echo and list(update.echo),
         "correction": fix
         and vars(fix) | {"dir": direction(fix.dir), "reason": name(Reason, fix.reason)},
         "close": close and {"code": name(CloseCode, close.code), "text": close.text or ""},

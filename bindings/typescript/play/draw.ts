@@ -1,8 +1,7 @@
 // Draws the terrain, and on it only what is in the client's view.
 
-import type { Client, Dir, Kind, MapInfo, Pos } from "../src/index.js";
+import type { Client, Dir, Kind, MapInfo, Pos, TileClass } from "../src/index.js";
 import type { Key } from "../map/dom.js";
-import type { Hero } from "./hero.js";
 import type { Box, Terrain } from "./terrain.js";
 
 const COLOURS: Record<Kind | "you", string> = {
@@ -11,6 +10,10 @@ const COLOURS: Record<Kind | "you", string> = {
 const VOID = "#0b1016";
 const GROUND = ["#2f4f3c", "#31523e", "#2d4c3a", "#335540"];
 const WALL = { top: "#16212a", face: "#0f171e", rim: "#3c5262" };
+const CLASSES: Partial<Record<TileClass, string>> = {
+  door: "#6b4a2b", water: "#23507a", fence: "#6f6a55", pit: "#05070a", lava: "#a33a17", thicket: "#1b3423",
+};
+const SERVER = "#ffffff70";
 const PORTAL = "#d2a8ff";
 const FIRE = "#ff7828";
 const OVERVIEW_PX = 200;
@@ -21,6 +24,7 @@ export const LEGEND: Key[] = [
   ...Object.entries(COLOURS).map(([name, colour]): Key => [name === "npc" ? "NPC" : name, colour, "dot"]),
   ["fire wall", FIRE, "area"],
   ["portal", PORTAL, "area"],
+  ["you, on the server", SERVER, "dot"],
 ];
 
 type Pen = CanvasRenderingContext2D;
@@ -28,7 +32,8 @@ type Pen = CanvasRenderingContext2D;
 export interface Scene {
   client: Client;
   map: MapInfo;
-  hero: Hero;
+  /** Where the player is drawn. */
+  me: Pos;
   /** Null while it loads. */
   terrain: Terrain | null;
   now: number;
@@ -60,8 +65,9 @@ function drawTerrain(pen: Pen, terrain: Terrain, [left, top, width, height]: Box
       const [x, y] = [column * across, row * down];
       const isWall = terrain.isBlocked(column, row);
       const shade = Math.imul(Math.imul(column, 0x9e3779b1) ^ row, 0x85ebca77) >>> 30;
-      fill(pen, isWall ? WALL.top : (GROUND[shade] ?? VOID), x, y, across + bleed, down + bleed);
-      if (!isWall) continue;
+      const special = CLASSES[terrain.classAt(column, row) ?? "ground"];
+      fill(pen, special ?? (isWall ? WALL.top : (GROUND[shade] ?? VOID)), x, y, across + bleed, down + bleed);
+      if (!isWall || special) continue;
       if (!terrain.isBlocked(column, row + 1)) fill(pen, WALL.face, x, y + 0.7 * down, across + bleed, 0.3 * down);
       if (!terrain.isBlocked(column, row - 1)) fill(pen, WALL.rim, x, y, across + bleed, 2);
     }
@@ -117,7 +123,7 @@ function drawWindow(pen: Pen, map: MapInfo, seen: Box, line: number): void {
   pen.strokeRect(...seen);
 }
 
-export function drawWorld(pen: Pen, { client, map, hero, terrain, now }: Scene, zoom: number): void {
+export function drawWorld(pen: Pen, { client, map, me, terrain, now }: Scene, zoom: number): void {
   const { canvas } = pen;
   const fit = (length: number) => Math.round(length * devicePixelRatio);
   const [width, height] = [fit(canvas.clientWidth), fit(canvas.clientHeight)];
@@ -127,7 +133,6 @@ export function drawWorld(pen: Pen, { client, map, hero, terrain, now }: Scene, 
 
   // Wide enough at first that an edge of the usual window shows.
   const scale = zoom * Math.max(Math.max(width, height) / 2200, LEAST_SCALE * devicePixelRatio);
-  const me = hero.position(now);
   const [left, top] = [me.x - width / 2 / scale, me.y - height / 2 / scale];
   pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
   if (terrain) {
@@ -147,7 +152,12 @@ export function drawWorld(pen: Pen, { client, map, hero, terrain, now }: Scene, 
   pen.arc(me.x, me.y, 26, 0, 2 * Math.PI);
   pen.fillStyle = `${COLOURS.you}38`;
   pen.fill();
-  drawFigure(pen, "you", me, hero.dir);
+  const told = client.view.me ?? me;
+  pen.beginPath();
+  pen.arc(told.x, told.y, 9, 0, 2 * Math.PI);
+  pen.fillStyle = SERVER;
+  pen.fill();
+  drawFigure(pen, "you", me, client.predicted.dir);
 }
 
 /** The whole map in small. Its ground is drawn once for each terrain. */
@@ -156,7 +166,7 @@ export class Overview {
 
   constructor(private readonly pen: Pen) {}
 
-  draw({ client, map, hero, terrain, now }: Scene): void {
+  draw({ client, map, me, terrain }: Scene): void {
     const { pen } = this;
     pen.canvas.hidden = !terrain;
     if (!terrain) return;
@@ -164,7 +174,6 @@ export class Overview {
     if (this.#ground?.of !== terrain) this.#ground = { of: terrain, image: this.#survey(terrain, scale) };
     pen.putImageData(this.#ground.image, 0, 0);
     pen.setTransform(scale, 0, 0, scale, 0, 0);
-    const me = hero.position(now);
     drawWindow(pen, map, windowOf(map, client.view.me ?? me), 1 / scale);
     const dot = (colour: string, { x, y }: Pos, side: number) =>
       fill(pen, colour, x - side / 2, y - side / 2, side, side);

@@ -1,14 +1,17 @@
 // The play page: one guest among the others, shown nothing that a client is not told.
 
-import { type Client, LoginError, type Update, connect } from "../src/index.js";
+import { Client, LoginError, type Options, type Update } from "../src/index.js";
+import { openWebSocket } from "../src/websocket.js";
 import { element, penOf, show, showLegend } from "../map/dom.js";
 import { Controls } from "./controls.js";
 import { LEGEND, Overview, drawWorld } from "./draw.js";
-import { Hero } from "./hero.js";
+import { lagging } from "./lag.js";
 import { type Terrain, fetchJson, loadTerrain } from "./terrain.js";
 
 /** A server that leaves this many pings in a row unanswered, one a second, counts as hung. */
 const SILENT_PINGS = 3;
+/** How far the figure keeps from walls, so that it is not drawn inside them. */
+const GIRTH = 9;
 
 let hasGivenUp = false;
 
@@ -24,7 +27,7 @@ function showSilence(isSilent: boolean): void {
   element("notice").hidden = !isSilent;
 }
 
-const hero = new Hero();
+const lag = element("lag") as HTMLInputElement;
 const counts = { checksums: 0, corrections: 0, violations: 0 };
 let terrain: Terrain | null = null;
 let unansweredPings = 0;
@@ -33,7 +36,6 @@ function onUpdate(update: Update, client: Client): void {
   const { view } = client;
   const { map, me } = view;
   if (!map || !me) return;
-  hero.follow(update, client);
   if (update.enter) {
     show("id", String(me.id));
     element("find").setAttribute("href", `./#a=${me.id}`);
@@ -47,8 +49,8 @@ function onUpdate(update: Update, client: Client): void {
   if (update.checked && !update.violation) show("checksums", `${++counts.checksums} right`);
   if (update.correction) show("corrections", ++counts.corrections);
   if (update.violation) show("violations", ++counts.violations);
+  if (client.roundTrip !== null) show("ping", `${Math.round(client.roundTrip)} ms`);
   if (update.pong !== null) {
-    show("ping", `${(Math.round(performance.now()) - update.pong) >>> 0} ms`);
     unansweredPings = 0;
     showSilence(false);
   }
@@ -64,8 +66,7 @@ function measureEachSecond(client: Client): void {
     show("rate", `${((client.bytesReceived - received) / (now - since)).toFixed(1)} kB/s`);
     [received, since] = [client.bytesReceived, now];
     if (unansweredPings++ >= SILENT_PINGS) showSilence(true);
-    // The answer brings the time back.
-    client.ping(Math.round(now) >>> 0);
+    client.ping(0);
   }, 1000);
 }
 
@@ -73,8 +74,12 @@ async function join(): Promise<Client> {
   const { websocket, guests } = (await fetchJson("api/play")) as { websocket: string | null; guests: boolean };
   if (!guests) throw new Error("This page joins as a guest, and this server lets no guests in.");
   if (!websocket) throw new Error("This server has no WebSocket listener. Start it with --websocket 127.0.0.1:7402.");
+  const options: Options = {
+    predict: true, clearance: GIRTH, onUpdate, onClose: ({ text }) => giveUp(`Disconnected: ${text}`),
+  };
+  const roundTrip = () => lag.valueAsNumber;
   try {
-    return await connect(websocket, { onUpdate, onClose: ({ text }) => giveUp(`Disconnected: ${text}`) });
+    return await Client.over((events) => lagging((own) => openWebSocket(websocket, own), events, roundTrip), options);
   } catch (cause) {
     // A browser does not tell a page why a WebSocket was refused.
     if (!(cause instanceof LoginError) || cause.close.code !== "lost") throw cause;
@@ -89,11 +94,14 @@ async function play(): Promise<void> {
 
   const [world, overview] = [penOf(element("world")), new Overview(penOf(element("overview")))];
   const controls = new Controls(world.canvas);
-  const frame = (now: number): void => {
-    if (terrain) hero.walk(client, terrain, controls.wish, controls.running, now);
-    const { map } = client.view;
-    if (map) {
-      const scene = { client, map, hero, terrain, now };
+  let last = performance.now();
+  const frame = (): void => {
+    const now = performance.now();
+    client.walk(controls.wish, now - last, controls.running ? "run" : "walk");
+    last = now;
+    const [{ map }, me] = [client.view, client.view.me && client.position(client.view.me.id, now)];
+    if (map && me) {
+      const scene = { client, map, me, terrain, now };
       drawWorld(world, scene, controls.zoom);
       overview.draw(scene);
     }
@@ -105,5 +113,6 @@ async function play(): Promise<void> {
 showLegend(LEGEND);
 // On a small screen the figures start folded away.
 element("more").toggleAttribute("open", innerWidth > 640 && innerHeight > 480);
+lag.oninput = () => show("lag-ms", `${lag.value} ms`);
 element("again").onclick = () => location.reload();
 play().catch(giveUp);

@@ -1,6 +1,7 @@
-// A map's walls and places. A real game ships them; this page asks the server's admin listener.
+// A map's walls and places, to draw. The client has the walls round the player; the admin listener gives
+// the places, and the rest of a large map for the overview.
 
-import type { MapInfo, Pair, View } from "../src/index.js";
+import type { MapInfo, Pair, TileClass, View } from "../src/index.js";
 
 export type Box = readonly [x: number, y: number, width: number, height: number];
 
@@ -9,6 +10,7 @@ export interface Terrain extends Places {
   readonly tile: Pair;
   /** By column and row. True off the map. */
   isBlocked(x: number, y: number): boolean;
+  classAt(x: number, y: number): TileClass | undefined;
 }
 
 export interface Places {
@@ -36,9 +38,10 @@ export async function loadTerrain({ name, size, tile }: MapInfo, view: View): Pr
     (await Promise.all([about("terrain"), about("places")])) as [Walls, Places];
   const [bits, rowBytes] = [atob(walls), Math.ceil(columns / 8)];
   const isBlocked = (x: number, y: number): boolean => {
-    if (x < 0 || y < 0 || x * tile[0] >= size[0] || y * tile[1] >= size[1]) return true;
+    const known = view.classAt(x, y);
+    if (known) return known !== "ground";
     const [column, row] = [Math.floor(x / step), Math.floor(y / step)];
-    return view.tile(x, y) ?? ((bits.charCodeAt(row * rowBytes + (column >> 3)) >> (column & 7)) & 1) === 1;
+    return ((bits.charCodeAt(row * rowBytes + (column >> 3)) >> (column & 7)) & 1) === 1;
   };
-  return { ...places, size, tile, isBlocked };
+  return { ...places, size, tile, isBlocked, classAt: (x, y) => view.classAt(x, y) };
 }

@@ -8,10 +8,11 @@ import { Frame } from "./generated/frame.js";
 import type { LongMove } from "./generated/long-move.js";
 import type { Move } from "./generated/move.js";
 import type { Note } from "./generated/note.js";
+import type { StepRules as ToldRules } from "./generated/step-rules.js";
 import { PREFIX, announced } from "./splitter.js";
-import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, Violation, WANTS } from "./types.js";
+import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, TILE_CLASSES, Violation, WANTS } from "./types.js";
 import type {
-  Close, Correction, Hazard, MapInfo, Move as Told, Ride, Seen, Speeds, TileChange, Want,
+  Close, Correction, Hazard, MapInfo, Move as Told, Pair, Ride, Seen, Speeds, StepRules, TileChange, TileClass, Want,
 } from "./types.js";
 
 const MAP_SIDE = 2 ** 20;
@@ -43,7 +44,7 @@ export interface RideRecord extends Pick<Ride, "offset" | "steers"> {
 
 export interface Decoded {
   tick: number;
-  enter: (Arrival & { map: MapInfo; state: Uint8Array; wants: Want[] }) | null;
+  enter: (Arrival & { map: MapInfo; state: Uint8Array; wants: Want[]; hostTick: number; terrainHash: bigint }) | null;
   gone: number[];
   appear: (Arrival & { length: number })[];
   moves: MoveRecord[];
@@ -54,11 +55,16 @@ export interface Decoded {
   reset: number | null;
   correction: Correction | null;
   speeds: Speeds | null;
-  tiles: TileChange[];
+  tiles: (TileChange & { tileClass: TileClass })[];
   hazards: Hazard[];
   hazardsGone: bigint[];
   ridesEnded: number[];
   rides: RideRecord[];
+  answered: number | null;
+  stepRules: StepRules | null;
+  echo: Pair | null;
+  terrain: Uint8Array;
+  ticket: string;
 }
 
 export interface Control {
@@ -134,12 +140,12 @@ function entered(enter: Enter): Decoded["enter"] {
     margin: enter.margin(),
     tickMs: enter.tickMs(),
   };
-  if (Math.min(...map.size, ...map.tile, ...map.block) === 0 || Math.max(...map.size) > MAP_SIDE) {
+  if (Math.min(...map.size, ...map.tile, ...map.block) === 0 || Math.max(...map.size, ...map.tile) > MAP_SIDE) {
     malformed("enter gives an impossible map, tile or block size");
   }
   const state = Uint8Array.from(enter.stateArray() ?? []);
   const wants = WANTS.filter((_, bit) => (enter.wants() >>> bit) & 1);
-  return { ...arrival(enter, KINDS.indexOf("player")), map, state, wants };
+  return { ...arrival(enter, KINDS.indexOf("player")), map, state, wants, hostTick: enter.hostTick(), terrainHash: enter.terrainHash() };
 }
 
 function manner(mode: number, face: number, dir: number): Pick<Told, "mode" | "face" | "dir"> {
@@ -166,8 +172,29 @@ function note(record: Note): NoteRecord {
   return { handle: record.handle(), length: record.length() };
 }
 
+function tileClass(blocked: boolean, code: number): TileClass {
+  return blocked ? (TILE_CLASSES[Math.max(code, 1)] ?? "wall") : "ground";
+}
+
+function stepRules(told: ToldRules): StepRules {
+  const grant = (range: number, ms: number) => (ms > 0 ? { range, ms } : null);
+  return {
+    crosses: TILE_CLASSES.filter((_, bit) => ((told.crosses() || 1) >> bit) & 1),
+    euclidean: told.euclidean(),
+    cutCorners: told.cutCorners(),
+    occupancy: told.occupancy(),
+    solidActors: told.solidActors(),
+    rooted: told.rooted(),
+    carried: told.carried(),
+    steers: told.steers() ? { x: told.dx(), y: told.dy() } : null,
+    charge: grant(told.chargeRange(), told.chargeMs()),
+    teleport: grant(told.teleportRange(), told.teleportMs()),
+  };
+}
+
 function world(frame: Frame): Decoded {
   const [enter, correction, speeds] = [frame.enter(), frame.correction(), frame.speeds()];
+  const [rules, echo] = [frame.stepRules(), frame.echo()];
   return {
     tick: frame.tick(),
     enter: enter && entered(enter),
@@ -192,7 +219,7 @@ function world(frame: Frame): Decoded {
     },
     speeds: speeds && { walk: speeds.walk(), run: speeds.run() },
     tiles: list(frame.tilesLength(), (n) => frame.tiles(n), (tile) => ({
-      x: tile.x(), y: tile.y(), blocked: tile.blocked(),
+      x: tile.x(), y: tile.y(), blocked: tile.blocked(), tileClass: tileClass(tile.blocked(), tile.tileClass()),
     })),
     hazards: list(frame.hazardsLength(), (n) => frame.hazards(n), (hazard) => ({
       id: hazard.id(), look: hazard.look(), x: hazard.x(), y: hazard.y(),
@@ -203,6 +230,11 @@ function world(frame: Frame): Decoded {
     rides: list(frame.ridesLength(), (n) => frame.rides(n), (ride): RideRecord => ({
       rider: ride.rider(), carrier: ride.carrier(), offset: [ride.dx(), ride.dy()], steers: ride.steers(),
     })),
+    answered: frame.answered() || null,
+    stepRules: rules && stepRules(rules),
+    echo: echo && [echo.probe(), echo.earlyUs()],
+    terrain: frame.terrainArray() ?? new Uint8Array(),
+    ticket: new TextDecoder().decode(frame.ticketArray() ?? undefined),
   };
 }
 

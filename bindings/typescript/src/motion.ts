@@ -7,14 +7,14 @@ import type { View } from "./view.js";
 const LONGEST_GLIDE_MS = 1200;
 
 /** A straight line, covered evenly from `start` to `end`. */
-export interface Glide {
+interface Glide {
   readonly from: Pos;
   readonly to: Pos;
   readonly start: number;
   readonly end: number;
 }
 
-export function along({ from, to, start, end }: Glide, now: number): Pos {
+function along({ from, to, start, end }: Glide, now: number): Pos {
   const share = now >= end ? 1 : Math.max(0, (now - start) / (end - start));
   return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
 }

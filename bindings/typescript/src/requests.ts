@@ -51,7 +51,7 @@ export function hello(token: string, wants: readonly Want[] = []): Uint8Array {
   );
 }
 
-export function step(asked: Step, reset: number): Uint8Array {
+export function step(asked: Step, reset: number, number = 0): Uint8Array {
   const coordinate = (what: string, value: number) => whole(what, value, -(2 ** 31), 2 ** 31 - 1);
   return request(Body.Step, (builder) =>
     StepTable.createStep(
@@ -63,17 +63,22 @@ export function step(asked: Step, reset: number): Uint8Array {
       coordinate("x", asked.x),
       coordinate("y", asked.y),
       reset,
+      number,
     ),
   );
 }
 
-export function message(bytes: Uint8Array): Uint8Array {
+export function message(bytes: Uint8Array, seenTick: number): Uint8Array {
   whole("a message's length", bytes.length, 0, MESSAGE_BYTES);
-  return request(Body.Message, (builder) => Message.createMessage(builder, builder.createByteVector(bytes)));
+  return request(Body.Message, (builder) => Message.createMessage(builder, builder.createByteVector(bytes), seenTick));
 }
 
-export function refresh(): Uint8Array {
-  return request(Body.Refresh, (builder) => Refresh.createRefresh(builder));
+/** With one of these, it asks for that and not for a view. */
+export function refresh(instead: { probe?: number; pieces?: readonly number[]; farewell?: true } = {}): Uint8Array {
+  return request(Body.Refresh, (builder) => {
+    const pieces = instead.pieces ? Refresh.createPiecesVector(builder, [...instead.pieces]) : 0;
+    return Refresh.createRefresh(builder, instead.probe ?? 0, pieces, instead.farewell ?? false);
+  });
 }
 
 export function ping(nonce: number): Uint8Array {

@@ -11,13 +11,15 @@ export const CLOSE_CODES = [
 ] as const;
 export const DIRS = [0, 1, 2, 3, 4, 5, 6, 7, null] as const;
 /** From the lowest bit up. */
-export const WANTS = ["slots", "pose", "rides", "projectiles"] as const;
+export const WANTS = ["slots", "pose", "rides", "projectiles", "prediction", "terrain", "clock", "resume"] as const;
+export const TILE_CLASSES = ["ground", "wall", "door", "water", "fence", "pit", "lava", "thicket"] as const;
 
 export type Kind = (typeof KINDS)[number];
 export type Mode = (typeof MODES)[number];
 export type Face = (typeof FACES)[number];
 export type Reason = (typeof REASONS)[number];
 export type CloseCode = (typeof CLOSE_CODES)[number];
+export type TileClass = (typeof TILE_CLASSES)[number];
 /** An addition to frames, which a client gets only if it asks. */
 export type Want = (typeof WANTS)[number];
 /** 0 to 7 clockwise from up, or none. */
@@ -95,6 +97,29 @@ export interface Speeds {
   readonly run: number;
 }
 
+/** Leave for one charge or teleport. It lasts for `ms` from the frame that told it. */
+export interface Grant {
+  readonly range: number;
+  readonly ms: number;
+}
+
+/** How the player's steps are checked. While it steers, these are the rules of the carrier that they move. */
+export interface StepRules {
+  readonly crosses: readonly TileClass[];
+  readonly euclidean: boolean;
+  readonly cutCorners: boolean;
+  /** Another actor's tile is closed to it, and with `solidActors` to the line of its step too. */
+  readonly occupancy: boolean;
+  readonly solidActors: boolean;
+  readonly rooted: boolean;
+  /** It rides without the steering, and so can only turn. */
+  readonly carried: boolean;
+  /** If it steers: from that carrier to itself. */
+  readonly steers: Pos | null;
+  readonly charge: Grant | null;
+  readonly teleport: Grant | null;
+}
+
 export type Pair = readonly [x: number, y: number];
 
 /** The map that the player is on. */
@@ -137,6 +162,14 @@ export interface Update {
   /** The riders whose rides ended or left the view, and those whose rides began or came into it. */
   readonly ridesEnded: readonly bigint[];
   readonly rides: readonly bigint[];
+  /** The number of the last step that was taken or refused. */
+  readonly answered: number | null;
+  /** The frame carried the rules of the player's steps. */
+  readonly stepRules: boolean;
+  /** The pieces of terrain that came whole, by column and row. Each has 64 × 64 tiles. */
+  readonly pieces: readonly Pair[];
+  /** A probe's number, and how many microseconds before this tick's start it reached the host. */
+  readonly echo: Pair | null;
   /** The frame carried a checksum of the view. */
   readonly checked: boolean;
   readonly ping: number | null;

@@ -1,10 +1,18 @@
 // What one player sees. Frames go in; no socket or clock is inside.
 
+import { checkStep, lineOfSight } from "./check.js";
 import { type Arrival, type Decoded, type MoveRecord, decode } from "./decode.js";
+import type { Step } from "./requests.js";
+import { type Terrain, Terrains } from "./terrain.js";
 import { Violation } from "./types.js";
 import type {
-  Draft, Hazard, MapInfo, Pos, Ride, Rule, Seen, Speeds, TileChange, Update, Want,
+  Draft, Hazard, MapInfo, Pos, Reason, Ride, Rule, Seen, Speeds, StepRules, TileChange, TileClass, Update, Want,
 } from "./types.js";
+
+const USUAL_RULES: StepRules = {
+  crosses: ["ground"], euclidean: false, cutCorners: false, occupancy: false, solidActors: false,
+  rooted: false, carried: false, steers: null, charge: null, teleport: null,
+};
 
 interface Held {
   seen: { -readonly [Key in keyof Seen]: Seen[Key] };
@@ -64,6 +72,15 @@ export class View {
   readonly #rides = new Map<bigint, Ride>();
   readonly #riders = new Map<number, bigint>();
   readonly #tiles = new Map<string, TileChange>();
+  /** Of the same tiles, by column + 2^20 × row. */
+  readonly #classes = new Map<number, TileClass>();
+  readonly #terrains = new Terrains();
+  #stepRules = USUAL_RULES;
+  #ticket: string | null = null;
+  /** What a gateway has added to the host's ticks. */
+  #tickShift = 0;
+  /** Its connection is a new one, whose ticks need not follow those before. */
+  #awaitsEnter = true;
 
   /** Null before the first enter. */
   get map(): MapInfo | null {
@@ -92,6 +109,21 @@ export class View {
 
   get speeds(): Speeds {
     return this.#speeds;
+  }
+
+  /** How the player's steps are checked. It needs the addition "prediction". */
+  get stepRules(): StepRules {
+    return this.#stepRules;
+  }
+
+  /** The token that gets this player back after a lost connection. It needs the addition "resume". */
+  get ticket(): string | null {
+    return this.#ticket;
+  }
+
+  /** What is known of this map's terrain. */
+  get terrain(): Terrain {
+    return this.#terrains.current;
   }
 
   /** Whether every frame from the last enter on kept the rules. */
@@ -133,6 +165,47 @@ export class View {
     return this.#tiles.values();
   }
 
+  /** Keeps a terrain that the game has shipped or stored, for whenever a map has its hash. */
+  addTerrain(terrain: Terrain): void {
+    this.#terrains.add(terrain);
+  }
+
+  /**
+   * What a tile is now, by the terrain and the tiles that the game has set. Off the map it is a wall.
+   * Undefined while its piece of the terrain is not here.
+   */
+  classAt(x: number, y: number): TileClass | undefined {
+    const map = this.#map;
+    if (!map) return undefined;
+    if (x < 0 || y < 0 || x * map.tile[0] >= map.size[0] || y * map.tile[1] >= map.size[1]) return "wall";
+    return this.#classes.get(x + 2 ** 20 * y) ?? this.#terrains.current.classAt(x, y);
+  }
+
+  /** Whether no tile that stops sight is between two pixels, or on either, as the server judges it. */
+  lineOfSight(from: Pos, to: Pos): boolean {
+    return lineOfSight(this, from, to);
+  }
+
+  /**
+   * Why the server would refuse a step from `from`, or null, if earlier steps had spent so much of the
+   * 1,200 ms that a player can save up. A tile that is not known counts as a wall if the server sends
+   * terrain, and else as ground.
+   */
+  checkStep(from: Pos, step: Step, spentMs = 0): Reason | null {
+    return checkStep(this, from, step, Math.round(1000 * spentMs));
+  }
+
+  /** @internal A tick as the map's host numbers it. */
+  hostTick(tick: number): number {
+    return (tick - this.#tickShift) >>> 0;
+  }
+
+  /** @internal It stays as it is until another connection brings an enter. */
+  awaitEnter(dropsTicket: boolean): void {
+    this.#awaitsEnter = true;
+    if (dropsTicket) this.#ticket = null;
+  }
+
   /**
    * Applies one whole frame, size prefix included. One that breaks a rule has `violation` set, and
    * as much of it is applied as makes sense.
@@ -142,6 +215,7 @@ export class View {
       tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [],
       messages: [], tiles: [], hazards: [], hazardsGone: [], checked: false,
       ridesEnded: [], rides: [],
+      answered: null, stepRules: false, pieces: [], echo: null,
       ping: null, pong: null, close: null, violation: null,
     };
     attempt(update, () => {
@@ -155,12 +229,12 @@ export class View {
 
   #read(frame: Decoded, update: Draft): void {
     update.tick = frame.tick;
-    if (this.#map && !isAfter(frame.tick, this.#tick)) {
+    if (!this.#awaitsEnter && !isAfter(frame.tick, this.#tick)) {
       refuse("tick_order", `tick ${frame.tick} follows tick ${this.#tick}`);
     }
     this.#tick = frame.tick;
     if (frame.enter) this.#enter(frame.enter, update);
-    const map = this.#map ?? refuse("not_entered", "the first frame has no enter");
+    const map = (this.#awaitsEnter ? null : this.#map) ?? refuse("not_entered", "the first frame has no enter");
 
     let taken = 0;
     const take = (length: number): Uint8Array => {
@@ -186,9 +260,10 @@ export class View {
       if (taken < frame.payload.length) refuse("payload", "some bytes belong to nothing");
     });
     attempt(update, () => this.#ownAffairs(map, frame, update));
-    each(frame.tiles, (tile) => {
+    each(frame.tiles, ({ tileClass, ...tile }) => {
       onMap(map, { x: tile.x * map.tile[0], y: tile.y * map.tile[1] });
       this.#tiles.set(`${tile.x},${tile.y}`, tile);
+      this.#classes.set(tile.x + 2 ** 20 * tile.y, tileClass);
       update.tiles.push(tile);
     });
     this.#burn(frame, update);
@@ -204,6 +279,10 @@ export class View {
       this.#rides.set(rider, { ...ride, rider, carrier });
       update.rides.push(rider);
     });
+    [update.answered, update.stepRules, update.echo] = [frame.answered, frame.stepRules !== null, frame.echo];
+    this.#stepRules = frame.stepRules ?? this.#stepRules;
+    this.#ticket = frame.ticket || this.#ticket;
+    attempt(update, () => this.#terrains.take(frame.terrain, map, update.pieces));
     update.checked = frame.checksum !== null;
     if (update.checked && frame.checksum !== this.#checksum()) {
       refuse("checksum", "the view does not add up to the server's");
@@ -216,6 +295,10 @@ export class View {
     for (const table of [this.#rides, this.#riders]) table.clear();
     [this.#map, this.#me, this.#exact, update.enter] = [enter.map, enter.handle, true, true];
     this.#wants = enter.wants;
+    this.#classes.clear();
+    this.#terrains.enter(enter.terrainHash);
+    [this.#stepRules, this.#awaitsEnter] = [USUAL_RULES, false];
+    this.#tickShift = enter.wants.includes("clock") ? update.tick - enter.hostTick : 0;
     this.#hold(enter.map, enter, enter.state);
   }
 

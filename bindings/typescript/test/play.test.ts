@@ -27,6 +27,12 @@ test("a person walks among the bots with the arrow keys", async (context) => {
     return obeyed.size === keys.length;
   });
 
+  // With lag the server's position trails the figure's, and still no step is refused.
+  await page.locator("#lag").fill("400");
+  await until("the lag", async () => parseInt(await text("ping")) > 300);
+  for (const [key] of keys) await page.keyboard.press(key, { delay: 200 });
+  await page.locator("#lag").fill("0");
+
   await until("a checksum", async () => (await text("checksums")).includes("right"));
   await until("a round trip", async () => (await text("ping")).includes("ms"));
   const middle = await page.locator("#world").evaluate((canvas: HTMLCanvasElement) => {

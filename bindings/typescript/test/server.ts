@@ -40,6 +40,7 @@ function start(context: TestContext, program: string, args: string[]) {
     /** Its sockets stay open, and nothing comes out of them. */
     hang: () => server.kill("SIGSTOP"),
     resume: () => server.kill("SIGCONT"),
+    reload: () => server.kill("SIGHUP"),
     stop,
   };
 }

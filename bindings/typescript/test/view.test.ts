@@ -17,7 +17,7 @@ const ascending = (a: bigint, b: bigint) => Number(a - b);
 const byId = (a: { id: bigint }, b: { id: bigint }) => ascending(a.id, b.id);
 const byTile = (a: Pos, b: Pos) => a.x - b.x || a.y - b.y;
 
-function describeUpdate({ hazardsGone, ridesEnded, ...update }: Update): unknown {
+function describeUpdate({ hazardsGone, ridesEnded, stepRules, ...update }: Update): unknown {
   const fields = Object.entries({
     ...update,
     gone: update.gone.toSorted(ascending),
@@ -32,6 +32,7 @@ function describeUpdate({ hazardsGone, ridesEnded, ...update }: Update): unknown
     hazards_gone: hazardsGone.toSorted(ascending),
     rides_ended: ridesEnded.toSorted(ascending),
     rides: update.rides.toSorted(ascending),
+    step_rules: stepRules,
   });
   const isTold = (field: unknown) => (Array.isArray(field) ? field.length > 0 : (field ?? false) !== false);
   return plain(Object.fromEntries(fields.filter(([, field]) => isTold(field))));
@@ -49,6 +50,8 @@ function describeView(view: View): unknown {
     hazards: [...view.hazards.values()].sort(byId),
     tiles: [...view.tiles()].sort(byTile),
     rides: view.rides.size > 0 ? [...view.rides.values()].sort((a, b) => ascending(a.rider, b.rider)) : undefined,
+    ticket: view.ticket ?? undefined,
+    terrain_hash: view.terrain.hash || undefined,
   });
 }
 

@@ -2,12 +2,11 @@
 
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::{Dir, Pos};
+use crate::base::step_rules::{ALLOWANCE_MICROS, micros_for};
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::Gait;
 use crate::map::Terrain;
 
-/// The most that can be saved up: what a lagging client may send at once, and all that a cheat gains.
-const ALLOWANCE_MICROS: u32 = 1_200_000;
 /// Refilled for each elapsed millisecond. The extra 3% covers clock drift and rounded positions.
 const REFILL_MICROS_PER_MS: u64 = 1030;
 /// How long the old speeds still pass after the game has lowered them, and for how long a walk in all.
@@ -118,11 +117,6 @@ pub(crate) struct Approval {
 
 fn grant_index(mode: Mode) -> Option<usize> {
     [Mode::Charge, Mode::Teleport].iter().position(|&granted| granted == mode)
-}
-
-/// A speed of 0 gives infinity, which the cast turns into the largest cost.
-fn micros_for(distance: f64, speed: u16) -> u32 {
-    (distance * 1e6 / f64::from(speed)) as u32
 }
 
 fn is_within_a_tile(terrain: &Terrain, from: Pos, to: Pos) -> bool {

@@ -182,6 +182,7 @@ impl Shard {
         }
         self.edit_player(slot, Viewer::refresh)?;
         self.store.set_wants(slot, wants);
+        self.tell_rules(slot);
         Ok(())
     }
 
@@ -190,6 +191,7 @@ impl Shard {
         if self.store.set_wants(slot, wants) != wants {
             self.note(slot, |_| EntityOp::Wants(wants));
         }
+        self.tell_rules(slot);
     }
 
     fn link(&mut self, slot: u32, action: LinkAction) -> Result<()> {
@@ -224,7 +226,11 @@ impl Shard {
             LinkAction::Budget(bytes) => {
                 self.edit_viewer(slot, |it| it.limits_mut().link_budget = bytes)
             }
-            LinkAction::Message(bytes) => self.emit(Event::Message { entity, bytes: bytes.into() }),
+            LinkAction::Message(bytes, seen) => {
+                let seen_tick = self.recent_tick(seen);
+                self.emit(Event::Message { entity, bytes: bytes.into(), seen_tick });
+            }
+            LinkAction::Errand(errand) => self.edit_viewer(slot, |it| it.asides().take(*errand)),
         }
         Ok(())
     }

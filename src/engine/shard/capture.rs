@@ -141,6 +141,6 @@ fn copy_body(body: &Body) -> SavedBody {
 /// The rest of a viewer is what its client holds, and a restored one starts afresh.
 fn copy_limits(viewer: &Viewer, wants: Wants) -> SavedLimits {
     // The last two are its connection's.
-    let Limits { cap, budget, detail, link_budget: _, paused: _ } = viewer.limits();
+    let Limits { cap, budget, detail, link_budget: _, paused: _, is_halved: _ } = viewer.limits();
     SavedLimits { cap, budget, detail, wants }
 }

@@ -27,6 +27,7 @@ mod migration;
 mod moves;
 mod npcs;
 mod parts;
+mod prediction;
 mod rest;
 mod restore;
 mod riders;

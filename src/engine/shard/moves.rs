@@ -47,6 +47,7 @@ impl Shard {
         }
         let slot = self.admit(migrant, true);
         self.edit_viewer(slot, Viewer::restart);
+        self.tell_rules(slot);
         self.set_foot(slot, pos);
         slot
     }
@@ -235,6 +236,7 @@ impl Shard {
     pub(super) fn grant(&mut self, slot: u32, mode: Mode, range: u32, ms: Option<u32>) {
         let until_ms = ms.map_or(u64::MAX, |ms| self.now.ms + u64::from(ms));
         self.store.body(slot).extra().mover.grant(mode, range, until_ms);
+        self.retell_rules(slot);
     }
 
     /// The entity is not where its client or its path had it: steps on their way no longer count.
@@ -313,6 +315,10 @@ impl Shard {
         if step.reset.is_some_and(|reset| reset != current) {
             return Ok(());
         }
+        // Before the step, which may take the player off the map.
+        if step.number != 0 {
+            self.answer_step(slot, step.number);
+        }
         match self.ride_of(slot) {
             Some(_) => self.step_aboard(slot, step),
             None => self.take_step(slot, step, slot),
@@ -339,6 +345,9 @@ impl Shard {
             Ok(approval) => {
                 self.store.body(slot).extra().mover.commit(&approval, now_ms);
                 self.halt(slot);
+                if matches!(step.mode, Mode::Charge | Mode::Teleport) {
+                    self.retell_rules(slot);
+                }
                 if step.mode == Mode::Teleport {
                     self.overrule(slot);
                 }

@@ -225,6 +225,7 @@ impl Shard {
         self.note(slot, |shard| EntityOp::ChangeMap(shard.instance.id, pos));
         self.emit(Event::Respawned { entity: self.store.entity(slot) });
         self.set_foot(slot, pos);
+        self.tell_rules(slot);
         room.into_iter().for_each(|room| self.release(room));
     }
 }

@@ -25,7 +25,8 @@ impl Shard {
                 self.retell_speeds(slot);
             }
             Setting::SetCrosses { crosses } => {
-                self.store.body(slot).extra().mover.crosses = crosses
+                self.store.body(slot).extra().mover.crosses = crosses;
+                self.retell_rules(slot);
             }
             Setting::SetBody { radius } => {
                 self.store.edit_traits(slot, |it| it.body = radius as u16)
@@ -66,7 +67,9 @@ impl Shard {
             self.check_on_map(pos)?;
         }
         self.store.edit_traits(slot, |traits| traits.eye = eye);
-        self.set_embodied(slot, eye == Eye::Own)
+        self.set_embodied(slot, eye == Eye::Own)?;
+        self.tell_rules(slot);
+        Ok(())
     }
 
     pub(super) fn pin(&mut self, slot: u32, other: Entity, on: bool) -> Result<()> {

@@ -14,7 +14,7 @@ impl Shard {
 
     /// The lead that a rider's steps move, and the rider's offset from it. Each carrier in between must
     /// steer too.
-    fn helm_of(&self, slot: u32) -> Option<(u32, (i32, i32))> {
+    pub(super) fn helm_of(&self, slot: u32) -> Option<(u32, (i32, i32))> {
         let (mut at, mut offset) = (slot, (0, 0));
         while let Some(ride) = self.ride_of(at) {
             (ride.steers && !self.is_rooted(at)).then_some(())?;
@@ -81,6 +81,7 @@ impl Shard {
 
     /// Tells the clients of the entity, and of all who ride it, how fast their steps may be now.
     pub(super) fn retell_speeds(&mut self, slot: u32) {
+        self.retell_rules(slot);
         if self.is_tied(slot) {
             self.tell_speeds(slot);
             self.for_each_aboard(slot, Shard::tell_speeds);

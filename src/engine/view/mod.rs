@@ -6,6 +6,7 @@
 //! - `listed`: a viewer from whom a cap, level of detail or a budget keeps something back has a list
 //!   of what it was told, which is compared with the scene.
 
+mod asides;
 mod burst;
 mod compose;
 mod crowd;
@@ -26,6 +27,7 @@ mod told;
 mod viewer;
 mod watch;
 
+pub(crate) use asides::Errand;
 pub(crate) use burst::{Burst, Pressure};
 pub(crate) use compose::{Composer, Leaver};
 #[cfg(feature = "admin")]

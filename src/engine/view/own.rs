@@ -2,8 +2,9 @@
 
 use super::mail::Message;
 use super::stage::Stage;
-use super::viewer::{Held, Viewer};
+use super::viewer::{Held, Limits, Viewer};
 use crate::base::geom::Pos;
+use crate::base::wants::Wants;
 use crate::engine::cells::{Parts, Seen};
 use crate::sync::Place;
 use crate::wire::Draft;
@@ -37,6 +38,18 @@ pub(super) fn tell_news(
     if std::mem::take(&mut viewer.tell_speeds) | enters {
         draft.speeds(viewer.speeds.walk, viewer.speeds.run);
     }
+    if let Some(asides) = &mut viewer.asides {
+        let Limits { paused, is_halved, .. } = viewer.limits;
+        let budget = viewer.limits.whole_budget();
+        // The view's part of this frame was made before the budget was halved.
+        let is_sending = !paused && (is_halved || budget.is_none());
+        asides.tell(stage, enters, draft);
+        if is_sending {
+            asides.tell_terrain(stage.facts.chart, budget, draft);
+        }
+        viewer.has_news = asides.has_terrain();
+        viewer.limits.is_halved = viewer.has_news && budget.is_some();
+    }
     viewer.is_limited = viewer.limits != Default::default();
     viewer.list.take_if(|_| !viewer.is_limited);
     messages.extend(inbox_of(viewer));
@@ -50,6 +63,8 @@ fn enter(stage: &Stage<'_>, me: Seen<'_>, draft: &mut Draft) {
     let (grid, profile) = (stage.now.grid, me.profile());
     let ((width, height), (block_width, block_height)) = (grid.size(), grid.block_size());
     let (tile_width, tile_height) = stage.picture.ground.terrain.tile_size();
+    let wants = |one| stage.wants.contains(one);
+    let needs_hash = wants(Wants::PREDICTION) || wants(Wants::TERRAIN);
     let facts = EnterArgs {
         width,
         height,
@@ -67,6 +82,8 @@ fn enter(stage: &Stage<'_>, me: Seen<'_>, draft: &mut Draft) {
         y: me.motion.pos.y,
         dir: me.motion.dir_code(),
         wants: stage.wants.bits(),
+        host_tick: if wants(Wants::CLOCK) { stage.picture.tick as u32 } else { 0 },
+        terrain_hash: if needs_hash { stage.facts.chart.hash() } else { 0 },
         ..EnterArgs::default()
     };
     draft.enter(stage.facts.name, me.bytes(), facts);

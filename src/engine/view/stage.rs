@@ -5,6 +5,7 @@ use super::progress::Progress;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Scene};
 use crate::engine::sight::Survey;
+use crate::map::chart::Chart;
 use crate::sync::Routes;
 
 /// What stays the same from tick to tick.
@@ -13,6 +14,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) name: &'a str,
     pub(crate) map: u16,
     pub(crate) grid: &'a Grid,
+    pub(crate) chart: &'a Chart,
     pub(crate) routes: &'a Routes,
     pub(crate) tick_ms: u32,
     /// 0 for never.

@@ -1,5 +1,6 @@
 //! What a player's client has been told, and what it is still owed. This migrates with the player.
 
+use super::asides::Asides;
 use super::ground::blocks_of;
 use super::picture::Picture;
 use super::rides::{self, Link};
@@ -34,11 +35,18 @@ pub(crate) struct Limits {
     pub(crate) detail: bool,
     /// The link is backed up: nothing appears or moves until it drains.
     pub(crate) paused: bool,
+    /// Terrain is on its way, and has half of the budget.
+    pub(crate) is_halved: bool,
 }
 
 impl Limits {
     #[inline]
     pub(super) fn bytes(&self) -> Option<u32> {
+        self.whole_budget().map(|bytes| bytes >> u32::from(self.is_halved))
+    }
+
+    #[inline]
+    pub(super) fn whole_budget(&self) -> Option<u32> {
         self.budget.into_iter().chain(self.link_budget).min()
     }
 
@@ -187,6 +195,8 @@ pub(crate) struct Viewer {
     pub(super) reset: u32,
     pub(super) speeds: Speeds,
     pub(crate) inbox: Inbox,
+    /// None unless its client predicts, or has asked for something.
+    pub(super) asides: Option<Box<Asides>>,
 }
 
 impl Viewer {
@@ -210,6 +220,10 @@ impl Viewer {
         &mut self.limits
     }
 
+    pub(crate) fn asides(&mut self) -> &mut Asides {
+        self.asides.get_or_insert_default()
+    }
+
     pub(crate) fn resight(&mut self) {
         self.is_resighted = true;
     }
@@ -221,6 +235,7 @@ impl Viewer {
         self.knows_map = false;
         self.followed.clear();
         self.list.iter_mut().for_each(|list| list.clear());
+        self.asides.iter_mut().for_each(|asides| asides.restart());
     }
 
     /// Likewise for a client that has had every frame from this map, and so must hear each message once.
@@ -242,6 +257,7 @@ impl Viewer {
 
     /// Starts afresh, without what the last connection had set.
     pub(crate) fn change_client(&mut self) {
+        (self.asides, self.limits.is_halved) = (None, false);
         self.restart();
         (self.limits.paused, self.limits.link_budget, self.has_entered) = (false, None, false);
     }
@@ -265,7 +281,13 @@ impl Viewer {
     }
 
     /// For a stand-in: learns what the client holds from the viewer that has made its frame.
-    pub(crate) fn take_over(&mut self, from: Viewer) {
+    pub(crate) fn take_over(&mut self, mut from: Viewer) {
+        // One that has not entered has a new client.
+        if let Some(earlier) = from.asides.take().filter(|_| self.has_entered) {
+            let is_restarted = self.held == Held::Nothing;
+            self.asides().follow(*earlier, is_restarted);
+            self.has_news = true;
+        }
         // One that was restarted meanwhile has no use for it.
         if self.held == Held::Nothing {
             return;
@@ -282,6 +304,7 @@ impl Viewer {
             reset: self.reset,
             speeds: self.speeds,
             inbox: std::mem::take(&mut self.inbox),
+            asides: self.asides.take(),
             ..from
         };
     }
@@ -296,7 +319,7 @@ impl Viewer {
 
     /// Whether it needs a frame worked out even in a tick in which nothing happens.
     pub(crate) fn is_owed(&self) -> bool {
-        self.owes
+        self.owes | self.has_news
     }
 
     /// Whether its block alone says what it is told next tick, if nothing happens to it.

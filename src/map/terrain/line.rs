@@ -2,6 +2,7 @@
 
 use super::Terrain;
 use crate::base::geom::{Pos, Tile};
+use crate::map::area::tile_of;
 
 /// The tiles that a line touches after its first.
 struct Crossings {
@@ -44,12 +45,12 @@ fn span(from: Pos, to: Pos) -> (i64, i64) {
     (i64::from(to.x) - i64::from(from.x), i64::from(to.y) - i64::from(from.y))
 }
 
-impl Terrain {
+impl Crossings {
     #[inline]
-    fn crossings(&self, from: Pos, to: Pos) -> Crossings {
+    fn new(tile_size: (u32, u32), from: Pos, to: Pos) -> Crossings {
         let (dx, dy) = span(from, to);
-        let (width, height) = (i64::from(self.tile_size().0), i64::from(self.tile_size().1));
-        let at = self.tile_of(from);
+        let (width, height) = (i64::from(tile_size.0), i64::from(tile_size.1));
+        let at = tile_of(from, tile_size);
         // In half pixels, so that a pixel's centre is a whole number and never on an edge.
         let to_edge = |pixel: i32, tile: i32, side: i64, delta: i64| {
             let behind = 2 * (i64::from(pixel) - i64::from(tile) * side) + 1;
@@ -59,7 +60,7 @@ impl Terrain {
         let shift = dy.signum() * dx.abs() - dx.signum() * dy.abs();
         Crossings {
             at,
-            end: self.tile_of(to),
+            end: tile_of(to, tile_size),
             step: (dx.signum() as i32, dy.signum() as i32),
             lead: to_edge(from.x, at.x, width, dx) * dy.abs()
                 - to_edge(from.y, at.y, height, dy) * dx.abs(),
@@ -68,6 +69,19 @@ impl Terrain {
             per_column,
             per_row,
         }
+    }
+}
+
+/// [`Terrain::tiles_on`], for one that keeps its tiles in another way.
+pub(crate) fn tiles_on(tile_size: (u32, u32), from: Pos, to: Pos) -> impl Iterator<Item = Tile> {
+    let crossings = Crossings::new(tile_size, from, to);
+    std::iter::once(crossings.at).chain(crossings)
+}
+
+impl Terrain {
+    #[inline]
+    fn crossings(&self, from: Pos, to: Pos) -> Crossings {
+        Crossings::new(self.tile_size(), from, to)
     }
 
     /// Every tile that the line touches, in order. Through an exact corner it goes diagonally.

@@ -118,7 +118,8 @@ impl NextReport {
                 (at, args.reason) = (Some(wire_point(*pos)), frame::Reason(*reason as u8));
                 (EventKind::Corrected, entity.id())
             }
-            Event::Message { entity, bytes } => {
+            Event::Message { entity, bytes, seen_tick } => {
+                args.other = *seen_tick;
                 args.bytes = Some(out.create_vector(bytes));
                 (EventKind::Message, entity.id())
             }

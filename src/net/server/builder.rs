@@ -21,6 +21,7 @@ use super::shared::Shared;
 use super::stats::Counters;
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
+use crate::base::wants::Wants;
 use crate::net::live::Live;
 use crate::net::session::{Holders, Secret, Secrets, TokenKey};
 use crate::net::threads::{Reactor, Threads};
@@ -34,6 +35,7 @@ pub struct ServerBuilder {
     front: Front,
     logins: Logins,
     public_guests: bool,
+    sends_terrain: bool,
     gateway: Option<(SocketAddr, Result<Secret>)>,
 }
 
@@ -43,6 +45,7 @@ impl ServerBuilder {
             front: Front::default(),
             logins: Logins { secrets: None, guest_map: None, grace: Duration::from_secs(30) },
             public_guests: false,
+            sends_terrain: true,
             gateway: None,
         }
     }
@@ -111,6 +114,12 @@ impl ServerBuilder {
         self
     }
 
+    /// Whether a client may ask for its map's terrain. On by default. Either way it is told of the
+    /// tiles that the game sets.
+    pub fn send_terrain(self, on: bool) -> ServerBuilder {
+        ServerBuilder { sends_terrain: on, ..self }
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: ServerLimits) -> ServerBuilder {
         self.front.limits = limits;
@@ -158,6 +167,7 @@ impl ServerBuilder {
         let shared = Shared {
             logins: Live::new(self.logins.clone()),
             tickets: saved.as_ref().map_or_else(Tickets::new, |saved| Ok(Tickets::after(saved)))?,
+            withheld: if self.sends_terrain { Wants::NONE } else { Wants::TERRAIN },
             io_threads: self.front.io_threads,
             gateways: Admission::of_gateways(),
             holders: Holders::new(),

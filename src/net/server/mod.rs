@@ -16,6 +16,7 @@ pub(crate) mod gateway;
 mod limits;
 mod logins;
 mod refusal;
+mod resume;
 mod route;
 mod saved;
 mod sessions;

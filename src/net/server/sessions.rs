@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::comeback::Comeback;
 use super::logins::Logins;
 use super::refusal::{DESPAWNED, Greeting, REPLACED, RETRY, Refusal};
+use super::resume;
 use super::route::{Clients, LinkKey, Route, Sent};
 use super::saved::Standing;
 use super::shared::{Holder, Mailbox, Shared};
@@ -19,6 +20,7 @@ use super::slots::{Key, Slots};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::wants::Wants;
+use crate::engine::view::Errand;
 use crate::net::session::{Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
@@ -43,6 +45,7 @@ struct Session<R> {
     route: Option<R>,
     ticket: Ticket,
     wants: Wants,
+    began: Instant,
     /// The last number that the client had from another session, until the world is told.
     stale_reset: Option<u32>,
     attached: bool,
@@ -66,6 +69,7 @@ impl<R> Session<R> {
             route,
             ticket,
             wants: Wants::NONE,
+            began: Instant::now(),
             stale_reset: None,
             attached: false,
             held: false,
@@ -96,6 +100,8 @@ enum Task {
     /// Join the queue for a whole view.
     Queue,
     Attach,
+    /// Give the client its ticket.
+    Ticket,
     Pace,
     Refresh,
     Detach,
@@ -141,6 +147,13 @@ impl<R: Route> Sessions<R> {
     pub(super) fn open(&mut self, route: R, hello: Greeting<'_>) -> Result<Key, Refusal> {
         let Greeting { token, wants } = hello;
         let shared = Arc::clone(&self.shared);
+        if let Some((entity, ticket)) = resume::redeem(&shared, &self.world, token)? {
+            return self.begin(
+                (route, wants),
+                entity,
+                Tenure { ticket, is_resumed: true, left: None },
+            );
+        }
         let _joining = shared.joining.read();
         let entity = self.shared.logins.newest().player(&mut self.world, token)?;
         let ticket = self.shared.tickets.issue(entity.id(), token.is_empty());
@@ -204,6 +217,7 @@ impl<R: Route> Sessions<R> {
         entity: Entity,
         tenure: Tenure,
     ) -> Result<Key, Refusal> {
+        let wants = wants.without(self.shared.withheld);
         let key = self
             .slots
             .insert(Session { wants, ..Session::new(entity, Some(route), tenure.ticket) });
@@ -228,7 +242,21 @@ impl<R: Route> Sessions<R> {
             // The game hears of a join before anything that the player does.
             _ if !session.attached => return Err(Refusal::Busy),
             Request::Step(step) => self.world.step(session.entity, step),
-            Request::Message(bytes) => self.world.client_message(session.entity, bytes),
+            Request::Message(bytes, seen) => self.world.client_message(session.entity, bytes, seen),
+            Request::Probe(probe) if session.wants.contains(Wants::CLOCK) => {
+                let errand = Errand::Echo { probe, came_micros: self.world.micros() };
+                self.world.run_errand(session.entity, errand)
+            }
+            Request::Pieces(pieces) if session.wants.contains(Wants::TERRAIN) => {
+                let pieces = pieces.iter().map(|piece| u32::from_le_bytes(*piece)).collect();
+                self.world.run_errand(session.entity, Errand::Terrain(pieces))
+            }
+            // It may have been meant for an earlier server, behind the same gateway.
+            Request::Probe(_) | Request::Pieces(_) => Ok(()),
+            Request::Farewell => {
+                session.wants = session.wants.without(Wants::RESUME);
+                Ok(())
+            }
             Request::Refresh => {
                 self.pace(key, Pace::Refresh);
                 Ok(())
@@ -272,7 +300,14 @@ impl<R: Route> Sessions<R> {
 
     /// The session's client is gone.
     pub(super) fn lost(&mut self, key: Key) {
-        self.leave(key, |logins, is_guest| if is_guest { Duration::ZERO } else { logins.grace });
+        let resumes = self.slots.get_mut(key).filter(|it| it.wants.contains(Wants::RESUME));
+        let of_guest = resumes.map_or(Duration::ZERO, |it| resume::guest_grace(it.began.elapsed()));
+        self.leave(
+            key,
+            |logins, is_guest| {
+                if is_guest { of_guest.min(logins.grace) } else { logins.grace }
+            },
+        );
     }
 
     /// The link is gone, and the gateway holds the session's client for the next.
@@ -493,7 +528,9 @@ impl<R: Route> Sessions<R> {
         let (entity, outlet) = (session.entity, self.outlet.id());
         let mut act = || match task {
             Task::Queue | Task::Dismiss => Ok(()),
-            Task::Attach | Task::Pace | Task::Refresh if session.route.is_none() => Ok(()),
+            Task::Attach | Task::Ticket | Task::Pace | Task::Refresh if session.route.is_none() => {
+                Ok(())
+            }
             Task::Attach if session.attached => Ok(()),
             Task::Attach => {
                 session.stale_reset.map_or(Ok(()), |last| world.renew_reset(entity, last))?;
@@ -501,6 +538,10 @@ impl<R: Route> Sessions<R> {
                 world
                     .attach_client(entity, (outlet, key.0), session.wants)
                     .map(|()| session.attached = true)
+            }
+            Task::Ticket => {
+                let ticket = resume::token_of(session.ticket, &self.shared.tickets);
+                world.run_errand(entity, Errand::Ticket(ticket.into()))
             }
             // Attaching forgets the pace, so it is set afterwards.
             Task::Pace if !session.attached => Ok(()),
@@ -527,10 +568,14 @@ impl<R: Route> Sessions<R> {
         holders.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))?;
         if task == Task::Bequeath {
             self.slots.remove(key);
-        } else if task == Task::Attach
-            && (session.held || session.congested || session.rate.is_some())
-        {
-            self.attempt(Task::Pace, key);
+        } else if task == Task::Attach {
+            let resumes = session.wants.contains(Wants::RESUME);
+            if session.held || session.congested || session.rate.is_some() {
+                self.attempt(Task::Pace, key);
+            }
+            if resumes {
+                self.attempt(Task::Ticket, key);
+            }
         }
         Ok(())
     }

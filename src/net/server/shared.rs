@@ -11,6 +11,7 @@ use super::logins::{Logins, Tickets};
 use super::route::Route;
 use super::saved::SavedSessions;
 use super::slots::Key;
+use crate::base::wants::Wants;
 use crate::net::live::Live;
 use crate::net::session::Holders;
 use crate::net::threads::Bell;
@@ -19,6 +20,8 @@ use crate::world::Keeper;
 pub(super) struct Shared {
     pub(super) logins: Live<Logins>,
     pub(super) tickets: Tickets,
+    /// The additions that no client gets.
+    pub(super) withheld: Wants,
     pub(super) io_threads: usize,
     pub(super) gateways: Arc<Admission>,
     pub(super) holders: Holders<Holder>,

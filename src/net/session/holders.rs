@@ -62,6 +62,11 @@ impl<H: PartialEq> Holders<H> {
         }
     }
 
+    /// The ticket under which a player is held.
+    pub(crate) fn ticket_of(&self, id: u64) -> Option<Ticket> {
+        self.by_player.get(&id).map(|held| held.1.ticket)
+    }
+
     pub(crate) fn has_other_login(&self, ticket: Ticket) -> bool {
         self.by_player.get(&ticket.id).is_some_and(|held| held.1.ticket != ticket)
     }

@@ -1,13 +1,14 @@
 //! `nearcast bench`
 
 use std::io::{Write, stdout};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
-use super::{Failure, Progress};
+use super::{Context, Failure, Progress};
 use crate::World;
 use crate::tools::workload::{Crowd, Game, Part, Style, Traffic, Walkers, Workload, median};
 
@@ -30,6 +31,9 @@ pub(super) struct Args {
     #[arg(long, default_value_t = 60, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     ticks: u32,
+    /// Write one player's frames to this file, to time a client with
+    #[arg(long, value_name = "FILE")]
+    frames: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -48,7 +52,8 @@ fn style_help() -> String {
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
-    let Args { workload, style, shards, ticks, json } = args;
+    let Args { workload, style, shards, ticks, frames, json } = args;
+    let mut written = Vec::new();
     let world = World::builder().shards(shards).stepped()?;
     let mut crowd = Crowd::new(world, shards, Game::new(Walkers::new(workload), style))?;
     let (mut times, mut traffic, mut events) = (Vec::new(), Traffic::default(), 0);
@@ -64,6 +69,10 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
             tracing::error!("tick {tick}: {fault}");
             return Ok(ExitCode::FAILURE);
         }
+        if frames.is_some() {
+            let own = crowd.world().0.frames().filter(|frame| frame.player() == 0);
+            own.for_each(|frame| frame.write_to(&mut written));
+        }
         if tick > WARM_TICKS {
             times.push(elapsed.as_secs_f64() * 1e3);
             traffic += crowd.traffic()?;
@@ -71,6 +80,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     }
     drop(progress);
+    if let Some(path) = frames {
+        std::fs::write(&path, written).context(format_args!("cannot write {}", path.display()))?;
+    }
 
     let round = |value: f64, scale: f64| (value * scale).round() / scale;
     let worst = round(times.iter().copied().fold(0.0, f64::max), 1e4);

@@ -7,8 +7,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::log::Log;
 use super::{
-    Failure, bench, bots, check, completions, crashes, demo, gateway, map, process, replay, save,
-    serve, sim, soak, stress,
+    Failure, bench, bots, check, completions, crashes, demo, gateway, lag, map, process, replay,
+    save, serve, sim, soak, stress,
 };
 
 /// Knows where everything in an online game is, and tells each player what it can see.
@@ -29,6 +29,7 @@ enum Command {
     Check(check::Args),
     Gateway(gateway::Args),
     Bots(bots::Args),
+    Lag(lag::Args),
     Map(map::Args),
     Save(save::Args),
     Replay(replay::Args),
@@ -50,6 +51,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Gateway(args) => gateway::run(args),
         Command::Bots(args) => bots::run(args),
+        Command::Lag(args) => lag::run(args),
         Command::Map(args) => map::run(args),
         Command::Save(args) => save::run(args),
         Command::Crashes(args) => crashes::run(args),

@@ -11,6 +11,7 @@ mod data;
 mod demo;
 mod failure;
 mod gateway;
+mod lag;
 mod listen;
 mod log;
 mod map;

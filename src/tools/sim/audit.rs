@@ -51,7 +51,7 @@ impl Game {
 
     fn hear(&mut self, event: Event) -> Result<(), Fault> {
         let (entity, outcome) = match event {
-            Event::Message { entity, ref bytes } => match bytes[..].try_into() {
+            Event::Message { entity, ref bytes, .. } => match bytes[..].try_into() {
                 Ok(number) => (entity, Outcome::Echo(u64::from_le_bytes(number))),
                 Err(_) => (entity, Outcome::NewWatch),
             },

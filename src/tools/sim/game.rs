@@ -113,7 +113,7 @@ impl Game {
             return Ok(());
         }
         self.serial += 1;
-        match self.world.client_message(entity, &self.serial.to_le_bytes()) {
+        match self.world.client_message(entity, &self.serial.to_le_bytes(), 0) {
             Ok(()) => {
                 self.outcomes.entry(entity).or_default().push_back(Outcome::Echo(self.serial))
             }
@@ -153,7 +153,7 @@ impl Game {
         self.note(&op);
         // A watch ends without a word, so an echo marks where the next one's events begin.
         if starts_watch {
-            if let Err(error) = self.world.client_message(entity, &[]) {
+            if let Err(error) = self.world.client_message(entity, &[], 0) {
                 return Some(Err(error));
             }
             self.outcomes.entry(entity).or_default().push_back(Outcome::NewWatch);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use flatbuffers::FlatBufferBuilder;
 
+use super::asides::Asides;
 use super::rope::Rope;
 use crate::base::entity::Reason;
 use crate::base::geom::{Pos, Rect, Tile};
@@ -43,6 +44,7 @@ pub(super) struct Rare {
     pub(super) speeds: Option<[u8; 4]>,
     /// A finished buffer with an `Enter` at its root. Offsets are relative, so it can be moved.
     pub(super) enter: Vec<u8>,
+    pub(super) asides: Asides,
     builder: FlatBufferBuilder<'static>,
 }
 
@@ -106,6 +108,7 @@ impl Draft {
             let rare = &mut self.rare;
             rare.ropes().into_iter().for_each(Rope::clear);
             rare.enter.clear();
+            rare.asides.clear();
             (rare.checksum, rare.reset, rare.correction, rare.speeds) = (None, None, None, None);
         }
     }
@@ -137,6 +140,7 @@ impl Draft {
         let rare = &self.rare;
         let has_rare = || {
             rare.reset.or(rare.speeds).is_some()
+                || !rare.asides.is_empty()
                 || rare.tiles.len() + rare.hazards.len() + rare.hazards_gone.len() > 0
                 || rare.rides_ended.len() + rare.rides.len() > 0
         };
@@ -238,6 +242,10 @@ impl Draft {
 
     pub(crate) fn speeds(&mut self, walk: u16, run: u16) {
         self.rare().speeds = Some(words([u32::from(walk) | u32::from(run) << 16]));
+    }
+
+    pub(crate) fn asides(&mut self) -> &mut Asides {
+        &mut self.rare().asides
     }
 
     /// A tile in its wire form, for [`Draft::tiles`].

@@ -133,6 +133,11 @@ impl Draft {
             Field::Absent,
             Field::vector(&rare.rides_ended, 4),
             Field::vector(&rare.rides, 20),
+            Field::inline(&rare.asides.answered),
+            Field::inline(&rare.asides.step_rules),
+            Field::inline(&rare.asides.echo),
+            Field::vector(&rare.asides.terrain, 1),
+            Field::vector(&rare.asides.ticket, 1),
         ];
         write_table(&fields, 8 * moves as usize - self.moves.len(), out);
     }
@@ -169,7 +174,7 @@ fn write_table(fields: &[Field<'_>], following: usize, out: &mut FrameWriter<'_>
     out.put::<8>(words([0, table as u32 - 4]));
     vtable[..entries].iter().for_each(|entry| out.put(entry.to_le_bytes()));
     out.put(word(table - 8));
-    out.copy(&[0; 8 + 4 * MOST_FIELDS][..table_size - 4]);
+    out.copy(&[0; 8 * MOST_FIELDS][..table_size - 4]);
     for (field, &offset) in fields.iter().zip(&vtable[2..]).rev().filter(|(_, at)| **at > 0) {
         let at = table + usize::from(offset);
         match *field {

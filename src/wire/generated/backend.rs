@@ -750,7 +750,7 @@ impl EventKind {
   pub const Moved: Self = Self(2);
   /// at, reason: a step was refused.
   pub const Corrected: Self = Self(3);
-  /// bytes: from the player's client.
+  /// bytes: from the player's client. other: the tick that the player was looking at, if it says.
   pub const Message: Self = Self(4);
   /// name.
   pub const RegionEnter: Self = Self(5);

@@ -268,6 +268,7 @@ impl<'a> Step<'a> {
   pub const VT_X: ::flatbuffers::VOffsetT = 12;
   pub const VT_Y: ::flatbuffers::VOffsetT = 14;
   pub const VT_RESET: ::flatbuffers::VOffsetT = 16;
+  pub const VT_NUMBER: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -282,6 +283,7 @@ impl<'a> Step<'a> {
     builder.add_reset(args.reset);
     builder.add_y(args.y);
     builder.add_x(args.x);
+    builder.add_number(args.number);
     builder.add_speed(args.speed);
     builder.add_dir(args.dir);
     builder.add_face(args.face);
@@ -342,6 +344,14 @@ impl<'a> Step<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Step::VT_RESET, Some(0)).unwrap()}
   }
+  /// With `Wants.Prediction`: comes back as `Frame.answered`. 0 for none.
+  #[inline]
+  pub fn number(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Step::VT_NUMBER, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Step<'_> {
@@ -357,6 +367,7 @@ impl ::flatbuffers::Verifiable for Step<'_> {
      .visit_field::<i32>("x", Self::VT_X, false)?
      .visit_field::<i32>("y", Self::VT_Y, false)?
      .visit_field::<u32>("reset", Self::VT_RESET, false)?
+     .visit_field::<u16>("number", Self::VT_NUMBER, false)?
      .finish();
     Ok(())
   }
@@ -369,6 +380,7 @@ pub struct StepArgs {
     pub x: i32,
     pub y: i32,
     pub reset: u32,
+    pub number: u16,
 }
 impl<'a> Default for StepArgs {
   #[inline]
@@ -381,6 +393,7 @@ impl<'a> Default for StepArgs {
       x: 0,
       y: 0,
       reset: 0,
+      number: 0,
     }
   }
 }
@@ -419,6 +432,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> StepBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Step::VT_RESET, reset, 0);
   }
   #[inline]
+  pub fn add_number(&mut self, number: u16) {
+    self.fbb_.push_slot::<u16>(Step::VT_NUMBER, number, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> StepBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     StepBuilder {
@@ -443,6 +460,7 @@ impl ::core::fmt::Debug for Step<'_> {
       ds.field("x", &self.x());
       ds.field("y", &self.y());
       ds.field("reset", &self.reset());
+      ds.field("number", &self.number());
       ds.finish()
   }
 }
@@ -464,6 +482,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Message<'a> {
 
 impl<'a> Message<'a> {
   pub const VT_BYTES: ::flatbuffers::VOffsetT = 4;
+  pub const VT_SEEN_TICK: ::flatbuffers::VOffsetT = 6;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -475,6 +494,7 @@ impl<'a> Message<'a> {
     args: &'args MessageArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Message<'bldr>> {
     let mut builder = MessageBuilder::new(_fbb);
+    builder.add_seen_tick(args.seen_tick);
     if let Some(x) = args.bytes { builder.add_bytes(x); }
     builder.finish()
   }
@@ -487,6 +507,14 @@ impl<'a> Message<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Message::VT_BYTES, None)}
   }
+  /// The tick that the player was looking at, as the map's host numbers it. 0 for none.
+  #[inline]
+  pub fn seen_tick(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Message::VT_SEEN_TICK, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Message<'_> {
@@ -496,18 +524,21 @@ impl ::flatbuffers::Verifiable for Message<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, false)?
+     .visit_field::<u32>("seen_tick", Self::VT_SEEN_TICK, false)?
      .finish();
     Ok(())
   }
 }
 pub struct MessageArgs<'a> {
     pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub seen_tick: u32,
 }
 impl<'a> Default for MessageArgs<'a> {
   #[inline]
   fn default() -> Self {
     MessageArgs {
       bytes: None,
+      seen_tick: 0,
     }
   }
 }
@@ -520,6 +551,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MessageBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_bytes(&mut self, bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Message::VT_BYTES, bytes);
+  }
+  #[inline]
+  pub fn add_seen_tick(&mut self, seen_tick: u32) {
+    self.fbb_.push_slot::<u32>(Message::VT_SEEN_TICK, seen_tick, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MessageBuilder<'a, 'b, A> {
@@ -540,13 +575,15 @@ impl ::core::fmt::Debug for Message<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Message");
       ds.field("bytes", &self.bytes());
+      ds.field("seen_tick", &self.seen_tick());
       ds.finish()
   }
 }
 pub enum RefreshOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// Asks for `enter` and the whole view again.
+/// Asks for `enter` and the whole view again. With one of its fields it asks for that instead, and such
+/// a field may be sent only to a server whose `Enter.wants` has the addition.
 pub struct Refresh<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -560,6 +597,9 @@ impl<'a> ::flatbuffers::Follow<'a> for Refresh<'a> {
 }
 
 impl<'a> Refresh<'a> {
+  pub const VT_PROBE: ::flatbuffers::VOffsetT = 4;
+  pub const VT_PIECES: ::flatbuffers::VOffsetT = 6;
+  pub const VT_FAREWELL: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -568,12 +608,40 @@ impl<'a> Refresh<'a> {
   #[allow(unused_mut)]
   pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
     _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    _args: &'args RefreshArgs
+    args: &'args RefreshArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Refresh<'bldr>> {
     let mut builder = RefreshBuilder::new(_fbb);
+    if let Some(x) = args.pieces { builder.add_pieces(x); }
+    builder.add_probe(args.probe);
+    builder.add_farewell(args.farewell);
     builder.finish()
   }
 
+
+  /// With `Wants.Clock`: asks the map's host for an `echo` with this number, which is not 0.
+  #[inline]
+  pub fn probe(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Refresh::VT_PROBE, Some(0)).unwrap()}
+  }
+  /// With `Wants.Terrain`: asks for up to 64 pieces of terrain, each as its column + 65,536 * its row.
+  #[inline]
+  pub fn pieces(&self) -> Option<::flatbuffers::Vector<'a, u32>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u32>>>(Refresh::VT_PIECES, None)}
+  }
+  /// With `Wants.Resume`: the client is about to leave for good, so no guest waits for it.
+  #[inline]
+  pub fn farewell(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Refresh::VT_FAREWELL, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Refresh<'_> {
@@ -582,16 +650,25 @@ impl ::flatbuffers::Verifiable for Refresh<'_> {
     v: &mut ::flatbuffers::Verifier, pos: usize
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
+     .visit_field::<u32>("probe", Self::VT_PROBE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u32>>>("pieces", Self::VT_PIECES, false)?
+     .visit_field::<bool>("farewell", Self::VT_FAREWELL, false)?
      .finish();
     Ok(())
   }
 }
-pub struct RefreshArgs {
+pub struct RefreshArgs<'a> {
+    pub probe: u32,
+    pub pieces: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u32>>>,
+    pub farewell: bool,
 }
-impl<'a> Default for RefreshArgs {
+impl<'a> Default for RefreshArgs<'a> {
   #[inline]
   fn default() -> Self {
     RefreshArgs {
+      probe: 0,
+      pieces: None,
+      farewell: false,
     }
   }
 }
@@ -601,6 +678,18 @@ pub struct RefreshBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
   start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
 }
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RefreshBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_probe(&mut self, probe: u32) {
+    self.fbb_.push_slot::<u32>(Refresh::VT_PROBE, probe, 0);
+  }
+  #[inline]
+  pub fn add_pieces(&mut self, pieces: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u32>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Refresh::VT_PIECES, pieces);
+  }
+  #[inline]
+  pub fn add_farewell(&mut self, farewell: bool) {
+    self.fbb_.push_slot::<bool>(Refresh::VT_FAREWELL, farewell, false);
+  }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RefreshBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
@@ -619,6 +708,9 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RefreshBuilder<'a, 'b, A> {
 impl ::core::fmt::Debug for Refresh<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Refresh");
+      ds.field("probe", &self.probe());
+      ds.field("pieces", &self.pieces());
+      ds.field("farewell", &self.farewell());
       ds.finish()
   }
 }

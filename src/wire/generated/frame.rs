@@ -391,6 +391,10 @@ mod bitflags_wants {
       const Pose = 2;
       const Rides = 4;
       const Projectiles = 8;
+      const Prediction = 16;
+      const Terrain = 32;
+      const Clock = 64;
+      const Resume = 128;
     }
   }
 }
@@ -2503,6 +2507,653 @@ impl<'a> Ride {
 
 }
 
+/// All that the check of the player's steps reads, besides the terrain and the speeds.
+// struct StepRules, aligned to 4
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct StepRules(pub [u8; 32]);
+impl Default for StepRules { 
+  fn default() -> Self { 
+    Self([0; 32])
+  }
+}
+impl ::core::fmt::Debug for StepRules {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("StepRules")
+      .field("dx", &self.dx())
+      .field("dy", &self.dy())
+      .field("charge_range", &self.charge_range())
+      .field("charge_ms", &self.charge_ms())
+      .field("teleport_range", &self.teleport_range())
+      .field("teleport_ms", &self.teleport_ms())
+      .field("crosses", &self.crosses())
+      .field("euclidean", &self.euclidean())
+      .field("cut_corners", &self.cut_corners())
+      .field("occupancy", &self.occupancy())
+      .field("solid_actors", &self.solid_actors())
+      .field("rooted", &self.rooted())
+      .field("steers", &self.steers())
+      .field("carried", &self.carried())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for StepRules {}
+impl<'a> ::flatbuffers::Follow<'a> for StepRules {
+  type Inner = &'a StepRules;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a StepRules>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a StepRules {
+  type Inner = &'a StepRules;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<StepRules>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for StepRules {
+    type Output = StepRules;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const StepRules as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(4)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for StepRules {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> StepRules {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    dx: i32,
+    dy: i32,
+    charge_range: u32,
+    charge_ms: u32,
+    teleport_range: u32,
+    teleport_ms: u32,
+    crosses: u8,
+    euclidean: bool,
+    cut_corners: bool,
+    occupancy: bool,
+    solid_actors: bool,
+    rooted: bool,
+    steers: bool,
+    carried: bool,
+  ) -> Self {
+    let mut s = Self([0; 32]);
+    s.set_dx(dx);
+    s.set_dy(dy);
+    s.set_charge_range(charge_range);
+    s.set_charge_ms(charge_ms);
+    s.set_teleport_range(teleport_range);
+    s.set_teleport_ms(teleport_ms);
+    s.set_crosses(crosses);
+    s.set_euclidean(euclidean);
+    s.set_cut_corners(cut_corners);
+    s.set_occupancy(occupancy);
+    s.set_solid_actors(solid_actors);
+    s.set_rooted(rooted);
+    s.set_steers(steers);
+    s.set_carried(carried);
+    s
+  }
+
+  /// While it steers: from the carrier that its steps move, to itself. The rest is then that carrier's.
+  pub fn dx(&self) -> i32 {
+    let mut mem = ::core::mem::MaybeUninit::<<i32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_dx(&mut self, x: i32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn dy(&self) -> i32 {
+    let mut mem = ::core::mem::MaybeUninit::<<i32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[4..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_dy(&mut self, x: i32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[4..].as_mut_ptr(),
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// The grant of one charge: its range, and for how many ms from this tick on it lasts. 0 ms stands
+  /// for no grant, and the largest number for one with no end.
+  pub fn charge_range(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[8..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_charge_range(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[8..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn charge_ms(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[12..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_charge_ms(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[12..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn teleport_range(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[16..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_teleport_range(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[16..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn teleport_ms(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[20..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_teleport_ms(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[20..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// Bit n stands for the `TileClass` with code n.
+  pub fn crosses(&self) -> u8 {
+    let mut mem = ::core::mem::MaybeUninit::<<u8 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[24..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u8 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_crosses(&mut self, x: u8) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[24..].as_mut_ptr(),
+        ::core::mem::size_of::<<u8 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn euclidean(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[25..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_euclidean(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[25..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn cut_corners(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[26..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_cut_corners(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[26..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// Another actor's tile is closed to it, and with `solid_actors` to the line of its step too.
+  pub fn occupancy(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[27..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_occupancy(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[27..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn solid_actors(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[28..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_solid_actors(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[28..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn rooted(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[29..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_rooted(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[29..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn steers(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[30..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_steers(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[30..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// It rides and does not steer, so it can only turn.
+  pub fn carried(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[31..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_carried(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[31..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
+/// The answer to a `Refresh.probe`.
+// struct Echo, aligned to 4
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Echo(pub [u8; 8]);
+impl Default for Echo { 
+  fn default() -> Self { 
+    Self([0; 8])
+  }
+}
+impl ::core::fmt::Debug for Echo {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("Echo")
+      .field("probe", &self.probe())
+      .field("early_us", &self.early_us())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Echo {}
+impl<'a> ::flatbuffers::Follow<'a> for Echo {
+  type Inner = &'a Echo;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a Echo>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a Echo {
+  type Inner = &'a Echo;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<Echo>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for Echo {
+    type Output = Echo;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const Echo as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(4)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Echo {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> Echo {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    probe: u32,
+    early_us: i32,
+  ) -> Self {
+    let mut s = Self([0; 8]);
+    s.set_probe(probe);
+    s.set_early_us(early_us);
+    s
+  }
+
+  pub fn probe(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_probe(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// How long before the start of this frame's tick the probe reached the host, in microseconds.
+  pub fn early_us(&self) -> i32 {
+    let mut mem = ::core::mem::MaybeUninit::<<i32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[4..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_early_us(&mut self, x: i32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[4..].as_mut_ptr(),
+        ::core::mem::size_of::<<i32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
 pub enum EnterOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -2538,6 +3189,8 @@ impl<'a> Enter<'a> {
   pub const VT_DIR: ::flatbuffers::VOffsetT = 34;
   pub const VT_STATE: ::flatbuffers::VOffsetT = 36;
   pub const VT_WANTS: ::flatbuffers::VOffsetT = 38;
+  pub const VT_HOST_TICK: ::flatbuffers::VOffsetT = 40;
+  pub const VT_TERRAIN_HASH: ::flatbuffers::VOffsetT = 42;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2549,7 +3202,9 @@ impl<'a> Enter<'a> {
     args: &'args EnterArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Enter<'bldr>> {
     let mut builder = EnterBuilder::new(_fbb);
+    builder.add_terrain_hash(args.terrain_hash);
     builder.add_id(args.id);
+    builder.add_host_tick(args.host_tick);
     builder.add_wants(args.wants);
     if let Some(x) = args.state { builder.add_state(x); }
     builder.add_y(args.y);
@@ -2702,6 +3357,23 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Enter::VT_WANTS, Some(0)).unwrap()}
   }
+  /// With `Wants.Clock`: this frame's tick as the map's host numbers it. A gateway may have changed
+  /// `Frame.tick`.
+  #[inline]
+  pub fn host_tick(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Enter::VT_HOST_TICK, Some(0)).unwrap()}
+  }
+  /// With `Wants.Prediction` or `Wants.Terrain`: names the map's tiles as they are without `Frame.tiles`.
+  #[inline]
+  pub fn terrain_hash(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Enter::VT_TERRAIN_HASH, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Enter<'_> {
@@ -2728,6 +3400,8 @@ impl ::flatbuffers::Verifiable for Enter<'_> {
      .visit_field::<u8>("dir", Self::VT_DIR, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("state", Self::VT_STATE, false)?
      .visit_field::<u32>("wants", Self::VT_WANTS, false)?
+     .visit_field::<u32>("host_tick", Self::VT_HOST_TICK, false)?
+     .visit_field::<u64>("terrain_hash", Self::VT_TERRAIN_HASH, false)?
      .finish();
     Ok(())
   }
@@ -2751,6 +3425,8 @@ pub struct EnterArgs<'a> {
     pub dir: u8,
     pub state: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub wants: u32,
+    pub host_tick: u32,
+    pub terrain_hash: u64,
 }
 impl<'a> Default for EnterArgs<'a> {
   #[inline]
@@ -2774,6 +3450,8 @@ impl<'a> Default for EnterArgs<'a> {
       dir: 8,
       state: None,
       wants: 0,
+      host_tick: 0,
+      terrain_hash: 0,
     }
   }
 }
@@ -2856,6 +3534,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EnterBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Enter::VT_WANTS, wants, 0);
   }
   #[inline]
+  pub fn add_host_tick(&mut self, host_tick: u32) {
+    self.fbb_.push_slot::<u32>(Enter::VT_HOST_TICK, host_tick, 0);
+  }
+  #[inline]
+  pub fn add_terrain_hash(&mut self, terrain_hash: u64) {
+    self.fbb_.push_slot::<u64>(Enter::VT_TERRAIN_HASH, terrain_hash, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EnterBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EnterBuilder {
@@ -2892,6 +3578,8 @@ impl ::core::fmt::Debug for Enter<'_> {
       ds.field("dir", &self.dir());
       ds.field("state", &self.state());
       ds.field("wants", &self.wants());
+      ds.field("host_tick", &self.host_tick());
+      ds.field("terrain_hash", &self.terrain_hash());
       ds.finish()
   }
 }
@@ -3047,6 +3735,11 @@ impl<'a> Frame<'a> {
   pub const VT_CLOSE: ::flatbuffers::VOffsetT = 40;
   pub const VT_RIDES_ENDED: ::flatbuffers::VOffsetT = 42;
   pub const VT_RIDES: ::flatbuffers::VOffsetT = 44;
+  pub const VT_ANSWERED: ::flatbuffers::VOffsetT = 46;
+  pub const VT_STEP_RULES: ::flatbuffers::VOffsetT = 48;
+  pub const VT_ECHO: ::flatbuffers::VOffsetT = 50;
+  pub const VT_TERRAIN: ::flatbuffers::VOffsetT = 52;
+  pub const VT_TICKET: ::flatbuffers::VOffsetT = 54;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3058,6 +3751,10 @@ impl<'a> Frame<'a> {
     args: &'args FrameArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Frame<'bldr>> {
     let mut builder = FrameBuilder::new(_fbb);
+    if let Some(x) = args.ticket { builder.add_ticket(x); }
+    if let Some(x) = args.terrain { builder.add_terrain(x); }
+    if let Some(x) = args.echo { builder.add_echo(x); }
+    if let Some(x) = args.step_rules { builder.add_step_rules(x); }
     if let Some(x) = args.rides { builder.add_rides(x); }
     if let Some(x) = args.rides_ended { builder.add_rides_ended(x); }
     if let Some(x) = args.close { builder.add_close(x); }
@@ -3079,6 +3776,7 @@ impl<'a> Frame<'a> {
     if let Some(x) = args.gone { builder.add_gone(x); }
     if let Some(x) = args.moves { builder.add_moves(x); }
     builder.add_tick(args.tick);
+    builder.add_answered(args.answered);
     builder.finish()
   }
 
@@ -3239,6 +3937,47 @@ impl<'a> Frame<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Ride>>>(Frame::VT_RIDES, None)}
   }
+  /// With `Wants.Prediction`: the `number` of the last step that was taken or refused, or 0 if that is
+  /// as last told.
+  #[inline]
+  pub fn answered(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Frame::VT_ANSWERED, Some(0)).unwrap()}
+  }
+  /// With `Wants.Prediction`. Always there beside `enter`.
+  #[inline]
+  pub fn step_rules(&self) -> Option<&'a StepRules> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<StepRules>(Frame::VT_STEP_RULES, None)}
+  }
+  /// With `Wants.Clock`.
+  #[inline]
+  pub fn echo(&self) -> Option<&'a Echo> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Echo>(Frame::VT_ECHO, None)}
+  }
+  /// With `Wants.Terrain`: the next bytes of the pieces that were asked for. `enter` starts them afresh.
+  #[inline]
+  pub fn terrain(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Frame::VT_TERRAIN, None)}
+  }
+  /// With `Wants.Resume`: text to send as `Hello.token`, to get this player back.
+  #[inline]
+  pub fn ticket(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Frame::VT_TICKET, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Frame<'_> {
@@ -3268,6 +4007,11 @@ impl ::flatbuffers::Verifiable for Frame<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<Close>>("close", Self::VT_CLOSE, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u32>>>("rides_ended", Self::VT_RIDES_ENDED, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Ride>>>("rides", Self::VT_RIDES, false)?
+     .visit_field::<u16>("answered", Self::VT_ANSWERED, false)?
+     .visit_field::<StepRules>("step_rules", Self::VT_STEP_RULES, false)?
+     .visit_field::<Echo>("echo", Self::VT_ECHO, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("terrain", Self::VT_TERRAIN, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("ticket", Self::VT_TICKET, false)?
      .finish();
     Ok(())
   }
@@ -3294,6 +4038,11 @@ pub struct FrameArgs<'a> {
     pub close: Option<::flatbuffers::WIPOffset<Close<'a>>>,
     pub rides_ended: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u32>>>,
     pub rides: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Ride>>>,
+    pub answered: u16,
+    pub step_rules: Option<&'a StepRules>,
+    pub echo: Option<&'a Echo>,
+    pub terrain: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub ticket: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
 }
 impl<'a> Default for FrameArgs<'a> {
   #[inline]
@@ -3320,6 +4069,11 @@ impl<'a> Default for FrameArgs<'a> {
       close: None,
       rides_ended: None,
       rides: None,
+      answered: 0,
+      step_rules: None,
+      echo: None,
+      terrain: None,
+      ticket: None,
     }
   }
 }
@@ -3414,6 +4168,26 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> FrameBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_RIDES, rides);
   }
   #[inline]
+  pub fn add_answered(&mut self, answered: u16) {
+    self.fbb_.push_slot::<u16>(Frame::VT_ANSWERED, answered, 0);
+  }
+  #[inline]
+  pub fn add_step_rules(&mut self, step_rules: &StepRules) {
+    self.fbb_.push_slot_always::<&StepRules>(Frame::VT_STEP_RULES, step_rules);
+  }
+  #[inline]
+  pub fn add_echo(&mut self, echo: &Echo) {
+    self.fbb_.push_slot_always::<&Echo>(Frame::VT_ECHO, echo);
+  }
+  #[inline]
+  pub fn add_terrain(&mut self, terrain: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_TERRAIN, terrain);
+  }
+  #[inline]
+  pub fn add_ticket(&mut self, ticket: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_TICKET, ticket);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> FrameBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     FrameBuilder {
@@ -3452,6 +4226,11 @@ impl ::core::fmt::Debug for Frame<'_> {
       ds.field("close", &self.close());
       ds.field("rides_ended", &self.rides_ended());
       ds.field("rides", &self.rides());
+      ds.field("answered", &self.answered());
+      ds.field("step_rules", &self.step_rules());
+      ds.field("echo", &self.echo());
+      ds.field("terrain", &self.terrain());
+      ds.field("ticket", &self.ticket());
       ds.finish()
   }
 }

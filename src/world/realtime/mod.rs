@@ -136,6 +136,13 @@ impl RealTime {
         self.workers.clock.now().tick
     }
 
+    #[cfg(feature = "net")]
+    pub(super) fn micros(&self) -> u64 {
+        let clock = &self.workers.clock;
+        let tick = clock.now().tick;
+        1000 * tick * clock.tick_ms + clock.start_of(tick).elapsed().as_micros() as u64
+    }
+
     pub(super) fn finished_tick(&self) -> u64 {
         self.workers.finished_tick()
     }

@@ -112,7 +112,7 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
         EntityOp::Leave | EntityOp::Spectate(Eye::Own) => line,
         EntityOp::Place(to) | EntityOp::WalkTo(to) => line.at(to),
         EntityOp::Teleport(to) | EntityOp::ChangeMap(_, to) => line.at(to),
-        EntityOp::Step(Step { to, mode, face, dir, speed, reset }) => {
+        EntityOp::Step(Step { to, mode, face, dir, speed, reset, number: _ }) => {
             motion(line, to, Gait { mode, face, dir: Dir::code(dir), speed }).maybe("reset", reset)
         }
         EntityOp::Move(to, gait) => motion(line, to, gait),

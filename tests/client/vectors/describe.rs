@@ -70,6 +70,12 @@ pub fn view(view: &View) -> Value {
             (it.rider, ride)
         }));
     }
+    if let Some(ticket) = view.ticket() {
+        value["ticket"] = json!(ticket);
+    }
+    if view.terrain().hash() != 0 {
+        value["terrain_hash"] = json!(view.terrain().hash().to_string());
+    }
     value
 }
 
@@ -101,6 +107,10 @@ pub fn update(update: &Update) -> Value {
         "hazards_gone": ids(&update.hazards_gone),
         "rides_ended": ids(&update.rides_ended),
         "rides": ids(&update.rides),
+        "answered": update.answered,
+        "step_rules": update.step_rules,
+        "pieces": update.pieces,
+        "echo": update.echo,
         "checked": update.checked,
         "ping": update.ping,
         "pong": update.pong,

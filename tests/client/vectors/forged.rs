@@ -5,8 +5,8 @@ use nearcast::client::Rule;
 use super::Case;
 use crate::forge::{Forged, ME, at, npc, opening, walk};
 use crate::schema::frame::{
-    Appear, CloseCode, Correction, Frame, Hazard, Kind, LongMove, Mode, Move, Note, Reason, Ride,
-    TileChange,
+    Appear, CloseCode, Correction, Echo, Frame, Hazard, Kind, LongMove, Mode, Move, Note, Reason,
+    Ride, StepRules, TileChange,
 };
 
 fn long(handle: u32, x: i32, y: i32) -> LongMove {
@@ -27,6 +27,11 @@ fn from_the_future() -> Vec<u8> {
     let root = builder.end_table(table);
     builder.finish_size_prefixed(root, None);
     builder.finished_data().to_vec()
+}
+
+/// The piece in this column of the first row: a wall, 63 tiles of water, and 63 rows like that one.
+fn piece(column: u8) -> Vec<u8> {
+    vec![column, 0, 0, 0, 6, 0, 0x01, 0xe3, 0x07, 0xf8, 0xf7, 0x03]
 }
 
 pub fn edges() -> Vec<Case> {
@@ -82,6 +87,23 @@ pub fn edges() -> Vec<Case> {
                 Forged { hazards: vec![fire(1, 3), fire(u64::MAX, 90)], ..opening(1) },
                 Forged { moves: vec![walk(2, 101, 100)], ..at(3) },
                 Forged { hazards_gone: vec![1, u64::MAX], ..at(4) },
+            ],
+        ),
+        good(
+            "answers to a client that predicts",
+            &[
+                Forged { step_rules: Some(StepRules::default()), ..opening(1) },
+                Forged { answered: 0xffff, ticket: b"r1.abc".into(), ..at(2) },
+                Forged { echo: Some(Echo::new(u32::MAX, -250)), ..at(3) },
+            ],
+        ),
+        good(
+            "a piece of terrain may be cut anywhere, and enter starts afresh",
+            &[
+                Forged { enter: Some(4096), terrain_hash: u64::MAX - 1, ..opening(1) },
+                Forged { terrain: piece(1)[..3].into(), ..at(2) },
+                Forged { terrain: [&piece(1)[3..], &[0, 0, 1, 0, 0, 0, 7]].concat(), ..at(3) },
+                Forged { terrain: piece(0), terrain_hash: 7, ..opening(4) },
             ],
         ),
         case("an unknown field is skipped", [opening(1).bytes(), from_the_future()], None),
@@ -150,6 +172,13 @@ pub fn refusals() -> Vec<Case> {
             OffMap,
             "a tile past the edge",
             Forged { tiles: vec![TileChange::new(64, 0, true, Default::default())], ..at(2) },
+        ),
+        (OffMap, "a piece past the edge", Forged { terrain: piece(1), ..at(2) }),
+        (Malformed, "a piece of one tile", Forged { terrain: vec![0, 0, 0, 0, 1, 0, 1], ..at(2) }),
+        (
+            Malformed,
+            "a first row like the one above",
+            Forged { terrain: vec![0, 0, 0, 0, 3, 0, 0xf8, 0xff, 0x03], ..at(2) },
         ),
         (Checksum, "a wrong checksum", Forged { checksum: Some(0), ..at(2) }),
         (Malformed, "handle 0 appears", showing(npc(0, 300, 1, 1))),

@@ -227,7 +227,7 @@ class EventKind(object):
     Moved = 2
     # at, reason: a step was refused.
     Corrected = 3
-    # bytes: from the player's client.
+    # bytes: from the player's client. other: the tick that the player was looking at, if it says.
     Message = 4
     # name.
     RegionEnter = 5

@@ -221,8 +221,16 @@ class Step(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # With `Wants.Prediction`: comes back as `Frame.answered`. 0 for none.
+    # Step
+    def Number(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
 def StepStart(builder: flatbuffers.Builder):
-    builder.StartObject(7)
+    builder.StartObject(8)
 
 def StepAddMode(builder: flatbuffers.Builder, mode: int):
     builder.PrependUint8Slot(0, mode, 1)
@@ -245,6 +253,9 @@ def StepAddY(builder: flatbuffers.Builder, y: int):
 def StepAddReset(builder: flatbuffers.Builder, reset: int):
     builder.PrependUint32Slot(6, reset, 0)
 
+def StepAddNumber(builder: flatbuffers.Builder, number: int):
+    builder.PrependUint16Slot(7, number, 0)
+
 def StepEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -262,6 +273,7 @@ class StepT(object):
         x = 0,
         y = 0,
         reset = 0,
+        number = 0,
     ):
         self.mode = mode  # type: int
         self.face = face  # type: int
@@ -270,6 +282,7 @@ class StepT(object):
         self.x = x  # type: int
         self.y = y  # type: int
         self.reset = reset  # type: int
+        self.number = number  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -299,6 +312,7 @@ class StepT(object):
         self.x = step.X()
         self.y = step.Y()
         self.reset = step.Reset()
+        self.number = step.Number()
 
     # StepT
     def Pack(self, builder):
@@ -310,6 +324,7 @@ class StepT(object):
         StepAddX(builder, self.x)
         StepAddY(builder, self.y)
         StepAddReset(builder, self.reset)
+        StepAddNumber(builder, self.number)
         step = StepEnd(builder)
         return step
 
@@ -360,14 +375,25 @@ class Message(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         return o == 0
 
+    # The tick that the player was looking at, as the map's host numbers it. 0 for none.
+    # Message
+    def SeenTick(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def MessageStart(builder: flatbuffers.Builder):
-    builder.StartObject(1)
+    builder.StartObject(2)
 
 def MessageAddBytes(builder: flatbuffers.Builder, bytes: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(bytes), 0)
 
 def MessageStartBytesVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
+
+def MessageAddSeenTick(builder: flatbuffers.Builder, seenTick: int):
+    builder.PrependUint32Slot(1, seenTick, 0)
 
 def MessageEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -384,8 +410,10 @@ class MessageT(object):
     def __init__(
         self,
         bytes = None,
+        seenTick = 0,
     ):
         self.bytes = bytes  # type: Optional[List[int]]
+        self.seenTick = seenTick  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -415,6 +443,7 @@ class MessageT(object):
                     self.bytes.append(message.Bytes(i))
             else:
                 self.bytes = message.BytesAsNumpy()
+        self.seenTick = message.SeenTick()
 
     # MessageT
     def Pack(self, builder):
@@ -429,11 +458,13 @@ class MessageT(object):
         MessageStart(builder)
         if self.bytes is not None:
             MessageAddBytes(builder, bytes)
+        MessageAddSeenTick(builder, self.seenTick)
         message = MessageEnd(builder)
         return message
 
 
-# Asks for `enter` and the whole view again.
+# Asks for `enter` and the whole view again. With one of its fields it asks for that instead, and such
+# a field may be sent only to a server whose `Enter.wants` has the addition.
 class Refresh(object):
     __slots__ = ['_tab']
 
@@ -452,21 +483,86 @@ class Refresh(object):
     def Init(self, buf: bytes, pos: int):
         self._tab = flatbuffers.table.Table(buf, pos)
 
+    # With `Wants.Clock`: asks the map's host for an `echo` with this number, which is not 0.
+    # Refresh
+    def Probe(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # With `Wants.Terrain`: asks for up to 64 pieces of terrain, each as its column + 65,536 * its row.
+    # Refresh
+    def Pieces(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # Refresh
+    def PiecesAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint32Flags, o)
+        return 0
+
+    # Refresh
+    def PiecesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Refresh
+    def PiecesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        return o == 0
+
+    # With `Wants.Resume`: the client is about to leave for good, so no guest waits for it.
+    # Refresh
+    def Farewell(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def RefreshStart(builder: flatbuffers.Builder):
-    builder.StartObject(0)
+    builder.StartObject(3)
+
+def RefreshAddProbe(builder: flatbuffers.Builder, probe: int):
+    builder.PrependUint32Slot(0, probe, 0)
+
+def RefreshAddPieces(builder: flatbuffers.Builder, pieces: int):
+    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(pieces), 0)
+
+def RefreshStartPiecesVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def RefreshAddFarewell(builder: flatbuffers.Builder, farewell: bool):
+    builder.PrependBoolSlot(2, farewell, 0)
 
 def RefreshEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
 
+try:
+    from typing import List
+except:
+    pass
 
 class RefreshT(object):
 
     # RefreshT
     def __init__(
         self,
+        probe = 0,
+        pieces = None,
+        farewell = False,
     ):
-        pass
+        self.probe = probe  # type: int
+        self.pieces = pieces  # type: Optional[List[int]]
+        self.farewell = farewell  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -489,10 +585,31 @@ class RefreshT(object):
     def _UnPack(self, refresh):
         if refresh is None:
             return
+        self.probe = refresh.Probe()
+        if not refresh.PiecesIsNone():
+            if np is None:
+                self.pieces = []
+                for i in range(refresh.PiecesLength()):
+                    self.pieces.append(refresh.Pieces(i))
+            else:
+                self.pieces = refresh.PiecesAsNumpy()
+        self.farewell = refresh.Farewell()
 
     # RefreshT
     def Pack(self, builder):
+        if self.pieces is not None:
+            if np is not None and type(self.pieces) is np.ndarray:
+                pieces = builder.CreateNumpyVector(self.pieces)
+            else:
+                RefreshStartPiecesVector(builder, len(self.pieces))
+                for i in reversed(range(len(self.pieces))):
+                    builder.PrependUint32(self.pieces[i])
+                pieces = builder.EndVector()
         RefreshStart(builder)
+        RefreshAddProbe(builder, self.probe)
+        if self.pieces is not None:
+            RefreshAddPieces(builder, pieces)
+        RefreshAddFarewell(builder, self.farewell)
         refresh = RefreshEnd(builder)
         return refresh
 

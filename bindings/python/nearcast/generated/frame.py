@@ -46,6 +46,10 @@ class Wants(object):
     Pose = 2
     Rides = 4
     Projectiles = 8
+    Prediction = 16
+    Terrain = 32
+    Clock = 64
+    Resume = 128
 
 
 # What a tile is. Walls, doors and thickets stop sight.
@@ -789,6 +793,213 @@ class RideT(object):
         return CreateRide(builder, self.rider, self.carrier, self.dx, self.dy, self.steers)
 
 
+# All that the check of the player's steps reads, besides the terrain and the speeds.
+class StepRules(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 32
+
+    # StepRules
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # While it steers: from the carrier that its steps move, to itself. The rest is then that carrier's.
+    # StepRules
+    def Dx(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # StepRules
+    def Dy(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(4))
+    # The grant of one charge: its range, and for how many ms from this tick on it lasts. 0 ms stands
+    # for no grant, and the largest number for one with no end.
+    # StepRules
+    def ChargeRange(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(8))
+    # StepRules
+    def ChargeMs(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(12))
+    # StepRules
+    def TeleportRange(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(16))
+    # StepRules
+    def TeleportMs(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(20))
+    # Bit n stands for the `TileClass` with code n.
+    # StepRules
+    def Crosses(self): return self._tab.Get(flatbuffers.number_types.Uint8Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(24))
+    # StepRules
+    def Euclidean(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(25))
+    # StepRules
+    def CutCorners(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(26))
+    # Another actor's tile is closed to it, and with `solid_actors` to the line of its step too.
+    # StepRules
+    def Occupancy(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(27))
+    # StepRules
+    def SolidActors(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(28))
+    # StepRules
+    def Rooted(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(29))
+    # StepRules
+    def Steers(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(30))
+    # It rides and does not steer, so it can only turn.
+    # StepRules
+    def Carried(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(31))
+
+def CreateStepRules(builder, dx, dy, chargeRange, chargeMs, teleportRange, teleportMs, crosses, euclidean, cutCorners, occupancy, solidActors, rooted, steers, carried):
+    builder.Prep(4, 32)
+    builder.PrependBool(carried)
+    builder.PrependBool(steers)
+    builder.PrependBool(rooted)
+    builder.PrependBool(solidActors)
+    builder.PrependBool(occupancy)
+    builder.PrependBool(cutCorners)
+    builder.PrependBool(euclidean)
+    builder.PrependUint8(crosses)
+    builder.PrependUint32(teleportMs)
+    builder.PrependUint32(teleportRange)
+    builder.PrependUint32(chargeMs)
+    builder.PrependUint32(chargeRange)
+    builder.PrependInt32(dy)
+    builder.PrependInt32(dx)
+    return builder.Offset()
+
+
+class StepRulesT(object):
+
+    # StepRulesT
+    def __init__(
+        self,
+        dx = 0,
+        dy = 0,
+        chargeRange = 0,
+        chargeMs = 0,
+        teleportRange = 0,
+        teleportMs = 0,
+        crosses = 0,
+        euclidean = False,
+        cutCorners = False,
+        occupancy = False,
+        solidActors = False,
+        rooted = False,
+        steers = False,
+        carried = False,
+    ):
+        self.dx = dx  # type: int
+        self.dy = dy  # type: int
+        self.chargeRange = chargeRange  # type: int
+        self.chargeMs = chargeMs  # type: int
+        self.teleportRange = teleportRange  # type: int
+        self.teleportMs = teleportMs  # type: int
+        self.crosses = crosses  # type: int
+        self.euclidean = euclidean  # type: bool
+        self.cutCorners = cutCorners  # type: bool
+        self.occupancy = occupancy  # type: bool
+        self.solidActors = solidActors  # type: bool
+        self.rooted = rooted  # type: bool
+        self.steers = steers  # type: bool
+        self.carried = carried  # type: bool
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        stepRules = StepRules()
+        stepRules.Init(buf, pos)
+        return cls.InitFromObj(stepRules)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, stepRules):
+        x = StepRulesT()
+        x._UnPack(stepRules)
+        return x
+
+    # StepRulesT
+    def _UnPack(self, stepRules):
+        if stepRules is None:
+            return
+        self.dx = stepRules.Dx()
+        self.dy = stepRules.Dy()
+        self.chargeRange = stepRules.ChargeRange()
+        self.chargeMs = stepRules.ChargeMs()
+        self.teleportRange = stepRules.TeleportRange()
+        self.teleportMs = stepRules.TeleportMs()
+        self.crosses = stepRules.Crosses()
+        self.euclidean = stepRules.Euclidean()
+        self.cutCorners = stepRules.CutCorners()
+        self.occupancy = stepRules.Occupancy()
+        self.solidActors = stepRules.SolidActors()
+        self.rooted = stepRules.Rooted()
+        self.steers = stepRules.Steers()
+        self.carried = stepRules.Carried()
+
+    # StepRulesT
+    def Pack(self, builder):
+        return CreateStepRules(builder, self.dx, self.dy, self.chargeRange, self.chargeMs, self.teleportRange, self.teleportMs, self.crosses, self.euclidean, self.cutCorners, self.occupancy, self.solidActors, self.rooted, self.steers, self.carried)
+
+
+# The answer to a `Refresh.probe`.
+class Echo(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 8
+
+    # Echo
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Echo
+    def Probe(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # How long before the start of this frame's tick the probe reached the host, in microseconds.
+    # Echo
+    def EarlyUs(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(4))
+
+def CreateEcho(builder, probe, earlyUs):
+    builder.Prep(4, 8)
+    builder.PrependInt32(earlyUs)
+    builder.PrependUint32(probe)
+    return builder.Offset()
+
+
+class EchoT(object):
+
+    # EchoT
+    def __init__(
+        self,
+        probe = 0,
+        earlyUs = 0,
+    ):
+        self.probe = probe  # type: int
+        self.earlyUs = earlyUs  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        echo = Echo()
+        echo.Init(buf, pos)
+        return cls.InitFromObj(echo)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, echo):
+        x = EchoT()
+        x._UnPack(echo)
+        return x
+
+    # EchoT
+    def _UnPack(self, echo):
+        if echo is None:
+            return
+        self.probe = echo.Probe()
+        self.earlyUs = echo.EarlyUs()
+
+    # EchoT
+    def Pack(self, builder):
+        return CreateEcho(builder, self.probe, self.earlyUs)
+
+
 # The player is on this map now. Forget everything held before.
 class Enter(object):
     __slots__ = ['_tab']
@@ -959,8 +1170,25 @@ class Enter(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # With `Wants.Clock`: this frame's tick as the map's host numbers it. A gateway may have changed
+    # `Frame.tick`.
+    # Enter
+    def HostTick(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(40))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # With `Wants.Prediction` or `Wants.Terrain`: names the map's tiles as they are without `Frame.tiles`.
+    # Enter
+    def TerrainHash(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(42))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
 def EnterStart(builder: flatbuffers.Builder):
-    builder.StartObject(18)
+    builder.StartObject(20)
 
 def EnterAddMap(builder: flatbuffers.Builder, map: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
@@ -1019,6 +1247,12 @@ def EnterStartStateVector(builder, numElems: int) -> int:
 def EnterAddWants(builder: flatbuffers.Builder, wants: int):
     builder.PrependUint32Slot(17, wants, 0)
 
+def EnterAddHostTick(builder: flatbuffers.Builder, hostTick: int):
+    builder.PrependUint32Slot(18, hostTick, 0)
+
+def EnterAddTerrainHash(builder: flatbuffers.Builder, terrainHash: int):
+    builder.PrependUint64Slot(19, terrainHash, 0)
+
 def EnterEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -1051,6 +1285,8 @@ class EnterT(object):
         dir = 8,
         state = None,
         wants = 0,
+        hostTick = 0,
+        terrainHash = 0,
     ):
         self.map = map  # type: Optional[str]
         self.width = width  # type: int
@@ -1070,6 +1306,8 @@ class EnterT(object):
         self.dir = dir  # type: int
         self.state = state  # type: Optional[List[int]]
         self.wants = wants  # type: int
+        self.hostTick = hostTick  # type: int
+        self.terrainHash = terrainHash  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1118,6 +1356,8 @@ class EnterT(object):
             else:
                 self.state = enter.StateAsNumpy()
         self.wants = enter.Wants()
+        self.hostTick = enter.HostTick()
+        self.terrainHash = enter.TerrainHash()
 
     # EnterT
     def Pack(self, builder):
@@ -1152,6 +1392,8 @@ class EnterT(object):
         if self.state is not None:
             EnterAddState(builder, state)
         EnterAddWants(builder, self.wants)
+        EnterAddHostTick(builder, self.hostTick)
+        EnterAddTerrainHash(builder, self.terrainHash)
         enter = EnterEnd(builder)
         return enter
 
@@ -1647,8 +1889,95 @@ class Frame(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
         return o == 0
 
+    # With `Wants.Prediction`: the `number` of the last step that was taken or refused, or 0 if that is
+    # as last told.
+    # Frame
+    def Answered(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
+    # With `Wants.Prediction`. Always there beside `enter`.
+    # Frame
+    def StepRules(self) -> Optional[StepRules]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = StepRules()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # With `Wants.Clock`.
+    # Frame
+    def Echo(self) -> Optional[Echo]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(50))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Echo()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # With `Wants.Terrain`: the next bytes of the pieces that were asked for. `enter` starts them afresh.
+    # Frame
+    def Terrain(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Frame
+    def TerrainAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Frame
+    def TerrainLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def TerrainIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(52))
+        return o == 0
+
+    # With `Wants.Resume`: text to send as `Hello.token`, to get this player back.
+    # Frame
+    def Ticket(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Frame
+    def TicketAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Frame
+    def TicketLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def TicketIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
+        return o == 0
+
 def FrameStart(builder: flatbuffers.Builder):
-    builder.StartObject(21)
+    builder.StartObject(26)
 
 def FrameAddTick(builder: flatbuffers.Builder, tick: int):
     builder.PrependUint32Slot(0, tick, 0)
@@ -1749,6 +2078,27 @@ def FrameAddRides(builder: flatbuffers.Builder, rides: int):
 def FrameStartRidesVector(builder, numElems: int) -> int:
     return builder.StartVector(20, numElems, 4)
 
+def FrameAddAnswered(builder: flatbuffers.Builder, answered: int):
+    builder.PrependUint16Slot(21, answered, 0)
+
+def FrameAddStepRules(builder: flatbuffers.Builder, stepRules: Any):
+    builder.PrependStructSlot(22, flatbuffers.number_types.UOffsetTFlags.py_type(stepRules), 0)
+
+def FrameAddEcho(builder: flatbuffers.Builder, echo: Any):
+    builder.PrependStructSlot(23, flatbuffers.number_types.UOffsetTFlags.py_type(echo), 0)
+
+def FrameAddTerrain(builder: flatbuffers.Builder, terrain: int):
+    builder.PrependUOffsetTRelativeSlot(24, flatbuffers.number_types.UOffsetTFlags.py_type(terrain), 0)
+
+def FrameStartTerrainVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def FrameAddTicket(builder: flatbuffers.Builder, ticket: int):
+    builder.PrependUOffsetTRelativeSlot(25, flatbuffers.number_types.UOffsetTFlags.py_type(ticket), 0)
+
+def FrameStartTicketVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
 def FrameEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -1784,6 +2134,11 @@ class FrameT(object):
         close = None,
         ridesEnded = None,
         rides = None,
+        answered = 0,
+        stepRules = None,
+        echo = None,
+        terrain = None,
+        ticket = None,
     ):
         self.tick = tick  # type: int
         self.moves = moves  # type: Optional[List[MoveT]]
@@ -1806,6 +2161,11 @@ class FrameT(object):
         self.close = close  # type: Optional[CloseT]
         self.ridesEnded = ridesEnded  # type: Optional[List[int]]
         self.rides = rides  # type: Optional[List[RideT]]
+        self.answered = answered  # type: int
+        self.stepRules = stepRules  # type: Optional[StepRulesT]
+        self.echo = echo  # type: Optional[EchoT]
+        self.terrain = terrain  # type: Optional[List[int]]
+        self.ticket = ticket  # type: Optional[List[int]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1933,6 +2293,25 @@ class FrameT(object):
                 else:
                     ride_ = RideT.InitFromObj(frame.Rides(i))
                     self.rides.append(ride_)
+        self.answered = frame.Answered()
+        if frame.StepRules() is not None:
+            self.stepRules = StepRulesT.InitFromObj(frame.StepRules())
+        if frame.Echo() is not None:
+            self.echo = EchoT.InitFromObj(frame.Echo())
+        if not frame.TerrainIsNone():
+            if np is None:
+                self.terrain = []
+                for i in range(frame.TerrainLength()):
+                    self.terrain.append(frame.Terrain(i))
+            else:
+                self.terrain = frame.TerrainAsNumpy()
+        if not frame.TicketIsNone():
+            if np is None:
+                self.ticket = []
+                for i in range(frame.TicketLength()):
+                    self.ticket.append(frame.Ticket(i))
+            else:
+                self.ticket = frame.TicketAsNumpy()
 
     # FrameT
     def Pack(self, builder):
@@ -2012,6 +2391,22 @@ class FrameT(object):
             for i in reversed(range(len(self.rides))):
                 self.rides[i].Pack(builder)
             rides = builder.EndVector()
+        if self.terrain is not None:
+            if np is not None and type(self.terrain) is np.ndarray:
+                terrain = builder.CreateNumpyVector(self.terrain)
+            else:
+                FrameStartTerrainVector(builder, len(self.terrain))
+                for i in reversed(range(len(self.terrain))):
+                    builder.PrependUint8(self.terrain[i])
+                terrain = builder.EndVector()
+        if self.ticket is not None:
+            if np is not None and type(self.ticket) is np.ndarray:
+                ticket = builder.CreateNumpyVector(self.ticket)
+            else:
+                FrameStartTicketVector(builder, len(self.ticket))
+                for i in reversed(range(len(self.ticket))):
+                    builder.PrependUint8(self.ticket[i])
+                ticket = builder.EndVector()
         FrameStart(builder)
         FrameAddTick(builder, self.tick)
         if self.moves is not None:
@@ -2052,6 +2447,17 @@ class FrameT(object):
             FrameAddRidesEnded(builder, ridesEnded)
         if self.rides is not None:
             FrameAddRides(builder, rides)
+        FrameAddAnswered(builder, self.answered)
+        if self.stepRules is not None:
+            stepRules = self.stepRules.Pack(builder)
+            FrameAddStepRules(builder, stepRules)
+        if self.echo is not None:
+            echo = self.echo.Pack(builder)
+            FrameAddEcho(builder, echo)
+        if self.terrain is not None:
+            FrameAddTerrain(builder, terrain)
+        if self.ticket is not None:
+            FrameAddTicket(builder, ticket)
         frame = FrameEnd(builder)
         return frame
 

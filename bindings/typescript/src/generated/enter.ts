@@ -142,8 +142,25 @@ wants():number {
   return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
 }
 
+/**
+ * With `Wants.Clock`: this frame's tick as the map's host numbers it. A gateway may have changed
+ * `Frame.tick`.
+ */
+hostTick():number {
+  const offset = this.bb!.__offset(this.bb_pos, 40);
+  return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
+}
+
+/**
+ * With `Wants.Prediction` or `Wants.Terrain`: names the map's tiles as they are without `Frame.tiles`.
+ */
+terrainHash():bigint {
+  const offset = this.bb!.__offset(this.bb_pos, 42);
+  return offset ? this.bb!.readUint64(this.bb_pos + offset) : BigInt('0');
+}
+
 static startEnter(builder:flatbuffers.Builder) {
-  builder.startObject(18);
+  builder.startObject(20);
 }
 
 static addMap(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset) {
@@ -230,13 +247,21 @@ static addWants(builder:flatbuffers.Builder, wants:number) {
   builder.addFieldInt32(17, wants, 0);
 }
 
+static addHostTick(builder:flatbuffers.Builder, hostTick:number) {
+  builder.addFieldInt32(18, hostTick, 0);
+}
+
+static addTerrainHash(builder:flatbuffers.Builder, terrainHash:bigint) {
+  builder.addFieldInt64(19, terrainHash, BigInt('0'));
+}
+
 static endEnter(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   builder.requiredField(offset, 4) // map
   return offset;
 }
 
-static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, width:number, height:number, tileWidth:number, tileHeight:number, blockWidth:number, blockHeight:number, radiusX:number, radiusY:number, margin:number, tickMs:number, id:bigint, handle:number, x:number, y:number, dir:number, stateOffset:flatbuffers.Offset, wants:number):flatbuffers.Offset {
+static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, width:number, height:number, tileWidth:number, tileHeight:number, blockWidth:number, blockHeight:number, radiusX:number, radiusY:number, margin:number, tickMs:number, id:bigint, handle:number, x:number, y:number, dir:number, stateOffset:flatbuffers.Offset, wants:number, hostTick:number, terrainHash:bigint):flatbuffers.Offset {
   Enter.startEnter(builder);
   Enter.addMap(builder, mapOffset);
   Enter.addWidth(builder, width);
@@ -256,6 +281,8 @@ static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, wi
   Enter.addDir(builder, dir);
   Enter.addState(builder, stateOffset);
   Enter.addWants(builder, wants);
+  Enter.addHostTick(builder, hostTick);
+  Enter.addTerrainHash(builder, terrainHash);
   return Enter.endEnter(builder);
 }
 }

@@ -7,6 +7,7 @@ import * as flatbuffers from 'flatbuffers';
 import { Appear } from './appear.js';
 import { Close } from './close.js';
 import { Correction } from './correction.js';
+import { Echo } from './echo.js';
 import { Enter } from './enter.js';
 import { Hazard } from './hazard.js';
 import { LongMove } from './long-move.js';
@@ -14,6 +15,7 @@ import { Move } from './move.js';
 import { Note } from './note.js';
 import { Ride } from './ride.js';
 import { Speeds } from './speeds.js';
+import { StepRules } from './step-rules.js';
 import { TileChange } from './tile-change.js';
 
 
@@ -245,8 +247,69 @@ ridesLength():number {
   return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
 }
 
+/**
+ * With `Wants.Prediction`: the `number` of the last step that was taken or refused, or 0 if that is
+ * as last told.
+ */
+answered():number {
+  const offset = this.bb!.__offset(this.bb_pos, 46);
+  return offset ? this.bb!.readUint16(this.bb_pos + offset) : 0;
+}
+
+/**
+ * With `Wants.Prediction`. Always there beside `enter`.
+ */
+stepRules(obj?:StepRules):StepRules|null {
+  const offset = this.bb!.__offset(this.bb_pos, 48);
+  return offset ? (obj || new StepRules()).__init(this.bb_pos + offset, this.bb!) : null;
+}
+
+/**
+ * With `Wants.Clock`.
+ */
+echo(obj?:Echo):Echo|null {
+  const offset = this.bb!.__offset(this.bb_pos, 50);
+  return offset ? (obj || new Echo()).__init(this.bb_pos + offset, this.bb!) : null;
+}
+
+/**
+ * With `Wants.Terrain`: the next bytes of the pieces that were asked for. `enter` starts them afresh.
+ */
+terrain(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 52);
+  return offset ? this.bb!.readUint8(this.bb!.__vector(this.bb_pos + offset) + index) : 0;
+}
+
+terrainLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 52);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+terrainArray():Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 52);
+  return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+/**
+ * With `Wants.Resume`: text to send as `Hello.token`, to get this player back.
+ */
+ticket(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 54);
+  return offset ? this.bb!.readUint8(this.bb!.__vector(this.bb_pos + offset) + index) : 0;
+}
+
+ticketLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 54);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+ticketArray():Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 54);
+  return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
 static startFrame(builder:flatbuffers.Builder) {
-  builder.startObject(21);
+  builder.startObject(26);
 }
 
 static addTick(builder:flatbuffers.Builder, tick:number) {
@@ -421,6 +484,50 @@ static addRides(builder:flatbuffers.Builder, ridesOffset:flatbuffers.Offset) {
 
 static startRidesVector(builder:flatbuffers.Builder, numElems:number) {
   builder.startVector(20, numElems, 4);
+}
+
+static addAnswered(builder:flatbuffers.Builder, answered:number) {
+  builder.addFieldInt16(21, answered, 0);
+}
+
+static addStepRules(builder:flatbuffers.Builder, stepRulesOffset:flatbuffers.Offset) {
+  builder.addFieldStruct(22, stepRulesOffset, 0);
+}
+
+static addEcho(builder:flatbuffers.Builder, echoOffset:flatbuffers.Offset) {
+  builder.addFieldStruct(23, echoOffset, 0);
+}
+
+static addTerrain(builder:flatbuffers.Builder, terrainOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(24, terrainOffset, 0);
+}
+
+static createTerrainVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset {
+  builder.startVector(1, data.length, 1);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt8(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startTerrainVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(1, numElems, 1);
+}
+
+static addTicket(builder:flatbuffers.Builder, ticketOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(25, ticketOffset, 0);
+}
+
+static createTicketVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset {
+  builder.startVector(1, data.length, 1);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt8(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startTicketVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(1, numElems, 1);
 }
 
 static endFrame(builder:flatbuffers.Builder):flatbuffers.Offset {

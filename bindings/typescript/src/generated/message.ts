@@ -40,8 +40,16 @@ bytesArray():Uint8Array|null {
   return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
 }
 
+/**
+ * The tick that the player was looking at, as the map's host numbers it. 0 for none.
+ */
+seenTick():number {
+  const offset = this.bb!.__offset(this.bb_pos, 6);
+  return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
+}
+
 static startMessage(builder:flatbuffers.Builder) {
-  builder.startObject(1);
+  builder.startObject(2);
 }
 
 static addBytes(builder:flatbuffers.Builder, bytesOffset:flatbuffers.Offset) {
@@ -60,14 +68,19 @@ static startBytesVector(builder:flatbuffers.Builder, numElems:number) {
   builder.startVector(1, numElems, 1);
 }
 
+static addSeenTick(builder:flatbuffers.Builder, seenTick:number) {
+  builder.addFieldInt32(1, seenTick, 0);
+}
+
 static endMessage(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   return offset;
 }
 
-static createMessage(builder:flatbuffers.Builder, bytesOffset:flatbuffers.Offset):flatbuffers.Offset {
+static createMessage(builder:flatbuffers.Builder, bytesOffset:flatbuffers.Offset, seenTick:number):flatbuffers.Offset {
   Message.startMessage(builder);
   Message.addBytes(builder, bytesOffset);
+  Message.addSeenTick(builder, seenTick);
   return Message.endMessage(builder);
 }
 }

@@ -5,7 +5,8 @@
 import * as flatbuffers from 'flatbuffers';
 
 /**
- * Asks for `enter` and the whole view again.
+ * Asks for `enter` and the whole view again. With one of its fields it asks for that instead, and such
+ * a field may be sent only to a server whose `Enter.wants` has the addition.
  */
 export class Refresh {
   bb: flatbuffers.ByteBuffer|null = null;
@@ -25,8 +26,71 @@ static getSizePrefixedRootAsRefresh(bb:flatbuffers.ByteBuffer, obj?:Refresh):Ref
   return (obj || new Refresh()).__init(bb.readInt32(bb.position()) + bb.position(), bb);
 }
 
+/**
+ * With `Wants.Clock`: asks the map's host for an `echo` with this number, which is not 0.
+ */
+probe():number {
+  const offset = this.bb!.__offset(this.bb_pos, 4);
+  return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
+}
+
+/**
+ * With `Wants.Terrain`: asks for up to 64 pieces of terrain, each as its column + 65,536 * its row.
+ */
+pieces(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 6);
+  return offset ? this.bb!.readUint32(this.bb!.__vector(this.bb_pos + offset) + index * 4) : 0;
+}
+
+piecesLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 6);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+piecesArray():Uint32Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 6);
+  return offset ? new Uint32Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+/**
+ * With `Wants.Resume`: the client is about to leave for good, so no guest waits for it.
+ */
+farewell():boolean {
+  const offset = this.bb!.__offset(this.bb_pos, 8);
+  return offset ? !!this.bb!.readInt8(this.bb_pos + offset) : false;
+}
+
 static startRefresh(builder:flatbuffers.Builder) {
-  builder.startObject(0);
+  builder.startObject(3);
+}
+
+static addProbe(builder:flatbuffers.Builder, probe:number) {
+  builder.addFieldInt32(0, probe, 0);
+}
+
+static addPieces(builder:flatbuffers.Builder, piecesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(1, piecesOffset, 0);
+}
+
+static createPiecesVector(builder:flatbuffers.Builder, data:number[]|Uint32Array):flatbuffers.Offset;
+/**
+ * @deprecated This Uint8Array overload will be removed in the future.
+ */
+static createPiecesVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset;
+static createPiecesVector(builder:flatbuffers.Builder, data:number[]|Uint32Array|Uint8Array):flatbuffers.Offset {
+  builder.startVector(4, data.length, 4);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt32(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startPiecesVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(4, numElems, 4);
+}
+
+static addFarewell(builder:flatbuffers.Builder, farewell:boolean) {
+  builder.addFieldInt8(2, +farewell, +false);
 }
 
 static endRefresh(builder:flatbuffers.Builder):flatbuffers.Offset {
@@ -34,8 +98,11 @@ static endRefresh(builder:flatbuffers.Builder):flatbuffers.Offset {
   return offset;
 }
 
-static createRefresh(builder:flatbuffers.Builder):flatbuffers.Offset {
+static createRefresh(builder:flatbuffers.Builder, probe:number, piecesOffset:flatbuffers.Offset, farewell:boolean):flatbuffers.Offset {
   Refresh.startRefresh(builder);
+  Refresh.addProbe(builder, probe);
+  Refresh.addPieces(builder, piecesOffset);
+  Refresh.addFarewell(builder, farewell);
   return Refresh.endRefresh(builder);
 }
 }

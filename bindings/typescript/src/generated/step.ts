@@ -73,8 +73,16 @@ reset():number {
   return offset ? this.bb!.readUint32(this.bb_pos + offset) : 0;
 }
 
+/**
+ * With `Wants.Prediction`: comes back as `Frame.answered`. 0 for none.
+ */
+number():number {
+  const offset = this.bb!.__offset(this.bb_pos, 18);
+  return offset ? this.bb!.readUint16(this.bb_pos + offset) : 0;
+}
+
 static startStep(builder:flatbuffers.Builder) {
-  builder.startObject(7);
+  builder.startObject(8);
 }
 
 static addMode(builder:flatbuffers.Builder, mode:Mode) {
@@ -105,12 +113,16 @@ static addReset(builder:flatbuffers.Builder, reset:number) {
   builder.addFieldInt32(6, reset, 0);
 }
 
+static addNumber(builder:flatbuffers.Builder, number:number) {
+  builder.addFieldInt16(7, number, 0);
+}
+
 static endStep(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   return offset;
 }
 
-static createStep(builder:flatbuffers.Builder, mode:Mode, face:Face, dir:number, speed:number, x:number, y:number, reset:number):flatbuffers.Offset {
+static createStep(builder:flatbuffers.Builder, mode:Mode, face:Face, dir:number, speed:number, x:number, y:number, reset:number, number:number):flatbuffers.Offset {
   Step.startStep(builder);
   Step.addMode(builder, mode);
   Step.addFace(builder, face);
@@ -119,6 +131,7 @@ static createStep(builder:flatbuffers.Builder, mode:Mode, face:Face, dir:number,
   Step.addX(builder, x);
   Step.addY(builder, y);
   Step.addReset(builder, reset);
+  Step.addNumber(builder, number);
   return Step.endStep(builder);
 }
 }

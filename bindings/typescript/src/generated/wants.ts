@@ -10,5 +10,9 @@ export enum Wants {
   Slots = 1,
   Pose = 2,
   Rides = 4,
-  Projectiles = 8
+  Projectiles = 8,
+  Prediction = 16,
+  Terrain = 32,
+  Clock = 64,
+  Resume = 128
 }

@@ -9,6 +9,7 @@ use crate::base::shape::Shape;
 use crate::base::wants::Wants;
 use crate::engine::op::{EntityOp, Spawn};
 use crate::engine::saved::HandedOut;
+use crate::engine::view::Errand;
 use crate::sync::Bytes;
 
 pub(crate) struct Command {
@@ -52,7 +53,9 @@ pub(crate) enum LinkAction {
     Expire,
     Pause(bool),
     Budget(Option<u32>),
-    Message(Box<[u8]>),
+    /// With the low bits of the tick that its sender was looking at, or 0.
+    Message(Box<[u8]>, u32),
+    Errand(Box<Errand>),
 }
 
 // Every command is copied into a queue and out again.

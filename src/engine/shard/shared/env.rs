@@ -92,7 +92,8 @@ impl Env {
     pub(crate) fn facts<'a>(&'a self, instance: &'a Instance) -> Facts<'a> {
         let (Instance { name, id, grid, .. }, Settings { tick_ms, checksum_every, .. }) =
             (instance, self.settings);
-        Facts { name, map: id.index, grid, routes: &self.routes, tick_ms, checksum_every }
+        let chart = &instance.chart;
+        Facts { name, map: id.index, grid, chart, routes: &self.routes, tick_ms, checksum_every }
     }
 
     /// The ticks that cover `duration`.

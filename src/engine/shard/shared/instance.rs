@@ -13,6 +13,7 @@ use crate::engine::cells::{Grid, Scene, SharedMove, Snapshot, Timeline};
 use crate::engine::metrics::{Gauge, Gauges, RowLoad};
 use crate::engine::movement::{Ground, Rules};
 use crate::map::Map;
+use crate::map::chart::Chart;
 use crate::sync::primitives::{AtomicU32, AtomicU64, Ordering, Receiver, TrySendError};
 use crate::sync::{Bell, Occupancy, Owner, Queue, Shared, Sleep, SnapshotCell, Versions};
 
@@ -62,6 +63,8 @@ pub(crate) struct Instance {
     /// The monsters of its spawn areas, if it was opened without them.
     pub(crate) unspawned: Gauge,
     pub(crate) ground: Versions<Ground>,
+    /// The tiles that it was opened with. Clients are told of each later change as of a door.
+    pub(crate) chart: Chart,
     pub(crate) occupancy: Option<Occupancy>,
     pub(crate) timeline: Timeline,
     /// Whether anyone reads `timeline`'s scenes.
@@ -117,6 +120,7 @@ impl Instance {
             seam_moves: Gauge::default(),
             unspawned: Gauge::default(),
             ground: Versions::new(Shared::new(Ground::new(plan.map)), tick),
+            chart: Chart::new(plan.map.terrain()),
             occupancy: plan
                 .occupancy
                 .then(|| Occupancy::new(plan.map.tiles(), plan.rules.occupancy_by_layer)),

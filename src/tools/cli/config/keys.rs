@@ -77,6 +77,7 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
             it.origins = v.list(|text| Ok(text.to_owned()))?;
             Ok(Origins::new(&it.origins).map(drop)?)
         }),
+        ("clients.terrain", |it, v| set(&mut it.sends_terrain, v.flag())),
         ("clients.io_threads", |it, v| set(&mut it.front.io_threads, v.number::<usize>(1..=256))),
         ("login.secret_file", |it, v| set(&mut it.login_secret, v.file())),
         ("login.grace", |it, v| set(&mut it.grace, v.duration())),

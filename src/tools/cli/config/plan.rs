@@ -171,6 +171,9 @@ impl Plan {
         if let Some(secret) = &self.login_secret {
             server = server.logins(TokenKey::new(secret.expose())?);
         }
+        if let Some(on) = config.sends_terrain {
+            server = server.send_terrain(on);
+        }
         if let Some(grace) = config.grace {
             server = server.grace(grace);
         }

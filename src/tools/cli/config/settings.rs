@@ -26,6 +26,7 @@ pub(super) struct Config {
     pub(super) maps: Vec<MapConfig>,
     pub(super) front: Front,
     pub(super) origins: Vec<String>,
+    pub(super) sends_terrain: Option<bool>,
     pub(super) login_secret: Option<File>,
     pub(super) grace: Option<Duration>,
     pub(super) guests: Option<bool>,

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Subcommand;
@@ -39,6 +39,14 @@ enum Action {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Write a map's tiles as the server sends them, for a game to ship with its client
+    Export {
+        #[command(flatten)]
+        source: Source,
+        /// The file to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
     /// Find the shortest path between two tiles; diagonals count √2 and cut no corner
     #[command(allow_negative_numbers = true)]
     Path {
@@ -67,6 +75,10 @@ struct Source {
 }
 
 impl Source {
+    fn is_at(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|it| self.file.canonicalize().is_ok_and(|own| it == own))
+    }
+
     fn load(&self) -> Result<Map, Failure> {
         if self.file.is_dir() {
             let advice =
@@ -91,13 +103,18 @@ pub(in crate::tools::cli) fn run(args: Args) -> Result<ExitCode, Failure> {
             ends.iter().try_for_each(|&end| map.check_tile(end))?;
             print_path(out, &map, ends, json)
         }
+        Action::Export { source, output } => {
+            let map = source.load()?;
+            if source.is_at(&output) {
+                return Err("the terrain would overwrite the map").context(output.display());
+            }
+            let written = std::fs::write(&output, map.export_terrain());
+            Ok(written.context(format_args!("cannot write {}", output.display()))?)
+        }
         Action::Show { source, output: None } => print_picture(out, &source.load()?),
         Action::Show { source, output: Some(path) } => {
             let map = source.load()?;
-            if path
-                .canonicalize()
-                .is_ok_and(|it| source.file.canonicalize().is_ok_and(|own| it == own))
-            {
+            if source.is_at(&path) {
                 return Err("the picture would overwrite the map").context(path.display());
             }
             let written = File::create(&path).and_then(|file| print_picture(file, &map));
