@@ -44,6 +44,7 @@ pub use base::event::{Event, HazardId};
 pub use base::geom::{Dir, Pos, Rect, Tile};
 pub use base::ride::Ride;
 pub use base::shape::Shape;
+pub use base::task::{Goal, Task, TaskEnd};
 pub use base::tile_class::{Crosses, TileClass};
 pub use base::wants::Wants;
 pub use engine::cells::{Eye, Sight};

@@ -116,6 +116,19 @@ impl Kinds {
         Kinds(bits)
     }
 
+    /// For the link and saves, where 0 stands for all.
+    pub(crate) fn unless_zero(bits: u8) -> Option<Kinds> {
+        (bits != 0).then_some(Kinds(bits))
+    }
+
+    pub(crate) fn bits(self) -> u8 {
+        self.0
+    }
+
+    pub(crate) fn iter(self) -> impl Iterator<Item = Kind> {
+        Kind::ALL.iter().copied().filter(move |&kind| self.contains(kind))
+    }
+
     /// Whether `kind` is in the set.
     pub const fn contains(self, kind: Kind) -> bool {
         self.has_code(kind as u8)

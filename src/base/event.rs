@@ -5,6 +5,8 @@ use std::sync::Arc;
 use crate::base::entity::{Entity, MapId, Mode, Reason};
 use crate::base::error::Error;
 use crate::base::geom::Pos;
+use crate::base::portal::Portal;
+use crate::base::task::TaskEnd;
 
 /// A hazard that was added to a map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -133,6 +135,21 @@ pub enum Event {
         /// The map that it goes to.
         to: MapId,
     },
+    /// An actor stepped into a portal that does not take it: a gated one, or any if it is no player. To
+    /// let it through, teleport it.
+    #[non_exhaustive]
+    AtPortal {
+        /// The actor. Its riders go with it.
+        entity: Entity,
+        /// The player that rides and steers it.
+        pilot: Option<Entity>,
+        /// The map that it is on.
+        map: MapId,
+        /// Where its step ended.
+        pos: Pos,
+        /// The portal, with its name and any destination.
+        portal: Arc<Portal>,
+    },
     /// An entity came into the view of one that watches.
     #[non_exhaustive]
     ViewEnter {
@@ -161,6 +178,14 @@ pub enum Event {
     Halted {
         /// The walker.
         entity: Entity,
+    },
+    /// The world ended a task of `World::set_task`. The entity's behaviour, if it has one, goes on.
+    #[non_exhaustive]
+    TaskEnded {
+        /// Whose task it was.
+        entity: Entity,
+        /// Why.
+        cause: TaskEnd,
     },
     /// A killed entity is back at its home.
     #[non_exhaustive]

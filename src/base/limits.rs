@@ -64,6 +64,8 @@ pub const LAYERED_OCCUPANCY_TILES: usize = 1 << 14;
 pub const HAZARDS: usize = 4096;
 /// The radius of a body, in pixels.
 pub const BODY_RADIUS: usize = 2048;
+/// The points of one patrol's route.
+pub const ROUTE_POINTS: usize = 1024;
 /// The entities that one viewer has pinned.
 pub const PINS: usize = 256;
 /// The pieces of terrain in one request. Twice as many may wait for one client.

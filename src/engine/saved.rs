@@ -10,7 +10,7 @@ use crate::base::ride::Ride;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Motion, Profile, State};
 use crate::engine::movement::{Mover, Speeds};
-use crate::engine::npc::{Obstacle, Trip};
+use crate::engine::npc::{Errand, Obstacle, Trip};
 use crate::engine::view::{Facts, Picture, Watched};
 
 pub(crate) struct SavedEntity {
@@ -52,6 +52,10 @@ impl SavedExtra {
         Some(self.life.as_ref()?.boarding?.carrier)
     }
 
+    pub(crate) fn other_of_task(&self) -> Option<Entity> {
+        self.life.as_ref()?.errand.as_ref()?.task.other
+    }
+
     pub(crate) fn is_usual(&self) -> bool {
         self.life.is_none() && self.limits == SavedLimits::default() && self.mover.is_unused()
     }
@@ -76,6 +80,7 @@ pub(crate) enum SavedBehaviour {
 /// The fields are those of the shard's `Life`.
 pub(crate) struct SavedLife {
     pub(crate) behaviour: SavedBehaviour,
+    pub(crate) errand: Option<Box<Errand>>,
     pub(crate) home: Pos,
     pub(crate) respawn_after_ms: Option<u64>,
     pub(crate) respawns_in_ms: u64,

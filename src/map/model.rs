@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::path::TilePath;
-use super::places::{self, Entries, Portal, Region, SpawnArea};
+use super::places::{Region, SpawnArea};
 use super::terrain::chart::Chart;
 use super::terrain::{Planes, Terrain};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Tile};
 use crate::base::limits;
+use crate::base::portal::{Entries, Portal, check_name};
 use crate::base::tile_class::TileClass;
 
 pub(super) const DEFAULT_TILE: (u32, u32) = (32, 32);
@@ -61,7 +62,7 @@ impl Map {
         height: u32,
         tile_size: (u32, u32),
     ) -> Result<Map> {
-        places::check_name(name.as_ref())?;
+        check_name(name.as_ref())?;
         Ok(Map {
             name: name.as_ref().into(),
             terrain: Terrain::open((width, height), tile_size)?,
@@ -213,7 +214,7 @@ impl Map {
     /// Names a tile, so that portals can lead to it by [`Portal::to_entry`].
     pub fn set_entry(&mut self, name: impl AsRef<str>, tile: Tile) -> Result<()> {
         let name = name.as_ref();
-        places::check_name(name)?;
+        check_name(name)?;
         self.check_tile(tile)?;
         let count = self.entries.len() + usize::from(!self.entries.contains_key(name));
         within_limit("a map's number of entries", count, limits::MAP_PLACES)?;

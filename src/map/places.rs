@@ -1,4 +1,4 @@
-//! What a map marks besides walls: regions, portals and spawn areas.
+//! What a map marks besides walls: regions and spawn areas.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,22 +6,9 @@ use std::time::Duration;
 
 use super::area::Area;
 use crate::base::error::{Error, Result, within_limit};
-use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::geom::{Pos, Rect};
 use crate::base::limits;
-
-/// The tiles that a map has named for portals to lead to.
-pub(crate) type Entries = Arc<BTreeMap<Arc<str>, Tile>>;
-
-pub(super) fn check_name(name: &str) -> Result<()> {
-    within_limit("a name's length in bytes", name.len(), limits::NAME_BYTES)
-}
-
-fn check_rect(rect: Rect) -> Result<()> {
-    if rect.width == 0 || rect.height == 0 {
-        return Err(Error::Invalid("a rectangle must be at least 1 px wide and high".into()));
-    }
-    Ok(())
-}
+use crate::base::portal::{check_name, check_rect};
 
 /// A named part of a map. The game is told who enters and leaves it. Regions may overlap.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,76 +65,6 @@ impl Region {
                 within_limit("a polygon's number of points", points.len(), limits::POLYGON_POINTS)
             }
         }
-    }
-}
-
-/// Sends a player who steps into it to a tile of some map.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Portal {
-    area: Rect,
-    destination_map: Arc<str>,
-    destination: Tile,
-    entry: Option<Arc<str>>,
-    active: bool,
-}
-
-impl Portal {
-    /// A portal on every tile that `area` overlaps, which leads to the map with the given name.
-    pub fn new(area: Rect, destination_map: impl AsRef<str>, destination: Tile) -> Portal {
-        let destination_map = destination_map.as_ref().into();
-        Portal { area, destination_map, destination, entry: None, active: true }
-    }
-
-    /// A portal to whichever tile that map has as its [entry](crate::Map::entry) of this name.
-    pub fn to_entry(
-        area: Rect,
-        destination_map: impl AsRef<str>,
-        entry: impl AsRef<str>,
-    ) -> Portal {
-        let entry = Some(entry.as_ref().into());
-        Portal { entry, ..Portal::new(area, destination_map, Tile::new(0, 0)) }
-    }
-
-    /// With false it moves nobody, and only tells the game where an exit is.
-    #[must_use]
-    pub fn active(self, active: bool) -> Portal {
-        Portal { active, ..self }
-    }
-
-    /// Where it is.
-    pub fn area(&self) -> Rect {
-        self.area
-    }
-
-    /// The name of the map that it leads to.
-    pub fn destination_map(&self) -> &str {
-        &self.destination_map
-    }
-
-    /// The tile on which a player arrives, unless it has an [entry](Portal::entry).
-    pub fn destination(&self) -> Tile {
-        self.destination
-    }
-
-    /// The entry at which a player arrives, if it leads to one by name.
-    pub fn entry(&self) -> Option<&str> {
-        self.entry.as_deref()
-    }
-
-    /// Whether it moves the players who step into it.
-    pub fn is_active(&self) -> bool {
-        self.active
-    }
-
-    /// Where a player arrives on a map with these entries; none if it lacks the one that is named.
-    pub(crate) fn landing(&self, entries: &Entries) -> Option<Tile> {
-        self.entry().map_or(Some(self.destination), |name| entries.get(name).copied())
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        check_name(&self.destination_map)?;
-        check_name(self.entry().unwrap_or_default())?;
-        check_rect(self.area)
     }
 }
 

@@ -36,6 +36,11 @@ impl World {
             EntityOp::Pin(other, true) if self.map_of(other).is_none() => {
                 return Err(Error::UnknownEntity { id: other.id });
             }
+            EntityOp::SetTask(Some(ref task)) => {
+                if let Some(other) = task.other.filter(|&it| self.map_of(it).is_none()) {
+                    return Err(Error::UnknownEntity { id: other.id });
+                }
+            }
             EntityOp::Attach(ref ride) => {
                 self.map_of(ride.carrier).ok_or(Error::UnknownEntity { id: ride.carrier.id })?;
                 if let Driver::Stepped(driver) = &mut self.driver {
@@ -85,6 +90,8 @@ impl World {
             MapOp::SetTileClass(tile, class) => self.set_tile_class(map, tile, class),
             MapOp::AddRegion(region) => self.add_region(map, *region),
             MapOp::RemoveRegion(name) => self.remove_region(map, &name),
+            MapOp::AddPortal(portal) => self.add_portal(map, *portal),
+            MapOp::RemovePortal(name) => self.remove_portal(map, &name),
             MapOp::AddHazard(id, hazard) => self.add_hazard_as(id, map, *hazard),
             MapOp::RemoveHazard(id) => self.remove_hazard(map, id),
             MapOp::SetSeams(heights) => self.set_seams(map, &heights),

@@ -6,6 +6,7 @@ use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId, Mode, Step};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
+use crate::base::task::Task;
 use crate::base::tile_class::Crosses;
 use crate::engine::op::{EntityOp, Setting, Spawn};
 use crate::engine::shard::{Action, Command, Instance};
@@ -57,6 +58,12 @@ impl World {
         self.apply_to(entity, EntityOp::Place(to))
     }
 
+    /// [`World::place`], shown as a walk, a run or a charge at `speed` px/s; with 0, at the entity's own
+    /// for that mode.
+    pub fn place_as(&mut self, entity: Entity, to: Pos, mode: Mode, speed: u16) -> Result<()> {
+        self.apply_to(entity, EntityOp::place(to, mode, speed))
+    }
+
     /// [`World::place`] for many, on all of a stepped world's threads. A refused move does not
     /// stop the others; one of the refusals is returned.
     pub fn place_all(&mut self, moves: &[(Entity, Pos)]) -> Result<()> {
@@ -93,6 +100,13 @@ impl World {
     /// or [`Event::Halted`](crate::Event::Halted). In real time, a long search waits its turn.
     pub fn walk_to(&mut self, entity: Entity, to: Pos) -> Result<()> {
         self.apply_to(entity, EntityOp::WalkTo(to))
+    }
+
+    /// Has an entity follow, flee, patrol, face, chase or stand still, whether or not a player is near.
+    /// It ends any walk, and replaces any other task. The entity's behaviour waits until the task is
+    /// ended with `None`, or the world ends it with [`Event::TaskEnded`](crate::Event::TaskEnded).
+    pub fn set_task(&mut self, entity: Entity, task: impl Into<Option<Task>>) -> Result<()> {
+        self.apply_to(entity, EntityOp::SetTask(task.into().map(Box::new)))
     }
 
     /// Sets an entity's speeds in px/s. Steps at the old ones still pass for a second, or for up to

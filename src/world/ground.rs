@@ -1,4 +1,4 @@
-//! Changing what lies on an open map: doors, regions and hazards.
+//! Changing what lies on an open map: doors, regions, portals and hazards.
 
 use super::handle::{Driver, World};
 use crate::base::entity::MapId;
@@ -9,7 +9,7 @@ use crate::base::limits;
 use crate::base::tile_class::TileClass;
 use crate::engine::movement::{Ground, Hazard, LiveHazard};
 use crate::engine::shard::Shard;
-use crate::map::Region;
+use crate::map::{Portal, Region};
 
 impl World {
     /// Opens or closes a door. All of the map's shards switch in one tick, and its clients are told.
@@ -51,6 +51,24 @@ impl World {
     /// Removes every region with this name. Actors that stand in one leave it.
     pub fn remove_region(&mut self, map: MapId, name: &str) -> Result<()> {
         self.edit_ground(map, |ground| Ok(ground.without_region(name)))
+    }
+
+    /// Adds a portal, which must have a [name](Portal::named). Whoever stands on it must step off first.
+    pub fn add_portal(&mut self, map: MapId, portal: Portal) -> Result<()> {
+        portal.check()?;
+        check_portal_name(portal.name())?;
+        self.edit_ground(map, |ground| match ground.tiled(portal.area()) {
+            Some(_) => ground.with_portal(portal),
+            None => {
+                Err(Error::Invalid(format!("portal {:?} covers no tile of the map", portal.name())))
+            }
+        })
+    }
+
+    /// Removes every portal with this name, also those of the map's file.
+    pub fn remove_portal(&mut self, map: MapId, name: &str) -> Result<()> {
+        check_portal_name(name)?;
+        self.edit_ground(map, |ground| Ok(ground.without_portal(name)))
     }
 
     /// Adds a hazard, which clients see until it is over.
@@ -103,4 +121,13 @@ impl World {
             }
         }
     }
+}
+
+fn check_portal_name(name: &str) -> Result<()> {
+    if name.is_empty() {
+        return Err(Error::Invalid(
+            "a portal that is added or removed in play needs a name".into(),
+        ));
+    }
+    Ok(())
 }

@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use super::handle::World;
 use super::save::PendingEntity;
-use crate::base::entity::{Entity, Kind, MapId};
+use crate::base::entity::{Entity, Kind, Kinds, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::ride::Ride;
+use crate::base::task::Task;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Sight, Traits};
 use crate::engine::movement::{Grant, LiveHazard, Rules};
 use crate::engine::npc::Monster;
 use crate::engine::saved::{HandedOut, SavedBehaviour, SavedEntity, SavedExtra, SavedLimits};
-use crate::map::{Map, Region};
+use crate::map::{Map, Portal, Region};
 use crate::sync::Routes;
 use crate::world::map_options::MapOptions;
 
@@ -59,6 +60,10 @@ pub struct EntityInfo {
     pub eye: Eye,
     /// Whether the game hears who enters and leaves its view.
     pub watches: bool,
+    /// Within how many px it hears of them; 0 for its whole view.
+    pub watch_range: u32,
+    /// Of which kinds.
+    pub watch_kinds: Kinds,
     /// The most entities in its view.
     pub cap: Option<u32>,
     /// How soon it gets a place under others' caps.
@@ -79,6 +84,8 @@ pub struct EntityInfo {
     pub respawns_in: Option<Duration>,
     /// The target of [`World::walk_to`], until that walk ends.
     pub walks_to: Option<Pos>,
+    /// What [`World::set_task`] has set, until it ends.
+    pub task: Option<Task>,
     /// What it rides.
     pub ride: Option<Ride>,
     /// In real time, a [`World::attach`] that has yet to take effect.
@@ -133,6 +140,8 @@ pub struct MapInfo {
     pub door_classes: Vec<(Tile, TileClass)>,
     /// Its regions now, oldest first.
     pub regions: Vec<Region>,
+    /// Its portals now: those of `map` that the game has not removed, and then the game's own.
+    pub portals: Vec<Portal>,
     /// Those that are live, oldest first.
     pub hazards: Vec<HazardInfo>,
 }
@@ -155,6 +164,8 @@ pub struct HazardInfo {
     pub owner: Option<u64>,
     /// What clients draw.
     pub look: u32,
+    /// 0 if it is for everyone.
+    pub layers: u32,
 }
 
 impl World {
@@ -194,6 +205,7 @@ impl World {
             every: time(*every_ticks),
             owner: given.owner,
             look: given.look,
+            layers: given.layers,
         };
         let ground = instance.ground.latest();
         Ok(MapInfo {
@@ -213,6 +225,7 @@ impl World {
             doors: ground.games_doors().map(|door| (door.tile, door.blocked)).collect(),
             door_classes: ground.games_doors().map(|door| (door.tile, door.class())).collect(),
             regions: ground.regions().into_iter().map(|it| it.region.clone()).collect(),
+            portals: ground.portals.all().into_iter().cloned().collect(),
             hazards: ground.live_hazards(tick).map(|it| hazard(it)).collect(),
         })
     }
@@ -236,6 +249,7 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
     });
     let life = life.as_deref();
     let behaviour = life.map_or(&SavedBehaviour::None, |life| &life.behaviour);
+    let focus = life.map(|it| it.watched.focus).unwrap_or_default();
     EntityInfo {
         entity: profile.entity(),
         kind: motion.kind(),
@@ -255,6 +269,8 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
         far_visible: far_visible.map(|blocks| blocks as u32),
         eye,
         watches: body.watches,
+        watch_range: focus.range,
+        watch_kinds: focus.kinds.unwrap_or(Kinds::ALL),
         cap,
         priority: profile.priority,
         detail,
@@ -272,6 +288,7 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
             .filter(|_| body.is_dead)
             .map(|it| Duration::from_millis(it.respawns_in_ms)),
         walks_to: life.filter(|it| it.is_sent).and_then(|it| it.trip.target()),
+        task: life.and_then(|it| it.errand.as_ref()).map(|it| it.task.clone()),
         ride,
         boarding: life.and_then(|it| it.boarding),
         riders: riders.iter().filter(is_on_it).map(|it| it.profile.entity()).collect(),

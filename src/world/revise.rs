@@ -7,11 +7,11 @@ use super::map_options::Recipe;
 use crate::base::entity::{Kinds, MapId};
 use crate::base::error::{Error, Result};
 use crate::engine::movement::nearest_room;
-use crate::map::Map;
+use crate::map::{Map, Portal};
 
 impl World {
-    /// Says whether `map` differs from what the open one was made from. The game's own doors, regions
-    /// and hazards stay, clients are told of the walls as of doors, and an actor inside a new wall is
+    /// Says whether `map` differs from what the open one was made from. The game's own doors, regions,
+    /// portals and hazards stay, clients are told of the walls as of doors, and an actor inside a new wall is
     /// teleported to the nearest free tile. A map of a linked game's own stays as it is.
     pub(crate) fn revise_map(&mut self, id: MapId, map: &Map) -> Result<bool> {
         let core = Arc::clone(&self.core);
@@ -28,7 +28,8 @@ impl World {
         }
         let is_same = old.terrain().differences(map.terrain()).next().is_none()
             && (old.regions(), old.portals(), old.entries())
-                == (map.regions(), map.portals(), map.entries());
+                == (map.regions(), map.portals(), map.entries())
+            && old.portals().iter().map(Portal::name).eq(map.portals().iter().map(Portal::name));
         if is_same {
             return Ok(false);
         }
@@ -129,6 +130,28 @@ mod tests {
 
         world.step(player, Step::new(Mode::Walk, Pos::new(34, 16))).unwrap();
         assert!(crossings(&mut world).contains(&"portal".into()));
+    }
+
+    #[test]
+    fn the_games_changes_to_portals_outlast_a_changed_file_and_a_restore() {
+        let gate = |name: &str| Portal::gate(name, Rect::new(32, 0, 32, 32));
+        let with = |names: &[&str]| {
+            let mut map = town(&[], &[]);
+            names.iter().for_each(|name| map.add_portal(gate(name)).unwrap());
+            map
+        };
+        let mut world = World::builder().stepped().unwrap();
+        let map = world.open_map(&with(&["old", "razed", "same"]), MapOptions::new()).unwrap();
+        world.add_portal(map, gate("own")).unwrap();
+        world.remove_portal(map, "razed").unwrap();
+        assert_eq!(world.revise_map(map, &with(&["razed", "same", "new"])), Ok(true));
+        assert_eq!(world.read_map(map).unwrap().portals, ["same", "new", "own"].map(gate));
+
+        world.tick().unwrap();
+        let mut next = World::builder().stepped().unwrap();
+        let options = Restore::new().map(&with(&["third", "razed"]), MapOptions::new());
+        let map = next.restore(&world.save().unwrap(), &options).unwrap().maps[0];
+        assert_eq!(next.read_map(map).unwrap().portals, ["third", "own"].map(gate));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Who sees whom, how much a client is told, and the game's messages.
 
 use super::handle::{Driver, World};
-use crate::base::entity::{Entity, MapId};
+use crate::base::entity::{Entity, Kinds, MapId};
 use crate::base::error::{Result, within_limit};
 use crate::base::limits;
 use crate::base::shape::Shape;
@@ -39,7 +39,20 @@ impl World {
 
     /// Whether the game gets an event for each entity that enters or leaves this one's view.
     pub fn watch(&mut self, viewer: Entity, on: bool) -> Result<()> {
-        self.set(viewer, Setting::Watch { on })
+        self.set(viewer, Setting::Watch { on, range: 0, kinds: None })
+    }
+
+    /// Like [`World::watch`], for only the entities of these kinds that are at most `range` px from the
+    /// viewer's eye; with 0, anywhere in its view. A range costs a search around the viewer in each tick
+    /// in which anything on its map has changed.
+    pub fn watch_within(
+        &mut self,
+        viewer: Entity,
+        range: u32,
+        kinds: impl Into<Kinds>,
+    ) -> Result<()> {
+        let kinds = Some(kinds.into()).filter(|&it| it != Kinds::ALL);
+        self.set(viewer, Setting::Watch { on: true, range, kinds })
     }
 
     /// Limits a player's view to `cap` entities, pins aside. The nearest 20 are always in it, then
@@ -90,22 +103,26 @@ impl World {
                 let bytes = self.share_bytes(bytes);
                 self.command(entity, Action::Letter(order, bytes))
             }
-            Audience::Area(map, shape) => self.broadcast(map, (order, Some(shape)), bytes),
-            Audience::Map(map) => self.broadcast(map, (order, None), bytes),
+            Audience::Area(map, shape) => self.broadcast(map, order, (Some(shape), 0), bytes),
+            Audience::Map(map) => self.broadcast(map, order, (None, 0), bytes),
+            Audience::InLayers(map, area, layers) => {
+                self.broadcast(map, order, (area, layers), bytes)
+            }
         }
     }
 
     fn broadcast(
         &mut self,
         map: MapId,
-        (order, area): (u64, Option<Shape>),
+        order: u64,
+        listeners: (Option<Shape>, u32),
         bytes: &[u8],
     ) -> Result<()> {
         let instance = self.instance(map)?;
         match &mut self.driver {
             Driver::Stepped(driver) => {
                 driver.check_running()?;
-                driver.shards_of_mut(map.index)[0].broadcast(order, area, bytes)
+                driver.shards_of_mut(map.index)[0].broadcast(order, listeners, bytes)
             }
             Driver::RealTime(driver) => {
                 // Any strip can publish it for all. The first that is on time keeps them in order.
@@ -113,7 +130,7 @@ impl World {
                 let on_time = instance.finished_tick().saturating_sub(1);
                 let strip =
                     instance.published_ticks().position(|tick| tick >= on_time).unwrap_or(0);
-                let action = Action::Broadcast(Box::new((order, area, bytes.into())));
+                let action = Action::Broadcast(Box::new((order, listeners, bytes.into())));
                 instance.enqueue(strip, Command { entity: Entity::default(), action })
             }
         }

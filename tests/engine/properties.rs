@@ -16,6 +16,8 @@ fn everything() -> Mix {
         caps: true,
         watch: true,
         riders: true,
+        places: true,
+        tasks: true,
         ..Mix::default()
     }
 }
@@ -75,6 +77,11 @@ fn a_view_that_lags_holds_each_rider_on_its_seat() {
     let lagging =
         Mix { detail: true, budgets: true, crowded: true, styled: true, ..Mix::default() };
     holds_for(4, Mix { riders: true, caps: true, layers_and_pins: true, ..lagging });
+}
+
+#[test]
+fn portals_gates_hazards_and_tasks_do_as_the_model_says() {
+    holds_for(12, Mix { places: true, tasks: true, layers_and_pins: true, ..Mix::default() });
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod schema;
 mod stage;
 mod state;
 mod stopping;
+mod tasks;
 mod terrain;
 
 use std::time::Duration;

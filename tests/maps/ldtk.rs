@@ -226,3 +226,12 @@ fn a_spawners_fields_spawn_and_death_are_the_games_own() {
     let area = &map.spawn_areas()[0];
     assert_eq!((area.count(), area.respawn(), area.property("spawn")), (2, None, Some("Slime")));
 }
+
+#[test]
+fn a_field_makes_any_entity_a_gate() {
+    let fields = json!({ "nearcast_gated": true, "name": "vault" });
+    let things = [entity("Arch", 1, fields), entity("Arch", 2, json!({ "nearcast_gated": false }))];
+    let text = project("Walls", ["a", "b", "c"], &[level("One", "Walls", [0; 4], &things)]);
+    let map = Map::from_bytes("test", text.to_string().as_bytes()).unwrap();
+    assert_eq!(map.portals(), [Portal::gate("vault", Rect::new(16, 0, 16, 16))]);
+}

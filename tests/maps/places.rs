@@ -135,3 +135,22 @@ fn a_loader_within_a_folder_reads_nothing_outside_it() {
         }
     }
 }
+
+#[test]
+fn a_portal_has_its_objects_name_and_a_property_gates_it() {
+    let text = r#"<map orientation="orthogonal" width="4" height="1" tilewidth="32" tileheight="32">
+        <objectgroup name="Ways">
+        <object id="1" name="vault" x="0" y="0" width="32" height="32"><properties>
+            <property name="nearcast_gated" type="bool" value="true"/></properties></object>
+        <object id="2" name="stairs" type="portal" x="32" y="0" width="32" height="32"><properties>
+            <property name="dest_map" value="cave"/><property name="dest_x" value="1"/>
+            <property name="dest_y" value="2"/></properties></object>
+        </objectgroup></map>"#;
+    let map = nearcast::Map::from_bytes("test", text.as_bytes()).unwrap();
+    let read = map.portals().iter().map(|it| (it.name(), it.is_gated(), it.destination_map()));
+    assert_eq!(Vec::from_iter(read), [("vault", true, ""), ("stairs", false, "cave")]);
+    crate::assert_refused(
+        &text.replace(r#"value="true""#, r#"value="ajar""#),
+        "`nearcast_gated` must be",
+    );
+}

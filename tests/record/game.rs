@@ -121,7 +121,10 @@ impl Game {
             20 => {
                 let (rect, lasts) =
                     (Rect::new(spot.x, spot.y, 90, 40), Duration::from_millis(rng.u64(..900)));
-                let hazard = Hazard::new("fire", rect, lasts, lasts / 2).look(7).owner(me.id());
+                let hazard = Hazard::new("fire", rect, lasts, lasts / 2)
+                    .look(7)
+                    .owner(me.id())
+                    .layers(rng.u32(..4));
                 world.add_hazard(map, hazard).map(|id| self.hazards.push((map, id)))
             }
             21 => self.hazards.pop().map_or(Ok(()), |(map, id)| world.remove_hazard(map, id)),

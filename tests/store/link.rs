@@ -128,6 +128,7 @@ pub fn the_games_own_walls_and_portals_outlast_a_restart_and_its_plain_copies_fo
         tile: Some(&Point::new(0, 0)),
         entry: game.text("porch"),
         inactive: true,
+        ..Default::default()
     };
     let exit = Portal::create(&mut game.out, &exit);
     let portals = Some(game.out.create_vector(&[exit]));
@@ -148,7 +149,10 @@ pub fn the_games_own_walls_and_portals_outlast_a_restart_and_its_plain_copies_fo
         });
         assert_eq!(maps.map(|it| it.walls().unwrap().get(0)), [1 << 5, 1 << 5, 1 << 2, 1 << 2, 0]);
         let exit = maps[4].opening().unwrap().portals().unwrap().get(0);
-        assert_eq!((exit.map(), exit.entry(), exit.inactive()), ("hall", Some("porch"), true));
+        assert_eq!(
+            (exit.map(), exit.entry(), exit.inactive()),
+            (Some("hall"), Some("porch"), true)
+        );
         save(&mut game, "").unwrap();
     }
 }

@@ -151,6 +151,30 @@ pub unsafe extern "C" fn nc_place(world: NcWorld, moves: *const NcMove, count: u
     })
 }
 
+/// `nc_place`, shown as `NC_MODE_WALK`, `NC_MODE_RUN` or `NC_MODE_CHARGE` at `speed` px/s; with 0, at each
+/// entity's own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_place_as(
+    world: NcWorld,
+    moves: *const NcMove,
+    count: usize,
+    mode: u8,
+    speed: u16,
+) -> NcStatus {
+    with_game(world, |game| {
+        let mode = decode("mode", mode, Mode::from_code)?;
+        // SAFETY: the crate's rule.
+        each(unsafe { list("moves", moves, count) }?, |_, given| {
+            Ok(game.world.place_as(
+                game.entities.get(given.entity)?,
+                given.to.into(),
+                mode,
+                speed,
+            )?)
+        })
+    })
+}
+
 /// Checks a batch of clients' steps. A step that breaks a rule is no error: its client gets a
 /// correction, and the game an event.
 #[unsafe(no_mangle)]

@@ -45,6 +45,11 @@ pub enum NcEventKind {
     Attached = 18,
     /// It got off the entity with the id `other`, and stands at `to`.
     Detached = 19,
+    /// Its step to `to` went into the portal named `text`, which is gated or takes no NPC. `other` is
+    /// the player that steers it. To let it through, call `nc_teleport`.
+    AtPortal = 20,
+    /// The world ended its task, for the `NcTaskEnd` in `code`.
+    TaskEnded = 21,
 }
 
 /// Something that happened in a tick. Fields that its kind does not use are zero.
@@ -71,6 +76,8 @@ pub struct NcEvent {
 pub(crate) struct Inbox {
     pub(crate) events: Vec<Event>,
     texts: Vec<CString>,
+    /// Those of the last `nc_portals`.
+    pub(crate) portal_texts: Vec<CString>,
 }
 
 impl Inbox {
@@ -122,6 +129,14 @@ fn translate(
         Event::Portal { entity, to, .. } => {
             named(Kind::Portal, entity, &world.map_name(*to).unwrap_or_default())
         }
+        Event::AtPortal { entity, pilot, pos, portal, .. } => NcEvent {
+            other: pilot.map_or(0, |it| it.id()),
+            to: (*pos).into(),
+            ..named(Kind::AtPortal, entity, portal.name())
+        },
+        Event::TaskEnded { entity, cause, .. } => {
+            NcEvent { code: *cause as u8, ..plain(Kind::TaskEnded, entity) }
+        }
         Event::ViewEnter { viewer, entity, .. } => {
             NcEvent { other: entity.id(), ..plain(Kind::ViewEnter, viewer) }
         }
@@ -155,7 +170,7 @@ pub unsafe extern "C" fn nc_events(
     count: Option<&mut MaybeUninit<usize>>,
 ) -> NcStatus {
     with_game(world, |game| {
-        let (Inbox { events, texts }, mut used) = (&mut game.inbox, 0);
+        let (Inbox { events, texts, .. }, mut used) = (&mut game.inbox, 0);
         // A second call in one tick meets the same texts in the same order.
         let mut keep = |text: &str| {
             if used == texts.len() {

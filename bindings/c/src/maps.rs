@@ -278,8 +278,10 @@ pub struct NcHazard {
     pub look: u32,
     /// Unless 0, the id that its hits name as the owner.
     pub owner: u64,
+    /// Unless 0, it hits only actors in one of these layers, and is shown only to players that see one.
+    pub layers: u32,
     /// Must be zero.
-    pub reserved: [u64; 4],
+    pub reserved: [u32; 7],
 }
 
 /// Adds a hazard. `number`, which may be null, gets what hits and clients know it by.
@@ -299,8 +301,10 @@ pub unsafe extern "C" fn nc_add_hazard(
         let hazard =
             Hazard::new(unsafe { text("name", given.name) }?, given.area.into(), lasts, every);
         let hazard = if given.owner == 0 { hazard } else { hazard.owner(given.owner) };
-        let (id, now) =
-            (game.world.add_hazard(game.map(map)?, hazard.look(given.look))?, game.world.now());
+        let (id, now) = (
+            game.world.add_hazard(game.map(map)?, hazard.look(given.look).layers(given.layers))?,
+            game.world.now(),
+        );
         if game.hazards.len() == game.hazards.capacity() {
             game.hazards.retain(|_, &mut (_, over_by)| now < over_by);
         }

@@ -1,6 +1,6 @@
 //! Who sees whom, and what clients are told.
 
-use nearcast::{Audience, Entity, Eye, Shape, Wants};
+use nearcast::{Audience, Entity, Eye, Kinds, Shape, Wants};
 
 use crate::codes::{NcPoint, NcRect, unless_none};
 use crate::pointers::list;
@@ -11,6 +11,19 @@ use crate::status::{Fault, NcStatus, Outcome};
 #[unsafe(no_mangle)]
 pub extern "C" fn nc_watch(world: NcWorld, viewer: NcEntity, on: bool) -> NcStatus {
     command(world, viewer, |world, viewer| world.watch(viewer, on))
+}
+
+/// `nc_watch`, for only the entities of these `kinds` that are at most `range` px from the viewer's eye.
+/// Either may be 0 for all.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_watch_within(
+    world: NcWorld,
+    viewer: NcEntity,
+    range: u32,
+    kinds: u8,
+) -> NcStatus {
+    let kinds = if kinds == 0 { Kinds::ALL } else { Kinds::from_bits(kinds) };
+    command(world, viewer, |world, viewer| world.watch_within(viewer, range, kinds))
 }
 
 /// Sets two bit masks, both 1 at first: A sees B only if `A.sees & B.is_in` is not 0.
@@ -163,7 +176,7 @@ pub unsafe extern "C" fn nc_send_to_circle(
     size: usize,
 ) -> NcStatus {
     // SAFETY: the crate's rule.
-    send_on(world, (map, Some(Shape::circle(centre.into(), radius))), unsafe {
+    send_on(world, (map, Some(Shape::circle(centre.into(), radius)), 0), unsafe {
         list("bytes", bytes, size)
     })
 }
@@ -178,7 +191,7 @@ pub unsafe extern "C" fn nc_send_to_rect(
     size: usize,
 ) -> NcStatus {
     // SAFETY: the crate's rule.
-    send_on(world, (map, Some(Shape::rect(area.into()))), unsafe { list("bytes", bytes, size) })
+    send_on(world, (map, Some(Shape::rect(area.into())), 0), unsafe { list("bytes", bytes, size) })
 }
 
 /// Adds the game's own bytes to the next frames of every player on a map.
@@ -190,14 +203,62 @@ pub unsafe extern "C" fn nc_send_to_map(
     size: usize,
 ) -> NcStatus {
     // SAFETY: the crate's rule.
-    send_on(world, (map, None), unsafe { list("bytes", bytes, size) })
+    send_on(world, (map, None, 0), unsafe { list("bytes", bytes, size) })
 }
 
-fn send_on(world: NcWorld, (map, area): (NcMap, Option<Shape>), bytes: Outcome<&[u8]>) -> NcStatus {
+/// `nc_send_to_circle`, for only the players that see one of these `layers`; with 0, for all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_circle_in(
+    world: NcWorld,
+    map: NcMap,
+    centre: NcPoint,
+    radius: u32,
+    layers: u32,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send_on(world, (map, Some(Shape::circle(centre.into(), radius)), layers), unsafe {
+        list("bytes", bytes, size)
+    })
+}
+
+/// `nc_send_to_rect`, for only the players that see one of these `layers`; with 0, for all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_rect_in(
+    world: NcWorld,
+    map: NcMap,
+    area: NcRect,
+    layers: u32,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send_on(world, (map, Some(Shape::rect(area.into())), layers), unsafe {
+        list("bytes", bytes, size)
+    })
+}
+
+/// `nc_send_to_map`, for only the players that see one of these `layers`; with 0, for all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nc_send_to_map_in(
+    world: NcWorld,
+    map: NcMap,
+    layers: u32,
+    bytes: *const u8,
+    size: usize,
+) -> NcStatus {
+    // SAFETY: the crate's rule.
+    send_on(world, (map, None, layers), unsafe { list("bytes", bytes, size) })
+}
+
+fn send_on(
+    world: NcWorld,
+    (map, area, layers): (NcMap, Option<Shape>, u32),
+    bytes: Outcome<&[u8]>,
+) -> NcStatus {
     with_game(world, |game| {
-        let map = game.map(map)?;
-        let audience = area.map_or(Audience::Map(map), |area| Audience::Area(map, area));
-        Ok(game.world.send(audience, bytes?)?)
+        Ok(game.world.send(Audience::InLayers(game.map(map)?, area, layers), bytes?)?)
     })
 }
 

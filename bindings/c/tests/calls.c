@@ -349,12 +349,52 @@ static void a_save_restores_in_another_world(void) {
 }
 
 /* Programs that are already built depend on these. */
+static void the_game_decides_at_a_portal(void) {
+    NcPortal portals[2];
+    OK(nc_add_portal(world, map, &(NcPortal){.name = "vault", .area = {64, 0, 32, 32}, .gated = true}));
+    OK(nc_add_portal(world, map, &(NcPortal){.name = "well", .area = {0, 0, 9, 9}, .map = "field", .tile = {5, 6}}));
+    GIVES(NULL_POINTER, nc_add_portal(world, map, &(NcPortal){.name = "lost", .area = {0, 0, 9, 9}}));
+    OK(nc_walk_to(world, hero, AT(80, 16)));
+    NcEvent event = await(NC_EVENT_KIND_AT_PORTAL);
+    EXPECT(event.id == 1 && event.to.x == 80 && strcmp(event.text, "vault") == 0);
+    OK(nc_remove_portal(world, map, "vault"));
+    OK(nc_portals(world, map, portals, 2, &count));
+    EXPECT(count == 1 && strcmp(portals[0].map, "field") == 0 && portals[0].tile.y == 6 && !portals[0].entry);
+}
+
+static void the_game_gives_tasks(void) {
+    OK(nc_place_as(world, &(NcMove){hero, {900, 16}}, 1, NC_MODE_RUN, 500));
+    GIVES(INVALID, nc_place_as(world, &(NcMove){hero, {900, 16}}, 1, NC_MODE_TELEPORT, 0));
+    OK(nc_watch_within(world, wolf, 650, 1 << NC_KIND_PLAYER));
+    OK(nc_set_task(world, wolf, &(NcTask){.goal = NC_GOAL_TARGET, .other = hero, .distance = 100}));
+    EXPECT(await(NC_EVENT_KIND_VIEW_ENTER).other == 1);
+    EXPECT(await(NC_EVENT_KIND_TASK_ENDED).code == NC_TASK_END_LEASH);
+    OK(nc_set_task(world, wolf, &(NcTask){.goal = NC_GOAL_PATROL, .route = &AT(400, 16), .route_count = 1}));
+    EXPECT(await(NC_EVENT_KIND_MOVED).id == 2);
+    GIVES(INVALID, nc_set_task(world, wolf, &(NcTask){.goal = NC_GOAL_FOLLOW}));
+    OK(nc_set_task(world, wolf, NULL));
+}
+
+static void hazards_and_messages_keep_to_their_layers(void) {
+    const uint8_t *boo = (const uint8_t *)"boo";
+    NcRect everywhere = {0, 0, 999, 999};
+    OK(nc_send_to_circle_in(world, map, AT(100, 16), 50, 2, boo, 3));
+    OK(nc_send_to_rect_in(world, map, everywhere, 2, boo, 3));
+    EXPECT(!is_told("boo"));
+    OK(nc_send_to_map_in(world, map, 3, boo, 3));
+    EXPECT(is_told("boo"));
+    OK(nc_set_layers(world, wolf, 2, 2));
+    OK(nc_add_hazard(world, map, &(NcHazard){.name = "a", .area = everywhere, .lasts_ms = 50, .layers = 2}, NULL));
+    EXPECT(await(NC_EVENT_KIND_HAZARD_HIT).id == 2 && count == 1);
+}
+
 static void structs_keep_their_sizes(void) {
     if (sizeof(void *) != 8) return;
     EXPECT(sizeof(NcWorldOptions) == 80 && sizeof(NcMapOptions) == 176 && sizeof(NcHazard) == 80);
     EXPECT(sizeof(NcSpawn) == 64 && sizeof(NcMove) == 16 && sizeof(NcStep) == 32);
     EXPECT(sizeof(NcEvent) == 72 && sizeof(NcFound) == 24 && sizeof(NcFrame) == 32);
     EXPECT(sizeof(NcSaveInfo) == 96);
+    EXPECT(sizeof(NcPortal) == 88 && sizeof(NcTask) == 64);
     EXPECT(sizeof(NcSpawnArea) == 48 && sizeof(NcProperty) == 16);
 }
 
@@ -428,6 +468,9 @@ int main(void) {
         frames_carry_the_games_bytes,
         tiles_have_classes_and_entities_bodies,
         a_rider_goes_with_its_carrier,
+        the_game_decides_at_a_portal,
+        the_game_gives_tasks,
+        hazards_and_messages_keep_to_their_layers,
         queries_fill_buffers,
         a_batch_goes_on_after_a_refusal,
         stale_and_foreign_handles_are_errors,

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use nearcast::{Face, Kind, Mode, Reason, TileClass};
-use nearcast_c::{NcFace, NcKind, NcMode, NcReason, NcTileClass};
+use nearcast::{Face, Goal, Kind, Mode, Reason, TaskEnd, TileClass};
+use nearcast_c::{NcFace, NcGoal, NcKind, NcMode, NcReason, NcTaskEnd, NcTileClass};
 
 #[test]
 fn the_header_is_current() {
@@ -32,5 +32,7 @@ fn the_headers_enums_have_the_engines_codes() {
     same!(NcMode Mode: Turn Walk Run Charge Teleport);
     same!(NcFace Face: Forward Backward Jump);
     same!(NcReason Reason: Outside NotGranted TooFar Blocked Occupied);
+    same!(NcGoal Goal: Stop Face Follow Flee Patrol Target);
+    same!(NcTaskEnd TaskEnd: Lost NoPath Leash Left);
     same!(NcTileClass TileClass: Ground Wall Door Water Fence Pit Lava Thicket);
 }

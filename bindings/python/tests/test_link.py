@@ -35,6 +35,15 @@ class Link(ServerTest):
                 pass
             self.assertEqual([event.bytes for event in events], [b"hello"])
 
+    def test_a_pet_follows_its_owner_into_a_gate(self) -> None:
+        link, _ = self.pair()
+        gate = wire.PortalT(wire.RectT(160, 96, 32, 32), name="vault", gated=True)
+        link.do(wire.AddPortalT(gate), map="yard")
+        link.do(wire.SpawnT(Kind.Npc, wire.PointT(230, 100)), entity=8, map="yard")
+        link.do(wire.SetTaskT(wire.Goal.Follow, other=7, distance=20), entity=8)
+        event = wait_for(link, wire.EventKind.AtPortal)
+        self.assertEqual((event.entity, event.name, event.map), (8, "vault", "yard"))
+
     def test_a_save_outlives_the_server(self) -> None:
         with Backend(self.backend, BACKEND_SECRET, timeout=PATIENCE) as link:
             self.assertIsNone(link.restored)

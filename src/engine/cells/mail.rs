@@ -51,6 +51,8 @@ pub(crate) struct Letter {
 pub(crate) struct Broadcast {
     pub(crate) text: Text,
     pub(crate) area: Option<Shape>,
+    /// Its listeners see one of these, unless it is 0.
+    pub(crate) layers: u32,
     /// Where its listeners can be.
     pub(crate) blocks: Window,
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::hazard::LiveHazard;
+use super::portals::Portals;
 use super::zones::{NamedRegion, Zone, Zones};
 use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
@@ -33,16 +34,11 @@ fn place_of(tile: Tile) -> u128 {
     (tile.y as u128) << 32 | tile.x as u128
 }
 
-fn active_portals(map: &Map) -> Arc<[Arc<Portal>]> {
-    map.portals().iter().filter(|it| it.is_active()).cloned().map(Arc::new).collect()
-}
-
 #[derive(Clone)]
 pub(crate) struct Ground {
     pub(crate) terrain: Terrain,
     pub(crate) zones: Zones,
-    /// Those that move players.
-    pub(crate) portals: Arc<[Arc<Portal>]>,
+    pub(crate) portals: Portals,
     pub(crate) entries: Entries,
     /// By a number that rises with each edit, so a client is told those after the last that it has.
     doors: Trie<Door>,
@@ -67,7 +63,7 @@ impl Ground {
         let mut ground = Ground {
             terrain: map.terrain().clone(),
             zones: Zones::default(),
-            portals: active_portals(map),
+            portals: Portals::default(),
             entries: map.entries().clone(),
             doors: Trie::default(),
             door_numbers: Trie::default(),
@@ -80,15 +76,8 @@ impl Ground {
             first_end: u64::MAX,
         };
         map.regions().iter().for_each(|region| ground.add_region(region.clone()));
-        ground.portal_zones().into_iter().for_each(|(tiles, zone)| ground.zones.add(tiles, zone));
+        (0..).zip(map.portals()).for_each(|(number, it)| ground.add_portal(number, it.clone()));
         ground
-    }
-
-    fn portal_zones(&self) -> Vec<(Rect, Zone)> {
-        let zone = |(number, portal): (u32, &Arc<Portal>)| {
-            Some((self.tiled(portal.area())?, Zone::Portal(number, Arc::clone(portal))))
-        };
-        (0..).zip(self.portals.iter()).filter_map(zone).collect()
     }
 
     /// Made from `new` in place of `old`, which has its size. What the game has changed stays.
@@ -101,11 +90,18 @@ impl Ground {
             next.revised_tiles.insert(place_of(tile), ());
             within_limit("the number of tiles set on a map", next.doors.len(), limits::DOORS)?;
         }
-        self.portal_zones().iter().for_each(|(tiles, zone)| next.zones.remove(*tiles, zone));
-        (next.portals, next.entries) = (active_portals(new), new.entries().clone());
-        next.portal_zones().into_iter().for_each(|(tiles, zone)| next.zones.add(tiles, zone));
+        next.entries = new.entries().clone();
+        next.revise_portals(old, new);
         next.revise_regions(old, new);
         Ok(next)
+    }
+
+    #[cfg(feature = "cli")]
+    fn revise_portals(&mut self, old: &Map, new: &Map) {
+        let removed = HashSet::<&str>::from_iter(self.portals.removed(old));
+        (0..).zip(old.portals()).for_each(|(number, it)| self.remove_portal(number, it.name()));
+        let kept = (0..).zip(new.portals()).filter(|it| !removed.contains(it.1.name()));
+        kept.for_each(|(number, it)| self.add_portal(number, it.clone()));
     }
 
     /// A region that is the same in both keeps its number, so nobody leaves and enters it.
@@ -180,7 +176,8 @@ impl Ground {
 
     /// What the game has made of the regions of `map`: the names removed, and the regions added.
     pub(crate) fn region_changes<'a>(&'a self, map: &'a Map) -> (Vec<&'a str>, Vec<&'a Region>) {
-        // Besides these regions, a save has the map, the doors and the live hazards. The rest follows.
+        // Besides these regions, a save has the map, the doors, the changes to portals and the live
+        // hazards. The rest follows.
         let Ground {
             file_regions,
             regions: _,
@@ -260,6 +257,36 @@ impl Ground {
         let mut regions = Vec::from_iter(self.regions.values().map(|region| &**region));
         regions.sort_unstable_by_key(|region| region.number);
         regions
+    }
+
+    pub(crate) fn with_portal(&self, portal: Portal) -> Result<Ground> {
+        within_limit("the number of portals on a map", self.portals.len() + 1, limits::MAP_PLACES)?;
+        let mut next = self.clone();
+        let number = next.portals.next_number();
+        next.add_portal(number, portal);
+        Ok(next)
+    }
+
+    fn add_portal(&mut self, number: u64, portal: Portal) {
+        let portal = Arc::new(portal);
+        self.portals.insert(number, &portal);
+        if let Some(tiles) = self.tiled(portal.area()).filter(|_| portal.is_active()) {
+            self.zones.add(tiles, Zone::Portal(number, portal));
+        }
+    }
+
+    pub(crate) fn without_portal(&self, name: &str) -> Ground {
+        let mut next = self.clone();
+        self.portals.numbers_named(name).for_each(|number| next.remove_portal(number, name));
+        next
+    }
+
+    fn remove_portal(&mut self, number: u64, name: &str) {
+        if let Some(ref zone @ Zone::Portal(_, ref portal)) = self.portals.remove(number, name)
+            && let Some(tiles) = self.tiled(portal.area())
+        {
+            self.zones.remove(tiles, zone);
+        }
     }
 
     pub(crate) fn with_hazard(&self, hazard: LiveHazard, now: u64) -> Result<Ground> {

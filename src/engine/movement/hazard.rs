@@ -16,13 +16,15 @@ pub struct Hazard {
     pub(crate) every: Duration,
     pub(crate) owner: Option<u64>,
     pub(crate) look: u32,
+    /// 0 for everyone.
+    pub(crate) layers: u32,
 }
 
 impl Hazard {
     /// One that `lasts` from the coming tick. It hits each actor that touches it at once, and then
     /// at most once in `every`.
     pub fn new(name: impl AsRef<str>, rect: Rect, lasts: Duration, every: Duration) -> Hazard {
-        Hazard { name: name.as_ref().into(), rect, lasts, every, owner: None, look: 0 }
+        Hazard { name: name.as_ref().into(), rect, lasts, every, owner: None, look: 0, layers: 0 }
     }
 
     /// The id that its hits name as the owner. The owner is hit like anyone else.
@@ -33,6 +35,12 @@ impl Hazard {
     /// A number that tells clients what to draw.
     pub fn look(self, look: u32) -> Hazard {
         Hazard { look, ..self }
+    }
+
+    /// It hits only actors that are in one of these layers, and is shown only to players that see one.
+    /// With 0, the default, it is for everyone.
+    pub fn layers(self, layers: u32) -> Hazard {
+        Hazard { layers, ..self }
     }
 }
 

@@ -3,6 +3,7 @@
 mod check;
 mod ground;
 mod hazard;
+mod portals;
 mod room;
 mod zones;
 

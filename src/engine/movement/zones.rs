@@ -26,7 +26,7 @@ pub(crate) enum Zone {
     Region(Arc<NamedRegion>),
     Hazard(Arc<LiveHazard>),
     /// With its number among the map's portals.
-    Portal(u32, Arc<Portal>),
+    Portal(u64, Arc<Portal>),
 }
 
 impl Zone {
@@ -34,7 +34,7 @@ impl Zone {
         let (rank, number) = match self {
             Zone::Region(region) => (0, region.number),
             Zone::Hazard(hazard) => (1, hazard.id.0),
-            Zone::Portal(number, _) => (2, u64::from(*number)),
+            Zone::Portal(number, _) => (2, *number),
         };
         rank << 64 | u128::from(number)
     }

@@ -18,6 +18,10 @@ pub trait Behaviour: Send + 'static {
     /// [`Mind::stay_awake`].
     fn think(&mut self, me: &mut Mind<'_>);
 
+    /// Called when a [`Task`](crate::Task) is over, during which it did not think. It thinks on its
+    /// next beat even if no player sees it.
+    fn task_ended(&mut self) {}
+
     /// For a save: appends its state to `bytes`, 64 KiB at most, and returns the name under which
     /// [`Restore::behaviour`](crate::Restore::behaviour) makes it again. By default it returns none, and
     /// the entity is restored without it. Like `think`, it must not block.
@@ -37,6 +41,10 @@ impl Brain {
 
     pub(crate) fn think(&mut self, me: &mut Mind<'_>) {
         self.0.get_mut().think(me);
+    }
+
+    pub(crate) fn task_ended(&mut self) {
+        self.0.get_mut().task_ended();
     }
 
     pub(crate) fn save(&self, bytes: &mut Vec<u8>) -> Option<&'static str> {
@@ -157,7 +165,7 @@ impl Mind<'_> {
     }
 }
 
-/// What only the built-in behaviour asks.
+/// What only the built-in behaviour and tasks ask.
 impl Mind<'_> {
     pub(super) fn nearest_noticed(
         &self,

@@ -7,7 +7,7 @@ use crate::base::limits;
 use crate::engine::sight::Found;
 
 /// How near it comes to the player that it chases: next to it, diagonally too, on 32 px tiles.
-const STRIKING_DISTANCE: u32 = 48;
+pub(super) const STRIKING_DISTANCE: u32 = 48;
 /// How far apart the spots around a player are. Two rings of them lie within striking distance.
 const SPACING: i32 = 16;
 /// One thought in this many starts a stroll.
@@ -40,6 +40,8 @@ enum Doing {
     Returning,
     /// Roaming where the way home was closed, and trying it again now and then.
     Stranded,
+    /// Wherever a task of the game's has left it.
+    Released,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +63,7 @@ struct GivenUp {
     thoughts_left: Option<u8>,
 }
 
-fn is_within(a: Pos, b: Pos, px: u32) -> bool {
+pub(super) fn is_within(a: Pos, b: Pos, px: u32) -> bool {
     a.distance_squared(b) <= u64::from(px).pow(2)
 }
 
@@ -195,13 +197,13 @@ impl Monster {
     }
 }
 
-/// Beside its home will do, if an actor or a safe zone is on it.
-fn is_at_home(me: &Mind<'_>) -> bool {
-    let (home, way) = (me.home(), &me.way);
-    me.pos() == home || me.is_beside(home) && way.obstacle_on(way.terrain().tile_of(home)).is_some()
+/// Beside the spot will do, if an actor or a safe zone is on it.
+pub(super) fn has_reached(me: &Mind<'_>, spot: Pos) -> bool {
+    let way = &me.way;
+    me.pos() == spot || me.is_beside(spot) && way.obstacle_on(way.terrain().tile_of(spot)).is_some()
 }
 
-fn pursue(me: &mut Mind<'_>, prey: Pos, has_moved: bool) {
+pub(super) fn pursue(me: &mut Mind<'_>, prey: Pos, has_moved: bool) {
     let pos = me.pos();
     let is_in_reach = is_within(pos, prey, STRIKING_DISTANCE) && me.can_walk(prey);
     if me.way.crowd.is_some() {
@@ -227,7 +229,7 @@ fn pursue(me: &mut Mind<'_>, prey: Pos, has_moved: bool) {
     me.run_to(if me.way.is_open_to(near) { near } else { prey });
 }
 
-fn face(me: &mut Mind<'_>, prey: Pos) {
+pub(super) fn face(me: &mut Mind<'_>, prey: Pos) {
     match Dir::towards(me.pos(), prey) {
         Some(dir) if me.me().dir() != Some(dir) => me.turn(dir),
         _ => me.stop(),
@@ -272,7 +274,7 @@ impl Behaviour for Monster {
         if self.doing == Doing::Returning && !me.is_walking() {
             if me.is_stuck() {
                 self.doing = Doing::Stranded;
-            } else if is_at_home(me) {
+            } else if has_reached(me, me.home()) {
                 self.doing = Doing::Roaming;
             }
         }
@@ -281,10 +283,19 @@ impl Behaviour for Monster {
             Doing::Chasing(chase) => self.go_on_chasing(me, chase),
             // Again, since a knock-back may have ended the run.
             Doing::Returning => self.return_home(me),
+            Doing::Released => match self.notice(me, |_| true) {
+                Some(prey) => self.begin_chase(me, prey),
+                None if me.pos().chebyshev(me.home()) > self.wander => self.return_home(me),
+                None => self.doing = Doing::Roaming,
+            },
         }
         if matches!(self.doing, Doing::Chasing(_) | Doing::Returning) {
             me.stay_awake();
         }
+    }
+
+    fn task_ended(&mut self) {
+        self.doing = Doing::Released;
     }
 
     fn save(&self, bytes: &mut Vec<u8>) -> Option<&'static str> {
@@ -297,6 +308,7 @@ impl Behaviour for Monster {
             Doing::Roaming => bytes.push(0),
             Doing::Returning => bytes.push(1),
             Doing::Stranded => bytes.push(2),
+            Doing::Released => bytes.push(4),
             Doing::Chasing(Chase { prey, prey_at, began_at, in_range_at }) => {
                 bytes.push(3);
                 bytes.extend(prey.to_le_bytes());
@@ -343,6 +355,7 @@ impl Monster {
                 began_at: pos(it)?,
                 in_range_at: pos(it)?,
             }),
+            [4] => Doing::Released,
             _ => return None,
         };
         let [count] = take(it).filter(|&[count]| usize::from(count) <= MEMORY)?;

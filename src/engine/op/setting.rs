@@ -2,7 +2,7 @@
 //! `schemas/backend.fbs`, and a method of `World` and of the C ABI. Scripts, recordings and the
 //! backend link follow from the row.
 
-use crate::base::error::{Result, within_limit};
+use crate::base::error::{Error, Result, within_limit};
 use crate::base::limits;
 use crate::sync::Bytes;
 
@@ -24,7 +24,11 @@ macro_rules! with_settings {
             SetLayers, body_as_set_layers, "layers" { is_in "in": u32 = 1, sees "sees": u32 = 1 }
             SetRadius, body_as_set_radius, "radius" { blocks "blocks": Option<(u32, u32)> }
             SetFarVisible, body_as_set_far_visible, "far_visible" { blocks "blocks": Option<u32> }
-            Watch, body_as_watch, "watch" { on "on": bool = true }
+            Watch, body_as_watch, "watch" {
+                on "on": bool = true,
+                range "range": u32 = 0,
+                kinds "kinds": Option<crate::base::entity::Kinds>
+            }
             SetCap, body_as_set_cap, "cap" { cap "n": Option<u32> }
             SetPriority, body_as_set_priority, "priority" { priority "n": u8 }
             SetDetail, body_as_set_detail, "detail" { on "on": bool = true }
@@ -53,6 +57,12 @@ impl Setting {
         match *self {
             Setting::SetState { ref state } => check_state(state),
             Setting::SetBody { radius } => check_body(radius),
+            Setting::Watch { kinds: Some(kinds), .. } if kinds.iter().next().is_none() => {
+                Err(Error::Invalid("a watch needs at least one kind of entity".into()))
+            }
+            Setting::Watch { range, .. } => {
+                within_limit("a watch's range in px", range as usize, limits::MAP_SIDE as usize)
+            }
             Setting::SetRadius { blocks: Some((x, y)) } => radius(x.max(y)),
             Setting::SetFarVisible { blocks: Some(blocks) } => radius(blocks),
             _ => Ok(()),

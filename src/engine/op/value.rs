@@ -8,11 +8,12 @@ use crate::base::geom::{Dir, Pos, Tile};
 use crate::base::motion::Gait;
 use crate::base::ride::Ride;
 use crate::base::shape::Shape;
+use crate::base::task::Task;
 use crate::base::tile_class::TileClass;
 use crate::base::wants::Wants;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Hazard;
-use crate::map::Region;
+use crate::map::{Portal, Region};
 use crate::sync::Bytes;
 
 #[derive(Debug)]
@@ -30,11 +31,14 @@ pub(crate) enum EntityOp {
     Kill,
     Step(Step),
     Place(Pos),
+    /// With its speed, or 0 for the entity's own.
+    PlaceAs(Pos, Mode, u16),
     Teleport(Pos),
     ChangeMap(MapId, Pos),
     Recall,
     KnockBack(Dir, u32),
     WalkTo(Pos),
+    SetTask(Option<Box<Task>>),
     /// With its range, and its lifetime in ms.
     Grant(Mode, u32, Option<u32>),
     Pin(Entity, bool),
@@ -59,6 +63,8 @@ pub(crate) enum MapOp {
     SetTileClass(Tile, TileClass),
     AddRegion(Box<Region>),
     RemoveRegion(Box<str>),
+    AddPortal(Box<Portal>),
+    RemovePortal(Box<str>),
     /// It replaces any hazard of the map that has this id.
     AddHazard(HazardId, Box<Hazard>),
     RemoveHazard(HazardId),
@@ -81,15 +87,44 @@ pub enum Audience {
     Area(MapId, Shape),
     /// Every player on a map.
     Map(MapId),
+    /// The players in an area, or with none on the whole map, that see one of these layers. With 0,
+    /// all of them.
+    InLayers(MapId, Option<Shape>, u32),
+}
+
+#[cfg(feature = "net")]
+impl Audience {
+    /// For the link and scripts, which give a mask beside any audience.
+    pub(crate) fn in_layers(self, layers: u32) -> Result<Audience> {
+        match self {
+            _ if layers == 0 => Ok(self),
+            Audience::Area(map, area) => Ok(Audience::InLayers(map, Some(area), layers)),
+            Audience::Map(map) => Ok(Audience::InLayers(map, None, layers)),
+            _ => Err(Error::Invalid("only a message to an area or a map takes `layers`".into())),
+        }
+    }
 }
 
 impl EntityOp {
+    /// The game's own move, in its plain form if it is a walk at the entity's own speed.
+    pub(crate) fn place(to: Pos, mode: Mode, speed: u16) -> EntityOp {
+        match (mode, speed) {
+            (Mode::Walk, 0) => EntityOp::Place(to),
+            _ => EntityOp::PlaceAs(to, mode, speed),
+        }
+    }
+
     /// Refuses what is wrong whatever the entity's state.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         match self {
             EntityOp::Set(setting) => setting.check(),
             EntityOp::Attach(ride) => ride.check(),
+            EntityOp::SetTask(Some(task)) => task.check(),
+            EntityOp::PlaceAs(_, mode @ (Mode::Turn | Mode::Teleport), _) => {
+                let text = format!("a place is a walk, a run or a charge, not a {}", mode.name());
+                Err(Error::Invalid(text))
+            }
             EntityOp::Grant(mode, ..) if !matches!(mode, Mode::Charge | Mode::Teleport) => {
                 let text =
                     format!("a {} needs no grant; grant a charge or a teleport", mode.name());

@@ -37,8 +37,8 @@ impl Shard {
                 Ok(())
             }
             (None, Action::Broadcast(message)) => {
-                let (order, area, bytes) = *message;
-                let refused = self.broadcast(order, area, &bytes).err();
+                let (order, listeners, bytes) = *message;
+                let refused = self.broadcast(order, listeners, &bytes).err();
                 return self.report.events.extend(refused.map(|error| Event::Refused {
                     entity,
                     error,
@@ -133,11 +133,13 @@ impl Shard {
             EntityOp::Kill => self.kill(slot),
             EntityOp::Step(step) => self.step(slot, &step)?,
             EntityOp::Place(to) => self.place(slot, to)?,
+            EntityOp::PlaceAs(to, mode, speed) => self.place_as(slot, to, (mode, speed))?,
             EntityOp::Teleport(to) => self.teleport(slot, to)?,
             EntityOp::ChangeMap(map, to) => self.change_map(slot, map, to)?,
             EntityOp::Recall => self.recall(slot)?,
             EntityOp::KnockBack(dir, distance) => self.knock_back(slot, dir, distance)?,
             EntityOp::WalkTo(to) => self.walk_to(slot, to)?,
+            EntityOp::SetTask(task) => self.set_task(slot, task.map(|it| *it))?,
             EntityOp::Grant(mode, range, ms) => self.grant(slot, mode, range, ms),
             EntityOp::Pin(other, on) => self.pin(slot, other, on)?,
             EntityOp::Spectate(eye) => self.spectate(slot, eye)?,

@@ -74,6 +74,7 @@ impl Shard {
     fn copy_life(&self, life: &Life, tick: u64) -> SavedLife {
         let &Life {
             ref behaviour,
+            ref errand,
             home,
             respawn_ticks,
             respawns_at,
@@ -104,6 +105,7 @@ impl Shard {
                 Some(None) => SavedBehaviour::Unsavable,
                 Some(Some(name)) => SavedBehaviour::Named(name, bytes),
             },
+            errand: errand.clone(),
             home,
             respawn_after_ms: respawn_ticks.map(ms),
             respawns_in_ms: ms(respawns_at.saturating_sub(tick)),

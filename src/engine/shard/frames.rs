@@ -4,7 +4,7 @@ use super::Shard;
 use super::parts::{Job, Sitting};
 use super::shared::OutletId;
 use crate::base::prefetch::prefetch;
-use crate::engine::view::{Composer, Leaver, Picture, Watched};
+use crate::engine::view::{Composer, Focus, Leaver, Picture, Watched};
 use crate::sync::{Place, Shared};
 use crate::wire::Batch;
 
@@ -131,10 +131,15 @@ impl Shard {
         );
     }
 
-    pub(super) fn set_watching(&mut self, slot: u32, on: bool) {
+    pub(super) fn set_watching(&mut self, slot: u32, on: bool, focus: Focus) {
         self.store.set_watching(slot, on);
         self.output.is_due |= on;
-        if !on && let Some(life) = self.store.body(slot).life_if_any() {
+        let body = self.store.body(slot);
+        if on && body.life().watched.focus != focus {
+            let (handle, facts) = (body.handle, self.env.facts(&self.instance));
+            body.life().watched.leave_picture(handle, &self.picture, &facts);
+            body.life().watched.focus = focus;
+        } else if !on && let Some(life) = body.life_if_any() {
             life.watched = Watched::default();
         }
     }

@@ -13,13 +13,13 @@ impl Shard {
     pub(crate) fn broadcast(
         &mut self,
         order: u64,
-        area: Option<Shape>,
+        (area, layers): (Option<Shape>, u32),
         bytes: &[u8],
     ) -> Result<()> {
         let text = Text::keep(order, bytes, &mut self.store.mail.bytes)?;
         let blocks =
             area.map_or(Window::EVERYWHERE, |area| self.instance.grid.blocks_around(area.bounds()));
-        self.store.mail.broadcasts.push(Broadcast { text, area, blocks });
+        self.store.mail.broadcasts.push(Broadcast { text, area, layers, blocks });
         Ok(())
     }
 
@@ -82,9 +82,8 @@ impl Shard {
         };
         let (id, outlet, address, order) =
             (profile.id, body.outlet, body.address, self.env.numbers.peek());
-        self.output.see_off(
-            profile.handle,
-            Leaver { id, outlet, address, viewer, eye: eye.unwrap_or(motion.pos), order },
-        );
+        let (eye, sees) = (eye.unwrap_or(motion.pos), profile.traits().sees);
+        self.output
+            .see_off(profile.handle, Leaver { id, outlet, address, viewer, eye, sees, order });
     }
 }

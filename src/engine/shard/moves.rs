@@ -46,6 +46,7 @@ impl Shard {
                 && !self.ground.is_safe(self.ground.terrain.tile_of(pos));
         }
         let slot = self.admit(migrant, true);
+        self.end_patrol(slot);
         self.edit_viewer(slot, Viewer::restart);
         self.tell_rules(slot);
         self.set_foot(slot, pos);
@@ -149,16 +150,27 @@ impl Shard {
 
     #[inline(always)]
     pub(crate) fn place(&mut self, slot: u32, to: Pos) -> Result<()> {
+        self.place_as(slot, to, (Mode::Walk, 0))
+    }
+
+    /// With a `speed` of 0, the entity's own.
+    #[inline(always)]
+    pub(super) fn place_as(
+        &mut self,
+        slot: u32,
+        to: Pos,
+        (mode, speed): (Mode, u16),
+    ) -> Result<()> {
         self.check_on_map(to)?;
         self.check_alive(slot)?;
         self.check_afoot(slot)?;
         let body = self.store.body(slot);
-        let speed = body.speeds.walk;
+        let speed = if speed == 0 { body.speeds.of(mode) } else { speed };
         if body.is(flag::ACTIVE | flag::HAS_BEHAVIOUR) {
             self.halt(slot);
         }
         self.force(slot, to, Contact::Passes, |from| Gait {
-            mode: Mode::Walk,
+            mode,
             face: Face::Forward,
             dir: Dir::code_towards(from, to),
             speed,

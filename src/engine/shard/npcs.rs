@@ -1,16 +1,16 @@
-//! Entities that move by themselves: behaviours and respawns. Each acts on one beat in every
-//! 200 ms, picked by its id, and only those that are awake or on a trip are looked at.
+//! Entities that move by themselves: behaviours, tasks and respawns. Each acts on one beat in every
+//! 200 ms, picked by its id, and only those that are awake, on a task or on a trip are looked at.
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::Shard;
 use super::parts::flag;
-use crate::base::entity::{Face, Mode};
 use crate::base::event::Event;
-use crate::engine::cells::{Gait, Seen};
+use crate::base::task::TaskEnd;
+use crate::engine::cells::Seen;
 use crate::engine::metrics::RowLoad;
-use crate::engine::npc::{Effort, Mind, Obstacle, Order, Route, Way};
+use crate::engine::npc::{Mind, Obstacle, Order, Route, Way};
 use crate::engine::op::EntityOp;
 use crate::engine::sight::Survey;
 
@@ -100,12 +100,15 @@ impl Shard {
         let can_think = body.flags & (flag::HAS_BEHAVIOUR | flag::DEAD) == flag::HAS_BEHAVIOUR;
         let is_seen = body.is(flag::AWAKE);
         let life = body.life();
-        let thinks = can_think && (is_seen || life.stays_awake);
+        let thinks = match &life.errand {
+            Some(errand) => errand.task.needs_thought(),
+            None => can_think && (is_seen || life.stays_awake),
+        };
         // It left and came back to the same slot, and so is on the list twice.
         if std::mem::replace(&mut life.last_beat, self.now.tick) == self.now.tick {
             return false;
         }
-        let is_sent = life.is_sent;
+        let (is_sent, awaits_search) = (life.is_sent, life.awaits_search);
         body.set(flag::AWAKE, false);
         if !thinks && !is_sent {
             body.set(flag::ACTIVE, false);
@@ -120,7 +123,7 @@ impl Shard {
                 RowLoad::THOUGHT,
             );
         }
-        if !is_sent {
+        if !is_sent && !awaits_search {
             self.decide(slot);
         }
         self.follow_trip(slot);
@@ -156,8 +159,15 @@ impl Shard {
             stays_awake: false,
             shuns_safe_zones: false,
         };
-        if let Some(behaviour) = &mut life.behaviour {
-            behaviour.think(&mut mind);
+        let effort = life.effort();
+        match (&mut life.errand, &mut life.behaviour) {
+            (Some(errand), _) => {
+                if let Err(cause) = errand.think(&mut mind) {
+                    return self.end_task(slot, cause);
+                }
+            }
+            (None, Some(behaviour)) => behaviour.think(&mut mind),
+            (None, None) => {}
         }
         (life.stays_awake, life.shuns_safe_zones) = (mind.stays_awake, mind.shuns_safe_zones);
         match mind.order {
@@ -165,17 +175,18 @@ impl Shard {
             Some(Order::Go { to, runs }) => {
                 life.runs = runs;
                 let planner = &mut self.schedule.planner;
-                if life.trip.target() != Some(to)
-                    && life.trip.plan(planner, &way, to, Effort::Brief) == Route::None
-                {
-                    life.stuck_at = Some(Obstacle::Ground);
+                if life.trip.target() != Some(to) {
+                    match life.trip.plan(planner, &way, to, effort) {
+                        Route::Found => {}
+                        Route::None => life.stuck_at = Some(Obstacle::Ground),
+                        Route::Postponed => self.postpone_search(slot),
+                    }
                 }
             }
             Some(Order::Stop) => life.trip.end(),
             Some(Order::Turn(dir)) => {
                 life.trip.end();
-                let gait = Gait { mode: Mode::Turn, face: Face::Forward, dir: dir as u8, speed: 0 };
-                self.stride(slot, pos, gait);
+                self.turn(slot, dir);
             }
         }
     }
@@ -186,6 +197,7 @@ impl Shard {
         }
         let riders = self.break_ties(slot);
         self.halt(slot);
+        self.end_task(slot, TaskEnd::Left);
         self.lift_foot(slot);
         self.set_down(riders);
         let extra = self.store.body(slot).extra();

@@ -134,11 +134,14 @@ impl Shard {
     fn unpack_life(&self, saved: SavedLife, behaviour: Option<Brain>) -> Life {
         let (grid, ticks) =
             (&self.instance.grid, |ms| self.env.ticks_in(Duration::from_millis(ms)));
-        let SavedLife { mut trip, mut burns, .. } = saved;
+        let SavedLife { mut trip, mut burns, mut errand, .. } = saved;
+        let route = errand.iter_mut().flat_map(|it| &mut it.task.route);
+        route.for_each(|point| *point = grid.nearest(*point));
         trip.keep_within(|pos| grid.contains(pos));
         burns.iter_mut().for_each(|(_, again)| *again = self.now.tick + ticks(*again));
         Life {
             behaviour,
+            errand,
             home: grid.nearest(saved.home),
             respawn_ticks: saved.respawn_after_ms.map(|ms| ticks(ms).max(1)),
             respawns_at: self.now.tick + ticks(saved.respawns_in_ms),

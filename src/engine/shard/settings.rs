@@ -8,6 +8,7 @@ use crate::base::limits;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Speeds;
 use crate::engine::op::Setting;
+use crate::engine::view::Focus;
 
 impl Shard {
     pub(super) fn set(&mut self, slot: u32, setting: Setting) -> Result<()> {
@@ -48,7 +49,9 @@ impl Shard {
                 let radius = blocks.map(|blocks| blocks as i32);
                 self.store.edit_traits(slot, |traits| traits.far_visible = radius);
             }
-            Setting::Watch { on } => self.set_watching(slot, on),
+            Setting::Watch { on, range, kinds } => {
+                self.set_watching(slot, on, Focus { range, kinds })
+            }
             Setting::SetCap { cap } => self.edit_player(slot, |it| it.limits_mut().cap = cap)?,
             Setting::SetPriority { priority } => self.store.edit_profile(slot).priority = priority,
             Setting::SetDetail { on } => {

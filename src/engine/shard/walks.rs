@@ -62,8 +62,7 @@ impl Shard {
             .among(self.instance.occupancy.as_ref().zip(print))
             .shunning_safe_zones(life.shuns_safe_zones && !life.is_sent);
         let stride = (f64::from(speed) * self.schedule.beat_seconds).max(1.0);
-        let is_sent = life.is_sent;
-        let effort = if is_sent { Effort::Rationed } else { Effort::Brief };
+        let (is_sent, effort) = (life.is_sent, life.effort());
         match life.trip.advance(&mut self.schedule.planner, &way, stride, effort) {
             Progress::Step(to, passed) if self.claim(slot, (from, to), mode) => {
                 let dir = Dir::code_towards(from, to);

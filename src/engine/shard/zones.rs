@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::footing::Landing;
+use super::gates::Approach;
 use super::parts::flag;
 use super::{Instance, Shard};
 use crate::base::entity::Kinds;
@@ -13,6 +14,7 @@ use crate::base::tile_class::Crosses;
 use crate::engine::cells::Parts;
 use crate::engine::movement::{Bounds, Ground, LiveHazard, NamedRegion, Zone, nearest_room};
 use crate::engine::saved::SafeZone;
+use crate::engine::sight::is_meant_for;
 use crate::map::{Area, Portal};
 use crate::sync::Shared;
 
@@ -25,7 +27,7 @@ pub(super) enum Contact {
     Stands,
     /// Along its line.
     Passes,
-    /// Along its line, and portals take a player.
+    /// Along its line, and portals take a player or ask the game.
     Walks,
 }
 
@@ -115,9 +117,12 @@ impl Shard {
         let takes_portals = contact == Contact::Walks
             && (self.store.body(slot).is(flag::PLAYER) || self.is_steered(slot));
         let (mut portal, mut end) = (None, to);
+        let portals = if contact == Contact::Walks { &near[..] } else { &[] };
+        let mut approach = Approach::new(portals, takes_portals, (terrain.tile_of(from), size), to);
         for tile in terrain.tiles_on(from, to) {
             let covers = |area: &Area, tile: Tile| area.covers(tile, size);
             self.leave_regions(slot, |held| !covers(held.region.area(), tile));
+            let takes_portals = !self.knock(slot, &mut approach, tile) && takes_portals;
             for &zone in &near {
                 match zone {
                     Zone::Region(region) if covers(region.region.area(), tile) => {
@@ -206,7 +211,11 @@ impl Shard {
 
     fn burn(&mut self, slot: u32, hazard: &LiveHazard) {
         let tick = self.now.tick;
-        if tick >= hazard.ends || !self.store.body(slot).is(flag::ACTOR) {
+        let is_in = self.store.state.profiles.at(slot).traits().is_in;
+        if tick >= hazard.ends
+            || !self.store.body(slot).is(flag::ACTOR)
+            || !is_meant_for(hazard.given.layers, is_in)
+        {
             return;
         }
         let burns = &mut self.store.body(slot).life().burns;

@@ -12,6 +12,12 @@ pub(crate) fn shares_layer(sees: u32, layers: u32) -> bool {
     sees & layers != 0
 }
 
+/// Whether a hazard or a message with these `layers` is for one with that `mask`. With 0 it is for all.
+#[inline]
+pub(crate) fn is_meant_for(layers: u32, mask: u32) -> bool {
+    layers == 0 || shares_layer(mask, layers)
+}
+
 /// Whether a pin shows it.
 #[inline]
 pub(crate) fn is_pinnable(subject: &Profile) -> bool {

@@ -13,6 +13,7 @@ use crate::base::geom::Pos;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Parts};
 use crate::engine::metrics::RowLoad;
+use crate::engine::sight::is_meant_for;
 use crate::wire::{Batch, Draft};
 
 /// A player that was despawned in this tick. It still gets what was sent to it before.
@@ -23,6 +24,7 @@ pub(crate) struct Leaver {
     pub(crate) viewer: Box<Viewer>,
     /// Where it heard from.
     pub(crate) eye: Pos,
+    pub(crate) sees: u32,
     /// The order of the first message that came too late for it.
     pub(crate) order: u64,
 }
@@ -113,7 +115,7 @@ impl Composer {
         let heard = mail
             .announced
             .iter()
-            .filter(|_| viewer.knows_map)
+            .filter(|it| viewer.knows_map && is_meant_for(it.layers, leaver.sees))
             .filter(|it| it.message.text.order < leaver.order && it.reaches(leaver.eye));
         let mut messages: Vec<_> =
             heard.map(|it| it.message).chain(own::inbox_of(viewer)).collect();

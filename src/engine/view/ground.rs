@@ -4,7 +4,26 @@ use super::picture::Picture;
 use crate::base::geom::{Pos, Rect};
 use crate::engine::cells::{Grid, Window};
 use crate::engine::movement::LiveHazard;
+use crate::engine::sight::{Lens, is_meant_for};
 use crate::wire::{Batch, Draft};
+
+/// From where a hazard is seen.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Cover {
+    blocks: Window,
+    layers: u32,
+}
+
+impl Cover {
+    pub(super) fn of(hazard: &LiveHazard, grid: &Grid) -> Cover {
+        let corners = (Pos::new(hazard.area.x, hazard.area.y), hazard.area.last());
+        Cover { blocks: grid.blocks_under(corners), layers: hazard.given.layers }
+    }
+
+    pub(super) fn is_in(self, lens: Lens) -> bool {
+        self.blocks.overlaps(lens.window) && is_meant_for(self.layers, lens.sees)
+    }
+}
 
 /// A hazard that is live in the last picture, in this one, or in both.
 #[derive(Clone, Copy)]
@@ -13,32 +32,27 @@ pub(super) struct HazardNews {
     look: u32,
     area: Rect,
     ends: u64,
-    /// The blocks that it covered, and covers.
-    pub(super) was: Option<Window>,
-    pub(super) is: Option<Window>,
+    pub(super) was: Option<Cover>,
+    pub(super) is: Option<Cover>,
 }
 
 impl HazardNews {
     pub(super) fn has_any_row(&self, rows: (i32, i32)) -> bool {
-        self.was.iter().chain(&self.is).any(|blocks| blocks.has_any_row(rows))
+        self.was.iter().chain(&self.is).any(|it| it.blocks.has_any_row(rows))
     }
 
-    pub(super) fn is_in(&self, window: Window) -> bool {
-        self.is.is_some_and(|blocks| blocks.overlaps(window))
+    pub(super) fn is_in(&self, lens: Lens) -> bool {
+        self.is.is_some_and(|it| it.is_in(lens))
     }
 
-    /// For a client that holds it or not, and now looks through `window`.
-    pub(super) fn tell(&self, is_held: bool, window: Window, draft: &mut Draft) {
-        match (is_held, self.is_in(window)) {
+    /// For a client that holds it or not, and now looks through `lens`.
+    pub(super) fn tell(&self, is_held: bool, lens: Lens, draft: &mut Draft) {
+        match (is_held, self.is_in(lens)) {
             (false, true) => draft.hazard(self.id, self.look, self.area, self.ends),
             (true, false) => draft.hazard_gone(self.id),
             _ => {}
         }
     }
-}
-
-pub(super) fn blocks_of(hazard: &LiveHazard, grid: &Grid) -> Window {
-    grid.blocks_under((Pos::new(hazard.area.x, hazard.area.y), hazard.area.last()))
 }
 
 #[derive(Default)]
@@ -69,16 +83,16 @@ impl GroundNews {
             was,
             is,
         };
-        let blocks = |hazard: &LiveHazard| Some(blocks_of(hazard, grid));
+        let cover = |hazard: &LiveHazard| Some(Cover::of(hazard, grid));
         let mut old = before.ground.live_hazards(before.tick).peekable();
         for new in now.ground.live_hazards(now.tick) {
             while let Some(ended) = old.next_if(|it| it.id < new.id) {
-                self.hazards.push(news(ended, blocks(ended), None));
+                self.hazards.push(news(ended, cover(ended), None));
             }
-            let was = old.next_if(|it| it.id == new.id).and_then(|it| blocks(it));
-            self.hazards.push(news(new, was, blocks(new)));
+            let was = old.next_if(|it| it.id == new.id).and_then(|it| cover(it));
+            self.hazards.push(news(new, was, cover(new)));
         }
-        self.hazards.extend(old.map(|ended| news(ended, blocks(ended), None)));
+        self.hazards.extend(old.map(|ended| news(ended, cover(ended), None)));
     }
 
     /// Tells of the last `count` doors, or all that there are.

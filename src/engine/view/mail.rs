@@ -41,6 +41,8 @@ pub(super) struct Announced {
     pub(super) message: Message,
     /// None for the whole map.
     pub(super) area: Option<Shape>,
+    /// 0 for everyone.
+    pub(super) layers: u32,
     pub(super) blocks: Window,
 }
 
@@ -132,6 +134,7 @@ impl Mailbag {
         self.announced.extend(mail.broadcasts.iter().map(|it| Announced {
             message: Message { text: it.text, about: 0, mail: index },
             area: it.area,
+            layers: it.layers,
             blocks: it.blocks,
         }));
     }

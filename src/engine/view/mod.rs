@@ -37,4 +37,4 @@ pub(crate) use progress::Progress;
 pub(crate) use seat::Seat;
 pub(crate) use stage::{Facts, Stage};
 pub(crate) use viewer::{Limits, Viewer};
-pub(crate) use watch::{Lookout, Watched};
+pub(crate) use watch::{Focus, Lookout, Watched};

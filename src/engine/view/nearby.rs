@@ -6,7 +6,7 @@ use super::rides::RideChange;
 use super::stage::Stage;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Block, Buckets, FarChange, Grid, Window};
-use crate::engine::sight::Lens;
+use crate::engine::sight::{Lens, is_meant_for};
 
 /// A belt of viewers, and the rows that they see, in whole belts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,21 +111,22 @@ impl NearbyMail {
         }
     }
 
-    /// Sorts the messages to areas: those that all of `block` hears, and those that a part of it may.
+    /// Sorts the messages to areas: those that all with `lens` hear, and those that some of them may.
     #[inline]
     pub(super) fn find_announced(
         &self,
-        block: Block,
+        lens: Lens,
         grid: &Grid,
         all: &mut Vec<Message>,
         some: &mut Vec<Announced>,
     ) {
+        let block = lens.window.centre();
         for (columns, announced) in self.columns.chunks(64).zip(self.announced.chunks(64)) {
             let has_column = |&(left, more): &(i32, u32)| (block.col - left) as u32 <= more;
             for it in ones(mask_of(columns, has_column)).map(|index| &announced[index]) {
                 let is_wide = it.blocks.right - it.blocks.left >= 2;
                 match it.area {
-                    _ if !it.blocks.has_row(block.row) => {}
+                    _ if !it.blocks.has_row(block.row) || !is_meant_for(it.layers, lens.sees) => {}
                     Some(area) if !(is_wide && area.covers(grid.pixels_of(block))) => {
                         some.push(*it)
                     }

@@ -1,7 +1,7 @@
 //! What a player's client has been told, and what it is still owed. This migrates with the player.
 
 use super::asides::Asides;
-use super::ground::blocks_of;
+use super::ground::Cover;
 use super::picture::Picture;
 use super::rides::{self, Link};
 use super::stage::Facts;
@@ -373,7 +373,7 @@ impl Viewer {
             list.told.iter().chain(&list.pinned).map(|it| it.identity()),
         );
         let hazards = picture.ground.live_hazards(picture.tick);
-        let held = hazards.filter(|it| blocks_of(it, facts.grid).overlaps(self.lens.window));
+        let held = hazards.filter(|it| Cover::of(it, facts.grid).is_in(self.lens));
         list.hazards.extend(held.map(|it| it.id.0));
         (list.last_door, list.compared) = (picture.ground.last_door(), picture.tick);
     }

@@ -87,8 +87,10 @@ pub(super) fn places(map: &FrozenMap<'_>) -> Response {
         let (safe, bounds) = (it.region.is_safe(), rect(it.region.bounds()));
         json!({ "name": &*it.name, "safe": safe, "rect": bounds, "points": points })
     });
-    let portals = ground.portals.iter();
-    let portals = portals.map(|it| json!({ "to": it.destination_map(), "rect": rect(it.area()) }));
+    let portals = ground.portals.all().into_iter().filter(|it| it.is_active()).map(|it| {
+        let to = if it.destination_map().is_empty() { it.name() } else { it.destination_map() };
+        json!({ "to": to, "rect": rect(it.area()) })
+    });
     Response::json(&json!({
         "regions": Value::from_iter(regions),
         "portals": Value::from_iter(portals),

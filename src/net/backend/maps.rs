@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
 use super::read_back::{class_codes, wall_bits};
-use super::values::{self, body, map_in, pair, rect, required, tile};
+use super::values::{self, body, map_in, pair, required, tile};
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::limits;
 use crate::engine::cells::Sight;
 use crate::engine::movement::Ground;
-use crate::map::{Map, MapError, MapLoader, Portal, SpawnArea};
+use crate::map::{Map, MapError, MapLoader, SpawnArea};
 use crate::wire::generated::backend::{OpenMap, Request};
 use crate::world::{MapOptions, World};
 
@@ -71,11 +71,7 @@ impl Library {
             map.set_tile_class(tile(it.tile()), values::tile_class(it.tile_class())?)?;
         }
         for it in portals {
-            let portal = match it.entry() {
-                Some(entry) => Portal::to_entry(rect(it.area()), it.map(), entry),
-                None => Portal::new(rect(it.area()), it.map(), tile(it.tile())),
-            };
-            map.add_portal(portal.active(!it.inactive()))?;
+            map.add_portal(values::portal(it)?)?;
         }
         let id = world.open_map(&map, options(given)?.name(name))?;
         let warnings = map.warnings().to_vec();
@@ -178,9 +174,10 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
         let properties = area.properties().map(|(name, value)| 32 + name.len() + value.len());
         64 + area.name().len() + properties.sum::<usize>() + size_of_val(&monsters[..])
     }));
-    let portals = opening.iter().flat_map(|it| it.map.portals());
-    let weights = weights
-        .chain(portals.map(|it| 64 + it.destination_map().len() + it.entry().map_or(0, str::len)));
+    let portals = opening.iter().flat_map(|it| it.map.portals()).chain(ground.portals.all());
+    let weights = weights.chain(portals.map(|it| {
+        80 + it.name().len() + it.destination_map().len() + it.entry().map_or(0, str::len)
+    }));
     within_limit(
         "an answer in bytes",
         weights.sum::<usize>() + walls.len() + classes.len(),

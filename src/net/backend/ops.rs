@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use super::values::{
     self, body, bytes, entity_with, map_in, millis, pair, pos, rect, required, tile, unknown,
 };
-use crate::base::entity::{Face, Kind, Step};
+use crate::base::entity::{Face, Kind, Kinds, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::ride::Ride;
+use crate::base::task::{Goal, Task};
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Hazard;
@@ -49,6 +50,12 @@ impl Field<Crosses> for u8 {
     }
 }
 
+impl Field<Option<Kinds>> for u8 {
+    fn value(self) -> Option<Kinds> {
+        Kinds::unless_zero(self)
+    }
+}
+
 impl Field<Bytes> for Option<flatbuffers::Vector<'_, u8>> {
     fn value(self) -> Bytes {
         bytes(self).into()
@@ -74,7 +81,8 @@ macro_rules! read_op {
                 OpKind::Recall => on_subject(EntityOp::Recall)?,
                 OpKind::Refresh => on_subject(EntityOp::Refresh)?,
                 OpKind::Step => Op::Entity(subject()?, step(request)?),
-                OpKind::Place => on_subject(EntityOp::Place(pos(body(request.body_as_place())?.to())))?,
+                OpKind::Place => on_subject(place(request)?)?,
+                OpKind::SetTask => Op::Entity(subject()?, set_task(world, request)?),
                 OpKind::WalkTo => {
                     on_subject(EntityOp::WalkTo(pos(body(request.body_as_walk_to())?.to())))?
                 }
@@ -96,6 +104,14 @@ macro_rules! read_op {
                 OpKind::RemoveRegion => {
                     let name = body(request.body_as_remove_region())?.name();
                     Op::Map(map()?, MapOp::RemoveRegion(name.into()))
+                }
+                OpKind::AddPortal => {
+                    let portal = values::portal(body(request.body_as_add_portal())?.way())?;
+                    Op::Map(map()?, MapOp::AddPortal(Box::new(portal)))
+                }
+                OpKind::RemovePortal => {
+                    let name = body(request.body_as_remove_portal())?.name();
+                    Op::Map(map()?, MapOp::RemovePortal(name.into()))
                 }
                 OpKind::AddHazard => Op::Map(map()?, add_hazard(world, request)?),
                 OpKind::RemoveHazard => {
@@ -147,7 +163,37 @@ fn send(world: &World, request: Request<'_>) -> Result<Op> {
         schema::Audience::Map => Audience::Map(map_in(world, request)?),
         other => return Err(unknown("audience", other.0)),
     };
+    let audience = audience.in_layers(send.layers())?;
     Ok(Op::Send(audience, bytes(send.bytes()).into()))
+}
+
+fn place(request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_place())?;
+    Ok(EntityOp::place(pos(given.to()), values::place_mode(given.mode())?, given.speed()))
+}
+
+fn set_task(world: &World, request: Request<'_>) -> Result<EntityOp> {
+    let given = body(request.body_as_set_task())?;
+    let Some(code) = given.goal().0.checked_sub(1) else {
+        // An unset goal must not end a task in silence where one was meant to begin.
+        if given.other().is_some() || given.route().is_some_and(|it| !it.is_empty()) {
+            return Err(Error::Invalid(
+                "the request has `other` or `route`, so it needs `goal`".into(),
+            ));
+        }
+        return Ok(EntityOp::SetTask(None));
+    };
+    let goal = Goal::from_code(code).ok_or_else(|| unknown("goal", given.goal().0))?;
+    let other = given.other().map(|id| entity_with(world, id)).transpose()?;
+    let task = Task {
+        goal,
+        other,
+        dir: if goal == Goal::Face && other.is_none() { values::dir(given.dir())? } else { None },
+        distance: given.distance(),
+        route: given.route().into_iter().flatten().map(pos).collect(),
+        runs: given.runs(),
+    };
+    Ok(EntityOp::SetTask(Some(Box::new(task))))
 }
 
 fn step(request: Request<'_>) -> Result<EntityOp> {
@@ -225,6 +271,8 @@ fn add_region(request: Request<'_>) -> Result<MapOp> {
 fn add_hazard(world: &World, request: Request<'_>) -> Result<MapOp> {
     let given = body(request.body_as_add_hazard())?;
     let (lasts, every) = (millis(given.lasts_ms()), millis(given.every_ms()));
-    let hazard = Hazard::new(given.name(), rect(given.rect()), lasts, every).look(given.look());
+    let hazard = Hazard::new(given.name(), rect(given.rect()), lasts, every)
+        .look(given.look())
+        .layers(given.layers());
     Ok(MapOp::AddHazard(world.new_hazard_id(), Box::new(Hazard { owner: given.owner(), ..hazard })))
 }

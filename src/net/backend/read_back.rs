@@ -3,9 +3,11 @@
 use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use super::values::{body, wire_point, wire_rect};
+use crate::base::entity::Kinds;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Dir, Tile};
 use crate::base::ride::Ride;
+use crate::base::task::Task;
 use crate::engine::cells::Eye;
 use crate::map::{Map, Portal};
 use crate::wire::generated::backend::{self as schema, Request};
@@ -14,7 +16,7 @@ use crate::world::{EntityInfo, GrantInfo, MapInfo, PendingEntity, World};
 
 type Builder = FlatBufferBuilder<'static>;
 
-/// The ids in one request. With the longest states and pins, its answer has about 7 MiB.
+/// The ids in one request. With the longest states, pins and routes, its answer has about 15 MiB.
 const MOST_IDS: usize = 1024;
 
 /// How far a `ReadEntities` has got.
@@ -87,6 +89,9 @@ pub(super) fn write_settings(
         far_visible,
         eye,
         watches,
+        watch_range,
+        watch_kinds,
+        ref task,
         cap,
         priority,
         detail,
@@ -146,6 +151,9 @@ pub(super) fn write_settings(
         eye_at: eye_at.as_ref(),
         eye_through,
         watches,
+        watch_range,
+        watch_kinds: if watch_kinds == Kinds::ALL { 0 } else { watch_kinds.bits() },
+        task: task.as_ref().map(|task| write_task(out, task)),
         cap,
         priority,
         detail,
@@ -160,6 +168,19 @@ pub(super) fn write_settings(
         riders: Some(out.create_vector_from_iter(riders.iter().map(|rider| rider.id()))),
     };
     schema::Settings::create(out, &settings)
+}
+
+fn write_task(out: &mut Builder, task: &Task) -> WIPOffset<schema::SetTask<'static>> {
+    let &Task { goal, other, dir, distance, ref route, runs } = task;
+    let task = schema::SetTaskArgs {
+        goal: schema::Goal(goal as u8 + 1),
+        other: other.map(|it| it.id()),
+        dir: dir.map_or(0, |dir| dir as u8),
+        distance,
+        route: Some(out.create_vector_from_iter(route.iter().copied().map(wire_point))),
+        runs,
+    };
+    schema::SetTask::create(out, &task)
 }
 
 /// What opens the map as open ground, with its portals and options.
@@ -191,13 +212,18 @@ pub(super) fn write_opening(
     schema::OpenMap::create(out, &opening)
 }
 
-fn write_portal(out: &mut Builder, portal: &Portal) -> WIPOffset<schema::Portal<'static>> {
+pub(super) fn write_portal(
+    out: &mut Builder,
+    portal: &Portal,
+) -> WIPOffset<schema::Portal<'static>> {
     let portal = schema::PortalArgs {
         area: Some(&wire_rect(portal.area())),
         map: Some(out.create_string(portal.destination_map())),
         tile: Some(&schema::Point::new(portal.destination().x, portal.destination().y)),
         entry: portal.entry().map(|name| out.create_string(name)),
         inactive: !portal.is_active(),
+        name: Some(out.create_string(portal.name())),
+        gated: portal.is_gated(),
     };
     schema::Portal::create(out, &portal)
 }

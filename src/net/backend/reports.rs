@@ -3,7 +3,7 @@
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
 
 use super::outcome::{Contents, EntityRow, MapRow, Outcome};
-use super::read_back::{write_opening, write_settings};
+use super::read_back::{write_opening, write_portal, write_settings};
 use super::saves::{SaveNews, write_origin};
 use super::values::{wire_outline, wire_point, wire_rect};
 use crate::base::error::{Error, Result};
@@ -145,6 +145,17 @@ impl NextReport {
                 args.to_map = world.map_name(*to).map(|name| out.create_string(&name));
                 (EventKind::Portal, entity.id())
             }
+            Event::AtPortal { entity, pilot, map, pos, portal } => {
+                args.name = Some(out.create_string(portal.name()));
+                args.map = world.map_name(*map).map(|name| out.create_string(&name));
+                args.portal = Some(write_portal(out, portal));
+                (args.other, at) = (pilot.map(|it| it.id()), Some(wire_point(*pos)));
+                (EventKind::AtPortal, entity.id())
+            }
+            Event::TaskEnded { entity, cause } => {
+                args.cause = schema::TaskEnd(*cause as u8);
+                (EventKind::TaskEnded, entity.id())
+            }
             Event::ViewEnter { viewer, entity } => {
                 args.other = Some(entity.id());
                 (EventKind::ViewEnter, viewer.id())
@@ -215,6 +226,8 @@ pub(super) fn kind_of(event: &Event) -> (EventKind, u64) {
         Event::SafeZoneBound { entity, .. } => (EventKind::SafeZoneBound, entity),
         Event::HazardHit { entity, .. } => (EventKind::HazardHit, entity),
         Event::Portal { entity, .. } => (EventKind::Portal, entity),
+        Event::AtPortal { entity, .. } => (EventKind::AtPortal, entity),
+        Event::TaskEnded { entity, .. } => (EventKind::TaskEnded, entity),
         Event::Refused { entity, .. } => (EventKind::Refused, entity),
         Event::Attached { entity, .. } => (EventKind::Attached, entity),
         Event::Detached { entity, .. } => (EventKind::Detached, entity),
@@ -289,6 +302,7 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         });
         map.doors = list(out, &Vec::from_iter(doors));
         map.regions = tables(out, ground.regions().into_iter().map(|it| &it.region), region);
+        map.portals = tables(out, ground.portals.all(), write_portal);
         map.hazards = tables(out, ground.live_hazards(*tick).map(|it| &**it), hazard);
         map.opening = opening.as_ref().map(|info| write_opening(out, info));
         map.walls = list(out, walls);
@@ -339,6 +353,7 @@ fn hazard(out: &mut Builder, live: &LiveHazard) -> WIPOffset<schema::LiveHazard<
         every_ms: live.given.every.as_millis().try_into().unwrap_or(u32::MAX),
         owner: live.given.owner,
         look: live.given.look,
+        layers: live.given.layers,
     };
     schema::LiveHazard::create(out, &hazard)
 }

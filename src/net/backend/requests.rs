@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::maps::{self, Library};
 use super::outcome::Outcome;
 use super::read_back::Reading;
-use super::values::{body, entity_with, pos};
+use super::values::{body, entity_with, place_mode, pos};
 use super::{ops, questions, saves};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
@@ -99,9 +99,12 @@ impl Handler {
 }
 
 fn place_all(world: &mut World, all: schema::PlaceAll<'_>, progress: &mut Progress) -> Result<()> {
+    let (mode, speed) = (place_mode(all.mode())?, all.speed());
     while progress.placed < all.moves().len() {
         let next = all.moves().get(progress.placed);
-        match entity_with(world, next.entity()).and_then(|it| world.place(it, pos(next.to()))) {
+        match entity_with(world, next.entity())
+            .and_then(|it| world.place_as(it, pos(next.to()), mode, speed))
+        {
             Ok(()) => {}
             Err(Error::Busy) => return Err(Error::Busy),
             Err(error) => _ = progress.first_refusal.get_or_insert(error),

@@ -7,8 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::shape::Shape;
 use crate::base::tile_class::TileClass;
-use crate::map::Area;
-use crate::map::Region;
+use crate::map::{Area, Portal, Region};
 use crate::wire::generated::backend::{self as schema, Request};
 use crate::wire::generated::frame;
 use crate::world::World;
@@ -66,6 +65,11 @@ pub(super) fn mode(mode: frame::Mode) -> Result<Mode> {
     Mode::from_code(mode.0).ok_or_else(|| unknown("mode", mode.0))
 }
 
+/// A field that is left unset is a `Turn`, which stands for a walk here.
+pub(super) fn place_mode(given: frame::Mode) -> Result<Mode> {
+    mode(given).map(|it| if it == Mode::Turn { Mode::Walk } else { it })
+}
+
 pub(super) fn tile_class(class: frame::TileClass) -> Result<TileClass> {
     TileClass::from_code(class.0).ok_or_else(|| unknown("tile class", class.0))
 }
@@ -94,6 +98,16 @@ pub(super) fn region(region: schema::Region<'_>) -> Result<Region> {
         }
     };
     Ok(outlined.safe(region.safe()))
+}
+
+pub(super) fn portal(it: schema::Portal<'_>) -> Result<Portal> {
+    let map = required("map", it.map().or(it.gated().then_some("")))?;
+    let portal = match (it.entry(), it.tile()) {
+        (Some(entry), _) => Portal::to_entry(rect(it.area()), map, entry),
+        (None, None) if it.gated() => Portal::new(rect(it.area()), map, Tile::new(0, 0)),
+        (None, to) => Portal::new(rect(it.area()), map, tile(required("tile` or `entry", to)?)),
+    };
+    Ok(portal.active(!it.inactive()).named(it.name().unwrap_or_default()).gated(it.gated()))
 }
 
 pub(super) fn wire_point(pos: Pos) -> schema::Point {

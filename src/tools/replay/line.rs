@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::value::{Area, Bytes, Classes, Direction, Habits, Named, Pair, Scripted, Window};
 use crate::engine::op::{Setting, with_settings};
-use crate::{Face, Kind, Mode, Reason, TileClass, Wants};
+use crate::{Face, Goal, Kind, Mode, Reason, TileClass, Wants};
 
 /// One line of a script.
 #[derive(Debug)]
@@ -31,7 +31,7 @@ macro_rules! declare {
             Despawn { id: u64 },
             Kill { id: u64 },
             Step(StepKeys),
-            Place { id: u64, x: i32, y: i32 },
+            Place { id: u64, x: i32, y: i32, mode: Option<Named<Mode>>, speed: Option<u16> },
             Teleport { id: u64, x: i32, y: i32 },
             Tick { n: Option<u32>, late: Option<u64> },
             Save { file: PathBuf },
@@ -39,11 +39,14 @@ macro_rules! declare {
             Grant { id: u64, mode: Named<Mode>, range: u32, ms: Option<u32> },
             KnockBack { id: u64, dir: Direction, distance: u32 },
             WalkTo { id: u64, x: i32, y: i32 },
+            Task(TaskKeys),
             Recall { id: u64 },
             SetTile { tile: (i32, i32), blocked: bool },
             TileClass { tile: (i32, i32), class: Named<TileClass> },
             Region(RegionKeys),
             RemoveRegion { name: String },
+            Portal(PortalKeys),
+            RemovePortal { name: String },
             Hazard(HazardKeys),
             RemoveHazard { name: Option<String>, id: Option<u64> },
             Query { name: String, x: i32, y: i32, r: u32 },
@@ -98,6 +101,8 @@ pub(super) struct SendKeys {
     pub circle: Option<(i32, i32, u32)>,
     pub cone: Option<(i32, i32, i32, i32, u32, f32)>,
     pub line: Option<(i32, i32, i32, i32, u32)>,
+    #[serde(default)]
+    pub layers: u32,
 }
 
 /// Unknown keys pass, so that a newer recording is refused for its version.
@@ -166,9 +171,31 @@ pub(super) struct MapKeys {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PortalKeys {
+    #[serde(default)]
+    pub name: String,
     pub rect: Area,
-    pub map: String,
-    pub tile: (i32, i32),
+    /// In an op, `map` is where the portal is, and never gets here.
+    #[serde(alias = "map")]
+    pub to: Option<String>,
+    pub tile: Option<(i32, i32)>,
+    pub entry: Option<String>,
+    #[serde(default)]
+    pub gated: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TaskKeys {
+    pub id: u64,
+    pub goal: Option<Named<Goal>>,
+    pub other: Option<u64>,
+    pub dir: Option<Direction>,
+    #[serde(default)]
+    pub distance: u32,
+    #[serde(default)]
+    pub route: Vec<(i32, i32)>,
+    #[serde(default)]
+    pub runs: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -228,6 +255,8 @@ pub(super) struct HazardKeys {
     pub owner: Option<u64>,
     #[serde(default)]
     pub look: u32,
+    #[serde(default)]
+    pub layers: u32,
 }
 
 impl Line {

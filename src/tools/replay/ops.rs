@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::error::{Trouble, invalid};
-use super::line::{HazardKeys, Keys, Line, RegionKeys, SendKeys, SpawnKeys, StepKeys};
+use super::line::{
+    HazardKeys, Keys, Line, PortalKeys, RegionKeys, SendKeys, SpawnKeys, StepKeys, TaskKeys,
+};
 use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
-    Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Pos, Region, Ride, Shape,
-    Spawn, Step, Tile, TileClass, Wants, World,
+    Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Portal, Pos, Region,
+    Ride, Shape, Spawn, Step, Task, Tile, TileClass, Wants, World,
 };
 
 /// Reset numbers start at 0 and only rise, so this one is never the current one.
@@ -58,7 +60,8 @@ impl Names {
         let op = match keys {
             Keys::Spawn(keys) => return Ok(Op::Spawn(Box::new(spawn(self.map(world)?, keys)))),
             Keys::Send(keys) => {
-                return Ok(Op::Send(self.audience(world, &keys)?, keys.bytes.into()));
+                let to = self.audience(world, &keys)?.in_layers(keys.layers).map_err(invalid)?;
+                return Ok(Op::Send(to, keys.bytes.into()));
             }
             Keys::Teleport { id, x, y } if self.named_map.is_some() => {
                 let entity = world.entity(id).ok_or(Error::UnknownEntity { id })?;
@@ -78,6 +81,8 @@ impl Names {
             }
             Keys::Region(keys) => MapOp::AddRegion(Box::new(region(keys)?)),
             Keys::RemoveRegion { name } => MapOp::RemoveRegion(name.into()),
+            Keys::Portal(keys) => MapOp::AddPortal(Box::new(portal(&keys)?)),
+            Keys::RemovePortal { name } => MapOp::RemovePortal(name.into()),
             Keys::Hazard(keys) => {
                 self.map(world)?;
                 let id = keys.id.map_or_else(|| world.new_hazard_id(), HazardId);
@@ -99,7 +104,11 @@ impl Names {
             Keys::Despawn { id } => (id, EntityOp::Despawn),
             Keys::Kill { id } => (id, EntityOp::Kill),
             Keys::Step(keys) => (keys.id, EntityOp::Step(step(&keys))),
-            Keys::Place { id, x, y } => (id, EntityOp::Place(Pos::new(x, y))),
+            Keys::Place { id, x, y, mode, speed } => {
+                let mode = mode.map_or(Mode::Walk, |mode| mode.0);
+                (id, EntityOp::place(Pos::new(x, y), mode, speed.unwrap_or(0)))
+            }
+            Keys::Task(keys) => (keys.id, EntityOp::SetTask(task(world, keys)?.map(Box::new))),
             Keys::Teleport { id, x, y } => (id, EntityOp::Teleport(Pos::new(x, y))),
             Keys::Recall { id } => (id, EntityOp::Recall),
             Keys::KnockBack { id, dir, distance } => (id, EntityOp::KnockBack(dir.0, distance)),
@@ -208,7 +217,8 @@ fn step(keys: &StepKeys) -> Step {
 
 fn hazard(keys: &HazardKeys) -> Hazard {
     let [lasts, every] = [keys.ms, keys.every_ms].map(Duration::from_millis);
-    let hazard = Hazard::new(&keys.name, keys.rect.into(), lasts, every).look(keys.look);
+    let hazard =
+        Hazard::new(&keys.name, keys.rect.into(), lasts, every).look(keys.look).layers(keys.layers);
     keys.owner.into_iter().fold(hazard, Hazard::owner)
 }
 
@@ -221,4 +231,29 @@ fn region(keys: RegionKeys) -> Result<Region, Trouble> {
         _ => return Err(invalid("give either `rect` or `polygon`")),
     };
     Ok(region.safe(keys.safe))
+}
+
+pub(super) fn portal(keys: &PortalKeys) -> Result<Portal, Trouble> {
+    let (area, to) = (keys.rect.into(), keys.to.as_deref().or(keys.gated.then_some("")));
+    let portal = match (
+        to,
+        keys.tile.or((keys.gated && keys.entry.is_none()).then_some((0, 0))),
+        &keys.entry,
+    ) {
+        (Some(map), Some((x, y)), None) => Portal::new(area, map, Tile::new(x, y)),
+        (Some(map), None, Some(entry)) => Portal::to_entry(area, map, entry),
+        _ => return Err(invalid("a portal needs `gated`, or `to` and either `tile` or `entry`")),
+    };
+    Ok(portal.named(&keys.name).gated(keys.gated))
+}
+
+fn task(world: &World, keys: TaskKeys) -> Result<Option<Task>, Trouble> {
+    let TaskKeys { id: _, goal, other, dir, distance, route, runs } = keys;
+    let Some(goal) = goal else {
+        let is_bare = other.is_none() && dir.is_none() && route.is_empty();
+        return if is_bare { Ok(None) } else { Err(invalid("missing key `goal`")) };
+    };
+    let other = other.map(|id| world.entity(id).ok_or(Error::UnknownEntity { id })).transpose()?;
+    let (dir, route) = (dir.map(|dir| dir.0), route.into_iter().map(Pos::from).collect());
+    Ok(Some(Task { goal: goal.0, other, dir, distance, route, runs }))
 }

@@ -152,6 +152,10 @@ pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
                 Event::Portal { entity, to, .. } => {
                     ("portal", entity, None, None, world.map_name(*to))
                 }
+                Event::AtPortal { entity, pilot, .. } => {
+                    ("at_portal", entity, None, pilot.map(|it| it.id()), None)
+                }
+                Event::TaskEnded { entity, .. } => ("task_ended", entity, None, None, None),
                 Event::ViewEnter { viewer, entity } => {
                     ("view_enter", viewer, None, Some(entity.id()), None)
                 }
@@ -170,6 +174,11 @@ pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
                 _ => return None,
             };
             let line = line(kind, entity.id()).with("name", name.map(|name| &**name));
+            let line = match event {
+                Event::AtPortal { portal, .. } => line.with("name", portal.name()),
+                Event::TaskEnded { cause, .. } => line.with("cause", cause.name()),
+                _ => line,
+            };
             // An id's last holder may have been on any shard, and comes before its next.
             let is_current = world.entity(entity.id()) == Some(*entity);
             let seen = other.filter(|_| kind.starts_with("view"));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::error::{ReplayError, Trouble, invalid};
 use super::line::{Header, Keys, Line, MapKeys};
-use super::ops::Names;
+use super::ops::{self, Names};
 use super::output::{self, Object};
 use super::playback::Limbo;
 use super::saves;
@@ -15,8 +15,8 @@ use crate::base::limits::TICKS_AT_ONCE;
 use crate::client::View;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
-    Error, Kind, Kinds, Map, MapLoader, MapOptions, Portal, Pos, Restore, Save, Shape, Sight, Tile,
-    Wants, World,
+    Error, Kind, Kinds, Map, MapLoader, MapOptions, Pos, Restore, Save, Shape, Sight, Tile, Wants,
+    World,
 };
 
 pub(super) struct Stage<'a> {
@@ -247,9 +247,7 @@ fn build_map(name: &str, op: &MapKeys, folder: Option<&Path>) -> Result<Map, Tro
         map.set_tile_class(Tile::new(x, y), class.0).map_err(invalid)?;
     }
     for portal in &op.portals {
-        let destination = Tile::new(portal.tile.0, portal.tile.1);
-        map.add_portal(Portal::new(portal.rect.into(), &portal.map, destination))
-            .map_err(invalid)?;
+        map.add_portal(ops::portal(portal)?).map_err(invalid)?;
     }
     Ok(map)
 }

@@ -3,7 +3,9 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Crosses, Dir, Face, Kind, Mode, Monster, Reason, Rect, Sight, TileClass, Wants};
+use crate::{
+    Crosses, Dir, Face, Goal, Kind, Kinds, Mode, Monster, Reason, Rect, Sight, TileClass, Wants,
+};
 
 /// The type of a setting's field.
 pub(super) trait Scripted {
@@ -25,7 +27,7 @@ macro_rules! scripted {
 }
 scripted!(bool: bool, u8: u8, u16: u16, u32: u32, (u32, u32): Pair, crate::sync::Bytes: Bytes);
 
-scripted!(Crosses: Classes);
+scripted!(Crosses: Classes, Kinds: KindNames);
 
 impl<T: Scripted> Scripted for Option<T> {
     type Written = Option<T::Written>;
@@ -53,7 +55,7 @@ macro_rules! named {
     )*};
 }
 
-named!(Kind Mode Face Reason TileClass);
+named!(Kind Mode Face Reason TileClass Goal);
 
 /// Classes of tile by their names. With none, it is ground alone.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -62,6 +64,15 @@ pub(super) struct Classes(Vec<Named<TileClass>>);
 impl From<Classes> for Crosses {
     fn from(classes: Classes) -> Crosses {
         Crosses::from_bits(classes.0.iter().fold(0, |bits, class| bits | 1 << class.0 as u8))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct KindNames(Vec<Named<Kind>>);
+
+impl From<KindNames> for Kinds {
+    fn from(names: KindNames) -> Kinds {
+        names.0.iter().fold(Kinds::from_bits(0), |all, kind| all | kind.0)
     }
 }
 

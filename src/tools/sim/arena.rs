@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::tile_class::TileClass;
 use crate::engine::cells::Sight;
-use crate::map::{Map, Region};
+use crate::map::{Map, Portal, Region};
 use crate::world::{MapOptions, World};
 
 pub(super) const TILE: i32 = 32;
@@ -34,8 +34,12 @@ pub(super) struct Props {
     /// The class that each had when it was last blocked.
     marks: FxHashMap<Tile, TileClass>,
     pub(super) regions: Vec<(String, Rect)>,
-    /// The ids and areas of the hazards that outlast the run.
-    pub(super) hazards: Vec<(u64, Rect)>,
+    /// The ids, areas and layers of the hazards that outlast the run.
+    pub(super) hazards: Vec<(u64, Rect, u32)>,
+    /// Oldest first.
+    pub(super) portals: Vec<Portal>,
+    /// With those that were removed, of which a late shard may still tell.
+    pub(super) portals_ever: Vec<Portal>,
 }
 
 impl Props {

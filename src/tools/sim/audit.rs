@@ -10,6 +10,7 @@ use super::views::{Finding, check_watched};
 use super::{Fault, Tally, ensure};
 use crate::base::entity::Kinds;
 use crate::base::event::Event;
+use crate::base::task::TaskEnd;
 use crate::engine::shard::Instance;
 use crate::world::World;
 
@@ -106,6 +107,15 @@ impl Game {
                 self.inside.contains(&(entity, Arc::clone(name)))
             }
             Event::HazardHit { entity, .. } => self.lives.contains_key(&entity),
+            Event::AtPortal { entity, map, ref portal, .. } => {
+                let props = self.number_of(map).map(|number| &self.props[number]);
+                self.lives.contains_key(&entity)
+                    && props.is_some_and(|it| it.portals_ever.contains(portal))
+            }
+            Event::TaskEnded { entity, cause: TaskEnd::Lost | TaskEnd::Left } => {
+                let open = self.open_tasks.entry(entity).or_default();
+                open.checked_sub(1).map(|rest| *open = rest).is_some()
+            }
             _ => false,
         };
         ensure!(follows, "an event does not follow from those before; {event:?}");
@@ -218,6 +228,7 @@ impl Game {
         let roles = &self.roles;
         self.lives.retain(|&entity, _| roles[entity.id() as usize].entity == Some(entity));
         self.watched.retain(|entity, _| self.lives.contains_key(entity));
+        self.open_tasks.retain(|entity, _| self.lives.contains_key(entity));
         self.tally.rests += 1;
         Ok(())
     }

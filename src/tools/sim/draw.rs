@@ -7,12 +7,16 @@ use super::arena::TILE;
 use super::foresight::{Grant, SPEEDS, STALE_RESET, STRIDE};
 use super::game::{FOR_GOOD, Game};
 use super::ledger::Spot;
+use crate::base::limits;
 use crate::base::motion::Gait;
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
-    Audience, Crosses, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Mode, Pos, Reason, Rect,
-    Region, Ride, Shape, Spawn, Step, Tile, TileClass, Wants,
+    Audience, Crosses, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Kinds, Mode, Portal, Pos,
+    Reason, Rect, Region, Ride, Shape, Spawn, Step, Task, Tile, TileClass, Wants,
 };
+
+/// The names that gates share.
+const GATES: [&str; 3] = ["north", "south", "cellar"];
 
 /// How often a kind is drawn, beside the others.
 fn weight(kind: OpKind) -> u32 {
@@ -25,6 +29,7 @@ fn weight(kind: OpKind) -> u32 {
         | OpKind::SetDetail
         | OpKind::SetBudget
         | OpKind::Despawn
+        | OpKind::SetTask
         | OpKind::Watch => 4,
         _ => 2,
     }
@@ -102,6 +107,11 @@ impl Game {
             OpKind::Despawn => about(EntityOp::Despawn),
             OpKind::Kill => about(EntityOp::Kill),
             OpKind::Step => about(EntityOp::Step(self.step(id, pos))),
+            OpKind::Place if self.one_in(4) => {
+                let (mode, speed) =
+                    (self.pick(&[Mode::Run, Mode::Charge]), self.pick(&[0, 75, 3000]));
+                about(EntityOp::PlaceAs(self.near(pos, 48), mode, speed))
+            }
             OpKind::Place => about(EntityOp::Place(self.near(pos, 48))),
             OpKind::Teleport if self.one_in(3) => about(EntityOp::Teleport(self.anywhere(map))),
             OpKind::Teleport => about(EntityOp::Teleport(self.by_a_seam(map))),
@@ -112,6 +122,15 @@ impl Game {
             OpKind::Recall => about(EntityOp::Recall),
             OpKind::KnockBack => about(EntityOp::KnockBack(self.dir()?, self.rng.u32(1..80))),
             OpKind::WalkTo => about(EntityOp::WalkTo(self.near(pos, STRIDE))),
+            OpKind::SetTask => {
+                let task = match self.rng.u8(..5) {
+                    0 => None,
+                    1 => Some(Task::stop()),
+                    2 => Some(Task::face_dir(self.dir()?)),
+                    _ => Some(Task::follow(other?, limits::MAP_SIDE).runs(on)),
+                };
+                about(EntityOp::SetTask(task.map(Box::new)))
+            }
             OpKind::Grant => about(EntityOp::Grant(
                 self.pick(&[Mode::Charge, Mode::Teleport]),
                 100,
@@ -150,7 +169,11 @@ impl Game {
             OpKind::SetFarVisible => {
                 set(Setting::SetFarVisible { blocks: on.then(|| self.rng.u32(..9)) })
             }
-            OpKind::Watch => set(Setting::Watch { on: !self.one_in(3) }),
+            OpKind::Watch => set(Setting::Watch {
+                on: !self.one_in(3),
+                range: self.pick(&[0, 0, 70, 900]),
+                kinds: on.then(|| Kinds::from_bits(self.rng.u8(1..16))),
+            }),
             OpKind::SetCap => {
                 set(Setting::SetCap { cap: on.then(|| self.pick(&[0, 2, 5, 24, 30])) })
             }
@@ -178,11 +201,17 @@ impl Game {
             OpKind::RemoveRegion => edit(MapOp::RemoveRegion(
                 self.rng.choice(&self.props[map].regions)?.0.as_str().into(),
             )),
+            OpKind::AddPortal => {
+                let gate = Portal::gate(self.pick(&GATES), self.tiles_at(here));
+                edit(MapOp::AddPortal(Box::new(gate)))
+            }
+            OpKind::RemovePortal => edit(MapOp::RemovePortal(self.pick(&GATES).into())),
             OpKind::AddHazard => {
                 let tick = self.world.tick_length();
                 let is_lasting = on && self.props[map].hazards.len() < 3;
                 let lasts = if is_lasting { FOR_GOOD } else { tick * self.rng.u32(1..=3) };
-                let hazard = Hazard::new("fire", self.tiles_at(here), lasts, tick * 20);
+                let hazard = Hazard::new("fire", self.tiles_at(here), lasts, tick * 20)
+                    .layers(self.pick(&[0, 0, 1, 2, 6]));
                 edit(MapOp::AddHazard(self.world.new_hazard_id(), Box::new(hazard)))
             }
             OpKind::RemoveHazard => {
@@ -227,6 +256,10 @@ impl Game {
         ]);
         let to = match self.rng.u8(..8) {
             0..3 if entity.id() < self.clients.len() as u64 => Audience::Player(entity),
+            3..6 if self.one_in(3) => {
+                let area = self.rng.bool().then_some(area);
+                Audience::InLayers(self.maps[map], area, self.pick(&[1, 2, 6]))
+            }
             3..5 => Audience::Area(self.maps[map], area),
             5 => Audience::Map(self.maps[map]),
             _ => Audience::Viewers(entity),

@@ -8,6 +8,8 @@ use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest};
 use super::seats::Seats;
 use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
 use crate::base::geom::Pos;
+use crate::base::limits;
+use crate::base::task::Goal;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::Eye;
 use crate::engine::op::{EntityOp, Setting, Spawn};
@@ -46,6 +48,8 @@ pub(super) struct Role {
     pub(super) is_rooted: bool,
     pub(super) crosses: Crosses,
     pub(super) body: u32,
+    /// Its last task, and whom that names. The world may have ended one that names anyone.
+    pub(super) task: Option<(Goal, Option<Entity>)>,
     /// The px that it has stepped in this life.
     stepped: u32,
     /// For a charge and for a teleport.
@@ -102,6 +106,7 @@ impl Foresight<'_> {
         };
         let mut born = last.gone();
         born.life += 1;
+        born.kind = spawn.kind as u8;
         born.state = digest(spawn.state.as_deref().unwrap_or_default());
         born.looks = Looks { is_in: spawn.layers.0, sees: spawn.layers.1, ..Looks::default() };
         let mut next = Forecast { role, facts: Vec::new(), outcomes: Vec::new() };
@@ -135,7 +140,7 @@ impl Foresight<'_> {
                 back.is_awaited = true;
                 next.facts.extend([last.gone(), back]);
                 next.outcomes.push(Outcome::Respawned);
-                (next.role.grants, next.role.is_rooted) = Default::default();
+                (next.role.grants, next.role.is_rooted, next.role.task) = Default::default();
             }
             EntityOp::Kill | EntityOp::Despawn => {
                 next.role.entity = None;
@@ -146,7 +151,7 @@ impl Foresight<'_> {
             EntityOp::Move(pos, gait) if gait.mode == Mode::Teleport => {
                 self.jump(&mut next, Spot { pos, ..here })?
             }
-            EntityOp::Place(pos) | EntityOp::Move(pos, _) => {
+            EntityOp::Place(pos) | EntityOp::PlaceAs(pos, ..) | EntityOp::Move(pos, _) => {
                 next.facts.push(self.walked(here, pos)?)
             }
             EntityOp::ChangeMap(map, pos) => {
@@ -169,6 +174,19 @@ impl Foresight<'_> {
                 there.is_awaited = true;
                 next.facts.push(there);
                 next.outcomes.extend([Outcome::Moved(to), Outcome::Arrived]);
+            }
+            EntityOp::SetTask(None) => next.role.task = None,
+            // Where any other leads depends on which tick it begins in. These move nobody.
+            EntityOp::SetTask(Some(ref task)) => {
+                match (task.goal, task.other) {
+                    (Goal::Stop, None) => {}
+                    (Goal::Face, None) => next.outcomes.push(Outcome::Moved(here.pos)),
+                    (Goal::Follow, Some(other)) if task.distance == limits::MAP_SIDE => {
+                        self.life_of(other)?;
+                    }
+                    _ => return None,
+                }
+                next.role.task = Some((task.goal, task.other));
             }
             EntityOp::Grant(mode, range, ms) => {
                 next.role.grants[grant_for(mode)?] =
@@ -224,7 +242,9 @@ impl Foresight<'_> {
             Setting::SetLayers { is_in, sees } => (looks.is_in, looks.sees) = (is_in, sees),
             Setting::SetRadius { blocks } => looks.radius = blocks.map(|(x, y)| [x, y].map(small)),
             Setting::SetFarVisible { blocks } => looks.far = blocks.map(small),
-            Setting::Watch { on } => looks.watches = on,
+            Setting::Watch { on, range, kinds } => {
+                (looks.watches, looks.focus) = (on, if on { (range, kinds) } else { (0, None) })
+            }
             Setting::SetCap { cap } => looks.cap = cap.map(small),
             Setting::SetPriority { priority } => looks.has_priority = priority > 0,
             Setting::SetDetail { on } => looks.has_detail = on,

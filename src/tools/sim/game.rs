@@ -18,6 +18,7 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Rect;
 use crate::engine::op::{Audience, EntityOp, MapOp, Op, OpKind, Setting, Spawn};
+use crate::map::Portal;
 use crate::world::{World, record};
 
 /// How long a hazard lasts that must outlast the run. Any other is over within three ticks.
@@ -49,6 +50,8 @@ pub(crate) struct Game {
     /// What the events add up to: each watcher's view, and who is in which region.
     pub(super) watched: FxHashMap<Entity, FxHashSet<Life>>,
     pub(super) inside: FxHashSet<(Entity, Arc<str>)>,
+    /// For each entity, how many of its tasks the world may have ended and has not said so.
+    pub(super) open_tasks: FxHashMap<Entity, u32>,
     /// Numbers states, echoes and regions.
     pub(super) serial: u64,
 }
@@ -82,6 +85,7 @@ impl Game {
             outcomes: BTreeMap::new(),
             watched: FxHashMap::default(),
             inside: FxHashSet::default(),
+            open_tasks: FxHashMap::default(),
             serial: 0,
         })
     }
@@ -148,7 +152,10 @@ impl Game {
         let id = entity.id() as usize;
         let (all, last) = (self.foresight(id)?.for_all(&op)?, self.tracks[id].last());
         let starts_watch =
-            matches!(op, EntityOp::Set(Setting::Watch { on: true })) && !last.looks.watches;
+            matches!(op, EntityOp::Set(Setting::Watch { on: true, .. })) && !last.looks.watches;
+        if let EntityOp::SetTask(Some(_)) = op {
+            *self.open_tasks.entry(entity).or_default() += 1;
+        }
         let op = Op::Entity(entity, op);
         self.note(&op);
         // A watch ends without a word, so an echo marks where the next one's events begin.
@@ -213,6 +220,8 @@ impl Game {
             }
             MapOp::AddRegion(region) => !region.is_safe() && is_tiled(region.bounds()),
             MapOp::RemoveRegion(name) => !name.starts_with("safe"),
+            MapOp::AddPortal(portal) => portal.is_gated() && is_tiled(portal.area()),
+            MapOp::RemovePortal(_) => true,
             MapOp::AddHazard(_, hazard) => is_tiled(hazard.rect),
             MapOp::RemoveHazard(_) | MapOp::SetSeams(_) => true,
         };
@@ -226,8 +235,13 @@ impl Game {
             }
             MapOp::AddRegion(region) => props.regions.push((region.name().into(), region.bounds())),
             MapOp::RemoveRegion(name) => props.regions.retain(|it| *it.0 != *name),
+            MapOp::AddPortal(portal) => {
+                props.portals.push(Portal::clone(&portal));
+                props.portals_ever.push(*portal);
+            }
+            MapOp::RemovePortal(name) => props.portals.retain(|it| *it.name() != *name),
             MapOp::AddHazard(id, it) => {
-                props.hazards.extend((it.lasts >= FOR_GOOD).then_some((id.0, it.rect)))
+                props.hazards.extend((it.lasts >= FOR_GOOD).then_some((id.0, it.rect, it.layers)))
             }
             MapOp::RemoveHazard(id) => props.hazards.retain(|it| it.0 != id.0),
             MapOp::Close | MapOp::SetSeams(_) => {}
@@ -248,8 +262,11 @@ impl Game {
             Audience::Player(player) if player.id() >= self.clients.len() as u64 => return None,
             Audience::Player(player) => Address::Player(subject(player)?.0),
             Audience::Viewers(entity) => subject(entity).map(|it| Address::Viewers(it.0, it.1))?,
-            Audience::Area(map, area) => Address::Area(self.number_of(map)?, area),
-            Audience::Map(map) => Address::Map(self.number_of(map)?),
+            Audience::Area(map, area) => Address::Place(self.number_of(map)?, Some(area), 0),
+            Audience::Map(map) => Address::Place(self.number_of(map)?, None, 0),
+            Audience::InLayers(map, area, layers) => {
+                Address::Place(self.number_of(map)?, area, layers)
+            }
         };
         let op = Op::Send(to, bytes);
         self.note(&op);
@@ -273,7 +290,7 @@ impl Game {
         Ok(())
     }
 
-    fn number_of(&self, map: MapId) -> Option<usize> {
+    pub(super) fn number_of(&self, map: MapId) -> Option<usize> {
         self.maps.iter().position(|&it| it == map)
     }
 
@@ -282,7 +299,10 @@ impl Game {
         let map = match *op {
             Op::Spawn(ref spawn) => spawn.map,
             Op::Map(map, _) | Op::Entity(_, EntityOp::ChangeMap(map, _)) => map,
-            Op::Send(Audience::Area(map, _) | Audience::Map(map), _) => map,
+            Op::Send(
+                Audience::Area(map, _) | Audience::Map(map) | Audience::InLayers(map, ..),
+                _,
+            ) => map,
             _ => return 0,
         };
         self.number_of(map).unwrap_or(0)

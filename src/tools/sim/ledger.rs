@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 
 use super::arena::Arena;
 use super::{Fault, ensure};
+use crate::base::entity::Kinds;
 use crate::base::geom::Pos;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +62,8 @@ pub(super) struct Looks {
     pub(super) has_detail: bool,
     pub(super) has_budget: bool,
     pub(super) watches: bool,
+    /// The range and the kinds of its watch.
+    pub(super) focus: (u32, Option<Kinds>),
     pub(super) seat: Option<Seat>,
 }
 
@@ -74,6 +77,8 @@ pub(super) struct Fact {
     pub(super) blocks: Blocks,
     /// Counts the id's spawns.
     pub(super) life: u32,
+    /// The code of its kind.
+    pub(super) kind: u8,
     /// Counts its spawns, respawns and changes of map: to a viewer, each makes a new entity.
     pub(super) stay: u32,
     pub(super) teleports: u32,

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::client::Client;
 use super::ledger::{Life, Outlook, Track};
-use super::truth::Truth;
+use super::truth::{Gaze, Truth};
 use super::{Fault, ensure};
 use crate::base::shape::Shape;
 
@@ -15,8 +15,8 @@ pub(super) enum Address {
     Player(Life),
     /// With the subject's stay when the message was sent.
     Viewers(Life, u32),
-    Area(usize, Shape),
-    Map(usize),
+    /// A map, any area of it, and layers or 0.
+    Place(usize, Option<Shape>, u32),
 }
 
 /// A message to many that one player must get, unless the reason for that ends first.
@@ -28,6 +28,8 @@ struct Debt {
     subject: Option<u64>,
     /// The player must stay in the area.
     area: Option<Shape>,
+    /// It must go on seeing one of these, unless that is 0.
+    layers: u32,
 }
 
 /// What one player has heard in its present stay, and is owed.
@@ -67,18 +69,25 @@ impl Mail {
         }
         for (id, (client, track)) in clients.iter().zip(tracks).enumerate() {
             let stay = track.last().stay;
-            let (subject, area) = match to {
+            let (subject, area, layers) = match to {
                 _ if client.me().is_none_or(|me| me.stay != stay) => continue,
                 Address::Viewers((other, _), stay)
                     if client.shown.get(&other.into()).is_some_and(|it| it.stay == stay) =>
                 {
-                    ((other as usize != id).then_some(other.into()), None)
+                    ((other as usize != id).then_some(other.into()), None, 0)
                 }
-                Address::Map(map) if track.last().is_on(map) => (None, None),
-                Address::Area(map, area) if track.last().is_on(map) => (None, Some(area)),
+                Address::Place(map, area, layers) if track.last().is_on(map) => {
+                    (None, area, layers)
+                }
                 _ => continue,
             };
-            self.boxes.entry(id).or_default().debts.push(Debt { number, stay, subject, area });
+            self.boxes.entry(id).or_default().debts.push(Debt {
+                number,
+                stay,
+                subject,
+                area,
+                layers,
+            });
             self.follow(id, track);
         }
     }
@@ -93,7 +102,10 @@ impl Mail {
             })
         };
         if let Some(mailbox) = self.boxes.get_mut(&id) {
-            mailbox.debts.retain(|it| it.stay == track.last().stay && it.area.is_none_or(is_in));
+            let sees = |layers| layers == 0 || track.at(0).all(|it| it.looks.sees & layers != 0);
+            mailbox.debts.retain(|it| {
+                it.stay == track.last().stay && it.area.is_none_or(is_in) && sees(it.layers)
+            });
         }
     }
 
@@ -162,11 +174,14 @@ impl Mail {
                     (has_lost || awaited_appears)
                         && truth.tracks[other as usize].last().stay != stay
                 }
-                (Address::Map(to), None) => to == map,
-                (Address::Area(to, _), None) if is_last => to == map,
-                (Address::Area(to, area), None) => {
-                    let at_eye = client.gazes(id, truth)?.iter().any(|it| area.contains(it.eye));
-                    to == map && at_eye
+                (Address::Place(to, None, 0), None) => to == map,
+                (Address::Place(to, ..), None) if is_last => to == map,
+                (Address::Place(to, area, layers), None) => {
+                    let hears = |it: &Gaze<'_>| {
+                        area.is_none_or(|area| area.contains(it.eye))
+                            && (layers == 0 || it.me.looks.sees & layers != 0)
+                    };
+                    to == map && client.gazes(id, truth)?.iter().any(hears)
                 }
                 _ => false,
             };

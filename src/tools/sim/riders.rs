@@ -23,7 +23,13 @@ impl Foresight<'_> {
         let (group, rides) = (self.seats.group_of(lead), lead != self.id);
         group.iter().all(|&it| self.of(it).is_free()).then_some(())?;
         let is_lead_move = !rides
-            && matches!(op, EntityOp::Place(_) | EntityOp::Teleport(_) | EntityOp::ChangeMap(..));
+            && matches!(
+                op,
+                EntityOp::Place(_)
+                    | EntityOp::PlaceAs(..)
+                    | EntityOp::Teleport(_)
+                    | EntityOp::ChangeMap(..)
+            );
         if group.len() > 1
             && !is_lead_move
             && group.iter().any(|&it| self.tracks[it].is_travelling())
@@ -33,7 +39,12 @@ impl Foresight<'_> {
         let mut next = match op {
             EntityOp::Attach(ride) => self.attach(ride)?,
             EntityOp::Move(..) if rides => return None,
-            EntityOp::Place(_) | EntityOp::KnockBack(..) | EntityOp::WalkTo(_) if rides => {
+            EntityOp::Place(_)
+            | EntityOp::PlaceAs(..)
+            | EntityOp::KnockBack(..)
+            | EntityOp::WalkTo(_)
+                if rides =>
+            {
                 self.only(Outcome::Refused)
             }
             EntityOp::Step(step) if rides => return self.step_aboard(step),

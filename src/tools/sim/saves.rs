@@ -3,9 +3,12 @@
 use super::game::Game;
 use super::ledger::{Fact, Outlook, digest};
 use super::{Fault, ensure};
+use crate::base::entity::{Entity, Kinds};
 use crate::base::error::Error;
+use crate::base::task::{Goal, Task};
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::Eye;
+use crate::map::Portal;
 use crate::world::{EntityInfo, PendingSave, Restore, Save, SaveOptions, World};
 
 pub(super) struct Cut {
@@ -15,6 +18,10 @@ pub(super) struct Cut {
     map_names: Vec<Option<String>>,
     /// By id: what it crosses, and its body.
     builds: Vec<(Crosses, u32)>,
+    /// By id: its last task, and whom that names; itself in place of one that is gone.
+    tasks: Vec<Option<(Goal, Option<u64>)>>,
+    /// By map.
+    portals: Vec<Vec<Portal>>,
 }
 
 impl Cut {
@@ -29,7 +36,17 @@ impl Cut {
         });
         let map_names = game.maps.iter().map(|&map| game.world.map_name(map)).collect();
         let builds = game.roles.iter().map(|role| (role.crosses, role.body)).collect();
-        Ok(Some(Cut { pending, facts: facts.collect(), map_names, builds }))
+        let is_alive = |it: &Entity| game.roles[it.id() as usize].entity == Some(*it);
+        let tasks = game.roles.iter().map(|role| {
+            let (goal, other) = role.task?;
+            Some((
+                goal,
+                other.and_then(|it| Some(it).filter(is_alive).or(role.entity)).map(Entity::id),
+            ))
+        });
+        let tasks = tasks.collect();
+        let portals = game.props.iter().map(|props| props.portals.clone()).collect();
+        Ok(Some(Cut { pending, facts: facts.collect(), map_names, builds, tasks, portals }))
     }
 
     pub(super) fn is_ready(&self) -> bool {
@@ -37,12 +54,17 @@ impl Cut {
     }
 
     pub(super) fn check(self) -> Result<(), Fault> {
-        let Cut { pending, facts, map_names, builds } = self;
+        let Cut { pending, facts, map_names, builds, tasks, portals } = self;
         let save = Save::from_bytes(pending.wait()?.into_bytes())?;
         let spawned = facts.iter().flatten().count() as u64;
         ensure!(save.entities() == spawned, "a save has {} of {spawned} entities", save.entities());
         let mut world = World::builder().stepped()?;
         world.restore(&save, &Restore::new().shards(2))?;
+        for (name, due) in map_names.iter().zip(portals) {
+            let Some(map) = name.as_ref().and_then(|name| world.map(name)) else { continue };
+            let kept = world.read_map(map)?.portals;
+            ensure!(kept == due, "a save has the portals {kept:?}, for {due:?}");
+        }
         for (id, &(fact, is_placed)) in
             (0..).zip(&facts).filter_map(|(id, it)| Some((id, it.as_ref()?)))
         {
@@ -58,6 +80,7 @@ impl Cut {
             ensure!(ride == seat, "a save has {id} riding {ride:?}, for {seat:?}");
             ensure!(
                 is_there
+                    && is_task(info.task.as_ref(), tasks[id as usize])
                     && has_settings(&info, &fact, &facts)
                     && (info.crosses, info.body) == builds[id as usize],
                 "a save has {info:?}, for {fact:?}"
@@ -65,6 +88,12 @@ impl Cut {
         }
         Ok(())
     }
+}
+
+/// A task that names another may have ended.
+fn is_task(kept: Option<&Task>, given: Option<(Goal, Option<u64>)>) -> bool {
+    let kept = kept.map(|task| (task.goal, task.other.map(|it| it.id())));
+    kept == given || kept.is_none() && matches!(given, Some((_, Some(_))))
 }
 
 fn has_settings(info: &EntityInfo, fact: &Fact, all: &[Option<(Fact, bool)>]) -> bool {
@@ -89,4 +118,6 @@ fn has_settings(info: &EntityInfo, fact: &Fact, all: &[Option<(Fact, bool)>]) ->
         && info.cap == looks.cap.map(u32::from)
         && (info.detail, info.budget.is_some()) == (looks.has_detail, looks.has_budget)
         && info.watches == looks.watches
+        && (info.watch_range, info.watch_kinds)
+            == (looks.focus.0, looks.focus.1.unwrap_or(Kinds::ALL))
 }

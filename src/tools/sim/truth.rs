@@ -1,7 +1,7 @@
 //! The rule of sight, written a second time: by brute force, over the facts that are still open.
 
 use super::arena::Arena;
-use super::ledger::{Blocks, Fact, Footprint, Outlook, Track};
+use super::ledger::{Blocks, Fact, Footprint, Outlook, Spot, Track};
 use crate::base::geom::{Pos, Rect};
 
 /// What a view is judged by.
@@ -94,6 +94,15 @@ impl Gaze<'_> {
         }
         let from_afar = other.looks.far.map(|far| self.reaches(other.blocks, [far; 2]));
         self.reaches(other.blocks, self.radius).max(from_afar.unwrap_or(Answer::No))
+    }
+
+    /// Likewise within the range and the kinds of its watch.
+    pub(super) fn watches(&self, id: usize, other: &Fact) -> Answer {
+        let (range, kinds) = self.me.looks.focus;
+        let is_near = |it: Spot| it.pos.distance_squared(self.eye) <= u64::from(range).pow(2);
+        let matters = kinds.is_none_or(|it| it.has_code(other.kind))
+            && (range == 0 || other.spot.is_some_and(is_near));
+        if matters { self.sees(id, other) } else { Answer::No }
     }
 
     fn reaches(&self, blocks: Blocks, radius: [u16; 2]) -> Answer {

@@ -197,9 +197,10 @@ impl Client {
                 "it has the door at {tile:?} wrong"
             );
         }
-        for &(hazard, area) in &props.hazards {
+        for &(hazard, area, layers) in &props.hazards {
             let held = self.view.hazard(hazard).map(|it| it.rect);
-            match gaze.sees_part_of(area, arena) {
+            let is_for_it = layers == 0 || layers & gaze.me.looks.sees != 0;
+            match if is_for_it { gaze.sees_part_of(area, arena) } else { Answer::No } {
                 Answer::Yes => {
                     ensure!(held == Some(area), "it lacks hazard {hazard}; it has {held:?}");
                 }
@@ -230,7 +231,7 @@ pub(super) fn check_watched(
         let gazes = &gazes;
         truth
             .facts(other)
-            .flat_map(move |fact| gazes.iter().map(move |it| (fact.life, it.sees(other, fact))))
+            .flat_map(move |fact| gazes.iter().map(move |it| (fact.life, it.watches(other, fact))))
     };
     // One that is on its way to another map keeps what it saw on the last.
     if truth.facts(id).any(|fact| fact.spot.is_none()) {

@@ -97,6 +97,118 @@ impl<'a> ::flatbuffers::Verifiable for Form {
 
 impl ::flatbuffers::SimpleToVerifyInSlice for Form {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_GOAL: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_GOAL: u8 = 6;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_GOAL: [Goal; 7] = [
+  Goal::Resume,
+  Goal::Stop,
+  Goal::Face,
+  Goal::Follow,
+  Goal::Flee,
+  Goal::Patrol,
+  Goal::Target,
+];
+
+/// Each names the fields of `SetTask` that it reads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct Goal(pub u8);
+#[allow(non_upper_case_globals)]
+impl Goal {
+  /// Ends its task, and its behaviour goes on.
+  pub const Resume: Self = Self(0);
+  /// Stands still.
+  pub const Stop: Self = Self(1);
+  /// other, or else dir: stands still, and looks there.
+  pub const Face: Self = Self(2);
+  /// other, distance, runs: stays that near.
+  pub const Follow: Self = Self(3);
+  /// other, distance, runs: stays that far away.
+  pub const Flee: Self = Self(4);
+  /// route, runs: visits the points in turn, again and again.
+  pub const Patrol: Self = Self(5);
+  /// other, distance: chases it as a monster does, at most that far from home; with 0, anywhere.
+  pub const Target: Self = Self(6);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 6;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::Resume,
+    Self::Stop,
+    Self::Face,
+    Self::Follow,
+    Self::Flee,
+    Self::Patrol,
+    Self::Target,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::Resume => Some("Resume"),
+      Self::Stop => Some("Stop"),
+      Self::Face => Some("Face"),
+      Self::Follow => Some("Follow"),
+      Self::Flee => Some("Flee"),
+      Self::Patrol => Some("Patrol"),
+      Self::Target => Some("Target"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for Goal {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for Goal {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for Goal {
+    type Output = Goal;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for Goal {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Goal {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Goal {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_AUDIENCE: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MAX_AUDIENCE: u8 = 3;
@@ -332,10 +444,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 46;
+pub const ENUM_MAX_BODY: u8 = 49;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 47] = [
+pub const ENUM_VALUES_BODY: [Body; 50] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -383,6 +495,9 @@ pub const ENUM_VALUES_BODY: [Body; 47] = [
   Body::SetCrosses,
   Body::SetBody,
   Body::SetTileClass,
+  Body::SetTask,
+  Body::AddPortal,
+  Body::RemovePortal,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -437,9 +552,12 @@ impl Body {
   pub const SetCrosses: Self = Self(44);
   pub const SetBody: Self = Self(45);
   pub const SetTileClass: Self = Self(46);
+  pub const SetTask: Self = Self(47);
+  pub const AddPortal: Self = Self(48);
+  pub const RemovePortal: Self = Self(49);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 46;
+  pub const ENUM_MAX: u8 = 49;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -488,6 +606,9 @@ impl Body {
     Self::SetCrosses,
     Self::SetBody,
     Self::SetTileClass,
+    Self::SetTask,
+    Self::AddPortal,
+    Self::RemovePortal,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -539,6 +660,9 @@ impl Body {
       Self::SetCrosses => Some("SetCrosses"),
       Self::SetBody => Some("SetBody"),
       Self::SetTileClass => Some("SetTileClass"),
+      Self::SetTask => Some("SetTask"),
+      Self::AddPortal => Some("AddPortal"),
+      Self::RemovePortal => Some("RemovePortal"),
       _ => None,
     }
   }
@@ -710,10 +834,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_EVENT_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 19;
+pub const ENUM_MAX_EVENT_KIND: u8 = 21;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 20] = [
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 22] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -734,6 +858,8 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 20] = [
   EventKind::Missing,
   EventKind::Attached,
   EventKind::Detached,
+  EventKind::AtPortal,
+  EventKind::TaskEnded,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -783,9 +909,14 @@ impl EventKind {
   pub const Attached: Self = Self(18);
   /// other, at: what it rode, and where it got off.
   pub const Detached: Self = Self(19);
+  /// name, portal, map, at, and other if a player steers it: it stepped into a portal that does not take
+  /// it, which is a gated one, or any if it is no player. To let it through, send `Teleport`.
+  pub const AtPortal: Self = Self(20);
+  /// cause: the server ended its task.
+  pub const TaskEnded: Self = Self(21);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 19;
+  pub const ENUM_MAX: u8 = 21;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -807,6 +938,8 @@ impl EventKind {
     Self::Missing,
     Self::Attached,
     Self::Detached,
+    Self::AtPortal,
+    Self::TaskEnded,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -831,6 +964,8 @@ impl EventKind {
       Self::Missing => Some("Missing"),
       Self::Attached => Some("Attached"),
       Self::Detached => Some("Detached"),
+      Self::AtPortal => Some("AtPortal"),
+      Self::TaskEnded => Some("TaskEnded"),
       _ => None,
     }
   }
@@ -885,6 +1020,102 @@ impl<'a> ::flatbuffers::Verifiable for EventKind {
 }
 
 impl ::flatbuffers::SimpleToVerifyInSlice for EventKind {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_TASK_END: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_TASK_END: u8 = 3;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_TASK_END: [TaskEnd; 4] = [
+  TaskEnd::Lost,
+  TaskEnd::NoPath,
+  TaskEnd::Leash,
+  TaskEnd::Left,
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct TaskEnd(pub u8);
+#[allow(non_upper_case_globals)]
+impl TaskEnd {
+  /// `other` was despawned, or has been off the map for a second.
+  pub const Lost: Self = Self(0);
+  /// For a second there has been no way.
+  pub const NoPath: Self = Self(1);
+  /// A chase has led too far from home.
+  pub const Leash: Self = Self(2);
+  /// It was killed, or has left the map of its route.
+  pub const Left: Self = Self(3);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 3;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::Lost,
+    Self::NoPath,
+    Self::Leash,
+    Self::Left,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::Lost => Some("Lost"),
+      Self::NoPath => Some("NoPath"),
+      Self::Leash => Some("Leash"),
+      Self::Left => Some("Left"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for TaskEnd {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for TaskEnd {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for TaskEnd {
+    type Output = TaskEnd;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for TaskEnd {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for TaskEnd {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for TaskEnd {}
 /// Pixels, unless a field says tiles.
 // struct Point, aligned to 4
 #[repr(transparent)]
@@ -1908,6 +2139,8 @@ impl<'a> Portal<'a> {
   pub const VT_TILE: ::flatbuffers::VOffsetT = 8;
   pub const VT_ENTRY: ::flatbuffers::VOffsetT = 10;
   pub const VT_INACTIVE: ::flatbuffers::VOffsetT = 12;
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 14;
+  pub const VT_GATED: ::flatbuffers::VOffsetT = 16;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -1919,10 +2152,12 @@ impl<'a> Portal<'a> {
     args: &'args PortalArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Portal<'bldr>> {
     let mut builder = PortalBuilder::new(_fbb);
+    if let Some(x) = args.name { builder.add_name(x); }
     if let Some(x) = args.entry { builder.add_entry(x); }
     if let Some(x) = args.tile { builder.add_tile(x); }
     if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.area { builder.add_area(x); }
+    builder.add_gated(args.gated);
     builder.add_inactive(args.inactive);
     builder.finish()
   }
@@ -1935,20 +2170,20 @@ impl<'a> Portal<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Rect>(Portal::VT_AREA, None).unwrap()}
   }
-  /// The map and the tile to which it leads.
+  /// The map and the tile to which it leads. A gated one needs neither.
   #[inline]
-  pub fn map(&self) -> &'a str {
+  pub fn map(&self) -> Option<&'a str> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Portal::VT_MAP, None).unwrap()}
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Portal::VT_MAP, None)}
   }
   #[inline]
-  pub fn tile(&self) -> &'a Point {
+  pub fn tile(&self) -> Option<&'a Point> {
     // Safety:
     // Created from valid Table for this object
     // which contains a valid value in this slot
-    unsafe { self._tab.get::<Point>(Portal::VT_TILE, None).unwrap()}
+    unsafe { self._tab.get::<Point>(Portal::VT_TILE, None)}
   }
   /// In place of `tile`, the name of one of that map's entries.
   #[inline]
@@ -1966,6 +2201,22 @@ impl<'a> Portal<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Portal::VT_INACTIVE, Some(false)).unwrap()}
   }
+  /// By which `AtPortal` and `RemovePortal` know it.
+  #[inline]
+  pub fn name(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Portal::VT_NAME, None)}
+  }
+  /// It moves nobody, and raises `AtPortal`. No other portal takes anyone on its tiles.
+  #[inline]
+  pub fn gated(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Portal::VT_GATED, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Portal<'_> {
@@ -1975,10 +2226,12 @@ impl ::flatbuffers::Verifiable for Portal<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<Rect>("area", Self::VT_AREA, true)?
-     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, true)?
-     .visit_field::<Point>("tile", Self::VT_TILE, true)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
+     .visit_field::<Point>("tile", Self::VT_TILE, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("entry", Self::VT_ENTRY, false)?
      .visit_field::<bool>("inactive", Self::VT_INACTIVE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, false)?
+     .visit_field::<bool>("gated", Self::VT_GATED, false)?
      .finish();
     Ok(())
   }
@@ -1989,16 +2242,20 @@ pub struct PortalArgs<'a> {
     pub tile: Option<&'a Point>,
     pub entry: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub inactive: bool,
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub gated: bool,
 }
 impl<'a> Default for PortalArgs<'a> {
   #[inline]
   fn default() -> Self {
     PortalArgs {
       area: None, // required field
-      map: None, // required field
-      tile: None, // required field
+      map: None,
+      tile: None,
       entry: None,
       inactive: false,
+      name: None,
+      gated: false,
     }
   }
 }
@@ -2029,6 +2286,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PortalBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Portal::VT_INACTIVE, inactive, false);
   }
   #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Portal::VT_NAME, name);
+  }
+  #[inline]
+  pub fn add_gated(&mut self, gated: bool) {
+    self.fbb_.push_slot::<bool>(Portal::VT_GATED, gated, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PortalBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     PortalBuilder {
@@ -2040,8 +2305,6 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PortalBuilder<'a, 'b, A> {
   pub fn finish(self) -> ::flatbuffers::WIPOffset<Portal<'a>> {
     let o = self.fbb_.end_table(self.start_);
     self.fbb_.required(o, Portal::VT_AREA,"area");
-    self.fbb_.required(o, Portal::VT_MAP,"map");
-    self.fbb_.required(o, Portal::VT_TILE,"tile");
     ::flatbuffers::WIPOffset::new(o.value())
   }
 }
@@ -2054,6 +2317,8 @@ impl ::core::fmt::Debug for Portal<'_> {
       ds.field("tile", &self.tile());
       ds.field("entry", &self.entry());
       ds.field("inactive", &self.inactive());
+      ds.field("name", &self.name());
+      ds.field("gated", &self.gated());
       ds.finish()
   }
 }
@@ -3124,7 +3389,7 @@ impl ::core::fmt::Debug for Step<'_> {
 pub enum PlaceOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
-/// The game's own move, shown as a walk, with no check of speed or walls.
+/// The game's own move, with no check of speed or walls.
 pub struct Place<'a> {
   pub _tab: ::flatbuffers::Table<'a>,
 }
@@ -3139,6 +3404,8 @@ impl<'a> ::flatbuffers::Follow<'a> for Place<'a> {
 
 impl<'a> Place<'a> {
   pub const VT_TO: ::flatbuffers::VOffsetT = 4;
+  pub const VT_MODE: ::flatbuffers::VOffsetT = 6;
+  pub const VT_SPEED: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3151,6 +3418,8 @@ impl<'a> Place<'a> {
   ) -> ::flatbuffers::WIPOffset<Place<'bldr>> {
     let mut builder = PlaceBuilder::new(_fbb);
     if let Some(x) = args.to { builder.add_to(x); }
+    builder.add_speed(args.speed);
+    builder.add_mode(args.mode);
     builder.finish()
   }
 
@@ -3162,6 +3431,22 @@ impl<'a> Place<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Point>(Place::VT_TO, None).unwrap()}
   }
+  /// How it is shown: `Walk`, `Run` or `Charge`. 0 is a walk too.
+  #[inline]
+  pub fn mode(&self) -> Mode {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Mode>(Place::VT_MODE, Some(Mode::Turn)).unwrap()}
+  }
+  /// In px/s; 0 for the entity's own in that mode.
+  #[inline]
+  pub fn speed(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Place::VT_SPEED, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Place<'_> {
@@ -3171,18 +3456,24 @@ impl ::flatbuffers::Verifiable for Place<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<Point>("to", Self::VT_TO, true)?
+     .visit_field::<Mode>("mode", Self::VT_MODE, false)?
+     .visit_field::<u16>("speed", Self::VT_SPEED, false)?
      .finish();
     Ok(())
   }
 }
 pub struct PlaceArgs<'a> {
     pub to: Option<&'a Point>,
+    pub mode: Mode,
+    pub speed: u16,
 }
 impl<'a> Default for PlaceArgs<'a> {
   #[inline]
   fn default() -> Self {
     PlaceArgs {
       to: None, // required field
+      mode: Mode::Turn,
+      speed: 0,
     }
   }
 }
@@ -3195,6 +3486,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PlaceBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_to(&mut self, to: &Point) {
     self.fbb_.push_slot_always::<&Point>(Place::VT_TO, to);
+  }
+  #[inline]
+  pub fn add_mode(&mut self, mode: Mode) {
+    self.fbb_.push_slot::<Mode>(Place::VT_MODE, mode, Mode::Turn);
+  }
+  #[inline]
+  pub fn add_speed(&mut self, speed: u16) {
+    self.fbb_.push_slot::<u16>(Place::VT_SPEED, speed, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PlaceBuilder<'a, 'b, A> {
@@ -3216,6 +3515,8 @@ impl ::core::fmt::Debug for Place<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Place");
       ds.field("to", &self.to());
+      ds.field("mode", &self.mode());
+      ds.field("speed", &self.speed());
       ds.finish()
   }
 }
@@ -3605,6 +3906,191 @@ impl ::core::fmt::Debug for WalkTo<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("WalkTo");
       ds.field("to", &self.to());
+      ds.finish()
+  }
+}
+pub enum SetTaskOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// What it keeps doing in place of its behaviour, until another `SetTask` or a `TaskEnded` event.
+pub struct SetTask<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetTask<'a> {
+  type Inner = SetTask<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetTask<'a> {
+  pub const VT_GOAL: ::flatbuffers::VOffsetT = 4;
+  pub const VT_OTHER: ::flatbuffers::VOffsetT = 6;
+  pub const VT_DIR: ::flatbuffers::VOffsetT = 8;
+  pub const VT_DISTANCE: ::flatbuffers::VOffsetT = 10;
+  pub const VT_ROUTE: ::flatbuffers::VOffsetT = 12;
+  pub const VT_RUNS: ::flatbuffers::VOffsetT = 14;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetTask { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetTaskArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<SetTask<'bldr>> {
+    let mut builder = SetTaskBuilder::new(_fbb);
+    if let Some(x) = args.other { builder.add_other(x); }
+    if let Some(x) = args.route { builder.add_route(x); }
+    builder.add_distance(args.distance);
+    builder.add_runs(args.runs);
+    builder.add_dir(args.dir);
+    builder.add_goal(args.goal);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn goal(&self) -> Goal {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Goal>(SetTask::VT_GOAL, Some(Goal::Resume)).unwrap()}
+  }
+  #[inline]
+  pub fn other(&self) -> Option<u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(SetTask::VT_OTHER, None)}
+  }
+  /// 0-7 clockwise from up.
+  #[inline]
+  pub fn dir(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(SetTask::VT_DIR, Some(0)).unwrap()}
+  }
+  /// In px. For `Follow` and `Flee`, between the edges of the two bodies.
+  #[inline]
+  pub fn distance(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(SetTask::VT_DISTANCE, Some(0)).unwrap()}
+  }
+  /// 1,024 points at most.
+  #[inline]
+  pub fn route(&self) -> Option<::flatbuffers::Vector<'a, Point>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Point>>>(SetTask::VT_ROUTE, None)}
+  }
+  #[inline]
+  pub fn runs(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(SetTask::VT_RUNS, Some(false)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetTask<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<Goal>("goal", Self::VT_GOAL, false)?
+     .visit_field::<u64>("other", Self::VT_OTHER, false)?
+     .visit_field::<u8>("dir", Self::VT_DIR, false)?
+     .visit_field::<u32>("distance", Self::VT_DISTANCE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Point>>>("route", Self::VT_ROUTE, false)?
+     .visit_field::<bool>("runs", Self::VT_RUNS, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetTaskArgs<'a> {
+    pub goal: Goal,
+    pub other: Option<u64>,
+    pub dir: u8,
+    pub distance: u32,
+    pub route: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Point>>>,
+    pub runs: bool,
+}
+impl<'a> Default for SetTaskArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SetTaskArgs {
+      goal: Goal::Resume,
+      other: None,
+      dir: 0,
+      distance: 0,
+      route: None,
+      runs: false,
+    }
+  }
+}
+
+pub struct SetTaskBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetTaskBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_goal(&mut self, goal: Goal) {
+    self.fbb_.push_slot::<Goal>(SetTask::VT_GOAL, goal, Goal::Resume);
+  }
+  #[inline]
+  pub fn add_other(&mut self, other: u64) {
+    self.fbb_.push_slot_always::<u64>(SetTask::VT_OTHER, other);
+  }
+  #[inline]
+  pub fn add_dir(&mut self, dir: u8) {
+    self.fbb_.push_slot::<u8>(SetTask::VT_DIR, dir, 0);
+  }
+  #[inline]
+  pub fn add_distance(&mut self, distance: u32) {
+    self.fbb_.push_slot::<u32>(SetTask::VT_DISTANCE, distance, 0);
+  }
+  #[inline]
+  pub fn add_route(&mut self, route: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , Point>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SetTask::VT_ROUTE, route);
+  }
+  #[inline]
+  pub fn add_runs(&mut self, runs: bool) {
+    self.fbb_.push_slot::<bool>(SetTask::VT_RUNS, runs, false);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetTaskBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetTaskBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetTask<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetTask<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetTask");
+      ds.field("goal", &self.goal());
+      ds.field("other", &self.other());
+      ds.field("dir", &self.dir());
+      ds.field("distance", &self.distance());
+      ds.field("route", &self.route());
+      ds.field("runs", &self.runs());
       ds.finish()
   }
 }
@@ -4796,6 +5282,8 @@ impl<'a> ::flatbuffers::Follow<'a> for Watch<'a> {
 
 impl<'a> Watch<'a> {
   pub const VT_ON: ::flatbuffers::VOffsetT = 4;
+  pub const VT_RANGE: ::flatbuffers::VOffsetT = 6;
+  pub const VT_KINDS: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4807,6 +5295,8 @@ impl<'a> Watch<'a> {
     args: &'args WatchArgs
   ) -> ::flatbuffers::WIPOffset<Watch<'bldr>> {
     let mut builder = WatchBuilder::new(_fbb);
+    builder.add_range(args.range);
+    builder.add_kinds(args.kinds);
     builder.add_on(args.on);
     builder.finish()
   }
@@ -4819,6 +5309,22 @@ impl<'a> Watch<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Watch::VT_ON, Some(true)).unwrap()}
   }
+  /// Only for those within this many px of its eye; 0 for its whole view.
+  #[inline]
+  pub fn range(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Watch::VT_RANGE, Some(0)).unwrap()}
+  }
+  /// Only for these: bit n stands for the `Kind` with value n. 0 for all.
+  #[inline]
+  pub fn kinds(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Watch::VT_KINDS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Watch<'_> {
@@ -4828,18 +5334,24 @@ impl ::flatbuffers::Verifiable for Watch<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<bool>("on", Self::VT_ON, false)?
+     .visit_field::<u32>("range", Self::VT_RANGE, false)?
+     .visit_field::<u8>("kinds", Self::VT_KINDS, false)?
      .finish();
     Ok(())
   }
 }
 pub struct WatchArgs {
     pub on: bool,
+    pub range: u32,
+    pub kinds: u8,
 }
 impl<'a> Default for WatchArgs {
   #[inline]
   fn default() -> Self {
     WatchArgs {
       on: true,
+      range: 0,
+      kinds: 0,
     }
   }
 }
@@ -4852,6 +5364,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> WatchBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_on(&mut self, on: bool) {
     self.fbb_.push_slot::<bool>(Watch::VT_ON, on, true);
+  }
+  #[inline]
+  pub fn add_range(&mut self, range: u32) {
+    self.fbb_.push_slot::<u32>(Watch::VT_RANGE, range, 0);
+  }
+  #[inline]
+  pub fn add_kinds(&mut self, kinds: u8) {
+    self.fbb_.push_slot::<u8>(Watch::VT_KINDS, kinds, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> WatchBuilder<'a, 'b, A> {
@@ -4872,6 +5392,8 @@ impl ::core::fmt::Debug for Watch<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Watch");
       ds.field("on", &self.on());
+      ds.field("range", &self.range());
+      ds.field("kinds", &self.kinds());
       ds.finish()
   }
 }
@@ -5589,6 +6111,8 @@ impl<'a> ::flatbuffers::Follow<'a> for PlaceAll<'a> {
 
 impl<'a> PlaceAll<'a> {
   pub const VT_MOVES: ::flatbuffers::VOffsetT = 4;
+  pub const VT_MODE: ::flatbuffers::VOffsetT = 6;
+  pub const VT_SPEED: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -5601,6 +6125,8 @@ impl<'a> PlaceAll<'a> {
   ) -> ::flatbuffers::WIPOffset<PlaceAll<'bldr>> {
     let mut builder = PlaceAllBuilder::new(_fbb);
     if let Some(x) = args.moves { builder.add_moves(x); }
+    builder.add_speed(args.speed);
+    builder.add_mode(args.mode);
     builder.finish()
   }
 
@@ -5612,6 +6138,21 @@ impl<'a> PlaceAll<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Placement>>>(PlaceAll::VT_MOVES, None).unwrap()}
   }
+  /// As in `Place`, for all of them.
+  #[inline]
+  pub fn mode(&self) -> Mode {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Mode>(PlaceAll::VT_MODE, Some(Mode::Turn)).unwrap()}
+  }
+  #[inline]
+  pub fn speed(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(PlaceAll::VT_SPEED, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for PlaceAll<'_> {
@@ -5621,18 +6162,24 @@ impl ::flatbuffers::Verifiable for PlaceAll<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Placement>>>("moves", Self::VT_MOVES, true)?
+     .visit_field::<Mode>("mode", Self::VT_MODE, false)?
+     .visit_field::<u16>("speed", Self::VT_SPEED, false)?
      .finish();
     Ok(())
   }
 }
 pub struct PlaceAllArgs<'a> {
     pub moves: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Placement>>>,
+    pub mode: Mode,
+    pub speed: u16,
 }
 impl<'a> Default for PlaceAllArgs<'a> {
   #[inline]
   fn default() -> Self {
     PlaceAllArgs {
       moves: None, // required field
+      mode: Mode::Turn,
+      speed: 0,
     }
   }
 }
@@ -5645,6 +6192,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PlaceAllBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_moves(&mut self, moves: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , Placement>>) {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(PlaceAll::VT_MOVES, moves);
+  }
+  #[inline]
+  pub fn add_mode(&mut self, mode: Mode) {
+    self.fbb_.push_slot::<Mode>(PlaceAll::VT_MODE, mode, Mode::Turn);
+  }
+  #[inline]
+  pub fn add_speed(&mut self, speed: u16) {
+    self.fbb_.push_slot::<u16>(PlaceAll::VT_SPEED, speed, 0);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PlaceAllBuilder<'a, 'b, A> {
@@ -5666,6 +6221,8 @@ impl ::core::fmt::Debug for PlaceAll<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("PlaceAll");
       ds.field("moves", &self.moves());
+      ds.field("mode", &self.mode());
+      ds.field("speed", &self.speed());
       ds.finish()
   }
 }
@@ -5688,6 +6245,7 @@ impl<'a> Tell<'a> {
   pub const VT_TO: ::flatbuffers::VOffsetT = 4;
   pub const VT_AREA: ::flatbuffers::VOffsetT = 6;
   pub const VT_BYTES: ::flatbuffers::VOffsetT = 8;
+  pub const VT_LAYERS: ::flatbuffers::VOffsetT = 10;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -5699,6 +6257,7 @@ impl<'a> Tell<'a> {
     args: &'args TellArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Tell<'bldr>> {
     let mut builder = TellBuilder::new(_fbb);
+    builder.add_layers(args.layers);
     if let Some(x) = args.bytes { builder.add_bytes(x); }
     if let Some(x) = args.area { builder.add_area(x); }
     builder.add_to(args.to);
@@ -5727,6 +6286,14 @@ impl<'a> Tell<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Tell::VT_BYTES, None)}
   }
+  /// For `Area` and `Map`: only players that see one of these layers. 0 for all.
+  #[inline]
+  pub fn layers(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Tell::VT_LAYERS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Tell<'_> {
@@ -5738,6 +6305,7 @@ impl ::flatbuffers::Verifiable for Tell<'_> {
      .visit_field::<Audience>("to", Self::VT_TO, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Shape>>("area", Self::VT_AREA, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, false)?
+     .visit_field::<u32>("layers", Self::VT_LAYERS, false)?
      .finish();
     Ok(())
   }
@@ -5746,6 +6314,7 @@ pub struct TellArgs<'a> {
     pub to: Audience,
     pub area: Option<::flatbuffers::WIPOffset<Shape<'a>>>,
     pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub layers: u32,
 }
 impl<'a> Default for TellArgs<'a> {
   #[inline]
@@ -5754,6 +6323,7 @@ impl<'a> Default for TellArgs<'a> {
       to: Audience::Player,
       area: None,
       bytes: None,
+      layers: 0,
     }
   }
 }
@@ -5776,6 +6346,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TellBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Tell::VT_BYTES, bytes);
   }
   #[inline]
+  pub fn add_layers(&mut self, layers: u32) {
+    self.fbb_.push_slot::<u32>(Tell::VT_LAYERS, layers, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> TellBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     TellBuilder {
@@ -5796,6 +6370,7 @@ impl ::core::fmt::Debug for Tell<'_> {
       ds.field("to", &self.to());
       ds.field("area", &self.area());
       ds.field("bytes", &self.bytes());
+      ds.field("layers", &self.layers());
       ds.finish()
   }
 }
@@ -6894,6 +7469,203 @@ impl ::core::fmt::Debug for RemoveRegion<'_> {
       ds.finish()
   }
 }
+pub enum AddPortalOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// It must have a name.
+pub struct AddPortal<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for AddPortal<'a> {
+  type Inner = AddPortal<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> AddPortal<'a> {
+  pub const VT_WAY: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    AddPortal { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args AddPortalArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<AddPortal<'bldr>> {
+    let mut builder = AddPortalBuilder::new(_fbb);
+    if let Some(x) = args.way { builder.add_way(x); }
+    builder.finish()
+  }
+
+
+  /// Not named `portal`, for which flatc would make C# that does not compile.
+  #[inline]
+  pub fn way(&self) -> Portal<'a> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Portal>>(AddPortal::VT_WAY, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for AddPortal<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Portal>>("way", Self::VT_WAY, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct AddPortalArgs<'a> {
+    pub way: Option<::flatbuffers::WIPOffset<Portal<'a>>>,
+}
+impl<'a> Default for AddPortalArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    AddPortalArgs {
+      way: None, // required field
+    }
+  }
+}
+
+pub struct AddPortalBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AddPortalBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_way(&mut self, way: ::flatbuffers::WIPOffset<Portal<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Portal>>(AddPortal::VT_WAY, way);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AddPortalBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    AddPortalBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<AddPortal<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, AddPortal::VT_WAY,"way");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for AddPortal<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("AddPortal");
+      ds.field("way", &self.way());
+      ds.finish()
+  }
+}
+pub enum RemovePortalOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Every portal with this name, also those of the map's file.
+pub struct RemovePortal<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for RemovePortal<'a> {
+  type Inner = RemovePortal<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> RemovePortal<'a> {
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    RemovePortal { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args RemovePortalArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<RemovePortal<'bldr>> {
+    let mut builder = RemovePortalBuilder::new(_fbb);
+    if let Some(x) = args.name { builder.add_name(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn name(&self) -> &'a str {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(RemovePortal::VT_NAME, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for RemovePortal<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct RemovePortalArgs<'a> {
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+}
+impl<'a> Default for RemovePortalArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    RemovePortalArgs {
+      name: None, // required field
+    }
+  }
+}
+
+pub struct RemovePortalBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RemovePortalBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(RemovePortal::VT_NAME, name);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RemovePortalBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    RemovePortalBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<RemovePortal<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, RemovePortal::VT_NAME,"name");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for RemovePortal<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("RemovePortal");
+      ds.field("name", &self.name());
+      ds.finish()
+  }
+}
 pub enum AddHazardOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -6918,6 +7690,7 @@ impl<'a> AddHazard<'a> {
   pub const VT_EVERY_MS: ::flatbuffers::VOffsetT = 10;
   pub const VT_OWNER: ::flatbuffers::VOffsetT = 12;
   pub const VT_LOOK: ::flatbuffers::VOffsetT = 14;
+  pub const VT_LAYERS: ::flatbuffers::VOffsetT = 16;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6930,6 +7703,7 @@ impl<'a> AddHazard<'a> {
   ) -> ::flatbuffers::WIPOffset<AddHazard<'bldr>> {
     let mut builder = AddHazardBuilder::new(_fbb);
     if let Some(x) = args.owner { builder.add_owner(x); }
+    builder.add_layers(args.layers);
     builder.add_look(args.look);
     builder.add_every_ms(args.every_ms);
     builder.add_lasts_ms(args.lasts_ms);
@@ -6981,6 +7755,14 @@ impl<'a> AddHazard<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(AddHazard::VT_LOOK, Some(0)).unwrap()}
   }
+  /// It hits only actors in one of these layers, and is shown only to players that see one. 0 for all.
+  #[inline]
+  pub fn layers(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(AddHazard::VT_LAYERS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for AddHazard<'_> {
@@ -6995,6 +7777,7 @@ impl ::flatbuffers::Verifiable for AddHazard<'_> {
      .visit_field::<u32>("every_ms", Self::VT_EVERY_MS, false)?
      .visit_field::<u64>("owner", Self::VT_OWNER, false)?
      .visit_field::<u32>("look", Self::VT_LOOK, false)?
+     .visit_field::<u32>("layers", Self::VT_LAYERS, false)?
      .finish();
     Ok(())
   }
@@ -7006,6 +7789,7 @@ pub struct AddHazardArgs<'a> {
     pub every_ms: u32,
     pub owner: Option<u64>,
     pub look: u32,
+    pub layers: u32,
 }
 impl<'a> Default for AddHazardArgs<'a> {
   #[inline]
@@ -7017,6 +7801,7 @@ impl<'a> Default for AddHazardArgs<'a> {
       every_ms: 0,
       owner: None,
       look: 0,
+      layers: 0,
     }
   }
 }
@@ -7051,6 +7836,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AddHazardBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(AddHazard::VT_LOOK, look, 0);
   }
   #[inline]
+  pub fn add_layers(&mut self, layers: u32) {
+    self.fbb_.push_slot::<u32>(AddHazard::VT_LAYERS, layers, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AddHazardBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     AddHazardBuilder {
@@ -7076,6 +7865,7 @@ impl ::core::fmt::Debug for AddHazard<'_> {
       ds.field("every_ms", &self.every_ms());
       ds.field("owner", &self.owner());
       ds.field("look", &self.look());
+      ds.field("layers", &self.layers());
       ds.finish()
   }
 }
@@ -8920,6 +9710,51 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_task(&self) -> Option<SetTask<'a>> {
+    if self.body_type() == Body::SetTask {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetTask::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_add_portal(&self) -> Option<AddPortal<'a>> {
+    if self.body_type() == Body::AddPortal {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { AddPortal::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_remove_portal(&self) -> Option<RemovePortal<'a>> {
+    if self.body_type() == Body::RemovePortal {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { RemovePortal::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -8979,6 +9814,9 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::SetCrosses => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetCrosses>>("Body::SetCrosses", pos),
           Body::SetBody => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetBody>>("Body::SetBody", pos),
           Body::SetTileClass => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetTileClass>>("Body::SetTileClass", pos),
+          Body::SetTask => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetTask>>("Body::SetTask", pos),
+          Body::AddPortal => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<AddPortal>>("Body::AddPortal", pos),
+          Body::RemovePortal => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<RemovePortal>>("Body::RemovePortal", pos),
           _ => Ok(()),
         }
      })?
@@ -9371,6 +10209,27 @@ impl ::core::fmt::Debug for Request<'_> {
         },
         Body::SetTileClass => {
           if let Some(x) = self.body_as_set_tile_class() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::SetTask => {
+          if let Some(x) = self.body_as_set_task() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::AddPortal => {
+          if let Some(x) = self.body_as_add_portal() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::RemovePortal => {
+          if let Some(x) = self.body_as_remove_portal() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
@@ -9916,6 +10775,9 @@ impl<'a> Settings<'a> {
   pub const VT_RIDERS: ::flatbuffers::VOffsetT = 64;
   pub const VT_CROSSES: ::flatbuffers::VOffsetT = 66;
   pub const VT_BODY: ::flatbuffers::VOffsetT = 68;
+  pub const VT_TASK: ::flatbuffers::VOffsetT = 70;
+  pub const VT_WATCH_RANGE: ::flatbuffers::VOffsetT = 72;
+  pub const VT_WATCH_KINDS: ::flatbuffers::VOffsetT = 74;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -9929,6 +10791,8 @@ impl<'a> Settings<'a> {
     let mut builder = SettingsBuilder::new(_fbb);
     if let Some(x) = args.eye_through { builder.add_eye_through(x); }
     builder.add_id(args.id);
+    builder.add_watch_range(args.watch_range);
+    if let Some(x) = args.task { builder.add_task(x); }
     builder.add_body(args.body);
     if let Some(x) = args.riders { builder.add_riders(x); }
     if let Some(x) = args.boarding { builder.add_boarding(x); }
@@ -9952,6 +10816,7 @@ impl<'a> Settings<'a> {
     if let Some(x) = args.map { builder.add_map(x); }
     builder.add_run(args.run);
     builder.add_walk(args.walk);
+    builder.add_watch_kinds(args.watch_kinds);
     builder.add_crosses(args.crosses);
     builder.add_has_behaviour(args.has_behaviour);
     builder.add_detail(args.detail);
@@ -10201,6 +11066,28 @@ impl<'a> Settings<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Settings::VT_BODY, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn task(&self) -> Option<SetTask<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<SetTask>>(Settings::VT_TASK, None)}
+  }
+  /// As in `Watch`.
+  #[inline]
+  pub fn watch_range(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_WATCH_RANGE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn watch_kinds(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Settings::VT_WATCH_KINDS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Settings<'_> {
@@ -10242,6 +11129,9 @@ impl ::flatbuffers::Verifiable for Settings<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("riders", Self::VT_RIDERS, false)?
      .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
      .visit_field::<u32>("body", Self::VT_BODY, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<SetTask>>("task", Self::VT_TASK, false)?
+     .visit_field::<u32>("watch_range", Self::VT_WATCH_RANGE, false)?
+     .visit_field::<u8>("watch_kinds", Self::VT_WATCH_KINDS, false)?
      .finish();
     Ok(())
   }
@@ -10280,6 +11170,9 @@ pub struct SettingsArgs<'a> {
     pub riders: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
     pub crosses: u8,
     pub body: u32,
+    pub task: Option<::flatbuffers::WIPOffset<SetTask<'a>>>,
+    pub watch_range: u32,
+    pub watch_kinds: u8,
 }
 impl<'a> Default for SettingsArgs<'a> {
   #[inline]
@@ -10318,6 +11211,9 @@ impl<'a> Default for SettingsArgs<'a> {
       riders: None,
       crosses: 0,
       body: 0,
+      task: None,
+      watch_range: 0,
+      watch_kinds: 0,
     }
   }
 }
@@ -10460,6 +11356,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SettingsBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Settings::VT_BODY, body, 0);
   }
   #[inline]
+  pub fn add_task(&mut self, task: ::flatbuffers::WIPOffset<SetTask<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<SetTask>>(Settings::VT_TASK, task);
+  }
+  #[inline]
+  pub fn add_watch_range(&mut self, watch_range: u32) {
+    self.fbb_.push_slot::<u32>(Settings::VT_WATCH_RANGE, watch_range, 0);
+  }
+  #[inline]
+  pub fn add_watch_kinds(&mut self, watch_kinds: u8) {
+    self.fbb_.push_slot::<u8>(Settings::VT_WATCH_KINDS, watch_kinds, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SettingsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     SettingsBuilder {
@@ -10510,6 +11418,9 @@ impl ::core::fmt::Debug for Settings<'_> {
       ds.field("riders", &self.riders());
       ds.field("crosses", &self.crosses());
       ds.field("body", &self.body());
+      ds.field("task", &self.task());
+      ds.field("watch_range", &self.watch_range());
+      ds.field("watch_kinds", &self.watch_kinds());
       ds.finish()
   }
 }
@@ -10536,6 +11447,7 @@ impl<'a> LiveHazard<'a> {
   pub const VT_EVERY_MS: ::flatbuffers::VOffsetT = 12;
   pub const VT_OWNER: ::flatbuffers::VOffsetT = 14;
   pub const VT_LOOK: ::flatbuffers::VOffsetT = 16;
+  pub const VT_LAYERS: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -10550,6 +11462,7 @@ impl<'a> LiveHazard<'a> {
     if let Some(x) = args.owner { builder.add_owner(x); }
     builder.add_ends(args.ends);
     builder.add_id(args.id);
+    builder.add_layers(args.layers);
     builder.add_look(args.look);
     builder.add_every_ms(args.every_ms);
     if let Some(x) = args.rect { builder.add_rect(x); }
@@ -10608,6 +11521,13 @@ impl<'a> LiveHazard<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(LiveHazard::VT_LOOK, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn layers(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(LiveHazard::VT_LAYERS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for LiveHazard<'_> {
@@ -10623,6 +11543,7 @@ impl ::flatbuffers::Verifiable for LiveHazard<'_> {
      .visit_field::<u32>("every_ms", Self::VT_EVERY_MS, false)?
      .visit_field::<u64>("owner", Self::VT_OWNER, false)?
      .visit_field::<u32>("look", Self::VT_LOOK, false)?
+     .visit_field::<u32>("layers", Self::VT_LAYERS, false)?
      .finish();
     Ok(())
   }
@@ -10635,6 +11556,7 @@ pub struct LiveHazardArgs<'a> {
     pub every_ms: u32,
     pub owner: Option<u64>,
     pub look: u32,
+    pub layers: u32,
 }
 impl<'a> Default for LiveHazardArgs<'a> {
   #[inline]
@@ -10647,6 +11569,7 @@ impl<'a> Default for LiveHazardArgs<'a> {
       every_ms: 0,
       owner: None,
       look: 0,
+      layers: 0,
     }
   }
 }
@@ -10685,6 +11608,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LiveHazardBuilder<'a, 'b, A> 
     self.fbb_.push_slot::<u32>(LiveHazard::VT_LOOK, look, 0);
   }
   #[inline]
+  pub fn add_layers(&mut self, layers: u32) {
+    self.fbb_.push_slot::<u32>(LiveHazard::VT_LAYERS, layers, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LiveHazardBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LiveHazardBuilder {
@@ -10709,6 +11636,7 @@ impl ::core::fmt::Debug for LiveHazard<'_> {
       ds.field("every_ms", &self.every_ms());
       ds.field("owner", &self.owner());
       ds.field("look", &self.look());
+      ds.field("layers", &self.layers());
       ds.finish()
   }
 }
@@ -10739,6 +11667,7 @@ impl<'a> MapInfo<'a> {
   pub const VT_OPENING: ::flatbuffers::VOffsetT = 20;
   pub const VT_WALLS: ::flatbuffers::VOffsetT = 22;
   pub const VT_CLASSES: ::flatbuffers::VOffsetT = 24;
+  pub const VT_PORTALS: ::flatbuffers::VOffsetT = 26;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -10750,6 +11679,7 @@ impl<'a> MapInfo<'a> {
     args: &'args MapInfoArgs<'args>
   ) -> ::flatbuffers::WIPOffset<MapInfo<'bldr>> {
     let mut builder = MapInfoBuilder::new(_fbb);
+    if let Some(x) = args.portals { builder.add_portals(x); }
     if let Some(x) = args.classes { builder.add_classes(x); }
     if let Some(x) = args.walls { builder.add_walls(x); }
     if let Some(x) = args.opening { builder.add_opening(x); }
@@ -10847,6 +11777,14 @@ impl<'a> MapInfo<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(MapInfo::VT_CLASSES, None)}
   }
+  /// Its portals now, after the game's changes.
+  #[inline]
+  pub fn portals(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal>>>>(MapInfo::VT_PORTALS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapInfo<'_> {
@@ -10866,6 +11804,7 @@ impl ::flatbuffers::Verifiable for MapInfo<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<OpenMap>>("opening", Self::VT_OPENING, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("walls", Self::VT_WALLS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("classes", Self::VT_CLASSES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Portal>>>>("portals", Self::VT_PORTALS, false)?
      .finish();
     Ok(())
   }
@@ -10882,6 +11821,7 @@ pub struct MapInfoArgs<'a> {
     pub opening: Option<::flatbuffers::WIPOffset<OpenMap<'a>>>,
     pub walls: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub classes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>>>,
 }
 impl<'a> Default for MapInfoArgs<'a> {
   #[inline]
@@ -10898,6 +11838,7 @@ impl<'a> Default for MapInfoArgs<'a> {
       opening: None,
       walls: None,
       classes: None,
+      portals: None,
     }
   }
 }
@@ -10952,6 +11893,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapInfoBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_CLASSES, classes);
   }
   #[inline]
+  pub fn add_portals(&mut self, portals: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Portal<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_PORTALS, portals);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapInfoBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapInfoBuilder {
@@ -10980,6 +11925,7 @@ impl ::core::fmt::Debug for MapInfo<'_> {
       ds.field("opening", &self.opening());
       ds.field("walls", &self.walls());
       ds.field("classes", &self.classes());
+      ds.field("portals", &self.portals());
       ds.finish()
   }
 }
@@ -11316,6 +12262,9 @@ impl<'a> Event<'a> {
   pub const VT_HAZARD: ::flatbuffers::VOffsetT = 24;
   pub const VT_REQUEST: ::flatbuffers::VOffsetT = 26;
   pub const VT_REFUSAL: ::flatbuffers::VOffsetT = 28;
+  pub const VT_MAP: ::flatbuffers::VOffsetT = 30;
+  pub const VT_PORTAL: ::flatbuffers::VOffsetT = 32;
+  pub const VT_CAUSE: ::flatbuffers::VOffsetT = 34;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -11331,12 +12280,15 @@ impl<'a> Event<'a> {
     builder.add_hazard(args.hazard);
     if let Some(x) = args.other { builder.add_other(x); }
     builder.add_entity(args.entity);
+    if let Some(x) = args.portal { builder.add_portal(x); }
+    if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.refusal { builder.add_refusal(x); }
     if let Some(x) = args.to_map { builder.add_to_map(x); }
     if let Some(x) = args.name { builder.add_name(x); }
     if let Some(x) = args.bytes { builder.add_bytes(x); }
     if let Some(x) = args.at { builder.add_at(x); }
     if let Some(x) = args.start { builder.add_start(x); }
+    builder.add_cause(args.cause);
     builder.add_reason(args.reason);
     builder.add_mode(args.mode);
     builder.add_kind(args.kind);
@@ -11435,6 +12387,27 @@ impl<'a> Event<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Refusal>>(Event::VT_REFUSAL, None)}
   }
+  #[inline]
+  pub fn map(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Event::VT_MAP, None)}
+  }
+  #[inline]
+  pub fn portal(&self) -> Option<Portal<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Portal>>(Event::VT_PORTAL, None)}
+  }
+  #[inline]
+  pub fn cause(&self) -> TaskEnd {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<TaskEnd>(Event::VT_CAUSE, Some(TaskEnd::Lost)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Event<'_> {
@@ -11456,6 +12429,9 @@ impl ::flatbuffers::Verifiable for Event<'_> {
      .visit_field::<u64>("hazard", Self::VT_HAZARD, false)?
      .visit_field::<u64>("request", Self::VT_REQUEST, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Refusal>>("refusal", Self::VT_REFUSAL, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Portal>>("portal", Self::VT_PORTAL, false)?
+     .visit_field::<TaskEnd>("cause", Self::VT_CAUSE, false)?
      .finish();
     Ok(())
   }
@@ -11474,6 +12450,9 @@ pub struct EventArgs<'a> {
     pub hazard: u64,
     pub request: u64,
     pub refusal: Option<::flatbuffers::WIPOffset<Refusal<'a>>>,
+    pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub portal: Option<::flatbuffers::WIPOffset<Portal<'a>>>,
+    pub cause: TaskEnd,
 }
 impl<'a> Default for EventArgs<'a> {
   #[inline]
@@ -11492,6 +12471,9 @@ impl<'a> Default for EventArgs<'a> {
       hazard: 0,
       request: 0,
       refusal: None,
+      map: None,
+      portal: None,
+      cause: TaskEnd::Lost,
     }
   }
 }
@@ -11554,6 +12536,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EventBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Refusal>>(Event::VT_REFUSAL, refusal);
   }
   #[inline]
+  pub fn add_map(&mut self, map: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Event::VT_MAP, map);
+  }
+  #[inline]
+  pub fn add_portal(&mut self, portal: ::flatbuffers::WIPOffset<Portal<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Portal>>(Event::VT_PORTAL, portal);
+  }
+  #[inline]
+  pub fn add_cause(&mut self, cause: TaskEnd) {
+    self.fbb_.push_slot::<TaskEnd>(Event::VT_CAUSE, cause, TaskEnd::Lost);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EventBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EventBuilder {
@@ -11584,6 +12578,9 @@ impl ::core::fmt::Debug for Event<'_> {
       ds.field("hazard", &self.hazard());
       ds.field("request", &self.request());
       ds.field("refusal", &self.refusal());
+      ds.field("map", &self.map());
+      ds.field("portal", &self.portal());
+      ds.field("cause", &self.cause());
       ds.finish()
   }
 }

@@ -2455,6 +2455,8 @@ impl<'a> Portal<'a> {
   pub const VT_TILE: ::flatbuffers::VOffsetT = 8;
   pub const VT_ENTRY: ::flatbuffers::VOffsetT = 10;
   pub const VT_INACTIVE: ::flatbuffers::VOffsetT = 12;
+  pub const VT_NAME: ::flatbuffers::VOffsetT = 14;
+  pub const VT_GATED: ::flatbuffers::VOffsetT = 16;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2466,10 +2468,12 @@ impl<'a> Portal<'a> {
     args: &'args PortalArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Portal<'bldr>> {
     let mut builder = PortalBuilder::new(_fbb);
+    if let Some(x) = args.name { builder.add_name(x); }
     if let Some(x) = args.entry { builder.add_entry(x); }
     if let Some(x) = args.tile { builder.add_tile(x); }
     if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.area { builder.add_area(x); }
+    builder.add_gated(args.gated);
     builder.add_inactive(args.inactive);
     builder.finish()
   }
@@ -2512,6 +2516,21 @@ impl<'a> Portal<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Portal::VT_INACTIVE, Some(false)).unwrap()}
   }
+  #[inline]
+  pub fn name(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Portal::VT_NAME, None)}
+  }
+  /// The game decides who passes.
+  #[inline]
+  pub fn gated(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Portal::VT_GATED, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Portal<'_> {
@@ -2525,6 +2544,8 @@ impl ::flatbuffers::Verifiable for Portal<'_> {
      .visit_field::<Point>("tile", Self::VT_TILE, true)?
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("entry", Self::VT_ENTRY, false)?
      .visit_field::<bool>("inactive", Self::VT_INACTIVE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, false)?
+     .visit_field::<bool>("gated", Self::VT_GATED, false)?
      .finish();
     Ok(())
   }
@@ -2535,6 +2556,8 @@ pub struct PortalArgs<'a> {
     pub tile: Option<&'a Point>,
     pub entry: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub inactive: bool,
+    pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub gated: bool,
 }
 impl<'a> Default for PortalArgs<'a> {
   #[inline]
@@ -2545,6 +2568,8 @@ impl<'a> Default for PortalArgs<'a> {
       tile: None, // required field
       entry: None,
       inactive: false,
+      name: None,
+      gated: false,
     }
   }
 }
@@ -2575,6 +2600,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PortalBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Portal::VT_INACTIVE, inactive, false);
   }
   #[inline]
+  pub fn add_name(&mut self, name: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Portal::VT_NAME, name);
+  }
+  #[inline]
+  pub fn add_gated(&mut self, gated: bool) {
+    self.fbb_.push_slot::<bool>(Portal::VT_GATED, gated, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PortalBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     PortalBuilder {
@@ -2600,6 +2633,8 @@ impl ::core::fmt::Debug for Portal<'_> {
       ds.field("tile", &self.tile());
       ds.field("entry", &self.entry());
       ds.field("inactive", &self.inactive());
+      ds.field("name", &self.name());
+      ds.field("gated", &self.gated());
       ds.finish()
   }
 }
@@ -3580,6 +3615,7 @@ impl<'a> Hazard<'a> {
   pub const VT_EVERY_MS: ::flatbuffers::VOffsetT = 12;
   pub const VT_OWNER: ::flatbuffers::VOffsetT = 14;
   pub const VT_LOOK: ::flatbuffers::VOffsetT = 16;
+  pub const VT_LAYERS: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3595,6 +3631,7 @@ impl<'a> Hazard<'a> {
     builder.add_every_ms(args.every_ms);
     builder.add_ms(args.ms);
     builder.add_id(args.id);
+    builder.add_layers(args.layers);
     builder.add_look(args.look);
     if let Some(x) = args.rect { builder.add_rect(x); }
     if let Some(x) = args.name { builder.add_name(x); }
@@ -3651,6 +3688,14 @@ impl<'a> Hazard<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Hazard::VT_LOOK, Some(0)).unwrap()}
   }
+  /// 0 for everyone.
+  #[inline]
+  pub fn layers(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Hazard::VT_LAYERS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Hazard<'_> {
@@ -3666,6 +3711,7 @@ impl ::flatbuffers::Verifiable for Hazard<'_> {
      .visit_field::<u64>("every_ms", Self::VT_EVERY_MS, false)?
      .visit_field::<u64>("owner", Self::VT_OWNER, false)?
      .visit_field::<u32>("look", Self::VT_LOOK, false)?
+     .visit_field::<u32>("layers", Self::VT_LAYERS, false)?
      .finish();
     Ok(())
   }
@@ -3678,6 +3724,7 @@ pub struct HazardArgs<'a> {
     pub every_ms: u64,
     pub owner: Option<u64>,
     pub look: u32,
+    pub layers: u32,
 }
 impl<'a> Default for HazardArgs<'a> {
   #[inline]
@@ -3690,6 +3737,7 @@ impl<'a> Default for HazardArgs<'a> {
       every_ms: 0,
       owner: None,
       look: 0,
+      layers: 0,
     }
   }
 }
@@ -3728,6 +3776,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> HazardBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Hazard::VT_LOOK, look, 0);
   }
   #[inline]
+  pub fn add_layers(&mut self, layers: u32) {
+    self.fbb_.push_slot::<u32>(Hazard::VT_LAYERS, layers, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> HazardBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     HazardBuilder {
@@ -3754,6 +3806,7 @@ impl ::core::fmt::Debug for Hazard<'_> {
       ds.field("every_ms", &self.every_ms());
       ds.field("owner", &self.owner());
       ds.field("look", &self.look());
+      ds.field("layers", &self.layers());
       ds.finish()
   }
 }
@@ -3783,6 +3836,8 @@ impl<'a> MapPart<'a> {
   pub const VT_ADDED_REGIONS: ::flatbuffers::VOffsetT = 18;
   pub const VT_HAZARDS: ::flatbuffers::VOffsetT = 20;
   pub const VT_ORIGINS: ::flatbuffers::VOffsetT = 22;
+  pub const VT_REMOVED_PORTALS: ::flatbuffers::VOffsetT = 24;
+  pub const VT_ADDED_PORTALS: ::flatbuffers::VOffsetT = 26;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3795,6 +3850,8 @@ impl<'a> MapPart<'a> {
   ) -> ::flatbuffers::WIPOffset<MapPart<'bldr>> {
     let mut builder = MapPartBuilder::new(_fbb);
     builder.add_door_changes(args.door_changes);
+    if let Some(x) = args.added_portals { builder.add_added_portals(x); }
+    if let Some(x) = args.removed_portals { builder.add_removed_portals(x); }
     if let Some(x) = args.origins { builder.add_origins(x); }
     if let Some(x) = args.hazards { builder.add_hazards(x); }
     if let Some(x) = args.added_regions { builder.add_added_regions(x); }
@@ -3892,6 +3949,21 @@ impl<'a> MapPart<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Origin>>>(MapPart::VT_ORIGINS, None)}
   }
+  /// The names of the layout's portals that the game has removed.
+  #[inline]
+  pub fn removed_portals(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>(MapPart::VT_REMOVED_PORTALS, None)}
+  }
+  #[inline]
+  pub fn added_portals(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal>>>>(MapPart::VT_ADDED_PORTALS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapPart<'_> {
@@ -3910,6 +3982,8 @@ impl ::flatbuffers::Verifiable for MapPart<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Region>>>>("added_regions", Self::VT_ADDED_REGIONS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Hazard>>>>("hazards", Self::VT_HAZARDS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Origin>>>("origins", Self::VT_ORIGINS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("removed_portals", Self::VT_REMOVED_PORTALS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Portal>>>>("added_portals", Self::VT_ADDED_PORTALS, false)?
      .finish();
     Ok(())
   }
@@ -3925,6 +3999,8 @@ pub struct MapPartArgs<'a> {
     pub added_regions: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Region<'a>>>>>,
     pub hazards: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Hazard<'a>>>>>,
     pub origins: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Origin>>>,
+    pub removed_portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
+    pub added_portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>>>,
 }
 impl<'a> Default for MapPartArgs<'a> {
   #[inline]
@@ -3940,6 +4016,8 @@ impl<'a> Default for MapPartArgs<'a> {
       added_regions: None,
       hazards: None,
       origins: None,
+      removed_portals: None,
+      added_portals: None,
     }
   }
 }
@@ -3990,6 +4068,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapPartBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapPart::VT_ORIGINS, origins);
   }
   #[inline]
+  pub fn add_removed_portals(&mut self, removed_portals: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<&'b  str>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapPart::VT_REMOVED_PORTALS, removed_portals);
+  }
+  #[inline]
+  pub fn add_added_portals(&mut self, added_portals: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Portal<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapPart::VT_ADDED_PORTALS, added_portals);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapPartBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapPartBuilder {
@@ -4020,6 +4106,8 @@ impl ::core::fmt::Debug for MapPart<'_> {
       ds.field("added_regions", &self.added_regions());
       ds.field("hazards", &self.hazards());
       ds.field("origins", &self.origins());
+      ds.field("removed_portals", &self.removed_portals());
+      ds.field("added_portals", &self.added_portals());
       ds.finish()
   }
 }
@@ -4786,6 +4874,244 @@ impl ::core::fmt::Debug for Ride<'_> {
       ds.finish()
   }
 }
+pub enum TaskOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// What the game has an entity keep doing.
+pub struct Task<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Task<'a> {
+  type Inner = Task<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Task<'a> {
+  pub const VT_GOAL: ::flatbuffers::VOffsetT = 4;
+  pub const VT_OTHER: ::flatbuffers::VOffsetT = 6;
+  pub const VT_DIR: ::flatbuffers::VOffsetT = 8;
+  pub const VT_DISTANCE: ::flatbuffers::VOffsetT = 10;
+  pub const VT_ROUTE: ::flatbuffers::VOffsetT = 12;
+  pub const VT_RUNS: ::flatbuffers::VOffsetT = 14;
+  pub const VT_LEG: ::flatbuffers::VOffsetT = 16;
+  pub const VT_MISSES: ::flatbuffers::VOffsetT = 18;
+  pub const VT_OTHER_AT: ::flatbuffers::VOffsetT = 20;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Task { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args TaskArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Task<'bldr>> {
+    let mut builder = TaskBuilder::new(_fbb);
+    if let Some(x) = args.other { builder.add_other(x); }
+    if let Some(x) = args.other_at { builder.add_other_at(x); }
+    if let Some(x) = args.route { builder.add_route(x); }
+    builder.add_distance(args.distance);
+    builder.add_misses(args.misses);
+    builder.add_leg(args.leg);
+    builder.add_runs(args.runs);
+    if let Some(x) = args.dir { builder.add_dir(x); }
+    builder.add_goal(args.goal);
+    builder.finish()
+  }
+
+
+  /// 0 to 5: stop, face, follow, flee, patrol, target.
+  #[inline]
+  pub fn goal(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Task::VT_GOAL, Some(0)).unwrap()}
+  }
+  /// An id: its own in place of one that is gone.
+  #[inline]
+  pub fn other(&self) -> Option<u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Task::VT_OTHER, None)}
+  }
+  #[inline]
+  pub fn dir(&self) -> Option<u8> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Task::VT_DIR, None)}
+  }
+  #[inline]
+  pub fn distance(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Task::VT_DISTANCE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn route(&self) -> Option<::flatbuffers::Vector<'a, Point>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Point>>>(Task::VT_ROUTE, None)}
+  }
+  #[inline]
+  pub fn runs(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Task::VT_RUNS, Some(false)).unwrap()}
+  }
+  /// The point of the route that it heads for.
+  #[inline]
+  pub fn leg(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Task::VT_LEG, Some(0)).unwrap()}
+  }
+  /// The beats in a row on which it found no one or no way.
+  #[inline]
+  pub fn misses(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Task::VT_MISSES, Some(0)).unwrap()}
+  }
+  /// Where `other` was on the last beat.
+  #[inline]
+  pub fn other_at(&self) -> Option<&'a Point> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Task::VT_OTHER_AT, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Task<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u8>("goal", Self::VT_GOAL, false)?
+     .visit_field::<u64>("other", Self::VT_OTHER, false)?
+     .visit_field::<u8>("dir", Self::VT_DIR, false)?
+     .visit_field::<u32>("distance", Self::VT_DISTANCE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Point>>>("route", Self::VT_ROUTE, false)?
+     .visit_field::<bool>("runs", Self::VT_RUNS, false)?
+     .visit_field::<u16>("leg", Self::VT_LEG, false)?
+     .visit_field::<u16>("misses", Self::VT_MISSES, false)?
+     .visit_field::<Point>("other_at", Self::VT_OTHER_AT, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct TaskArgs<'a> {
+    pub goal: u8,
+    pub other: Option<u64>,
+    pub dir: Option<u8>,
+    pub distance: u32,
+    pub route: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Point>>>,
+    pub runs: bool,
+    pub leg: u16,
+    pub misses: u16,
+    pub other_at: Option<&'a Point>,
+}
+impl<'a> Default for TaskArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    TaskArgs {
+      goal: 0,
+      other: None,
+      dir: None,
+      distance: 0,
+      route: None,
+      runs: false,
+      leg: 0,
+      misses: 0,
+      other_at: None,
+    }
+  }
+}
+
+pub struct TaskBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TaskBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_goal(&mut self, goal: u8) {
+    self.fbb_.push_slot::<u8>(Task::VT_GOAL, goal, 0);
+  }
+  #[inline]
+  pub fn add_other(&mut self, other: u64) {
+    self.fbb_.push_slot_always::<u64>(Task::VT_OTHER, other);
+  }
+  #[inline]
+  pub fn add_dir(&mut self, dir: u8) {
+    self.fbb_.push_slot_always::<u8>(Task::VT_DIR, dir);
+  }
+  #[inline]
+  pub fn add_distance(&mut self, distance: u32) {
+    self.fbb_.push_slot::<u32>(Task::VT_DISTANCE, distance, 0);
+  }
+  #[inline]
+  pub fn add_route(&mut self, route: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , Point>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Task::VT_ROUTE, route);
+  }
+  #[inline]
+  pub fn add_runs(&mut self, runs: bool) {
+    self.fbb_.push_slot::<bool>(Task::VT_RUNS, runs, false);
+  }
+  #[inline]
+  pub fn add_leg(&mut self, leg: u16) {
+    self.fbb_.push_slot::<u16>(Task::VT_LEG, leg, 0);
+  }
+  #[inline]
+  pub fn add_misses(&mut self, misses: u16) {
+    self.fbb_.push_slot::<u16>(Task::VT_MISSES, misses, 0);
+  }
+  #[inline]
+  pub fn add_other_at(&mut self, other_at: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Task::VT_OTHER_AT, other_at);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> TaskBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    TaskBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Task<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Task<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Task");
+      ds.field("goal", &self.goal());
+      ds.field("other", &self.other());
+      ds.field("dir", &self.dir());
+      ds.field("distance", &self.distance());
+      ds.field("route", &self.route());
+      ds.field("runs", &self.runs());
+      ds.field("leg", &self.leg());
+      ds.field("misses", &self.misses());
+      ds.field("other_at", &self.other_at());
+      ds.finish()
+  }
+}
 pub enum LifeOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -4824,6 +5150,9 @@ impl<'a> Life<'a> {
   pub const VT_SAFE_ZONES: ::flatbuffers::VOffsetT = 40;
   pub const VT_WATCHED: ::flatbuffers::VOffsetT = 42;
   pub const VT_BOARDING: ::flatbuffers::VOffsetT = 44;
+  pub const VT_TASK: ::flatbuffers::VOffsetT = 46;
+  pub const VT_WATCH_RANGE: ::flatbuffers::VOffsetT = 48;
+  pub const VT_WATCH_KINDS: ::flatbuffers::VOffsetT = 50;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4837,6 +5166,8 @@ impl<'a> Life<'a> {
     let mut builder = LifeBuilder::new(_fbb);
     builder.add_respawns_in_ms(args.respawns_in_ms);
     if let Some(x) = args.respawn_after_ms { builder.add_respawn_after_ms(x); }
+    builder.add_watch_range(args.watch_range);
+    if let Some(x) = args.task { builder.add_task(x); }
     if let Some(x) = args.boarding { builder.add_boarding(x); }
     if let Some(x) = args.watched { builder.add_watched(x); }
     if let Some(x) = args.safe_zones { builder.add_safe_zones(x); }
@@ -4846,6 +5177,7 @@ impl<'a> Life<'a> {
     if let Some(x) = args.target { builder.add_target(x); }
     if let Some(x) = args.home { builder.add_home(x); }
     if let Some(x) = args.behaviour { builder.add_behaviour(x); }
+    builder.add_watch_kinds(args.watch_kinds);
     builder.add_shuns_safe_zones(args.shuns_safe_zones);
     builder.add_is_wild(args.is_wild);
     builder.add_stays_awake(args.stays_awake);
@@ -5020,6 +5352,28 @@ impl<'a> Life<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Ride>>(Life::VT_BOARDING, None)}
   }
+  #[inline]
+  pub fn task(&self) -> Option<Task<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Task>>(Life::VT_TASK, None)}
+  }
+  /// The part of its view that the game is told of. 0 is all, for both.
+  #[inline]
+  pub fn watch_range(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Life::VT_WATCH_RANGE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn watch_kinds(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Life::VT_WATCH_KINDS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Life<'_> {
@@ -5049,6 +5403,9 @@ impl ::flatbuffers::Verifiable for Life<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SafeZone>>>>("safe_zones", Self::VT_SAFE_ZONES, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("watched", Self::VT_WATCHED, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Ride>>("boarding", Self::VT_BOARDING, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Task>>("task", Self::VT_TASK, false)?
+     .visit_field::<u32>("watch_range", Self::VT_WATCH_RANGE, false)?
+     .visit_field::<u8>("watch_kinds", Self::VT_WATCH_KINDS, false)?
      .finish();
     Ok(())
   }
@@ -5075,6 +5432,9 @@ pub struct LifeArgs<'a> {
     pub safe_zones: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SafeZone<'a>>>>>,
     pub watched: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
     pub boarding: Option<::flatbuffers::WIPOffset<Ride<'a>>>,
+    pub task: Option<::flatbuffers::WIPOffset<Task<'a>>>,
+    pub watch_range: u32,
+    pub watch_kinds: u8,
 }
 impl<'a> Default for LifeArgs<'a> {
   #[inline]
@@ -5101,6 +5461,9 @@ impl<'a> Default for LifeArgs<'a> {
       safe_zones: None,
       watched: None,
       boarding: None,
+      task: None,
+      watch_range: 0,
+      watch_kinds: 0,
     }
   }
 }
@@ -5195,6 +5558,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LifeBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Ride>>(Life::VT_BOARDING, boarding);
   }
   #[inline]
+  pub fn add_task(&mut self, task: ::flatbuffers::WIPOffset<Task<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Task>>(Life::VT_TASK, task);
+  }
+  #[inline]
+  pub fn add_watch_range(&mut self, watch_range: u32) {
+    self.fbb_.push_slot::<u32>(Life::VT_WATCH_RANGE, watch_range, 0);
+  }
+  #[inline]
+  pub fn add_watch_kinds(&mut self, watch_kinds: u8) {
+    self.fbb_.push_slot::<u8>(Life::VT_WATCH_KINDS, watch_kinds, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LifeBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LifeBuilder {
@@ -5233,6 +5608,9 @@ impl ::core::fmt::Debug for Life<'_> {
       ds.field("safe_zones", &self.safe_zones());
       ds.field("watched", &self.watched());
       ds.field("boarding", &self.boarding());
+      ds.field("task", &self.task());
+      ds.field("watch_range", &self.watch_range());
+      ds.field("watch_kinds", &self.watch_kinds());
       ds.finish()
   }
 }

@@ -3,14 +3,15 @@
 use std::fmt::Display;
 
 use super::lines::{Line, Lines, list, quoted, text_or_list};
-use crate::base::entity::{Face, Mode, Step};
+use crate::base::entity::{Face, Kinds, Mode, Step};
 use crate::base::geom::{Dir, Pos, Rect};
 use crate::base::motion::Gait;
 use crate::base::shape::{Form, Shape};
+use crate::base::task::Task;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::Eye;
 use crate::engine::op::{Audience, EntityOp, MapOp, Op, Setting, Spawn, with_settings};
-use crate::map::Area;
+use crate::map::{Area, Portal};
 use crate::sync::Bytes;
 
 /// The type of a setting's field.
@@ -39,6 +40,12 @@ impl Value for (u32, u32) {
 impl Value for Crosses {
     fn json(&self) -> Option<impl Display> {
         Some(list(Vec::from_iter(self.classes().map(|class| quoted(class.name())))))
+    }
+}
+
+impl Value for Kinds {
+    fn json(&self) -> Option<impl Display> {
+        Some(list(Vec::from_iter(self.iter().map(|kind| quoted(kind.name())))))
     }
 }
 
@@ -111,6 +118,10 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
         EntityOp::Despawn | EntityOp::Kill | EntityOp::Recall | EntityOp::Refresh => line,
         EntityOp::Leave | EntityOp::Spectate(Eye::Own) => line,
         EntityOp::Place(to) | EntityOp::WalkTo(to) => line.at(to),
+        EntityOp::PlaceAs(to, mode, speed) => {
+            line.at(to).key("mode", quoted(mode.name())).key("speed", speed)
+        }
+        EntityOp::SetTask(ref it) => it.as_deref().into_iter().fold(line, task),
         EntityOp::Teleport(to) | EntityOp::ChangeMap(_, to) => line.at(to),
         EntityOp::Step(Step { to, mode, face, dir, speed, reset, number: _ }) => {
             motion(line, to, Gait { mode, face, dir: Dir::code(dir), speed }).maybe("reset", reset)
@@ -134,6 +145,25 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
         EntityOp::Set(ref it) => setting(line, it),
         EntityOp::Correct(reason) => line.key("reason", quoted(reason.name())),
     }
+}
+
+fn task<'a>(line: Line<'a>, task: &Task) -> Line<'a> {
+    let route = Vec::from_iter(task.route.iter().map(|it| list([it.x, it.y])));
+    (line.key("goal", quoted(task.goal.name())))
+        .maybe("other", task.other.map(|other| other.id))
+        .maybe("dir", task.dir.map(|dir| dir as u8))
+        .maybe("distance", (task.distance > 0).then_some(task.distance))
+        .maybe("route", (!route.is_empty()).then(|| list(route)))
+        .maybe("runs", task.runs.then_some(true))
+}
+
+fn portal<'a>(line: Line<'a>, portal: &Portal) -> Line<'a> {
+    let (map, tile) = (portal.destination_map(), portal.destination());
+    (line.key("name", quoted(portal.name())).key("rect", rect(portal.area())))
+        .maybe("to", (!map.is_empty()).then(|| quoted(map)))
+        .maybe("tile", portal.entry().is_none().then(|| list([tile.x, tile.y])))
+        .maybe("entry", portal.entry().map(quoted))
+        .maybe("gated", portal.is_gated().then_some(true))
 }
 
 /// Most lines are these, so the usual mode and face are left out.
@@ -167,13 +197,15 @@ fn about_map<'a>(line: Line<'a>, op: &MapOp) -> Line<'a> {
                 ),
             }
         }
-        MapOp::RemoveRegion(name) => line.key("name", quoted(name)),
+        MapOp::AddPortal(it) => portal(line, it),
+        MapOp::RemoveRegion(name) | MapOp::RemovePortal(name) => line.key("name", quoted(name)),
         MapOp::AddHazard(id, hazard) => (line.key("id", id.0).key("name", quoted(&hazard.name)))
             .key("rect", rect(hazard.rect))
             .key("ms", hazard.lasts.as_millis())
             .key("every_ms", hazard.every.as_millis())
             .maybe("owner", hazard.owner)
-            .key("look", hazard.look),
+            .key("look", hazard.look)
+            .maybe("layers", (hazard.layers != 0).then_some(hazard.layers)),
         MapOp::RemoveHazard(id) => line.key("id", id.0),
         MapOp::SetSeams(heights) => line.key("y", list(heights)),
     }
@@ -185,6 +217,9 @@ fn audience<'a>(line: Line<'a>, to: &Audience, map: &str) -> Line<'a> {
         Audience::Viewers(entity) => line.key("viewers", entity.id),
         Audience::Area(_, area) => shape(line.key("map", quoted(map)), area),
         Audience::Map(_) => line.key("map", quoted(map)),
+        Audience::InLayers(_, area, layers) => {
+            area.iter().fold(line.key("map", quoted(map)), shape).key("layers", layers)
+        }
     }
 }
 

@@ -4,22 +4,23 @@ use std::time::Duration;
 
 use super::blocks::damaged;
 use super::options::Restore;
-use crate::base::entity::{Entity, Face, Kind, MapId, Mode};
+use crate::base::entity::{Entity, Face, Kind, Kinds, MapId, Mode};
 use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
 use crate::base::ride::Ride;
+use crate::base::task::{Goal, Task};
 use crate::base::tile_class::Crosses;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
-use crate::engine::npc::{Brain, Obstacle, Trip};
+use crate::engine::npc::{Brain, Errand, Obstacle, Trip};
 use crate::engine::op::{Spawn, check_body};
 use crate::engine::saved::{
     Comeback, SafeZone, SavedBehaviour, SavedBody, SavedEntity, SavedExtra, SavedLife, SavedLimits,
 };
-use crate::engine::view::Watched;
+use crate::engine::view::{Focus, Watched};
 use crate::wire::generated::save as fb;
 use crate::world::handle::Core;
 
@@ -114,6 +115,8 @@ impl Reader<'_> {
         if saved.body.is_dead && traits.ride.or(boarding).is_some() {
             return Err(damaged("a rider waits to respawn").into());
         }
+        let task = details.life().and_then(|life| life.task()).filter(|_| !saved.body.is_dead);
+        let errand = task.map(|it| self.errand(it).map(Box::new)).transpose()?;
         if traits != *Traits::USUAL {
             saved.profile.edit_traits(|it| *it = traits);
         }
@@ -126,7 +129,9 @@ impl Reader<'_> {
                 wants: Wants::from_bits(details.wants()),
             },
             mover: details.steps().map(mover).unwrap_or_default(),
-            life: details.life().map(|life| Box::new(SavedLife { boarding, ..self.life(life) })),
+            life: details
+                .life()
+                .map(|life| Box::new(SavedLife { boarding, errand, ..self.life(life) })),
         };
         let behaviour = details.life().and_then(|life| life.behaviour());
         let brain = behaviour
@@ -144,6 +149,22 @@ impl Reader<'_> {
         let ride =
             Ride::on(self.entity(it.carrier())?).offset(it.dx(), it.dy()).steers(it.steers());
         ride.check().map(|()| Some(ride))
+    }
+
+    fn errand(&self, it: fb::Task<'_>) -> Result<Errand> {
+        let task = Task {
+            goal: Goal::from_code(it.goal())
+                .ok_or_else(|| damaged("a task has an unknown goal"))?,
+            other: it.other().map(|id| self.entity(id)).transpose()?,
+            dir: it.dir().and_then(Dir::from_index),
+            distance: it.distance(),
+            route: it.route().into_iter().flatten().map(pos).collect(),
+            runs: it.runs(),
+        };
+        task.check()?;
+        let leg = it.leg().min(task.route.len().saturating_sub(1) as u16);
+        let other_at = it.other_at().map(pos).unwrap_or_default();
+        Ok(Errand { task, leg, misses: it.misses(), other_at })
     }
 
     fn traits(&self, id: u64, details: fb::Details<'_>) -> Result<Traits> {
@@ -180,9 +201,12 @@ impl Reader<'_> {
             let map = it.map().map_or(Some(MapId::CLOSED), find);
             SafeZone { map, map_name: it.map().unwrap_or_default().into(), pos: pos(it.pos()) }
         };
+        let range = life.watch_range().min(limits::MAP_SIDE);
+        let focus = Focus { range, kinds: Kinds::unless_zero(life.watch_kinds()) };
         SavedLife {
             // It goes to the shard as a brain.
             behaviour: SavedBehaviour::None,
+            errand: None,
             home: life.home().map(pos).unwrap_or_default(),
             respawn_after_ms: life.respawn_after_ms(),
             respawns_in_ms: life.respawns_in_ms(),
@@ -211,7 +235,7 @@ impl Reader<'_> {
                 .map(|it| (HazardId(it.hazard()), it.ms()))
                 .collect(),
             safe_zones: life.safe_zones().into_iter().flatten().map(safe_zone).collect(),
-            watched: Watched::of_ids(life.watched().into_iter().flatten()),
+            watched: Watched::of_ids(focus, life.watched().into_iter().flatten()),
             boarding: None,
         }
     }

@@ -51,11 +51,7 @@ pub(super) fn read_layout(layout: fb::Layout<'_>) -> Result<Map> {
         map.add_region(region(it))?;
     }
     for it in layout.portals().into_iter().flatten() {
-        let portal = match it.entry() {
-            Some(entry) => Portal::to_entry(rect(it.area()), it.map(), entry),
-            None => Portal::new(rect(it.area()), it.map(), tile(it.tile())),
-        };
-        map.add_portal(portal.active(!it.inactive()))?;
+        map.add_portal(portal(it))?;
     }
     for it in layout.entries().into_iter().flatten() {
         map.set_entry(it.name(), tile(it.tile()))?;
@@ -72,6 +68,14 @@ pub(super) fn read_layout(layout: fb::Layout<'_>) -> Result<Map> {
         map.add_spawn_area(delay.into_iter().fold(area, SpawnArea::respawn_after))?;
     }
     Ok(map)
+}
+
+fn portal(it: fb::Portal<'_>) -> Portal {
+    let portal = match it.entry() {
+        Some(entry) => Portal::to_entry(rect(it.area()), it.map(), entry),
+        None => Portal::new(rect(it.area()), it.map(), tile(it.tile())),
+    };
+    portal.active(!it.inactive()).named(it.name().unwrap_or_default()).gated(it.gated())
 }
 
 fn region(region: fb::Region<'_>) -> Region {
@@ -130,6 +134,13 @@ pub(super) fn read_ground(
         added.check()?;
         ground = ground.with_region(added)?;
     }
+    for name in part.removed_portals().into_iter().flatten() {
+        ground = ground.without_portal(name);
+    }
+    for added in part.added_portals().into_iter().flatten().map(portal) {
+        added.check()?;
+        ground = ground.with_portal(added)?;
+    }
     for it in part.hazards().into_iter().flatten() {
         within_limit("a hazard's name in bytes", it.name().len(), limits::NAME_BYTES)?;
         let [lasts, every] = [it.ms(), it.every_ms()].map(Duration::from_millis);
@@ -140,6 +151,7 @@ pub(super) fn read_ground(
             every,
             owner: it.owner(),
             look: it.look(),
+            layers: it.layers(),
         };
         let (ends, every_ticks) = (tick + env.ticks_in(lasts), env.ticks_in(every).max(1));
         if let Some(area) = ground.tiled(given.rect) {

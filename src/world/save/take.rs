@@ -246,8 +246,8 @@ impl PendingSave {
     }
 }
 
-/// Drops the latecomers that a shard had copied already. Returns those whom pins, eyes and waiting
-/// attaches name, and who are in the save or still in the world.
+/// Drops the latecomers that a shard had copied already. Returns those whom pins, eyes, tasks and
+/// waiting attaches name, and who are in the save or still in the world.
 fn sift(maps: &mut BTreeMap<u32, SavedMap>, routes: &Routes) -> FxHashSet<Entity> {
     let shards = || maps.values().flat_map(|map| &map.shards);
     let latecomers = || maps.values().flat_map(|map| &map.latecomers).map(|it| &it.profile);
@@ -257,7 +257,7 @@ fn sift(maps: &mut BTreeMap<u32, SavedMap>, routes: &Routes) -> FxHashSet<Entity
         .chain(maps.values().flat_map(|map| &map.latecomers).map(|it| &it.extra));
     let named = far_sighted.chain(latecomers()).flat_map(named_by);
     let (mut alive, mut dead): (FxHashSet<_>, FxHashSet<_>) = named
-        .chain(extras.filter_map(|it| it.awaited_carrier()))
+        .chain(extras.flat_map(|it| it.awaited_carrier().into_iter().chain(it.other_of_task())))
         .partition(|&it| !routes.is_dead(it));
     let mut late = FxHashSet::from_iter(latecomers().map(Profile::entity));
     alive.extend(late.iter().filter_map(|it| dead.take(it)));

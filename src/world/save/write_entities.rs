@@ -4,12 +4,13 @@ use flatbuffers::{Push, Vector, WIPOffset};
 
 use super::blocks;
 use super::write_maps::{Builder, list, point};
-use crate::base::entity::{Entity, MapId};
+use crate::base::entity::{Entity, Kinds, MapId};
 use crate::base::ride::Ride;
+use crate::base::task::Task;
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::{Eye, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
-use crate::engine::npc::{Obstacle, Trip};
+use crate::engine::npc::{Errand, Obstacle, Trip};
 use crate::engine::saved::{
     SafeZone, SavedBehaviour, SavedBody, SavedEntity, SavedExtra, SavedLife, SavedLimits,
 };
@@ -134,7 +135,7 @@ fn write_details(
         detail,
         wants: wants.bits(),
         steps: (!mover.is_unused()).then(|| write_steps(to, mover)),
-        life: life.as_ref().map(|life| write_life(to, life, survivors)),
+        life: life.as_ref().map(|life| write_life(to, (id, life), survivors)),
         ride: ride.map(|ride| write_ride(to, ride)),
     };
     Some(fb::Details::create(to, &details))
@@ -186,11 +187,12 @@ fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>>
 
 fn write_life(
     to: &mut Builder,
-    life: &SavedLife,
+    (id, life): (u64, &SavedLife),
     survivors: &Survivors<'_>,
 ) -> WIPOffset<fb::Life<'static>> {
     let &SavedLife {
         ref behaviour,
+        ref errand,
         home,
         respawn_after_ms,
         respawns_in_ms,
@@ -239,11 +241,39 @@ fn write_life(
         burns: vector(to, burns.iter().map(|&(hazard, ms)| fb::Burn::new(hazard.0, ms))),
         safe_zones,
         watched: vector(to, watched.ids()),
+        watch_range: watched.focus.range,
+        watch_kinds: watched.focus.kinds.map_or(0, Kinds::bits),
+        task: errand.as_deref().map(|it| write_task(to, (id, it), survivors)),
         boarding: boarding
             .filter(|it| (survivors.has_entity)(it.carrier))
             .map(|it| write_ride(to, it)),
     };
     fb::Life::create(to, &life)
+}
+
+fn write_task(
+    to: &mut Builder,
+    (id, errand): (u64, &Errand),
+    survivors: &Survivors<'_>,
+) -> WIPOffset<fb::Task<'static>> {
+    let &Errand {
+        task: Task { goal, other, dir, distance, ref route, runs },
+        leg,
+        misses,
+        other_at,
+    } = errand;
+    let task = fb::TaskArgs {
+        goal: goal as u8,
+        other: other.map(|it| if (survivors.has_entity)(it) { it.id } else { id }),
+        dir: dir.map(|dir| dir as u8),
+        distance,
+        route: vector(to, route.iter().copied().map(point)),
+        runs,
+        leg,
+        misses,
+        other_at: Some(&point(other_at)),
+    };
+    fb::Task::create(to, &task)
 }
 
 fn write_behaviour(

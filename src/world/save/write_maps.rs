@@ -73,6 +73,8 @@ pub(super) fn write_map(
         door_changes: ground.last_door(),
         removed_regions: list(to, removed, |to, name| to.create_string(name)),
         added_regions: list(to, added, region),
+        removed_portals: list(to, ground.portals.removed(map), |to, name| to.create_string(name)),
+        added_portals: list(to, ground.portals.added(), portal),
         hazards: list(to, ground.live_hazards(tick), |to, it| {
             hazard(to, it, (tick, tick_ms.into()))
         }),
@@ -131,6 +133,8 @@ fn portal(to: &mut Builder, portal: &Portal) -> WIPOffset<fb::Portal<'static>> {
         tile: Some(&tile(portal.destination())),
         entry: portal.entry().map(|name| to.create_string(name)),
         inactive: !portal.is_active(),
+        name: (!portal.name().is_empty()).then(|| to.create_string(portal.name())),
+        gated: portal.is_gated(),
     };
     fb::Portal::create(to, &portal)
 }
@@ -185,7 +189,7 @@ fn hazard(
     (tick, tick_ms): (u64, u64),
 ) -> WIPOffset<fb::Hazard<'static>> {
     let &LiveHazard { id, ref given, ends, every_ticks, area: _ } = hazard;
-    let &Hazard { ref name, rect: covered, owner, look, lasts: _, every: _ } = given;
+    let &Hazard { ref name, rect: covered, owner, look, layers, lasts: _, every: _ } = given;
     let hazard = fb::HazardArgs {
         id: id.0,
         name: Some(to.create_string(name)),
@@ -194,6 +198,7 @@ fn hazard(
         every_ms: every_ticks * tick_ms,
         owner,
         look,
+        layers,
     };
     fb::Hazard::create(to, &hazard)
 }

@@ -73,6 +73,13 @@ impl Mailbox {
                 {
                     offers.push(offer(None, true));
                 }
+                (To::InLayers(map, area, layers), _)
+                    if map == body.map
+                        && body.sees & layers != 0
+                        && area.is_none_or(|it| it.contains(model.viewpoint(body).0)) =>
+                {
+                    offers.push(offer(None, true));
+                }
                 (To::Viewers(id), Some((life, stay))) => {
                     let (holds, before) =
                         (id == ears.id || (ears.holds)(id), (ears.held_before)(id));

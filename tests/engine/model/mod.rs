@@ -6,10 +6,12 @@
 mod frames;
 mod messages;
 mod ops;
+mod portals;
 mod queries;
 mod riders;
 mod script;
 mod steps;
+mod tasks;
 mod trial;
 mod watch;
 
@@ -35,6 +37,8 @@ struct Ground {
     /// Each tile that was ever blocked: whether it is now, and its class then.
     walls: BTreeMap<Tile, (bool, TileClass)>,
     occupancy: bool,
+    portals: Vec<portals::Portal>,
+    hazards: Vec<portals::Hazard>,
 }
 
 impl Ground {
@@ -90,6 +94,12 @@ struct Lately {
     refreshed: bool,
     restated: bool,
     refusals: Vec<Reason>,
+    /// The moves that the game asked for and is told of.
+    steps: usize,
+    /// The patrols that a change of map ended.
+    routes_left: usize,
+    /// The layers that it has left.
+    was_in: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +127,8 @@ struct Body {
     girth: u32,
     purse: steps::Purse,
     ride: Option<riders::Ride>,
+    /// With the life of the entity that it names.
+    task: Option<(tasks::Task, Option<u64>)>,
     lately: Lately,
 }
 
@@ -127,6 +139,7 @@ struct Model {
     stays: u64,
     messages: Vec<messages::Sent>,
     seatings: Vec<riders::Seating>,
+    knocks: Vec<portals::Knock>,
     /// By life, for those despawned in this tick.
     last_stays: BTreeMap<u64, u64>,
 }
@@ -146,6 +159,7 @@ impl Model {
     fn begin_tick(&mut self) {
         self.messages.clear();
         self.seatings.clear();
+        self.knocks.clear();
         self.last_stays.clear();
         for body in self.bodies.values_mut() {
             body.lately = Lately::default();

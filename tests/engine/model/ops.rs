@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Rect, Tile, TileClass, Wants};
+use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass, Wants};
 
 use super::messages::Sent;
+use super::portals::{Hazard, Portal};
 use super::riders::Ride;
 use super::steps::Purse;
+use super::tasks::Task;
 use super::{Body, Eye, Id, Lately, Model, distance_squared};
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +34,7 @@ pub(super) enum To {
     Viewers(Id),
     Area(usize, Area),
     Map(usize),
+    InLayers(usize, Option<Area>, u32),
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +63,12 @@ pub(super) enum Op {
     Cap(Id, Option<usize>),
     Priority(Id, u8),
     Watch(Id, bool),
+    WatchWithin(Id, u32, Kinds),
+    PlaceAs(Id, Pos, Mode),
+    Task(Id, Option<Task>),
+    AddPortal(usize, Portal),
+    RemovePortal(usize, &'static str),
+    AddHazard(usize, Hazard),
     Detail(Id, bool),
     Budget(Id, Option<u32>),
     Attach(Id, Ride),
@@ -73,8 +82,13 @@ impl Model {
         match op.clone() {
             Op::Spawn { id, kind, map, pos, state } => self.spawn(id, kind, map, pos, state)?,
             Op::Despawn(id) => self.despawn(id)?,
-            Op::Place(id, _) if self.body(id)?.ride.is_some() => return None,
+            Op::Place(id, _) | Op::PlaceAs(id, ..) if self.body(id)?.ride.is_some() => return None,
             Op::Place(id, pos) => self.shift(id, pos, Mode::Walk, None)?,
+            Op::PlaceAs(id, pos, mode) => self.shift(id, pos, mode, None)?,
+            Op::Task(id, task) => self.set_task(id, task)?,
+            Op::AddPortal(map, portal) => self.grounds[map].portals.push(portal),
+            Op::RemovePortal(map, name) => self.grounds[map].portals.retain(|it| it.name != name),
+            Op::AddHazard(map, hazard) => self.grounds[map].hazards.push(hazard),
             Op::PlaceAll(moves) => {
                 moves
                     .into_iter()
@@ -111,13 +125,14 @@ impl Model {
                     To::Player(id) | To::Viewers(id) => {
                         Some(self.body(id).map(|it| (it.life, it.stay))?)
                     }
-                    To::Area(..) | To::Map(_) => None,
+                    To::Area(..) | To::Map(_) | To::InLayers(..) => None,
                 };
                 self.messages.push(Sent { to, bytes, subject });
             }
             Op::Refresh(id) | Op::Wants(id, _) => self.body(id)?.lately.refreshed = true,
             Op::Layers { id, is_in, sees } => {
                 let body = self.body(id)?;
+                body.lately.was_in |= body.is_in;
                 (body.is_in, body.sees) = (is_in, sees);
             }
             Op::Pin { viewer, id, on: true } => _ = self.body(viewer)?.pins.insert(id),
@@ -127,7 +142,7 @@ impl Model {
             Op::Spectate(id, eye) => self.body(id)?.eye = eye,
             Op::Cap(id, cap) => self.body(id)?.cap = cap,
             Op::Priority(id, priority) => self.body(id)?.priority = priority,
-            Op::Watch(id, _) => self.body(id).map(drop)?,
+            Op::Watch(id, _) | Op::WatchWithin(id, ..) => self.body(id).map(drop)?,
             Op::Detail(id, on) => self.body(id)?.detail = on,
             Op::Budget(id, budget) => self.body(id)?.budget = budget,
         }
@@ -163,6 +178,7 @@ impl Model {
             girth: 0,
             purse: Purse::full(),
             ride: None,
+            task: None,
             lately: Lately { arrived: true, ..Lately::default() },
         };
         self.bodies.insert(id, body);
@@ -216,7 +232,7 @@ impl Model {
         Some(())
     }
 
-    fn change_map(&mut self, id: Id, map: usize, pos: Pos) -> Option<()> {
+    pub(super) fn change_map(&mut self, id: Id, map: usize, pos: Pos) -> Option<()> {
         self.grounds[map].contains(pos).then_some(())?;
         self.detach(id)?;
         if self.bodies[&id].map == map {
@@ -231,6 +247,8 @@ impl Model {
         self.stays += 1;
         let body = self.bodies.get_mut(&id).unwrap();
         body.lately.teleported = false;
+        let patrol = body.task.take_if(|it| matches!(it.0, Task::Patrol(_)));
+        body.lately.routes_left += usize::from(patrol.is_some());
         (body.map, body.pos, body.stay, body.lately.arrived) = (map, pos, self.stays, true);
         (body.purse.charge, body.purse.teleport, body.lately.moved) = (None, None, None);
         if matches!(body.eye, Eye::At(_)) {

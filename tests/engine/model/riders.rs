@@ -119,7 +119,10 @@ impl Model {
             Ok((mover, mode, to)) => {
                 let body = self.bodies.get_mut(&mover)?;
                 body.purse.pay(mode, body.pos, to);
-                self.shift(mover, to, mode, heading)
+                body.lately.steps += 1;
+                let beyond = self.enter_portal(mover, mode, to);
+                self.shift(mover, to, mode, heading)?;
+                beyond.map_or(Some(()), |(map, pos)| self.change_map(mover, map, pos))
             }
             Err(reason) => self.bodies.get_mut(&id).map(|it| it.lately.refusals.push(reason)),
         }
@@ -142,7 +145,7 @@ impl Model {
                 ground.occupancy && (is_taken || ground.stops(body.crosses, tile))
             }
             Op::Despawn(id) => self.riders_of(*id).iter().any(is_walled_in),
-            _ => false,
+            _ => self.is_portal_in_doubt(op),
         }
     }
 

@@ -4,8 +4,10 @@ use fastrand::Rng;
 use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass, Wants};
 
 use super::ops::{Area, Op, To};
+use super::portals::{Hazard, Portal, tile_around};
 use super::riders::Ride;
-use super::{Body, Eye, Ground, Id, Model, TILE};
+use super::tasks::Task;
+use super::{Body, Eye, Ground, Id, Model, TILE, tile_of};
 
 /// Which features a script uses, besides spawning, moving, changing map and moving seams.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +30,9 @@ pub struct Mix {
     /// Now and then the world is saved, and the script goes on in a restored one.
     pub saves: bool,
     pub riders: bool,
+    /// Portals, gates and hazards.
+    pub places: bool,
+    pub tasks: bool,
 }
 
 impl Mix {
@@ -49,6 +54,8 @@ impl Mix {
             styled: true,
             saves: rng.u8(..3) == 0,
             riders: rng.bool(),
+            places: rng.bool(),
+            tasks: rng.bool(),
         }
     }
 }
@@ -106,7 +113,8 @@ impl Script {
         let margin = self.pick(&[0, 0, 1, 8, 31]);
         let occupancy = self.mix.steps && self.rng.bool();
         let (name, walls) = (format!("map-{index}"), Default::default());
-        Ground { name, size, preset, block, radius, margin, walls, occupancy }
+        let (portals, hazards) = Default::default();
+        Ground { name, size, preset, block, radius, margin, walls, occupancy, portals, hazards }
     }
 
     /// Anywhere on the map, and often on either side of a block's edge or of its margin.
@@ -163,6 +171,8 @@ impl Script {
                 None if self.one_in(8) => Some(Op::Place(id, Pos::new(0, 0))),
                 None => Some(self.spawn(model, id)),
                 Some(body) if self.mix.riders && self.one_in(8) => self.ride(model, id, body),
+                Some(body) if self.mix.places && self.one_in(8) => self.place(model, id, body),
+                Some(body) if self.mix.tasks && self.one_in(6) => self.task(model, id, body),
                 Some(body) => match self.rng.u32(..12) {
                     0..=3 => self.movement(model, id, body),
                     4..=6 if self.mix.steps => self.step(model, id, body),
@@ -200,6 +210,7 @@ impl Script {
                 self.rng.shuffle(&mut moves);
                 Op::PlaceAll(moves)
             }
+            16 => Op::PlaceAs(id, self.target(model, body), self.pick(&[Mode::Run, Mode::Charge])),
             _ => Op::Place(id, self.target(model, body)),
         })
     }
@@ -247,6 +258,61 @@ impl Script {
         Some(Op::Attach(id, Ride { carrier, offset, steers: self.rng.bool() }))
     }
 
+    /// A portal or a hazard beside it, or a step into a portal that is near.
+    fn place(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        let ground = &model.grounds[body.map];
+        let near =
+            ground.portals.iter().map(|it| Pos::new(it.area.x + 9, it.area.y + 9)).find(|&it| {
+                it.x.abs_diff(body.pos.x).max(it.y.abs_diff(body.pos.y)) < 80
+                    && tile_of(it) != tile_of(body.pos)
+            });
+        if let Some(to) = near.filter(|_| Kinds::ACTORS.contains(body.kind)) {
+            model.judge_anyone(id, Mode::Run, to).map(drop)?;
+            return Some(Op::Step {
+                id,
+                mode: Mode::Run,
+                to,
+                face: Face::Forward,
+                dir: None,
+                stale: false,
+            });
+        }
+        let area = tile_around(Some(self.near(body.pos, 40)).filter(|&it| ground.contains(it))?);
+        let (name, map) = (self.pick(&["a", "b", "c", "d"]), self.rng.usize(..model.grounds.len()));
+        Some(match self.rng.u8(..8) {
+            0 => Op::RemovePortal(body.map, name),
+            1..=2 => {
+                self.notes += 1;
+                let layers = self.pick(&[0, 1, 2, 6]);
+                Op::AddHazard(body.map, Hazard { number: self.notes, area, layers })
+            }
+            _ => {
+                let to =
+                    self.rng.bool().then(|| (map, tile_of(self.anywhere(&model.grounds[map]))));
+                Op::AddPortal(body.map, Portal { name, area, to })
+            }
+        })
+    }
+
+    /// Not for a player, whom a portal might take on the way.
+    fn task(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        let other = self.rng.u64(..self.ids());
+        (body.kind != Kind::Player && other != id && model.bodies.contains_key(&other))
+            .then_some(())?;
+        let distance = self.pick(&[1, 50, 400]);
+        let task = match self.rng.u8(..10) {
+            0 => return Some(Op::Task(id, None)),
+            1 => Task::Stop,
+            2 => Task::Look(self.pick(&Dir::ALL)),
+            3 => Task::Face(other),
+            4..=5 => Task::Follow(other, distance),
+            6 => Task::Flee(other, 4 * distance),
+            7 => Task::Target(other, distance - 1),
+            _ => Task::Patrol((0..self.rng.u8(1..4)).map(|_| self.target(model, body)).collect()),
+        };
+        Some(Op::Task(id, Some(task)))
+    }
+
     fn rule(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
         let (mix, is_player) = (self.mix, body.kind == Kind::Player);
         let other = Some(self.rng.u64(..self.ids()))
@@ -282,9 +348,15 @@ impl Script {
             12 if mix.detail && is_player => Op::Detail(id, on),
             13 if mix.budgets && is_player => Op::Budget(id, on.then(|| self.rng.u32(100..600))),
             14 if mix.caps => Op::Priority(id, self.pick(&[0, 0, 1, 9])),
+            15 if mix.watch && self.rng.bool() => self.focus(id),
             15 if mix.watch => Op::Watch(id, on),
             _ => return None,
         })
+    }
+
+    fn focus(&mut self, id: Id) -> Op {
+        let kinds = self.pick(&[Kinds::ALL, Kind::Player.into(), Kind::Npc | Kind::Item]);
+        Op::WatchWithin(id, self.pick(&[0, 0, 60, 300, 2000]), kinds)
     }
 
     fn message(&mut self, id: Id, body: &Body) -> Op {
@@ -294,6 +366,10 @@ impl Script {
             0 if body.kind == Kind::Player => To::Player(id),
             1 => To::Area(body.map, Area::Rect(Rect::new(x, y, self.rng.u32(..size), size))),
             2 => To::Area(body.map, Area::Circle(self.pick(&[corner, body.pos]), size)),
+            3..=4 if self.mix.layers_and_pins && self.rng.bool() => {
+                let area = self.rng.bool().then_some(Area::Circle(body.pos, size));
+                To::InLayers(body.map, area, self.pick(&[1, 2, 6]))
+            }
             3 => To::Map(body.map),
             _ => To::Viewers(id),
         };
@@ -320,6 +396,7 @@ impl Script {
                 (mix.layers_and_pins, Op::Layers { id, is_in, sees }),
                 (mix.reach, Op::Radius(id, Some(self.pick(&radii)))),
                 (mix.watch && !is_player, Op::Watch(id, true)),
+                (mix.watch && id % 3 == 0, self.focus(id)),
                 (mix.caps && is_player, Op::Cap(id, Some(cap))),
                 (mix.detail && is_player, Op::Detail(id, true)),
                 (mix.budgets && is_player && self.rng.bool(), Op::Budget(id, Some(200))),

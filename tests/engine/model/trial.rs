@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
 
 use nearcast::{
-    Audience, Entity, Kind, Map, MapId, MapOptions, Restore, Ride, Save, Shape, Sight, Spawn, Step,
-    World,
+    Audience, Entity, Hazard, Kind, Map, MapId, MapOptions, Portal, Restore, Ride, Save, Shape,
+    Sight, Spawn, Step, World,
 };
 
 use super::frames::{Client, Told};
 use super::ops::{Area, Op, To};
 use super::queries::{self, HISTORY};
 use super::script::{Mix, Script};
+use super::tasks::Task;
 use super::watch::Lookouts;
 use super::{Eye, Ground, Id, Model};
 
@@ -46,6 +48,8 @@ pub(super) struct Trial {
     pub model: Model,
     /// The model at the end of the last ticks, newest first.
     pub past: VecDeque<Model>,
+    /// The model at the last restore, which forgets those.
+    saved: Option<Model>,
     clients: BTreeMap<Id, Client>,
     /// The players despawned in this tick: each one's id and life, and whether it had just arrived.
     leavers: Vec<(Id, (u64, bool), Client)>,
@@ -104,7 +108,18 @@ impl Trial {
         let maps = grounds.iter().map(|ground| open(&mut world, ground, shards)).collect();
         let (entities, past, clients, leavers, lookouts) = Default::default();
         let model = Model { grounds, ..Model::default() };
-        Trial { world, maps, entities, model, past, clients, leavers, lookouts, is_verbose }
+        Trial {
+            world,
+            maps,
+            entities,
+            model,
+            past,
+            saved: None,
+            clients,
+            leavers,
+            lookouts,
+            is_verbose,
+        }
     }
 
     /// Goes on in a world that is restored from a save of this one.
@@ -116,7 +131,7 @@ impl Trial {
             *entity = self.world.entity(id).unwrap_or_default();
         }
         self.lookouts.rename(&self.entities);
-        self.past.clear();
+        self.saved = self.past.drain(..).next();
         let players = Vec::from_iter(self.clients.keys().map(|&id| Op::Refresh(id)));
         players.iter().for_each(|refresh| self.model.apply(refresh).unwrap());
     }
@@ -130,7 +145,7 @@ impl Trial {
     }
 
     fn call_world(&mut self, op: &Op) -> nearcast::Result<()> {
-        let Trial { world, maps, entities, clients, leavers, lookouts, model, .. } = self;
+        let Trial { world, maps, entities, clients, leavers, lookouts, model, past, .. } = self;
         let of = |id: Id| entities[&id];
         match op.clone() {
             Op::Spawn { id, kind, map, pos, state } => {
@@ -140,7 +155,9 @@ impl Trial {
                 Ok(())
             }
             Op::Despawn(id) => {
-                let life = (model.bodies[&id].life, model.bodies[&id].lately.arrived);
+                // Nor has a restored world sent it an `enter` before its first tick.
+                let is_new = model.bodies[&id].lately.arrived || past.is_empty();
+                let life = (model.bodies[&id].life, is_new);
                 leavers.extend(clients.remove(&id).map(|client| (id, life, client)));
                 lookouts.set(id, false);
                 world.despawn(of(id))
@@ -166,9 +183,9 @@ impl Trial {
                 let audience = match to {
                     To::Player(id) => Audience::Player(of(id)),
                     To::Viewers(id) => Audience::Viewers(of(id)),
-                    To::Area(map, Area::Rect(rect)) => Audience::Area(maps[map], Shape::rect(rect)),
-                    To::Area(map, Area::Circle(centre, radius)) => {
-                        Audience::Area(maps[map], Shape::circle(centre, radius))
+                    To::Area(map, area) => Audience::Area(maps[map], shape(area)),
+                    To::InLayers(map, area, layers) => {
+                        Audience::InLayers(maps[map], area.map(shape), layers)
                     }
                     To::Map(map) => Audience::Map(maps[map]),
                 };
@@ -190,6 +207,38 @@ impl Trial {
                 lookouts.set(id, on);
                 world.watch(of(id), on)
             }
+            Op::WatchWithin(id, range, kinds) => {
+                lookouts.focus(id, (range, kinds));
+                world.watch_within(of(id), range, kinds)
+            }
+            Op::PlaceAs(id, pos, mode) => world.place_as(of(id), pos, mode, 0),
+            Op::Task(id, task) => world.set_task(
+                of(id),
+                task.map(|task| match task {
+                    Task::Stop => nearcast::Task::stop(),
+                    Task::Look(dir) => nearcast::Task::face_dir(dir),
+                    Task::Face(other) => nearcast::Task::face(of(other)),
+                    Task::Follow(other, px) => nearcast::Task::follow(of(other), px),
+                    Task::Flee(other, px) => nearcast::Task::flee(of(other), px),
+                    Task::Patrol(route) => nearcast::Task::patrol(&route),
+                    Task::Target(other, px) => nearcast::Task::target(of(other), px),
+                }),
+            ),
+            Op::AddPortal(map, it) => world.add_portal(
+                maps[map],
+                match it.to {
+                    Some((to, tile)) => {
+                        Portal::new(it.area, &model.grounds[to].name, tile).named(it.name)
+                    }
+                    None => Portal::gate(it.name, it.area),
+                },
+            ),
+            Op::RemovePortal(map, name) => world.remove_portal(maps[map], name),
+            Op::AddHazard(map, it) => {
+                let (name, lasts) = (it.number.to_string(), Duration::from_secs(3600));
+                let hazard = Hazard::new(name, it.area, lasts, Duration::ZERO);
+                world.add_hazard(maps[map], hazard.look(it.number).layers(it.layers)).map(drop)
+            }
             Op::Attach(id, it) => {
                 let ride = Ride::on(of(it.carrier)).offset(it.offset.0, it.offset.1);
                 world.attach(of(id), ride.steers(it.steers))
@@ -210,6 +259,10 @@ impl Trial {
             let client = leaver.map(|it| &mut it.2).or(self.clients.get_mut(&id));
             client.unwrap_or_else(|| panic!("a frame for {id}, who is no player")).receive(&frame);
         }
+        let moment = (self.world.now(), self.past.front().or(self.saved.as_ref()));
+        let errands = self.model.follow_tasks(moment, &self.entities, &events);
+        self.model.check_knocks(&events, &errands);
+        self.model.check_hits(&events);
         self.model.settle();
         let (tick, model) = (self.world.now(), &self.model);
         self.lookouts.check(model, &self.entities, &events);
@@ -231,6 +284,13 @@ impl Trial {
 
 fn enters(frame: &nearcast::Frame<'_>) -> bool {
     nearcast::client::View::new().apply(&frame.parts().concat()).is_ok_and(|update| update.enter)
+}
+
+fn shape(area: Area) -> Shape {
+    match area {
+        Area::Rect(rect) => Shape::rect(rect),
+        Area::Circle(centre, radius) => Shape::circle(centre, radius),
+    }
 }
 
 fn unsigned((x, y): (i32, i32)) -> (u32, u32) {

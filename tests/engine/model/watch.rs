@@ -2,21 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nearcast::{Entity, Event};
+use nearcast::{Entity, Event, Kinds};
 
-use super::{Id, Model};
+use super::{Id, Model, distance_squared};
 
-/// For each entity that watches: whom it saw at the last tick's end, and in which stay.
+/// A range or 0, and kinds.
+type Focus = (u32, Kinds);
+
+/// For each entity that watches: whom it saw at the last tick's end, and in which stay; and its focus.
 #[derive(Default)]
-pub struct Lookouts(BTreeMap<Id, BTreeSet<(Entity, u64)>>);
+pub struct Lookouts(BTreeMap<Id, BTreeSet<(Entity, u64)>>, BTreeMap<Id, Focus>);
 
 impl Lookouts {
     /// One that stops, or is despawned, forgets its view without a word.
     pub fn set(&mut self, id: Id, on: bool) {
+        self.1.remove(&id);
         match on {
             true => _ = self.0.entry(id).or_default(),
             false => _ = self.0.remove(&id),
         }
+    }
+
+    pub fn focus(&mut self, id: Id, focus: Focus) {
+        self.set(id, true);
+        self.1.insert(id, focus);
     }
 
     /// For a restored world, in which each id has a new entity.
@@ -38,7 +47,13 @@ impl Lookouts {
             }
         }
         for (id, before) in &mut self.0 {
-            let view = model.view(*id).into_iter();
+            let (range, kinds) = self.1.get(id).copied().unwrap_or((0, Kinds::ALL));
+            let eye = model.viewpoint(&model.bodies[id]).0;
+            let view = model.view(*id).into_iter().filter(|other| {
+                let other = &model.bodies[other];
+                kinds.contains(other.kind)
+                    && (range == 0 || distance_squared(eye, other.pos) <= i64::from(range).pow(2))
+            });
             let now: BTreeSet<_> = view.map(|it| (entities[&it], model.bodies[&it].stay)).collect();
             let left = before.difference(&now).map(|it| (it.0, false));
             for (entity, enters) in left.chain(now.difference(before).map(|it| (it.0, true))) {

@@ -18,6 +18,24 @@ class Form(object):
     Line = 3
 
 
+# Each names the fields of `SetTask` that it reads.
+class Goal(object):
+    # Ends its task, and its behaviour goes on.
+    Resume = 0
+    # Stands still.
+    Stop = 1
+    # other, or else dir: stands still, and looks there.
+    Face = 2
+    # other, distance, runs: stays that near.
+    Follow = 3
+    # other, distance, runs: stays that far away.
+    Flee = 4
+    # route, runs: visits the points in turn, again and again.
+    Patrol = 5
+    # other, distance: chases it as a monster does, at most that far from home; with 0, anywhere.
+    Target = 6
+
+
 class Audience(object):
     # `Request.entity`.
     Player = 0
@@ -105,6 +123,9 @@ class Body(object):
     SetCrosses = 44
     SetBody = 45
     SetTileClass = 46
+    SetTask = 47
+    AddPortal = 48
+    RemovePortal = 49
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -202,6 +223,12 @@ def BodyCreator(unionType, table):
         return SetBodyT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.SetTileClass:
         return SetTileClassT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetTask:
+        return SetTaskT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.AddPortal:
+        return AddPortalT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.RemovePortal:
+        return RemovePortalT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -260,6 +287,22 @@ class EventKind(object):
     Attached = 18
     # other, at: what it rode, and where it got off.
     Detached = 19
+    # name, portal, map, at, and other if a player steers it: it stepped into a portal that does not take
+    # it, which is a gated one, or any if it is no player. To let it through, send `Teleport`.
+    AtPortal = 20
+    # cause: the server ended its task.
+    TaskEnded = 21
+
+
+class TaskEnd(object):
+    # `other` was despawned, or has been off the map for a second.
+    Lost = 0
+    # For a second there has been no way.
+    NoPath = 1
+    # A chase has led too far from home.
+    Leash = 2
+    # It was killed, or has left the map of its route.
+    Left = 3
 
 
 # Pixels, unless a field says tiles.
@@ -979,7 +1022,7 @@ class Portal(object):
             return obj
         return None
 
-    # The map and the tile to which it leads.
+    # The map and the tile to which it leads. A gated one needs neither.
     # Portal
     def Map(self) -> Optional[str]:
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
@@ -1013,8 +1056,24 @@ class Portal(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # By which `AtPortal` and `RemovePortal` know it.
+    # Portal
+    def Name(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # It moves nobody, and raises `AtPortal`. No other portal takes anyone on its tiles.
+    # Portal
+    def Gated(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def PortalStart(builder: flatbuffers.Builder):
-    builder.StartObject(5)
+    builder.StartObject(7)
 
 def PortalAddArea(builder: flatbuffers.Builder, area: Any):
     builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(area), 0)
@@ -1030,6 +1089,12 @@ def PortalAddEntry(builder: flatbuffers.Builder, entry: int):
 
 def PortalAddInactive(builder: flatbuffers.Builder, inactive: bool):
     builder.PrependBoolSlot(4, inactive, 0)
+
+def PortalAddName(builder: flatbuffers.Builder, name: int):
+    builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
+
+def PortalAddGated(builder: flatbuffers.Builder, gated: bool):
+    builder.PrependBoolSlot(6, gated, 0)
 
 def PortalEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -1050,12 +1115,16 @@ class PortalT(object):
         tile = None,
         entry = None,
         inactive = False,
+        name = None,
+        gated = False,
     ):
         self.area = area  # type: Optional[RectT]
         self.map = map  # type: Optional[str]
         self.tile = tile  # type: Optional[PointT]
         self.entry = entry  # type: Optional[str]
         self.inactive = inactive  # type: bool
+        self.name = name  # type: Optional[str]
+        self.gated = gated  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1089,6 +1158,10 @@ class PortalT(object):
         if self.entry is not None:
             self.entry = self.entry.decode('utf-8')
         self.inactive = portal.Inactive()
+        self.name = portal.Name()
+        if self.name is not None:
+            self.name = self.name.decode('utf-8')
+        self.gated = portal.Gated()
 
     # PortalT
     def Pack(self, builder):
@@ -1096,6 +1169,8 @@ class PortalT(object):
             map = builder.CreateString(self.map)
         if self.entry is not None:
             entry = builder.CreateString(self.entry)
+        if self.name is not None:
+            name = builder.CreateString(self.name)
         PortalStart(builder)
         if self.area is not None:
             area = self.area.Pack(builder)
@@ -1108,6 +1183,9 @@ class PortalT(object):
         if self.entry is not None:
             PortalAddEntry(builder, entry)
         PortalAddInactive(builder, self.inactive)
+        if self.name is not None:
+            PortalAddName(builder, name)
+        PortalAddGated(builder, self.gated)
         portal = PortalEnd(builder)
         return portal
 
@@ -2134,7 +2212,7 @@ class StepT(object):
         return step
 
 
-# The game's own move, shown as a walk, with no check of speed or walls.
+# The game's own move, with no check of speed or walls.
 class Place(object):
     __slots__ = ['_tab']
 
@@ -2163,11 +2241,33 @@ class Place(object):
             return obj
         return None
 
+    # How it is shown: `Walk`, `Run` or `Charge`. 0 is a walk too.
+    # Place
+    def Mode(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # In px/s; 0 for the entity's own in that mode.
+    # Place
+    def Speed(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
 def PlaceStart(builder: flatbuffers.Builder):
-    builder.StartObject(1)
+    builder.StartObject(3)
 
 def PlaceAddTo(builder: flatbuffers.Builder, to: Any):
     builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(to), 0)
+
+def PlaceAddMode(builder: flatbuffers.Builder, mode: int):
+    builder.PrependUint8Slot(1, mode, 0)
+
+def PlaceAddSpeed(builder: flatbuffers.Builder, speed: int):
+    builder.PrependUint16Slot(2, speed, 0)
 
 def PlaceEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2184,8 +2284,12 @@ class PlaceT(object):
     def __init__(
         self,
         to = None,
+        mode = 0,
+        speed = 0,
     ):
         self.to = to  # type: Optional[PointT]
+        self.mode = mode  # type: int
+        self.speed = speed  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2210,6 +2314,8 @@ class PlaceT(object):
             return
         if place.To() is not None:
             self.to = PointT.InitFromObj(place.To())
+        self.mode = place.Mode()
+        self.speed = place.Speed()
 
     # PlaceT
     def Pack(self, builder):
@@ -2217,6 +2323,8 @@ class PlaceT(object):
         if self.to is not None:
             to = self.to.Pack(builder)
             PlaceAddTo(builder, to)
+        PlaceAddMode(builder, self.mode)
+        PlaceAddSpeed(builder, self.speed)
         place = PlaceEnd(builder)
         return place
 
@@ -2548,6 +2656,192 @@ class WalkToT(object):
             WalkToAddTo(builder, to)
         walkTo = WalkToEnd(builder)
         return walkTo
+
+
+# What it keeps doing in place of its behaviour, until another `SetTask` or a `TaskEnded` event.
+class SetTask(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetTask()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetTask(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetTask
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # SetTask
+    def Goal(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # SetTask
+    def Other(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return None
+
+    # 0-7 clockwise from up.
+    # SetTask
+    def Dir(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # In px. For `Follow` and `Flee`, between the edges of the two bodies.
+    # SetTask
+    def Distance(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # 1,024 points at most.
+    # SetTask
+    def Route(self, j: int) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 8
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # SetTask
+    def RouteLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # SetTask
+    def RouteIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        return o == 0
+
+    # SetTask
+    def Runs(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+def SetTaskStart(builder: flatbuffers.Builder):
+    builder.StartObject(6)
+
+def SetTaskAddGoal(builder: flatbuffers.Builder, goal: int):
+    builder.PrependUint8Slot(0, goal, 0)
+
+def SetTaskAddOther(builder: flatbuffers.Builder, other: int):
+    builder.PrependUint64Slot(1, other, None)
+
+def SetTaskAddDir(builder: flatbuffers.Builder, dir: int):
+    builder.PrependUint8Slot(2, dir, 0)
+
+def SetTaskAddDistance(builder: flatbuffers.Builder, distance: int):
+    builder.PrependUint32Slot(3, distance, 0)
+
+def SetTaskAddRoute(builder: flatbuffers.Builder, route: int):
+    builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(route), 0)
+
+def SetTaskStartRouteVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 4)
+
+def SetTaskAddRuns(builder: flatbuffers.Builder, runs: bool):
+    builder.PrependBoolSlot(5, runs, 0)
+
+def SetTaskEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List, Optional
+except:
+    pass
+
+class SetTaskT(object):
+
+    # SetTaskT
+    def __init__(
+        self,
+        goal = 0,
+        other = None,
+        dir = 0,
+        distance = 0,
+        route = None,
+        runs = False,
+    ):
+        self.goal = goal  # type: int
+        self.other = other  # type: Optional[int]
+        self.dir = dir  # type: int
+        self.distance = distance  # type: int
+        self.route = route  # type: Optional[List[PointT]]
+        self.runs = runs  # type: bool
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setTask = SetTask()
+        setTask.Init(buf, pos)
+        return cls.InitFromObj(setTask)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setTask):
+        x = SetTaskT()
+        x._UnPack(setTask)
+        return x
+
+    # SetTaskT
+    def _UnPack(self, setTask):
+        if setTask is None:
+            return
+        self.goal = setTask.Goal()
+        self.other = setTask.Other()
+        self.dir = setTask.Dir()
+        self.distance = setTask.Distance()
+        if not setTask.RouteIsNone():
+            self.route = []
+            for i in range(setTask.RouteLength()):
+                if setTask.Route(i) is None:
+                    self.route.append(None)
+                else:
+                    point_ = PointT.InitFromObj(setTask.Route(i))
+                    self.route.append(point_)
+        self.runs = setTask.Runs()
+
+    # SetTaskT
+    def Pack(self, builder):
+        if self.route is not None:
+            SetTaskStartRouteVector(builder, len(self.route))
+            for i in reversed(range(len(self.route))):
+                self.route[i].Pack(builder)
+            route = builder.EndVector()
+        SetTaskStart(builder)
+        SetTaskAddGoal(builder, self.goal)
+        SetTaskAddOther(builder, self.other)
+        SetTaskAddDir(builder, self.dir)
+        SetTaskAddDistance(builder, self.distance)
+        if self.route is not None:
+            SetTaskAddRoute(builder, route)
+        SetTaskAddRuns(builder, self.runs)
+        setTask = SetTaskEnd(builder)
+        return setTask
 
 
 class SetSpeeds(object):
@@ -3574,11 +3868,33 @@ class Watch(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return True
 
+    # Only for those within this many px of its eye; 0 for its whole view.
+    # Watch
+    def Range(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Only for these: bit n stands for the `Kind` with value n. 0 for all.
+    # Watch
+    def Kinds(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
 def WatchStart(builder: flatbuffers.Builder):
-    builder.StartObject(1)
+    builder.StartObject(3)
 
 def WatchAddOn(builder: flatbuffers.Builder, on: bool):
     builder.PrependBoolSlot(0, on, 1)
+
+def WatchAddRange(builder: flatbuffers.Builder, range: int):
+    builder.PrependUint32Slot(1, range, 0)
+
+def WatchAddKinds(builder: flatbuffers.Builder, kinds: int):
+    builder.PrependUint8Slot(2, kinds, 0)
 
 def WatchEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -3591,8 +3907,12 @@ class WatchT(object):
     def __init__(
         self,
         on = True,
+        range = 0,
+        kinds = 0,
     ):
         self.on = on  # type: bool
+        self.range = range  # type: int
+        self.kinds = kinds  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -3616,11 +3936,15 @@ class WatchT(object):
         if watch is None:
             return
         self.on = watch.On()
+        self.range = watch.Range()
+        self.kinds = watch.Kinds()
 
     # WatchT
     def Pack(self, builder):
         WatchStart(builder)
         WatchAddOn(builder, self.on)
+        WatchAddRange(builder, self.range)
+        WatchAddKinds(builder, self.kinds)
         watch = WatchEnd(builder)
         return watch
 
@@ -4232,14 +4556,35 @@ class PlaceAll(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
         return o == 0
 
+    # As in `Place`, for all of them.
+    # PlaceAll
+    def Mode(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # PlaceAll
+    def Speed(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
 def PlaceAllStart(builder: flatbuffers.Builder):
-    builder.StartObject(1)
+    builder.StartObject(3)
 
 def PlaceAllAddMoves(builder: flatbuffers.Builder, moves: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(moves), 0)
 
 def PlaceAllStartMovesVector(builder, numElems: int) -> int:
     return builder.StartVector(16, numElems, 8)
+
+def PlaceAllAddMode(builder: flatbuffers.Builder, mode: int):
+    builder.PrependUint8Slot(1, mode, 0)
+
+def PlaceAllAddSpeed(builder: flatbuffers.Builder, speed: int):
+    builder.PrependUint16Slot(2, speed, 0)
 
 def PlaceAllEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -4256,8 +4601,12 @@ class PlaceAllT(object):
     def __init__(
         self,
         moves = None,
+        mode = 0,
+        speed = 0,
     ):
         self.moves = moves  # type: Optional[List[PlacementT]]
+        self.mode = mode  # type: int
+        self.speed = speed  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -4288,6 +4637,8 @@ class PlaceAllT(object):
                 else:
                     placement_ = PlacementT.InitFromObj(placeAll.Moves(i))
                     self.moves.append(placement_)
+        self.mode = placeAll.Mode()
+        self.speed = placeAll.Speed()
 
     # PlaceAllT
     def Pack(self, builder):
@@ -4299,6 +4650,8 @@ class PlaceAllT(object):
         PlaceAllStart(builder)
         if self.moves is not None:
             PlaceAllAddMoves(builder, moves)
+        PlaceAllAddMode(builder, self.mode)
+        PlaceAllAddSpeed(builder, self.speed)
         placeAll = PlaceAllEnd(builder)
         return placeAll
 
@@ -4365,8 +4718,16 @@ class Tell(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
         return o == 0
 
+    # For `Area` and `Map`: only players that see one of these layers. 0 for all.
+    # Tell
+    def Layers(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def TellStart(builder: flatbuffers.Builder):
-    builder.StartObject(3)
+    builder.StartObject(4)
 
 def TellAddTo(builder: flatbuffers.Builder, to: int):
     builder.PrependUint8Slot(0, to, 0)
@@ -4379,6 +4740,9 @@ def TellAddBytes(builder: flatbuffers.Builder, bytes: int):
 
 def TellStartBytesVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
+
+def TellAddLayers(builder: flatbuffers.Builder, layers: int):
+    builder.PrependUint32Slot(3, layers, 0)
 
 def TellEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -4397,10 +4761,12 @@ class TellT(object):
         to = 0,
         area = None,
         bytes = None,
+        layers = 0,
     ):
         self.to = to  # type: int
         self.area = area  # type: Optional[ShapeT]
         self.bytes = bytes  # type: Optional[List[int]]
+        self.layers = layers  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -4433,6 +4799,7 @@ class TellT(object):
                     self.bytes.append(tell.Bytes(i))
             else:
                 self.bytes = tell.BytesAsNumpy()
+        self.layers = tell.Layers()
 
     # TellT
     def Pack(self, builder):
@@ -4452,6 +4819,7 @@ class TellT(object):
             TellAddArea(builder, area)
         if self.bytes is not None:
             TellAddBytes(builder, bytes)
+        TellAddLayers(builder, self.layers)
         tell = TellEnd(builder)
         return tell
 
@@ -5648,6 +6016,177 @@ class RemoveRegionT(object):
         return removeRegion
 
 
+# It must have a name.
+class AddPortal(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = AddPortal()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsAddPortal(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # AddPortal
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Not named `portal`, for which flatc would make C# that does not compile.
+    # AddPortal
+    def Way(self) -> Optional[Portal]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Portal()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+def AddPortalStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def AddPortalAddWay(builder: flatbuffers.Builder, way: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(way), 0)
+
+def AddPortalEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class AddPortalT(object):
+
+    # AddPortalT
+    def __init__(
+        self,
+        way = None,
+    ):
+        self.way = way  # type: Optional[PortalT]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        addPortal = AddPortal()
+        addPortal.Init(buf, pos)
+        return cls.InitFromObj(addPortal)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, addPortal):
+        x = AddPortalT()
+        x._UnPack(addPortal)
+        return x
+
+    # AddPortalT
+    def _UnPack(self, addPortal):
+        if addPortal is None:
+            return
+        if addPortal.Way() is not None:
+            self.way = PortalT.InitFromObj(addPortal.Way())
+
+    # AddPortalT
+    def Pack(self, builder):
+        if self.way is not None:
+            way = self.way.Pack(builder)
+        AddPortalStart(builder)
+        if self.way is not None:
+            AddPortalAddWay(builder, way)
+        addPortal = AddPortalEnd(builder)
+        return addPortal
+
+
+# Every portal with this name, also those of the map's file.
+class RemovePortal(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = RemovePortal()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsRemovePortal(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # RemovePortal
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # RemovePortal
+    def Name(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+def RemovePortalStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def RemovePortalAddName(builder: flatbuffers.Builder, name: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
+
+def RemovePortalEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class RemovePortalT(object):
+
+    # RemovePortalT
+    def __init__(
+        self,
+        name = None,
+    ):
+        self.name = name  # type: Optional[str]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        removePortal = RemovePortal()
+        removePortal.Init(buf, pos)
+        return cls.InitFromObj(removePortal)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, removePortal):
+        x = RemovePortalT()
+        x._UnPack(removePortal)
+        return x
+
+    # RemovePortalT
+    def _UnPack(self, removePortal):
+        if removePortal is None:
+            return
+        self.name = removePortal.Name()
+        if self.name is not None:
+            self.name = self.name.decode('utf-8')
+
+    # RemovePortalT
+    def Pack(self, builder):
+        if self.name is not None:
+            name = builder.CreateString(self.name)
+        RemovePortalStart(builder)
+        if self.name is not None:
+            RemovePortalAddName(builder, name)
+        removePortal = RemovePortalEnd(builder)
+        return removePortal
+
+
 # Hits each actor that touches it at once, and then at most once in `every_ms`.
 # Answered with `Answer.hazard`.
 class AddHazard(object):
@@ -5713,8 +6252,16 @@ class AddHazard(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # It hits only actors in one of these layers, and is shown only to players that see one. 0 for all.
+    # AddHazard
+    def Layers(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def AddHazardStart(builder: flatbuffers.Builder):
-    builder.StartObject(6)
+    builder.StartObject(7)
 
 def AddHazardAddName(builder: flatbuffers.Builder, name: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
@@ -5733,6 +6280,9 @@ def AddHazardAddOwner(builder: flatbuffers.Builder, owner: int):
 
 def AddHazardAddLook(builder: flatbuffers.Builder, look: int):
     builder.PrependUint32Slot(5, look, 0)
+
+def AddHazardAddLayers(builder: flatbuffers.Builder, layers: int):
+    builder.PrependUint32Slot(6, layers, 0)
 
 def AddHazardEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -5754,6 +6304,7 @@ class AddHazardT(object):
         everyMs = 0,
         owner = None,
         look = 0,
+        layers = 0,
     ):
         self.name = name  # type: Optional[str]
         self.rect = rect  # type: Optional[RectT]
@@ -5761,6 +6312,7 @@ class AddHazardT(object):
         self.everyMs = everyMs  # type: int
         self.owner = owner  # type: Optional[int]
         self.look = look  # type: int
+        self.layers = layers  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -5792,6 +6344,7 @@ class AddHazardT(object):
         self.everyMs = addHazard.EveryMs()
         self.owner = addHazard.Owner()
         self.look = addHazard.Look()
+        self.layers = addHazard.Layers()
 
     # AddHazardT
     def Pack(self, builder):
@@ -5807,6 +6360,7 @@ class AddHazardT(object):
         AddHazardAddEveryMs(builder, self.everyMs)
         AddHazardAddOwner(builder, self.owner)
         AddHazardAddLook(builder, self.look)
+        AddHazardAddLayers(builder, self.layers)
         addHazard = AddHazardEnd(builder)
         return addHazard
 
@@ -6925,7 +7479,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -7768,8 +8322,33 @@ class Settings(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # Settings
+    def Task(self) -> Optional[SetTask]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(70))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = SetTask()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # As in `Watch`.
+    # Settings
+    def WatchRange(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(72))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def WatchKinds(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(74))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
 def SettingsStart(builder: flatbuffers.Builder):
-    builder.StartObject(33)
+    builder.StartObject(36)
 
 def SettingsAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -7879,6 +8458,15 @@ def SettingsAddCrosses(builder: flatbuffers.Builder, crosses: int):
 def SettingsAddBody(builder: flatbuffers.Builder, body: int):
     builder.PrependUint32Slot(32, body, 0)
 
+def SettingsAddTask(builder: flatbuffers.Builder, task: int):
+    builder.PrependUOffsetTRelativeSlot(33, flatbuffers.number_types.UOffsetTFlags.py_type(task), 0)
+
+def SettingsAddWatchRange(builder: flatbuffers.Builder, watchRange: int):
+    builder.PrependUint32Slot(34, watchRange, 0)
+
+def SettingsAddWatchKinds(builder: flatbuffers.Builder, watchKinds: int):
+    builder.PrependUint8Slot(35, watchKinds, 0)
+
 def SettingsEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -7926,6 +8514,9 @@ class SettingsT(object):
         riders = None,
         crosses = 0,
         body = 0,
+        task = None,
+        watchRange = 0,
+        watchKinds = 0,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -7960,6 +8551,9 @@ class SettingsT(object):
         self.riders = riders  # type: Optional[List[int]]
         self.crosses = crosses  # type: int
         self.body = body  # type: int
+        self.task = task  # type: Optional[SetTaskT]
+        self.watchRange = watchRange  # type: int
+        self.watchKinds = watchKinds  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8044,6 +8638,10 @@ class SettingsT(object):
                 self.riders = settings.RidersAsNumpy()
         self.crosses = settings.Crosses()
         self.body = settings.Body()
+        if settings.Task() is not None:
+            self.task = SetTaskT.InitFromObj(settings.Task())
+        self.watchRange = settings.WatchRange()
+        self.watchKinds = settings.WatchKinds()
 
     # SettingsT
     def Pack(self, builder):
@@ -8083,6 +8681,8 @@ class SettingsT(object):
                 for i in reversed(range(len(self.riders))):
                     builder.PrependUint64(self.riders[i])
                 riders = builder.EndVector()
+        if self.task is not None:
+            task = self.task.Pack(builder)
         SettingsStart(builder)
         SettingsAddId(builder, self.id)
         SettingsAddKind(builder, self.kind)
@@ -8134,6 +8734,10 @@ class SettingsT(object):
             SettingsAddRiders(builder, riders)
         SettingsAddCrosses(builder, self.crosses)
         SettingsAddBody(builder, self.body)
+        if self.task is not None:
+            SettingsAddTask(builder, task)
+        SettingsAddWatchRange(builder, self.watchRange)
+        SettingsAddWatchKinds(builder, self.watchKinds)
         settings = SettingsEnd(builder)
         return settings
 
@@ -8209,8 +8813,15 @@ class LiveHazard(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # LiveHazard
+    def Layers(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def LiveHazardStart(builder: flatbuffers.Builder):
-    builder.StartObject(7)
+    builder.StartObject(8)
 
 def LiveHazardAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -8233,6 +8844,9 @@ def LiveHazardAddOwner(builder: flatbuffers.Builder, owner: int):
 def LiveHazardAddLook(builder: flatbuffers.Builder, look: int):
     builder.PrependUint32Slot(6, look, 0)
 
+def LiveHazardAddLayers(builder: flatbuffers.Builder, layers: int):
+    builder.PrependUint32Slot(7, layers, 0)
+
 def LiveHazardEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -8254,6 +8868,7 @@ class LiveHazardT(object):
         everyMs = 0,
         owner = None,
         look = 0,
+        layers = 0,
     ):
         self.id = id  # type: int
         self.name = name  # type: Optional[str]
@@ -8262,6 +8877,7 @@ class LiveHazardT(object):
         self.everyMs = everyMs  # type: int
         self.owner = owner  # type: Optional[int]
         self.look = look  # type: int
+        self.layers = layers  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8294,6 +8910,7 @@ class LiveHazardT(object):
         self.everyMs = liveHazard.EveryMs()
         self.owner = liveHazard.Owner()
         self.look = liveHazard.Look()
+        self.layers = liveHazard.Layers()
 
     # LiveHazardT
     def Pack(self, builder):
@@ -8310,6 +8927,7 @@ class LiveHazardT(object):
         LiveHazardAddEveryMs(builder, self.everyMs)
         LiveHazardAddOwner(builder, self.owner)
         LiveHazardAddLook(builder, self.look)
+        LiveHazardAddLayers(builder, self.layers)
         liveHazard = LiveHazardEnd(builder)
         return liveHazard
 
@@ -8550,8 +9168,33 @@ class MapInfo(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
         return o == 0
 
+    # Its portals now, after the game's changes.
+    # MapInfo
+    def Portals(self, j: int) -> Optional[Portal]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = Portal()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # MapInfo
+    def PortalsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # MapInfo
+    def PortalsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        return o == 0
+
 def MapInfoStart(builder: flatbuffers.Builder):
-    builder.StartObject(11)
+    builder.StartObject(12)
 
 def MapInfoAddName(builder: flatbuffers.Builder, name: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
@@ -8607,6 +9250,12 @@ def MapInfoAddClasses(builder: flatbuffers.Builder, classes: int):
 def MapInfoStartClassesVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
+def MapInfoAddPortals(builder: flatbuffers.Builder, portals: int):
+    builder.PrependUOffsetTRelativeSlot(11, flatbuffers.number_types.UOffsetTFlags.py_type(portals), 0)
+
+def MapInfoStartPortalsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
 def MapInfoEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -8632,6 +9281,7 @@ class MapInfoT(object):
         opening = None,
         walls = None,
         classes = None,
+        portals = None,
     ):
         self.name = name  # type: Optional[str]
         self.size = size  # type: Optional[SizeT]
@@ -8644,6 +9294,7 @@ class MapInfoT(object):
         self.opening = opening  # type: Optional[OpenMapT]
         self.walls = walls  # type: Optional[List[int]]
         self.classes = classes  # type: Optional[List[int]]
+        self.portals = portals  # type: Optional[List[PortalT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8728,6 +9379,14 @@ class MapInfoT(object):
                     self.classes.append(mapInfo.Classes(i))
             else:
                 self.classes = mapInfo.ClassesAsNumpy()
+        if not mapInfo.PortalsIsNone():
+            self.portals = []
+            for i in range(mapInfo.PortalsLength()):
+                if mapInfo.Portals(i) is None:
+                    self.portals.append(None)
+                else:
+                    portal_ = PortalT.InitFromObj(mapInfo.Portals(i))
+                    self.portals.append(portal_)
 
     # MapInfoT
     def Pack(self, builder):
@@ -8788,6 +9447,14 @@ class MapInfoT(object):
                 for i in reversed(range(len(self.classes))):
                     builder.PrependUint8(self.classes[i])
                 classes = builder.EndVector()
+        if self.portals is not None:
+            portalslist = []
+            for i in range(len(self.portals)):
+                portalslist.append(self.portals[i].Pack(builder))
+            MapInfoStartPortalsVector(builder, len(self.portals))
+            for i in reversed(range(len(self.portals))):
+                builder.PrependUOffsetTRelative(portalslist[i])
+            portals = builder.EndVector()
         MapInfoStart(builder)
         if self.name is not None:
             MapInfoAddName(builder, name)
@@ -8813,6 +9480,8 @@ class MapInfoT(object):
             MapInfoAddWalls(builder, walls)
         if self.classes is not None:
             MapInfoAddClasses(builder, classes)
+        if self.portals is not None:
+            MapInfoAddPortals(builder, portals)
         mapInfo = MapInfoEnd(builder)
         return mapInfo
 
@@ -9382,8 +10051,32 @@ class Event(object):
             return obj
         return None
 
+    # Event
+    def Map(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # Event
+    def Portal(self) -> Optional[Portal]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(32))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Portal()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Event
+    def Cause(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(34))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
 def EventStart(builder: flatbuffers.Builder):
-    builder.StartObject(13)
+    builder.StartObject(16)
 
 def EventAddKind(builder: flatbuffers.Builder, kind: int):
     builder.PrependUint8Slot(0, kind, 0)
@@ -9427,6 +10120,15 @@ def EventAddRequest(builder: flatbuffers.Builder, request: int):
 def EventAddRefusal(builder: flatbuffers.Builder, refusal: int):
     builder.PrependUOffsetTRelativeSlot(12, flatbuffers.number_types.UOffsetTFlags.py_type(refusal), 0)
 
+def EventAddMap(builder: flatbuffers.Builder, map: int):
+    builder.PrependUOffsetTRelativeSlot(13, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
+
+def EventAddPortal(builder: flatbuffers.Builder, portal: int):
+    builder.PrependUOffsetTRelativeSlot(14, flatbuffers.number_types.UOffsetTFlags.py_type(portal), 0)
+
+def EventAddCause(builder: flatbuffers.Builder, cause: int):
+    builder.PrependUint8Slot(15, cause, 0)
+
 def EventEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -9454,6 +10156,9 @@ class EventT(object):
         hazard = 0,
         request = 0,
         refusal = None,
+        map = None,
+        portal = None,
+        cause = 0,
     ):
         self.kind = kind  # type: int
         self.entity = entity  # type: int
@@ -9468,6 +10173,9 @@ class EventT(object):
         self.hazard = hazard  # type: int
         self.request = request  # type: int
         self.refusal = refusal  # type: Optional[RefusalT]
+        self.map = map  # type: Optional[str]
+        self.portal = portal  # type: Optional[PortalT]
+        self.cause = cause  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9516,6 +10224,12 @@ class EventT(object):
         self.request = event.Request()
         if event.Refusal() is not None:
             self.refusal = RefusalT.InitFromObj(event.Refusal())
+        self.map = event.Map()
+        if self.map is not None:
+            self.map = self.map.decode('utf-8')
+        if event.Portal() is not None:
+            self.portal = PortalT.InitFromObj(event.Portal())
+        self.cause = event.Cause()
 
     # EventT
     def Pack(self, builder):
@@ -9533,6 +10247,10 @@ class EventT(object):
             toMap = builder.CreateString(self.toMap)
         if self.refusal is not None:
             refusal = self.refusal.Pack(builder)
+        if self.map is not None:
+            map = builder.CreateString(self.map)
+        if self.portal is not None:
+            portal = self.portal.Pack(builder)
         EventStart(builder)
         EventAddKind(builder, self.kind)
         EventAddEntity(builder, self.entity)
@@ -9555,6 +10273,11 @@ class EventT(object):
         EventAddRequest(builder, self.request)
         if self.refusal is not None:
             EventAddRefusal(builder, refusal)
+        if self.map is not None:
+            EventAddMap(builder, map)
+        if self.portal is not None:
+            EventAddPortal(builder, portal)
+        EventAddCause(builder, self.cause)
         event = EventEnd(builder)
         return event
 

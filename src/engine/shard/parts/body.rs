@@ -8,7 +8,7 @@ use crate::base::geom::Pos;
 use crate::base::tile_class::Crosses;
 use crate::base::wants::Wants;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
-use crate::engine::npc::{Brain, Obstacle, Trip};
+use crate::engine::npc::{Brain, Effort, Errand, Obstacle, Trip};
 use crate::engine::saved::SafeZone;
 use crate::engine::view::{Facts, Picture, Viewer, Watched};
 
@@ -73,6 +73,8 @@ pub(crate) struct Extra {
 #[derive(Default)]
 pub(crate) struct Life {
     pub(crate) behaviour: Option<Brain>,
+    /// The game's task, for which the behaviour waits.
+    pub(crate) errand: Option<Box<Errand>>,
     pub(crate) home: Pos,
     pub(crate) respawn_ticks: Option<u64>,
     pub(crate) respawns_at: u64,
@@ -98,6 +100,13 @@ pub(crate) struct Life {
     pub(crate) safe_zones: Vec<SafeZone>,
     pub(crate) watched: Watched,
     pub(crate) ties: Option<Box<Ties>>,
+}
+
+impl Life {
+    /// How much work a search for its trip may take.
+    pub(crate) fn effort(&self) -> Effort {
+        if self.is_sent || self.errand.is_some() { Effort::Rationed } else { Effort::Brief }
+    }
 }
 
 impl Body {

@@ -12,6 +12,9 @@ use crate::engine::saved::HandedOut;
 use crate::engine::view::Errand;
 use crate::sync::Bytes;
 
+/// An area, or none for the whole map; and layers, or 0 for all.
+type Listeners = (Option<Shape>, u32);
+
 pub(crate) struct Command {
     /// The default entity for a message to an area or a map.
     pub(crate) entity: Entity,
@@ -26,7 +29,7 @@ pub(crate) enum Action {
     /// Likewise for the entity's viewers.
     Letter(u64, Bytes),
     /// Likewise for the players in an area, or else on the map.
-    Broadcast(Box<(u64, Option<Shape>, Box<[u8]>)>),
+    Broadcast(Box<(u64, Listeners, Box<[u8]>)>),
     #[cfg_attr(not(feature = "net"), allow(dead_code))]
     Link(LinkAction),
     /// Asks what a player's client holds, and changes nothing.

@@ -37,7 +37,7 @@ impl InReach {
         if let Some(mail) = mail {
             mail.find_letters(lens, &mut self.letters);
             mail.find_announced(
-                lens.window.centre(),
+                lens,
                 stage.now.grid,
                 &mut self.heard_by_all,
                 &mut self.partly_heard,
@@ -217,12 +217,8 @@ impl ListedFrames {
             return;
         }
         self.hazards.clear();
-        for hazard in nearby.hazards.iter().filter(|it| it.is_in(lens.window)) {
-            hazard.tell(
-                list.hazards.binary_search(&hazard.id).is_ok(),
-                lens.window,
-                &mut self.draft,
-            );
+        for hazard in nearby.hazards.iter().filter(|it| it.is_in(lens)) {
+            hazard.tell(list.hazards.binary_search(&hazard.id).is_ok(), lens, &mut self.draft);
             self.hazards.push(hazard.id);
         }
         let gone = list.hazards.iter().filter(|id| self.hazards.binary_search(id).is_err());

@@ -80,8 +80,8 @@ impl Class {
             batch,
         );
         for hazard in if nearby.reach.serves(old) { &nearby.hazards } else { &ground.hazards } {
-            let is_held = hazard.was.is_some_and(|blocks| blocks.overlaps(old.window));
-            hazard.tell(is_held, new.window, &mut self.draft);
+            let is_held = hazard.was.is_some_and(|it| it.is_in(old));
+            hazard.tell(is_held, new, &mut self.draft);
         }
     }
 
@@ -100,12 +100,7 @@ impl Class {
             (&stage.progress.mail, self.look, &mut self.messages);
         nearby.mail.find_letters(new, found);
         nearby.mail.find_last_words(mail, (nearby.reach, old), found);
-        nearby.mail.find_announced(
-            new.window.centre(),
-            stage.now.grid,
-            found,
-            &mut self.earshot.areas,
-        );
+        nearby.mail.find_announced(new, stage.now.grid, found, &mut self.earshot.areas);
         self.earshot.prepare();
         found.sort_unstable_by_key(|message| message.text.order);
         self.starts.clear();

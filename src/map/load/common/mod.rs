@@ -13,6 +13,6 @@ pub(super) use self::cover::{Budget, Cover};
 pub(super) use self::draft::Draft;
 pub(super) use self::files::{Files, parse_json};
 pub(super) use self::outline::{Figure, Form, Outline, Point, box_around};
-pub(super) use self::places::{Class, Marker, Place, map_name};
+pub(super) use self::places::{Class, Marker, Place, is_gated, map_name, named_and_gated};
 pub(super) use self::properties::{Lookup, Mark, Properties, as_truth, number, truth};
 pub(super) use self::sources::{Origin, Rank, Source, choose};

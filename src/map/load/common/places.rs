@@ -5,8 +5,24 @@ use std::time::Duration;
 use super::outline::box_around;
 use super::properties::{Lookup, truth};
 use crate::base::geom::Tile;
+use crate::base::limits;
 use crate::map::load::error::Parsed;
 use crate::map::{Area, Portal, Region, SpawnArea};
+
+/// Whether the thing is a portal at which the game decides, whatever its class.
+pub(crate) fn is_gated(thing: Lookup<'_>) -> Parsed<bool> {
+    thing.get("nearcast_gated").map_or(Ok(false), |value| truth("nearcast_gated", value))
+}
+
+/// A name that is too long is left out, since a portal needs none.
+pub(crate) fn named_and_gated(
+    portal: Portal,
+    name: Option<&str>,
+    thing: Lookup<'_>,
+) -> Parsed<Place> {
+    let name = name.filter(|it| it.len() <= limits::NAME_BYTES).unwrap_or_default();
+    Ok(Place::Portal(portal.named(name).gated(is_gated(thing)?)))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Class {
@@ -71,12 +87,17 @@ impl Marker<'_> {
 
     fn portal(&self) -> Parsed<Place> {
         let lookup = self.lookup;
-        let (Some(map), Some(x), Some(y)) =
-            (lookup.get("dest_map"), lookup.number(&["dest_x"])?, lookup.number(&["dest_y"])?)
-        else {
-            return Ok(Place::Incomplete("`dest_map`, `dest_x` and `dest_y`"));
+        let (map, tile) = match (
+            lookup.get("dest_map"),
+            lookup.number(&["dest_x"])?,
+            lookup.number(&["dest_y"])?,
+        ) {
+            (Some(map), Some(x), Some(y)) => (map, Tile::new(x, y)),
+            (map, ..) if is_gated(lookup)? => (map.unwrap_or_default(), Tile::new(0, 0)),
+            _ => return Ok(Place::Incomplete("`dest_map`, `dest_x` and `dest_y`")),
         };
-        Ok(Place::Portal(Portal::new(box_around(&(self.area)()?), map_name(map), Tile::new(x, y))))
+        let portal = Portal::new(box_around(&(self.area)()?), map_name(map), tile);
+        named_and_gated(portal, self.name, lookup)
     }
 
     fn spawn_area(&self) -> Parsed<Place> {

@@ -12,7 +12,7 @@ use crate::base::limits;
 use crate::map::load::common::names::{COLLISION, listed, quoted_list};
 use crate::map::load::common::{
     Budget, Class, Draft, Files, Lookup, Mark, Marker, Origin, Outline, Place, Rank, Source,
-    box_around, choose, parse_json,
+    box_around, choose, is_gated, named_and_gated, parse_json,
 };
 use crate::map::load::error::{Fault, Parsed, quoted};
 use crate::map::load::ground::check_size;
@@ -212,9 +212,15 @@ impl Reader<'_> {
             work.draft.classes.painting(class).add_figure(&outline.figure()?)?;
         }
         let target = entities::target_of(entity, &self.project.levels[work.index].iid);
-        let class = entities::class_of(entity);
+        let class =
+            if is_gated(lookup)? { Some(Class::Portal) } else { entities::class_of(entity) };
         if let Some(target) = target {
-            let place = self.portal(target, box_around(&area()?), work);
+            let place = match self.portal(target, box_around(&area()?), work) {
+                Place::Portal(it) => {
+                    named_and_gated(it, lookup.get("name").or(lookup.class), lookup)?
+                }
+                incomplete => incomplete,
+            };
             work.draft.add_place(place, label)?;
         } else if let Some(class) = class {
             let name = lookup.get("name").or(lookup

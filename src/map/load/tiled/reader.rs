@@ -17,7 +17,7 @@ use super::xml::parse_either;
 use crate::base::geom::Tile;
 use crate::map::Map;
 use crate::map::load::common::{
-    Budget, Class, Cover, Draft, Files, Marker, Point, box_around, choose,
+    Budget, Class, Cover, Draft, Files, Marker, Point, box_around, choose, is_gated,
 };
 use crate::map::load::error::{Fault, Parsed, quoted};
 use crate::map::load::ground::open_ground;
@@ -286,7 +286,11 @@ impl<'a> Reader<'a> {
             is_everywhere: instance.is_everywhere(),
             delays: &["respawn_ms", "death", "spawn"],
         };
-        let class = lookup.class.and_then(Class::named);
+        let class = if is_gated(lookup)? {
+            Some(Class::Portal)
+        } else {
+            lookup.class.and_then(Class::named)
+        };
         if let Some(class) = class {
             self.budget.spend(if class == Class::Spawn { 64 * lookup.count() } else { 0 })?;
             self.draft.add_place(marker.place(class)?, label)?;

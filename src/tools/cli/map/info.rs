@@ -43,6 +43,10 @@ pub(super) fn describe(out: &mut impl Write, map: &Map) -> io::Result<()> {
     }
     writeln!(out, "portals   {}", map.portals().len())?;
     for portal in map.portals() {
+        if portal.is_gated() {
+            writeln!(out, "  {}, the gate {:?}", place(portal.area()), portal.name())?;
+            continue;
+        }
         let (name, Tile { x, y }) = (portal.destination_map(), portal.destination());
         let spot = portal.entry().map_or(format!("tile ({x}, {y})"), |it| format!("entry {it:?}"));
         let idle = if portal.is_active() { "" } else { "; it moves nobody without --follow-exits" };

@@ -165,7 +165,10 @@ fn places(map: &Map) -> Vec<Place> {
     let portals = map.portals().iter().map(|portal| Place {
         class: "portal",
         area: tiled(portal.area()),
-        label: format!("to {}", portal.destination_map()),
+        label: match portal.is_gated() {
+            true => format!("gate {}", portal.name()),
+            false => format!("to {}", portal.destination_map()),
+        },
     });
     regions.chain(spawn_areas).chain(portals).collect()
 }

@@ -38,7 +38,8 @@ pub(in crate::tools::cli) fn broken_portals<'a>(
     };
     let portals =
         maps.iter().flat_map(|&(name, map)| map.portals().iter().map(move |it| (name, map, it)));
-    let broken = portals.filter_map(|(name, map, portal)| {
+    // The game decides where a gate leads.
+    let broken = portals.filter(|it| !it.2.is_gated()).filter_map(|(name, map, portal)| {
         let at = map.tile_of(Pos::new(portal.area().x, portal.area().y));
         Some(BrokenPortal { map: name, at, portal, trouble: trouble(portal)? })
     });
