@@ -42,6 +42,7 @@ pub use base::entity::{Entity, Face, Kind, Kinds, MapId, Mode, Reason, Step};
 pub use base::error::{Error, Result};
 pub use base::event::{Event, HazardId};
 pub use base::geom::{Dir, Pos, Rect, Tile};
+pub use base::projectile::{Projectile, ProjectileEnd, ProjectileId};
 pub use base::ride::Ride;
 pub use base::shape::Shape;
 pub use base::task::{Goal, Task, TaskEnd};
@@ -73,7 +74,7 @@ pub use tools::fuzzing;
 pub use tools::probe;
 pub use wire::Frame;
 pub use world::record::Recording;
-pub use world::{EntityInfo, GrantInfo, HazardInfo, MapInfo};
+pub use world::{EntityInfo, GrantInfo, HazardInfo, MapInfo, ProjectileInfo};
 pub use world::{
     MapOptions, PendingSave, Query, Restore, Restored, Save, SaveError, SaveOptions, ShardStats,
     World, WorldBuilder,

@@ -8,6 +8,7 @@ mod lateness;
 mod markdown;
 mod measure;
 mod plot;
+mod projectiles;
 mod projection;
 mod query;
 mod replicon;
@@ -30,7 +31,7 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 type Section = fn() -> Outcome<()>;
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("headline", headline::run),
     ("replicon", replicon::run),
     ("features", features::run),
@@ -43,6 +44,7 @@ const SECTIONS: [(&str, Section); 13] = [
     ("saves", saves::run),
     ("idle", worlds::idle),
     ("monsters", worlds::monsters),
+    ("projectiles", projectiles::run),
     ("query", query::run),
 ];
 

@@ -6,6 +6,7 @@ use crate::base::entity::{Entity, MapId, Mode, Reason};
 use crate::base::error::Error;
 use crate::base::geom::Pos;
 use crate::base::portal::Portal;
+use crate::base::projectile::{ProjectileEnd, ProjectileId};
 use crate::base::task::TaskEnd;
 
 /// A hazard that was added to a map.
@@ -211,6 +212,30 @@ pub enum Event {
         carrier: Entity,
         /// Where it got off, or the free tile to which it went from inside a wall.
         pos: Pos,
+    },
+    /// A projectile hit an entity. A map's hits come in the order in which they happened.
+    #[non_exhaustive]
+    ProjectileHit {
+        /// Who was hit.
+        entity: Entity,
+        /// By what.
+        projectile: ProjectileId,
+        /// The id of the projectile's owner.
+        owner: Option<u64>,
+        /// Where the projectile was then.
+        pos: Pos,
+    },
+    /// A projectile's flight is over. Each has one of these after its hits, unless its map is closed first.
+    #[non_exhaustive]
+    ProjectileEnded {
+        /// Which one.
+        projectile: ProjectileId,
+        /// The id of its owner.
+        owner: Option<u64>,
+        /// Where it got to.
+        pos: Pos,
+        /// Why.
+        cause: ProjectileEnd,
     },
     /// A command was refused after its call had returned.
     #[non_exhaustive]

@@ -62,7 +62,14 @@ pub const OCCUPANCY_TILES: usize = 1 << 17;
 pub const LAYERED_OCCUPANCY_TILES: usize = 1 << 14;
 /// The live hazards on one map.
 pub const HAZARDS: usize = 4096;
-/// The radius of a body, in pixels.
+/// The projectiles in flight on one map.
+pub const PROJECTILES: usize = 1 << 16;
+/// A projectile's speed along either axis, in px/s: it fits the 16 bits that a frame gives it.
+pub const PROJECTILE_SPEED: usize = i16::MAX as usize;
+/// The longest move in one tick, in px along either axis, during which a projectile can hit a body. After
+/// a longer one, the body counts as having been at its end all tick.
+pub const SWEPT_MOVE: u32 = 64;
+/// The radius of a body or a projectile, in pixels.
 pub const BODY_RADIUS: usize = 2048;
 /// The points of one patrol's route.
 pub const ROUTE_POINTS: usize = 1024;

@@ -8,6 +8,7 @@ pub(crate) mod limits;
 pub(crate) mod motion;
 pub(crate) mod portal;
 pub(crate) mod prefetch;
+pub(crate) mod projectile;
 pub(crate) mod ride;
 pub(crate) mod shape;
 pub(crate) mod simd;

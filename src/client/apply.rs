@@ -4,13 +4,15 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use super::update::{
-    Close, Correction, Hazard, MapInfo, Message, Move, Ride, Seen, Speeds, Update,
+    Close, Correction, Hazard, MapInfo, Message, Move, Projectile, ProjectileGone, Ride, Seen,
+    Speeds, Update,
 };
 use super::view::{Held, View};
 use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::limits;
+use crate::base::projectile::ProjectileEnd;
 use crate::base::step_rules::StepRules;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
@@ -166,6 +168,12 @@ impl<'a> Reader<'a> {
             self.ride(ride);
         }
         self.asides(frame);
+        for gone in frame.projectiles_gone().unwrap_or_default() {
+            self.projectile_gone(gone);
+        }
+        for projectile in frame.projectiles().unwrap_or_default() {
+            self.projectile(projectile);
+        }
         self.check(frame.checksum()?)
     }
 
@@ -199,6 +207,7 @@ impl<'a> Reader<'a> {
         view.handles.clear();
         view.hazards.clear();
         view.rides.clear();
+        view.projectiles.clear();
         view.tiles.clear();
         view.wants = Wants::from_bits(enter.wants());
         view.terrains.enter(enter.terrain_hash());
@@ -386,6 +395,39 @@ impl<'a> Reader<'a> {
         let (offset, steers) = ((ride.dx(), ride.dy()), ride.steers());
         self.view.rides.insert(ride.rider(), Ride { rider, carrier, offset, steers });
         self.view.update.rides.push(rider);
+        Some(())
+    }
+
+    fn projectile_gone(&mut self, gone: &schema::ProjectileGone) -> Option<()> {
+        let id = gone.id();
+        if self.view.projectiles.remove(&id).is_none() {
+            return self.refuse(Rule::UnknownHandle, format_args!("projectile {id} is not held"));
+        }
+        let end = match ProjectileEnd::from_code(gone.cause().0) {
+            Some(cause) => Some((cause, self.on_map(Pos::new(gone.x(), gone.y()))?)),
+            None => None,
+        };
+        self.view.update.projectiles_gone.push(ProjectileGone { id, end });
+        Some(())
+    }
+
+    fn projectile(&mut self, told: &schema::Projectile) -> Option<()> {
+        let (id, millis) = (told.id(), |ms: u32| Duration::from_millis(ms.into()));
+        if self.view.projectiles.contains_key(&id) {
+            return self
+                .refuse(Rule::SecondAppear, format_args!("projectile {id} is held already"));
+        }
+        let projectile = Projectile {
+            id,
+            look: told.look(),
+            from: self.on_map(Pos::new(told.x(), told.y()))?,
+            velocity: (told.vx().into(), told.vy().into()),
+            tick: self.tick,
+            delay: millis(told.delay_ms()),
+            lasts: (told.ms() > 0).then(|| millis(told.ms())),
+        };
+        self.view.projectiles.insert(id, projectile);
+        self.view.update.projectiles.push(id);
         Some(())
     }
 

@@ -24,6 +24,9 @@ pub use login::Login;
 #[cfg(feature = "net")]
 pub use play::{Player, PlayerBuilder, Point};
 pub use terrain::Terrain;
-pub use update::{Close, Correction, Hazard, MapInfo, Message, Move, Ride, Seen, Speeds, Update};
+pub use update::{
+    Close, Correction, Hazard, MapInfo, Message, Move, Projectile, ProjectileGone, Ride, Seen,
+    Speeds, Update,
+};
 pub use view::View;
 pub use violation::{Rule, Violation};

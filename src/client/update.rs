@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::violation::Violation;
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
+use crate::base::projectile::ProjectileEnd;
 use crate::wire::control::CloseCode;
 
 /// What one frame changed. Entities are named by the game's ids; look them up in the view.
@@ -45,6 +46,10 @@ pub struct Update {
     pub pieces: Vec<(u32, u32)>,
     /// A probe's number, and how many microseconds before this tick's start it reached the host.
     pub echo: Option<(u32, i32)>,
+    /// The projectiles that ended, or left the view.
+    pub projectiles_gone: Vec<ProjectileGone>,
+    /// The ids of those that were launched in view, or came into it.
+    pub projectiles: Vec<u64>,
     /// The frame carried a checksum of the view.
     pub checked: bool,
     /// The server asks for a pong with this number.
@@ -75,6 +80,8 @@ impl Update {
         self.hazards_gone.clear();
         self.rides_ended.clear();
         self.rides.clear();
+        self.projectiles_gone.clear();
+        self.projectiles.clear();
     }
 }
 
@@ -164,6 +171,36 @@ pub struct Ride {
     pub offset: (i32, i32),
     /// Whether the rider's steps move the carrier.
     pub steers: bool,
+}
+
+/// A projectile, which flies in a straight line until it is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Projectile {
+    /// The server's number for it. It has nothing to do with entity ids.
+    pub id: u64,
+    /// The game's own number for what it looks like.
+    pub look: u32,
+    /// Where it is `delay` after the start of `tick`.
+    pub from: Pos,
+    /// In px/s.
+    pub velocity: (i32, i32),
+    /// That of the frame that told of it.
+    pub tick: u32,
+    /// Before this, do not draw it.
+    pub delay: Duration,
+    /// How long it takes for its range, if `from` is where it was launched.
+    pub lasts: Option<Duration>,
+}
+
+/// A projectile that is no longer in view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProjectileGone {
+    /// Which one.
+    pub id: u64,
+    /// Why and where it ended; none if it is only out of sight.
+    pub end: Option<(ProjectileEnd, Pos)>,
 }
 
 /// How fast the player may move, in px/s.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::terrain::{Terrain, Terrains};
-use super::update::{Hazard, MapInfo, Ride, Seen, Speeds, Update};
+use super::update::{Hazard, MapInfo, Projectile, Ride, Seen, Speeds, Update};
 use crate::base::geom::Tile;
 use crate::base::step_rules::StepRules;
 use crate::base::tile_class::TileClass;
@@ -22,6 +22,7 @@ pub struct View {
     pub(super) hazards: FxHashMap<u64, Hazard>,
     /// By the rider's handle.
     pub(super) rides: FxHashMap<u32, Ride>,
+    pub(super) projectiles: FxHashMap<u64, Projectile>,
     pub(super) tiles: FxHashMap<Tile, TileClass>,
     pub(super) speeds: Speeds,
     pub(super) reset: u32,
@@ -160,6 +161,16 @@ impl View {
     /// All the rides in view, in no order.
     pub fn rides(&self) -> impl Iterator<Item = &Ride> {
         self.rides.values()
+    }
+
+    /// The projectile with this id, if it is in view. It needs [`Wants::PROJECTILES`].
+    pub fn projectile(&self, id: u64) -> Option<&Projectile> {
+        self.projectiles.get(&id)
+    }
+
+    /// The projectiles in view, in no order.
+    pub fn projectiles(&self) -> impl Iterator<Item = &Projectile> {
+        self.projectiles.values()
     }
 
     /// Whether `tile` is blocked, if the server has said; otherwise it is as the map's file has it.

@@ -13,9 +13,9 @@ coded! {
         NotEntered = "not_entered",
         /// Each frame's tick is later than the one before.
         TickOrder = "tick_order",
-        /// A gone, move, state, message or ride is about an entity that the client holds.
+        /// A gone, move, state, message or ride is about something that the client holds.
         UnknownHandle = "unknown_handle",
-        /// No handle appears while the client holds it.
+        /// No handle or projectile appears while the client holds it.
         SecondAppear = "second_appear",
         /// No id is held under two handles.
         DuplicateId = "duplicate_id",

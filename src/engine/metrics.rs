@@ -54,6 +54,7 @@ pub(crate) struct RowLoad {
 
 impl RowLoad {
     pub(crate) const MOVE: u64 = 24;
+    pub(crate) const FLIGHT: u64 = 80;
     pub(crate) const THOUGHT: u64 = 120;
     pub(crate) const SHARED_FRAME: u64 = 24;
     pub(crate) const OWN_FRAME: u64 = 200;

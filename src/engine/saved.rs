@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::base::entity::{Entity, MapId};
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
+use crate::base::projectile::Launch;
 use crate::base::ride::Ride;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Motion, Profile, State};
@@ -131,6 +132,7 @@ pub(crate) struct SavedShard {
     pub(crate) extras: Vec<(u32, SavedExtra)>,
     /// What its watchers have seen, if it has any.
     pub(crate) picture: Option<Picture>,
+    pub(crate) flights: Vec<Launch>,
 }
 
 impl SavedShard {
@@ -139,7 +141,7 @@ impl SavedShard {
     }
 
     pub(crate) fn into_entities(self, facts: &Facts<'_>) -> impl Iterator<Item = SavedEntity> {
-        let SavedShard { state, bodies, extras, picture } = self;
+        let SavedShard { state, bodies, extras, picture, flights: _ } = self;
         let mut extras = extras.into_iter().peekable();
         (0..).zip(bodies).filter_map(move |(slot, body)| {
             let (body, profile) = (body?, state.profiles.at(slot).clone());

@@ -6,7 +6,7 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::tile_class::TileClass;
 use crate::engine::op::{EntityOp, MapOp, Op, Setting};
-use crate::engine::shard::Action;
+use crate::engine::shard::{Action, Shot};
 
 impl World {
     #[cfg_attr(not(feature = "net"), allow(dead_code))]
@@ -94,6 +94,9 @@ impl World {
             MapOp::RemovePortal(name) => self.remove_portal(map, &name),
             MapOp::AddHazard(id, hazard) => self.add_hazard_as(id, map, *hazard),
             MapOp::RemoveHazard(id) => self.remove_hazard(map, id),
+            MapOp::Launch(launch) => self.shoot(map, Shot::Launch(launch)),
+            MapOp::RemoveProjectile(id) => self.remove_projectile(map, id),
+            MapOp::EndProjectile(ending) => self.shoot(map, Shot::End(ending)),
             MapOp::SetSeams(heights) => self.set_seams(map, &heights),
             MapOp::Door(tile, class) => {
                 self.set_tile(map, tile, class == TileClass::Ground)?;

@@ -22,6 +22,7 @@ mod map_options;
 mod maps;
 mod origins;
 mod populate;
+mod projectiles;
 mod query;
 mod read_back;
 mod realtime;
@@ -49,6 +50,7 @@ pub(crate) use link::{Delivery, Outlet};
 pub use map_options::MapOptions;
 #[cfg(feature = "net")]
 pub(crate) use origins::{Origins, Run};
+pub use projectiles::ProjectileInfo;
 pub use query::Query;
 pub use read_back::{EntityInfo, GrantInfo, HazardInfo, MapInfo};
 #[cfg(any(feature = "cli", loom))]

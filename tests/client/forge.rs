@@ -4,7 +4,8 @@ use flatbuffers::FlatBufferBuilder;
 
 use crate::schema::frame::{
     Appear, Close, CloseArgs, CloseCode, Correction, Echo, Enter, EnterArgs, Frame, FrameArgs,
-    Hazard, Kind, LongMove, Move, Note, Ride, Speeds, StepRules, TileChange,
+    Hazard, Kind, LongMove, Move, Note, Projectile, ProjectileGone, Ride, Speeds, StepRules,
+    TileChange,
 };
 
 /// The handle of the player in a forged `enter`. Its id is 100, and it stands at (40, 40).
@@ -27,6 +28,8 @@ pub struct Forged {
     pub hazards_gone: Vec<u64>,
     pub rides_ended: Vec<u32>,
     pub rides: Vec<Ride>,
+    pub projectiles_gone: Vec<ProjectileGone>,
+    pub projectiles: Vec<Projectile>,
     pub checksum: Option<u32>,
     pub reset: Option<u32>,
     pub correction: Option<Correction>,
@@ -122,6 +125,8 @@ impl Forged {
             echo: self.echo.as_ref(),
             terrain: list!(terrain),
             ticket: list!(ticket),
+            projectiles_gone: list!(projectiles_gone),
+            projectiles: list!(projectiles),
         };
         let root = Frame::create(builder, &frame);
         builder.finish_size_prefixed(root, None);

@@ -15,6 +15,7 @@ mod maps;
 mod messages;
 mod monsters;
 mod movement;
+mod projectiles;
 mod properties;
 mod queries;
 mod real_time;

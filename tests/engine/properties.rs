@@ -85,6 +85,12 @@ fn portals_gates_hazards_and_tasks_do_as_the_model_says() {
 }
 
 #[test]
+fn projectiles_hit_end_and_are_seen_as_the_model_says() {
+    holds_for(10, Mix { projectiles: true, styled: true, steps: true, ..Mix::default() });
+    holds_for(6, Mix { projectiles: true, saves: true, styled: true, ..everything() });
+}
+
+#[test]
 fn every_rule_holds_beside_every_other() {
     holds_for(32, everything());
 }

@@ -4,7 +4,7 @@ use nearcast::Kind::{Item, Monster as Beast, Npc, Player};
 
 use crate::peer::{Peer, ids};
 use crate::schema::backend::*;
-use crate::schema::frame::{Mode, Reason};
+use crate::schema::frame::{Mode, ProjectileEnd, Reason};
 use crate::stage::{Stage, frame};
 
 #[test]
@@ -305,4 +305,45 @@ fn a_monster_chases_dies_and_returns_and_its_moves_can_be_left_out() {
     put!(game, 2, Kill(KillArgs {}));
     game.event(EventKind::Respawned, 2);
     assert!(game.events.is_empty());
+}
+
+#[test]
+fn a_projectile_is_launched_read_back_and_removed() {
+    let stage = Stage::new();
+    let mut game = stage.link();
+    game.spawn((1, "plain"), Npc, 100, 100);
+    game.spawn((2, "plain"), Npc, 300, 100);
+    game.settle();
+    let (start, fast, slow) = (Point::new(100, 100), Point::new(4000, 0), Point::new(0, 1));
+    let (from, fast, slow) = (Some(&start), Some(&fast), Some(&slow));
+    let drifter = ask!(
+        game,
+        "plain",
+        Launch(LaunchArgs { start: from, velocity: slow, range: 3000, owner: 1, look: 4 })
+    );
+    let arrow = ask!(
+        game,
+        "plain",
+        Launch(LaunchArgs { start: from, velocity: fast, range: 900, radius: 10, owner: 1 })
+    );
+    let hit = game.event(EventKind::ProjectileHit, 2);
+    assert_eq!(
+        (hit.projectile(), hit.other(), hit.at()),
+        (arrow.projectile(), Some(1), Some(&Point::new(290, 100)))
+    );
+    assert_eq!(game.event(EventKind::ProjectileEnded, 0).ending(), ProjectileEnd::Hit);
+
+    let read = ask!(game, "plain", ReadMap(ReadMapArgs { projectiles: true }));
+    let oldest = read.maps().unwrap().get(0).projectiles().unwrap().get(0);
+    assert_eq!((oldest.id(), oldest.given().unwrap().look()), (drifter.projectile(), 4));
+    put!(
+        game,
+        "plain",
+        RemoveProjectile(RemoveProjectileArgs { projectile: drifter.projectile() })
+    );
+    let ended = game.event(EventKind::ProjectileEnded, 0);
+    assert_eq!(
+        (ended.projectile(), ended.ending()),
+        (drifter.projectile(), ProjectileEnd::Removed)
+    );
 }

@@ -13,6 +13,8 @@ struct Picture {
     tiles: BTreeMap<[i64; 2], bool>,
     /// Each one's rectangle, look and end.
     hazards: BTreeMap<u64, [i64; 6]>,
+    /// Where each was when it was told, and its velocity.
+    projectiles: BTreeMap<u64, [i64; 4]>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +33,8 @@ struct News {
     /// Mode, face and speed. A move beside an appear or enter is optional, and left out.
     moves: BTreeMap<u64, (String, String, u64)>,
     correction: Option<String>,
+    /// Why and where projectiles ended.
+    ends: BTreeMap<u64, (String, [i64; 2])>,
 }
 
 #[derive(Default)]
@@ -83,6 +87,11 @@ impl Picture {
             others: others.collect(),
             tiles: view.tiles().map(|(tile, blocked)| (point(tile.x, tile.y), blocked)).collect(),
             hazards: hazards.collect(),
+            projectiles: (view.projectiles())
+                .map(|it| {
+                    (it.id, [it.from.x, it.from.y, it.velocity.0, it.velocity.1].map(i64::from))
+                })
+                .collect(),
         }
     }
 
@@ -117,6 +126,13 @@ impl Picture {
         for it in list(&line["tiles"]) {
             self.tiles.insert(numbers([&it["tile"][0], &it["tile"][1]]), it["blocked"] == true);
         }
+        for it in list(&line["projectiles_gone"]) {
+            self.projectiles.remove(&id(it));
+            news.ends.extend(it["cause"].as_str().map(|cause| (id(it), (cause.into(), at(it)))));
+        }
+        for it in list(&line["projectiles"]) {
+            self.projectiles.insert(id(it), numbers([&it["x"], &it["y"], &it["vx"], &it["vy"]]));
+        }
         self.hazards.retain(|&id, _| !list(&line["hazards_gone"]).contains(&id.into()));
         for it in list(&line["hazards"]) {
             let [x, y, width, height] = [0, 1, 2, 3].map(|index| &it["rect"][index]);
@@ -135,6 +151,13 @@ impl Film {
         let news = News {
             enter: update.enter,
             gone: update.gone.iter().copied().collect(),
+            ends: (update.projectiles_gone.iter())
+                .filter_map(|it| {
+                    it.end.map(|(cause, pos)| {
+                        (it.id, (cause.name().into(), [pos.x.into(), pos.y.into()]))
+                    })
+                })
+                .collect(),
             moves: moves
                 .map(|it| (it.id, (it.mode.name().into(), it.face.name().into(), it.speed.into())))
                 .collect(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nearcast::client::View;
 use nearcast::{
     Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Map, MapId, MapOptions, Mode, Monster, Portal,
-    Pos, Rect, Result, Sight, Spawn, Step, Tile, World,
+    Pos, Projectile, ProjectileId, Rect, Result, Sight, Spawn, Step, Tile, Wants, World,
 };
 
 use crate::film::Film;
@@ -139,6 +139,16 @@ impl Game {
             25 if self.is_stepped => world.set_priority(me, rng.u8(..3)),
             26 if self.is_stepped => world.set_detail(me, on),
             27 if self.is_stepped => world.set_budget(me, some),
+            28 if self.is_stepped => {
+                let arrow =
+                    Projectile::new(spot, (rng.i32(-900..900), rng.i32(-900..900)), rng.u32(..500));
+                let id = world.launch(map, arrow.radius(30).layers(3, 3).pierces(on.into()))?;
+                world.remove_projectile(
+                    map,
+                    ProjectileId::new(id.get().saturating_sub(rng.u64(..6))),
+                )
+            }
+            29 if self.is_stepped => world.set_wants(me, Wants::PROJECTILES),
             _ => {
                 let Some(from) = world.query(map)?.get(me).map(|it| it.pos()) else {
                     return Ok(());

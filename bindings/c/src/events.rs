@@ -50,6 +50,10 @@ pub enum NcEventKind {
     AtPortal = 20,
     /// The world ended its task, for the `NcTaskEnd` in `code`.
     TaskEnded = 21,
+    /// The `projectile`, whose owner is `other`, hit it while at `to`.
+    ProjectileHit = 22,
+    /// The `projectile`, whose owner is `other`, ended at `to` for the `NcProjectileEnd` in `code`. `id` is 0.
+    ProjectileEnded = 23,
 }
 
 /// Something that happened in a tick. Fields that its kind does not use are zero.
@@ -67,8 +71,9 @@ pub struct NcEvent {
     pub to: NcPoint,
     pub kind: NcEventKind,
     pub code: u8,
+    pub projectile: u64,
     /// For later kinds.
-    pub reserved: [u64; 2],
+    pub reserved: [u64; 1],
 }
 
 /// The last tick's events, and the texts that were handed out with them.
@@ -104,6 +109,7 @@ fn translate(
             to,
             kind,
             code,
+            projectile: 0,
             reserved,
         }
     };
@@ -152,6 +158,19 @@ fn translate(
         Event::Detached { entity, carrier, pos, .. } => {
             NcEvent { other: carrier.id(), to: (*pos).into(), ..plain(Kind::Detached, entity) }
         }
+        &Event::ProjectileHit { ref entity, projectile, owner, pos, .. } => NcEvent {
+            projectile: projectile.get(),
+            other: owner.unwrap_or(0),
+            to: pos.into(),
+            ..plain(Kind::ProjectileHit, entity)
+        },
+        &Event::ProjectileEnded { projectile, owner, pos, cause, .. } => NcEvent {
+            projectile: projectile.get(),
+            other: owner.unwrap_or(0),
+            to: pos.into(),
+            code: cause as u8,
+            ..plain(Kind::ProjectileEnded, &nearcast::Entity::default())
+        },
         Event::Refused { entity, error, .. } => NcEvent {
             code: NcStatus::of(error) as u8,
             ..named(Kind::Refused, entity, &error.to_string())

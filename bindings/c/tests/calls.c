@@ -223,6 +223,27 @@ static void a_rider_goes_with_its_carrier(void) {
     EXPECT(ride.carrier == 0);
 }
 
+static void a_projectile_hits_or_is_removed(void) {
+    NcProjectile arrow = {.from = {100, 16}, .velocity = {500, 0}, .range = 400, .radius = 10, .owner = 1};
+    NcFlight flights[2];
+    uint64_t number;
+    OK(nc_launch(world, map, &arrow, NULL));
+    EXPECT(await(NC_EVENT_KIND_PROJECTILE_ENDED).code == NC_PROJECTILE_END_WALL);
+    arrow.crosses = 1 << NC_TILE_CLASS_GROUND | 1 << NC_TILE_CLASS_WALL;
+    OK(nc_launch(world, map, &arrow, &number));
+    NcEvent hit = await(NC_EVENT_KIND_PROJECTILE_HIT);
+    EXPECT(hit.id == 2 && hit.other == 1 && hit.projectile == number && hit.to.x == 190);
+    OK(nc_launch(world, map, &arrow, &number));
+    OK(nc_tick(world, NULL));
+    OK(nc_projectiles(world, map, flights, 2, &count));
+    EXPECT(count == 1 && flights[0].number == number && flights[0].at.x == 125);
+    OK(nc_remove_projectile(world, map, number));
+    NcEvent ended = await(NC_EVENT_KIND_PROJECTILE_ENDED);
+    EXPECT(ended.projectile == number && ended.code == NC_PROJECTILE_END_REMOVED && ended.to.x == 125);
+    arrow.range = 0;
+    GIVES(INVALID, nc_launch(world, map, &arrow, NULL));
+}
+
 static void queries_fill_buffers(void) {
     GIVES(BUFFER_TOO_SMALL, nc_within_rect(world, map, (NcRect){0, 0, 999, 99}, NC_ALL_KINDS, &found[3], 1, &count));
     EXPECT(count == 2);
@@ -395,6 +416,7 @@ static void structs_keep_their_sizes(void) {
     EXPECT(sizeof(NcEvent) == 72 && sizeof(NcFound) == 24 && sizeof(NcFrame) == 32);
     EXPECT(sizeof(NcSaveInfo) == 96);
     EXPECT(sizeof(NcPortal) == 88 && sizeof(NcTask) == 64);
+    EXPECT(sizeof(NcProjectile) == 80 && sizeof(NcFlight) == 40);
     EXPECT(sizeof(NcSpawnArea) == 48 && sizeof(NcProperty) == 16);
 }
 
@@ -471,6 +493,7 @@ int main(void) {
         the_game_decides_at_a_portal,
         the_game_gives_tasks,
         hazards_and_messages_keep_to_their_layers,
+        a_projectile_hits_or_is_removed,
         queries_fill_buffers,
         a_batch_goes_on_after_a_refusal,
         stale_and_foreign_handles_are_errors,

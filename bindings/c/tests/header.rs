@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use nearcast::{Face, Goal, Kind, Mode, Reason, TaskEnd, TileClass};
-use nearcast_c::{NcFace, NcGoal, NcKind, NcMode, NcReason, NcTaskEnd, NcTileClass};
+use nearcast::{Face, Goal, Kind, Mode, ProjectileEnd, Reason, TaskEnd, TileClass};
+use nearcast_c::{
+    NcFace, NcGoal, NcKind, NcMode, NcProjectileEnd, NcReason, NcTaskEnd, NcTileClass,
+};
 
 #[test]
 fn the_header_is_current() {
@@ -34,5 +36,6 @@ fn the_headers_enums_have_the_engines_codes() {
     same!(NcReason Reason: Outside NotGranted TooFar Blocked Occupied);
     same!(NcGoal Goal: Stop Face Follow Flee Patrol Target);
     same!(NcTaskEnd TaskEnd: Lost NoPath Leash Left);
+    same!(NcProjectileEnd ProjectileEnd: Range Wall Hit Removed);
     same!(NcTileClass TileClass: Ground Wall Door Water Fence Pit Lava Thicket);
 }

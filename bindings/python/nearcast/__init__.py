@@ -3,7 +3,7 @@
 from ._backend import Backend
 from ._client import Client
 from ._errors import Closed, Refused, Violation
-from ._model import Entity, Map, Message, Move, Ride, Update
+from ._model import Entity, Map, Message, Move, Projectile, Ride, Update
 from ._token import issue_token
 from ._view import View
 
@@ -15,6 +15,7 @@ __all__ = [
     "Map",
     "Message",
     "Move",
+    "Projectile",
     "Refused",
     "Ride",
     "Update",

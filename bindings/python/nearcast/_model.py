@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .generated.frame import CloseT, CorrectionT, HazardT, TileChangeT
+from .generated.frame import CloseT, CorrectionT, HazardT, ProjectileGoneT, TileChangeT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,20 @@ class Ride:
     steers: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Projectile:
+    """It is at `x`, `y` when `delay_ms` of `tick` have passed, and flies on until it is gone."""
+
+    id: int
+    look: int
+    x: int
+    y: int
+    velocity: tuple[int, int]  # in px/s
+    tick: int
+    delay_ms: int
+    ms: int | None  # how long it takes for its range, if `x` and `y` are where it was launched
+
+
 @dataclass(kw_only=True)
 class Update:
     """What one frame changed. The lists of ints hold ids, never handles."""
@@ -76,6 +90,8 @@ class Update:
     step_rules: bool = False
     pieces: list[tuple[int, int]] = field(default_factory=list)
     echo: tuple[int, int] | None = None  # a probe, and its `early_us`
+    projectiles_gone: list[ProjectileGoneT] = field(default_factory=list)
+    projectiles: list[int] = field(default_factory=list)
     checked: bool = False
     ping: int | None = None
     pong: int | None = None

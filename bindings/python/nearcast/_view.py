@@ -4,10 +4,21 @@ import io
 from collections.abc import Iterator
 
 from ._errors import Violation
-from ._model import Entity, Map, Message, Move, Ride, Update
+from ._model import Entity, Map, Message, Move, Projectile, Ride, Update
 from ._stream import as_bytes, as_ints, decode
 from ._terrain import Pieces
-from .generated.frame import EnterT, Face, FrameT, HazardT, Kind, Mode, Reason, StepRulesT, Wants
+from .generated.frame import (
+    EnterT,
+    Face,
+    FrameT,
+    HazardT,
+    Kind,
+    Mode,
+    ProjectileEnd,
+    Reason,
+    StepRulesT,
+    Wants,
+)
 
 NO_DIRECTION = 8
 # A control frame has none of these.
@@ -35,6 +46,7 @@ class View:
         # (column, row): the classes of 64 x 64 tiles, row by row
         self.pieces: dict[tuple[int, int], bytes] = {}
         self._pieces = Pieces()
+        self.projectiles: dict[int, Projectile] = {}  # by id, with `Wants.Projectiles`
         self._handles: dict[int, Entity] = {}
         self._home: tuple[Map, Entity] | None = None
 
@@ -79,6 +91,7 @@ class View:
         self._change_ground(frame, update)
         self._seat(frame, update)
         self._read_answers(frame, update)
+        self._shoot(frame, update)
         if frame.checksum is not None:
             own = sum(_term(handle, e.x, e.y) for handle, e in self._handles.items()) % 2**32
             _need(own == frame.checksum, "checksum", f"{frame.checksum:#x} is not {own:#x}")
@@ -113,6 +126,7 @@ class View:
             table.clear()
         self.rides.clear()
         self._riders.clear()
+        self.projectiles.clear()
         self._hold(e.handle, me)
 
     def _come_and_go(self, frame: FrameT, payload: "_Payload", update: Update) -> None:
@@ -229,6 +243,28 @@ class View:
             self._check_place(column * width, row * height, NO_DIRECTION)
             self.pieces[column, row] = tiles
             update.pieces.append((column, row))
+
+    def _shoot(self, frame: FrameT, update: Update) -> None:
+        for gone in frame.projectilesGone or ():
+            _need(gone.id in self.projectiles, "unknown_handle", "an unknown projectile is gone")
+            del self.projectiles[gone.id]
+            if gone.cause < ProjectileEnd.Unseen:
+                self._check_place(gone.x, gone.y, NO_DIRECTION)
+            update.projectiles_gone.append(gone)
+        for told in frame.projectiles or ():
+            _need(told.id not in self.projectiles, "second_appear", "a projectile is held already")
+            self._check_place(told.x, told.y, NO_DIRECTION)
+            self.projectiles[told.id] = Projectile(
+                id=told.id,
+                look=told.look,
+                x=told.x,
+                y=told.y,
+                velocity=(told.vx, told.vy),
+                tick=frame.tick,
+                delay_ms=told.delayMs,
+                ms=told.ms or None,
+            )
+            update.projectiles.append(told.id)
 
     def _hold(self, handle: int, entity: Entity) -> None:
         _need(0 < handle < 2**24, "malformed", "a handle is out of range")

@@ -10,6 +10,7 @@ from nearcast import Entity, Update, View, Violation
 from nearcast.generated.frame import CloseCode, Face, Kind, Mode, Reason
 
 VECTORS = Path(__file__).resolve().parents[3] / "schemas" / "vectors.json"
+ENDS = ["range", "wall", "hit", "removed"]
 
 
 def name(enum: type, value: int) -> str:
@@ -46,8 +47,13 @@ def view_json(view: View) -> dict[str, Any] | None:
         for id, ride in sorted(view.rides.items())
     ]
     extra = {"ticket": view.ticket, "terrain_hash": view.terrain_hash and str(view.terrain_hash)}
+    projectiles = [
+        vars(it) | {"id": str(id), "velocity": list(it.velocity)}
+        for id, it in sorted(view.projectiles.items())
+    ]
     return {key: value for key, value in extra.items() if value} | {
         **({"rides": rides} if rides else {}),
+        **({"projectiles": projectiles} if projectiles else {}),
         "map": json.loads(json.dumps(vars(view.map))),
         "me": entity_json(view.me),
         "entities": [entity_json(e) for _, e in sorted(view.entities.items()) if e is not view.me],
@@ -68,6 +74,14 @@ def update_json(update: Update) -> dict[str, Any]:
         "hazards_gone": ids(update.hazards_gone),
         "rides_ended": ids(update.rides_ended),
         "rides": ids(update.rides),
+        "projectiles": ids(update.projectiles),
+        "projectiles_gone": [
+            {
+                "id": str(it.id),
+                "end": {"cause": ENDS[it.cause], "x": it.x, "y": it.y} if it.cause < 4 else None,
+            }
+            for it in sorted(update.projectiles_gone, key=lambda it: it.id)
+        ],
         "tiles": tiles({(tile.x, tile.y): tile.blocked for tile in update.tiles}),
         "moves": [
             {

@@ -10,9 +10,12 @@ import type { Move } from "./generated/move.js";
 import type { Note } from "./generated/note.js";
 import type { StepRules as ToldRules } from "./generated/step-rules.js";
 import { PREFIX, announced } from "./splitter.js";
-import { CLOSE_CODES, DIRS, FACES, KINDS, MODES, REASONS, TILE_CLASSES, Violation, WANTS } from "./types.js";
+import {
+  CLOSE_CODES, DIRS, FACES, KINDS, MODES, PROJECTILE_ENDS, REASONS, TILE_CLASSES, Violation, WANTS,
+} from "./types.js";
 import type {
-  Close, Correction, Hazard, MapInfo, Move as Told, Pair, Ride, Seen, Speeds, StepRules, TileChange, TileClass, Want,
+  Close, Correction, Hazard, MapInfo, Move as Told, Pair, Projectile, ProjectileGone, Ride, Seen, Speeds, StepRules,
+  TileChange, TileClass, Want,
 } from "./types.js";
 
 const MAP_SIDE = 2 ** 20;
@@ -65,6 +68,8 @@ export interface Decoded {
   echo: Pair | null;
   terrain: Uint8Array;
   ticket: string;
+  projectilesGone: ProjectileGone[];
+  projectiles: Projectile[];
 }
 
 export interface Control {
@@ -235,6 +240,14 @@ function world(frame: Frame): Decoded {
     echo: echo && [echo.probe(), echo.earlyUs()],
     terrain: frame.terrainArray() ?? new Uint8Array(),
     ticket: new TextDecoder().decode(frame.ticketArray() ?? undefined),
+    projectilesGone: list(frame.projectilesGoneLength(), (n) => frame.projectilesGone(n), (gone) => {
+      const cause = PROJECTILE_ENDS.at(gone.cause());
+      return { id: gone.id(), end: cause ? { cause, x: gone.x(), y: gone.y() } : null };
+    }),
+    projectiles: list(frame.projectilesLength(), (n) => frame.projectiles(n), (told): Projectile => ({
+      id: told.id(), look: told.look(), x: told.x(), y: told.y(), velocity: [told.vx(), told.vy()],
+      tick: frame.tick(), delayMs: told.delayMs(), ms: told.ms() || null,
+    })),
   };
 }
 

@@ -14,6 +14,7 @@ export type {
   Reason, Ride, Rule, Seen, Speeds, TileChange, Update, Want,
 } from "./types.js";
 export type { Grant, StepRules, TileClass } from "./types.js";
+export type { Projectile, ProjectileGone } from "./types.js";
 export { View } from "./view.js";
 
 /** Logs in at a `ws://` or `wss://` address. Resolves once the player is in the world. */

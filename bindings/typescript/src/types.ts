@@ -9,6 +9,7 @@ export const CLOSE_CODES = [
   "other", "malformed", "too_large", "version", "login", "replaced",
   "slow", "flood", "timeout", "full", "despawned", "shutdown",
 ] as const;
+export const PROJECTILE_ENDS = ["range", "wall", "hit", "removed"] as const;
 export const DIRS = [0, 1, 2, 3, 4, 5, 6, 7, null] as const;
 /** From the lowest bit up. */
 export const WANTS = ["slots", "pose", "rides", "projectiles", "prediction", "terrain", "clock", "resume"] as const;
@@ -92,6 +93,24 @@ export interface Ride {
   readonly steers: boolean;
 }
 
+/** It is at its position when `delayMs` of `tick` have passed, and flies on until it is gone. */
+export interface Projectile extends Pos {
+  readonly id: bigint;
+  /** The game's own number for what it looks like. */
+  readonly look: number;
+  readonly velocity: Pair;
+  readonly tick: number;
+  readonly delayMs: number;
+  /** How long it takes for its range, if its position is where it was launched. */
+  readonly ms: number | null;
+}
+
+export interface ProjectileGone {
+  readonly id: bigint;
+  /** Why and where it ended; null if it is only out of sight. */
+  readonly end: (Pos & { readonly cause: (typeof PROJECTILE_ENDS)[number] }) | null;
+}
+
 export interface Speeds {
   readonly walk: number;
   readonly run: number;
@@ -170,6 +189,8 @@ export interface Update {
   readonly pieces: readonly Pair[];
   /** A probe's number, and how many microseconds before this tick's start it reached the host. */
   readonly echo: Pair | null;
+  readonly projectilesGone: readonly ProjectileGone[];
+  readonly projectiles: readonly bigint[];
   /** The frame carried a checksum of the view. */
   readonly checked: boolean;
   readonly ping: number | null;

@@ -6,7 +6,8 @@ import type { Step } from "./requests.js";
 import { type Terrain, Terrains } from "./terrain.js";
 import { Violation } from "./types.js";
 import type {
-  Draft, Hazard, MapInfo, Pos, Reason, Ride, Rule, Seen, Speeds, StepRules, TileChange, TileClass, Update, Want,
+  Draft, Hazard, MapInfo, Pos, Projectile, Reason, Ride, Rule, Seen, Speeds, StepRules, TileChange, TileClass,
+  Update, Want,
 } from "./types.js";
 
 const USUAL_RULES: StepRules = {
@@ -71,6 +72,7 @@ export class View {
   /** By the rider's id, and the same by its handle. */
   readonly #rides = new Map<bigint, Ride>();
   readonly #riders = new Map<number, bigint>();
+  readonly #projectiles = new Map<bigint, Projectile>();
   readonly #tiles = new Map<string, TileChange>();
   /** Of the same tiles, by column + 2^20 × row. */
   readonly #classes = new Map<number, TileClass>();
@@ -145,6 +147,11 @@ export class View {
     return this.#rides;
   }
 
+  /** The projectiles in view, by id, for a client that wants `projectiles`. */
+  get projectiles(): ReadonlyMap<bigint, Projectile> {
+    return this.#projectiles;
+  }
+
   /** The entity with this id, which may be the player. */
   get(id: bigint): Seen | undefined {
     return this.#byId.get(id);
@@ -214,8 +221,8 @@ export class View {
     const update: Draft = {
       tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [],
       messages: [], tiles: [], hazards: [], hazardsGone: [], checked: false,
-      ridesEnded: [], rides: [],
       answered: null, stepRules: false, pieces: [], echo: null,
+      ridesEnded: [], rides: [], projectilesGone: [], projectiles: [],
       ping: null, pong: null, close: null, violation: null,
     };
     attempt(update, () => {
@@ -283,6 +290,17 @@ export class View {
     this.#stepRules = frame.stepRules ?? this.#stepRules;
     this.#ticket = frame.ticket || this.#ticket;
     attempt(update, () => this.#terrains.take(frame.terrain, map, update.pieces));
+    each(frame.projectilesGone, (gone) => {
+      if (!this.#projectiles.delete(gone.id)) refuse("unknown_handle", `projectile ${gone.id} is not held`);
+      if (gone.end) onMap(map, gone.end);
+      update.projectilesGone.push(gone);
+    });
+    each(frame.projectiles, (told) => {
+      if (this.#projectiles.has(told.id)) refuse("second_appear", `projectile ${told.id} is held already`);
+      onMap(map, told);
+      this.#projectiles.set(told.id, told);
+      update.projectiles.push(told.id);
+    });
     update.checked = frame.checksum !== null;
     if (update.checked && frame.checksum !== this.#checksum()) {
       refuse("checksum", "the view does not add up to the server's");
@@ -292,7 +310,7 @@ export class View {
   #enter(enter: NonNullable<Decoded["enter"]>, update: Draft): void {
     onMap(enter.map, enter.seen);
     for (const table of [this.#held, this.#byId, this.#hazards, this.#tiles]) table.clear();
-    for (const table of [this.#rides, this.#riders]) table.clear();
+    for (const table of [this.#rides, this.#riders, this.#projectiles]) table.clear();
     [this.#map, this.#me, this.#exact, update.enter] = [enter.map, enter.handle, true, true];
     this.#wants = enter.wants;
     this.#classes.clear();

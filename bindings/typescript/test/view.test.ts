@@ -17,7 +17,7 @@ const ascending = (a: bigint, b: bigint) => Number(a - b);
 const byId = (a: { id: bigint }, b: { id: bigint }) => ascending(a.id, b.id);
 const byTile = (a: Pos, b: Pos) => a.x - b.x || a.y - b.y;
 
-function describeUpdate({ hazardsGone, ridesEnded, stepRules, ...update }: Update): unknown {
+function describeUpdate({ hazardsGone, ridesEnded, stepRules, projectilesGone, ...update }: Update): unknown {
   const fields = Object.entries({
     ...update,
     gone: update.gone.toSorted(ascending),
@@ -33,6 +33,8 @@ function describeUpdate({ hazardsGone, ridesEnded, stepRules, ...update }: Updat
     rides_ended: ridesEnded.toSorted(ascending),
     rides: update.rides.toSorted(ascending),
     step_rules: stepRules,
+    projectiles_gone: projectilesGone.toSorted(byId),
+    projectiles: update.projectiles.toSorted(ascending),
   });
   const isTold = (field: unknown) => (Array.isArray(field) ? field.length > 0 : (field ?? false) !== false);
   return plain(Object.fromEntries(fields.filter(([, field]) => isTold(field))));
@@ -49,6 +51,9 @@ function describeView(view: View): unknown {
     entities: [...view.entities()].sort(byId),
     hazards: [...view.hazards.values()].sort(byId),
     tiles: [...view.tiles()].sort(byTile),
+    projectiles: view.projectiles.size > 0
+      ? [...view.projectiles.values()].sort(byId).map(({ delayMs, ...rest }) => ({ ...rest, delay_ms: delayMs }))
+      : undefined,
     rides: view.rides.size > 0 ? [...view.rides.values()].sort((a, b) => ascending(a.rider, b.rider)) : undefined,
     ticket: view.ticket ?? undefined,
     terrain_hash: view.terrain.hash || undefined,

@@ -52,6 +52,11 @@ impl<T: Clone + Default> Chunks<T> {
         self.0.clone_from(&other.0);
     }
 
+    /// How many there are, with those that were never set.
+    pub(crate) fn slots(&self) -> u32 {
+        (self.0.len() * CHUNK) as u32
+    }
+
     pub(crate) fn clear(&mut self) {
         self.0.clear();
     }

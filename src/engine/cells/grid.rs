@@ -76,6 +76,12 @@ impl Window {
         Block { col: (self.left + self.right) >> 1, row: (self.top + self.bottom) >> 1 }
     }
 
+    /// The smallest that has both.
+    pub(crate) fn joined(self, other: Window) -> Window {
+        let (left, right) = (self.left.min(other.left), self.right.max(other.right));
+        Window { left, right, top: self.top.min(other.top), bottom: self.bottom.max(other.bottom) }
+    }
+
     pub(crate) fn overlaps(self, other: Window) -> bool {
         self.left <= other.right
             && other.left <= self.right

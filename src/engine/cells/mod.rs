@@ -12,9 +12,11 @@ mod past;
 mod profile;
 mod range;
 mod scene;
+mod shelves;
 mod snapshot;
 mod state;
 mod strays;
+mod volley;
 
 pub(crate) use belts::{Belt, BeltEditor, Edit, Member};
 pub(crate) use buckets::Buckets;
@@ -29,8 +31,10 @@ pub use profile::Eye;
 pub(crate) use profile::{Profile, Traits};
 pub use range::Sight;
 pub(crate) use scene::{Scene, Timeline};
+pub(crate) use shelves::Shelves;
 pub(crate) use snapshot::{Adoption, Ghost, Snapshot};
 pub(crate) use state::State;
 pub(crate) use strays::{StrayKey, Strays};
+pub(crate) use volley::{Flight, Volley};
 
 pub(crate) use crate::base::motion::{Gait, Motion, Presence};

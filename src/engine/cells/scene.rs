@@ -1,6 +1,6 @@
 //! A whole map at one moment: a snapshot of each shard, with their migrations reconciled.
 
-use super::{Parts, Seen, Snapshot, State};
+use super::{Parts, Seen, Snapshot, State, Volley};
 use crate::sync::primitives::{AtomicU64, Ordering};
 use crate::sync::{Buffer, Place, Shared, SnapshotCell};
 
@@ -79,6 +79,12 @@ impl Scene {
     /// Whether both have the same snapshots.
     pub(crate) fn is_same_as(&self, other: &Scene) -> bool {
         (0..self.count().max(other.count())).all(|strip| self.serial(strip) == other.serial(strip))
+    }
+
+    /// None if no projectile flies, and none has just ended.
+    #[inline]
+    pub(crate) fn volley(&self) -> Option<&Volley> {
+        self.sources.last()?.volley.as_deref().filter(|it| !it.is_empty())
     }
 
     pub(crate) fn has_riders(&self) -> bool {

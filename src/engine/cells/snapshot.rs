@@ -1,6 +1,6 @@
 //! What a shard publishes: its state, and what changed since it last published.
 
-use super::{Buckets, Change, FarChange, Mail, SharedMove, Spot, State, Touches};
+use super::{Buckets, Change, FarChange, Mail, SharedMove, Spot, State, Touches, Volley};
 use crate::sync::{Buffer, Shared};
 
 /// An entity promised to another strip. This copy counts until that strip's snapshot says that it
@@ -43,6 +43,8 @@ pub(crate) struct Snapshot {
     pub(crate) received: Vec<u64>,
     /// That of recent ticks too, so that a late reader loses none. The oldest is first.
     pub(crate) mail: Vec<Shared<Mail>>,
+    /// Only a map's last strip has any, once it has had a projectile.
+    pub(crate) volley: Option<Box<Volley>>,
 }
 
 impl Snapshot {

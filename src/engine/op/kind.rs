@@ -67,6 +67,10 @@ macro_rules! declare {
             RemovePortal, "remove_portal", Some("RemovePortal"), Op::Map(_, MapOp::RemovePortal(_)),
             AddHazard, "hazard", Some("AddHazard"), Op::Map(_, MapOp::AddHazard(..)),
             RemoveHazard, "remove_hazard", Some("RemoveHazard"), Op::Map(_, MapOp::RemoveHazard(_)),
+            Launch, "launch", Some("Launch"), Op::Map(_, MapOp::Launch(_)),
+            RemoveProjectile, "remove_projectile", Some("RemoveProjectile"),
+                Op::Map(_, MapOp::RemoveProjectile(_)),
+            EndProjectile, "end_projectile", None, Op::Map(_, MapOp::EndProjectile(_)),
             SetSeams, "seams", Some("SetSeams"), Op::Map(_, MapOp::SetSeams(_)),
             Door, "door", None, Op::Map(_, MapOp::Door(..)),
         }

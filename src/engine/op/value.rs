@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Tile};
 use crate::base::motion::Gait;
+use crate::base::projectile::{Ending, Launch, ProjectileId};
 use crate::base::ride::Ride;
 use crate::base::shape::Shape;
 use crate::base::task::Task;
@@ -68,6 +69,10 @@ pub(crate) enum MapOp {
     /// It replaces any hazard of the map that has this id.
     AddHazard(HazardId, Box<Hazard>),
     RemoveHazard(HazardId),
+    Launch(Box<Launch>),
+    RemoveProjectile(ProjectileId),
+    /// A result: a recording's projectiles meet nothing.
+    EndProjectile(Ending),
     SetSeams(Box<[i32]>),
     /// A result: clients are told of this tile, whatever it was before. A recording has no walls.
     Door(Tile, TileClass),

@@ -21,6 +21,11 @@ impl Shard {
         let result = match (self.slot_of(entity), command.action) {
             (_, Action::Cut(era)) => return self.cut(era),
             (_, Action::Copy(era)) => return self.copy_when_here(entity, era),
+            (_, Action::Shot(shot)) => {
+                let refused =
+                    self.shoot(shot).err().map(|error| Event::Refused { entity, error, tag });
+                return self.report.events.extend(refused);
+            }
             (Some(slot), action) => self.apply(slot, action),
             // Also one that was evicted meanwhile: it has been counted, so it must go with its map.
             (None, Action::Spawn(mut spawn)) => {
@@ -109,7 +114,7 @@ impl Shard {
             Action::Spawn(_) => unreachable!("a spawn names a handle that no shard holds"),
             Action::Message(order, bytes) => self.message_player(slot, order, &bytes)?,
             Action::Letter(order, bytes) => self.store.post_about(slot, order, &bytes)?,
-            Action::Broadcast(_) => unreachable!("a broadcast names no entity"),
+            Action::Broadcast(_) | Action::Shot(_) => unreachable!("these name no entity"),
             Action::Cut(_) | Action::Copy(_) => unreachable!("a save sends these itself"),
             Action::HandOut(answer, is_taken) => self.hand_out(slot, &answer, is_taken),
             Action::Link(action) => self.link(slot, action)?,

@@ -42,7 +42,7 @@ impl Shard {
         // A save has no use for the cell lists, and the shard would have to make new ones.
         state.belts.clear();
         let picture = (!self.store.watchers.is_empty()).then(|| self.picture.clone());
-        SavedShard { state, bodies, extras, picture }
+        SavedShard { state, bodies, extras, picture, flights: self.copy_flights() }
     }
 
     pub(crate) fn copy_one(&self, slot: u32, now: Moment) -> SavedEntity {

@@ -4,6 +4,7 @@ use super::Shard;
 use super::parts::{Job, Sitting};
 use super::shared::OutletId;
 use crate::base::prefetch::prefetch;
+use crate::base::wants::Wants;
 use crate::engine::view::{Composer, Focus, Leaver, Picture, Watched};
 use crate::sync::{Place, Shared};
 use crate::wire::Batch;
@@ -35,6 +36,7 @@ impl Shard {
             // A buffer shrinks when it is used, and a world may fall still straight after a burst.
             self.output.batches.sweep(|batch| batch.begin(0));
         }
+        self.sweep(&before);
     }
 
     /// Whether its next frames may be cut into jobs.
@@ -78,6 +80,9 @@ impl Shard {
         let own = Shared::get_mut(&mut common).expect("it is kept only if no job holds it");
         let survey = env.facts(instance).survey(&self.picture);
         own.progress.compare([before, &self.picture], &survey, store.wanted);
+        if store.wanted.contains(Wants::PROJECTILES) && instance.shows_projectiles.get() == 0 {
+            instance.shows_projectiles.set(1);
+        }
         *own.burst_bytes.get_mut() = 0;
         let ghosts = &self.border.ghosts;
         let sitting = Sitting {

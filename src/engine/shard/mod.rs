@@ -2,7 +2,7 @@
 //!
 //! A driver calls three phases each tick:
 //! 1. [`Shard::begin`] adopts migrants and applies the queued commands.
-//! 2. [`Shard::publish`] runs behaviours and hazards, and publishes a snapshot.
+//! 2. [`Shard::publish`] runs behaviours, hazards and projectiles, and publishes a snapshot.
 //! 3. [`Shard::make_frames`] reads all of the map's snapshots and makes frames, or cuts them into
 //!    [`Job`]s for any thread. [`Shard::end_tick`] takes those back, and sends emigrants.
 //!
@@ -29,6 +29,7 @@ mod moves;
 mod npcs;
 mod parts;
 mod prediction;
+mod projectiles;
 mod rest;
 mod restore;
 mod riders;
@@ -48,7 +49,7 @@ pub(crate) use parts::Job;
 pub(crate) use shared::LinkAction;
 pub(crate) use shared::{
     Action, Atlas, Command, Copied, Entities, Env, Era, Eras, Instance, InstancePlan, JobSize,
-    JournalQueue, OutletId, OutletQueue, Page, Report, Reports, Scope, Settings,
+    JournalQueue, OutletId, OutletQueue, Page, Report, Reports, Scope, Settings, Shot,
 };
 pub(crate) use sleepers::Sleepers;
 pub(crate) use state::{Moment, Shard};

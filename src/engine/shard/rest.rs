@@ -43,6 +43,7 @@ impl Shard {
         self.commands.is_empty()
             && !self.store.is_dirty()
             && self.schedule.is_idle()
+            && self.flights.as_ref().is_none_or(|it| it.is_idle())
             && self.alarm_tick() > self.now.tick + 1
             && self.output.is_idle(&self.env.outlets)
             && self.border.is_idle()
@@ -65,6 +66,7 @@ impl Shard {
     /// Lets go of all that it keeps only to spare the next tick an allocation.
     pub(super) fn fall_asleep(&mut self) {
         (self.output, self.publisher) = (Output::default(), Publisher::default());
+        self.flights.take_if(|it| it.is_idle());
         self.store.drop_buffers();
         self.schedule.drop_buffers();
         self.border.spares = Default::default();

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::parts::{Border, GroundInUse, Journal, Output, Publisher, Rest, Schedule, Store};
+use super::parts::{
+    Border, Flights, GroundInUse, Journal, Output, Publisher, Rest, Schedule, Store,
+};
 use super::shared::{Command, Env, Instance, InstancePlan, Report, Strip};
 use crate::base::entity::{Entity, Kind};
 use crate::base::event::Event;
@@ -35,6 +37,8 @@ pub(crate) struct Shard {
     pub(super) store: Store,
     pub(super) ground: GroundInUse,
     pub(super) schedule: Schedule,
+    /// Only a map's last strip has any.
+    pub(super) flights: Option<Box<Flights>>,
     pub(super) border: Border,
     pub(super) publisher: Publisher,
     /// That of its last frames.
@@ -80,6 +84,7 @@ impl Shard {
             ground: GroundInUse::new(&instance.ground),
             border: Border::new(convoys, instance.strips.len(), &plan.era),
             schedule: Schedule::new(env.settings.tick_ms),
+            flights: None,
             output: Output::default(),
             picture: Picture { scene: Shared::default(), ground: instance.ground.get(0), tick },
             publisher: Publisher::default(),

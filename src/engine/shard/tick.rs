@@ -27,7 +27,8 @@ impl Shard {
         self.store.settle();
         self.burn_those_standing();
         let has_emigrants = self.promise_emigrants();
-        if has_changed || has_emigrants {
+        let has_flown = self.fly();
+        if has_changed || has_emigrants || has_flown {
             self.publish_snapshot();
         }
         self.instance.raise_tick(self.strip, self.now.tick);
@@ -84,6 +85,7 @@ impl Shard {
         self.apply_queued();
         if !self.awaits_cut() {
             self.despawn_all();
+            self.flights = None;
         }
     }
 
@@ -93,6 +95,14 @@ impl Shard {
         let snapshot = self.publisher.snapshot((self.now.tick, kept_ticks), |snapshot| {
             self.store.write(snapshot);
             self.border.write(snapshot);
+            match &mut self.flights {
+                Some(flights) => {
+                    let grid =
+                        (self.instance.shows_projectiles.get() > 0).then_some(&self.instance.grid);
+                    flights.write(snapshot.volley.get_or_insert_default(), grid);
+                }
+                None => snapshot.volley = None,
+            }
             &mut self.store.mail
         });
         self.instance.count_moves(&snapshot.moves);

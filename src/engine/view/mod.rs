@@ -19,6 +19,7 @@ mod nearby;
 mod own;
 mod picture;
 mod progress;
+mod projectiles;
 mod rides;
 mod seat;
 mod shared;

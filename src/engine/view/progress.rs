@@ -3,6 +3,7 @@
 use super::ground::GroundNews;
 use super::mail::Mailbag;
 use super::picture::Picture;
+use super::projectiles::ProjectileNews;
 use super::rides::RideNews;
 use crate::base::wants::Wants;
 use crate::engine::cells::{FarChange, Grid, Parts, Scene, Snapshot, Spot, Touches};
@@ -39,6 +40,7 @@ pub(crate) struct Progress {
     pub(super) ground: GroundNews,
     pub(super) mail: Mailbag,
     pub(super) rides: RideNews,
+    pub(super) projectiles: ProjectileNews,
 }
 
 impl Progress {
@@ -60,6 +62,9 @@ impl Progress {
         self.ground.compare(before, now, grid);
         if wanted.contains(Wants::RIDES) {
             self.rides.compare(old, &now.scene, grid);
+        }
+        if wanted.contains(Wants::PROJECTILES) {
+            self.projectiles.compare(old, &now.scene, grid);
         }
         let held = is_late.then_some(Survey { parts: old, ..*survey });
         self.mail.collect(

@@ -2,9 +2,10 @@
 
 use super::picture::Picture;
 use super::progress::Progress;
+use super::projectiles::Outlook;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Scene};
-use crate::engine::sight::Survey;
+use crate::engine::sight::{Lens, Survey};
 use crate::map::chart::Chart;
 use crate::sync::Routes;
 
@@ -24,6 +25,10 @@ pub(crate) struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub(crate) fn survey(&self, picture: &'a Picture) -> Survey<'a, Scene> {
         Survey { parts: &picture.scene, grid: self.grid, routes: self.routes, map: self.map }
+    }
+
+    pub(super) fn outlook(&self, picture: &'a Picture, lens: Lens) -> Outlook<'a> {
+        Outlook { picture, grid: self.grid, tick_ms: self.tick_ms, lens }
     }
 }
 

@@ -10,6 +10,7 @@ use crate::base::entity::Reason;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::prefetch::prefetch;
+use crate::base::projectile::ProjectileId;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Parts, Seen, Text};
 use crate::engine::movement::Speeds;
@@ -89,6 +90,8 @@ pub(super) struct List {
     pub(super) hazards: Vec<u64>,
     /// Sorted.
     pub(super) rides: Vec<Link>,
+    /// Sorted.
+    pub(super) projectiles: Vec<ProjectileId>,
     pub(super) last_door: u64,
     /// The tick of the last comparison.
     pub(super) compared: u64,
@@ -120,6 +123,7 @@ impl List {
         self.pinned.clear();
         self.hazards.clear();
         self.rides.clear();
+        self.projectiles.clear();
         self.heard.clear();
         self.spending.overdue.clear();
         (self.last_door, self.close, self.awaits_appears) = (0, 0, false);
@@ -372,6 +376,9 @@ impl Viewer {
             &mut list.rides,
             list.told.iter().chain(&list.pinned).map(|it| it.identity()),
         );
+        if self.wants.contains(Wants::PROJECTILES) {
+            facts.outlook(picture, self.lens).list_shown(&mut list.projectiles);
+        }
         let hazards = picture.ground.live_hazards(picture.tick);
         let held = hazards.filter(|it| Cover::of(it, facts.grid).is_in(self.lens));
         list.hazards.extend(held.map(|it| it.id.0));

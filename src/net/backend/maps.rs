@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::outcome::{ANSWER_BYTES, Contents, MapRow, Outcome};
+use super::projectiles::PROJECTILE_BYTES;
 use super::read_back::{class_codes, wall_bits};
 use super::values::{self, body, map_in, pair, required, tile};
 use crate::base::entity::MapId;
@@ -165,6 +166,8 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
         _ => Default::default(),
     };
     let opening = info.filter(|_| has_opening);
+    let has_projectiles = given.is_some_and(|it| it.projectiles());
+    let projectiles = if has_projectiles { world.read_projectiles(map)? } else { Vec::new() };
     let (tick, ground) = (world.query(map)?.tick(), world.instance(map)?.ground.in_use());
     let weights = ground
         .regions()
@@ -180,11 +183,12 @@ pub(super) fn read(world: &World, request: Request<'_>) -> Result<Outcome> {
     }));
     within_limit(
         "an answer in bytes",
-        weights.sum::<usize>() + walls.len() + classes.len(),
+        weights.sum::<usize>() + walls.len() + classes.len() + PROJECTILE_BYTES * projectiles.len(),
         ANSWER_BYTES,
     )?;
     let (ground, seams) = (Ground::clone(&ground), world.seams(map));
-    let contents = Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes });
+    let contents =
+        Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes, projectiles });
     Ok(Outcome { tick, maps: vec![MapRow { contents, ..row(world, map)? }], ..Outcome::default() })
 }
 

@@ -12,6 +12,7 @@ mod maps;
 mod ops;
 mod outcome;
 mod owed;
+mod projectiles;
 mod questions;
 mod queue;
 mod read_back;

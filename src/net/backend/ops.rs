@@ -2,12 +2,14 @@
 
 use std::sync::LazyLock;
 
+use super::projectiles::launch;
 use super::values::{
     self, body, bytes, entity_with, map_in, millis, pair, pos, rect, required, tile, unknown,
 };
 use crate::base::entity::{Face, Kind, Kinds, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
+use crate::base::projectile::ProjectileId;
 use crate::base::ride::Ride;
 use crate::base::task::{Goal, Task};
 use crate::base::tile_class::Crosses;
@@ -118,6 +120,12 @@ macro_rules! read_op {
                     let id = HazardId(body(request.body_as_remove_hazard())?.hazard());
                     Op::Map(map()?, MapOp::RemoveHazard(id))
                 }
+                OpKind::Launch => Op::Map(map()?, launch(world, request)?),
+                OpKind::RemoveProjectile => {
+                    let id = ProjectileId(body(request.body_as_remove_projectile())?.projectile());
+                    Op::Map(map()?, MapOp::RemoveProjectile(id))
+                }
+                OpKind::EndProjectile => return Err(no_such()),
                 OpKind::SetSeams => {
                     let heights = body(request.body_as_set_seams())?.heights();
                     Op::Map(map()?, MapOp::SetSeams(heights.iter().collect()))

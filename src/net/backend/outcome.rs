@@ -4,7 +4,7 @@ use crate::base::geom::Pos;
 use crate::engine::movement::Ground;
 use crate::engine::sight::Found;
 use crate::map::SpawnArea;
-use crate::world::{EntityInfo, MapInfo};
+use crate::world::{EntityInfo, MapInfo, ProjectileInfo};
 
 /// About the most that one answer may hold.
 pub(super) const ANSWER_BYTES: usize = 16 << 20;
@@ -19,6 +19,7 @@ pub(super) struct Outcome {
     pub(super) distance: Option<f64>,
     pub(super) points: Vec<Pos>,
     pub(super) hazard: u64,
+    pub(super) projectile: u64,
     pub(super) maps: Vec<MapRow>,
     pub(super) warnings: Vec<String>,
     /// With the names of their maps.
@@ -57,4 +58,5 @@ pub(super) struct Contents {
     pub(super) opening: Option<MapInfo>,
     pub(super) walls: Vec<u8>,
     pub(super) classes: Vec<u8>,
+    pub(super) projectiles: Vec<ProjectileInfo>,
 }

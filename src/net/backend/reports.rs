@@ -3,6 +3,7 @@
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
 
 use super::outcome::{Contents, EntityRow, MapRow, Outcome};
+use super::projectiles::write_projectile;
 use super::read_back::{write_opening, write_portal, write_settings};
 use super::saves::{SaveNews, write_origin};
 use super::values::{wire_outline, wire_point, wire_rect};
@@ -80,6 +81,7 @@ impl NextReport {
                 distance: outcome.distance,
                 points: list(out, &Vec::from_iter(outcome.points.iter().copied().map(wire_point))),
                 hazard: outcome.hazard,
+                projectile: outcome.projectile,
                 settings: tables(out, &outcome.settings, write_settings),
                 maps: tables(out, &outcome.maps, map_row),
                 warnings: tables(out, &outcome.warnings, |out, text| out.create_string(text)),
@@ -172,6 +174,17 @@ impl NextReport {
                 (args.other, at) = (Some(carrier.id()), Some(wire_point(*pos)));
                 (EventKind::Detached, entity.id())
             }
+            Event::ProjectileHit { entity, projectile, owner, pos } => {
+                (args.projectile, args.other, at) =
+                    (projectile.get(), *owner, Some(wire_point(*pos)));
+                (EventKind::ProjectileHit, entity.id())
+            }
+            Event::ProjectileEnded { projectile, owner, pos, cause } => {
+                (args.projectile, args.other, at) =
+                    (projectile.get(), *owner, Some(wire_point(*pos)));
+                args.ending = frame::ProjectileEnd(*cause as u8);
+                (EventKind::ProjectileEnded, 0)
+            }
             Event::Refused { entity, error, tag } => {
                 (args.request, args.refusal) = (*tag, Some(refusal(out, error)));
                 (EventKind::Refused, entity.id())
@@ -212,6 +225,8 @@ impl NextReport {
 pub(super) fn kind_of(event: &Event) -> (EventKind, u64) {
     let (kind, entity) = match event {
         Event::Missing { id, .. } => return (EventKind::Missing, *id),
+        Event::ProjectileEnded { .. } => return (EventKind::ProjectileEnded, 0),
+        Event::ProjectileHit { entity, .. } => (EventKind::ProjectileHit, entity),
         Event::Joined { entity, .. } => (EventKind::Joined, entity),
         Event::Left { entity, .. } => (EventKind::Left, entity),
         Event::Expired { entity, .. } => (EventKind::Expired, entity),
@@ -292,8 +307,16 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         tile: Some(&tile),
         ..Default::default()
     };
-    if let Some(Contents { ground, tick, seams, spawn_areas, opening, walls, classes }) =
-        &row.contents
+    if let Some(Contents {
+        ground,
+        tick,
+        seams,
+        spawn_areas,
+        opening,
+        walls,
+        classes,
+        projectiles,
+    }) = &row.contents
     {
         let doors = ground.games_doors();
         let doors = doors.map(|it| {
@@ -307,6 +330,7 @@ fn map_row(out: &mut Builder, row: &MapRow) -> WIPOffset<schema::MapInfo<'static
         map.opening = opening.as_ref().map(|info| write_opening(out, info));
         map.walls = list(out, walls);
         map.classes = list(out, classes);
+        map.projectiles = tables(out, projectiles, write_projectile);
         map.seams = list(out, seams);
         map.spawn_areas = tables(out, spawn_areas, spawn_area);
     }

@@ -91,6 +91,9 @@ impl Handler {
                 if let Op::Map(_, MapOp::AddHazard(id, _)) = op {
                     outcome.hazard = id.get();
                 }
+                if let Op::Map(_, MapOp::Launch(launch)) = &op {
+                    outcome.projectile = launch.id.get();
+                }
                 world.apply(op)?;
             }
         }

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::value::{Area, Bytes, Classes, Direction, Habits, Named, Pair, Scripted, Window};
+use super::value::{
+    Area, Bytes, Classes, Direction, Habits, KindNames, Named, Pair, Scripted, Window,
+};
 use crate::engine::op::{Setting, with_settings};
-use crate::{Face, Goal, Kind, Mode, Reason, TileClass, Wants};
+use crate::{Face, Goal, Kind, Mode, ProjectileEnd, Reason, TileClass, Wants};
 
 /// One line of a script.
 #[derive(Debug)]
@@ -49,6 +51,8 @@ macro_rules! declare {
             RemovePortal { name: String },
             Hazard(HazardKeys),
             RemoveHazard { name: Option<String>, id: Option<u64> },
+            Launch(LaunchKeys),
+            RemoveProjectile { id: u64 },
             Query { name: String, x: i32, y: i32, r: u32 },
             Send(SendKeys),
             Pin { viewer: u64, id: u64, on: Option<bool> },
@@ -66,6 +70,7 @@ macro_rules! declare {
             Move(MoveKeys),
             Correct { id: u64, reason: Named<Reason> },
             Leave { id: u64 },
+            EndProjectile { id: u64, x: i32, y: i32, cause: Named<ProjectileEnd> },
             Door { tile: (i32, i32), blocked: bool, class: Option<Named<TileClass>> },
         }
 
@@ -257,6 +262,30 @@ pub(super) struct HazardKeys {
     pub look: u32,
     #[serde(default)]
     pub layers: u32,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LaunchKeys {
+    pub id: u64,
+    pub x: i32,
+    pub y: i32,
+    pub vx: i32,
+    pub vy: i32,
+    pub range: u32,
+    #[serde(default)]
+    pub radius: u32,
+    pub crosses: Option<Classes>,
+    pub r#in: Option<u32>,
+    pub hits: Option<u32>,
+    pub kinds: Option<KindNames>,
+    pub owner: Option<u64>,
+    #[serde(default)]
+    pub pierces: u8,
+    #[serde(default)]
+    pub look: u32,
+    #[serde(default)]
+    pub flown_ms: u32,
 }
 
 impl Line {

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use super::error::{Trouble, invalid};
 use super::line::{
-    HazardKeys, Keys, Line, PortalKeys, RegionKeys, SendKeys, SpawnKeys, StepKeys, TaskKeys,
+    HazardKeys, Keys, LaunchKeys, Line, PortalKeys, RegionKeys, SendKeys, SpawnKeys, StepKeys,
+    TaskKeys,
 };
+use crate::base::projectile::{Ending, Launch, Projectile, ProjectileId};
 use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
@@ -88,6 +90,13 @@ impl Names {
                 let id = keys.id.map_or_else(|| world.new_hazard_id(), HazardId);
                 MapOp::AddHazard(id, Box::new(hazard(&keys)))
             }
+            Keys::Launch(keys) => MapOp::Launch(Box::new(launch(keys))),
+            Keys::RemoveProjectile { id } => MapOp::RemoveProjectile(ProjectileId(id)),
+            Keys::EndProjectile { id, x, y, cause } => MapOp::EndProjectile(Ending {
+                id: ProjectileId(id),
+                pos: Pos::new(x, y),
+                cause: cause.0,
+            }),
             Keys::RemoveHazard { name, id } => {
                 MapOp::RemoveHazard(self.take_hazard(world, name, id)?)
             }
@@ -220,6 +229,22 @@ fn hazard(keys: &HazardKeys) -> Hazard {
     let hazard =
         Hazard::new(&keys.name, keys.rect.into(), lasts, every).look(keys.look).layers(keys.layers);
     keys.owner.into_iter().fold(hazard, Hazard::owner)
+}
+
+fn launch(keys: LaunchKeys) -> Launch {
+    let plain = Projectile::new(Pos::new(keys.x, keys.y), (keys.vx, keys.vy), keys.range);
+    let projectile = Projectile {
+        radius: keys.radius,
+        crosses: keys.crosses.map_or(plain.crosses, Into::into),
+        is_in: keys.r#in.unwrap_or(plain.is_in),
+        hits: keys.hits.unwrap_or(plain.hits),
+        kinds: keys.kinds.map_or(plain.kinds, Into::into),
+        owner: keys.owner,
+        pierces: keys.pierces,
+        look: keys.look,
+        ..plain
+    };
+    Launch { flown_ms: keys.flown_ms, ..Launch::new(ProjectileId(keys.id), projectile) }
 }
 
 fn region(keys: RegionKeys) -> Result<Region, Trouble> {

@@ -112,6 +112,23 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
         seat.with("steers", ride.steers.then_some(true))
     });
 
+    let projectiles_gone = sorted(&update.projectiles_gone, |it| it.id).map(|gone| {
+        let told = Object::of("id", gone.id);
+        gone.end
+            .into_iter()
+            .fold(told, |told, (cause, pos)| told.at(pos).with("cause", cause.name()))
+    });
+    let projectiles =
+        sorted(&update.projectiles, |&id| id).filter_map(|&id| view.projectile(id)).map(|it| {
+            (Object::of("id", it.id)
+                .at(it.from)
+                .with("vx", it.velocity.0)
+                .with("vy", it.velocity.1))
+            .with("look", it.look)
+            .with("delay_ms", Some(it.delay.as_millis() as u64).filter(|&ms| ms > 0))
+            .with("ms", it.lasts.map(|it| it.as_millis() as u64))
+        });
+
     let address = Object::of("tick", tick).with("to", to);
     let address_keys = address.0.len();
     let line = address
@@ -126,7 +143,9 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
         .list("hazards", hazards)
         .ids("hazards_gone", &update.hazards_gone)
         .ids("rides_ended", &update.rides_ended)
-        .list("rides", rides);
+        .list("rides", rides)
+        .list("projectiles_gone", projectiles_gone)
+        .list("projectiles", projectiles);
     (line.0.len() > address_keys).then_some(line)
 }
 
@@ -187,5 +206,28 @@ pub(super) fn events(world: &World, events: &[Event]) -> Vec<Object> {
         .collect();
     // Stable: one entity's events keep the order of their causes.
     lines.sort_by_key(|&(key, _)| key);
-    lines.into_iter().map(|(_, line)| line).collect()
+    let lines = lines.into_iter().map(|(_, line)| line);
+    lines.chain(projectile_events(world, events)).collect()
+}
+
+/// Map by map, each one's in the order in which they happened.
+fn projectile_events(world: &World, events: &[Event]) -> Vec<Object> {
+    let line = |name: &str| Object::of("tick", world.now()).with("event", name);
+    Vec::from_iter(events.iter().filter_map(|event| {
+        match *event {
+            Event::ProjectileHit { entity, projectile, pos, .. } => Some(
+                line("projectile_hit")
+                    .with("id", entity.id())
+                    .with("projectile", projectile.get())
+                    .at(pos),
+            ),
+            Event::ProjectileEnded { projectile, pos, cause, .. } => Some(
+                line("projectile_ended")
+                    .with("projectile", projectile.get())
+                    .at(pos)
+                    .with("cause", cause.name()),
+            ),
+            _ => None,
+        }
+    }))
 }

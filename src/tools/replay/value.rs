@@ -4,7 +4,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
-    Crosses, Dir, Face, Goal, Kind, Kinds, Mode, Monster, Reason, Rect, Sight, TileClass, Wants,
+    Crosses, Dir, Face, Goal, Kind, Kinds, Mode, Monster, ProjectileEnd, Reason, Rect, Sight,
+    TileClass, Wants,
 };
 
 /// The type of a setting's field.
@@ -55,7 +56,7 @@ macro_rules! named {
     )*};
 }
 
-named!(Kind Mode Face Reason TileClass Goal);
+named!(Kind Mode Face Reason TileClass Goal ProjectileEnd);
 
 /// Classes of tile by their names. With none, it is ground alone.
 #[derive(Clone, Debug, Default, Deserialize)]

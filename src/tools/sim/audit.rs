@@ -116,6 +116,12 @@ impl Game {
                 let open = self.open_tasks.entry(entity).or_default();
                 open.checked_sub(1).map(|rest| *open = rest).is_some()
             }
+            Event::ProjectileHit { entity, projectile, .. } => {
+                self.shots.hit(projectile, entity.id())
+            }
+            Event::ProjectileEnded { projectile, .. } => {
+                self.shots.end(projectile, self.world.now())
+            }
             _ => false,
         };
         ensure!(follows, "an event does not follow from those before; {event:?}");
@@ -229,6 +235,7 @@ impl Game {
         self.lives.retain(|&entity, _| roles[entity.id() as usize].entity == Some(entity));
         self.watched.retain(|entity, _| self.lives.contains_key(entity));
         self.open_tasks.retain(|entity, _| self.lives.contains_key(entity));
+        self.shots.forget_before(tick);
         self.tally.rests += 1;
         Ok(())
     }
@@ -241,6 +248,8 @@ impl Game {
         let (told, due) =
             (client.view.speeds(), mover.filter(|it| !it.is_rooted).map_or((0, 0), |it| it.speeds));
         ensure!((told.walk, told.run) == due, "it has the wrong speeds; {told:?}, not {due:?}");
+        let (map, gaze) = (client.map()?, client.gazes(id, &self.truth(&[], true))?[0]);
+        self.shots.check((&client.view, &gaze), (map, &self.arenas[map]), tick)?;
         client.check_ground(id, &self.truth(&[], true), &self.props[client.map()?], tick)
     }
 

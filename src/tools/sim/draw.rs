@@ -7,8 +7,10 @@ use super::arena::TILE;
 use super::foresight::{Grant, SPEEDS, STALE_RESET, STRIDE};
 use super::game::{FOR_GOOD, Game};
 use super::ledger::Spot;
+use super::shots::DRIFT;
 use crate::base::limits;
 use crate::base::motion::Gait;
+use crate::base::projectile::{Ending, Launch, Projectile, ProjectileEnd};
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
     Audience, Crosses, Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Kinds, Mode, Portal, Pos,
@@ -30,6 +32,7 @@ fn weight(kind: OpKind) -> u32 {
         | OpKind::SetBudget
         | OpKind::Despawn
         | OpKind::SetTask
+        | OpKind::Launch
         | OpKind::Watch => 4,
         _ => 2,
     }
@@ -49,7 +52,7 @@ impl Game {
             OpKind::Despawn | OpKind::Kill if self.rng.bool() => {
                 self.try_kind(OpKind::Spawn, id, cast)
             }
-            OpKind::Attach if id < self.clients.len() && self.one_in(4) => {
+            OpKind::Attach | OpKind::Launch if id < self.clients.len() && self.one_in(4) => {
                 self.try_kind(OpKind::Wants, id, cast)
             }
             OpKind::Send if self.one_in(12) => self.try_kind(OpKind::Kill, id, cast),
@@ -217,8 +220,40 @@ impl Game {
             OpKind::RemoveHazard => {
                 edit(MapOp::RemoveHazard(HazardId(self.rng.choice(&self.props[map].hazards)?.0)))
             }
+            OpKind::Launch => {
+                let projectile = self.projectile(entity, pos)?;
+                edit(MapOp::Launch(Box::new(Launch::new(
+                    self.world.new_projectile_id(),
+                    projectile,
+                ))))
+            }
+            OpKind::RemoveProjectile => edit(MapOp::RemoveProjectile(self.shots.latest)),
+            OpKind::EndProjectile => edit(MapOp::EndProjectile(Ending {
+                id: self.shots.latest,
+                pos,
+                cause: ProjectileEnd::Wall,
+            })),
             OpKind::SetSeams => edit(self.seams(map, 1)),
         }
+    }
+
+    /// Most are over within a few ticks. The others drift for long enough to be there at a rest.
+    fn projectile(&mut self, owner: Entity, from: Pos) -> Option<Projectile> {
+        let ((x, y), layers) = (self.dir()?.offset(), self.layers());
+        if self.one_in(3) {
+            return Some(Projectile::new(from, (x, y), DRIFT).layers(layers, 0));
+        }
+        let speed = self.rng.i32(1000..9000);
+        let projectile = Projectile::new(from, (x * speed, y * 4000), self.rng.u32(10..600));
+        let kinds = self.pick(&[Kinds::ACTORS, Kind::Player | Kind::Item]);
+        let projectile = projectile.radius(self.rng.u32(..30)).crosses(self.crosses()).kinds(kinds);
+        Some(
+            projectile
+                .layers(layers, self.layers())
+                .owner(owner.id())
+                .pierces(self.rng.u8(..3))
+                .look(7),
+        )
     }
 
     fn new_entity(&mut self, id: usize) -> Op {

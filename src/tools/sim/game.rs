@@ -13,6 +13,7 @@ use super::foresight::{Forecast, Foresight, Outcome, Role};
 use super::ledger::{Life, Track};
 use super::mail::{Address, Mail, number_in};
 use super::seats::Seats;
+use super::shots::Shots;
 use super::{Fault, Tally, ensure};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
@@ -40,6 +41,7 @@ pub(crate) struct Game {
     pub(super) roles: Vec<Role>,
     pub(super) tracks: Vec<Track>,
     pub(super) seats: Seats,
+    pub(super) shots: Shots,
     /// The lowest ids are players.
     pub(super) clients: Vec<Client>,
     pub(super) mail: Mail,
@@ -81,6 +83,7 @@ impl Game {
             clients: (0..players).map(|_| Client::default()).collect(),
             mail: Mail::default(),
             seats: Seats::default(),
+            shots: Shots::default(),
             lives: FxHashMap::default(),
             outcomes: BTreeMap::new(),
             watched: FxHashMap::default(),
@@ -223,6 +226,13 @@ impl Game {
             MapOp::AddPortal(portal) => portal.is_gated() && is_tiled(portal.area()),
             MapOp::RemovePortal(_) => true,
             MapOp::AddHazard(_, hazard) => is_tiled(hazard.rect),
+            MapOp::Launch(launch) => {
+                launch.projectile.check().is_ok()
+                    && arena.whole().contains(launch.pos())
+                    && !self.shots.knows(launch.id)
+            }
+            MapOp::EndProjectile(ending) => arena.whole().contains(ending.pos),
+            MapOp::RemoveProjectile(_) => true,
             MapOp::RemoveHazard(_) | MapOp::SetSeams(_) => true,
         };
         let given = is_foreseen.then(|| Op::Map(map, op.clone()))?;
@@ -244,6 +254,8 @@ impl Game {
                 props.hazards.extend((it.lasts >= FOR_GOOD).then_some((id.0, it.rect, it.layers)))
             }
             MapOp::RemoveHazard(id) => props.hazards.retain(|it| it.0 != id.0),
+            MapOp::Launch(launch) => self.shots.launch(number, *launch),
+            MapOp::RemoveProjectile(_) | MapOp::EndProjectile(_) => {}
             MapOp::Close | MapOp::SetSeams(_) => {}
         }))
     }

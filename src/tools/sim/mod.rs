@@ -21,6 +21,7 @@ mod saves;
 mod schedule;
 mod script;
 mod seats;
+mod shots;
 mod shrink;
 #[cfg(all(test, not(loom)))]
 mod surfaces;

@@ -9,9 +9,10 @@ use super::rope::Rope;
 use crate::base::entity::Reason;
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::motion::Motion;
+use crate::base::projectile::{Ending, ProjectileId};
 use crate::base::tile_class::TileClass;
 use crate::wire::batch::Batch;
-use crate::wire::generated::frame::{Enter, EnterArgs};
+use crate::wire::generated::frame::{Enter, EnterArgs, Projectile, ProjectileEnd, ProjectileGone};
 use crate::wire::record::words;
 
 pub(super) const APPEAR_BYTES: usize = 24;
@@ -38,6 +39,8 @@ pub(super) struct Rare {
     pub(super) hazards_gone: Rope,
     pub(super) rides_ended: Rope,
     pub(super) rides: Rope,
+    pub(super) projectiles_gone: Rope,
+    pub(super) projectiles: Rope,
     pub(super) checksum: Option<[u8; 4]>,
     pub(super) reset: Option<[u8; 4]>,
     pub(super) correction: Option<[u8; 12]>,
@@ -49,7 +52,7 @@ pub(super) struct Rare {
 }
 
 impl Rare {
-    fn ropes(&mut self) -> [&mut Rope; 6] {
+    fn ropes(&mut self) -> [&mut Rope; 8] {
         [
             &mut self.long_moves,
             &mut self.tiles,
@@ -57,6 +60,8 @@ impl Rare {
             &mut self.hazards_gone,
             &mut self.rides_ended,
             &mut self.rides,
+            &mut self.projectiles_gone,
+            &mut self.projectiles,
         ]
     }
 }
@@ -87,6 +92,7 @@ impl Draft {
     /// What a frame costs beyond its contents, near enough for a budget.
     pub(crate) const OVERHEAD: usize = 56;
     pub(crate) const MOVE_BYTES: usize = 8;
+    pub(crate) const PROJECTILE_BYTES: usize = 32;
 
     #[inline(always)]
     pub(crate) fn clear(&mut self) {
@@ -151,7 +157,8 @@ impl Draft {
     pub(crate) fn size(&self) -> usize {
         let [appear_bytes, state_bytes, _] = &self.payload;
         let lists = [&self.gone, &self.appear, &self.moves, &self.rare.long_moves, &self.states];
-        lists.into_iter().chain([appear_bytes, state_bytes]).map(Rope::len).sum()
+        let flying = [&self.rare.projectiles_gone, &self.rare.projectiles];
+        lists.into_iter().chain([appear_bytes, state_bytes]).chain(flying).map(Rope::len).sum()
     }
 
     /// By how many entities it makes the view grow.
@@ -279,6 +286,18 @@ impl Draft {
 
     pub(crate) fn ride_ended(&mut self, rider: u32) {
         self.rare().rides_ended.own.put(rider.to_le_bytes());
+    }
+
+    pub(crate) fn projectile(&mut self, projectile: Projectile) {
+        self.rare().projectiles.own.put(projectile.0);
+    }
+
+    /// Without an ending, it is only out of sight.
+    pub(crate) fn projectile_gone(&mut self, id: ProjectileId, ending: Option<&Ending>) {
+        let (Pos { x, y }, cause) = ending.map_or((Pos::default(), ProjectileEnd::Unseen), |it| {
+            (it.pos, ProjectileEnd(it.cause as u8))
+        });
+        self.rare().projectiles_gone.own.put(ProjectileGone::new(id.0, x, y, cause).0);
     }
 
     pub(crate) fn enter(&mut self, map: &str, state: &[u8], rest: EnterArgs<'static>) {

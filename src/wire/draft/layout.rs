@@ -138,6 +138,8 @@ impl Draft {
             Field::inline(&rare.asides.echo),
             Field::vector(&rare.asides.terrain, 1),
             Field::vector(&rare.asides.ticket, 1),
+            Field::vector(&rare.projectiles_gone, 24),
+            Field::vector(&rare.projectiles, Draft::PROJECTILE_BYTES),
         ];
         write_table(&fields, 8 * moves as usize - self.moves.len(), out);
     }

@@ -444,10 +444,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 49;
+pub const ENUM_MAX_BODY: u8 = 51;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 50] = [
+pub const ENUM_VALUES_BODY: [Body; 52] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -498,6 +498,8 @@ pub const ENUM_VALUES_BODY: [Body; 50] = [
   Body::SetTask,
   Body::AddPortal,
   Body::RemovePortal,
+  Body::Launch,
+  Body::RemoveProjectile,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -555,9 +557,11 @@ impl Body {
   pub const SetTask: Self = Self(47);
   pub const AddPortal: Self = Self(48);
   pub const RemovePortal: Self = Self(49);
+  pub const Launch: Self = Self(50);
+  pub const RemoveProjectile: Self = Self(51);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 49;
+  pub const ENUM_MAX: u8 = 51;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -609,6 +613,8 @@ impl Body {
     Self::SetTask,
     Self::AddPortal,
     Self::RemovePortal,
+    Self::Launch,
+    Self::RemoveProjectile,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -663,6 +669,8 @@ impl Body {
       Self::SetTask => Some("SetTask"),
       Self::AddPortal => Some("AddPortal"),
       Self::RemovePortal => Some("RemovePortal"),
+      Self::Launch => Some("Launch"),
+      Self::RemoveProjectile => Some("RemoveProjectile"),
       _ => None,
     }
   }
@@ -834,10 +842,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_EVENT_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 21;
+pub const ENUM_MAX_EVENT_KIND: u8 = 23;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 22] = [
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 24] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -860,6 +868,8 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 22] = [
   EventKind::Detached,
   EventKind::AtPortal,
   EventKind::TaskEnded,
+  EventKind::ProjectileHit,
+  EventKind::ProjectileEnded,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -914,9 +924,13 @@ impl EventKind {
   pub const AtPortal: Self = Self(20);
   /// cause: the server ended its task.
   pub const TaskEnded: Self = Self(21);
+  /// projectile, at, and other if it has an owner. A map's hits come in the order in which they happened.
+  pub const ProjectileHit: Self = Self(22);
+  /// projectile, at, ending, and other if it has an owner. It has no `entity`.
+  pub const ProjectileEnded: Self = Self(23);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 21;
+  pub const ENUM_MAX: u8 = 23;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -940,6 +954,8 @@ impl EventKind {
     Self::Detached,
     Self::AtPortal,
     Self::TaskEnded,
+    Self::ProjectileHit,
+    Self::ProjectileEnded,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -966,6 +982,8 @@ impl EventKind {
       Self::Detached => Some("Detached"),
       Self::AtPortal => Some("AtPortal"),
       Self::TaskEnded => Some("TaskEnded"),
+      Self::ProjectileHit => Some("ProjectileHit"),
+      Self::ProjectileEnded => Some("ProjectileEnded"),
       _ => None,
     }
   }
@@ -7965,6 +7983,378 @@ impl ::core::fmt::Debug for RemoveHazard<'_> {
       ds.finish()
   }
 }
+pub enum LaunchOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Launches a projectile. Answered with `Answer.projectile`.
+pub struct Launch<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Launch<'a> {
+  type Inner = Launch<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Launch<'a> {
+  pub const VT_START: ::flatbuffers::VOffsetT = 4;
+  pub const VT_VELOCITY: ::flatbuffers::VOffsetT = 6;
+  pub const VT_RANGE: ::flatbuffers::VOffsetT = 8;
+  pub const VT_RADIUS: ::flatbuffers::VOffsetT = 10;
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 12;
+  pub const VT_IS_IN: ::flatbuffers::VOffsetT = 14;
+  pub const VT_HITS: ::flatbuffers::VOffsetT = 16;
+  pub const VT_KINDS: ::flatbuffers::VOffsetT = 18;
+  pub const VT_OWNER: ::flatbuffers::VOffsetT = 20;
+  pub const VT_PIERCES: ::flatbuffers::VOffsetT = 22;
+  pub const VT_LOOK: ::flatbuffers::VOffsetT = 24;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Launch { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args LaunchArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Launch<'bldr>> {
+    let mut builder = LaunchBuilder::new(_fbb);
+    builder.add_owner(args.owner);
+    builder.add_look(args.look);
+    builder.add_hits(args.hits);
+    builder.add_is_in(args.is_in);
+    builder.add_radius(args.radius);
+    builder.add_range(args.range);
+    if let Some(x) = args.velocity { builder.add_velocity(x); }
+    if let Some(x) = args.start { builder.add_start(x); }
+    builder.add_pierces(args.pierces);
+    builder.add_kinds(args.kinds);
+    builder.add_crosses(args.crosses);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn start(&self) -> &'a Point {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Launch::VT_START, None).unwrap()}
+  }
+  /// In px/s, up to 32,767 each way.
+  #[inline]
+  pub fn velocity(&self) -> &'a Point {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Launch::VT_VELOCITY, None).unwrap()}
+  }
+  #[inline]
+  pub fn range(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Launch::VT_RANGE, Some(0)).unwrap()}
+  }
+  /// It hits a body once the two circles touch.
+  #[inline]
+  pub fn radius(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Launch::VT_RADIUS, Some(0)).unwrap()}
+  }
+  /// The tiles that it flies over, as in `SetCrosses`; 0 for all that let sight through.
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Launch::VT_CROSSES, Some(0)).unwrap()}
+  }
+  /// The layers that it is seen in, and those that it hits. 0 stands for 1.
+  #[inline]
+  pub fn is_in(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Launch::VT_IS_IN, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn hits(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Launch::VT_HITS, Some(0)).unwrap()}
+  }
+  /// Those that it hits: bit n stands for the `Kind` with value n. 0 for actors.
+  #[inline]
+  pub fn kinds(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Launch::VT_KINDS, Some(0)).unwrap()}
+  }
+  /// It hits neither this entity nor what that rides. 0 for none.
+  #[inline]
+  pub fn owner(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Launch::VT_OWNER, Some(0)).unwrap()}
+  }
+  /// How many bodies it may hit and fly on.
+  #[inline]
+  pub fn pierces(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Launch::VT_PIERCES, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn look(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Launch::VT_LOOK, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Launch<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<Point>("start", Self::VT_START, true)?
+     .visit_field::<Point>("velocity", Self::VT_VELOCITY, true)?
+     .visit_field::<u32>("range", Self::VT_RANGE, false)?
+     .visit_field::<u32>("radius", Self::VT_RADIUS, false)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .visit_field::<u32>("is_in", Self::VT_IS_IN, false)?
+     .visit_field::<u32>("hits", Self::VT_HITS, false)?
+     .visit_field::<u8>("kinds", Self::VT_KINDS, false)?
+     .visit_field::<u64>("owner", Self::VT_OWNER, false)?
+     .visit_field::<u8>("pierces", Self::VT_PIERCES, false)?
+     .visit_field::<u32>("look", Self::VT_LOOK, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct LaunchArgs<'a> {
+    pub start: Option<&'a Point>,
+    pub velocity: Option<&'a Point>,
+    pub range: u32,
+    pub radius: u32,
+    pub crosses: u8,
+    pub is_in: u32,
+    pub hits: u32,
+    pub kinds: u8,
+    pub owner: u64,
+    pub pierces: u8,
+    pub look: u32,
+}
+impl<'a> Default for LaunchArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    LaunchArgs {
+      start: None, // required field
+      velocity: None, // required field
+      range: 0,
+      radius: 0,
+      crosses: 0,
+      is_in: 0,
+      hits: 0,
+      kinds: 0,
+      owner: 0,
+      pierces: 0,
+      look: 0,
+    }
+  }
+}
+
+pub struct LaunchBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LaunchBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_start(&mut self, start: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Launch::VT_START, start);
+  }
+  #[inline]
+  pub fn add_velocity(&mut self, velocity: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Launch::VT_VELOCITY, velocity);
+  }
+  #[inline]
+  pub fn add_range(&mut self, range: u32) {
+    self.fbb_.push_slot::<u32>(Launch::VT_RANGE, range, 0);
+  }
+  #[inline]
+  pub fn add_radius(&mut self, radius: u32) {
+    self.fbb_.push_slot::<u32>(Launch::VT_RADIUS, radius, 0);
+  }
+  #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(Launch::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
+  pub fn add_is_in(&mut self, is_in: u32) {
+    self.fbb_.push_slot::<u32>(Launch::VT_IS_IN, is_in, 0);
+  }
+  #[inline]
+  pub fn add_hits(&mut self, hits: u32) {
+    self.fbb_.push_slot::<u32>(Launch::VT_HITS, hits, 0);
+  }
+  #[inline]
+  pub fn add_kinds(&mut self, kinds: u8) {
+    self.fbb_.push_slot::<u8>(Launch::VT_KINDS, kinds, 0);
+  }
+  #[inline]
+  pub fn add_owner(&mut self, owner: u64) {
+    self.fbb_.push_slot::<u64>(Launch::VT_OWNER, owner, 0);
+  }
+  #[inline]
+  pub fn add_pierces(&mut self, pierces: u8) {
+    self.fbb_.push_slot::<u8>(Launch::VT_PIERCES, pierces, 0);
+  }
+  #[inline]
+  pub fn add_look(&mut self, look: u32) {
+    self.fbb_.push_slot::<u32>(Launch::VT_LOOK, look, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LaunchBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    LaunchBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Launch<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, Launch::VT_START,"start");
+    self.fbb_.required(o, Launch::VT_VELOCITY,"velocity");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Launch<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Launch");
+      ds.field("start", &self.start());
+      ds.field("velocity", &self.velocity());
+      ds.field("range", &self.range());
+      ds.field("radius", &self.radius());
+      ds.field("crosses", &self.crosses());
+      ds.field("is_in", &self.is_in());
+      ds.field("hits", &self.hits());
+      ds.field("kinds", &self.kinds());
+      ds.field("owner", &self.owner());
+      ds.field("pierces", &self.pierces());
+      ds.field("look", &self.look());
+      ds.finish()
+  }
+}
+pub enum RemoveProjectileOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct RemoveProjectile<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for RemoveProjectile<'a> {
+  type Inner = RemoveProjectile<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> RemoveProjectile<'a> {
+  pub const VT_PROJECTILE: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    RemoveProjectile { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args RemoveProjectileArgs
+  ) -> ::flatbuffers::WIPOffset<RemoveProjectile<'bldr>> {
+    let mut builder = RemoveProjectileBuilder::new(_fbb);
+    builder.add_projectile(args.projectile);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn projectile(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(RemoveProjectile::VT_PROJECTILE, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for RemoveProjectile<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("projectile", Self::VT_PROJECTILE, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct RemoveProjectileArgs {
+    pub projectile: u64,
+}
+impl<'a> Default for RemoveProjectileArgs {
+  #[inline]
+  fn default() -> Self {
+    RemoveProjectileArgs {
+      projectile: 0,
+    }
+  }
+}
+
+pub struct RemoveProjectileBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RemoveProjectileBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_projectile(&mut self, projectile: u64) {
+    self.fbb_.push_slot::<u64>(RemoveProjectile::VT_PROJECTILE, projectile, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RemoveProjectileBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    RemoveProjectileBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<RemoveProjectile<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for RemoveProjectile<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("RemoveProjectile");
+      ds.field("projectile", &self.projectile());
+      ds.finish()
+  }
+}
 pub enum SetSeamsOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -8513,6 +8903,7 @@ impl<'a> ReadMap<'a> {
   pub const VT_SPAWN_AREAS: ::flatbuffers::VOffsetT = 4;
   pub const VT_OPENING: ::flatbuffers::VOffsetT = 6;
   pub const VT_WALLS: ::flatbuffers::VOffsetT = 8;
+  pub const VT_PROJECTILES: ::flatbuffers::VOffsetT = 10;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8524,6 +8915,7 @@ impl<'a> ReadMap<'a> {
     args: &'args ReadMapArgs
   ) -> ::flatbuffers::WIPOffset<ReadMap<'bldr>> {
     let mut builder = ReadMapBuilder::new(_fbb);
+    builder.add_projectiles(args.projectiles);
     builder.add_walls(args.walls);
     builder.add_opening(args.opening);
     builder.add_spawn_areas(args.spawn_areas);
@@ -8555,6 +8947,14 @@ impl<'a> ReadMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(ReadMap::VT_WALLS, Some(false)).unwrap()}
   }
+  /// Whether `MapInfo.projectiles` is.
+  #[inline]
+  pub fn projectiles(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(ReadMap::VT_PROJECTILES, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for ReadMap<'_> {
@@ -8566,6 +8966,7 @@ impl ::flatbuffers::Verifiable for ReadMap<'_> {
      .visit_field::<bool>("spawn_areas", Self::VT_SPAWN_AREAS, false)?
      .visit_field::<bool>("opening", Self::VT_OPENING, false)?
      .visit_field::<bool>("walls", Self::VT_WALLS, false)?
+     .visit_field::<bool>("projectiles", Self::VT_PROJECTILES, false)?
      .finish();
     Ok(())
   }
@@ -8574,6 +8975,7 @@ pub struct ReadMapArgs {
     pub spawn_areas: bool,
     pub opening: bool,
     pub walls: bool,
+    pub projectiles: bool,
 }
 impl<'a> Default for ReadMapArgs {
   #[inline]
@@ -8582,6 +8984,7 @@ impl<'a> Default for ReadMapArgs {
       spawn_areas: false,
       opening: false,
       walls: false,
+      projectiles: false,
     }
   }
 }
@@ -8604,6 +9007,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReadMapBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(ReadMap::VT_WALLS, walls, false);
   }
   #[inline]
+  pub fn add_projectiles(&mut self, projectiles: bool) {
+    self.fbb_.push_slot::<bool>(ReadMap::VT_PROJECTILES, projectiles, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReadMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     ReadMapBuilder {
@@ -8624,6 +9031,7 @@ impl ::core::fmt::Debug for ReadMap<'_> {
       ds.field("spawn_areas", &self.spawn_areas());
       ds.field("opening", &self.opening());
       ds.field("walls", &self.walls());
+      ds.field("projectiles", &self.projectiles());
       ds.finish()
   }
 }
@@ -9755,6 +10163,36 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_launch(&self) -> Option<Launch<'a>> {
+    if self.body_type() == Body::Launch {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { Launch::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_remove_projectile(&self) -> Option<RemoveProjectile<'a>> {
+    if self.body_type() == Body::RemoveProjectile {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { RemoveProjectile::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -9817,6 +10255,8 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::SetTask => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetTask>>("Body::SetTask", pos),
           Body::AddPortal => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<AddPortal>>("Body::AddPortal", pos),
           Body::RemovePortal => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<RemovePortal>>("Body::RemovePortal", pos),
+          Body::Launch => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Launch>>("Body::Launch", pos),
+          Body::RemoveProjectile => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<RemoveProjectile>>("Body::RemoveProjectile", pos),
           _ => Ok(()),
         }
      })?
@@ -10230,6 +10670,20 @@ impl ::core::fmt::Debug for Request<'_> {
         },
         Body::RemovePortal => {
           if let Some(x) = self.body_as_remove_portal() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::Launch => {
+          if let Some(x) = self.body_as_launch() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::RemoveProjectile => {
+          if let Some(x) = self.body_as_remove_projectile() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
@@ -11640,6 +12094,137 @@ impl ::core::fmt::Debug for LiveHazard<'_> {
       ds.finish()
   }
 }
+pub enum LiveProjectileOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct LiveProjectile<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for LiveProjectile<'a> {
+  type Inner = LiveProjectile<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> LiveProjectile<'a> {
+  pub const VT_ID: ::flatbuffers::VOffsetT = 4;
+  pub const VT_AT: ::flatbuffers::VOffsetT = 6;
+  pub const VT_GIVEN: ::flatbuffers::VOffsetT = 8;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    LiveProjectile { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args LiveProjectileArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<LiveProjectile<'bldr>> {
+    let mut builder = LiveProjectileBuilder::new(_fbb);
+    builder.add_id(args.id);
+    if let Some(x) = args.given { builder.add_given(x); }
+    if let Some(x) = args.at { builder.add_at(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn id(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(LiveProjectile::VT_ID, Some(0)).unwrap()}
+  }
+  /// Where it has got to.
+  #[inline]
+  pub fn at(&self) -> Option<&'a Point> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(LiveProjectile::VT_AT, None)}
+  }
+  #[inline]
+  pub fn given(&self) -> Option<Launch<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Launch>>(LiveProjectile::VT_GIVEN, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for LiveProjectile<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("id", Self::VT_ID, false)?
+     .visit_field::<Point>("at", Self::VT_AT, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<Launch>>("given", Self::VT_GIVEN, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct LiveProjectileArgs<'a> {
+    pub id: u64,
+    pub at: Option<&'a Point>,
+    pub given: Option<::flatbuffers::WIPOffset<Launch<'a>>>,
+}
+impl<'a> Default for LiveProjectileArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    LiveProjectileArgs {
+      id: 0,
+      at: None,
+      given: None,
+    }
+  }
+}
+
+pub struct LiveProjectileBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LiveProjectileBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_id(&mut self, id: u64) {
+    self.fbb_.push_slot::<u64>(LiveProjectile::VT_ID, id, 0);
+  }
+  #[inline]
+  pub fn add_at(&mut self, at: &Point) {
+    self.fbb_.push_slot_always::<&Point>(LiveProjectile::VT_AT, at);
+  }
+  #[inline]
+  pub fn add_given(&mut self, given: ::flatbuffers::WIPOffset<Launch<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Launch>>(LiveProjectile::VT_GIVEN, given);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LiveProjectileBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    LiveProjectileBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<LiveProjectile<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for LiveProjectile<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("LiveProjectile");
+      ds.field("id", &self.id());
+      ds.field("at", &self.at());
+      ds.field("given", &self.given());
+      ds.finish()
+  }
+}
 pub enum MapInfoOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -11668,6 +12253,7 @@ impl<'a> MapInfo<'a> {
   pub const VT_WALLS: ::flatbuffers::VOffsetT = 22;
   pub const VT_CLASSES: ::flatbuffers::VOffsetT = 24;
   pub const VT_PORTALS: ::flatbuffers::VOffsetT = 26;
+  pub const VT_PROJECTILES: ::flatbuffers::VOffsetT = 28;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -11679,6 +12265,7 @@ impl<'a> MapInfo<'a> {
     args: &'args MapInfoArgs<'args>
   ) -> ::flatbuffers::WIPOffset<MapInfo<'bldr>> {
     let mut builder = MapInfoBuilder::new(_fbb);
+    if let Some(x) = args.projectiles { builder.add_projectiles(x); }
     if let Some(x) = args.portals { builder.add_portals(x); }
     if let Some(x) = args.classes { builder.add_classes(x); }
     if let Some(x) = args.walls { builder.add_walls(x); }
@@ -11785,6 +12372,14 @@ impl<'a> MapInfo<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal>>>>(MapInfo::VT_PORTALS, None)}
   }
+  /// Those that flew in its latest tick.
+  #[inline]
+  pub fn projectiles(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<LiveProjectile<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<LiveProjectile>>>>(MapInfo::VT_PROJECTILES, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapInfo<'_> {
@@ -11805,6 +12400,7 @@ impl ::flatbuffers::Verifiable for MapInfo<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("walls", Self::VT_WALLS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("classes", Self::VT_CLASSES, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Portal>>>>("portals", Self::VT_PORTALS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<LiveProjectile>>>>("projectiles", Self::VT_PROJECTILES, false)?
      .finish();
     Ok(())
   }
@@ -11822,6 +12418,7 @@ pub struct MapInfoArgs<'a> {
     pub walls: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub classes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>>>,
+    pub projectiles: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<LiveProjectile<'a>>>>>,
 }
 impl<'a> Default for MapInfoArgs<'a> {
   #[inline]
@@ -11839,6 +12436,7 @@ impl<'a> Default for MapInfoArgs<'a> {
       walls: None,
       classes: None,
       portals: None,
+      projectiles: None,
     }
   }
 }
@@ -11897,6 +12495,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapInfoBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_PORTALS, portals);
   }
   #[inline]
+  pub fn add_projectiles(&mut self, projectiles: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<LiveProjectile<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapInfo::VT_PROJECTILES, projectiles);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapInfoBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapInfoBuilder {
@@ -11926,6 +12528,7 @@ impl ::core::fmt::Debug for MapInfo<'_> {
       ds.field("walls", &self.walls());
       ds.field("classes", &self.classes());
       ds.field("portals", &self.portals());
+      ds.field("projectiles", &self.projectiles());
       ds.finish()
   }
 }
@@ -11958,6 +12561,7 @@ impl<'a> Answer<'a> {
   pub const VT_MAPS: ::flatbuffers::VOffsetT = 24;
   pub const VT_WARNINGS: ::flatbuffers::VOffsetT = 26;
   pub const VT_SETTINGS: ::flatbuffers::VOffsetT = 28;
+  pub const VT_PROJECTILE: ::flatbuffers::VOffsetT = 30;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -11969,6 +12573,7 @@ impl<'a> Answer<'a> {
     args: &'args AnswerArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Answer<'bldr>> {
     let mut builder = AnswerBuilder::new(_fbb);
+    builder.add_projectile(args.projectile);
     builder.add_hazard(args.hazard);
     if let Some(x) = args.distance { builder.add_distance(x); }
     builder.add_tick(args.tick);
@@ -12081,6 +12686,13 @@ impl<'a> Answer<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Settings>>>>(Answer::VT_SETTINGS, None)}
   }
+  #[inline]
+  pub fn projectile(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Answer::VT_PROJECTILE, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Answer<'_> {
@@ -12102,6 +12714,7 @@ impl ::flatbuffers::Verifiable for Answer<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<MapInfo>>>>("maps", Self::VT_MAPS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("warnings", Self::VT_WARNINGS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Settings>>>>("settings", Self::VT_SETTINGS, false)?
+     .visit_field::<u64>("projectile", Self::VT_PROJECTILE, false)?
      .finish();
     Ok(())
   }
@@ -12120,6 +12733,7 @@ pub struct AnswerArgs<'a> {
     pub maps: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<MapInfo<'a>>>>>,
     pub warnings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
     pub settings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Settings<'a>>>>>,
+    pub projectile: u64,
 }
 impl<'a> Default for AnswerArgs<'a> {
   #[inline]
@@ -12138,6 +12752,7 @@ impl<'a> Default for AnswerArgs<'a> {
       maps: None,
       warnings: None,
       settings: None,
+      projectile: 0,
     }
   }
 }
@@ -12200,6 +12815,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AnswerBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Answer::VT_SETTINGS, settings);
   }
   #[inline]
+  pub fn add_projectile(&mut self, projectile: u64) {
+    self.fbb_.push_slot::<u64>(Answer::VT_PROJECTILE, projectile, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AnswerBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     AnswerBuilder {
@@ -12230,6 +12849,7 @@ impl ::core::fmt::Debug for Answer<'_> {
       ds.field("maps", &self.maps());
       ds.field("warnings", &self.warnings());
       ds.field("settings", &self.settings());
+      ds.field("projectile", &self.projectile());
       ds.finish()
   }
 }
@@ -12265,6 +12885,8 @@ impl<'a> Event<'a> {
   pub const VT_MAP: ::flatbuffers::VOffsetT = 30;
   pub const VT_PORTAL: ::flatbuffers::VOffsetT = 32;
   pub const VT_CAUSE: ::flatbuffers::VOffsetT = 34;
+  pub const VT_PROJECTILE: ::flatbuffers::VOffsetT = 36;
+  pub const VT_ENDING: ::flatbuffers::VOffsetT = 38;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -12276,6 +12898,7 @@ impl<'a> Event<'a> {
     args: &'args EventArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Event<'bldr>> {
     let mut builder = EventBuilder::new(_fbb);
+    builder.add_projectile(args.projectile);
     builder.add_request(args.request);
     builder.add_hazard(args.hazard);
     if let Some(x) = args.other { builder.add_other(x); }
@@ -12288,6 +12911,7 @@ impl<'a> Event<'a> {
     if let Some(x) = args.bytes { builder.add_bytes(x); }
     if let Some(x) = args.at { builder.add_at(x); }
     if let Some(x) = args.start { builder.add_start(x); }
+    builder.add_ending(args.ending);
     builder.add_cause(args.cause);
     builder.add_reason(args.reason);
     builder.add_mode(args.mode);
@@ -12408,6 +13032,20 @@ impl<'a> Event<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<TaskEnd>(Event::VT_CAUSE, Some(TaskEnd::Lost)).unwrap()}
   }
+  #[inline]
+  pub fn projectile(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Event::VT_PROJECTILE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn ending(&self) -> ProjectileEnd {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<ProjectileEnd>(Event::VT_ENDING, Some(ProjectileEnd::Range)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Event<'_> {
@@ -12432,6 +13070,8 @@ impl ::flatbuffers::Verifiable for Event<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Portal>>("portal", Self::VT_PORTAL, false)?
      .visit_field::<TaskEnd>("cause", Self::VT_CAUSE, false)?
+     .visit_field::<u64>("projectile", Self::VT_PROJECTILE, false)?
+     .visit_field::<ProjectileEnd>("ending", Self::VT_ENDING, false)?
      .finish();
     Ok(())
   }
@@ -12453,6 +13093,8 @@ pub struct EventArgs<'a> {
     pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub portal: Option<::flatbuffers::WIPOffset<Portal<'a>>>,
     pub cause: TaskEnd,
+    pub projectile: u64,
+    pub ending: ProjectileEnd,
 }
 impl<'a> Default for EventArgs<'a> {
   #[inline]
@@ -12474,6 +13116,8 @@ impl<'a> Default for EventArgs<'a> {
       map: None,
       portal: None,
       cause: TaskEnd::Lost,
+      projectile: 0,
+      ending: ProjectileEnd::Range,
     }
   }
 }
@@ -12548,6 +13192,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EventBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<TaskEnd>(Event::VT_CAUSE, cause, TaskEnd::Lost);
   }
   #[inline]
+  pub fn add_projectile(&mut self, projectile: u64) {
+    self.fbb_.push_slot::<u64>(Event::VT_PROJECTILE, projectile, 0);
+  }
+  #[inline]
+  pub fn add_ending(&mut self, ending: ProjectileEnd) {
+    self.fbb_.push_slot::<ProjectileEnd>(Event::VT_ENDING, ending, ProjectileEnd::Range);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EventBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EventBuilder {
@@ -12581,6 +13233,8 @@ impl ::core::fmt::Debug for Event<'_> {
       ds.field("map", &self.map());
       ds.field("portal", &self.portal());
       ds.field("cause", &self.cause());
+      ds.field("projectile", &self.projectile());
+      ds.field("ending", &self.ending());
       ds.finish()
   }
 }

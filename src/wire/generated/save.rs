@@ -3810,6 +3810,330 @@ impl ::core::fmt::Debug for Hazard<'_> {
       ds.finish()
   }
 }
+pub enum ProjectileOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct Projectile<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Projectile<'a> {
+  type Inner = Projectile<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Projectile<'a> {
+  pub const VT_ID: ::flatbuffers::VOffsetT = 4;
+  pub const VT_START: ::flatbuffers::VOffsetT = 6;
+  pub const VT_VELOCITY: ::flatbuffers::VOffsetT = 8;
+  pub const VT_RANGE: ::flatbuffers::VOffsetT = 10;
+  pub const VT_FLOWN_MS: ::flatbuffers::VOffsetT = 12;
+  pub const VT_RADIUS: ::flatbuffers::VOffsetT = 14;
+  pub const VT_CROSSES: ::flatbuffers::VOffsetT = 16;
+  pub const VT_IS_IN: ::flatbuffers::VOffsetT = 18;
+  pub const VT_HITS: ::flatbuffers::VOffsetT = 20;
+  pub const VT_KINDS: ::flatbuffers::VOffsetT = 22;
+  pub const VT_OWNER: ::flatbuffers::VOffsetT = 24;
+  pub const VT_PIERCES: ::flatbuffers::VOffsetT = 26;
+  pub const VT_PIERCED: ::flatbuffers::VOffsetT = 28;
+  pub const VT_LOOK: ::flatbuffers::VOffsetT = 30;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Projectile { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args ProjectileArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Projectile<'bldr>> {
+    let mut builder = ProjectileBuilder::new(_fbb);
+    if let Some(x) = args.owner { builder.add_owner(x); }
+    builder.add_id(args.id);
+    builder.add_look(args.look);
+    if let Some(x) = args.pierced { builder.add_pierced(x); }
+    builder.add_hits(args.hits);
+    builder.add_is_in(args.is_in);
+    builder.add_radius(args.radius);
+    builder.add_flown_ms(args.flown_ms);
+    builder.add_range(args.range);
+    if let Some(x) = args.velocity { builder.add_velocity(x); }
+    if let Some(x) = args.start { builder.add_start(x); }
+    builder.add_pierces(args.pierces);
+    builder.add_kinds(args.kinds);
+    builder.add_crosses(args.crosses);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn id(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Projectile::VT_ID, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn start(&self) -> &'a Point {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Projectile::VT_START, None).unwrap()}
+  }
+  /// In px/s.
+  #[inline]
+  pub fn velocity(&self) -> &'a Point {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Point>(Projectile::VT_VELOCITY, None).unwrap()}
+  }
+  #[inline]
+  pub fn range(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Projectile::VT_RANGE, Some(0)).unwrap()}
+  }
+  /// Since its launch.
+  #[inline]
+  pub fn flown_ms(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Projectile::VT_FLOWN_MS, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn radius(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Projectile::VT_RADIUS, Some(0)).unwrap()}
+  }
+  /// A bit for each `TileClass`.
+  #[inline]
+  pub fn crosses(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Projectile::VT_CROSSES, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn is_in(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Projectile::VT_IS_IN, Some(1)).unwrap()}
+  }
+  #[inline]
+  pub fn hits(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Projectile::VT_HITS, Some(1)).unwrap()}
+  }
+  /// A bit for each `Kind`.
+  #[inline]
+  pub fn kinds(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Projectile::VT_KINDS, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn owner(&self) -> Option<u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Projectile::VT_OWNER, None)}
+  }
+  #[inline]
+  pub fn pierces(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Projectile::VT_PIERCES, Some(0)).unwrap()}
+  }
+  /// The ids of those that it has pierced.
+  #[inline]
+  pub fn pierced(&self) -> Option<::flatbuffers::Vector<'a, u64>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Projectile::VT_PIERCED, None)}
+  }
+  #[inline]
+  pub fn look(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Projectile::VT_LOOK, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Projectile<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("id", Self::VT_ID, false)?
+     .visit_field::<Point>("start", Self::VT_START, true)?
+     .visit_field::<Point>("velocity", Self::VT_VELOCITY, true)?
+     .visit_field::<u32>("range", Self::VT_RANGE, false)?
+     .visit_field::<u32>("flown_ms", Self::VT_FLOWN_MS, false)?
+     .visit_field::<u32>("radius", Self::VT_RADIUS, false)?
+     .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .visit_field::<u32>("is_in", Self::VT_IS_IN, false)?
+     .visit_field::<u32>("hits", Self::VT_HITS, false)?
+     .visit_field::<u8>("kinds", Self::VT_KINDS, false)?
+     .visit_field::<u64>("owner", Self::VT_OWNER, false)?
+     .visit_field::<u8>("pierces", Self::VT_PIERCES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("pierced", Self::VT_PIERCED, false)?
+     .visit_field::<u32>("look", Self::VT_LOOK, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct ProjectileArgs<'a> {
+    pub id: u64,
+    pub start: Option<&'a Point>,
+    pub velocity: Option<&'a Point>,
+    pub range: u32,
+    pub flown_ms: u32,
+    pub radius: u32,
+    pub crosses: u8,
+    pub is_in: u32,
+    pub hits: u32,
+    pub kinds: u8,
+    pub owner: Option<u64>,
+    pub pierces: u8,
+    pub pierced: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+    pub look: u32,
+}
+impl<'a> Default for ProjectileArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    ProjectileArgs {
+      id: 0,
+      start: None, // required field
+      velocity: None, // required field
+      range: 0,
+      flown_ms: 0,
+      radius: 0,
+      crosses: 0,
+      is_in: 1,
+      hits: 1,
+      kinds: 0,
+      owner: None,
+      pierces: 0,
+      pierced: None,
+      look: 0,
+    }
+  }
+}
+
+pub struct ProjectileBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ProjectileBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_id(&mut self, id: u64) {
+    self.fbb_.push_slot::<u64>(Projectile::VT_ID, id, 0);
+  }
+  #[inline]
+  pub fn add_start(&mut self, start: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Projectile::VT_START, start);
+  }
+  #[inline]
+  pub fn add_velocity(&mut self, velocity: &Point) {
+    self.fbb_.push_slot_always::<&Point>(Projectile::VT_VELOCITY, velocity);
+  }
+  #[inline]
+  pub fn add_range(&mut self, range: u32) {
+    self.fbb_.push_slot::<u32>(Projectile::VT_RANGE, range, 0);
+  }
+  #[inline]
+  pub fn add_flown_ms(&mut self, flown_ms: u32) {
+    self.fbb_.push_slot::<u32>(Projectile::VT_FLOWN_MS, flown_ms, 0);
+  }
+  #[inline]
+  pub fn add_radius(&mut self, radius: u32) {
+    self.fbb_.push_slot::<u32>(Projectile::VT_RADIUS, radius, 0);
+  }
+  #[inline]
+  pub fn add_crosses(&mut self, crosses: u8) {
+    self.fbb_.push_slot::<u8>(Projectile::VT_CROSSES, crosses, 0);
+  }
+  #[inline]
+  pub fn add_is_in(&mut self, is_in: u32) {
+    self.fbb_.push_slot::<u32>(Projectile::VT_IS_IN, is_in, 1);
+  }
+  #[inline]
+  pub fn add_hits(&mut self, hits: u32) {
+    self.fbb_.push_slot::<u32>(Projectile::VT_HITS, hits, 1);
+  }
+  #[inline]
+  pub fn add_kinds(&mut self, kinds: u8) {
+    self.fbb_.push_slot::<u8>(Projectile::VT_KINDS, kinds, 0);
+  }
+  #[inline]
+  pub fn add_owner(&mut self, owner: u64) {
+    self.fbb_.push_slot_always::<u64>(Projectile::VT_OWNER, owner);
+  }
+  #[inline]
+  pub fn add_pierces(&mut self, pierces: u8) {
+    self.fbb_.push_slot::<u8>(Projectile::VT_PIERCES, pierces, 0);
+  }
+  #[inline]
+  pub fn add_pierced(&mut self, pierced: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Projectile::VT_PIERCED, pierced);
+  }
+  #[inline]
+  pub fn add_look(&mut self, look: u32) {
+    self.fbb_.push_slot::<u32>(Projectile::VT_LOOK, look, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ProjectileBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    ProjectileBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Projectile<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, Projectile::VT_START,"start");
+    self.fbb_.required(o, Projectile::VT_VELOCITY,"velocity");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Projectile<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Projectile");
+      ds.field("id", &self.id());
+      ds.field("start", &self.start());
+      ds.field("velocity", &self.velocity());
+      ds.field("range", &self.range());
+      ds.field("flown_ms", &self.flown_ms());
+      ds.field("radius", &self.radius());
+      ds.field("crosses", &self.crosses());
+      ds.field("is_in", &self.is_in());
+      ds.field("hits", &self.hits());
+      ds.field("kinds", &self.kinds());
+      ds.field("owner", &self.owner());
+      ds.field("pierces", &self.pierces());
+      ds.field("pierced", &self.pierced());
+      ds.field("look", &self.look());
+      ds.finish()
+  }
+}
 pub enum MapPartOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -3838,6 +4162,7 @@ impl<'a> MapPart<'a> {
   pub const VT_ORIGINS: ::flatbuffers::VOffsetT = 22;
   pub const VT_REMOVED_PORTALS: ::flatbuffers::VOffsetT = 24;
   pub const VT_ADDED_PORTALS: ::flatbuffers::VOffsetT = 26;
+  pub const VT_PROJECTILES: ::flatbuffers::VOffsetT = 28;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3850,6 +4175,7 @@ impl<'a> MapPart<'a> {
   ) -> ::flatbuffers::WIPOffset<MapPart<'bldr>> {
     let mut builder = MapPartBuilder::new(_fbb);
     builder.add_door_changes(args.door_changes);
+    if let Some(x) = args.projectiles { builder.add_projectiles(x); }
     if let Some(x) = args.added_portals { builder.add_added_portals(x); }
     if let Some(x) = args.removed_portals { builder.add_removed_portals(x); }
     if let Some(x) = args.origins { builder.add_origins(x); }
@@ -3964,6 +4290,13 @@ impl<'a> MapPart<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal>>>>(MapPart::VT_ADDED_PORTALS, None)}
   }
+  #[inline]
+  pub fn projectiles(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Projectile<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Projectile>>>>(MapPart::VT_PROJECTILES, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for MapPart<'_> {
@@ -3984,6 +4317,7 @@ impl ::flatbuffers::Verifiable for MapPart<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Origin>>>("origins", Self::VT_ORIGINS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("removed_portals", Self::VT_REMOVED_PORTALS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Portal>>>>("added_portals", Self::VT_ADDED_PORTALS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Projectile>>>>("projectiles", Self::VT_PROJECTILES, false)?
      .finish();
     Ok(())
   }
@@ -4001,6 +4335,7 @@ pub struct MapPartArgs<'a> {
     pub origins: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Origin>>>,
     pub removed_portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
     pub added_portals: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Portal<'a>>>>>,
+    pub projectiles: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Projectile<'a>>>>>,
 }
 impl<'a> Default for MapPartArgs<'a> {
   #[inline]
@@ -4018,6 +4353,7 @@ impl<'a> Default for MapPartArgs<'a> {
       origins: None,
       removed_portals: None,
       added_portals: None,
+      projectiles: None,
     }
   }
 }
@@ -4076,6 +4412,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MapPartBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapPart::VT_ADDED_PORTALS, added_portals);
   }
   #[inline]
+  pub fn add_projectiles(&mut self, projectiles: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Projectile<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(MapPart::VT_PROJECTILES, projectiles);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MapPartBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     MapPartBuilder {
@@ -4108,6 +4448,7 @@ impl ::core::fmt::Debug for MapPart<'_> {
       ds.field("origins", &self.origins());
       ds.field("removed_portals", &self.removed_portals());
       ds.field("added_portals", &self.added_portals());
+      ds.field("projectiles", &self.projectiles());
       ds.finish()
   }
 }

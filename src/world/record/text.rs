@@ -6,6 +6,7 @@ use super::lines::{Line, Lines, list, quoted, text_or_list};
 use crate::base::entity::{Face, Kinds, Mode, Step};
 use crate::base::geom::{Dir, Pos, Rect};
 use crate::base::motion::Gait;
+use crate::base::projectile::Launch;
 use crate::base::shape::{Form, Shape};
 use crate::base::task::Task;
 use crate::base::tile_class::{Crosses, TileClass};
@@ -207,8 +208,28 @@ fn about_map<'a>(line: Line<'a>, op: &MapOp) -> Line<'a> {
             .key("look", hazard.look)
             .maybe("layers", (hazard.layers != 0).then_some(hazard.layers)),
         MapOp::RemoveHazard(id) => line.key("id", id.0),
+        MapOp::Launch(it) => launch(line, it),
+        MapOp::RemoveProjectile(id) => line.key("id", id.0),
+        MapOp::EndProjectile(end) => {
+            line.key("id", end.id.0).at(end.pos).key("cause", quoted(end.cause.name()))
+        }
         MapOp::SetSeams(heights) => line.key("y", list(heights)),
     }
+}
+
+fn launch<'a>(line: Line<'a>, &Launch { id, projectile: it, flown_ms, .. }: &Launch) -> Line<'a> {
+    let unless = |usual: u32, value: u32| (value != usual).then_some(value);
+    (line.key("id", id.0).at(it.from).key("vx", it.velocity.0).key("vy", it.velocity.1))
+        .key("range", it.range)
+        .maybe("radius", unless(0, it.radius))
+        .maybe("crosses", it.crosses.json().filter(|_| it.crosses != Crosses::SEE_THROUGH))
+        .maybe("in", unless(1, it.is_in))
+        .maybe("hits", unless(1, it.hits))
+        .maybe("kinds", it.kinds.json().filter(|_| it.kinds != Kinds::ACTORS))
+        .maybe("owner", it.owner)
+        .maybe("pierces", unless(0, it.pierces.into()))
+        .maybe("look", unless(0, it.look))
+        .maybe("flown_ms", unless(0, flown_ms))
 }
 
 fn audience<'a>(line: Line<'a>, to: &Audience, map: &str) -> Line<'a> {

@@ -3,6 +3,7 @@
 mod blocks;
 mod file;
 mod options;
+mod projectiles;
 mod read_entities;
 mod read_maps;
 mod restore;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::blocks::Blocks;
 use super::file::Save;
 use super::options::Restore;
+use super::projectiles::restore_projectiles;
 use super::read_entities::{Reader, Returner, records};
 use super::read_maps::{read_door, read_ground, read_layout, read_options, read_population};
 use crate::base::entity::{Entity, MapId};
@@ -217,6 +218,7 @@ impl World {
                 put(rider, pos, Comeback::AsItWas, restored)?;
             }
         }
+        restore_projectiles(*part, &mut shards[instance.strips.len() - 1], &core.env)?;
         restored.maps.push(instance.id);
         Ok(())
     }

@@ -198,10 +198,12 @@ impl PendingSave {
             let (name, facts) = (&*map.instance.name, env.facts(&map.instance));
             let monsters = map.population.as_ref().map_or(&[][..], |it| &it.monsters);
             save.add_part(name, count as u32, |bytes| {
+                let flights = map.shards.iter().find(|shard| !shard.flights.is_empty());
                 write_map(
                     (to, bytes),
                     (name, count as u32),
                     (&map.recipe, &map.ground, monsters),
+                    flights.map_or(&[][..], |shard| &shard.flights),
                     now,
                 );
                 let entities = map.shards.into_iter().flat_map(|shard| shard.into_entities(&facts));

@@ -3,8 +3,10 @@
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, WIPOffset};
 
 use super::blocks;
+use super::projectiles::write_projectile;
 use crate::base::entity::Entity;
 use crate::base::geom::{Pos, Rect, Tile};
+use crate::base::projectile::Launch;
 use crate::engine::cells::Sight;
 use crate::engine::movement::{Ground, Hazard, LiveHazard, Rules};
 use crate::map::{Area, Map, Portal, Region, SpawnArea};
@@ -45,6 +47,7 @@ pub(super) fn write_map(
     (to, bytes): (&mut Builder, &mut Vec<u8>),
     (name, entities): (&str, u32),
     (Recipe { map, options: given }, ground, monsters): (&Recipe, &Ground, &[(Entity, usize)]),
+    flights: &[Launch],
     (tick, tick_ms): (u64, u32),
 ) {
     to.reset();
@@ -71,6 +74,7 @@ pub(super) fn write_map(
         options: Some(options(to, given)),
         doors: Some(to.create_vector(&doors)),
         door_changes: ground.last_door(),
+        projectiles: list(to, flights, write_projectile),
         removed_regions: list(to, removed, |to, name| to.create_string(name)),
         added_regions: list(to, added, region),
         removed_portals: list(to, ground.portals.removed(map), |to, name| to.create_string(name)),

@@ -63,6 +63,16 @@ pub fn view(view: &View) -> Value {
         "hazards": sorted(hazards),
         "tiles": tiles(view.tiles()),
     });
+    if view.projectiles().next().is_some() {
+        value["projectiles"] = sorted(view.projectiles().map(|it| {
+            let projectile = json!({
+                "id": it.id.to_string(), "look": it.look, "x": it.from.x, "y": it.from.y,
+                "velocity": it.velocity, "tick": it.tick, "delay_ms": it.delay.as_millis() as u64,
+                "ms": it.lasts.map(|it| it.as_millis() as u64),
+            });
+            (it.id, projectile)
+        }));
+    }
     if view.rides().next().is_some() {
         value["rides"] = sorted(view.rides().map(|it| {
             let (rider, carrier) = (it.rider.to_string(), it.carrier.to_string());
@@ -111,6 +121,11 @@ pub fn update(update: &Update) -> Value {
         "step_rules": update.step_rules,
         "pieces": update.pieces,
         "echo": update.echo,
+        "projectiles_gone": sorted(update.projectiles_gone.iter().map(|it| {
+            let end = it.end.map(|(cause, pos)| json!({"cause": cause.name(), "x": pos.x, "y": pos.y}));
+            (it.id, json!({"id": it.id.to_string(), "end": end}))
+        })),
+        "projectiles": ids(&update.projectiles),
         "checked": update.checked,
         "ping": update.ping,
         "pong": update.pong,

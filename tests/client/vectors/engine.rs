@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use nearcast::client::View;
 use nearcast::{
-    Audience, Dir, Entity, Face, Hazard, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos, Rect,
-    Ride, Sight, Spawn, Step, Tile, Wants, World,
+    Audience, Dir, Entity, Face, Hazard, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos,
+    Projectile, Rect, Ride, Sight, Spawn, Step, Tile, Wants, World,
 };
 
 use super::Case;
@@ -162,6 +162,29 @@ fn riding(scene: &mut Scene) {
     scene.tick();
 }
 
+fn shooting(scene: &mut Scene) {
+    let (world, map) = (&mut scene.world, scene.map);
+    world.set_wants(scene.me, Wants::PROJECTILES).unwrap();
+    world.set_tile(map, Tile::new(31, 20), true).unwrap();
+    let mut launch = |from, velocity, range| {
+        world
+            .launch(map, Projectile::new(from, velocity, range).radius(8).owner(1).look(3))
+            .unwrap()
+    };
+    let slow = launch(START, (-3, 4), 900);
+    launch(START, (0, -4000), 900);
+    launch(START, (-2000, 0), 900);
+    launch(START, (0, 1000), 70);
+    launch(START, (12_000, 0), 9000);
+    launch(Pos::new(2000, 40), (-1000, 0), 9000);
+    scene.spawn(2, Kind::Npc, 850, 1000);
+    (0..3).for_each(|_| scene.tick());
+    scene.world.remove_projectile(map, slow).unwrap();
+    scene.tick();
+    scene.world.refresh(scene.me).unwrap();
+    scene.tick();
+}
+
 pub fn recorded() -> Vec<Case> {
     vec![
         record("every kind comes and goes", coming_and_going),
@@ -170,5 +193,6 @@ pub fn recorded() -> Vec<Case> {
         record("states, messages and a refresh", talking),
         record("doors, hazards and a change of map", doors_fire_and_another_map),
         record("rides begin, change, are hidden and end", riding),
+        record("projectiles come into view, and end in every way", shooting),
     ]
 }

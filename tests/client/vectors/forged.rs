@@ -5,8 +5,8 @@ use nearcast::client::Rule;
 use super::Case;
 use crate::forge::{Forged, ME, at, npc, opening, walk};
 use crate::schema::frame::{
-    Appear, CloseCode, Correction, Echo, Frame, Hazard, Kind, LongMove, Mode, Move, Note, Reason,
-    Ride, StepRules, TileChange,
+    Appear, CloseCode, Correction, Echo, Frame, Hazard, Kind, LongMove, Mode, Move, Note,
+    Projectile, ProjectileEnd, ProjectileGone, Reason, Ride, StepRules, TileChange,
 };
 
 fn long(handle: u32, x: i32, y: i32) -> LongMove {
@@ -146,6 +146,19 @@ pub fn refusals() -> Vec<Case> {
             Forged { rides: vec![Ride::new(2, 3, 0, 0, false)], ..at(2) },
         ),
         (UnknownHandle, "an unknown ride ends", Forged { rides_ended: vec![2], ..at(2) }),
+        (
+            UnknownHandle,
+            "an unknown projectile is gone",
+            Forged {
+                projectiles_gone: vec![ProjectileGone::new(7, 1, 1, ProjectileEnd::Hit)],
+                ..at(2)
+            },
+        ),
+        (
+            SecondAppear,
+            "a projectile is told twice",
+            Forged { projectiles: vec![Projectile::new(7, 0, 1, 1, 9, 0, 0, 0); 2], ..at(2) },
+        ),
         (SecondAppear, "a held handle appears", showing(npc(2, 300, 1, 1))),
         (SecondAppear, "the player's handle appears", showing(npc(ME, 300, 1, 1))),
         (DuplicateId, "a held id appears", showing(npc(3, 200, 1, 1))),

@@ -117,7 +117,7 @@ fn the_vectors_use_every_field_of_a_frame_and_every_name() {
             );
         }
     }
-    let fields = (Frame::VT_TICK..=Frame::VT_TICKET).step_by(2);
+    let fields = (Frame::VT_TICK..=Frame::VT_PROJECTILES).step_by(2);
     assert_eq!(fields.filter(|field| !used.contains(field)).collect::<Vec<_>>(), [0; 0]);
 
     let text = std::fs::read_to_string(FILE).unwrap();

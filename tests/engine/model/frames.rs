@@ -157,6 +157,7 @@ impl Client {
         check_correction(model, id, &update, &context);
         model.check_seats(view, &context);
         model.check_hazards(id, view, &context);
+        model.check_shots_held(id, (view, &update), &context);
         assert_eq!(view.map().unwrap().name, model.grounds[body.map].name, "{context}");
 
         self.held = held.iter().map(|&other| (other, model.bodies[&other].stay)).collect();

@@ -7,6 +7,7 @@ mod frames;
 mod messages;
 mod ops;
 mod portals;
+mod projectiles;
 mod queries;
 mod riders;
 mod script;
@@ -88,6 +89,8 @@ enum Eye {
 struct Lately {
     /// The last move; with its face and direction if it was a step that named one.
     moved: Option<(Mode, Option<(Face, Dir)>)>,
+    /// Where it was before its first move.
+    began: Option<Pos>,
     teleported: bool,
     /// It spawned, or changed map.
     arrived: bool,
@@ -140,6 +143,10 @@ struct Model {
     messages: Vec<messages::Sent>,
     seatings: Vec<riders::Seating>,
     knocks: Vec<portals::Knock>,
+    shots: BTreeMap<u64, projectiles::Shot>,
+    /// The number that the world gave the last launch.
+    last_shot: u64,
+    removed_shots: Vec<u64>,
     /// By life, for those despawned in this tick.
     last_stays: BTreeMap<u64, u64>,
 }

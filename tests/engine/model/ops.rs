@@ -6,6 +6,7 @@ use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass
 
 use super::messages::Sent;
 use super::portals::{Hazard, Portal};
+use super::projectiles::{Arrow, Shot};
 use super::riders::Ride;
 use super::steps::Purse;
 use super::tasks::Task;
@@ -74,6 +75,8 @@ pub(super) enum Op {
     Attach(Id, Ride),
     Detach(Id),
     Wants(Id, Wants),
+    Launch(Arrow),
+    RemoveProjectile(usize, u64),
 }
 
 impl Model {
@@ -116,6 +119,8 @@ impl Model {
             Op::Crosses(id, crosses) => self.body(id)?.crosses = crosses,
             Op::Girth(id, radius) => self.body(id)?.girth = radius,
             Op::Seams(..) => {}
+            Op::Launch(arrow) => _ = self.shots.insert(self.last_shot, Shot::new(arrow)),
+            Op::RemoveProjectile(map, id) => self.remove_shot(map, id),
             Op::State(id, state) => {
                 let body = self.body(id)?;
                 (body.state, body.lately.restated) = (state, true);
@@ -220,6 +225,7 @@ impl Model {
     ) -> Option<()> {
         let body = self.bodies.get_mut(&id)?;
         self.grounds[body.map].contains(to).then_some(())?;
+        body.lately.began.get_or_insert(body.pos);
         body.pos = to;
         body.lately.moved = Some(match body.lately.moved {
             // A turn only changes where the move before it ends up looking.

@@ -5,6 +5,7 @@ use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass
 
 use super::ops::{Area, Op, To};
 use super::portals::{Hazard, Portal, tile_around};
+use super::projectiles::Arrow;
 use super::riders::Ride;
 use super::tasks::Task;
 use super::{Body, Eye, Ground, Id, Model, TILE, tile_of};
@@ -33,6 +34,7 @@ pub struct Mix {
     /// Portals, gates and hazards.
     pub places: bool,
     pub tasks: bool,
+    pub projectiles: bool,
 }
 
 impl Mix {
@@ -56,6 +58,7 @@ impl Mix {
             riders: rng.bool(),
             places: rng.bool(),
             tasks: rng.bool(),
+            projectiles: seed % 3 == 1,
         }
     }
 }
@@ -170,6 +173,7 @@ impl Script {
             let op = match model.bodies.get(&id) {
                 None if self.one_in(8) => Some(Op::Place(id, Pos::new(0, 0))),
                 None => Some(self.spawn(model, id)),
+                Some(body) if self.mix.projectiles && self.one_in(6) => self.shoot(model, id, body),
                 Some(body) if self.mix.riders && self.one_in(8) => self.ride(model, id, body),
                 Some(body) if self.mix.places && self.one_in(8) => self.place(model, id, body),
                 Some(body) if self.mix.tasks && self.one_in(6) => self.task(model, id, body),
@@ -239,6 +243,35 @@ impl Script {
                 Op::Step { id, mode, to, face, dir, stale: self.one_in(12) }
             }
         })
+    }
+
+    /// Mostly at someone, who may well move meanwhile.
+    fn shoot(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
+        match self.rng.u32(..10) {
+            0 => {
+                return Some(Op::RemoveProjectile(body.map, *self.rng.choice(model.shots.keys())?));
+            }
+            1 => return Some(Op::Girth(id, self.pick(&[0, 16, 64, 65, 300]))),
+            _ => {}
+        }
+        let others = Vec::from_iter(model.on_map(body.map).map(|it| it.1.pos));
+        let aim = self.pick(&others);
+        let (aim, speed) = (self.near(aim, 20), self.pick(&[30.0, 700.0, 4000.0, 30_000.0]));
+        let part =
+            |from: i32, to: i32| (f64::from(to - from) * speed / body.pos.distance(aim)) as i32;
+        (aim != body.pos).then_some(())?;
+        Some(Op::Launch(Arrow {
+            map: body.map,
+            from: body.pos,
+            velocity: (part(body.pos.x, aim.x), part(body.pos.y, aim.y)),
+            range: self.pick(&[1, 150, 900, 9000]),
+            radius: self.pick(&[0, 8, 30, 200]),
+            crosses: self.pick(&[Crosses::SEE_THROUGH, Crosses::GROUND, Crosses::ALL]),
+            layers: (self.pick(&[1, 1, 3, 6]), self.pick(&[1, 1, 2, u32::MAX])),
+            kinds: self.pick(&[Kinds::ACTORS, Kinds::ALL]),
+            owner: id,
+            pierces: self.pick(&[0, 0, 1, 9]),
+        }))
     }
 
     /// Mostly a carrier on the same map: some make circles. Now and then the seat is where it stands.
@@ -408,6 +441,9 @@ impl Script {
         }
         for &id in players.iter().filter(|&id| mix.riders && id % 4 > 0) {
             ops.push(Op::Wants(id, Wants::RIDES));
+        }
+        for &id in players.iter().filter(|&id| mix.projectiles && id % 3 > 0) {
+            ops.push(Op::Wants(id, Wants::RIDES | Wants::PROJECTILES));
         }
         for party in players.chunks(party).filter(|_| mix.styled && mix.layers_and_pins) {
             for &viewer in party {

@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use nearcast::{
-    Audience, Entity, Hazard, Kind, Map, MapId, MapOptions, Portal, Restore, Ride, Save, Shape,
-    Sight, Spawn, Step, World,
+    Audience, Entity, Hazard, Kind, Map, MapId, MapOptions, Portal, Projectile, ProjectileId,
+    Restore, Ride, Save, Shape, Sight, Spawn, Step, World,
 };
 
 use super::frames::{Client, Told};
@@ -244,6 +244,19 @@ impl Trial {
                 world.attach(of(id), ride.steers(it.steers))
             }
             Op::Detach(id) => world.detach(of(id)),
+            Op::Launch(it) => {
+                let projectile = Projectile::new(it.from, it.velocity, it.range)
+                    .radius(it.radius)
+                    .crosses(it.crosses);
+                let projectile =
+                    projectile.layers(it.layers.0, it.layers.1).kinds(it.kinds).owner(it.owner);
+                world
+                    .launch(maps[it.map], projectile.pierces(it.pierces))
+                    .map(|id| model.last_shot = id.get())
+            }
+            Op::RemoveProjectile(map, id) => {
+                world.remove_projectile(maps[map], ProjectileId::new(id))
+            }
             Op::Wants(id, wants) => world.set_wants(of(id), wants),
             Op::Detail(id, on) => world.set_detail(of(id), on),
             Op::Budget(id, budget) => world.set_budget(of(id), budget),
@@ -264,6 +277,7 @@ impl Trial {
         self.model.check_knocks(&events, &errands);
         self.model.check_hits(&events);
         self.model.settle();
+        self.model.check_shots(&events);
         let (tick, model) = (self.world.now(), &self.model);
         self.lookouts.check(model, &self.entities, &events);
         model.check_seatings(&events);

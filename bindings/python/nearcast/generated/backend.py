@@ -126,6 +126,8 @@ class Body(object):
     SetTask = 47
     AddPortal = 48
     RemovePortal = 49
+    Launch = 50
+    RemoveProjectile = 51
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -229,6 +231,10 @@ def BodyCreator(unionType, table):
         return AddPortalT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.RemovePortal:
         return RemovePortalT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.Launch:
+        return LaunchT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.RemoveProjectile:
+        return RemoveProjectileT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -292,6 +298,10 @@ class EventKind(object):
     AtPortal = 20
     # cause: the server ended its task.
     TaskEnded = 21
+    # projectile, at, and other if it has an owner. A map's hits come in the order in which they happened.
+    ProjectileHit = 22
+    # projectile, at, ending, and other if it has an owner. It has no `entity`.
+    ProjectileEnded = 23
 
 
 class TaskEnd(object):
@@ -6441,6 +6451,322 @@ class RemoveHazardT(object):
         return removeHazard
 
 
+# Launches a projectile. Answered with `Answer.projectile`.
+class Launch(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Launch()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsLaunch(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Launch
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Launch
+    def Start(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # In px/s, up to 32,767 each way.
+    # Launch
+    def Velocity(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Launch
+    def Range(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # It hits a body once the two circles touch.
+    # Launch
+    def Radius(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # The tiles that it flies over, as in `SetCrosses`; 0 for all that let sight through.
+    # Launch
+    def Crosses(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # The layers that it is seen in, and those that it hits. 0 stands for 1.
+    # Launch
+    def IsIn(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Launch
+    def Hits(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Those that it hits: bit n stands for the `Kind` with value n. 0 for actors.
+    # Launch
+    def Kinds(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # It hits neither this entity nor what that rides. 0 for none.
+    # Launch
+    def Owner(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # How many bodies it may hit and fly on.
+    # Launch
+    def Pierces(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Launch
+    def Look(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+def LaunchStart(builder: flatbuffers.Builder):
+    builder.StartObject(11)
+
+def LaunchAddStart(builder: flatbuffers.Builder, start: Any):
+    builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(start), 0)
+
+def LaunchAddVelocity(builder: flatbuffers.Builder, velocity: Any):
+    builder.PrependStructSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(velocity), 0)
+
+def LaunchAddRange(builder: flatbuffers.Builder, range: int):
+    builder.PrependUint32Slot(2, range, 0)
+
+def LaunchAddRadius(builder: flatbuffers.Builder, radius: int):
+    builder.PrependUint32Slot(3, radius, 0)
+
+def LaunchAddCrosses(builder: flatbuffers.Builder, crosses: int):
+    builder.PrependUint8Slot(4, crosses, 0)
+
+def LaunchAddIsIn(builder: flatbuffers.Builder, isIn: int):
+    builder.PrependUint32Slot(5, isIn, 0)
+
+def LaunchAddHits(builder: flatbuffers.Builder, hits: int):
+    builder.PrependUint32Slot(6, hits, 0)
+
+def LaunchAddKinds(builder: flatbuffers.Builder, kinds: int):
+    builder.PrependUint8Slot(7, kinds, 0)
+
+def LaunchAddOwner(builder: flatbuffers.Builder, owner: int):
+    builder.PrependUint64Slot(8, owner, 0)
+
+def LaunchAddPierces(builder: flatbuffers.Builder, pierces: int):
+    builder.PrependUint8Slot(9, pierces, 0)
+
+def LaunchAddLook(builder: flatbuffers.Builder, look: int):
+    builder.PrependUint32Slot(10, look, 0)
+
+def LaunchEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class LaunchT(object):
+
+    # LaunchT
+    def __init__(
+        self,
+        start = None,
+        velocity = None,
+        range = 0,
+        radius = 0,
+        crosses = 0,
+        isIn = 0,
+        hits = 0,
+        kinds = 0,
+        owner = 0,
+        pierces = 0,
+        look = 0,
+    ):
+        self.start = start  # type: Optional[PointT]
+        self.velocity = velocity  # type: Optional[PointT]
+        self.range = range  # type: int
+        self.radius = radius  # type: int
+        self.crosses = crosses  # type: int
+        self.isIn = isIn  # type: int
+        self.hits = hits  # type: int
+        self.kinds = kinds  # type: int
+        self.owner = owner  # type: int
+        self.pierces = pierces  # type: int
+        self.look = look  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        launch = Launch()
+        launch.Init(buf, pos)
+        return cls.InitFromObj(launch)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, launch):
+        x = LaunchT()
+        x._UnPack(launch)
+        return x
+
+    # LaunchT
+    def _UnPack(self, launch):
+        if launch is None:
+            return
+        if launch.Start() is not None:
+            self.start = PointT.InitFromObj(launch.Start())
+        if launch.Velocity() is not None:
+            self.velocity = PointT.InitFromObj(launch.Velocity())
+        self.range = launch.Range()
+        self.radius = launch.Radius()
+        self.crosses = launch.Crosses()
+        self.isIn = launch.IsIn()
+        self.hits = launch.Hits()
+        self.kinds = launch.Kinds()
+        self.owner = launch.Owner()
+        self.pierces = launch.Pierces()
+        self.look = launch.Look()
+
+    # LaunchT
+    def Pack(self, builder):
+        LaunchStart(builder)
+        if self.start is not None:
+            start = self.start.Pack(builder)
+            LaunchAddStart(builder, start)
+        if self.velocity is not None:
+            velocity = self.velocity.Pack(builder)
+            LaunchAddVelocity(builder, velocity)
+        LaunchAddRange(builder, self.range)
+        LaunchAddRadius(builder, self.radius)
+        LaunchAddCrosses(builder, self.crosses)
+        LaunchAddIsIn(builder, self.isIn)
+        LaunchAddHits(builder, self.hits)
+        LaunchAddKinds(builder, self.kinds)
+        LaunchAddOwner(builder, self.owner)
+        LaunchAddPierces(builder, self.pierces)
+        LaunchAddLook(builder, self.look)
+        launch = LaunchEnd(builder)
+        return launch
+
+
+class RemoveProjectile(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = RemoveProjectile()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsRemoveProjectile(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # RemoveProjectile
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # RemoveProjectile
+    def Projectile(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+def RemoveProjectileStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def RemoveProjectileAddProjectile(builder: flatbuffers.Builder, projectile: int):
+    builder.PrependUint64Slot(0, projectile, 0)
+
+def RemoveProjectileEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class RemoveProjectileT(object):
+
+    # RemoveProjectileT
+    def __init__(
+        self,
+        projectile = 0,
+    ):
+        self.projectile = projectile  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        removeProjectile = RemoveProjectile()
+        removeProjectile.Init(buf, pos)
+        return cls.InitFromObj(removeProjectile)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, removeProjectile):
+        x = RemoveProjectileT()
+        x._UnPack(removeProjectile)
+        return x
+
+    # RemoveProjectileT
+    def _UnPack(self, removeProjectile):
+        if removeProjectile is None:
+            return
+        self.projectile = removeProjectile.Projectile()
+
+    # RemoveProjectileT
+    def Pack(self, builder):
+        RemoveProjectileStart(builder)
+        RemoveProjectileAddProjectile(builder, self.projectile)
+        removeProjectile = RemoveProjectileEnd(builder)
+        return removeProjectile
+
+
 # Moves the seams between shards to these heights in px. No client can tell.
 class SetSeams(object):
     __slots__ = ['_tab']
@@ -6976,8 +7302,16 @@ class ReadMap(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # Whether `MapInfo.projectiles` is.
+    # ReadMap
+    def Projectiles(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def ReadMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(3)
+    builder.StartObject(4)
 
 def ReadMapAddSpawnAreas(builder: flatbuffers.Builder, spawnAreas: bool):
     builder.PrependBoolSlot(0, spawnAreas, 0)
@@ -6987,6 +7321,9 @@ def ReadMapAddOpening(builder: flatbuffers.Builder, opening: bool):
 
 def ReadMapAddWalls(builder: flatbuffers.Builder, walls: bool):
     builder.PrependBoolSlot(2, walls, 0)
+
+def ReadMapAddProjectiles(builder: flatbuffers.Builder, projectiles: bool):
+    builder.PrependBoolSlot(3, projectiles, 0)
 
 def ReadMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -7001,10 +7338,12 @@ class ReadMapT(object):
         spawnAreas = False,
         opening = False,
         walls = False,
+        projectiles = False,
     ):
         self.spawnAreas = spawnAreas  # type: bool
         self.opening = opening  # type: bool
         self.walls = walls  # type: bool
+        self.projectiles = projectiles  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -7030,6 +7369,7 @@ class ReadMapT(object):
         self.spawnAreas = readMap.SpawnAreas()
         self.opening = readMap.Opening()
         self.walls = readMap.Walls()
+        self.projectiles = readMap.Projectiles()
 
     # ReadMapT
     def Pack(self, builder):
@@ -7037,6 +7377,7 @@ class ReadMapT(object):
         ReadMapAddSpawnAreas(builder, self.spawnAreas)
         ReadMapAddOpening(builder, self.opening)
         ReadMapAddWalls(builder, self.walls)
+        ReadMapAddProjectiles(builder, self.projectiles)
         readMap = ReadMapEnd(builder)
         return readMap
 
@@ -7479,7 +7820,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8932,6 +9273,128 @@ class LiveHazardT(object):
         return liveHazard
 
 
+class LiveProjectile(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = LiveProjectile()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsLiveProjectile(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # LiveProjectile
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # LiveProjectile
+    def Id(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # Where it has got to.
+    # LiveProjectile
+    def At(self) -> Optional[Point]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Point()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # LiveProjectile
+    def Given(self) -> Optional[Launch]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Launch()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+def LiveProjectileStart(builder: flatbuffers.Builder):
+    builder.StartObject(3)
+
+def LiveProjectileAddId(builder: flatbuffers.Builder, id: int):
+    builder.PrependUint64Slot(0, id, 0)
+
+def LiveProjectileAddAt(builder: flatbuffers.Builder, at: Any):
+    builder.PrependStructSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(at), 0)
+
+def LiveProjectileAddGiven(builder: flatbuffers.Builder, given: int):
+    builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(given), 0)
+
+def LiveProjectileEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class LiveProjectileT(object):
+
+    # LiveProjectileT
+    def __init__(
+        self,
+        id = 0,
+        at = None,
+        given = None,
+    ):
+        self.id = id  # type: int
+        self.at = at  # type: Optional[PointT]
+        self.given = given  # type: Optional[LaunchT]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        liveProjectile = LiveProjectile()
+        liveProjectile.Init(buf, pos)
+        return cls.InitFromObj(liveProjectile)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, liveProjectile):
+        x = LiveProjectileT()
+        x._UnPack(liveProjectile)
+        return x
+
+    # LiveProjectileT
+    def _UnPack(self, liveProjectile):
+        if liveProjectile is None:
+            return
+        self.id = liveProjectile.Id()
+        if liveProjectile.At() is not None:
+            self.at = PointT.InitFromObj(liveProjectile.At())
+        if liveProjectile.Given() is not None:
+            self.given = LaunchT.InitFromObj(liveProjectile.Given())
+
+    # LiveProjectileT
+    def Pack(self, builder):
+        if self.given is not None:
+            given = self.given.Pack(builder)
+        LiveProjectileStart(builder)
+        LiveProjectileAddId(builder, self.id)
+        if self.at is not None:
+            at = self.at.Pack(builder)
+            LiveProjectileAddAt(builder, at)
+        if self.given is not None:
+            LiveProjectileAddGiven(builder, given)
+        liveProjectile = LiveProjectileEnd(builder)
+        return liveProjectile
+
+
 class MapInfo(object):
     __slots__ = ['_tab']
 
@@ -9193,8 +9656,33 @@ class MapInfo(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
         return o == 0
 
+    # Those that flew in its latest tick.
+    # MapInfo
+    def Projectiles(self, j: int) -> Optional[LiveProjectile]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = LiveProjectile()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # MapInfo
+    def ProjectilesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # MapInfo
+    def ProjectilesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        return o == 0
+
 def MapInfoStart(builder: flatbuffers.Builder):
-    builder.StartObject(12)
+    builder.StartObject(13)
 
 def MapInfoAddName(builder: flatbuffers.Builder, name: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
@@ -9256,6 +9744,12 @@ def MapInfoAddPortals(builder: flatbuffers.Builder, portals: int):
 def MapInfoStartPortalsVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def MapInfoAddProjectiles(builder: flatbuffers.Builder, projectiles: int):
+    builder.PrependUOffsetTRelativeSlot(12, flatbuffers.number_types.UOffsetTFlags.py_type(projectiles), 0)
+
+def MapInfoStartProjectilesVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
 def MapInfoEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -9282,6 +9776,7 @@ class MapInfoT(object):
         walls = None,
         classes = None,
         portals = None,
+        projectiles = None,
     ):
         self.name = name  # type: Optional[str]
         self.size = size  # type: Optional[SizeT]
@@ -9295,6 +9790,7 @@ class MapInfoT(object):
         self.walls = walls  # type: Optional[List[int]]
         self.classes = classes  # type: Optional[List[int]]
         self.portals = portals  # type: Optional[List[PortalT]]
+        self.projectiles = projectiles  # type: Optional[List[LiveProjectileT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9387,6 +9883,14 @@ class MapInfoT(object):
                 else:
                     portal_ = PortalT.InitFromObj(mapInfo.Portals(i))
                     self.portals.append(portal_)
+        if not mapInfo.ProjectilesIsNone():
+            self.projectiles = []
+            for i in range(mapInfo.ProjectilesLength()):
+                if mapInfo.Projectiles(i) is None:
+                    self.projectiles.append(None)
+                else:
+                    liveProjectile_ = LiveProjectileT.InitFromObj(mapInfo.Projectiles(i))
+                    self.projectiles.append(liveProjectile_)
 
     # MapInfoT
     def Pack(self, builder):
@@ -9455,6 +9959,14 @@ class MapInfoT(object):
             for i in reversed(range(len(self.portals))):
                 builder.PrependUOffsetTRelative(portalslist[i])
             portals = builder.EndVector()
+        if self.projectiles is not None:
+            projectileslist = []
+            for i in range(len(self.projectiles)):
+                projectileslist.append(self.projectiles[i].Pack(builder))
+            MapInfoStartProjectilesVector(builder, len(self.projectiles))
+            for i in reversed(range(len(self.projectiles))):
+                builder.PrependUOffsetTRelative(projectileslist[i])
+            projectiles = builder.EndVector()
         MapInfoStart(builder)
         if self.name is not None:
             MapInfoAddName(builder, name)
@@ -9482,6 +9994,8 @@ class MapInfoT(object):
             MapInfoAddClasses(builder, classes)
         if self.portals is not None:
             MapInfoAddPortals(builder, portals)
+        if self.projectiles is not None:
+            MapInfoAddProjectiles(builder, projectiles)
         mapInfo = MapInfoEnd(builder)
         return mapInfo
 
@@ -9682,8 +10196,15 @@ class Answer(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
         return o == 0
 
+    # Answer
+    def Projectile(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
 def AnswerStart(builder: flatbuffers.Builder):
-    builder.StartObject(13)
+    builder.StartObject(14)
 
 def AnswerAddRequest(builder: flatbuffers.Builder, request: int):
     builder.PrependUint64Slot(0, request, 0)
@@ -9739,6 +10260,9 @@ def AnswerAddSettings(builder: flatbuffers.Builder, settings: int):
 def AnswerStartSettingsVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def AnswerAddProjectile(builder: flatbuffers.Builder, projectile: int):
+    builder.PrependUint64Slot(13, projectile, 0)
+
 def AnswerEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -9766,6 +10290,7 @@ class AnswerT(object):
         maps = None,
         warnings = None,
         settings = None,
+        projectile = 0,
     ):
         self.request = request  # type: int
         self.entity = entity  # type: int
@@ -9780,6 +10305,7 @@ class AnswerT(object):
         self.maps = maps  # type: Optional[List[MapInfoT]]
         self.warnings = warnings  # type: Optional[List[Optional[str]]]
         self.settings = settings  # type: Optional[List[SettingsT]]
+        self.projectile = projectile  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9847,6 +10373,7 @@ class AnswerT(object):
                 else:
                     settings_ = SettingsT.InitFromObj(answer.Settings(i))
                     self.settings.append(settings_)
+        self.projectile = answer.Projectile()
 
     # AnswerT
     def Pack(self, builder):
@@ -9909,6 +10436,7 @@ class AnswerT(object):
             AnswerAddWarnings(builder, warnings)
         if self.settings is not None:
             AnswerAddSettings(builder, settings)
+        AnswerAddProjectile(builder, self.projectile)
         answer = AnswerEnd(builder)
         return answer
 
@@ -10075,8 +10603,22 @@ class Event(object):
             return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
         return 0
 
+    # Event
+    def Projectile(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(36))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # Event
+    def Ending(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(38))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
 def EventStart(builder: flatbuffers.Builder):
-    builder.StartObject(16)
+    builder.StartObject(18)
 
 def EventAddKind(builder: flatbuffers.Builder, kind: int):
     builder.PrependUint8Slot(0, kind, 0)
@@ -10129,6 +10671,12 @@ def EventAddPortal(builder: flatbuffers.Builder, portal: int):
 def EventAddCause(builder: flatbuffers.Builder, cause: int):
     builder.PrependUint8Slot(15, cause, 0)
 
+def EventAddProjectile(builder: flatbuffers.Builder, projectile: int):
+    builder.PrependUint64Slot(16, projectile, 0)
+
+def EventAddEnding(builder: flatbuffers.Builder, ending: int):
+    builder.PrependUint8Slot(17, ending, 0)
+
 def EventEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -10159,6 +10707,8 @@ class EventT(object):
         map = None,
         portal = None,
         cause = 0,
+        projectile = 0,
+        ending = 0,
     ):
         self.kind = kind  # type: int
         self.entity = entity  # type: int
@@ -10176,6 +10726,8 @@ class EventT(object):
         self.map = map  # type: Optional[str]
         self.portal = portal  # type: Optional[PortalT]
         self.cause = cause  # type: int
+        self.projectile = projectile  # type: int
+        self.ending = ending  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -10230,6 +10782,8 @@ class EventT(object):
         if event.Portal() is not None:
             self.portal = PortalT.InitFromObj(event.Portal())
         self.cause = event.Cause()
+        self.projectile = event.Projectile()
+        self.ending = event.Ending()
 
     # EventT
     def Pack(self, builder):
@@ -10278,6 +10832,8 @@ class EventT(object):
         if self.portal is not None:
             EventAddPortal(builder, portal)
         EventAddCause(builder, self.cause)
+        EventAddProjectile(builder, self.projectile)
+        EventAddEnding(builder, self.ending)
         event = EventEnd(builder)
         return event
 

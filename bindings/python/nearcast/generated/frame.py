@@ -64,6 +64,15 @@ class TileClass(object):
     Thicket = 7
 
 
+# Why a projectile is gone. Values are only ever added; take an unknown one for `Unseen`.
+class ProjectileEnd(object):
+    Range = 0
+    Wall = 1
+    Hit = 2
+    Removed = 3
+    Unseen = 4
+
+
 class CloseCode(object):
     Other = 0
     Malformed = 1
@@ -998,6 +1007,187 @@ class EchoT(object):
     # EchoT
     def Pack(self, builder):
         return CreateEcho(builder, self.probe, self.earlyUs)
+
+
+# It flies in a straight line until it is gone.
+class Projectile(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 32
+
+    # Projectile
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Projectile
+    def Id(self): return self._tab.Get(flatbuffers.number_types.Uint64Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # The game's own number for what it looks like.
+    # Projectile
+    def Look(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(8))
+    # Where it is `delay_ms` after the start of the frame's tick.
+    # Projectile
+    def X(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(12))
+    # Projectile
+    def Y(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(16))
+    # In px/s.
+    # Projectile
+    def Vx(self): return self._tab.Get(flatbuffers.number_types.Int16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(20))
+    # Projectile
+    def Vy(self): return self._tab.Get(flatbuffers.number_types.Int16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(22))
+    # Projectile
+    def DelayMs(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(24))
+    # If `x` and `y` are where it was launched: how long it takes for its range. Else 0.
+    # Projectile
+    def Ms(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(28))
+
+def CreateProjectile(builder, id, look, x, y, vx, vy, delayMs, ms):
+    builder.Prep(8, 32)
+    builder.PrependUint32(ms)
+    builder.PrependUint32(delayMs)
+    builder.PrependInt16(vy)
+    builder.PrependInt16(vx)
+    builder.PrependInt32(y)
+    builder.PrependInt32(x)
+    builder.PrependUint32(look)
+    builder.PrependUint64(id)
+    return builder.Offset()
+
+
+class ProjectileT(object):
+
+    # ProjectileT
+    def __init__(
+        self,
+        id = 0,
+        look = 0,
+        x = 0,
+        y = 0,
+        vx = 0,
+        vy = 0,
+        delayMs = 0,
+        ms = 0,
+    ):
+        self.id = id  # type: int
+        self.look = look  # type: int
+        self.x = x  # type: int
+        self.y = y  # type: int
+        self.vx = vx  # type: int
+        self.vy = vy  # type: int
+        self.delayMs = delayMs  # type: int
+        self.ms = ms  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        projectile = Projectile()
+        projectile.Init(buf, pos)
+        return cls.InitFromObj(projectile)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, projectile):
+        x = ProjectileT()
+        x._UnPack(projectile)
+        return x
+
+    # ProjectileT
+    def _UnPack(self, projectile):
+        if projectile is None:
+            return
+        self.id = projectile.Id()
+        self.look = projectile.Look()
+        self.x = projectile.X()
+        self.y = projectile.Y()
+        self.vx = projectile.Vx()
+        self.vy = projectile.Vy()
+        self.delayMs = projectile.DelayMs()
+        self.ms = projectile.Ms()
+
+    # ProjectileT
+    def Pack(self, builder):
+        return CreateProjectile(builder, self.id, self.look, self.x, self.y, self.vx, self.vy, self.delayMs, self.ms)
+
+
+class ProjectileGone(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 24
+
+    # ProjectileGone
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # ProjectileGone
+    def Id(self): return self._tab.Get(flatbuffers.number_types.Uint64Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # Where it ended; 0 for `Unseen`.
+    # ProjectileGone
+    def X(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(8))
+    # ProjectileGone
+    def Y(self): return self._tab.Get(flatbuffers.number_types.Int32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(12))
+    # ProjectileGone
+    def Cause(self): return self._tab.Get(flatbuffers.number_types.Uint8Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(16))
+
+def CreateProjectileGone(builder, id, x, y, cause):
+    builder.Prep(8, 24)
+    builder.Pad(7)
+    builder.PrependUint8(cause)
+    builder.PrependInt32(y)
+    builder.PrependInt32(x)
+    builder.PrependUint64(id)
+    return builder.Offset()
+
+
+class ProjectileGoneT(object):
+
+    # ProjectileGoneT
+    def __init__(
+        self,
+        id = 0,
+        x = 0,
+        y = 0,
+        cause = 0,
+    ):
+        self.id = id  # type: int
+        self.x = x  # type: int
+        self.y = y  # type: int
+        self.cause = cause  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        projectileGone = ProjectileGone()
+        projectileGone.Init(buf, pos)
+        return cls.InitFromObj(projectileGone)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, projectileGone):
+        x = ProjectileGoneT()
+        x._UnPack(projectileGone)
+        return x
+
+    # ProjectileGoneT
+    def _UnPack(self, projectileGone):
+        if projectileGone is None:
+            return
+        self.id = projectileGone.Id()
+        self.x = projectileGone.X()
+        self.y = projectileGone.Y()
+        self.cause = projectileGone.Cause()
+
+    # ProjectileGoneT
+    def Pack(self, builder):
+        return CreateProjectileGone(builder, self.id, self.x, self.y, self.cause)
 
 
 # The player is on this map now. Forget everything held before.
@@ -1976,8 +2166,55 @@ class Frame(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
         return o == 0
 
+    # With `Wants.Projectiles`.
+    # Frame
+    def ProjectilesGone(self, j: int) -> Optional[ProjectileGone]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 24
+            obj = ProjectileGone()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Frame
+    def ProjectilesGoneLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def ProjectilesGoneIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        return o == 0
+
+    # Frame
+    def Projectiles(self, j: int) -> Optional[Projectile]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 32
+            obj = Projectile()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Frame
+    def ProjectilesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def ProjectilesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        return o == 0
+
 def FrameStart(builder: flatbuffers.Builder):
-    builder.StartObject(26)
+    builder.StartObject(28)
 
 def FrameAddTick(builder: flatbuffers.Builder, tick: int):
     builder.PrependUint32Slot(0, tick, 0)
@@ -2099,6 +2336,18 @@ def FrameAddTicket(builder: flatbuffers.Builder, ticket: int):
 def FrameStartTicketVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
+def FrameAddProjectilesGone(builder: flatbuffers.Builder, projectilesGone: int):
+    builder.PrependUOffsetTRelativeSlot(26, flatbuffers.number_types.UOffsetTFlags.py_type(projectilesGone), 0)
+
+def FrameStartProjectilesGoneVector(builder, numElems: int) -> int:
+    return builder.StartVector(24, numElems, 8)
+
+def FrameAddProjectiles(builder: flatbuffers.Builder, projectiles: int):
+    builder.PrependUOffsetTRelativeSlot(27, flatbuffers.number_types.UOffsetTFlags.py_type(projectiles), 0)
+
+def FrameStartProjectilesVector(builder, numElems: int) -> int:
+    return builder.StartVector(32, numElems, 8)
+
 def FrameEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -2139,6 +2388,8 @@ class FrameT(object):
         echo = None,
         terrain = None,
         ticket = None,
+        projectilesGone = None,
+        projectiles = None,
     ):
         self.tick = tick  # type: int
         self.moves = moves  # type: Optional[List[MoveT]]
@@ -2166,6 +2417,8 @@ class FrameT(object):
         self.echo = echo  # type: Optional[EchoT]
         self.terrain = terrain  # type: Optional[List[int]]
         self.ticket = ticket  # type: Optional[List[int]]
+        self.projectilesGone = projectilesGone  # type: Optional[List[ProjectileGoneT]]
+        self.projectiles = projectiles  # type: Optional[List[ProjectileT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2312,6 +2565,22 @@ class FrameT(object):
                     self.ticket.append(frame.Ticket(i))
             else:
                 self.ticket = frame.TicketAsNumpy()
+        if not frame.ProjectilesGoneIsNone():
+            self.projectilesGone = []
+            for i in range(frame.ProjectilesGoneLength()):
+                if frame.ProjectilesGone(i) is None:
+                    self.projectilesGone.append(None)
+                else:
+                    projectileGone_ = ProjectileGoneT.InitFromObj(frame.ProjectilesGone(i))
+                    self.projectilesGone.append(projectileGone_)
+        if not frame.ProjectilesIsNone():
+            self.projectiles = []
+            for i in range(frame.ProjectilesLength()):
+                if frame.Projectiles(i) is None:
+                    self.projectiles.append(None)
+                else:
+                    projectile_ = ProjectileT.InitFromObj(frame.Projectiles(i))
+                    self.projectiles.append(projectile_)
 
     # FrameT
     def Pack(self, builder):
@@ -2407,6 +2676,16 @@ class FrameT(object):
                 for i in reversed(range(len(self.ticket))):
                     builder.PrependUint8(self.ticket[i])
                 ticket = builder.EndVector()
+        if self.projectilesGone is not None:
+            FrameStartProjectilesGoneVector(builder, len(self.projectilesGone))
+            for i in reversed(range(len(self.projectilesGone))):
+                self.projectilesGone[i].Pack(builder)
+            projectilesGone = builder.EndVector()
+        if self.projectiles is not None:
+            FrameStartProjectilesVector(builder, len(self.projectiles))
+            for i in reversed(range(len(self.projectiles))):
+                self.projectiles[i].Pack(builder)
+            projectiles = builder.EndVector()
         FrameStart(builder)
         FrameAddTick(builder, self.tick)
         if self.moves is not None:
@@ -2458,6 +2737,10 @@ class FrameT(object):
             FrameAddTerrain(builder, terrain)
         if self.ticket is not None:
             FrameAddTicket(builder, ticket)
+        if self.projectilesGone is not None:
+            FrameAddProjectilesGone(builder, projectilesGone)
+        if self.projectiles is not None:
+            FrameAddProjectiles(builder, projectiles)
         frame = FrameEnd(builder)
         return frame
 

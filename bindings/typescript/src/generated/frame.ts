@@ -13,6 +13,8 @@ import { Hazard } from './hazard.js';
 import { LongMove } from './long-move.js';
 import { Move } from './move.js';
 import { Note } from './note.js';
+import { Projectile } from './projectile.js';
+import { ProjectileGone } from './projectile-gone.js';
 import { Ride } from './ride.js';
 import { Speeds } from './speeds.js';
 import { StepRules } from './step-rules.js';
@@ -308,8 +310,31 @@ ticketArray():Uint8Array|null {
   return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
 }
 
+/**
+ * With `Wants.Projectiles`.
+ */
+projectilesGone(index: number, obj?:ProjectileGone):ProjectileGone|null {
+  const offset = this.bb!.__offset(this.bb_pos, 56);
+  return offset ? (obj || new ProjectileGone()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 24, this.bb!) : null;
+}
+
+projectilesGoneLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 56);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+projectiles(index: number, obj?:Projectile):Projectile|null {
+  const offset = this.bb!.__offset(this.bb_pos, 58);
+  return offset ? (obj || new Projectile()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 32, this.bb!) : null;
+}
+
+projectilesLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 58);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
 static startFrame(builder:flatbuffers.Builder) {
-  builder.startObject(26);
+  builder.startObject(28);
 }
 
 static addTick(builder:flatbuffers.Builder, tick:number) {
@@ -528,6 +553,22 @@ static createTicketVector(builder:flatbuffers.Builder, data:number[]|Uint8Array)
 
 static startTicketVector(builder:flatbuffers.Builder, numElems:number) {
   builder.startVector(1, numElems, 1);
+}
+
+static addProjectilesGone(builder:flatbuffers.Builder, projectilesGoneOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(26, projectilesGoneOffset, 0);
+}
+
+static startProjectilesGoneVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(24, numElems, 8);
+}
+
+static addProjectiles(builder:flatbuffers.Builder, projectilesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(27, projectilesOffset, 0);
+}
+
+static startProjectilesVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(32, numElems, 8);
 }
 
 static endFrame(builder:flatbuffers.Builder):flatbuffers.Offset {

@@ -2,6 +2,7 @@
 
 mod body;
 mod border;
+mod flights;
 mod ground;
 mod job;
 mod journal;
@@ -12,10 +13,12 @@ mod rest;
 mod schedule;
 mod seating;
 mod store;
+mod targets;
 mod ties;
 
 pub(crate) use body::{Body, Extra, Life, flag};
 pub(crate) use border::{Border, Traveller};
+pub(crate) use flights::Flights;
 pub(crate) use ground::GroundInUse;
 pub(crate) use job::Job;
 pub(crate) use journal::Journal;
@@ -24,4 +27,5 @@ pub(crate) use publisher::Publisher;
 pub(crate) use rest::Rest;
 pub(crate) use schedule::Schedule;
 pub(crate) use store::{Migrant, Store};
+pub(crate) use targets::Field;
 pub(crate) use ties::Boarding;

@@ -5,6 +5,7 @@ use std::sync::mpsc::Sender;
 
 use super::{Era, OutletId};
 use crate::base::entity::Entity;
+use crate::base::projectile::{Ending, Launch, ProjectileId};
 use crate::base::shape::Shape;
 use crate::base::wants::Wants;
 use crate::engine::op::{EntityOp, Spawn};
@@ -30,6 +31,8 @@ pub(crate) enum Action {
     Letter(u64, Bytes),
     /// Likewise for the players in an area, or else on the map.
     Broadcast(Box<(u64, Listeners, Box<[u8]>)>),
+    /// For the map's last strip. It names no entity.
+    Shot(Shot),
     #[cfg_attr(not(feature = "net"), allow(dead_code))]
     Link(LinkAction),
     /// Asks what a player's client holds, and changes nothing.
@@ -43,6 +46,14 @@ pub(crate) enum Action {
     Copy(Arc<Era>),
     /// A queued action, and the number that its refusal must carry.
     Tagged(u64, Box<Action>),
+}
+
+/// What is asked of a map's projectiles.
+pub(crate) enum Shot {
+    Launch(Box<Launch>),
+    Remove(ProjectileId),
+    /// As a recording has it.
+    End(Ending),
 }
 
 /// What only a server asks.

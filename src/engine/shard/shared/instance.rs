@@ -5,10 +5,13 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::convoy::{Convoy, ConvoyInbox, ConvoyQueue};
+use super::quota::Quota;
 use super::{Action, Command, Era};
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
+use crate::base::limits;
+use crate::base::projectile::Launch;
 use crate::engine::cells::{Grid, Scene, SharedMove, Snapshot, Timeline};
 use crate::engine::metrics::{Gauge, Gauges, RowLoad};
 use crate::engine::movement::{Ground, Rules};
@@ -62,6 +65,10 @@ pub(crate) struct Instance {
     pub(crate) seam_moves: Gauge,
     /// The monsters of its spawn areas, if it was opened without them.
     pub(crate) unspawned: Gauge,
+    /// Those in flight, or in the queue of its last strip.
+    pub(crate) projectiles: Quota,
+    /// 1 once a viewer has wanted projectiles. It only advises whether to index them.
+    pub(crate) shows_projectiles: Gauge,
     pub(crate) ground: Versions<Ground>,
     /// The tiles that it was opened with. Clients are told of each later change as of a door.
     pub(crate) chart: Chart,
@@ -119,6 +126,8 @@ impl Instance {
             seams: (1..plan.strips).map(even_seam).collect(),
             seam_moves: Gauge::default(),
             unspawned: Gauge::default(),
+            projectiles: Quota::default(),
+            shows_projectiles: Gauge::default(),
             ground: Versions::new(Shared::new(Ground::new(plan.map)), tick),
             chart: Chart::new(plan.map.terrain()),
             occupancy: plan
@@ -261,6 +270,17 @@ impl Instance {
     pub(crate) fn admit(&self) -> bool {
         let admit = |residents| (residents & CLOSED == 0).then(|| residents + 1);
         self.residents.fetch_update(Ordering::AcqRel, Ordering::Acquire, admit).is_ok()
+    }
+
+    /// Checks a launch, and counts it.
+    pub(crate) fn admit_projectile(&self, launch: &Launch) -> Result<()> {
+        let on_map =
+            |pos| if self.grid.contains(pos) { Ok(()) } else { Err(Error::OffMap { pos }) };
+        launch.projectile.check()?;
+        on_map(launch.projectile.from)?;
+        on_map(launch.pos())?;
+        let (what, limit) = ("the number of a map's projectiles", limits::PROJECTILES);
+        self.projectiles.take(limit).then_some(()).ok_or(Error::Limit { what, limit: limit as u64 })
     }
 
     pub(crate) fn dismiss(&self) {

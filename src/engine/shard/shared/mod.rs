@@ -8,10 +8,11 @@ mod era;
 mod instance;
 mod journal;
 mod outlet;
+mod quota;
 mod reports;
 
 pub(crate) use atlas::Atlas;
-pub(crate) use command::{Action, Command, LinkAction};
+pub(crate) use command::{Action, Command, LinkAction, Shot};
 pub(crate) use convoy::{CONVOYS_OUT, Convoy, ConvoyInbox};
 pub(crate) use env::{Env, JobSize, Settings};
 pub(crate) use era::{Copied, Entities, Era, Eras, Scope};

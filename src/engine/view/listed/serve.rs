@@ -17,7 +17,7 @@ use crate::engine::view::seat::{Key, Seat};
 use crate::engine::view::shared::SharedFrames;
 use crate::engine::view::stage::Stage;
 use crate::engine::view::told::{Pen, Told};
-use crate::engine::view::viewer::{Held, List, Viewer};
+use crate::engine::view::viewer::{Held, Limits, List, Viewer};
 use crate::sync::Spares;
 use crate::wire::{Batch, Draft, Span};
 
@@ -57,6 +57,7 @@ pub(crate) struct ListedFrames {
     draft: Draft,
     hazards: Vec<u64>,
     rides: Vec<Link>,
+    projectiles: Vec<u32>,
     spares: Spares<Box<List>, 256>,
     work: u64,
 }
@@ -159,6 +160,8 @@ impl ListedFrames {
             // Some of these are about entities whose appears were still waiting.
             near.find_last_words(mail, (nearby.reach, viewer.lens), &mut self.differ.messages);
         }
+        let owes_projectiles = stage.wants.contains(Wants::PROJECTILES)
+            && self.tell_projectiles(stage, (lens, &viewer.limits), &mut list);
         let eye = own::eye_of(stage, me.place, viewer);
         let field = &mut Field { stage, crowd: &mut self.crowd, eye };
         let pen = &mut Pen { draft: &mut self.draft, batch };
@@ -168,6 +171,7 @@ impl ListedFrames {
             (mail, &self.in_reach.letters),
             pen,
         );
+        viewer.owes |= owes_projectiles;
         self.work += RowLoad::OWN_FRAME + RowLoad::COMPARISON * list.told.len() as u64;
         self.tell_ground((stage, nearby), lens, &mut list, batch);
         if stage.wants.contains(Wants::RIDES) {
@@ -224,6 +228,20 @@ impl ListedFrames {
         let gone = list.hazards.iter().filter(|id| self.hazards.binary_search(id).is_err());
         gone.for_each(|&id| self.draft.hazard_gone(id));
         list.hazards.clone_from(&self.hazards);
+    }
+
+    /// New ones get a quarter of a budget. Says whether more wait.
+    fn tell_projectiles(
+        &mut self,
+        stage: &Stage<'_>,
+        (lens, limits): (Lens, &Limits),
+        list: &mut List,
+    ) -> bool {
+        let share = |budget: u32| (budget as usize / 4).div_ceil(Draft::PROJECTILE_BYTES).max(1);
+        let room = if limits.paused { 0 } else { limits.bytes().map_or(usize::MAX, share) };
+        let outlook = stage.facts.outlook(stage.picture, lens);
+        outlook.catch_up((&mut list.projectiles, room), &mut self.projectiles, &mut self.draft)
+            && !limits.paused
     }
 
     /// Call it once the list has all the entities that the frame leaves the client with.

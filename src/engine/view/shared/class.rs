@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::earshot::Earshot;
 use super::lanes::Lanes;
 use super::notices::{Look, Notices};
+use crate::base::projectile::ProjectileId;
 use crate::base::wants::Wants;
 use crate::engine::sight::Lens;
 use crate::engine::view::mail::Message;
@@ -31,6 +32,8 @@ pub(super) struct Class {
     pub(super) is_checked: bool,
     /// Room for the rides that the old lens showed, and those that the new one does.
     rides: [Vec<Link>; 2],
+    /// Likewise for projectiles.
+    projectiles: (Vec<ProjectileId>, Vec<u32>),
     sum: Option<u32>,
     span: Option<Span>,
 }
@@ -63,6 +66,9 @@ impl Class {
         if stage.wants.contains(Wants::RIDES) {
             self.tell_rides(stage, nearby);
         }
+        if stage.wants.contains(Wants::PROJECTILES) {
+            self.tell_projectiles(stage);
+        }
         self.messages.clear();
         self.earshot.areas.clear();
         if !stage.progress.mail.is_empty() {
@@ -93,6 +99,16 @@ impl Class {
         rides::list_shown(&stage.facts.survey(stage.before), old, held);
         rides::list_shown(&stage.now, new, due);
         rides::tell_difference(held, due, &mut self.draft);
+    }
+
+    fn tell_projectiles(&mut self, stage: &Stage<'_>) {
+        let (Look { old, new }, (held, shown)) = (self.look, &mut self.projectiles);
+        let outlook = stage.facts.outlook(stage.picture, new);
+        if old == new {
+            return stage.progress.projectiles.tell(&outlook, &mut self.draft);
+        }
+        stage.facts.outlook(stage.before, old).list_shown(held);
+        outlook.catch_up((held, usize::MAX), shown, &mut self.draft);
     }
 
     fn tell_mail(&mut self, stage: &Stage<'_>, nearby: &Nearby, batch: &mut Batch) {
