@@ -28,6 +28,8 @@ pub fn run() -> Outcome<()> {
     let mixes = [
         (Style::BATTLE, "The first four together"),
         (Style::BATTLE.with(Part::Phases).with(Part::Parties), "The first six together"),
+        (Style::WALK.with(Part::Slots).with(Part::Asking), "Slots, which every client gets"),
+        (Style::WALK.with(Part::Pose).with(Part::Asking), "Poses, which every client gets"),
     ];
     for (style, meaning) in singles.chain(mixes) {
         let mut cells = vec![code(style), meaning.into()];

@@ -3,6 +3,7 @@
 use std::ops::BitOr;
 
 use crate::base::geom::{Dir, Pos};
+use crate::base::pose::Posing;
 
 /// Declares an enum whose values have a wire code and a name in scripts.
 macro_rules! coded {
@@ -203,12 +204,22 @@ pub struct Step {
     pub(crate) speed: u16,
     pub(crate) reset: Option<u32>,
     pub(crate) number: u16,
+    pub(crate) posing: Posing,
 }
 
 impl Step {
     /// A step to `to`, facing forward, at the entity's own speed for `mode`.
     pub fn new(mode: Mode, to: Pos) -> Step {
-        Step { to, mode, face: Face::Forward, dir: None, speed: 0, reset: None, number: 0 }
+        Step {
+            to,
+            mode,
+            face: Face::Forward,
+            dir: None,
+            speed: 0,
+            reset: None,
+            number: 0,
+            posing: Posing::KEEP,
+        }
     }
 
     /// How the entity holds itself.
@@ -224,6 +235,16 @@ impl Step {
     /// The speed that others are shown, in px/s: never more than the entity may have, and 0 for that.
     pub fn speed(self, speed: u16) -> Step {
         Step { speed, ..self }
+    }
+
+    /// On a map with poses, its height afterwards in px. The map's limits apply.
+    pub fn z(self, z: i16) -> Step {
+        Step { posing: Posing { z: Some(z), ..self.posing }, ..self }
+    }
+
+    /// On a map with poses, where exactly it looks afterwards, in degrees clockwise from up.
+    pub fn yaw(self, degrees: f32) -> Step {
+        Step { posing: Posing { yaw: Some(degrees.into()), ..self.posing }, ..self }
     }
 
     /// The reset number that the client held. A step with an outdated one is dropped in silence.

@@ -8,6 +8,10 @@ pub const ENTITIES: usize = (1 << 24) - 1;
 pub const NAME_BYTES: usize = 255;
 /// The game's own bytes about one entity.
 pub const STATE_BYTES: usize = 4096;
+/// The slots of an entity's state, for each kind of readers.
+pub const SLOTS: u8 = 8;
+/// The bytes in all of one entity's slots together.
+pub const SLOT_BYTES: usize = 4096;
 /// The bytes in one game message, either way.
 pub const MESSAGE_BYTES: usize = 16 * 1024;
 /// The bytes of one tick's messages: those to several that one shard takes, or those to one player.

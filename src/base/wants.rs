@@ -49,7 +49,6 @@ impl Wants {
         self.0 & other.0 == other.0
     }
 
-    #[cfg(feature = "net")]
     pub(crate) const fn without(self, other: Wants) -> Wants {
         Wants(self.0 & !other.0)
     }

@@ -12,7 +12,9 @@ use super::violation::{Rule, Violation};
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
 use crate::base::limits;
+use crate::base::pose::{Heights, Pose};
 use crate::base::projectile::ProjectileEnd;
+use crate::base::slot::{Readers, Slot};
 use crate::base::step_rules::StepRules;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
@@ -116,6 +118,10 @@ impl Target {
     }
 }
 
+fn pose(pose: Option<&schema::Pose>) -> Pose {
+    pose.map(|it| Pose::from_wire(it.z(), it.yaw())).unwrap_or_default()
+}
+
 struct Reader<'a> {
     view: &'a mut View,
     tick: u32,
@@ -140,25 +146,39 @@ impl<'a> Reader<'a> {
         };
         self.bounds = Rect::new(0, 0, map.size.0, map.size.1);
         self.view.tick = tick;
+        let poses = frame.poses().unwrap_or_default();
+        let appears = frame.appear().map_or(0, |it| it.len());
+        let before_moves = appears + frame.long_moves().map_or(0, |it| it.len());
+        let due = before_moves + frame.moves().map_or(0, |it| it.len());
+        if poses.len() != if map.heights.is_some() { due } else { 0 } {
+            self.refuse::<()>(Rule::Payload, "the poses do not match the appears and moves");
+        }
+        let pose_at = |index: usize| pose((index < poses.len()).then(|| poses.get(index)));
 
         for handle in frame.gone().unwrap_or_default() {
             self.gone(handle);
         }
-        for appear in frame.appear().unwrap_or_default() {
-            self.appear(appear);
+        for (index, appear) in frame.appear().unwrap_or_default().iter().enumerate() {
+            self.appear(appear, pose_at(index));
         }
-        for short in frame.moves().unwrap_or_default() {
+        for (index, short) in (before_moves..).zip(frame.moves().unwrap_or_default()) {
             let (who, to) = (short.who(), short.to());
             let (mode, face, dir) =
                 ((who >> 24 & 3) as u8, (who >> 26 & 3) as u8, (who >> 28) as u8);
-            self.moved(who & 0xff_ffff, Target::Near(to), [mode, face, dir], (to >> 20) as u16);
+            self.moved(
+                who & 0xff_ffff,
+                (Target::Near(to), pose_at(index)),
+                [mode, face, dir],
+                (to >> 20) as u16,
+            );
         }
-        for long in frame.long_moves().unwrap_or_default() {
+        for (index, long) in (appears..).zip(frame.long_moves().unwrap_or_default()) {
             let manner = [long.mode().0, long.heading() >> 4 & 3, long.heading() & 15];
             let target = Target::Exact(Pos::new(long.x(), long.y()));
-            self.moved(long.handle(), target, manner, long.speed());
+            self.moved(long.handle(), (target, pose_at(index)), manner, long.speed());
         }
         self.notes(frame);
+        self.slots(frame);
         self.own_affairs(frame);
         self.terrain(frame);
         for handle in frame.rides_ended().unwrap_or_default() {
@@ -186,6 +206,11 @@ impl<'a> Reader<'a> {
             radius: (enter.radius_x(), enter.radius_y()),
             margin: enter.margin(),
             tick: Duration::from_millis(enter.tick_ms().into()),
+            heights: enter.heights().map(|it| Heights {
+                range: (it.min_z(), it.max_z()),
+                rate: it.rate(),
+                from_game: it.from_game(),
+            }),
         };
         let is_empty = [map.size, map.tile, map.block].iter().any(|(x, y)| *x == 0 || *y == 0);
         let longest = map.size.0.max(map.size.1).max(map.tile.0).max(map.tile.1);
@@ -200,6 +225,8 @@ impl<'a> Reader<'a> {
             pos: self.on_map(Pos::new(enter.x(), enter.y()))?,
             dir: self.dir(enter.dir())?,
             state: enter.state().unwrap_or_default().bytes().into(),
+            pose: pose(enter.pose()),
+            slots: Vec::new(),
         };
         let handle = self.handle(enter.handle())?;
         let view = &mut *self.view;
@@ -236,7 +263,7 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    fn appear(&mut self, appear: &schema::Appear) -> Option<()> {
+    fn appear(&mut self, appear: &schema::Appear, pose: Pose) -> Option<()> {
         let state = self.take(appear.length().into())?;
         let (id, handle) = (appear.id(), self.handle(appear.handle())?);
         if self.view.held.contains_key(&handle) {
@@ -252,6 +279,8 @@ impl<'a> Reader<'a> {
             pos: self.on_map(Pos::new(appear.x(), appear.y()))?,
             dir: self.dir(appear.dir())?,
             state: state.into(),
+            pose,
+            slots: Vec::new(),
         };
         self.hold(handle, seen);
         self.view.update.appear.push(id);
@@ -259,7 +288,13 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn moved(&mut self, handle: u32, target: Target, manner: [u8; 3], speed: u16) -> Option<()> {
+    fn moved(
+        &mut self,
+        handle: u32,
+        (target, pose): (Target, Pose),
+        manner: [u8; 3],
+        speed: u16,
+    ) -> Option<()> {
         let mode = self.known("mode", manner[0], Mode::from_code)?;
         let face = self.known("face", manner[1], Face::from_code)?;
         let dir = self.dir(manner[2])?;
@@ -280,8 +315,9 @@ impl<'a> Reader<'a> {
         }
         (held.told_in, held.moved) = (self.tick, true);
         (held.seen.pos, held.seen.dir) = (to, dir.or(held.seen.dir));
+        held.seen.pose = pose;
         let sequence = self.tick;
-        self.view.update.moves.push(Move { id, from, to, mode, face, dir, speed, sequence });
+        self.view.update.moves.push(Move { id, from, to, pose, mode, face, dir, speed, sequence });
         Some(())
     }
 
@@ -309,6 +345,28 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn slots(&mut self, frame: schema::Frame<'_>) -> Option<()> {
+        let mut payload = frame.slot_payload().unwrap_or_default().bytes();
+        for note in frame.slots().unwrap_or_default() {
+            let Some(bytes) = payload.split_off(..usize::from(note.length())) else {
+                return self.refuse(Rule::Payload, "the slots add up to more than their payload");
+            };
+            let readers = self.known("readers", note.readers().0, Readers::from_code)?;
+            let number =
+                self.known("slot", note.number(), |it| (it < limits::SLOTS).then_some(it))?;
+            if let Some(held) = self.view.held.get_mut(&note.handle()) {
+                held.seen.fill(Slot::new(readers, number), bytes);
+                self.view.update.slots.push((held.seen.id, Slot::new(readers, number)));
+            } else {
+                self.unknown("slot", note.handle());
+            }
+        }
+        match payload.len() {
+            0 => Some(()),
+            left => self.refuse(Rule::Payload, format_args!("{left} bytes belong to no slot")),
+        }
+    }
+
     fn own_affairs(&mut self, frame: schema::Frame<'_>) -> Option<()> {
         if let Some(speeds) = frame.speeds() {
             self.view.speeds = Speeds { walk: speeds.walk(), run: speeds.run() };
@@ -324,10 +382,11 @@ impl<'a> Reader<'a> {
         let correction = Correction {
             pos: self.on_map(Pos::new(correction.x(), correction.y()))?,
             dir: self.dir(correction.dir())?,
+            pose: pose(frame.correction_pose()),
             reason: self.known("reason", correction.reason().0, Reason::from_code)?,
         };
         let me = &mut self.view.held.get_mut(&self.view.me)?.seen;
-        (me.pos, me.dir) = (correction.pos, correction.dir);
+        (me.pos, me.dir, me.pose) = (correction.pos, correction.dir, correction.pose);
         self.view.update.correction = Some(correction);
         Some(())
     }

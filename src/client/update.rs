@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::violation::Violation;
 use crate::base::entity::{Face, Kind, Mode, Reason};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
+use crate::base::pose::{Heights, Pose};
 use crate::base::projectile::ProjectileEnd;
+use crate::base::slot::Slot;
 use crate::wire::control::CloseCode;
 
 /// What one frame changed. Entities are named by the game's ids; look them up in the view.
@@ -26,6 +28,8 @@ pub struct Update {
     pub correction: Option<Correction>,
     /// Whose state the game replaced.
     pub states: Vec<u64>,
+    /// The slots that were filled, replaced or emptied, and whose they are. Those of one that appears too.
+    pub slots: Vec<(u64, Slot)>,
     /// The game's messages, in the order sent.
     pub messages: Vec<Message>,
     /// Tiles that changed, and whether each is blocked now.
@@ -74,6 +78,7 @@ impl Update {
         self.appear.clear();
         self.moves.clear();
         self.states.clear();
+        self.slots.clear();
         self.messages.clear();
         self.tiles.clear();
         self.hazards.clear();
@@ -99,6 +104,26 @@ pub struct Seen {
     pub dir: Option<Dir>,
     /// The game's own bytes about it.
     pub state: Box<[u8]>,
+    /// Its height and yaw. Both are 0 unless the map has [`MapInfo::heights`].
+    pub pose: Pose,
+    /// The slots of its state that are not empty and that this client may read: the owner's first, then
+    /// the group's, then those for all.
+    pub slots: Vec<(Slot, Box<[u8]>)>,
+}
+
+impl Seen {
+    /// The bytes in one slot; none if it is empty, or not for this client.
+    pub fn slot(&self, slot: Slot) -> &[u8] {
+        self.slots.iter().find(|it| it.0 == slot).map_or(&[], |it| &it.1)
+    }
+
+    pub(super) fn fill(&mut self, slot: Slot, bytes: &[u8]) {
+        self.slots.retain(|it| it.0 != slot);
+        if !bytes.is_empty() {
+            let at = self.slots.partition_point(|it| it.0.key() < slot.key());
+            self.slots.insert(at, (slot, bytes.into()));
+        }
+    }
 }
 
 /// An entity's net move in one tick.
@@ -111,6 +136,8 @@ pub struct Move {
     pub from: Pos,
     /// Where it is now.
     pub to: Pos,
+    /// Its height and yaw now.
+    pub pose: Pose,
     /// How it moved.
     pub mode: Mode,
     /// How it held itself.
@@ -131,6 +158,8 @@ pub struct Correction {
     pub pos: Pos,
     /// Where the player really looks.
     pub dir: Option<Dir>,
+    /// Its real height and yaw.
+    pub pose: Pose,
     /// What was wrong with the step.
     pub reason: Reason,
 }
@@ -231,6 +260,8 @@ pub struct MapInfo {
     pub margin: u32,
     /// How long a tick lasts.
     pub tick: Duration,
+    /// What steps may do to the height. None unless the map has poses and the client wants them.
+    pub heights: Option<Heights>,
 }
 
 impl MapInfo {

@@ -13,7 +13,7 @@ coded! {
         NotEntered = "not_entered",
         /// Each frame's tick is later than the one before.
         TickOrder = "tick_order",
-        /// A gone, move, state, message or ride is about something that the client holds.
+        /// A gone, move, state, slot, message or ride is about something that the client holds.
         UnknownHandle = "unknown_handle",
         /// No handle or projectile appears while the client holds it.
         SecondAppear = "second_appear",
@@ -23,7 +23,7 @@ coded! {
         TwoMoves = "two_moves",
         /// A move beside an entity's appear ends where it appeared.
         Contradiction = "contradiction",
-        /// The lengths in a frame add up to its payload.
+        /// The lengths in a frame add up to its payloads, and it has as many poses as are due.
         Payload = "payload",
         /// Every position and tile is on the map.
         OffMap = "off_map",

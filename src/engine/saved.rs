@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::base::entity::{Entity, MapId};
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
+use crate::base::pose::Pose;
 use crate::base::projectile::Launch;
 use crate::base::ride::Ride;
 use crate::base::wants::Wants;
@@ -18,6 +19,9 @@ pub(crate) struct SavedEntity {
     pub(crate) motion: Motion,
     pub(crate) profile: Profile,
     pub(crate) state: Vec<u8>,
+    /// In the form of [`Slots`](crate::engine::cells::Slots).
+    pub(crate) slots: Vec<u8>,
+    pub(crate) pose: Pose,
     pub(crate) body: SavedBody,
     pub(crate) extra: SavedExtra,
 }
@@ -83,6 +87,7 @@ pub(crate) struct SavedLife {
     pub(crate) behaviour: SavedBehaviour,
     pub(crate) errand: Option<Box<Errand>>,
     pub(crate) home: Pos,
+    pub(crate) home_pose: Pose,
     pub(crate) respawn_after_ms: Option<u64>,
     pub(crate) respawns_in_ms: u64,
     pub(crate) trip: Trip,
@@ -149,8 +154,9 @@ impl SavedShard {
             if let Some((life, picture)) = extra.life.as_mut().zip(picture.as_ref()) {
                 life.watched.leave_picture(profile.handle, picture, facts);
             }
+            let (slots, pose) = (state.slots.get(slot).to_vec(), state.pose_of(slot));
             let (motion, state) = (*state.motions.at(slot), state.bytes.get(slot).to_vec());
-            Some(SavedEntity { motion, profile, state, body, extra })
+            Some(SavedEntity { motion, profile, state, slots, pose, body, extra })
         })
     }
 }

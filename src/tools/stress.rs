@@ -72,6 +72,7 @@ impl Stress {
             shards,
             queue,
             is_safe: false,
+            has_poses: false,
         };
         let arenas = [
             arena([80, 12 * shards as u16], [64, 64], [1, 1], shards, 2 * swarm + 256),
@@ -80,6 +81,7 @@ impl Stress {
             Arena {
                 margin: 12,
                 is_safe: true,
+                has_poses: true,
                 ..arena([9, 8], [64, 64], [1, 1], shards.min(2), 256)
             },
         ];

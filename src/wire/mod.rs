@@ -16,7 +16,7 @@ pub(crate) mod request;
 mod tape;
 
 pub(crate) use self::batch::{Batch, Span};
-pub(crate) use self::draft::{Draft, Omitted};
+pub(crate) use self::draft::{Aside, Draft, Omitted, Posed};
 pub use self::frame::Frame;
 pub(crate) use self::frame::frames_in;
 pub(crate) use self::record::{handle_of, is_short, short_move};

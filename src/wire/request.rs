@@ -7,6 +7,7 @@ use super::generated::{client as schema, frame};
 use crate::base::entity::{Face, Mode, Step};
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::base::pose::{Posing, Yaw};
 use crate::base::wants::Wants;
 
 /// The longest request: a game message and the tables around it.
@@ -83,6 +84,8 @@ impl<'a> Request<'a> {
                     y: step.to.y,
                     reset: step.reset.unwrap_or(0),
                     number: step.number,
+                    z: step.posing.z,
+                    yaw: step.posing.yaw.map(Yaw::hundredths),
                 };
                 (Body::Step, schema::Step::create(builder, &args).as_union_value())
             }
@@ -132,6 +135,7 @@ fn decode_step(step: schema::Step<'_>) -> Result<Step, BadMessage> {
         speed: step.speed(),
         reset: Some(step.reset()),
         number: step.number(),
+        posing: Posing { z: step.z(), yaw: step.yaw().map(Yaw::from_hundredths) },
     })
 }
 
@@ -162,7 +166,7 @@ mod tests {
         [
             Request::Hello { version: 1, token: "abc", wants: Wants::POSE },
             Request::Step(step),
-            Request::Step(step.dir(Dir::Up).speed(99).number(3)),
+            Request::Step(step.dir(Dir::Up).speed(99).number(3).z(-7).yaw(359.99)),
             Request::Message(b"hi", 12),
             Request::Probe(5),
             Request::Pieces(&[[1, 0, 2, 0], [0; 4]]),

@@ -28,7 +28,7 @@ impl World {
             EntityOp::Kill | EntityOp::Despawn => {
                 return self.last_command(entity, Action::Op(EntityOp::Despawn));
             }
-            EntityOp::ChangeMap(map, _) => {
+            EntityOp::ChangeMap(map, ..) => {
                 self.instance(map)?;
                 return self.send_off(entity, op, Some(map));
             }

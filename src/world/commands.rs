@@ -6,6 +6,8 @@ use super::handle::{Driver, World};
 use crate::base::entity::{Entity, MapId, Mode, Step};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
+use crate::base::pose::Posing;
+use crate::base::slot::Slot;
 use crate::base::task::Task;
 use crate::base::tile_class::Crosses;
 use crate::engine::op::{EntityOp, Setting, Spawn};
@@ -55,13 +57,13 @@ impl World {
     /// The game's own move, with no check of speed or walls. It is shown as a walk, and the entity
     /// looks the way that it went.
     pub fn place(&mut self, entity: Entity, to: Pos) -> Result<()> {
-        self.apply_to(entity, EntityOp::Place(to))
+        self.apply_to(entity, EntityOp::Place(to, Posing::KEEP))
     }
 
     /// [`World::place`], shown as a walk, a run or a charge at `speed` px/s; with 0, at the entity's own
     /// for that mode.
     pub fn place_as(&mut self, entity: Entity, to: Pos, mode: Mode, speed: u16) -> Result<()> {
-        self.apply_to(entity, EntityOp::place(to, mode, speed))
+        self.apply_to(entity, EntityOp::place(to, mode, speed, Posing::KEEP))
     }
 
     /// [`World::place`] for many, on all of a stepped world's threads. A refused move does not
@@ -75,12 +77,12 @@ impl World {
 
     /// Puts an entity elsewhere on its map. Steps that its client sent before are dropped.
     pub fn teleport(&mut self, entity: Entity, to: Pos) -> Result<()> {
-        self.apply_to(entity, EntityOp::Teleport(to))
+        self.apply_to(entity, EntityOp::Teleport(to, Posing::KEEP))
     }
 
     /// Teleports an entity to any map. In real time, it arrives on another one a tick after it left.
     pub fn change_map(&mut self, entity: Entity, map: MapId, to: Pos) -> Result<()> {
-        self.apply_to(entity, EntityOp::ChangeMap(map, to))
+        self.apply_to(entity, EntityOp::ChangeMap(map, to, Posing::KEEP))
     }
 
     /// Teleports a player to the last safe zone that it entered on a map that is still open. It lands
@@ -156,6 +158,20 @@ impl World {
     pub fn set_state(&mut self, entity: Entity, bytes: &[u8]) -> Result<()> {
         let state = self.share_bytes(bytes);
         self.set(entity, Setting::SetState { state })
+    }
+
+    /// Replaces one slot of an entity's state; no bytes empty it. It is sent by itself, to those of the
+    /// slot's readers who have the entity in view and want [`Wants::SLOTS`](crate::Wants::SLOTS). All of an
+    /// entity's slots together hold 4,096 bytes.
+    pub fn set_slot(&mut self, entity: Entity, slot: Slot, bytes: &[u8]) -> Result<()> {
+        let (Slot { readers, number }, state) = (slot, self.share_bytes(bytes));
+        self.set(entity, Setting::SetSlot { readers, number, state })
+    }
+
+    /// Puts an entity in the group with this number of the game's own, or with 0 in none. The players of
+    /// a group get the [`Slot::group`] slots of its members, and lose them when either leaves.
+    pub fn set_group(&mut self, entity: Entity, group: u32) -> Result<()> {
+        self.set(entity, Setting::SetGroup { group })
     }
 }
 

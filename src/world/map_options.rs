@@ -67,6 +67,30 @@ impl MapOptions {
         MapOptions { rules: Rules { cut_corners, ..self.rules }, ..self }
     }
 
+    /// Whether entities have a height and a yaw, which each move carries in 4 more bytes to the clients
+    /// that want [`Wants::POSE`](crate::Wants::POSE). Walls and sight stay on the plane. Off by default.
+    pub fn pose(self, pose: bool) -> MapOptions {
+        MapOptions { rules: Rules { pose, ..self.rules }, ..self }
+    }
+
+    /// With poses, the lowest and the highest that a client's step may reach, in px. Any by default.
+    pub fn z_range(mut self, lowest: i16, highest: i16) -> MapOptions {
+        self.rules.heights.range = (lowest, highest);
+        self
+    }
+
+    /// With poses, how fast a client may climb or fall, in px/s. With 0, the default, there is no limit.
+    pub fn z_rate(mut self, rate: u16) -> MapOptions {
+        self.rules.heights.rate = rate;
+        self
+    }
+
+    /// With poses, whether only the game sets heights, so that a step's is ignored. Off by default.
+    pub fn z_from_game(mut self, from_game: bool) -> MapOptions {
+        self.rules.heights.from_game = from_game;
+        self
+    }
+
     /// Into how many strips it is cut, at most one for each block row. By default the world's
     /// number, or 1 for a map that is no taller than a view.
     pub fn shards(self, shards: usize) -> MapOptions {

@@ -78,6 +78,7 @@ impl World {
     ) -> Result<InstancePlan<'a>> {
         within_limit("a map's name in bytes", name.len(), limits::NAME_BYTES)?;
         within_limit("a map's history in ticks", options.history as usize, limits::HISTORY_TICKS)?;
+        options.rules.heights.check()?;
         if options.occupancy {
             let side = map.tiles().0.max(map.tiles().1) as usize;
             let (what, limit) = match options.rules.occupancy_by_layer {

@@ -22,6 +22,7 @@ mod map_options;
 mod maps;
 mod origins;
 mod populate;
+mod poses;
 mod projectiles;
 mod query;
 mod read_back;

@@ -8,6 +8,7 @@ use crate::base::entity::{Entity, Kinds, MapId};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::shape::Shape;
+use crate::base::slot::Slot;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::{Parts, Past, Scene, Window};
 use crate::engine::movement::{Ground, nearest_room};
@@ -32,6 +33,7 @@ pub struct Query<'a> {
     routes: &'a Routes,
     tick: u64,
     crosses: Crosses,
+    heights: (i16, i16),
 }
 
 /// Runs `$body` with a survey of whichever source the query has.
@@ -104,7 +106,14 @@ impl<'a> Query<'a> {
         routes: &'a Routes,
         tick: u64,
     ) -> Self {
-        Query { source, instance, routes, tick, crosses: Crosses::GROUND }
+        Query {
+            source,
+            instance,
+            routes,
+            tick,
+            crosses: Crosses::GROUND,
+            heights: (i16::MIN, i16::MAX),
+        }
     }
 
     /// Makes [`Query::can_walk`], [`Query::path`] and [`Query::free_spot`] answer for one that crosses
@@ -112,6 +121,18 @@ impl<'a> Query<'a> {
     #[must_use]
     pub fn crossing(self, classes: impl Into<Crosses>) -> Query<'a> {
         Query { crosses: classes.into(), ..self }
+    }
+
+    /// Makes [`Query::within`], [`Query::nearest`], [`Query::on_tile`] and [`Query::all`] find only those
+    /// whose height is from `lowest` to `highest`. Distances stay on the plane.
+    #[must_use]
+    pub fn z_range(self, lowest: i16, highest: i16) -> Query<'a> {
+        Query { heights: (lowest, highest), ..self }
+    }
+
+    #[inline]
+    fn has_height_of(&self, found: &Found) -> bool {
+        (self.heights.0..=self.heights.1).contains(&found.pose().z())
     }
 }
 
@@ -129,6 +150,11 @@ impl Query<'_> {
     /// The game's own bytes about an entity.
     pub fn state(&self, entity: Entity) -> Option<&[u8]> {
         survey!(self, |map| map.find(entity).map(|seen| seen.bytes()))
+    }
+
+    /// The bytes in one slot of an entity's state, whoever its readers are.
+    pub fn slot(&self, entity: Entity, slot: Slot) -> Option<&[u8]> {
+        survey!(self, |map| map.find(entity).map(|seen| seen.slots().get(slot)))
     }
 
     /// The straight-line distance between the middles of two entities, in px.
@@ -152,14 +178,19 @@ impl Query<'_> {
         mut visit: impl FnMut(Found),
     ) {
         let kinds = kinds.into();
-        survey!(self, |map| map.for_each_touching(&shape, kinds, |seen| visit(Found::new(seen))));
+        survey!(self, |map| map.for_each_touching(&shape, kinds, |seen| {
+            let found = Found::new(seen);
+            if self.has_height_of(&found) {
+                visit(found);
+            }
+        }));
     }
 
     /// Up to `count` entities, nearest first and ties to the lower id. One with a body is as near as
     /// its edge.
     pub fn nearest(&self, pos: Pos, count: usize, kinds: impl Into<Kinds>) -> Vec<Found> {
         let kinds = kinds.into();
-        survey!(self, |map| map.nearest(pos, count, kinds))
+        survey!(self, |map| map.nearest(pos, count, kinds, |it| self.has_height_of(it)))
     }
 
     /// The entities on a tile.
@@ -175,6 +206,7 @@ impl Query<'_> {
         survey!(self, |map| map.parts.for_each_in(map.grid, Window::EVERYWHERE, |seen| {
             found.push(Found::new(seen));
         }));
+        found.retain(|it| self.has_height_of(it));
         only(found, kinds)
     }
 

@@ -8,11 +8,13 @@ use crate::base::entity::{Entity, Kind, Kinds, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Rect, Tile};
+use crate::base::pose::{Heights, Pose};
 use crate::base::ride::Ride;
+use crate::base::slot::Slot;
 use crate::base::task::Task;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
-use crate::engine::cells::{Eye, Sight, Traits};
+use crate::engine::cells::{Eye, Sight, Slots, Traits};
 use crate::engine::movement::{Grant, LiveHazard, Rules};
 use crate::engine::npc::Monster;
 use crate::engine::saved::{HandedOut, SavedBehaviour, SavedEntity, SavedExtra, SavedLimits};
@@ -34,6 +36,8 @@ pub struct EntityInfo {
     pub pos: Pos,
     /// Where it looks.
     pub dir: Option<Dir>,
+    /// Its height and yaw.
+    pub pose: Pose,
     /// For walking and for running, in px/s.
     pub speeds: (u16, u16),
     /// Whether it is held where it is.
@@ -48,6 +52,10 @@ pub struct EntityInfo {
     pub teleport: Option<GrantInfo>,
     /// The game's own bytes.
     pub state: Vec<u8>,
+    /// The slots of its state that are not empty.
+    pub slots: Vec<(Slot, Vec<u8>)>,
+    /// 0 for none.
+    pub group: u32,
     /// The layers that it is in, and those that it sees.
     pub layers: (u32, u32),
     /// In the order of their ids.
@@ -126,6 +134,10 @@ pub struct MapInfo {
     pub euclidean: bool,
     /// Whether a step may pass through a wall's corner.
     pub cut_corners: bool,
+    /// Whether entities have a height and a yaw.
+    pub pose: bool,
+    /// What a client's steps may then do to its height.
+    pub heights: Heights,
     /// Whether its spawn areas were filled.
     pub populate: bool,
     /// In ticks.
@@ -194,8 +206,15 @@ impl World {
         let (instance, tick) = (self.instance(map)?, self.next_tick());
         let MapOptions { name: _, sight, rules, occupancy, shards, history, queue, populate } =
             recipe.options;
-        let Rules { euclidean, cut_corners, solid_actors, occupancy_by_layer, aggro_needs_sight } =
-            rules;
+        let Rules {
+            euclidean,
+            cut_corners,
+            solid_actors,
+            occupancy_by_layer,
+            aggro_needs_sight,
+            pose,
+            heights,
+        } = rules;
         let time = |ticks: u64| self.tick_length() * ticks as u32;
         let hazard = |LiveHazard { id, given, ends, every_ticks, .. }: &LiveHazard| HazardInfo {
             id: *id,
@@ -218,6 +237,8 @@ impl World {
             aggro_needs_sight,
             euclidean,
             cut_corners,
+            pose,
+            heights,
             populate,
             history,
             shards,
@@ -232,9 +253,9 @@ impl World {
 }
 
 fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) -> EntityInfo {
-    let SavedEntity { motion, profile, state, body, extra } = saved;
+    let SavedEntity { motion, profile, state, slots, pose, body, extra } = saved;
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, mover, life } = extra;
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body: girth } =
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body: girth, group } =
         profile.traits();
     let is_on_it =
         |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
@@ -263,6 +284,9 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
         charge,
         teleport,
         state,
+        slots: Slots(&slots).filled().map(|(slot, bytes)| (slot, bytes.to_vec())).collect(),
+        group,
+        pose,
         layers: (is_in, sees),
         pins,
         radius: radius.map(|(x, y)| (x as u32, y as u32)),

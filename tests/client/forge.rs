@@ -127,6 +127,7 @@ impl Forged {
             ticket: list!(ticket),
             projectiles_gone: list!(projectiles_gone),
             projectiles: list!(projectiles),
+            ..Default::default()
         };
         let root = Frame::create(builder, &frame);
         builder.finish_size_prefixed(root, None);

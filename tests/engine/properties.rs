@@ -18,6 +18,8 @@ fn everything() -> Mix {
         riders: true,
         places: true,
         tasks: true,
+        slots: true,
+        poses: true,
         ..Mix::default()
     }
 }
@@ -88,6 +90,21 @@ fn portals_gates_hazards_and_tasks_do_as_the_model_says() {
 fn projectiles_hit_end_and_are_seen_as_the_model_says() {
     holds_for(10, Mix { projectiles: true, styled: true, steps: true, ..Mix::default() });
     holds_for(6, Mix { projectiles: true, saves: true, styled: true, ..everything() });
+}
+
+#[test]
+fn slots_reach_exactly_their_readers_and_poses_go_with_every_move() {
+    let added = Mix { slots: true, poses: true, styled: true, ..Mix::default() };
+    holds_for(
+        8,
+        Mix { layers_and_pins: true, spectators: true, reach: true, notes: true, ..added },
+    );
+}
+
+#[test]
+fn a_view_that_lags_ends_with_every_pose_and_slot() {
+    let added = Mix { slots: true, poses: true, styled: true, crowded: true, ..Mix::default() };
+    holds_for(2, Mix { detail: true, budgets: true, riders: true, ..added });
 }
 
 #[test]

@@ -43,11 +43,18 @@ fn caps_take_from_a_throng() {
 }
 
 #[test]
+fn slots_and_poses_change_nothing_for_clients_that_do_not_ask() {
+    let traffic = |style: &str| play(&mut start(MELEE, style.parse().unwrap(), 1), 4);
+    assert_eq!(traffic("steps+slots+pose"), traffic("steps"));
+}
+
+#[test]
 fn each_part_that_players_or_the_game_can_notice_changes_what_they_get() {
-    let stepping = Style::WALK.with(Part::Steps);
+    let stepping = Style::WALK.with(Part::Steps).with(Part::Asking);
     let plain = play(&mut start(MELEE, stepping, 1), 4);
     for &part in Part::ALL {
-        let is_silent = matches!(part, Part::Steps | Part::History | Part::Recording);
+        let is_silent =
+            matches!(part, Part::Steps | Part::Asking | Part::History | Part::Recording);
         assert_eq!(
             play(&mut start(MELEE, stepping.with(part), 1), 4) == plain,
             is_silent,

@@ -3,6 +3,7 @@
 #[macro_use]
 mod peer;
 
+mod additions;
 #[path = "../../examples/arena.rs"]
 #[expect(dead_code, reason = "its `main`")]
 mod arena;

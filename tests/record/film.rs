@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nearcast::Slot;
 use nearcast::client::View;
 use serde_json::Value;
 
@@ -15,6 +16,10 @@ struct Picture {
     hazards: BTreeMap<u64, [i64; 6]>,
     /// Where each was when it was told, and its velocity.
     projectiles: BTreeMap<u64, [i64; 4]>,
+    /// By id, the player's too: the height, and the yaw in hundredths of a degree.
+    poses: BTreeMap<u64, [i64; 2]>,
+    /// By id, readers and number.
+    slots: BTreeMap<(u64, String, u64), Vec<u8>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +61,10 @@ fn numbers<const N: usize>(values: [&Value; N]) -> [i64; N] {
     values.map(|value| value.as_i64().unwrap())
 }
 
+fn hundredths(degrees: f64) -> i64 {
+    (degrees * 100.0).round() as i64
+}
+
 fn text(value: &Value) -> String {
     value.as_str().unwrap().into()
 }
@@ -80,6 +89,12 @@ impl Picture {
                 [x.into(), y.into(), width.into(), height.into(), it.look.into(), it.ends.into()],
             )
         });
+        let all = || view.entities().chain(view.me());
+        let poses = all().map(|it| (it.id, [it.pose.z().into(), hundredths(it.pose.yaw().into())]));
+        let slots = all().flat_map(|it| {
+            let key = |slot: &Slot| (it.id, slot.readers.name().into(), slot.number.into());
+            Vec::from_iter(it.slots.iter().map(|(slot, bytes)| (key(slot), bytes.to_vec())))
+        });
         let me = view.me().unwrap().pos;
         Picture {
             map: view.map().unwrap().name.clone(),
@@ -92,7 +107,26 @@ impl Picture {
                     (it.id, [it.from.x, it.from.y, it.velocity.0, it.velocity.1].map(i64::from))
                 })
                 .collect(),
+            poses: poses.collect(),
+            slots: slots.collect(),
         }
+    }
+
+    fn follow_additions(&mut self, line: &Value, gone: &BTreeSet<u64>) {
+        self.poses.retain(|id, _| !gone.contains(id));
+        self.slots.retain(|key, _| !gone.contains(&key.0));
+        let me = number(&line["to"]);
+        let own = [&line["enter"], &line["correction"]].into_iter().filter(|it| it.is_object());
+        for it in own.chain(list(&line["appear"])).chain(list(&line["moves"])) {
+            let pose = [it["z"].as_i64().unwrap_or(0), it["yaw"].as_f64().map_or(0, hundredths)];
+            self.poses.insert(it["id"].as_u64().unwrap_or(me), pose);
+        }
+        self.slots.extend(line.get("private").map(|it| ((me, "owner".into(), 0), bytes(it))));
+        for it in list(&line["slots"]) {
+            let key = (number(&it["id"]), text(&it["only"]), number(&it["slot"]));
+            self.slots.insert(key, bytes(&it["bytes"]));
+        }
+        self.slots.retain(|_, bytes| !bytes.is_empty());
     }
 
     fn follow(&mut self, line: &Value) -> News {
@@ -104,6 +138,7 @@ impl Picture {
         }
         news.gone = list(&line["gone"]).iter().map(number).collect();
         self.others.retain(|id, _| !news.gone.contains(id));
+        self.follow_additions(line, &news.gone);
         for it in list(&line["appear"]) {
             let (kind, dir, state) = (text(&it["kind"]), it["dir"].as_u64(), bytes(&it["state"]));
             self.others.insert(id(it), Other { kind, pos: at(it), dir, state });

@@ -6,7 +6,8 @@ use std::time::Duration;
 use nearcast::client::View;
 use nearcast::{
     Dir, Entity, Eye, Face, Hazard, HazardId, Kind, Map, MapId, MapOptions, Mode, Monster, Portal,
-    Pos, Projectile, ProjectileId, Rect, Result, Sight, Spawn, Step, Tile, Wants, World,
+    Pos, Pose, Projectile, ProjectileId, Readers, Rect, Result, Sight, Slot, Spawn, Step, Tile,
+    Wants, World,
 };
 
 use crate::film::Film;
@@ -49,7 +50,7 @@ impl Game {
         ))?;
         let sight = Sight::new((128, 96), (2, 2)).margin(20 * index as u32);
         let options = MapOptions::new().name(NAMES[index]).sight(sight).occupancy(true);
-        self.world.open_map(&map, options).map(drop)
+        self.world.open_map(&map, options.pose(index == 0)).map(drop)
     }
 
     pub fn play(&mut self, calls: usize) {
@@ -77,6 +78,7 @@ impl Game {
         let spawn = Spawn::new(self.ids[role], kind, map, self.spot())
             .dir(Dir::from_index(self.rng.u8(..10)))
             .state(self.bytes())
+            .pose(Pose::new(self.rng.i16(-9..9), self.rng.f32()))
             .layers(self.rng.u32(1..4), self.rng.u32(1..4));
         self.world.spawn(match kind {
             Kind::Monster => {
@@ -96,7 +98,7 @@ impl Game {
         let (spot, bytes, on) = (self.spot(), self.bytes(), self.rng.bool());
         let (world, rng) = (&mut self.world, &mut self.rng);
         let (dir, some) = (Dir::ALL[rng.usize(..8)], on.then(|| rng.u32(1..5)));
-        match rng.u32(..40) {
+        match rng.u32(..48) {
             0 => world.despawn(me).and_then(|()| self.spawn(role, map).map(drop)),
             1 => world.kill(me),
             2 => world.place(me, spot),
@@ -135,6 +137,14 @@ impl Game {
                 self.open(index)
             }
             23 => world.set_seams(map, &[spot.x, spot.y]),
+            40 | 41 => world.set_wants(me, Wants::ALL),
+            42..=44 => {
+                let readers = Readers::from_code(rng.u8(..3)).unwrap();
+                world.set_slot(me, Slot::new(readers, rng.u8(..2)), bytes)
+            }
+            45 => world.set_group(me, rng.u32(..2)),
+            46 => world.set_pose(me, on.then(|| rng.i16(..)), Some(360.0 * rng.f32())),
+            47 => world.change_map_posed(me, map, spot, Pose::new(rng.i16(..), 45.0)),
             24 if self.is_stepped => world.set_cap(me, some),
             25 if self.is_stepped => world.set_priority(me, rng.u8(..3)),
             26 if self.is_stepped => world.set_detail(me, on),
@@ -157,6 +167,7 @@ impl Game {
                 let mode = Mode::from_code(rng.u8(..8)).unwrap_or(Mode::Walk);
                 let step = Step::new(mode, if mode == Mode::Turn { from } else { to });
                 let face = Face::from_code(rng.u8(..3)).unwrap();
+                let step = if rng.bool() { step.z(rng.i16(-99..99)).yaw(12.34) } else { step };
                 world.step(me, step.face(face).dir(on.then_some(dir)).speed(rng.u16(..200)))
             }
         }

@@ -8,7 +8,7 @@ use nearcast::{Dir, Face, Kind, Mode, Monster, Spawn, Step};
 use crate::codes::{NcPoint, decode, dir_if_any, unless_none, unused};
 use crate::pointers::{list, needed, room};
 use crate::registry::{NcEntity, NcMap, NcWorld, command, with_game};
-use crate::status::{Fault, NcStatus, each};
+use crate::status::{Fault, NcStatus, Outcome, each};
 
 /// A new entity. It may stand in a wall. `NC_SPAWN_INIT` has the defaults.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,6 +59,17 @@ pub struct NcStep {
     pub dir: u8,
     /// Must be zero.
     pub reserved: [u8; 7],
+}
+
+impl NcStep {
+    pub(crate) fn read(&self) -> Outcome<Step> {
+        unused(self.reserved)?;
+        let step = Step::new(decode("mode", self.mode, Mode::from_code)?, self.to.into())
+            .face(decode("face", self.face, Face::from_code)?)
+            .dir(dir_if_any(self.dir)?)
+            .speed(self.speed);
+        Ok(unless_none(self.reset).map_or(step, |reset| step.reset(reset)))
+    }
 }
 
 /// Spawns a batch. `entities` gets `count` handles, and 0 for each spawn that was refused.
@@ -182,12 +193,7 @@ pub unsafe extern "C" fn nc_step(world: NcWorld, steps: *const NcStep, count: us
     with_game(world, |game| {
         // SAFETY: the crate's rule.
         each(unsafe { list("steps", steps, count) }?, |_, given| {
-            unused(given.reserved)?;
-            let step = Step::new(decode("mode", given.mode, Mode::from_code)?, given.to.into())
-                .face(decode("face", given.face, Face::from_code)?)
-                .dir(dir_if_any(given.dir)?)
-                .speed(given.speed);
-            let step = unless_none(given.reset).map_or(step, |reset| step.reset(reset));
+            let step = given.read()?;
             Ok(game.world.step(game.entities.get(given.entity)?, step)?)
         })
     })

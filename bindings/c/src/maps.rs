@@ -46,8 +46,15 @@ pub struct NcMapOptions {
     pub cut_corners: bool,
     /// `NC_RULE_` bits.
     pub rules: u64,
+    /// With `NC_RULE_POSE`: the heights that a client's step may reach. With both 0, any.
+    pub min_z: i16,
+    pub max_z: i16,
+    /// Its fastest climb or fall in px/s: no limit.
+    pub z_rate: u16,
+    /// Only the game sets heights.
+    pub z_from_game: bool,
     /// Must be zero.
-    pub reserved: [u64; 11],
+    pub reserved: [u64; 10],
 }
 
 /// With occupancy, a step may not pass through another actor's tile either.
@@ -56,6 +63,8 @@ pub const NC_RULE_SOLID_ACTORS: u64 = 1;
 pub const NC_RULE_OCCUPANCY_BY_LAYER: u64 = 2;
 /// Monsters notice only players in their line of sight.
 pub const NC_RULE_AGGRO_NEEDS_SIGHT: u64 = 4;
+/// Entities have a height and a yaw, which each move carries.
+pub const NC_RULE_POSE: u64 = 16;
 
 /// How a map's file is read, as by the command's flags of these names. Zero gives the defaults.
 #[derive(Clone, Copy, Debug)]
@@ -145,7 +154,10 @@ pub unsafe extern "C" fn nc_map_open_with(
     with_game(world, |game| {
         let (handle, given) = (needed("map", map)?.write(0), needed("options", options)?);
         unused(given.reserved)?;
-        let known = NC_RULE_SOLID_ACTORS | NC_RULE_OCCUPANCY_BY_LAYER | NC_RULE_AGGRO_NEEDS_SIGHT;
+        let known = NC_RULE_SOLID_ACTORS
+            | NC_RULE_OCCUPANCY_BY_LAYER
+            | NC_RULE_AGGRO_NEEDS_SIGHT
+            | NC_RULE_POSE;
         if given.rules & !known != 0 {
             let text =
                 "`rules` has an unknown bit: clear the struct first, or link a later nearcast";
@@ -164,8 +176,16 @@ pub unsafe extern "C" fn nc_map_open_with(
         let loader = reading.map(|it| unsafe { it.loader() }).transpose()?.unwrap_or_default();
         let mut terrain = given.terrain(name, file, &loader)?;
         each(walls, |_, wall| Ok(terrain.set_blocked(Tile::new(wall.x, wall.y), true)?))?;
+        let (min_z, max_z) = match (given.min_z, given.max_z) {
+            (0, 0) => (i16::MIN, i16::MAX),
+            range => range,
+        };
         let options = (MapOptions::new().name(name).sight(given.sight(view)?))
             .occupancy(given.occupancy)
+            .pose(given.rules & NC_RULE_POSE != 0)
+            .z_range(min_z, max_z)
+            .z_rate(given.z_rate)
+            .z_from_game(given.z_from_game)
             .euclidean(given.euclidean)
             .cut_corners(given.cut_corners)
             .solid_actors(given.rules & NC_RULE_SOLID_ACTORS != 0)

@@ -37,7 +37,7 @@ fn ask_map(world: NcWorld, map: NcMap, ask: impl FnOnce(&Query<'_>) -> Outcome) 
     with_game(world, |game| ask(&game.world.query(game.map(map)?)?))
 }
 
-fn ask_about(
+pub(crate) fn ask_about(
     world: NcWorld,
     entity: NcEntity,
     ask: impl FnOnce(&Query<'_>, Entity) -> Outcome,
@@ -49,7 +49,7 @@ fn ask_about(
     })
 }
 
-fn within(
+pub(crate) fn within(
     query: &Query<'_>,
     shape: Shape,
     kinds: u8,

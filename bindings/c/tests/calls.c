@@ -244,6 +244,43 @@ static void a_projectile_hits_or_is_removed(void) {
     GIVES(INVALID, nc_launch(world, map, &arrow, NULL));
 }
 
+static void slots_reach_their_readers(void) {
+    uint8_t bytes[8];
+    OK(nc_set_wants(world, hero, NC_WANTS_SLOTS));
+    OK(nc_set_slot(world, wolf, NC_READERS_GROUP, 2, (const uint8_t *)"tame", 4));
+    EXPECT(!is_told("tame"));
+    OK(nc_set_group(world, hero, 7));
+    OK(nc_set_group(world, wolf, 7));
+    EXPECT(is_told("tame"));
+    OK(nc_slot(world, wolf, NC_READERS_GROUP, 2, bytes, 8, &count));
+    EXPECT(count == 4 && !memcmp(bytes, "tame", 4));
+    GIVES(LIMIT, nc_set_slot(world, wolf, NC_READERS_ALL, 8, NULL, 0));
+    GIVES(INVALID, nc_set_slot(world, wolf, 3, 0, NULL, 0));
+}
+
+static void moves_have_poses(void) {
+    NcMapOptions options = {.name = "hill", .width = 640, .height = 640, .rules = NC_RULE_POSE, .max_z = 100};
+    NcMap hill;
+    NcPose pose;
+    const int16_t z = -5;
+    GIVES(INVALID, nc_set_pose(world, hero, &z, NULL));
+    OK(nc_map_open(world, &options, &hill));
+    OK(nc_teleport_posed(world, hero, hill, AT(50, 50), (NcPose){10, 90}));
+    OK(nc_set_pose(world, hero, &z, NULL));
+    OK(nc_pose(world, hero, &pose));
+    EXPECT(pose.z == -5 && pose.yaw == 90);
+    OK(nc_place_posed(world, &(NcMove){hero, {60, 50}}, &(NcPose){20, 0}, 1));
+    NcStep steps[] = {NC_STEP_INIT, NC_STEP_INIT};
+    steps[0].entity = steps[1].entity = hero, steps[0].to = steps[1].to = AT(64, 50);
+    OK(nc_step_posed(world, steps, (NcPose[]){{100, -22.5f}, {101, 0}}, 2));
+    OK(nc_pose(world, hero, &pose));
+    EXPECT(pose.z == 100 && pose.yaw == 337.5f);
+    OK(nc_within_cylinder(world, hill, AT(64, 50), 9, 0, 99, NC_ALL_KINDS, found, 4, &count));
+    EXPECT(count == 0);
+    OK(nc_within_cylinder(world, hill, AT(64, 50), 9, 0, 100, NC_ALL_KINDS, found, 4, &count));
+    EXPECT(count == 1);
+}
+
 static void queries_fill_buffers(void) {
     GIVES(BUFFER_TOO_SMALL, nc_within_rect(world, map, (NcRect){0, 0, 999, 99}, NC_ALL_KINDS, &found[3], 1, &count));
     EXPECT(count == 2);
@@ -494,6 +531,8 @@ int main(void) {
         the_game_gives_tasks,
         hazards_and_messages_keep_to_their_layers,
         a_projectile_hits_or_is_removed,
+        slots_reach_their_readers,
+        moves_have_poses,
         queries_fill_buffers,
         a_batch_goes_on_after_a_refusal,
         stale_and_foreign_handles_are_errors,

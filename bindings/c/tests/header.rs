@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use nearcast::{Face, Goal, Kind, Mode, ProjectileEnd, Reason, TaskEnd, TileClass};
+use nearcast::{Face, Goal, Kind, Mode, ProjectileEnd, Readers, Reason, TaskEnd, TileClass};
 use nearcast_c::{
-    NcFace, NcGoal, NcKind, NcMode, NcProjectileEnd, NcReason, NcTaskEnd, NcTileClass,
+    NcFace, NcGoal, NcKind, NcMode, NcProjectileEnd, NcReaders, NcReason, NcTaskEnd, NcTileClass,
 };
 
 #[test]
@@ -37,5 +37,6 @@ fn the_headers_enums_have_the_engines_codes() {
     same!(NcGoal Goal: Stop Face Follow Flee Patrol Target);
     same!(NcTaskEnd TaskEnd: Lost NoPath Leash Left);
     same!(NcProjectileEnd ProjectileEnd: Range Wall Hit Removed);
+    same!(NcReaders Readers: Owner Group All);
     same!(NcTileClass TileClass: Ground Wall Door Water Fence Pit Lava Thicket);
 }

@@ -3,7 +3,7 @@
 from ._backend import Backend
 from ._client import Client
 from ._errors import Closed, Refused, Violation
-from ._model import Entity, Map, Message, Move, Projectile, Ride, Update
+from ._model import Entity, Heights, Map, Message, Move, Pose, Projectile, Ride, Update
 from ._token import issue_token
 from ._view import View
 
@@ -12,9 +12,11 @@ __all__ = [
     "Client",
     "Closed",
     "Entity",
+    "Heights",
     "Map",
     "Message",
     "Move",
+    "Pose",
     "Projectile",
     "Refused",
     "Ride",

@@ -100,6 +100,9 @@ class Backend:
         answer.maps = answer.maps or []
         for found in answer.entities:
             found.state = as_bytes(found.state)
+        for settings in answer.settings or ():
+            for slot in settings.slots or ():
+                slot.state = as_bytes(slot.state)
         return answer
 
     def save(self, data: bytes | None = None) -> wire.SavedT:

@@ -73,15 +73,21 @@ class Client:
         dir: int = NO_DIRECTION,
         speed: int = 0,
         number: int = 0,
+        z: int | None = None,
+        yaw: float | None = None,
     ) -> None:
         """Asks to move. `view.me` follows only when the server's answer is received.
 
+        `z` and `yaw`, in degrees clockwise from up, count on a map with `heights`.
         With `Wants.Prediction`, a `number` other than 0 comes back as `Update.answered`.
         """
         # The server would close the connection for these.
         if not (0 <= mode <= Mode.Teleport and 0 <= face <= Face.Jump and 0 <= dir <= NO_DIRECTION):
             raise ValueError(f"mode is 0-4, face 0-2 and dir 0-8, not {mode}, {face} and {dir}")
-        step = wire.StepT(mode, face, dir, speed, x, y, self.view.reset, number)
+        if z is not None and not -(2**15) <= z < 2**15:
+            raise ValueError(f"z is from -32768 to 32767, not {z}")
+        hundredths = None if yaw is None else round(yaw * 100) % 36_000
+        step = wire.StepT(mode, face, dir, speed, x, y, self.view.reset, number, z, hundredths)
         self._send(wire.Body.Step, step)
 
     def send(self, payload: bytes, *, seen_tick: int | None = None) -> None:

@@ -6,6 +6,21 @@ from .generated.frame import CloseT, CorrectionT, HazardT, ProjectileGoneT, Tile
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pose:
+    z: int
+    yaw: float  # degrees clockwise from up
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heights:
+    """What a map lets a step do to the player's height."""
+
+    range: tuple[int, int]
+    rate: int  # px/s; 0 for no limit
+    from_game: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Map:
     name: str
     size: tuple[int, int]
@@ -14,6 +29,7 @@ class Map:
     radius: tuple[int, int]
     margin: int
     tick_ms: int
+    heights: Heights | None = None  # there if the map has poses, and the client wants them
 
 
 @dataclass(kw_only=True)
@@ -26,6 +42,9 @@ class Entity:
     y: int
     dir: int
     state: bytes
+    pose: Pose | None = None
+    # By readers and number: those that are not empty, and that this client may read.
+    slots: dict[tuple[int, int], bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +56,7 @@ class Move:
     face: int
     dir: int
     speed: int
+    pose: Pose | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +99,7 @@ class Update:
     appear: list[int] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
     states: list[int] = field(default_factory=list)
+    slots: list[tuple[int, int, int]] = field(default_factory=list)  # id, readers and number
     messages: list[Message] = field(default_factory=list)
     correction: CorrectionT | None = None
     tiles: list[TileChangeT] = field(default_factory=list)

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 
 from ._errors import Violation
-from ._model import Entity, Map, Message, Move, Projectile, Ride, Update
+from ._model import Entity, Heights, Map, Message, Move, Pose, Projectile, Ride, Update
 from ._stream import as_bytes, as_ints, decode
 from ._terrain import Pieces
 from .generated.frame import (
@@ -12,15 +12,19 @@ from .generated.frame import (
     Face,
     FrameT,
     HazardT,
+    HeightsT,
     Kind,
     Mode,
+    PoseT,
     ProjectileEnd,
+    Readers,
     Reason,
     StepRulesT,
     Wants,
 )
 
 NO_DIRECTION = 8
+_SLOTS = 8
 # A control frame has none of these.
 _VIEW_FIELDS = [name for name in vars(FrameT()) if name not in ("tick", "ping", "pong", "close")]
 
@@ -84,9 +88,13 @@ class View:
             self._enter(frame.enter)
             update.enter = True
         payload = _Payload(as_bytes(frame.payload))
+        placed = sum(len(it or ()) for it in (frame.appear, frame.longMoves, frame.moves))
+        due = placed if self.map.heights else 0
+        _need(len(frame.poses or ()) == due, "payload", "the poses do not match the moves")
         self._come_and_go(frame, payload, update)
         self._move(frame, update)
         self._read_notes(frame, payload, update)
+        self._fill_slots(frame, update)
         self._steer(frame, update)
         self._change_ground(frame, update)
         self._seat(frame, update)
@@ -112,10 +120,12 @@ class View:
             radius=(e.radiusX, e.radiusY),
             margin=e.margin,
             tick_ms=e.tickMs,
+            heights=None if e.heights is None else _heights(e.heights),
         )
         _need(e.map is not None, "malformed", "enter names no map")
         _need(all(map.size + map.tile + map.block), "malformed", "enter has a size of 0")
         me = Entity(id=e.id, kind=Kind.Player, x=e.x, y=e.y, dir=e.dir, state=as_bytes(e.state))
+        me.pose = _pose(e.pose)
         self._home = map, me
         self.wants = e.wants
         self.tick_shift = (self.tick - e.hostTick) % 2**32 if e.wants & Wants.Clock else 0
@@ -135,9 +145,10 @@ class View:
             _need(entity is not self.me, "unknown_handle", "the player itself is gone")
             del self._handles[handle], self.entities[entity.id]
             update.gone.append(entity.id)
-        for a in frame.appear or ():
+        for index, a in enumerate(frame.appear or ()):
             state = payload.take(a.length)
             self._hold(a.handle, Entity(id=a.id, kind=a.kind, x=a.x, y=a.y, dir=a.dir, state=state))
+            self.entities[a.id].pose = _pose_at(frame, index)
             update.appear.append(a.id)
 
     def _move(self, frame: FrameT, update: Update) -> None:
@@ -153,13 +164,15 @@ class View:
             self._check_place(*move.to, move.dir)
             entity = self.entities[move.id]
             entity.x, entity.y = move.to
+            entity.pose = move.pose
             if move.dir != NO_DIRECTION:
                 entity.dir = move.dir
             moved.add(move.id)
             update.moves.append(move)
 
     def _unpack_moves(self, frame: FrameT) -> Iterator[Move]:
-        for short in frame.moves or ():
+        first_long = len(frame.appear or ())
+        for index, short in enumerate(frame.moves or (), first_long + len(frame.longMoves or ())):
             entity = self._held(short.who & 0xFFFFFF)
             yield Move(
                 id=entity.id,
@@ -169,8 +182,9 @@ class View:
                 face=short.who >> 26 & 3,
                 dir=short.who >> 28,
                 speed=short.to >> 20,
+                pose=_pose_at(frame, index),
             )
-        for long in frame.longMoves or ():
+        for index, long in enumerate(frame.longMoves or (), first_long):
             entity = self._held(long.handle)
             yield Move(
                 id=entity.id,
@@ -180,6 +194,7 @@ class View:
                 face=long.heading >> 4 & 3,
                 dir=long.heading & 15,
                 speed=long.speed,
+                pose=_pose_at(frame, index),
             )
 
     def _read_notes(self, frame: FrameT, payload: "_Payload", update: Update) -> None:
@@ -192,6 +207,18 @@ class View:
             update.messages.append(Message(about=about, payload=payload.take(note.length)))
         _need(not payload.read(1), "payload", "bytes are left over")
 
+    def _fill_slots(self, frame: FrameT, update: Update) -> None:
+        payload = _Payload(as_bytes(frame.slotPayload))
+        for note in frame.slots or ():
+            _need(note.readers <= Readers.All and note.number < _SLOTS, "malformed", "no such slot")
+            data, entity = payload.take(note.length), self._held(note.handle)
+            if data:
+                entity.slots[note.readers, note.number] = data
+            else:
+                entity.slots.pop((note.readers, note.number), None)
+            update.slots.append((entity.id, note.readers, note.number))
+        _need(not payload.read(1), "payload", "bytes of slots are left over")
+
     def _steer(self, frame: FrameT, update: Update) -> None:
         if frame.speeds is not None:
             self.walk_speed, self.run_speed = frame.speeds.walk, frame.speeds.run
@@ -202,6 +229,7 @@ class View:
             _need(fix.reason <= Reason.Occupied, "malformed", "an unknown reason")
             self._check_place(fix.x, fix.y, fix.dir)
             self.me.x, self.me.y, self.me.dir = fix.x, fix.y, fix.dir
+            self.me.pose = _pose(frame.correctionPose)
             update.correction = fix
 
     def _change_ground(self, frame: FrameT, update: Update) -> None:
@@ -302,6 +330,18 @@ def _is_absent(frame: FrameT, name: str) -> bool:
 def _need(holds: bool, rule: str, text: str) -> None:
     if not holds:
         raise Violation(rule, text)
+
+
+def _heights(h: HeightsT) -> Heights:
+    return Heights(range=(h.minZ, h.maxZ), rate=h.rate, from_game=h.fromGame)
+
+
+def _pose(pose: PoseT | None) -> Pose | None:
+    return None if pose is None else Pose(z=pose.z, yaw=pose.yaw % 36_000 / 100)
+
+
+def _pose_at(frame: FrameT, index: int) -> Pose | None:
+    return _pose(frame.poses[index]) if frame.poses else None
 
 
 def _after(tick: int, other: int) -> bool:

@@ -3,11 +3,12 @@
 import json
 import re
 import unittest
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nearcast import Entity, Update, View, Violation
-from nearcast.generated.frame import CloseCode, Face, Kind, Mode, Reason
+from nearcast import Entity, Pose, Update, View, Violation
+from nearcast.generated.frame import CloseCode, Face, Kind, Mode, Readers, Reason
 
 VECTORS = Path(__file__).resolve().parents[3] / "schemas" / "vectors.json"
 ENDS = ["range", "wall", "hit", "removed"]
@@ -30,18 +31,31 @@ def tiles(changes: dict[tuple[int, int], bool]) -> list[dict[str, int]]:
     return [{"x": x, "y": y, "blocked": blocked} for (x, y), blocked in sorted(changes.items())]
 
 
+def posed(pose: Pose | None) -> dict[str, Any]:
+    return {"pose": vars(pose)} if pose else {}
+
+
+def slot_json(readers: int, number: int) -> dict[str, Any]:
+    return {"readers": name(Readers, readers), "number": number}
+
+
 def entity_json(e: Entity) -> dict[str, Any]:
-    return vars(e) | {
+    slots = [slot_json(*key) | {"bytes": data.hex()} for key, data in sorted(e.slots.items())]
+    plain = {
         "id": str(e.id),
         "kind": name(Kind, e.kind),
+        "x": e.x,
+        "y": e.y,
         "dir": direction(e.dir),
         "state": e.state.hex(),
     }
+    return plain | posed(e.pose) | ({"slots": slots} if slots else {})
 
 
 def view_json(view: View) -> dict[str, Any] | None:
     if not view.entered:
         return None
+    map = {key: value for key, value in asdict(view.map).items() if value is not None}
     rides = [
         vars(ride) | {"rider": str(id), "carrier": str(ride.carrier), "offset": list(ride.offset)}
         for id, ride in sorted(view.rides.items())
@@ -54,7 +68,7 @@ def view_json(view: View) -> dict[str, Any] | None:
     return {key: value for key, value in extra.items() if value} | {
         **({"rides": rides} if rides else {}),
         **({"projectiles": projectiles} if projectiles else {}),
-        "map": json.loads(json.dumps(vars(view.map))),
+        "map": json.loads(json.dumps(map)),
         "me": entity_json(view.me),
         "entities": [entity_json(e) for _, e in sorted(view.entities.items()) if e is not view.me],
         "hazards": [vars(hazard) | {"id": str(id)} for id, hazard in sorted(view.hazards.items())],
@@ -64,12 +78,13 @@ def view_json(view: View) -> dict[str, Any] | None:
     }
 
 
-def update_json(update: Update) -> dict[str, Any]:
+def update_json(update: Update, view: View) -> dict[str, Any]:
     fix, close = update.correction, update.close
     whole = vars(update) | {
         "gone": ids(update.gone),
         "appear": ids(update.appear),
         "states": ids(update.states),
+        "slots": [{"id": str(id)} | slot_json(*key) for id, *key in sorted(update.slots)],
         "hazards": ids([hazard.id for hazard in update.hazards]),
         "hazards_gone": ids(update.hazards_gone),
         "rides_ended": ids(update.rides_ended),
@@ -93,6 +108,7 @@ def update_json(update: Update) -> dict[str, Any]:
                 "dir": direction(move.dir),
                 "speed": move.speed,
             }
+            | posed(move.pose)
             for move in sorted(update.moves, key=lambda move: move.id)
         ],
         "messages": [
@@ -102,7 +118,9 @@ def update_json(update: Update) -> dict[str, Any]:
         "pieces": [list(piece) for piece in update.pieces],
         "echo": update.echo and list(update.echo),
         "correction": fix
-        and vars(fix) | {"dir": direction(fix.dir), "reason": name(Reason, fix.reason)},
+        and vars(fix)
+        | {"dir": direction(fix.dir), "reason": name(Reason, fix.reason)}
+        | posed(view.me.pose),
         "close": close and {"code": name(CloseCode, close.code), "text": close.text or ""},
     }
     return {key: v for key, v in whole.items() if v is not None and v is not False and v != []}
@@ -128,7 +146,7 @@ class Vectors(unittest.TestCase):
                 view.apply(message)
             self.assertEqual(caught.exception.rule, frame["refused"])
         else:
-            self.assertEqual(update_json(view.apply(message)), frame["update"])
+            self.assertEqual(update_json(view.apply(message), view), frame["update"])
             self.assertEqual(view_json(view), frame["view"])
 
     def test_a_damaged_frame_raises_nothing_but_violation(self) -> None:

@@ -8,25 +8,27 @@ import { Frame } from "./generated/frame.js";
 import type { LongMove } from "./generated/long-move.js";
 import type { Move } from "./generated/move.js";
 import type { Note } from "./generated/note.js";
+import type { Pose as PoseRecord } from "./generated/pose.js";
 import type { StepRules as ToldRules } from "./generated/step-rules.js";
 import { PREFIX, announced } from "./splitter.js";
 import {
-  CLOSE_CODES, DIRS, FACES, KINDS, MODES, PROJECTILE_ENDS, REASONS, TILE_CLASSES, Violation, WANTS,
+  CLOSE_CODES, DIRS, FACES, KINDS, MODES, PROJECTILE_ENDS, READERS, REASONS, TILE_CLASSES, Violation, WANTS,
 } from "./types.js";
 import type {
-  Close, Correction, Hazard, MapInfo, Move as Told, Pair, Projectile, ProjectileGone, Ride, Seen, Speeds, StepRules,
-  TileChange, TileClass, Want,
+  Close, Correction, Hazard, MapInfo, Move as Told, Pair, Pose, Projectile, ProjectileGone, Ride, Seen, Slot,
+  Speeds, StepRules, TileChange, TileClass, Want,
 } from "./types.js";
 
 const MAP_SIDE = 2 ** 20;
 const HANDLES = 2 ** 24;
+const SLOTS = [0, 1, 2, 3, 4, 5, 6, 7];
 
 export interface Arrival {
   handle: number;
   seen: Omit<Seen, "state">;
 }
 
-export interface MoveRecord extends Pick<Told, "mode" | "face" | "dir" | "speed"> {
+export interface MoveRecord extends Pick<Told, "mode" | "face" | "dir" | "speed" | "pose"> {
   handle: number;
   /** Whether `x` and `y` are only the low ten bits. */
   short: boolean;
@@ -68,6 +70,10 @@ export interface Decoded {
   echo: Pair | null;
   terrain: Uint8Array;
   ticket: string;
+  /** Their poses are in the appears and moves. */
+  poses: Pose[];
+  slots: (NoteRecord & Omit<Slot, "bytes">)[];
+  slotPayload: Uint8Array;
   projectilesGone: ProjectileGone[];
   projectiles: Projectile[];
 }
@@ -120,22 +126,32 @@ function known<T>(what: string, values: readonly T[], code: number): T {
   return value === undefined ? malformed(`unknown ${what} ${code}`) : value;
 }
 
-function list<In, Out>(length: number, at: (index: number) => In | null, read: (item: In) => Out): Out[] {
+function list<In, Out>(length: number, at: (index: number) => In | null, read: (item: In, index: number) => Out): Out[] {
   const items: Out[] = [];
   for (let index = 0; index < length; index++) {
-    items.push(read(at(index) ?? malformed("a list is cut short")));
+    items.push(read(at(index) ?? malformed("a list is cut short"), index));
   }
   return items;
 }
 
-function arrival(from: Appear | Enter, kind: number): Arrival {
+function poseOf(record: PoseRecord): Pose {
+  return { z: record.z(), yaw: (record.yaw() % 36_000) / 100 };
+}
+
+/** To be spread into a value that has a pose only on some maps. */
+function posed(pose: Pose | null | undefined): { pose?: Pose } {
+  return pose ? { pose } : {};
+}
+
+function arrival(from: Appear | Enter, kind: number, pose?: Pose | null): Arrival {
   const handle = from.handle();
   if (handle === 0 || handle >= HANDLES) malformed(`${handle} is no handle`);
   const [id, x, y, dir] = [from.id(), from.x(), from.y(), known("direction", DIRS, from.dir())];
-  return { handle, seen: { id, kind: known("kind", KINDS, kind), x, y, dir } };
+  return { handle, seen: { id, kind: known("kind", KINDS, kind), x, y, dir, ...posed(pose) } };
 }
 
 function entered(enter: Enter): Decoded["enter"] {
+  const [heights, pose] = [enter.heights(), enter.pose()];
   const map: MapInfo = {
     name: enter.map() ?? malformed("enter names no map"),
     size: [enter.width(), enter.height()],
@@ -144,13 +160,17 @@ function entered(enter: Enter): Decoded["enter"] {
     radius: [enter.radiusX(), enter.radiusY()],
     margin: enter.margin(),
     tickMs: enter.tickMs(),
+    ...(heights && {
+      heights: { range: [heights.minZ(), heights.maxZ()], rate: heights.rate(), fromGame: heights.fromGame() },
+    }),
   };
   if (Math.min(...map.size, ...map.tile, ...map.block) === 0 || Math.max(...map.size, ...map.tile) > MAP_SIDE) {
     malformed("enter gives an impossible map, tile or block size");
   }
   const state = Uint8Array.from(enter.stateArray() ?? []);
   const wants = WANTS.filter((_, bit) => (enter.wants() >>> bit) & 1);
-  return { ...arrival(enter, KINDS.indexOf("player")), map, state, wants, hostTick: enter.hostTick(), terrainHash: enter.terrainHash() };
+  const me = arrival(enter, KINDS.indexOf("player"), pose && poseOf(pose));
+  return { ...me, map, state, wants, hostTick: enter.hostTick(), terrainHash: enter.terrainHash() };
 }
 
 function manner(mode: number, face: number, dir: number): Pick<Told, "mode" | "face" | "dir"> {
@@ -161,16 +181,16 @@ function manner(mode: number, face: number, dir: number): Pick<Told, "mode" | "f
   };
 }
 
-function shortMove(move: Move): MoveRecord {
+function shortMove(move: Move, pose?: Pose): MoveRecord {
   const [who, to] = [move.who(), move.to()];
   const how = manner((who >>> 24) & 3, (who >>> 26) & 3, who >>> 28);
   const [x, y] = [to & 1023, (to >>> 10) & 1023];
-  return { handle: who % HANDLES, short: true, x, y, speed: to >>> 20, ...how };
+  return { handle: who % HANDLES, short: true, x, y, speed: to >>> 20, ...how, ...posed(pose) };
 }
 
-function longMove(move: LongMove): MoveRecord {
+function longMove(move: LongMove, pose?: Pose): MoveRecord {
   const how = manner(move.mode(), (move.heading() >>> 4) & 3, move.heading() & 15);
-  return { handle: move.handle(), short: false, x: move.x(), y: move.y(), speed: move.speed(), ...how };
+  return { handle: move.handle(), short: false, x: move.x(), y: move.y(), speed: move.speed(), ...how, ...posed(pose) };
 }
 
 function note(record: Note): NoteRecord {
@@ -200,17 +220,21 @@ function stepRules(told: ToldRules): StepRules {
 function world(frame: Frame): Decoded {
   const [enter, correction, speeds] = [frame.enter(), frame.correction(), frame.speeds()];
   const [rules, echo] = [frame.stepRules(), frame.echo()];
+  const poses = list(frame.posesLength(), (n) => frame.poses(n), poseOf);
+  const [firstLong, firstShort] = [frame.appearLength(), frame.appearLength() + frame.longMovesLength()];
+  const correctionPose = frame.correctionPose();
   return {
     tick: frame.tick(),
     enter: enter && entered(enter),
     gone: list(frame.goneLength(), (n) => frame.gone(n), Number),
-    appear: list(frame.appearLength(), (n) => frame.appear(n), (appear) => ({
-      ...arrival(appear, appear.kind()),
+    appear: list(frame.appearLength(), (n) => frame.appear(n), (appear, n) => ({
+      ...arrival(appear, appear.kind(), poses[n]),
       length: appear.length(),
     })),
-    moves: list(frame.movesLength(), (n) => frame.moves(n), shortMove).concat(
-      list(frame.longMovesLength(), (n) => frame.longMoves(n), longMove),
-    ),
+    moves: [
+      ...list(frame.movesLength(), (n) => frame.moves(n), (move, n) => shortMove(move, poses[firstShort + n])),
+      ...list(frame.longMovesLength(), (n) => frame.longMoves(n), (move, n) => longMove(move, poses[firstLong + n])),
+    ],
     payload: frame.payloadArray() ?? new Uint8Array(),
     states: list(frame.statesLength(), (n) => frame.states(n), note),
     messages: list(frame.messagesLength(), (n) => frame.messages(n), note),
@@ -221,6 +245,7 @@ function world(frame: Frame): Decoded {
       y: correction.y(),
       dir: known("direction", DIRS, correction.dir()),
       reason: known("reason", REASONS, correction.reason()),
+      ...posed(correctionPose && poseOf(correctionPose)),
     },
     speeds: speeds && { walk: speeds.walk(), run: speeds.run() },
     tiles: list(frame.tilesLength(), (n) => frame.tiles(n), (tile) => ({
@@ -240,6 +265,12 @@ function world(frame: Frame): Decoded {
     echo: echo && [echo.probe(), echo.earlyUs()],
     terrain: frame.terrainArray() ?? new Uint8Array(),
     ticket: new TextDecoder().decode(frame.ticketArray() ?? undefined),
+    poses,
+    slots: list(frame.slotsLength(), (n) => frame.slots(n), (slot) => ({
+      handle: slot.handle(), length: slot.length(),
+      readers: known("readers", READERS, slot.readers()), number: known("slot", SLOTS, slot.number()),
+    })),
+    slotPayload: frame.slotPayloadArray() ?? new Uint8Array(),
     projectilesGone: list(frame.projectilesGoneLength(), (n) => frame.projectilesGone(n), (gone) => {
       const cause = PROJECTILE_ENDS.at(gone.cause());
       return { id: gone.id(), end: cause ? { cause, x: gone.x(), y: gone.y() } : null };

@@ -10,8 +10,8 @@ export type { Step } from "./requests.js";
 export { Terrain } from "./terrain.js";
 export { Violation } from "./types.js";
 export type {
-  Close, CloseCode, Correction, Dir, Face, Hazard, Kind, MapInfo, Message, Mode, Move, Pair, Pos,
-  Reason, Ride, Rule, Seen, Speeds, TileChange, Update, Want,
+  Close, CloseCode, Correction, Dir, Face, Hazard, Heights, Kind, MapInfo, Message, Mode, Move, Pair, Pos,
+  Pose, Readers, Reason, Ride, Rule, Seen, Slot, Speeds, TileChange, Update, Want,
 } from "./types.js";
 export type { Grant, StepRules, TileClass } from "./types.js";
 export type { Projectile, ProjectileGone } from "./types.js";

@@ -25,6 +25,9 @@ export interface Step extends Pos {
   readonly dir?: Dir;
   /** What others are shown, in px/s. By default the player's own for the mode. */
   readonly speed?: number;
+  /** On a map with `heights`: the height, and degrees clockwise from up. By default each stays. */
+  readonly z?: number;
+  readonly yaw?: number;
 }
 
 function request(type: Body, body: (builder: Builder) => Offset): Uint8Array {
@@ -37,6 +40,11 @@ function request(type: Body, body: (builder: Builder) => Offset): Uint8Array {
 function whole(what: string, value: number, least: number, most: number): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
   throw new RangeError(`${what} must be a whole number from ${least} to ${most}, not ${value}`);
+}
+
+function hundredths(degrees: number): number {
+  if (!Number.isFinite(degrees)) throw new RangeError(`a yaw of ${degrees} is no angle`);
+  return ((Math.round(degrees * 100) % 36_000) + 36_000) % 36_000;
 }
 
 function codeOf<T>(what: string, values: readonly T[], value: T): number {
@@ -64,6 +72,8 @@ export function step(asked: Step, reset: number, number = 0): Uint8Array {
       coordinate("y", asked.y),
       reset,
       number,
+      asked.z === undefined ? null : whole("z", asked.z, -0x8000, 0x7fff),
+      asked.yaw === undefined ? null : hundredths(asked.yaw),
     ),
   );
 }

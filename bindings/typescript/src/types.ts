@@ -10,6 +10,7 @@ export const CLOSE_CODES = [
   "slow", "flood", "timeout", "full", "despawned", "shutdown",
 ] as const;
 export const PROJECTILE_ENDS = ["range", "wall", "hit", "removed"] as const;
+export const READERS = ["owner", "group", "all"] as const;
 export const DIRS = [0, 1, 2, 3, 4, 5, 6, 7, null] as const;
 /** From the lowest bit up. */
 export const WANTS = ["slots", "pose", "rides", "projectiles", "prediction", "terrain", "clock", "resume"] as const;
@@ -21,6 +22,8 @@ export type Face = (typeof FACES)[number];
 export type Reason = (typeof REASONS)[number];
 export type CloseCode = (typeof CLOSE_CODES)[number];
 export type TileClass = (typeof TILE_CLASSES)[number];
+/** Whose clients get a slot: the entity's own, its group's too, or every viewer's. */
+export type Readers = (typeof READERS)[number];
 /** An addition to frames, which a client gets only if it asks. */
 export type Want = (typeof WANTS)[number];
 /** 0 to 7 clockwise from up, or none. */
@@ -32,6 +35,29 @@ export interface Pos {
   readonly y: number;
 }
 
+export interface Pose {
+  /** The height. */
+  readonly z: number;
+  /** Degrees clockwise from up, in steps of a hundredth. */
+  readonly yaw: number;
+}
+
+/** What a map lets a step do to the player's height. */
+export interface Heights {
+  readonly range: readonly [lowest: number, highest: number];
+  /** The fastest climb or fall; 0 for no limit. */
+  readonly rate: number;
+  /** Only the game sets heights. */
+  readonly fromGame: boolean;
+}
+
+/** A part of an entity's state that is sent by itself. Each kind of readers has the numbers 0 to 7. */
+export interface Slot {
+  readonly readers: Readers;
+  readonly number: number;
+  readonly bytes: Uint8Array;
+}
+
 /** An entity as the client knows it. The view changes it in place. */
 export interface Seen extends Pos {
   readonly id: bigint;
@@ -39,6 +65,10 @@ export interface Seen extends Pos {
   readonly dir: Dir;
   /** The game's own bytes about it. */
   readonly state: Uint8Array;
+  /** There if the map has `heights`. */
+  readonly pose?: Pose;
+  /** Those that are not empty and that this client may read, by readers and number. Absent for none. */
+  readonly slots?: readonly Slot[];
 }
 
 /** An entity's net move in one tick. */
@@ -46,6 +76,8 @@ export interface Move {
   readonly id: bigint;
   readonly from: Pos;
   readonly to: Pos;
+  /** There if the map has `heights`. */
+  readonly pose?: Pose;
   readonly mode: Mode;
   readonly face: Face;
   readonly dir: Dir;
@@ -58,6 +90,7 @@ export interface Move {
 export interface Correction extends Pos {
   readonly dir: Dir;
   readonly reason: Reason;
+  readonly pose?: Pose;
 }
 
 /** Bytes from the game. */
@@ -152,6 +185,8 @@ export interface MapInfo {
   /** How far an entity may be outside its block and keep it. */
   readonly margin: number;
   readonly tickMs: number;
+  /** There if the map has poses, and the client wants them. */
+  readonly heights?: Heights;
 }
 
 /** Why a connection ended. */
@@ -174,6 +209,8 @@ export interface Update {
   readonly correction: Correction | null;
   /** Whose state the game replaced. */
   readonly states: readonly bigint[];
+  /** The slots that were filled, replaced or emptied. Those of one that appears too. */
+  readonly slots: readonly (Slot & { readonly id: bigint })[];
   readonly messages: readonly Message[];
   readonly tiles: readonly TileChange[];
   readonly hazards: readonly bigint[];

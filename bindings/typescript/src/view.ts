@@ -4,10 +4,10 @@ import { checkStep, lineOfSight } from "./check.js";
 import { type Arrival, type Decoded, type MoveRecord, decode } from "./decode.js";
 import type { Step } from "./requests.js";
 import { type Terrain, Terrains } from "./terrain.js";
-import { Violation } from "./types.js";
+import { READERS, Violation } from "./types.js";
 import type {
-  Draft, Hazard, MapInfo, Pos, Projectile, Reason, Ride, Rule, Seen, Speeds, StepRules, TileChange, TileClass,
-  Update, Want,
+  Draft, Hazard, MapInfo, Pos, Projectile, Reason, Ride, Rule, Seen, Slot, Speeds, StepRules, TileChange,
+  TileClass, Update, Want,
 } from "./types.js";
 
 const USUAL_RULES: StepRules = {
@@ -48,6 +48,10 @@ function near(low: number, held: number): number {
 
 function onMap(map: MapInfo, { x, y }: Pos): void {
   if (x < 0 || y < 0 || x >= map.size[0] || y >= map.size[1]) refuse("off_map", `(${x}, ${y}) is given`);
+}
+
+function bySlot(a: Slot, b: Slot): number {
+  return READERS.indexOf(a.readers) - READERS.indexOf(b.readers) || a.number - b.number;
 }
 
 function checksumTerm(handle: number, { x, y }: Pos): number {
@@ -219,7 +223,7 @@ export class View {
    */
   apply(bytes: Uint8Array): Update {
     const update: Draft = {
-      tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [],
+      tick: 0, enter: false, gone: [], appear: [], moves: [], correction: null, states: [], slots: [],
       messages: [], tiles: [], hazards: [], hazardsGone: [], checked: false,
       answered: null, stepRules: false, pieces: [], echo: null,
       ridesEnded: [], rides: [], projectilesGone: [], projectiles: [],
@@ -251,6 +255,10 @@ export class View {
     const each = <T>(items: T[], work: (item: T) => void): void => {
       for (const item of items) attempt(update, () => work(item));
     };
+    attempt(update, () => {
+      const due = map.heights ? frame.appear.length + frame.moves.length : 0;
+      if (frame.poses.length !== due) refuse("payload", "the poses do not match the appears and moves");
+    });
     each(frame.gone, (handle) => update.gone.push(this.#forget(handle)));
     each(frame.appear, (appear) => update.appear.push(this.#hold(map, appear, take(appear.length))));
     each(frame.moves, (move) => this.#move(map, move, update));
@@ -266,6 +274,7 @@ export class View {
     attempt(update, () => {
       if (taken < frame.payload.length) refuse("payload", "some bytes belong to nothing");
     });
+    attempt(update, () => this.#fill(frame, update));
     attempt(update, () => this.#ownAffairs(map, frame, update));
     each(frame.tiles, ({ tileClass, ...tile }) => {
       onMap(map, { x: tile.x * map.tile[0], y: tile.y * map.tile[1] });
@@ -354,7 +363,23 @@ export class View {
     onMap(map, to);
     [held.toldIn, held.moved] = [this.#tick, true];
     [seen.x, seen.y, seen.dir] = [to.x, to.y, manner.dir ?? seen.dir];
+    if (manner.pose) seen.pose = manner.pose;
     update.moves.push({ id: seen.id, from, to, ...manner, sequence: this.#tick });
+  }
+
+  #fill({ slots, slotPayload }: Decoded, update: Draft): void {
+    let taken = 0;
+    for (const { handle, length, readers, number } of slots) {
+      if (taken + length > slotPayload.length) refuse("payload", "the slots add up to too much");
+      const slot = { readers, number, bytes: Uint8Array.from(slotPayload.subarray(taken, (taken += length))) };
+      const { seen } = this.#find(handle);
+      const kept = (seen.slots ?? []).filter((other) => bySlot(other, slot) !== 0);
+      if (length > 0) kept.push(slot);
+      if (kept.length > 0) seen.slots = kept.sort(bySlot);
+      else delete seen.slots;
+      update.slots.push({ id: seen.id, ...slot });
+    }
+    if (taken < slotPayload.length) refuse("payload", "some bytes belong to no slot");
   }
 
   #ownAffairs(map: MapInfo, { enter, speeds, reset, correction }: Decoded, update: Draft): void {
@@ -366,6 +391,7 @@ export class View {
     onMap(map, correction);
     const { seen } = this.#find(this.#me);
     [seen.x, seen.y, seen.dir] = [correction.x, correction.y, correction.dir];
+    if (correction.pose) seen.pose = correction.pose;
     update.correction = correction;
   }
 

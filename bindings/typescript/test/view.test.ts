@@ -3,6 +3,7 @@ import { test } from "node:test";
 
 import { type Pos, type Update, View } from "../src/index.js";
 import { Splitter } from "../src/splitter.js";
+import { READERS } from "../src/types.js";
 import { bytesOf, cases } from "./vectors.js";
 
 /** As the file writes values: ids in decimal strings, and bytes in hex. */
@@ -27,6 +28,9 @@ function describeUpdate({ hazardsGone, ridesEnded, stepRules, projectilesGone, .
       return { ...move, from: [from.x, from.y], to: [to.x, to.y] };
     }),
     states: update.states.toSorted(ascending),
+    slots: update.slots
+      .map(({ id, readers, number }) => ({ id, readers, number }))
+      .sort((a, b) => byId(a, b) || READERS.indexOf(a.readers) - READERS.indexOf(b.readers) || a.number - b.number),
     tiles: update.tiles.toSorted(byTile),
     hazards: update.hazards.toSorted(ascending),
     hazards_gone: hazardsGone.toSorted(ascending),
@@ -42,9 +46,13 @@ function describeUpdate({ hazardsGone, ridesEnded, stepRules, projectilesGone, .
 
 function describeView(view: View): unknown {
   if (!view.map) return null;
-  const { tickMs, ...map } = view.map;
+  const { tickMs, heights, ...map } = view.map;
   return plain({
-    map: { ...map, tick_ms: tickMs },
+    map: {
+      ...map,
+      tick_ms: tickMs,
+      heights: heights && { range: heights.range, rate: heights.rate, from_game: heights.fromGame },
+    },
     me: view.me,
     reset: view.reset,
     speeds: view.speeds,

@@ -5,6 +5,7 @@
 
 use super::ChunkPool;
 use super::chunks::Chunks;
+use super::slots::Slots;
 use crate::base::limits;
 use crate::base::prefetch::prefetch;
 use crate::sync::{Pool, Shared};
@@ -13,6 +14,7 @@ const PAGE: usize = 16 << 10;
 /// Before each entry's bytes: its slot and its length.
 const HEADER: usize = 6;
 const _: () = assert!(HEADER + limits::STATE_BYTES < PAGE / 2);
+const _: () = assert!(HEADER + Slots::MOST_BYTES < PAGE / 2);
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Entry {
@@ -97,6 +99,13 @@ impl BytesEditor {
         let (page, start) = if bytes.is_empty() { (0, 0) } else { self.append(store, slot, bytes) };
         let entry = Entry { page, start, len: bytes.len() as u16, revision };
         *store.entries.edit(slot, &mut self.entry_pool) = entry;
+    }
+
+    /// Leaves the bytes as they are.
+    pub(crate) fn set_revision(&mut self, store: &mut StateBytes, slot: u32, revision: u16) {
+        if store.revision(slot) != revision {
+            store.entries.edit(slot, &mut self.entry_pool).revision = revision;
+        }
     }
 
     fn append(&mut self, store: &mut StateBytes, slot: u32, bytes: &[u8]) -> (u32, u16) {

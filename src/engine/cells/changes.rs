@@ -10,6 +10,8 @@ pub(crate) mod news {
     /// With `LONG_MOVE`: it is told as a teleport, whatever the last move was.
     pub(crate) const TELEPORT: u8 = 1 << 2;
     pub(crate) const STATE: u8 = 1 << 3;
+    /// A slot of its state has changed, or the group that reads some.
+    pub(crate) const SLOTS: u8 = 1 << 4;
 }
 
 /// A short move in its wire form, which every viewer of its block and layers gets as it is.
@@ -18,6 +20,13 @@ pub(crate) struct SharedMove {
     pub(crate) record: [u8; 8],
     pub(crate) block: Block,
     pub(crate) layers: u32,
+}
+
+/// The pose of a [`SharedMove`]. It has the same block, so that both lists sort alike.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SharedPose {
+    pub(crate) record: [u8; 4],
+    pub(crate) block: Block,
 }
 
 /// Whatever else happened to an entity, filed under one block. A change of block or layers is filed

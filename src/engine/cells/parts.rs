@@ -1,7 +1,8 @@
 //! Reading a map's entities across its shards, each exactly once.
 
-use super::{Grid, Member, Motion, Presence, Profile, Spot, State, Window};
+use super::{Grid, Member, Motion, Presence, Profile, Slots, Spot, State, Window, is_since};
 use crate::base::entity::Entity;
+use crate::base::pose::Pose;
 use crate::base::prefetch::prefetch;
 use crate::base::ride::Ride;
 use crate::sync::{Place, Routes};
@@ -50,7 +51,24 @@ impl<'a> Seen<'a> {
         self.state.bytes.get(self.place.slot())
     }
 
-    /// Counts the ticks in which those bytes were replaced, and wraps.
+    #[inline]
+    pub(crate) fn slots(&self) -> Slots<'a> {
+        Slots(self.state.slots.get(self.place.slot()))
+    }
+
+    #[inline]
+    pub(crate) fn pose(&self) -> Pose {
+        self.state.pose_of(self.place.slot())
+    }
+
+    /// For a revision other than its own: whether its bytes have been replaced since, not only a slot.
+    #[inline]
+    pub(crate) fn is_restated_since(&self, held: u16) -> bool {
+        self.slots().is_unused()
+            || is_since(self.state.slots.revision(self.place.slot()), (held, self.revision()))
+    }
+
+    /// Counts the ticks in which its bytes or its slots changed, and wraps.
     #[inline]
     pub(crate) fn revision(&self) -> u16 {
         self.state.bytes.revision(self.place.slot())

@@ -51,6 +51,8 @@ pub(crate) struct Traits {
     pub(crate) ride: Option<Ride>,
     /// Its radius in pixels.
     pub(crate) body: u16,
+    /// The game's own number, or 0 for none.
+    pub(crate) group: u32,
 }
 
 impl Traits {
@@ -63,6 +65,7 @@ impl Traits {
         eye: Eye::Own,
         ride: None,
         body: 0,
+        group: 0,
     };
 
     /// Whether it may see beyond the map's usual window.

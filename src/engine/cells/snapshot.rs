@@ -1,6 +1,8 @@
 //! What a shard publishes: its state, and what changed since it last published.
 
-use super::{Buckets, Change, FarChange, Mail, SharedMove, Spot, State, Touches, Volley};
+use super::{
+    Buckets, Change, FarChange, Mail, SharedMove, SharedPose, Spot, State, Touches, Volley,
+};
 use crate::sync::{Buffer, Shared};
 
 /// An entity promised to another strip. This copy counts until that strip's snapshot says that it
@@ -30,6 +32,8 @@ pub(crate) struct Snapshot {
     /// By belt.
     pub(crate) moves: Buffer<SharedMove>,
     pub(crate) move_belts: Buckets,
+    /// On a map with poses, one for each of `moves`.
+    pub(crate) poses: Buffer<SharedPose>,
     /// The layers that not all of `moves` are in.
     pub(crate) uncommon_layers: u32,
     /// By belt.

@@ -2,6 +2,7 @@
 
 use super::chunks::Chunks;
 use super::{Belt, Block, Motion, Profile, StateBytes, Strays, Window};
+use crate::base::pose::Pose;
 
 /// The entities may be in any row, not only in the shard's strip.
 #[derive(Debug, Default)]
@@ -11,7 +12,12 @@ pub(crate) struct State {
     pub(crate) belt_shift: u32,
     pub(crate) motions: Chunks<Motion>,
     pub(crate) profiles: Chunks<Profile>,
+    /// An entry's revision counts changes of the entity's slots too.
     pub(crate) bytes: StateBytes,
+    /// Each entity's [`Slots`](super::Slots). An entry's revision is that at which `bytes` last changed.
+    pub(crate) slots: StateBytes,
+    /// Only as long as the last slot whose pose was ever not 0.
+    pub(crate) poses: Chunks<Pose>,
     /// The slots of far-visible entities.
     pub(crate) far_visible: Vec<u32>,
     /// The slots of those with pins, a radius or an eye of their own.
@@ -31,6 +37,11 @@ impl State {
     #[inline]
     pub(crate) fn body_of(&self, slot: u32) -> u32 {
         if self.widest_body == 0 { 0 } else { self.profiles.at(slot).traits().body.into() }
+    }
+
+    #[inline]
+    pub(crate) fn pose_of(&self, slot: u32) -> Pose {
+        self.poses.get(slot).copied().unwrap_or_default()
     }
 
     /// The belts that have any of these block rows.
@@ -99,6 +110,8 @@ impl State {
         self.motions.share_from(&other.motions);
         self.profiles.share_from(&other.profiles);
         self.bytes.share_from(&other.bytes);
+        self.slots.share_from(&other.slots);
+        self.poses.share_from(&other.poses);
         self.far_visible.clone_from(&other.far_visible);
         self.far_sighted.clone_from(&other.far_sighted);
         self.riders.clone_from(&other.riders);
@@ -112,5 +125,7 @@ impl State {
         self.profiles.clear();
         self.carriers.clear();
         self.bytes.release();
+        self.slots.release();
+        self.poses.clear();
     }
 }

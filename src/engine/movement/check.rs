@@ -2,6 +2,7 @@
 
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::{Dir, Pos};
+use crate::base::pose::{Heights, Posing};
 use crate::base::step_rules::{ALLOWANCE_MICROS, micros_for};
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::Gait;
@@ -21,9 +22,21 @@ pub(crate) struct Rules {
     pub(crate) solid_actors: bool,
     pub(crate) occupancy_by_layer: bool,
     pub(crate) aggro_needs_sight: bool,
+    pub(crate) pose: bool,
+    pub(crate) heights: Heights,
 }
 
 impl Rules {
+    /// What the map takes of a step's pose.
+    #[inline]
+    pub(crate) fn posing_of(self, step: &Step) -> Posing {
+        match (self.pose, self.heights.from_game) {
+            (false, _) => Posing::KEEP,
+            (true, true) => Posing { z: None, ..step.posing },
+            (true, false) => step.posing,
+        }
+    }
+
     pub(crate) fn distance(self, from: Pos, to: Pos) -> f64 {
         if self.euclidean { from.distance(to) } else { f64::from(from.chebyshev(to)) }
     }
@@ -94,6 +107,8 @@ pub(crate) struct Mover {
     /// Of the allowance, as of `spent_at_ms`. A slow walker's step to the next tile can overdraw it.
     pub(crate) spent_micros: u32,
     pub(crate) spent_at_ms: u64,
+    /// Likewise of a second allowance, for changes of height.
+    pub(crate) climbed_micros: u32,
     /// The highest speeds given up in an even and in an odd period of `GRACE_MS`, and when they stop
     /// counting. With one entry, each further change would prolong the speeds before it.
     pub(crate) grace: [(Speeds, u64); 2],
@@ -111,6 +126,7 @@ pub(crate) struct Mover {
 pub(crate) struct Approval {
     pub(crate) gait: Gait,
     spent_micros: u32,
+    climbed_micros: u32,
     grace_micros: u32,
     pace: Pace,
 }
@@ -132,6 +148,7 @@ impl Mover {
         let &Mover {
             spent_micros: _,
             spent_at_ms: _,
+            climbed_micros,
             grace,
             grace_micros,
             pace,
@@ -143,6 +160,7 @@ impl Mover {
         Mover {
             spent_micros: self.spent_by(from),
             spent_at_ms: to,
+            climbed_micros: self.left_by(climbed_micros, from),
             grace: grace.map(|(speeds, until)| (speeds, shift(until))),
             grace_micros,
             pace: Pace { rested_at_ms: shift(pace.rested_at_ms), ..pace },
@@ -179,6 +197,7 @@ impl Mover {
         *kept_until = until;
         // What a crawl has overdrawn must not outlast it.
         if new.walk > old.walk && self.spent_by(now_ms) > ALLOWANCE_MICROS {
+            self.climbed_micros = self.left_by(self.climbed_micros, now_ms);
             (self.spent_micros, self.spent_at_ms) = (ALLOWANCE_MICROS, now_ms);
         }
     }
@@ -189,8 +208,13 @@ impl Mover {
     }
 
     fn spent_by(&self, now_ms: u64) -> u32 {
+        self.left_by(self.spent_micros, now_ms)
+    }
+
+    /// What is still spent of an allowance of which `micros` were at `spent_at_ms`.
+    fn left_by(&self, micros: u32, now_ms: u64) -> u32 {
         let refill = now_ms.saturating_sub(self.spent_at_ms) * REFILL_MICROS_PER_MS;
-        u64::from(self.spent_micros).saturating_sub(refill) as u32
+        u64::from(micros).saturating_sub(refill) as u32
     }
 
     pub(crate) fn check(
@@ -245,12 +269,41 @@ impl Mover {
             (asked, _) => pace.shown(asked).min(most),
         };
         let gait = Gait { mode: step.mode, face: step.face, dir: Dir::code(step.dir), speed };
-        Ok(Approval { gait, spent_micros, grace_micros, pace })
+        let climbed_micros = self.left_by(self.climbed_micros, now_ms);
+        Ok(Approval { gait, spent_micros, climbed_micros, grace_micros, pace })
+    }
+
+    /// Adds a change of height to what [`Mover::check`] has found of the rest of a step.
+    pub(crate) fn check_climb(
+        &self,
+        flat: Result<Approval, Reason>,
+        (from, to, mode): (i16, i16, Mode),
+        heights: Heights,
+        now_ms: u64,
+    ) -> Result<Approval, Reason> {
+        let (rise, mut climbed_micros) =
+            (from.abs_diff(to), self.left_by(self.climbed_micros, now_ms));
+        let is_in_range = match grant_index(mode) {
+            Some(index) => self.grants[index].is_some_and(|it| u32::from(rise) <= it.range),
+            None if heights.rate == 0 => true,
+            None => {
+                climbed_micros =
+                    climbed_micros.saturating_add(micros_for(rise.into(), heights.rate));
+                climbed_micros <= ALLOWANCE_MICROS
+            }
+        };
+        match flat {
+            _ if !heights.allows(from, to) => Err(Reason::Outside),
+            Err(reason @ (Reason::Outside | Reason::NotGranted)) => Err(reason),
+            _ if rise > 0 && (self.rooted || !is_in_range) => Err(Reason::TooFar),
+            _ => flat.map(|approval| Approval { climbed_micros, ..approval }),
+        }
     }
 
     pub(crate) fn commit(&mut self, approval: &Approval, now_ms: u64) {
         (self.spent_micros, self.spent_at_ms) =
             (approval.spent_micros, now_ms.max(self.spent_at_ms));
+        self.climbed_micros = approval.climbed_micros;
         (self.grace_micros, self.pace) = (approval.grace_micros, approval.pace);
         if let Some(index) = grant_index(approval.gait.mode) {
             self.grants[index] = None;

@@ -4,6 +4,7 @@
 
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::limits;
+use crate::base::slot::Slot;
 use crate::sync::Bytes;
 
 /// Passes the table of settings to the macro `$then`.
@@ -21,6 +22,16 @@ macro_rules! with_settings {
             }
             SetBody, body_as_set_body, "body" { radius "radius": u32 }
             SetState, body_as_set_state, "state" { state "bytes": crate::sync::Bytes }
+            SetSlot, body_as_set_slot, "slot" {
+                readers "only": crate::base::slot::Readers,
+                number "slot": u8 = 0,
+                state "bytes": crate::sync::Bytes
+            }
+            SetGroup, body_as_set_group, "group" { group "group": u32 }
+            SetPose, body_as_set_pose, "pose" {
+                z "z": Option<i16>,
+                yaw "yaw": Option<crate::base::pose::Yaw>
+            }
             SetLayers, body_as_set_layers, "layers" { is_in "in": u32 = 1, sees "sees": u32 = 1 }
             SetRadius, body_as_set_radius, "radius" { blocks "blocks": Option<(u32, u32)> }
             SetFarVisible, body_as_set_far_visible, "far_visible" { blocks "blocks": Option<u32> }
@@ -56,6 +67,10 @@ impl Setting {
         };
         match *self {
             Setting::SetState { ref state } => check_state(state),
+            Setting::SetSlot { readers, number, ref state } => {
+                Slot::new(readers, number).check()?;
+                within_limit("a slot in bytes", state.len(), limits::SLOT_BYTES)
+            }
             Setting::SetBody { radius } => check_body(radius),
             Setting::Watch { kinds: Some(kinds), .. } if kinds.iter().next().is_none() => {
                 Err(Error::Invalid("a watch needs at least one kind of entity".into()))

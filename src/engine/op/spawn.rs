@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::base::entity::{Entity, Kind, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
+use crate::base::pose::Pose;
 use crate::base::tile_class::Crosses;
 use crate::engine::movement::Speeds;
 use crate::engine::npc::{Behaviour, Brain};
@@ -25,6 +26,7 @@ pub struct Spawn {
     pub(crate) layers: (u32, u32),
     pub(crate) crosses: Crosses,
     pub(crate) body: u32,
+    pub(crate) pose: Pose,
     pub(crate) behaviour: Option<Brain>,
     pub(crate) respawn_after: Option<Duration>,
     /// The id's last holder, if another shard may still show it.
@@ -55,6 +57,7 @@ impl Spawn {
             layers: (1, 1),
             crosses: Crosses::GROUND,
             body: 0,
+            pose: Pose::default(),
             behaviour: None,
             respawn_after: None,
             follows: None,
@@ -93,6 +96,11 @@ impl Spawn {
     /// As `World::set_body`, from its first tick.
     pub fn body(self, radius: u32) -> Spawn {
         Spawn { body: radius, ..self }
+    }
+
+    /// Its height and yaw, if the map has poses. It respawns with them too.
+    pub fn pose(self, pose: Pose) -> Spawn {
+        Spawn { pose, ..self }
     }
 
     /// Makes it move by itself.

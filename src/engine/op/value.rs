@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos, Tile};
 use crate::base::motion::Gait;
+use crate::base::pose::Posing;
 use crate::base::projectile::{Ending, Launch, ProjectileId};
 use crate::base::ride::Ride;
 use crate::base::shape::Shape;
@@ -31,11 +32,11 @@ pub(crate) enum EntityOp {
     Despawn,
     Kill,
     Step(Step),
-    Place(Pos),
+    Place(Pos, Posing),
     /// With its speed, or 0 for the entity's own.
-    PlaceAs(Pos, Mode, u16),
-    Teleport(Pos),
-    ChangeMap(MapId, Pos),
+    PlaceAs(Pos, Mode, u16, Posing),
+    Teleport(Pos, Posing),
+    ChangeMap(MapId, Pos, Posing),
     Recall,
     KnockBack(Dir, u32),
     WalkTo(Pos),
@@ -50,7 +51,7 @@ pub(crate) enum EntityOp {
     Detach,
     Set(Setting),
     /// A move as it came out. It and the next two are results, which only a recording plays back.
-    Move(Pos, Gait),
+    Move(Pos, Gait, Posing),
     Correct(Reason),
     /// Off its map but not gone: killed, or on its way to another.
     Leave,
@@ -112,10 +113,10 @@ impl Audience {
 
 impl EntityOp {
     /// The game's own move, in its plain form if it is a walk at the entity's own speed.
-    pub(crate) fn place(to: Pos, mode: Mode, speed: u16) -> EntityOp {
+    pub(crate) fn place(to: Pos, mode: Mode, speed: u16, posing: Posing) -> EntityOp {
         match (mode, speed) {
-            (Mode::Walk, 0) => EntityOp::Place(to),
-            _ => EntityOp::PlaceAs(to, mode, speed),
+            (Mode::Walk, 0) => EntityOp::Place(to, posing),
+            _ => EntityOp::PlaceAs(to, mode, speed, posing),
         }
     }
 
@@ -126,7 +127,7 @@ impl EntityOp {
             EntityOp::Set(setting) => setting.check(),
             EntityOp::Attach(ride) => ride.check(),
             EntityOp::SetTask(Some(task)) => task.check(),
-            EntityOp::PlaceAs(_, mode @ (Mode::Turn | Mode::Teleport), _) => {
+            EntityOp::PlaceAs(_, mode @ (Mode::Turn | Mode::Teleport), ..) => {
                 let text = format!("a place is a walk, a run or a charge, not a {}", mode.name());
                 Err(Error::Invalid(text))
             }
@@ -144,6 +145,7 @@ impl EntityOp {
         match self {
             EntityOp::Set(Setting::Watch { .. }) => false,
             EntityOp::Wants(_) => true,
+            EntityOp::Set(Setting::SetPose { .. }) => false,
             EntityOp::Set(Setting::SetCrosses { .. } | Setting::SetBody { .. }) => false,
             EntityOp::Set(_) | EntityOp::Pin(..) | EntityOp::Spectate(_) | EntityOp::Refresh => {
                 true

@@ -100,7 +100,14 @@ impl Shard {
             body.life().respawn_ticks = spawn.respawn_after.map(|it| self.env.ticks_in(it).max(1));
         }
         let bytes = (spawn.state.map_or_else(Vec::new, |it| it.to_vec()), 0);
-        self.arrive(Migrant { motion, profile, body, bytes });
+        self.arrive(Migrant {
+            motion,
+            profile,
+            body,
+            bytes,
+            slots: (Vec::new(), 0),
+            pose: spawn.pose,
+        });
     }
 
     #[inline]
@@ -137,10 +144,20 @@ impl Shard {
             EntityOp::Despawn => self.despawn(slot, false),
             EntityOp::Kill => self.kill(slot),
             EntityOp::Step(step) => self.step(slot, &step)?,
-            EntityOp::Place(to) => self.place(slot, to)?,
-            EntityOp::PlaceAs(to, mode, speed) => self.place_as(slot, to, (mode, speed))?,
-            EntityOp::Teleport(to) => self.teleport(slot, to)?,
-            EntityOp::ChangeMap(map, to) => self.change_map(slot, map, to)?,
+            EntityOp::Place(to, posing) => {
+                self.with_pose(slot, (posing, self.instance.rules.pose), |it| it.place(slot, to))?
+            }
+            EntityOp::PlaceAs(to, mode, speed, posing) => {
+                self.with_pose(slot, (posing, self.instance.rules.pose), |it| {
+                    it.place_as(slot, to, (mode, speed))
+                })?
+            }
+            EntityOp::Teleport(to, posing) => {
+                self.with_pose(slot, (posing, self.instance.rules.pose), |it| {
+                    it.teleport(slot, to)
+                })?
+            }
+            EntityOp::ChangeMap(map, to, posing) => self.change_map(slot, map, (to, posing))?,
             EntityOp::Recall => self.recall(slot)?,
             EntityOp::KnockBack(dir, distance) => self.knock_back(slot, dir, distance)?,
             EntityOp::WalkTo(to) => self.walk_to(slot, to)?,
@@ -153,7 +170,10 @@ impl Shard {
             EntityOp::Attach(ride) => self.attach(slot, *ride)?,
             EntityOp::Detach => self.detach(slot),
             EntityOp::Set(setting) => self.set(slot, setting)?,
-            EntityOp::Move(to, gait) => self.repeat_move(slot, to, gait)?,
+            EntityOp::Move(to, gait, posing) => {
+                let posing = (posing, self.instance.rules.pose);
+                self.with_pose(slot, posing, |it| it.repeat_move(slot, to, gait))?
+            }
             EntityOp::Correct(reason) => self.correct(slot, reason),
             EntityOp::Leave => return Err(Error::Invalid("only a replay can do that".into())),
         }

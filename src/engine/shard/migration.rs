@@ -83,7 +83,8 @@ impl Shard {
     fn land(&mut self, mut migrant: Migrant) {
         self.find_seat(&mut migrant);
         let room = self.make_room_for(&mut migrant);
-        let arrival = EntityOp::ChangeMap(self.instance.id, migrant.motion.pos);
+        let arrival =
+            EntityOp::ChangeMap(self.instance.id, migrant.motion.pos, self.noted(migrant.pose));
         self.journal.write(|| Op::Entity(migrant.profile.entity(), arrival));
         let slot = self.arrive(migrant);
         self.resume_ride(slot);

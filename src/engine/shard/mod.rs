@@ -28,6 +28,7 @@ mod migration;
 mod moves;
 mod npcs;
 mod parts;
+mod poses;
 mod prediction;
 mod projectiles;
 mod rest;

@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::base::pose::Posing;
 use crate::engine::cells::{Eye, Gait};
 use crate::engine::movement::Approval;
 use crate::engine::op::EntityOp;
@@ -41,7 +42,7 @@ impl Shard {
     pub(super) fn arrive(&mut self, mut migrant: Migrant) -> u32 {
         let pos = migrant.motion.pos;
         if let Some(life) = migrant.body.life_if_any() {
-            life.home = pos;
+            (life.home, life.home_pose) = (pos, migrant.pose);
             life.is_wild = migrant.motion.kind() == Kind::Monster
                 && !self.ground.is_safe(self.ground.terrain.tile_of(pos));
         }
@@ -266,9 +267,15 @@ impl Shard {
         self.edit_viewer(slot, |viewer| viewer.tell_reset = true);
     }
 
-    pub(super) fn change_map(&mut self, slot: u32, map: MapId, to: Pos) -> Result<()> {
+    pub(super) fn change_map(
+        &mut self,
+        slot: u32,
+        map: MapId,
+        (to, posing): (Pos, Posing),
+    ) -> Result<()> {
         let instance = self.env.atlas.load().get(map).cloned().ok_or(Error::UnknownMap)?;
-        self.move_to_map(slot, instance, to, Landing::Exact)
+        let posing = (posing, instance.rules.pose);
+        self.with_pose(slot, posing, |it| it.move_to_map(slot, instance, to, Landing::Exact))
     }
 
     pub(super) fn move_to_map(
@@ -341,9 +348,15 @@ impl Shard {
     /// All that decides on a step, but for other actors.
     #[inline]
     pub(super) fn judge_step(&mut self, slot: u32, step: &Step) -> Result<Approval, Reason> {
+        let rules = self.instance.rules;
+        let climb = rules.posing_of(step).z.map(|to| (self.store.pose(slot).z, to, step.mode));
         let (from, body) = (self.store.pos(slot), self.store.body(slot));
-        let (speeds, terms) = (body.speeds, (&self.ground.terrain, self.instance.rules));
-        body.extra().mover.check((from, speeds), step, terms, self.now.ms)
+        let (speeds, mover) = (body.speeds, &body.extra().mover);
+        let flat = mover.check((from, speeds), step, (&self.ground.terrain, rules), self.now.ms);
+        match climb {
+            Some(climb) => mover.check_climb(flat, climb, rules.heights, self.now.ms),
+            None => flat,
+        }
     }
 
     /// `sender` is the entity itself, or a rider that steers it.
@@ -363,6 +376,7 @@ impl Shard {
                 if step.mode == Mode::Teleport {
                     self.overrule(slot);
                 }
+                self.prepare_pose(slot, self.instance.rules.posing_of(step));
                 self.stride(slot, step.to, approval.gait);
             }
             Err(reason) => self.refuse_step(sender, reason),

@@ -233,8 +233,10 @@ impl Shard {
             };
             (pos, room) = (found.pos, Some(found));
         }
+        let pose = self.store.body(slot).life().home_pose;
+        self.prepare_pose(slot, pose.into());
         self.store.revive(slot, pos);
-        self.note(slot, |shard| EntityOp::ChangeMap(shard.instance.id, pos));
+        self.note(slot, |shard| EntityOp::ChangeMap(shard.instance.id, pos, shard.noted(pose)));
         self.emit(Event::Respawned { entity: self.store.entity(slot) });
         self.set_foot(slot, pos);
         self.tell_rules(slot);

@@ -10,7 +10,7 @@ use super::{Moment, Shard};
 use crate::base::entity::{Entity, Kind};
 use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
-use crate::engine::cells::{Block, Eye, Grid, Motion};
+use crate::engine::cells::{Block, Eye, Grid, Motion, Slots};
 use crate::engine::movement::Zone;
 use crate::engine::npc::Brain;
 use crate::engine::op::{EntityOp, Op, Setting, Spawn};
@@ -100,7 +100,7 @@ impl Shard {
         saved: SavedEntity,
         brain: Option<Brain>,
     ) -> (Migrant, Vec<Arc<str>>) {
-        let SavedEntity { motion, mut profile, state, body: kept, extra } = saved;
+        let SavedEntity { motion, mut profile, state, slots, pose, body: kept, extra } = saved;
         let (kind, has_extra) = (motion.kind(), !extra.is_usual());
         let SavedExtra { limits: _, mover, life } = extra;
         profile.rename(entity);
@@ -128,7 +128,7 @@ impl Shard {
             *body.life() = self.unpack_life(*life, brain);
             boarding.into_iter().for_each(|ride| body.ties().boarding = Some(Boarding::new(ride)));
         }
-        (Migrant { motion, profile, body, bytes: (state, 0) }, regions)
+        (Migrant { motion, profile, body, bytes: (state, 0), slots: (slots, 0), pose }, regions)
     }
 
     fn unpack_life(&self, saved: SavedLife, behaviour: Option<Brain>) -> Life {
@@ -143,6 +143,7 @@ impl Shard {
             behaviour,
             errand,
             home: grid.nearest(saved.home),
+            home_pose: saved.home_pose,
             respawn_ticks: saved.respawn_after_ms.map(|ms| ticks(ms).max(1)),
             respawns_at: self.now.tick + ticks(saved.respawns_in_ms),
             trip,
@@ -213,6 +214,7 @@ impl Shard {
                 .dir(Dir::ALL.get(usize::from(motion.dir_code())).copied())
                 .speeds(speeds.walk, speeds.run)
                 .layers(profile.traits().is_in, profile.traits().sees)
+                .pose(store.pose(slot))
                 .state(store.state.bytes.get(slot));
             Op::Spawn(Box::new(spawn.inert(profile.entity())))
         });
@@ -231,11 +233,18 @@ impl Shard {
             (priority > 0).then_some(Setting::SetPriority { priority }),
             cap.map(|_| Setting::SetCap { cap }),
             budget.map(|_| Setting::SetBudget { budget }),
+            (traits.group > 0).then_some(Setting::SetGroup { group: traits.group }),
             detail.then_some(Setting::SetDetail { on: true }),
         ];
+        let slots =
+            Vec::from_iter(Slots(self.store.state.slots.get(slot)).filled().map(|(it, bytes)| {
+                Setting::SetSlot { readers: it.readers, number: it.number, state: bytes.into() }
+            }));
         let pins = traits.pins.iter().map(|&pin| EntityOp::Pin(pin, true));
         let eye = (traits.eye != Eye::Own).then_some(EntityOp::Spectate(traits.eye));
-        for op in settings.into_iter().flatten().map(EntityOp::Set).chain(pins).chain(eye) {
+        for op in
+            settings.into_iter().flatten().chain(slots).map(EntityOp::Set).chain(pins).chain(eye)
+        {
             self.note(slot, |_| op);
         }
     }

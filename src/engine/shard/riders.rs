@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::base::pose::Posing;
 use crate::base::ride::Ride;
 use crate::engine::cells::Gait;
 use crate::engine::op::EntityOp;
@@ -137,7 +138,11 @@ impl Shard {
         self.overrule(slot);
         self.retell_speeds(slot);
         self.emit(Event::Attached { entity, carrier: ride.carrier });
-        if seat != self.store.pos(slot) {
+        let height = Posing { z: Some(self.store.pose(carrier).z), yaw: None };
+        if seat == self.store.pos(slot) {
+            self.pose_in_place(slot, height);
+        } else {
+            self.prepare_pose(slot, height);
             self.jump(slot, seat);
         }
     }
@@ -221,6 +226,7 @@ impl Shard {
             let Some(ride) = shard.ride_of(rider) else { return };
             let Some(carrier) = shard.find(ride.carrier) else { return };
             let (to, shown) = (shard.seat_on(carrier, &ride), shard.shown_as(rider, gait));
+            shard.prepare_pose(rider, shard.store.pose(carrier).into());
             let from = shard.store.put(rider, to, |_| shown);
             shard.note_move(rider);
             if shard.store.body(rider).is(flag::ACTOR) {
@@ -239,6 +245,7 @@ impl Shard {
         migrant.body.set(flag::SEEKS_ROOM, carrier.is_none());
         if let Some(carrier) = carrier {
             migrant.motion.pos = self.seat_on(carrier, &ride);
+            migrant.pose.z = self.store.pose(carrier).z;
             self.add_rider(carrier, entity);
         } else {
             migrant.profile.edit_traits(|traits| traits.ride = None);

@@ -5,6 +5,8 @@ use super::parts::flag;
 use crate::base::entity::Entity;
 use crate::base::error::{Result, within_limit};
 use crate::base::limits;
+use crate::base::pose::Posing;
+use crate::base::slot::Slot;
 use crate::engine::cells::Eye;
 use crate::engine::movement::Speeds;
 use crate::engine::op::Setting;
@@ -33,6 +35,11 @@ impl Shard {
                 self.store.edit_traits(slot, |it| it.body = radius as u16)
             }
             Setting::SetState { state } => self.store.restate(slot, &state),
+            Setting::SetSlot { readers, number, state } => {
+                self.store.fill(slot, Slot::new(readers, number), &state)?
+            }
+            Setting::SetGroup { group } => self.store.regroup(slot, group),
+            Setting::SetPose { z, yaw } => self.set_pose(slot, Posing { z, yaw })?,
             Setting::SetLayers { is_in, sees } => {
                 let old = self.footprint(slot);
                 self.store.edit_traits(slot, |traits| (traits.is_in, traits.sees) = (is_in, sees));

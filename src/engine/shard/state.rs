@@ -80,7 +80,7 @@ impl Shard {
             previous_tick: tick,
             delays: [0; 4],
             commands,
-            store: Store::new(instance.grid, strip),
+            store: Store::new(instance.grid, strip, instance.rules.pose),
             ground: GroundInUse::new(&instance.ground),
             border: Border::new(convoys, instance.strips.len(), &plan.era),
             schedule: Schedule::new(env.settings.tick_ms),
@@ -158,7 +158,7 @@ impl Shard {
     pub(super) fn note_move(&mut self, slot: u32) {
         self.note(slot, |shard| {
             let motion = shard.store.state.motions.at(slot);
-            EntityOp::Move(motion.pos, motion.gait())
+            EntityOp::Move(motion.pos, motion.gait(), shard.noted(shard.store.pose(slot)))
         });
     }
 }

@@ -4,6 +4,7 @@ use super::Shard;
 use super::parts::flag;
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::{Dir, Pos};
+use crate::base::pose::Posing;
 use crate::engine::cells::Gait;
 use crate::engine::movement::Speeds;
 
@@ -57,9 +58,12 @@ impl Shard {
             return self.take_step(lead, &Step { to, ..*step }, slot);
         }
         let from = self.store.pos(slot);
+        // Its height is its carrier's.
+        let step = &Step { posing: Posing { z: None, ..step.posing }, ..*step };
         if is_turn || step.to == from && matches!(step.mode, Mode::Walk | Mode::Run) {
             let gait =
                 Gait { mode: Mode::Turn, face: step.face, dir: Dir::code(step.dir), speed: 0 };
+            self.prepare_pose(slot, step.posing);
             return self.stride(slot, from, gait);
         }
         let reason = match self.judge_step(slot, step) {

@@ -5,7 +5,7 @@ use super::parts::flag;
 use crate::base::entity::{Face, Kind, Mode};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
-use crate::base::geom::Dir;
+use crate::base::geom::{Dir, Pos};
 use crate::base::task::{Goal, Task, TaskEnd};
 use crate::engine::cells::Gait;
 use crate::engine::npc::Errand;
@@ -41,6 +41,7 @@ impl Shard {
 
     pub(super) fn turn(&mut self, slot: u32, dir: Dir) {
         let gait = Gait { mode: Mode::Turn, face: Face::Forward, dir: dir as u8, speed: 0 };
+        self.prepare_to_face(slot, (Pos::default(), dir.offset().into()));
         self.stride(slot, self.store.pos(slot), gait);
     }
 

@@ -87,6 +87,7 @@ impl Shard {
         life.waited = 0;
         let arrives = life.trip.pass(to, passed) && std::mem::take(&mut life.is_sent);
         if to != from {
+            self.prepare_to_face(slot, (from, to));
             self.stride(slot, to, gait);
         }
         if arrives {

@@ -2,6 +2,7 @@
 
 use crate::base::entity::{Entity, Kind};
 use crate::base::geom::{Dir, Pos};
+use crate::base::pose::Pose;
 use crate::engine::cells::Seen;
 
 /// An entity as a query found it.
@@ -10,10 +11,13 @@ pub struct Found {
     entity: Entity,
     pos: Pos,
     kind: Kind,
-    dir: u8,
-    is_spectator: bool,
+    /// Its direction, with `SPECTATOR`.
+    heading: u8,
     body: u16,
+    pose: Pose,
 }
+
+const SPECTATOR: u8 = 0x80;
 
 impl Found {
     #[inline]
@@ -24,8 +28,8 @@ impl Found {
             entity,
             pos: motion.pos,
             kind: motion.kind(),
-            dir: motion.dir_code(),
-            is_spectator,
+            heading: motion.dir_code() | if is_spectator { SPECTATOR } else { 0 },
+            pose: seen.pose(),
             body: seen.body() as u16,
         }
     }
@@ -55,13 +59,18 @@ impl Found {
         self.body.into()
     }
 
+    /// Its height and yaw.
+    pub fn pose(&self) -> Pose {
+        self.pose
+    }
+
     /// Where it looks.
     pub fn dir(&self) -> Option<Dir> {
-        Dir::from_index(self.dir)
+        Dir::from_index(self.heading & !SPECTATOR)
     }
 
     /// Whether it is a spectator. Questions about a place find those too, so leave them out of a hit.
     pub fn is_spectator(&self) -> bool {
-        self.is_spectator
+        self.heading & SPECTATOR != 0
     }
 }

@@ -174,13 +174,20 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
     }
 
     /// By the distance to their bodies, then to their middles, and then by id.
-    pub(crate) fn nearest(&self, pos: Pos, count: usize, kinds: Kinds) -> Vec<Found> {
+    pub(crate) fn nearest(
+        &self,
+        pos: Pos,
+        count: usize,
+        kinds: Kinds,
+        counts: impl Fn(&Found) -> bool,
+    ) -> Vec<Found> {
         let (width, height) = self.grid.size();
         let farthest = pos.distance(Pos::default()) + f64::from(width) + f64::from(height);
         let (mut radius, mut found) = (self.grid.block_size().0.max(32) / 2, Vec::new());
         loop {
             let circle = Shape::circle(pos, radius);
             self.for_each_touching(&circle, kinds, |seen| found.push(Found::new(seen)));
+            found.retain(&counts);
             if found.len() >= count || f64::from(radius) >= farthest {
                 found.sort_unstable_by_key(|found| {
                     // The bits of numbers from 0 up are in their order.

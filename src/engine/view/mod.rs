@@ -18,6 +18,7 @@ mod mail;
 mod nearby;
 mod own;
 mod picture;
+mod private;
 mod progress;
 mod projectiles;
 mod rides;

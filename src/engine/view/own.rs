@@ -2,13 +2,15 @@
 
 use super::mail::Message;
 use super::stage::Stage;
+use super::told::Pen;
 use super::viewer::{Held, Limits, Viewer};
 use crate::base::geom::Pos;
+use crate::base::pose::{Heights, Pose};
 use crate::base::wants::Wants;
 use crate::engine::cells::{Parts, Seen};
 use crate::sync::Place;
 use crate::wire::Draft;
-use crate::wire::generated::frame::EnterArgs;
+use crate::wire::generated::frame::{self as schema, EnterArgs};
 
 /// The point that a player sees from. It hears messages to an area there too.
 #[inline]
@@ -21,16 +23,21 @@ pub(super) fn eye_of(stage: &Stage<'_>, place: Place, viewer: &Viewer) -> Pos {
 pub(super) fn tell_news(
     stage: &Stage<'_>,
     (me, viewer): (Seen<'_>, &mut Viewer),
-    draft: &mut Draft,
+    pen: &mut Pen<'_>,
     messages: &mut Vec<Message>,
 ) {
     let enters = viewer.held == Held::Nothing;
     if enters {
-        enter(stage, me, draft);
+        enter(stage, me, pen.draft);
+        pen.slots(me, None);
         (viewer.has_entered, viewer.knows_map) = (true, true);
     }
+    let draft = &mut *pen.draft;
     if let Some(reason) = viewer.correction.take() {
         draft.correction(me.motion, reason);
+        if stage.tells_poses() {
+            draft.additions().correction_pose(me.pose());
+        }
     }
     if std::mem::take(&mut viewer.tell_reset) | enters {
         draft.reset(viewer.reset);
@@ -65,6 +72,12 @@ fn enter(stage: &Stage<'_>, me: Seen<'_>, draft: &mut Draft) {
     let (tile_width, tile_height) = stage.picture.ground.terrain.tile_size();
     let wants = |one| stage.wants.contains(one);
     let needs_hash = wants(Wants::PREDICTION) || wants(Wants::TERRAIN);
+    let heights = stage.facts.heights.filter(|_| stage.tells_poses());
+    let heights = heights.map(|Heights { range: (min, max), rate, from_game }| {
+        schema::Heights::new(min, max, rate, from_game)
+    });
+    let Pose { z, yaw } = me.pose();
+    let pose = heights.map(|_| schema::Pose::new(z, yaw.hundredths()));
     let facts = EnterArgs {
         width,
         height,
@@ -84,6 +97,8 @@ fn enter(stage: &Stage<'_>, me: Seen<'_>, draft: &mut Draft) {
         wants: stage.wants.bits(),
         host_tick: if wants(Wants::CLOCK) { stage.picture.tick as u32 } else { 0 },
         terrain_hash: if needs_hash { stage.facts.chart.hash() } else { 0 },
+        pose: pose.as_ref(),
+        heights: heights.as_ref(),
         ..EnterArgs::default()
     };
     draft.enter(stage.facts.name, me.bytes(), facts);

@@ -54,7 +54,7 @@ impl Progress {
         let (old, grid) = (&*before.scene, survey.grid);
         self.compare_strips(old, &now.scene, grid);
         self.unsure.clear();
-        let is_late = self.strips.iter().any(|strip| !strip.is_settled);
+        let is_late = self.is_late();
         if is_late {
             self.find_unsure_rows(old, &now.scene, grid);
         }
@@ -72,6 +72,11 @@ impl Progress {
             |strip| old.serial(strip),
             |strip| self.strips[strip].is_settled,
         );
+    }
+
+    /// Whether anything has happened that the snapshots' changes do not say.
+    pub(super) fn is_late(&self) -> bool {
+        self.strips.iter().any(|strip| !strip.is_settled)
     }
 
     /// Lets go of what it shares with snapshots.

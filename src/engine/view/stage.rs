@@ -3,6 +3,7 @@
 use super::picture::Picture;
 use super::progress::Progress;
 use super::projectiles::Outlook;
+use crate::base::pose::Heights;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Scene};
 use crate::engine::sight::{Lens, Survey};
@@ -20,6 +21,8 @@ pub(crate) struct Facts<'a> {
     pub(crate) tick_ms: u32,
     /// 0 for never.
     pub(crate) checksum_every: u32,
+    /// None on a map without poses.
+    pub(crate) heights: Option<Heights>,
 }
 
 impl<'a> Facts<'a> {
@@ -51,6 +54,17 @@ impl<'a> Stage<'a> {
         progress: &'a Progress,
     ) -> Stage<'a> {
         Stage { facts, before, picture, now: facts.survey(picture), progress, wants: Wants::NONE }
+    }
+
+    /// What their frames have: all that they want, but no poses on a map without.
+    #[inline]
+    pub(super) fn additions(&self) -> Wants {
+        if self.facts.heights.is_some() { self.wants } else { self.wants.without(Wants::POSE) }
+    }
+
+    #[inline]
+    pub(super) fn tells_poses(&self) -> bool {
+        self.additions().contains(Wants::POSE)
     }
 
     pub(super) fn wanting(&self, wants: Wants) -> Stage<'a> {

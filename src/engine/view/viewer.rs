@@ -3,6 +3,7 @@
 use super::asides::Asides;
 use super::ground::Cover;
 use super::picture::Picture;
+use super::private::Confided;
 use super::rides::{self, Link};
 use super::stage::Facts;
 use super::told::Told;
@@ -12,10 +13,10 @@ use crate::base::limits;
 use crate::base::prefetch::prefetch;
 use crate::base::projectile::ProjectileId;
 use crate::base::wants::Wants;
-use crate::engine::cells::{Grid, Parts, Seen, Text};
+use crate::engine::cells::{Grid, Parts, Scene, Seen, Text};
 use crate::engine::movement::Speeds;
 use crate::engine::sight::Lens;
-use crate::sync::Place;
+use crate::sync::{Place, Shared};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Held {
@@ -102,6 +103,8 @@ pub(super) struct List {
     pub(super) awaits_appears: bool,
     /// If its last frame was made from another picture than the shard's: the serials of that one.
     pub(super) heard: Vec<u64>,
+    /// Likewise that picture's scene, if its client gets poses.
+    pub(super) last_scene: Option<Shared<Scene>>,
 }
 
 /// What a budget carries from tick to tick.
@@ -125,6 +128,7 @@ impl List {
         self.rides.clear();
         self.projectiles.clear();
         self.heard.clear();
+        self.last_scene = None;
         self.spending.overdue.clear();
         (self.last_door, self.close, self.awaits_appears) = (0, 0, false);
         (self.spending.debt, self.spending.turn, self.spending.favours_overdue) = (0, 0, false);
@@ -201,6 +205,7 @@ pub(crate) struct Viewer {
     pub(crate) inbox: Inbox,
     /// None unless its client predicts, or has asked for something.
     pub(super) asides: Option<Box<Asides>>,
+    pub(super) confided: Confided,
 }
 
 impl Viewer {
@@ -238,6 +243,7 @@ impl Viewer {
             (Held::Nothing, true, true, false);
         self.knows_map = false;
         self.followed.clear();
+        self.confided.clear();
         self.list.iter_mut().for_each(|list| list.clear());
         self.asides.iter_mut().for_each(|asides| asides.restart());
     }
@@ -351,6 +357,8 @@ impl Viewer {
             self.list.as_mut().filter(|it| self.held == Held::List && it.heard.is_empty())
         {
             list.heard.extend(picture.serials());
+            let has_poses = facts.heights.is_some() && self.wants.contains(Wants::POSE);
+            list.last_scene = has_poses.then(|| Shared::clone(&picture.scene));
         }
     }
 

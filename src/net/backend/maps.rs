@@ -136,6 +136,10 @@ fn options(given: OpenMap<'_>) -> Result<MapOptions> {
         .solid_actors(given.solid_actors())
         .occupancy_by_layer(given.occupancy_by_layer())
         .aggro_needs_sight(given.aggro_needs_sight())
+        .pose(given.pose())
+        .z_range(given.min_z().unwrap_or(i16::MIN), given.max_z().unwrap_or(i16::MAX))
+        .z_rate(given.z_rate())
+        .z_from_game(given.z_from_game())
         .populate(given.populate())
         .history(given.history());
     if let Some(shards) = given.shards() {

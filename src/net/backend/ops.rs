@@ -9,8 +9,10 @@ use super::values::{
 use crate::base::entity::{Face, Kind, Kinds, Step};
 use crate::base::error::{Error, Result};
 use crate::base::event::HazardId;
+use crate::base::pose::{Pose, Yaw};
 use crate::base::projectile::ProjectileId;
 use crate::base::ride::Ride;
+use crate::base::slot::Readers;
 use crate::base::task::{Goal, Task};
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::Eye;
@@ -19,6 +21,7 @@ use crate::engine::npc::Monster;
 use crate::engine::op::{Audience, EntityOp, MapOp, Op, OpKind, Setting, Spawn, with_settings};
 use crate::sync::Bytes;
 use crate::wire::generated::backend::{self as schema, Body, Request};
+use crate::wire::generated::frame;
 use crate::world::World;
 
 /// The op of each of the schema's tables, by the table's number.
@@ -64,6 +67,24 @@ impl Field<Bytes> for Option<flatbuffers::Vector<'_, u8>> {
     }
 }
 
+impl Field<Readers> for frame::Readers {
+    fn value(self) -> Readers {
+        values::readers(self).unwrap_or(Readers::Owner)
+    }
+}
+
+impl Field<Option<Yaw>> for Option<f32> {
+    fn value(self) -> Option<Yaw> {
+        self.map(Into::into)
+    }
+}
+
+/// Refuses a setting's field for which its type has no value.
+fn check_fields(request: Request<'_>) -> Result<()> {
+    request.body_as_set_slot().map(|it| values::readers(it.readers())).transpose()?;
+    request.body_as_set_pose().map(|it| values::posing(it.z(), it.yaw())).transpose().map(drop)
+}
+
 macro_rules! read_op {
     ($($name:ident, $read:ident, $_op:literal {
         $($field:ident $_key:literal: $_type:ty $(= $_default:expr)?),*
@@ -96,6 +117,7 @@ macro_rules! read_op {
                 OpKind::Pin => return pin(world, request),
                 OpKind::Spectate => Op::Entity(subject()?, spectate(world, request)?),
                 $(OpKind::$name => {
+                    check_fields(request)?;
                     let given = body(request.$read())?;
                     on_subject(EntityOp::Set(Setting::$name { $($field: given.$field().value()),* }))?
                 })*
@@ -149,6 +171,7 @@ fn spawn(world: &World, request: Request<'_>) -> Result<Spawn> {
         .state(bytes(given.state()))
         .crosses(Crosses::from_bits(given.crosses()))
         .body(given.body())
+        .pose(values::posing(Some(given.z()), Some(given.yaw()))?.applied_to(Pose::default()))
         .layers(given.is_in(), given.sees());
     if let Some(it) = given.monster() {
         spawn =
@@ -177,7 +200,8 @@ fn send(world: &World, request: Request<'_>) -> Result<Op> {
 
 fn place(request: Request<'_>) -> Result<EntityOp> {
     let given = body(request.body_as_place())?;
-    Ok(EntityOp::place(pos(given.to()), values::place_mode(given.mode())?, given.speed()))
+    let posing = values::posing(given.z(), given.yaw())?;
+    Ok(EntityOp::place(pos(given.to()), values::place_mode(given.mode())?, given.speed(), posing))
 }
 
 fn set_task(world: &World, request: Request<'_>) -> Result<EntityOp> {
@@ -211,14 +235,16 @@ fn step(request: Request<'_>) -> Result<EntityOp> {
         .face(face)
         .dir(values::dir(given.dir())?)
         .speed(given.speed());
-    Ok(EntityOp::Step(Step { reset: given.reset(), ..step }))
+    let posing = values::posing(given.z(), given.yaw())?;
+    Ok(EntityOp::Step(Step { reset: given.reset(), posing, ..step }))
 }
 
 fn teleport(world: &World, request: Request<'_>) -> Result<EntityOp> {
-    let to = pos(body(request.body_as_teleport())?.to());
+    let given = body(request.body_as_teleport())?;
+    let (to, posing) = (pos(given.to()), values::posing(given.z(), given.yaw())?);
     Ok(match request.map() {
-        Some(_) => EntityOp::ChangeMap(map_in(world, request)?, to),
-        None => EntityOp::Teleport(to),
+        Some(_) => EntityOp::ChangeMap(map_in(world, request)?, to, posing),
+        None => EntityOp::Teleport(to, posing),
     })
 }
 

@@ -38,7 +38,7 @@ pub(super) struct EntityRow {
 impl EntityRow {
     /// At least its encoded length.
     pub(super) fn weight(&self) -> usize {
-        64 + self.state.len() + self.map.as_ref().map_or(0, String::len)
+        80 + self.state.len() + self.map.as_ref().map_or(0, String::len)
     }
 }
 

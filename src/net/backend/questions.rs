@@ -21,6 +21,7 @@ pub(super) fn ask(world: &World, request: Request<'_>) -> Result<Outcome> {
         ticks => world.query_past(map, ticks)?,
     };
     let query = query.crossing(Crosses::from_bits(given.crosses()));
+    let query = query.z_range(given.min_z().unwrap_or(i16::MIN), given.max_z().unwrap_or(i16::MAX));
     let kinds = Kinds::from_bits(given.kinds());
     let subject = || entity_with(world, request.entity());
     let (at, to) = (|| required("at", given.at()), || required("to", given.to()));

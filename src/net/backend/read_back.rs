@@ -16,7 +16,7 @@ use crate::world::{EntityInfo, GrantInfo, MapInfo, PendingEntity, World};
 
 type Builder = FlatBufferBuilder<'static>;
 
-/// The ids in one request. With the longest states, pins and routes, its answer has about 15 MiB.
+/// The ids in one request.
 const MOST_IDS: usize = 1024;
 
 /// How far a `ReadEntities` has got.
@@ -83,6 +83,9 @@ pub(super) fn write_settings(
         charge,
         teleport,
         ref state,
+        ref slots,
+        group,
+        pose,
         layers: (is_in, sees),
         ref pins,
         radius,
@@ -129,7 +132,15 @@ pub(super) fn write_settings(
         Eye::Through(other) => (None, Some(other.id())),
     };
     let (radius, walks_to) = (radius.map(size), walks_to.map(wire_point));
+    let slots = Vec::from_iter(slots.iter().map(|(slot, bytes)| {
+        let (readers, state) = (frame::Readers(slot.readers as u8), Some(out.create_vector(bytes)));
+        schema::SetSlot::create(out, &schema::SetSlotArgs { readers, number: slot.number, state })
+    }));
     let settings = schema::SettingsArgs {
+        slots: Some(out.create_vector(&slots)),
+        group,
+        z: pose.z(),
+        yaw: pose.yaw(),
         id: entity.id(),
         kind: frame::Kind(kind as u8),
         map: Some(out.create_string(map)),
@@ -207,6 +218,11 @@ pub(super) fn write_opening(
         solid_actors: info.solid_actors,
         occupancy_by_layer: info.occupancy_by_layer,
         aggro_needs_sight: info.aggro_needs_sight,
+        pose: info.pose,
+        min_z: Some(info.heights.range.0),
+        max_z: Some(info.heights.range.1),
+        z_rate: info.heights.rate,
+        z_from_game: info.heights.from_game,
         ..Default::default()
     };
     schema::OpenMap::create(out, &opening)

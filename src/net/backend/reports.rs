@@ -293,6 +293,8 @@ fn entity_row(out: &mut Builder, row: &EntityRow) -> WIPOffset<schema::Entity<'s
         map: row.map.as_deref().map(|name| out.create_string(name)),
         connected: row.connected,
         body: row.found.map_or(0, |found| found.body()),
+        z: row.found.map_or(0, |found| found.pose().z()),
+        yaw: row.found.map_or(0.0, |found| found.pose().yaw()),
         absent: row.found.is_none(),
         spectator: row.found.is_some_and(|found| found.is_spectator()),
     };

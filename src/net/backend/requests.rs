@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 use super::maps::{self, Library};
 use super::outcome::Outcome;
 use super::read_back::Reading;
-use super::values::{body, entity_with, place_mode, pos};
+use super::values::{body, entity_with, place_mode, pos, posing};
 use super::{ops, questions, saves};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
-use crate::engine::op::{MapOp, Op};
+use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::net::store::Saver;
 use crate::wire::generated::backend::{self as schema, Body, Request};
 use crate::world::World;
@@ -103,11 +103,18 @@ impl Handler {
 
 fn place_all(world: &mut World, all: schema::PlaceAll<'_>, progress: &mut Progress) -> Result<()> {
     let (mode, speed) = (place_mode(all.mode())?, all.speed());
+    let lengths = [all.zs().map(|it| it.len()), all.yaws().map(|it| it.len())];
+    if lengths.into_iter().flatten().any(|length| length != all.moves().len()) {
+        return Err(Error::Invalid("`zs` and `yaws` need one item for each move".into()));
+    }
     while progress.placed < all.moves().len() {
         let next = all.moves().get(progress.placed);
-        match entity_with(world, next.entity())
-            .and_then(|it| world.place_as(it, pos(next.to()), mode, speed))
-        {
+        let at = progress.placed;
+        let placed = entity_with(world, next.entity()).and_then(|entity| {
+            let posing = posing(all.zs().map(|it| it.get(at)), all.yaws().map(|it| it.get(at)))?;
+            world.apply(Op::Entity(entity, EntityOp::place(pos(next.to()), mode, speed, posing)))
+        });
+        match placed {
             Ok(()) => {}
             Err(Error::Busy) => return Err(Error::Busy),
             Err(error) => _ = progress.first_refusal.get_or_insert(error),

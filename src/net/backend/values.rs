@@ -5,7 +5,9 @@ use std::time::Duration;
 use crate::base::entity::{Entity, MapId, Mode};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos, Rect, Tile};
+use crate::base::pose::Posing;
 use crate::base::shape::Shape;
+use crate::base::slot::Readers;
 use crate::base::tile_class::TileClass;
 use crate::map::{Area, Portal, Region};
 use crate::wire::generated::backend::{self as schema, Request};
@@ -72,6 +74,17 @@ pub(super) fn place_mode(given: frame::Mode) -> Result<Mode> {
 
 pub(super) fn tile_class(class: frame::TileClass) -> Result<TileClass> {
     TileClass::from_code(class.0).ok_or_else(|| unknown("tile class", class.0))
+}
+
+pub(super) fn readers(readers: frame::Readers) -> Result<Readers> {
+    Readers::from_code(readers.0).ok_or_else(|| unknown("readers", readers.0))
+}
+
+pub(super) fn posing(z: Option<i16>, yaw: Option<f32>) -> Result<Posing> {
+    match yaw {
+        Some(yaw) if !yaw.is_finite() => Err(Error::Invalid(format!("a yaw of {yaw} is no angle"))),
+        _ => Ok(Posing { z, yaw: yaw.map(Into::into) }),
+    }
 }
 
 pub(super) fn dir(code: u8) -> Result<Option<Dir>> {

@@ -110,7 +110,7 @@ mod tests {
         let verdicts = |margin: u32| {
             let (name, tick) = (String::new(), std::time::Duration::ZERO);
             let (size, tile, block, radius) = ((1000, 1000), (32, 32), (100, 100), (1, 1));
-            let map = MapInfo { name, size, tile, block, radius, margin, tick };
+            let map = MapInfo { name, size, tile, block, radius, margin, tick, heights: None };
             [189, 190, 199, 200, 209, 210]
                 .map(|x| in_window(&map, Pos::new(0, 50), Pos::new(x, 50)))
         };

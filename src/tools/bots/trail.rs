@@ -72,7 +72,15 @@ mod tests {
         let (mut trail, mut tally) = (Trail::default(), Tally::default());
         let mut arrive = |name, id, x, asked: &[i32]| {
             let pos = Pos::new(x, 8);
-            let me = Seen { id, kind: Kind::Player, pos, dir: None, state: Box::default() };
+            let me = Seen {
+                id,
+                kind: Kind::Player,
+                pos,
+                dir: None,
+                state: Box::default(),
+                pose: Default::default(),
+                slots: Vec::new(),
+            };
             let asked = asked.iter().map(|&x| Pos::new(x, 8));
             trail.arrive((name, &me), asked, Some(&map), &mut tally);
             trail.stand(pos);

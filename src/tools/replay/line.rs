@@ -33,8 +33,8 @@ macro_rules! declare {
             Despawn { id: u64 },
             Kill { id: u64 },
             Step(StepKeys),
-            Place { id: u64, x: i32, y: i32, mode: Option<Named<Mode>>, speed: Option<u16> },
-            Teleport { id: u64, x: i32, y: i32 },
+            Place { id: u64, x: i32, y: i32, mode: Option<Named<Mode>>, speed: Option<u16>, z: Option<i16>, yaw: Option<f32> },
+            Teleport { id: u64, x: i32, y: i32, z: Option<i16>, yaw: Option<f32> },
             Tick { n: Option<u32>, late: Option<u64> },
             Save { file: PathBuf },
             Seams { y: Vec<i32> },
@@ -53,7 +53,7 @@ macro_rules! declare {
             RemoveHazard { name: Option<String>, id: Option<u64> },
             Launch(LaunchKeys),
             RemoveProjectile { id: u64 },
-            Query { name: String, x: i32, y: i32, r: u32 },
+            Query { name: String, x: i32, y: i32, r: u32, z: Option<(i16, i16)> },
             Send(SendKeys),
             Pin { viewer: u64, id: u64, on: Option<bool> },
             Spectate { id: u64, at: Option<(i32, i32)>, through: Option<u64> },
@@ -127,6 +127,8 @@ pub(super) struct MoveKeys {
     pub face: Option<Named<Face>>,
     pub dir: Option<Direction>,
     pub speed: u16,
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -171,6 +173,13 @@ pub(super) struct MapKeys {
     pub aggro_needs_sight: bool,
     #[serde(default)]
     pub populate: bool,
+    #[serde(default)]
+    pub pose: bool,
+    pub z_range: Option<(i16, i16)>,
+    #[serde(default)]
+    pub z_rate: u16,
+    #[serde(default)]
+    pub z_from_game: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -222,6 +231,8 @@ pub(super) struct SpawnKeys {
     pub body: u32,
     pub behaviour: Option<Habits>,
     pub respawn_ms: Option<u32>,
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -235,6 +246,8 @@ pub(super) struct StepKeys {
     pub dir: Option<Direction>,
     pub speed: Option<u32>,
     pub reset: Option<u32>,
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
     #[serde(default)]
     pub stale: bool,
 }
@@ -302,8 +315,12 @@ impl Line {
             Some(Value::String(name)) => Ok(Some(name)),
             Some(_) => Err(format!("`{key}` must be a string")),
         };
-        let name = take_name("op")?.ok_or("the key `op` is missing")?.to_ascii_lowercase();
+        let mut name = take_name("op")?.ok_or("the key `op` is missing")?.to_ascii_lowercase();
         let map = take_name("map")?;
+        if name == "state" && (keys.contains_key("only") || keys.contains_key("slot")) {
+            name = "slot".into();
+            keys.entry("only").or_insert("all".into());
+        }
         let tagged = Value::Object(Map::from_iter([(name, Value::Object(keys))]));
         let keys = Keys::deserialize(tagged).map_err(|error| {
             error

@@ -8,12 +8,13 @@ use super::line::{
     HazardKeys, Keys, LaunchKeys, Line, PortalKeys, RegionKeys, SendKeys, SpawnKeys, StepKeys,
     TaskKeys,
 };
+use super::value::posing;
 use crate::base::projectile::{Ending, Launch, Projectile, ProjectileId};
 use crate::engine::movement::Speeds;
 use crate::engine::op::{EntityOp, MapOp, Op};
 use crate::{
-    Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Portal, Pos, Region,
-    Ride, Shape, Spawn, Step, Task, Tile, TileClass, Wants, World,
+    Audience, Entity, Error, Eye, Hazard, HazardId, MapId, Mode, Monster, Portal, Pos, Pose,
+    Region, Ride, Shape, Spawn, Step, Task, Tile, TileClass, Wants, World,
 };
 
 /// Reset numbers start at 0 and only rise, so this one is never the current one.
@@ -65,11 +66,11 @@ impl Names {
                 let to = self.audience(world, &keys)?.in_layers(keys.layers).map_err(invalid)?;
                 return Ok(Op::Send(to, keys.bytes.into()));
             }
-            Keys::Teleport { id, x, y } if self.named_map.is_some() => {
+            Keys::Teleport { id, x, y, z, yaw } if self.named_map.is_some() => {
                 let entity = world.entity(id).ok_or(Error::UnknownEntity { id })?;
                 return Ok(Op::Entity(
                     entity,
-                    EntityOp::ChangeMap(self.map(world)?, Pos::new(x, y)),
+                    EntityOp::ChangeMap(self.map(world)?, Pos::new(x, y), posing(z, yaw)),
                 ));
             }
             Keys::CloseMap {} => MapOp::Close,
@@ -113,12 +114,14 @@ impl Names {
             Keys::Despawn { id } => (id, EntityOp::Despawn),
             Keys::Kill { id } => (id, EntityOp::Kill),
             Keys::Step(keys) => (keys.id, EntityOp::Step(step(&keys))),
-            Keys::Place { id, x, y, mode, speed } => {
+            Keys::Place { id, x, y, mode, speed, z, yaw } => {
                 let mode = mode.map_or(Mode::Walk, |mode| mode.0);
-                (id, EntityOp::place(Pos::new(x, y), mode, speed.unwrap_or(0)))
+                (id, EntityOp::place(Pos::new(x, y), mode, speed.unwrap_or(0), posing(z, yaw)))
             }
             Keys::Task(keys) => (keys.id, EntityOp::SetTask(task(world, keys)?.map(Box::new))),
-            Keys::Teleport { id, x, y } => (id, EntityOp::Teleport(Pos::new(x, y))),
+            Keys::Teleport { id, x, y, z, yaw } => {
+                (id, EntityOp::Teleport(Pos::new(x, y), posing(z, yaw)))
+            }
             Keys::Recall { id } => (id, EntityOp::Recall),
             Keys::KnockBack { id, dir, distance } => (id, EntityOp::KnockBack(dir.0, distance)),
             Keys::WalkTo { id, x, y } => (id, EntityOp::WalkTo(Pos::new(x, y))),
@@ -146,7 +149,10 @@ impl Names {
             Keys::Wants { id, wants } => {
                 (id, EntityOp::Wants(wants.iter().fold(Wants::NONE, |all, it| all | it.0)))
             }
-            Keys::Move(keys) => (keys.id, EntityOp::Move(Pos::new(keys.x, keys.y), keys.gait())),
+            Keys::Move(keys) => (
+                keys.id,
+                EntityOp::Move(Pos::new(keys.x, keys.y), keys.gait(), posing(keys.z, keys.yaw)),
+            ),
             Keys::Correct { id, reason } => (id, EntityOp::Correct(reason.0)),
             Keys::Leave { id } => (id, EntityOp::Leave),
             keys => {
@@ -203,6 +209,7 @@ fn spawn(map: MapId, keys: SpawnKeys) -> Spawn {
         .speeds(keys.walk.unwrap_or(usual.walk), keys.run.unwrap_or(usual.run))
         .crosses(keys.crosses)
         .body(keys.body)
+        .pose(posing(keys.z, keys.yaw).applied_to(Pose::default()))
         .layers(keys.r#in.unwrap_or(1), keys.sees.unwrap_or(1));
     if let Some(state) = keys.state {
         spawn = spawn.state(state.as_slice());
@@ -221,7 +228,8 @@ fn step(keys: &StepKeys) -> Step {
         .dir(keys.dir.map(|dir| dir.0))
         .speed(keys.speed.map_or(0, |speed| speed.try_into().unwrap_or(u16::MAX)));
     let step = keys.face.map_or(step, |face| step.face(face.0));
-    Step { reset: if keys.stale { Some(STALE_RESET) } else { keys.reset }, ..step }
+    let reset = if keys.stale { Some(STALE_RESET) } else { keys.reset };
+    Step { reset, posing: posing(keys.z, keys.yaw), ..step }
 }
 
 fn hazard(keys: &HazardKeys) -> Hazard {

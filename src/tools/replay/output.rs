@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::value::Bytes;
 use crate::client::View;
-use crate::{Dir, Event, Pos, TileClass, World};
+use crate::{Dir, Event, Pos, Pose, Slot, TileClass, World};
 
 /// A JSON object whose keys keep the order in which they were added.
 #[derive(Debug, Default)]
@@ -40,6 +40,16 @@ impl Object {
 
     fn at(self, pos: Pos) -> Object {
         self.with("x", pos.x).with("y", pos.y)
+    }
+
+    /// Each where it is not 0. A whole yaw has no fraction.
+    fn posed(self, Pose { z, yaw }: Pose) -> Object {
+        let yaw = match yaw.hundredths() {
+            0 => Value::Null,
+            whole if whole.is_multiple_of(100) => json!(whole / 100),
+            fine => json!(f64::from(fine) / 100.0),
+        };
+        self.with("z", (z != 0).then_some(z)).with("yaw", yaw)
     }
 
     fn facing(self, dir: Option<Dir>) -> Object {
@@ -76,22 +86,34 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
     let appear = held(&update.appear).map(|seen| {
         let state = (!seen.state.is_empty()).then(|| Bytes::new(&seen.state));
         let entity = Object::of("id", seen.id).with("kind", seen.kind.name());
-        entity.at(seen.pos).facing(seen.dir).with("state", state)
+        entity.at(seen.pos).posed(seen.pose).facing(seen.dir).with("state", state)
     });
     // A frame may or may not have a move that ends where its appear or enter does.
     let new: HashSet<u64> =
         update.appear.iter().copied().chain(update.enter.then_some(to)).collect();
     let moves =
         sorted(&update.moves, |step| step.id).filter(|step| !new.contains(&step.id)).map(|step| {
-            let target = Object::of("id", step.id).at(step.to).with("mode", step.mode.name());
+            let target = Object::of("id", step.id)
+                .at(step.to)
+                .posed(step.pose)
+                .with("mode", step.mode.name());
             target.with("face", step.face.name()).facing(step.dir).with("speed", step.speed)
         });
     let correction = update.correction.map(|correction| {
-        let place = Object::default().at(correction.pos).facing(correction.dir);
+        let place =
+            Object::default().at(correction.pos).posed(correction.pose).facing(correction.dir);
         place.with("reason", correction.reason.name())
     });
     let states = held(&update.states)
         .map(|seen| Object::of("id", seen.id).with("bytes", Bytes::new(&seen.state)));
+    let bytes_in = |&(id, slot): &(u64, Slot)| view.get(id).map(|it| Bytes::new(it.slot(slot)));
+    let private = (to, Slot::owner(0));
+    let slots = sorted(&update.slots, |&(id, slot)| (id, slot.key())).filter(|&&it| it != private);
+    let slots = slots.map(|it @ (id, slot)| {
+        let which =
+            Object::of("id", id).with("only", slot.readers.name()).with("slot", slot.number);
+        which.with("bytes", bytes_in(it))
+    });
     let messages = (update.messages.iter()).map(|message| {
         Object::of("about", message.about).with("bytes", Bytes::new(&message.bytes))
     });
@@ -132,12 +154,17 @@ pub(super) fn frame(tick: u64, to: u64, view: &View) -> Option<Object> {
     let address = Object::of("tick", tick).with("to", to);
     let address_keys = address.0.len();
     let line = address
-        .object("enter", enter.map(|(map, me)| Object::of("map", &map.name).at(me.pos)))
+        .object(
+            "enter",
+            enter.map(|(map, me)| Object::of("map", &map.name).at(me.pos).posed(me.pose)),
+        )
         .ids("gone", &update.gone)
         .list("appear", appear)
         .list("moves", moves)
         .object("correction", correction)
         .list("states", states)
+        .with("private", update.slots.iter().find(|&&it| it == private).and_then(bytes_in))
+        .list("slots", slots)
         .list("messages", messages)
         .list("tiles", tiles)
         .list("hazards", hazards)

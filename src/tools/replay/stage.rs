@@ -19,6 +19,8 @@ use crate::{
     World,
 };
 
+const ANY_HEIGHT: (i16, i16) = (i16::MIN, i16::MAX);
+
 pub(super) struct Stage<'a> {
     shards: usize,
     /// Where map files are, if the script may name any.
@@ -102,7 +104,9 @@ impl<'a> Stage<'a> {
                 let warning = late.map(|it| Object::of("tick", self.world.now()).with("late", it));
                 self.print(warning).map_err(Trouble::Fatal)
             }
-            Keys::Query { name, x, y, r } => self.query(&name, Shape::circle(Pos::new(x, y), r)),
+            Keys::Query { name, x, y, r, z } => {
+                self.query(&name, Shape::circle(Pos::new(x, y), r), z.unwrap_or(ANY_HEIGHT))
+            }
             Keys::Save { file } => self.save(&file),
             Keys::Recording(header) => self.begin_recording(&header),
             keys => {
@@ -150,6 +154,7 @@ impl<'a> Stage<'a> {
         let name = self.names.named_map.as_deref().ok_or_else(|| invalid("missing key `map`"))?;
         let map = build_map(name, &op, self.folder)?;
         let sight = op.view.map_or(Ok(Sight::blocks()), |view| view.sight()).map_err(invalid)?;
+        let (lowest, highest) = op.z_range.unwrap_or(ANY_HEIGHT);
         let options = MapOptions::new()
             .name(name)
             .shards(self.shards)
@@ -160,6 +165,10 @@ impl<'a> Stage<'a> {
             .solid_actors(op.solid_actors)
             .occupancy_by_layer(op.occupancy_by_layer)
             .aggro_needs_sight(op.aggro_needs_sight)
+            .pose(op.pose)
+            .z_range(lowest, highest)
+            .z_rate(op.z_rate)
+            .z_from_game(op.z_from_game)
             .populate(op.populate);
         let opened = self.world.open_map(&map, options).map_err(|error| match error {
             Error::Invalid(_) | Error::Limit { .. } => invalid(error),
@@ -169,8 +178,12 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    fn query(&mut self, name: &str, shape: Shape) -> Result<(), Trouble> {
-        let found = self.world.query(self.names.map(&self.world)?)?.within(shape, Kinds::ALL);
+    fn query(&mut self, name: &str, shape: Shape, z: (i16, i16)) -> Result<(), Trouble> {
+        let found = self
+            .world
+            .query(self.names.map(&self.world)?)?
+            .z_range(z.0, z.1)
+            .within(shape, Kinds::ALL);
         let mut ids: Vec<u64> = found.iter().map(|found| found.id()).collect();
         ids.sort_unstable();
         self.print([self.answer().with("query", name).with("ids", ids)]).map_err(Trouble::Fatal)

@@ -3,9 +3,10 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::base::pose::{Posing, Yaw};
 use crate::{
-    Crosses, Dir, Face, Goal, Kind, Kinds, Mode, Monster, ProjectileEnd, Reason, Rect, Sight,
-    TileClass, Wants,
+    Crosses, Dir, Face, Goal, Kind, Kinds, Mode, Monster, ProjectileEnd, Readers, Reason, Rect,
+    Sight, TileClass, Wants,
 };
 
 /// The type of a setting's field.
@@ -28,7 +29,17 @@ macro_rules! scripted {
 }
 scripted!(bool: bool, u8: u8, u16: u16, u32: u32, (u32, u32): Pair, crate::sync::Bytes: Bytes);
 
-scripted!(Crosses: Classes, Kinds: KindNames);
+scripted!(Crosses: Classes, Kinds: KindNames, i16: i16, Yaw: f32, Readers: Named<Readers>);
+
+impl From<Named<Readers>> for Readers {
+    fn from(named: Named<Readers>) -> Readers {
+        named.0
+    }
+}
+
+pub(super) fn posing(z: Option<i16>, yaw: Option<f32>) -> Posing {
+    Posing { z, yaw: yaw.map(Yaw::from) }
+}
 
 impl<T: Scripted> Scripted for Option<T> {
     type Written = Option<T::Written>;
@@ -56,7 +67,7 @@ macro_rules! named {
     )*};
 }
 
-named!(Kind Mode Face Reason TileClass Goal ProjectileEnd);
+named!(Kind Mode Face Reason TileClass Goal ProjectileEnd Readers);
 
 /// Classes of tile by their names. With none, it is ground alone.
 #[derive(Clone, Debug, Default, Deserialize)]

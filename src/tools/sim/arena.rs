@@ -25,6 +25,8 @@ pub(crate) struct Arena {
     pub(crate) queue: usize,
     /// Whether a safe zone covers it, so that each player is bound on arrival.
     pub(crate) is_safe: bool,
+    #[serde(default)]
+    pub(crate) has_poses: bool,
 }
 
 /// What the game has put on a map.
@@ -64,7 +66,8 @@ impl Arena {
             props.regions.push((name, whole));
         }
         let sight = Sight::new(self.block.map(u32::from).into(), self.radius.map(u32::from).into());
-        let options = MapOptions::new().sight(sight.margin(self.margin.into()));
+        let options =
+            MapOptions::new().sight(sight.margin(self.margin.into())).pose(self.has_poses);
         Ok((world.open_map(&map, options.shards(self.shards).queue(self.queue))?, props))
     }
 

@@ -39,6 +39,7 @@ impl Game {
                     let has_checksum = client.view.update().checked;
                     ensure!(has_checksum || !self.insists_on_checksums, "it has no checksum");
                     client.follow(&truth)?;
+                    client.check_told_additions(id, &truth)?;
                     count(&mut self.tally, client.check(id, &truth)?);
                 }
                 self.mail.receive(id, client, &truth)

@@ -69,7 +69,7 @@ impl Client {
         let is_over = self.me().is_some_and(|me| me.life != last.life || last.spot.is_none());
         let has_news = update.enter
             || !(update.gone.is_empty() && update.appear.is_empty() && update.moves.is_empty())
-            || !update.states.is_empty();
+            || !(update.states.is_empty() && update.slots.is_empty());
         is_over && !has_news && !update.messages.is_empty()
     }
 

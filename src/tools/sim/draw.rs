@@ -6,10 +6,11 @@ use super::Fault;
 use super::arena::TILE;
 use super::foresight::{Grant, SPEEDS, STALE_RESET, STRIDE};
 use super::game::{FOR_GOOD, Game};
-use super::ledger::Spot;
+use super::ledger::{Fact, Spot};
 use super::shots::DRIFT;
 use crate::base::limits;
 use crate::base::motion::Gait;
+use crate::base::pose::{Pose, Posing, Yaw};
 use crate::base::projectile::{Ending, Launch, Projectile, ProjectileEnd};
 use crate::engine::op::{EntityOp, MapOp, Op, OpKind, Setting};
 use crate::{
@@ -27,6 +28,8 @@ fn weight(kind: OpKind) -> u32 {
         OpKind::Teleport | OpKind::Send => 30,
         OpKind::Step | OpKind::Attach => 20,
         OpKind::SetState | OpKind::Pin | OpKind::ChangeMap | OpKind::SetLayers => 8,
+        OpKind::SetSlot => 14,
+        OpKind::SetGroup | OpKind::SetPose | OpKind::Wants => 8,
         OpKind::SetCap
         | OpKind::SetDetail
         | OpKind::SetBudget
@@ -47,6 +50,7 @@ impl Game {
         let is_drawn =
             |kind: &OpKind| lot.checked_sub(weight(*kind)).map(|rest| lot = rest).is_none();
         let kind = OpKind::ALL.iter().copied().find(is_drawn).unwrap_or(OpKind::Place);
+        let is_new = self.roles[id].entity.is_none();
         self.try_kind(kind, id, cast)?;
         match kind {
             OpKind::Despawn | OpKind::Kill if self.rng.bool() => {
@@ -55,6 +59,7 @@ impl Game {
             OpKind::Attach | OpKind::Launch if id < self.clients.len() && self.one_in(4) => {
                 self.try_kind(OpKind::Wants, id, cast)
             }
+            _ if is_new && id < self.clients.len() => self.try_kind(OpKind::Wants, id, cast),
             OpKind::Send if self.one_in(12) => self.try_kind(OpKind::Kill, id, cast),
             // Only a move shows that a setting has been applied, which narrows the later checks.
             _ if weight(kind) < 20 && self.rng.bool() => self.try_kind(OpKind::Place, id, cast),
@@ -73,7 +78,7 @@ impl Game {
         let pos = self.anywhere(0);
         self.give(match self.roles[id].entity {
             None => Op::Spawn(Box::new(Spawn::new(id as u64, Kind::Npc, self.maps[0], pos))),
-            Some(entity) => Op::Entity(entity, EntityOp::Teleport(pos)),
+            Some(entity) => Op::Entity(entity, EntityOp::Teleport(pos, Posing::KEEP)),
         })
     }
 
@@ -103,24 +108,27 @@ impl Game {
         let set = |setting| about(EntityOp::Set(setting));
         let edit = |op| Some(Op::Map(map_id, op));
         let (on, other) = (self.rng.bool(), self.roles[self.rng.usize(..cast)].entity);
+        let posing = self.posing();
         match kind {
             OpKind::Spawn => Some(self.new_entity(id)),
             OpKind::CloseMap => edit(MapOp::Close),
             OpKind::Send => Some(self.message(entity, here)),
             OpKind::Despawn => about(EntityOp::Despawn),
             OpKind::Kill => about(EntityOp::Kill),
-            OpKind::Step => about(EntityOp::Step(self.step(id, pos))),
+            OpKind::Step => about(EntityOp::Step(Step { posing, ..self.step(id, pos) })),
             OpKind::Place if self.one_in(4) => {
                 let (mode, speed) =
                     (self.pick(&[Mode::Run, Mode::Charge]), self.pick(&[0, 75, 3000]));
-                about(EntityOp::PlaceAs(self.near(pos, 48), mode, speed))
+                about(EntityOp::PlaceAs(self.near(pos, 48), mode, speed, posing))
             }
-            OpKind::Place => about(EntityOp::Place(self.near(pos, 48))),
-            OpKind::Teleport if self.one_in(3) => about(EntityOp::Teleport(self.anywhere(map))),
-            OpKind::Teleport => about(EntityOp::Teleport(self.by_a_seam(map))),
+            OpKind::Place => about(EntityOp::Place(self.near(pos, 48), posing)),
+            OpKind::Teleport if self.one_in(3) => {
+                about(EntityOp::Teleport(self.anywhere(map), posing))
+            }
+            OpKind::Teleport => about(EntityOp::Teleport(self.by_a_seam(map), posing)),
             OpKind::ChangeMap => {
                 let map = self.rng.usize(..self.maps.len());
-                about(EntityOp::ChangeMap(self.maps[map], self.by_a_seam(map)))
+                about(EntityOp::ChangeMap(self.maps[map], self.by_a_seam(map), posing))
             }
             OpKind::Recall => about(EntityOp::Recall),
             OpKind::KnockBack => about(EntityOp::KnockBack(self.dir()?, self.rng.u32(1..80))),
@@ -150,6 +158,7 @@ impl Game {
                 _ => Eye::Own,
             })),
             OpKind::Refresh => about(EntityOp::Refresh),
+            OpKind::Wants if on => about(EntityOp::Wants(Wants::ALL)),
             OpKind::Wants => about(EntityOp::Wants(Wants::from_bits(self.rng.u32(..)))),
             OpKind::Attach => {
                 let ride = Ride::on(other?).offset(self.rng.i32(-40..=40), self.rng.i32(-70..=70));
@@ -163,6 +172,19 @@ impl Game {
             OpKind::SetCrosses => set(Setting::SetCrosses { crosses: self.crosses() }),
             OpKind::SetBody => set(Setting::SetBody { radius: self.pick(&[0, 5, 40]) }),
             OpKind::SetState => set(Setting::SetState { state: self.state().as_bytes().into() }),
+            OpKind::SetSlot => {
+                let slot = self.pick(&Fact::SLOTS);
+                let text = if self.one_in(6) { String::new() } else { self.state() };
+                set(Setting::SetSlot {
+                    readers: slot.readers,
+                    number: slot.number,
+                    state: text.as_bytes().into(),
+                })
+            }
+            OpKind::SetGroup => {
+                set(Setting::SetGroup { group: self.pick(&[0, 1, 1, 1, u32::MAX]) })
+            }
+            OpKind::SetPose => set(Setting::SetPose { z: posing.z, yaw: posing.yaw }),
             OpKind::SetLayers => {
                 set(Setting::SetLayers { is_in: self.layers(), sees: self.layers() })
             }
@@ -188,7 +210,7 @@ impl Game {
             OpKind::Move => {
                 let mode = self.pick(&[Mode::Run, Mode::Charge, Mode::Teleport]);
                 let gait = Gait { mode, face: Face::Jump, dir: Dir::code(self.dir()), speed: 200 };
-                about(EntityOp::Move(self.near(pos, 200), gait))
+                about(EntityOp::Move(self.near(pos, 200), gait, posing))
             }
             OpKind::Correct => about(EntityOp::Correct(Reason::Blocked)),
             OpKind::Leave => about(EntityOp::Leave),
@@ -273,6 +295,7 @@ impl Game {
         if self.one_in(6) {
             spawn = spawn.crosses(self.crosses()).body(self.rng.u32(..50));
         }
+        spawn = spawn.pose(self.posing().applied_to(Pose::default()));
         if kind == Kind::Monster {
             let delay: Duration = self.world.tick_length() * self.rng.u32(1..5);
             spawn = spawn.respawn_after(delay);
@@ -327,6 +350,13 @@ impl Game {
         self.serial += 1;
         let padding = self.pick(&[0, 0, 0, 3, 60]);
         format!("s{}{}", self.serial, ".".repeat(padding))
+    }
+
+    fn posing(&mut self) -> Posing {
+        Posing {
+            z: self.rng.bool().then(|| self.rng.i16(-70..70)),
+            yaw: self.rng.bool().then(|| Yaw::from_hundredths(self.rng.u16(..))),
+        }
     }
 
     fn layers(&mut self) -> u32 {

@@ -4,11 +4,13 @@
 //! ops can be played and checked, which lets a failing one be shrunk.
 
 use super::arena::{Arena, TILE};
-use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest};
+use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest, digest_of_slot};
 use super::seats::Seats;
 use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
 use crate::base::geom::Pos;
 use crate::base::limits;
+use crate::base::pose::{Posing, Yaw};
+use crate::base::slot::Slot;
 use crate::base::task::Goal;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::Eye;
@@ -41,6 +43,7 @@ pub(super) struct Role {
     pub(super) is_actor: bool,
     pub(super) respawns: bool,
     home: Pos,
+    pub(super) home_pose: (i16, Option<Yaw>),
     /// The map whose safe zone it entered last.
     bound_to: Option<usize>,
     pub(super) has_spectated: bool,
@@ -107,6 +110,8 @@ impl Foresight<'_> {
         let mut born = last.gone();
         born.life += 1;
         born.kind = spawn.kind as u8;
+        (born.slots, born.group) = Default::default();
+        (born.z, born.yaw) = (spawn.pose.z, Some(spawn.pose.yaw));
         born.state = digest(spawn.state.as_deref().unwrap_or_default());
         born.looks = Looks { is_in: spawn.layers.0, sees: spawn.layers.1, ..Looks::default() };
         let mut next = Forecast { role, facts: Vec::new(), outcomes: Vec::new() };
@@ -138,6 +143,7 @@ impl Foresight<'_> {
             EntityOp::Kill if role.respawns => {
                 let mut back = self.landed(last.gone(), Spot { pos: role.home, ..here })?;
                 back.is_awaited = true;
+                (back.z, back.yaw) = role.home_pose;
                 next.facts.extend([last.gone(), back]);
                 next.outcomes.push(Outcome::Respawned);
                 (next.role.grants, next.role.is_rooted, next.role.task) = Default::default();
@@ -147,14 +153,14 @@ impl Foresight<'_> {
                 next.facts.push(last.gone());
             }
             EntityOp::Step(step) => self.step(&mut next, here, &step)?,
-            EntityOp::Teleport(pos) => self.jump(&mut next, Spot { pos, ..here })?,
-            EntityOp::Move(pos, gait) if gait.mode == Mode::Teleport => {
+            EntityOp::Teleport(pos, _) => self.jump(&mut next, Spot { pos, ..here })?,
+            EntityOp::Move(pos, gait, _) if gait.mode == Mode::Teleport => {
                 self.jump(&mut next, Spot { pos, ..here })?
             }
-            EntityOp::Place(pos) | EntityOp::PlaceAs(pos, ..) | EntityOp::Move(pos, _) => {
+            EntityOp::Place(pos, _) | EntityOp::PlaceAs(pos, ..) | EntityOp::Move(pos, ..) => {
                 next.facts.push(self.walked(here, pos)?)
             }
-            EntityOp::ChangeMap(map, pos) => {
+            EntityOp::ChangeMap(map, pos, _) => {
                 self.jump(&mut next, Spot { map: self.number_of(map)?, pos })?
             }
             EntityOp::Recall if role.has_spectated => return None,
@@ -171,7 +177,7 @@ impl Foresight<'_> {
             EntityOp::WalkTo(to) => {
                 (!role.is_rooted && length(here.pos, to) <= STRIDE as u32).then_some(())?;
                 let mut there = self.walked(here, to)?;
-                there.is_awaited = true;
+                (there.is_awaited, there.yaw) = (true, None);
                 next.facts.push(there);
                 next.outcomes.extend([Outcome::Moved(to), Outcome::Arrived]);
             }
@@ -220,7 +226,41 @@ impl Foresight<'_> {
                 next.outcomes.push(Outcome::Refused)
             }
         }
+        match *op {
+            EntityOp::Place(_, posing)
+            | EntityOp::PlaceAs(.., posing)
+            | EntityOp::Teleport(_, posing)
+            | EntityOp::ChangeMap(.., posing)
+            | EntityOp::Move(.., posing) => self.pose(&mut next, posing),
+            EntityOp::Step(step) if matches!(next.outcomes[..], [Outcome::Moved(_)]) => {
+                self.pose(&mut next, step.posing)
+            }
+            EntityOp::SetTask(Some(ref task)) => {
+                let yaw = task.dir.map(|dir| Yaw::towards(Pos::default(), dir.offset().into()));
+                self.pose(&mut next, Posing { z: None, yaw })
+            }
+            EntityOp::Set(Setting::SetPose { z, yaw }) if next.outcomes.is_empty() => {
+                self.pose(&mut next, Posing { z, yaw })
+            }
+            _ => {}
+        }
         Some(next)
+    }
+
+    /// Has the move that ends `next`, or else one on the spot, change the pose.
+    fn pose(&self, next: &mut Forecast, posing: Posing) {
+        let last = self.last();
+        let mut fact = next.facts.last().copied().unwrap_or(last);
+        if posing.keeps_all() || !fact.spot.is_some_and(|it| self.arenas[it.map].has_poses) {
+            return;
+        }
+        fact.z = posing.z.unwrap_or(fact.z);
+        fact.yaw = posing.yaw.or(fact.yaw).filter(|_| last.looks.seat.is_none());
+        if fact.stay != last.stay {
+            next.role.home_pose = (fact.z, fact.yaw);
+        }
+        next.facts.pop();
+        next.facts.push(fact);
     }
 
     fn set(&self, next: &mut Forecast, setting: &Setting) -> Option<()> {
@@ -239,6 +279,16 @@ impl Foresight<'_> {
             Setting::SetCrosses { crosses } => next.role.crosses = crosses,
             Setting::SetBody { radius } => next.role.body = radius,
             Setting::SetState { ref state } => fact.state = digest(state),
+            Setting::SetSlot { readers, number, ref state } => {
+                let index = Fact::SLOTS.iter().position(|&it| it == Slot::new(readers, number))?;
+                fact.slots[index] = digest_of_slot(state);
+            }
+            Setting::SetGroup { group } => fact.group = group,
+            Setting::SetPose { z, .. } => {
+                if !self.arenas[fact.spot?.map].has_poses || z.is_some() && looks.seat.is_some() {
+                    next.outcomes.push(Outcome::Refused)
+                }
+            }
             Setting::SetLayers { is_in, sees } => (looks.is_in, looks.sees) = (is_in, sees),
             Setting::SetRadius { blocks } => looks.radius = blocks.map(|(x, y)| [x, y].map(small)),
             Setting::SetFarVisible { blocks } => looks.far = blocks.map(small),
@@ -260,6 +310,9 @@ impl Foresight<'_> {
         }
         let (role, to, distance) = (&mut next.role, step.to, length(here.pos, step.to));
         let grant = grant_for(step.mode).map(|index| role.grants[index]);
+        let z = step.posing.z.filter(|_| self.arenas[here.map].has_poses);
+        let rise = z.map_or(0, |z| u32::from(z.abs_diff(self.last().z)));
+        let distance_in_all = distance.max(rise);
         let refusal = match grant {
             _ if !self.arenas[here.map].whole().contains(to) => Some(Reason::Outside),
             Some(Grant::Unknown) => return None,
@@ -267,7 +320,8 @@ impl Foresight<'_> {
             _ if distance > 0 && (role.is_rooted || step.mode == Mode::Turn) => {
                 Some(Reason::TooFar)
             }
-            Some(Grant::Range(range)) => (distance > range).then_some(Reason::TooFar),
+            _ if rise > 0 && role.is_rooted => Some(Reason::TooFar),
+            Some(Grant::Range(range)) => (distance_in_all > range).then_some(Reason::TooFar),
             None if distance > STAMINA.1 => Some(Reason::TooFar),
             None if role.stepped + distance > STAMINA.0 => return None,
             None => None,
@@ -312,8 +366,9 @@ impl Foresight<'_> {
     }
 
     fn arrive(&self, next: &mut Forecast, fact: Fact, at: Spot) -> Option<()> {
-        next.facts.push(self.landed(fact, at)?);
-        next.role.home = at.pos;
+        let landed = self.landed(fact, at)?;
+        next.facts.push(landed);
+        (next.role.home, next.role.home_pose) = (at.pos, (landed.z, landed.yaw));
         if self.arenas[at.map].is_safe && self.is_player() {
             next.role.bound_to = Some(at.map);
         }

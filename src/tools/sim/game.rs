@@ -310,7 +310,7 @@ impl Game {
     pub(super) fn map_named_by(&self, op: &Op) -> usize {
         let map = match *op {
             Op::Spawn(ref spawn) => spawn.map,
-            Op::Map(map, _) | Op::Entity(_, EntityOp::ChangeMap(map, _)) => map,
+            Op::Map(map, _) | Op::Entity(_, EntityOp::ChangeMap(map, ..)) => map,
             Op::Send(
                 Audience::Area(map, _) | Audience::Map(map) | Audience::InLayers(map, ..),
                 _,

@@ -10,6 +10,8 @@ use super::arena::Arena;
 use super::{Fault, ensure};
 use crate::base::entity::Kinds;
 use crate::base::geom::Pos;
+use crate::base::pose::Yaw;
+use crate::base::slot::Slot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Spot {
@@ -85,6 +87,12 @@ pub(super) struct Fact {
     pub(super) refreshes: u32,
     /// The [`digest`] of its state.
     pub(super) state: u64,
+    /// Likewise for each of [`Fact::SLOTS`], or 0 for an empty one.
+    pub(super) slots: [u64; Fact::SLOTS.len()],
+    pub(super) group: u32,
+    pub(super) z: i16,
+    /// None once it has walked by itself or ridden, until it is set again.
+    pub(super) yaw: Option<Yaw>,
     pub(super) looks: Looks,
     /// It comes true when the world sees fit, as a respawn does, and an event then says so.
     pub(super) is_awaited: bool,
@@ -96,7 +104,15 @@ pub(super) fn digest(state: &[u8]) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, state)
 }
 
+pub(super) fn digest_of_slot(bytes: &[u8]) -> u64 {
+    if bytes.is_empty() { 0 } else { digest(bytes) }
+}
+
 impl Fact {
+    /// The slots that the game uses.
+    pub(super) const SLOTS: [Slot; 5] =
+        [Slot::owner(0), Slot::group(0), Slot::group(7), Slot::all(0), Slot::all(3)];
+
     pub(super) fn is_on(&self, map: usize) -> bool {
         self.spot.is_some_and(|spot| spot.map == map)
     }
@@ -109,7 +125,8 @@ impl Fact {
     /// The same entity after a jump to `spot`, which leaves no doubt of its block.
     pub(super) fn landed(self, spot: Spot, arena: &Arena) -> Fact {
         let blocks = arena.block_at(spot.pos).map(|at| (at, at));
-        Fact { spot: Some(spot), blocks, teleports: self.teleports + 1, ..self }
+        let (z, yaw) = if arena.has_poses { (self.z, self.yaw) } else { (0, Some(Yaw::default())) };
+        Fact { spot: Some(spot), blocks, z, yaw, teleports: self.teleports + 1, ..self }
     }
 }
 

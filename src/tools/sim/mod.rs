@@ -2,6 +2,7 @@
 //!
 //! [`Game`] gives random commands and checks all that comes back; the stress run uses it too.
 
+mod additions;
 mod arena;
 mod audit;
 mod client;

@@ -25,9 +25,9 @@ impl Foresight<'_> {
         let is_lead_move = !rides
             && matches!(
                 op,
-                EntityOp::Place(_)
+                EntityOp::Place(..)
                     | EntityOp::PlaceAs(..)
-                    | EntityOp::Teleport(_)
+                    | EntityOp::Teleport(..)
                     | EntityOp::ChangeMap(..)
             );
         if group.len() > 1
@@ -39,7 +39,7 @@ impl Foresight<'_> {
         let mut next = match op {
             EntityOp::Attach(ride) => self.attach(ride)?,
             EntityOp::Move(..) if rides => return None,
-            EntityOp::Place(_)
+            EntityOp::Place(..)
             | EntityOp::PlaceAs(..)
             | EntityOp::KnockBack(..)
             | EntityOp::WalkTo(_)
@@ -53,7 +53,7 @@ impl Foresight<'_> {
         };
         let ends = matches!(op, EntityOp::Kill | EntityOp::Despawn);
         let jumps =
-            matches!(op, EntityOp::Teleport(_) | EntityOp::ChangeMap(..) | EntityOp::Recall);
+            matches!(op, EntityOp::Teleport(..) | EntityOp::ChangeMap(..) | EntityOp::Recall);
         if rides && (ends || jumps) && !next.facts.is_empty() {
             next.facts.iter_mut().for_each(|fact| fact.looks.seat = None);
             next.outcomes.insert(0, Outcome::Detached);
@@ -85,18 +85,26 @@ impl Foresight<'_> {
     fn with_riders(&self, next: Forecast) -> Option<Forecasts> {
         let (before, after) = (self.last(), next.facts.last().copied());
         let mut all = vec![(self.id, next)];
-        let Some(after) = after.filter(|it| it.spot != before.spot) else { return Some(all) };
+        let Some(after) = after.filter(|it| (it.spot, it.z) != (before.spot, before.z)) else {
+            return Some(all);
+        };
         for (id, seat) in self.seats.riders_of(self.id) {
             let (rider, there) = (self.of(id), after.spot?);
             let to = Spot { pos: seat.on(there.pos), ..there };
             let mut next =
                 Forecast { role: self.roles[id], facts: Vec::new(), outcomes: Vec::new() };
-            if after.teleports == before.teleports {
+            if after.spot == before.spot {
+                next.facts.push(rider.last());
+            } else if after.teleports == before.teleports {
                 next.facts.push(rider.walked(to, to.pos)?);
             } else {
                 rider.jump(&mut next, to)?;
             }
-            next.facts.last_mut()?.is_awaited = after.is_awaited;
+            let last = next.facts.last_mut()?;
+            (last.is_awaited, last.z, last.yaw) = (after.is_awaited, after.z, None);
+            if last.stay != rider.last().stay {
+                next.role.home_pose = (after.z, None);
+            }
             all.extend(rider.with_riders(next)?);
         }
         Some(all)
@@ -125,7 +133,12 @@ impl Foresight<'_> {
         let leaves = old.filter(|&it| it != carrier).map(|_| Outcome::Detached);
         Some(Forecast {
             role: self.roles[self.id],
-            facts: vec![Fact { is_awaited: true, ..seated }],
+            facts: vec![Fact {
+                is_awaited: true,
+                z: self.tracks[carrier].last().z,
+                yaw: None,
+                ..seated
+            }],
             outcomes: leaves.into_iter().chain([Outcome::Attached]).collect(),
         })
     }

@@ -1,7 +1,7 @@
 //! Saves in the thick of a run. Restored, each must have exactly what the ledger had at its cut.
 
 use super::game::Game;
-use super::ledger::{Fact, Outlook, digest};
+use super::ledger::{Fact, Outlook, digest, digest_of_slot};
 use super::{Fault, ensure};
 use crate::base::entity::{Entity, Kinds};
 use crate::base::error::Error;
@@ -70,7 +70,8 @@ impl Cut {
         {
             let info = world.read_entity(world.entity(id).ok_or(format!("a save lacks {id}"))?)?;
             let spot = fact.spot.map(|spot| (map_names[spot.map].clone(), spot.pos));
-            let is_there = !is_placed || spot == Some((world.map_name(info.map), info.pos));
+            let is_there = !is_placed
+                || spot == Some((world.map_name(info.map), info.pos)) && fact.has_pose(info.pose);
             let seat = fact
                 .looks
                 .seat
@@ -109,7 +110,10 @@ fn has_settings(info: &EntityInfo, fact: &Fact, all: &[Option<(Fact, bool)>]) ->
         Outlook::Through(other) if is_alive(&other) => through(other.0.into()),
         Outlook::Through(_) | Outlook::Body => through(info.entity.id()),
     };
+    let bytes_in = |slot| info.slots.iter().find(|it| it.0 == slot).map_or(&[][..], |it| &it.1);
     has_eye
+        && Fact::SLOTS.map(|slot| digest_of_slot(bytes_in(slot))) == fact.slots
+        && info.group == fact.group
         && digest(&info.state) == fact.state
         && info.layers == (looks.is_in, looks.sees)
         && info.radius == looks.radius.map(|[x, y]| (x.into(), y.into()))

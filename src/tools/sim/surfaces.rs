@@ -14,7 +14,7 @@ fn describe(op: &Op) -> String {
     let Op::Spawn(it) = op else { return format!("{op:?}") };
     format!(
         "{it:?} {:?}",
-        (it.dir, it.speeds, &it.state, it.layers, it.crosses, it.body, it.respawn_after)
+        (it.dir, it.speeds, &it.state, it.layers, it.crosses, it.body, it.pose, it.respawn_after)
     )
 }
 

@@ -98,6 +98,9 @@ impl Client {
             is_exact &=
                 best == Answer::No || best == Answer::Yes && truth.facts(other).count() == 1;
         }
+        if !gazes.iter().any(|gaze| has_budget(gaze) || has_detail(gaze)) {
+            self.check_held_additions(id, truth)?;
+        }
         let looks = gazes[0].me.looks;
         if is_exact && (looks.cap.is_some() || looks.has_detail || looks.has_budget) {
             self.check_ranks(id, &gazes[0], truth)?;

@@ -143,10 +143,21 @@ impl Crowd {
         let Crowd { world, map, game, entities, .. } = self;
         let (checked, placed) = self.moves.split_at(game.checked_steps());
         let start = Instant::now();
+        let rules = game.rules();
+        let (placed, posed) =
+            placed.split_at(if rules.style.has(Part::Pose) { 0 } else { placed.len() });
         world.place_all(placed)?;
         let calls_start = Instant::now();
         for &(player, to) in checked {
-            world.step(player, Step::new(Mode::Walk, to))?;
+            let step = Step::new(Mode::Walk, to);
+            world
+                .step(player, rules.pose_at(to).map_or(step, |it| step.z(it.z()).yaw(it.yaw())))?;
+        }
+        for &(entity, to) in posed {
+            world.place_posed(entity, to, rules.pose_at(to).unwrap_or_default())?;
+        }
+        for (id, slot, bytes) in game.new_slots() {
+            world.set_slot(entities[id as usize], slot, &bytes)?;
         }
         for (id, state) in game.new_states() {
             world.set_state(entities[id as usize], &state)?;

@@ -3,7 +3,7 @@
 use super::rules::Rules;
 use super::style::{Part, Style};
 use super::walk::Walkers;
-use crate::Pos;
+use crate::{Pos, Slot};
 
 /// The length of an entity's state.
 pub const STATE_BYTES: usize = 48;
@@ -90,6 +90,29 @@ impl Game {
     /// Whose state changes in this tick, and to what.
     pub fn new_states(&self) -> impl Iterator<Item = (u32, [u8; STATE_BYTES])> {
         self.new_states.iter().map(|&id| (id, stamp(self.tick, id)))
+    }
+
+    /// The slots that an entity has now, if the style has slots: for its owner, its group and all.
+    pub(super) fn slots(&self, id: u32) -> Option<[(Slot, Vec<u8>); 3]> {
+        let changes = (self.tick + id % TICKS_AN_ACT) / TICKS_AN_ACT;
+        self.style.has(Part::Slots).then(|| {
+            [
+                (Slot::owner(0), stamp::<8>(changes, id).into()),
+                (Slot::group(0), stamp::<8>(changes, !id).into()),
+                (Slot::all(0), stamp::<STATE_BYTES>(0, id).into()),
+            ]
+        })
+    }
+
+    /// The private slots that change in this tick.
+    pub(super) fn new_slots(&self) -> impl Iterator<Item = (u32, Slot, [u8; 8])> {
+        let count =
+            if self.style.has(Part::Slots) { self.walkers.workload().entities() } else { 0 };
+        let first = (TICKS_AN_ACT - self.tick % TICKS_AN_ACT) % TICKS_AN_ACT;
+        let changes = self.tick.div_ceil(TICKS_AN_ACT);
+        (first..count).step_by(TICKS_AN_ACT as usize).flat_map(move |id| {
+            [(id, Slot::owner(0), stamp(changes, id)), (id, Slot::group(0), stamp(changes, !id))]
+        })
     }
 
     /// This tick's messages, in the order of sending.

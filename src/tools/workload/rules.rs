@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use super::style::{Part, Style};
 use super::walk::{BLOCK, RADIUS, Workload};
+use crate::{Pos, Pose};
 
 /// The side of a tile in pixels.
 pub const TILE: i32 = 32;
-const PARTY: u32 = 5;
+pub(super) const PARTY: u32 = 5;
 /// A layer that no one sees.
 const HIDDEN: u32 = 1 << 31;
 
@@ -63,6 +64,11 @@ impl Rules {
         }
         let first = id - id % PARTY;
         first..(first + PARTY).min(self.workload.players)
+    }
+
+    /// That of whoever stands at `pos`.
+    pub(super) fn pose_at(self, pos: Pos) -> Option<Pose> {
+        self.style.has(Part::Pose).then(|| Pose::new((pos.y % 256) as i16, (pos.x % 360) as f32))
     }
 
     pub(super) fn own_radius(self, id: u32) -> Option<i32> {

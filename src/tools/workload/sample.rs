@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::audit::{Received, check_player, check_watcher, sample};
 use super::game::Game;
+use super::rules::PARTY;
 use super::style::Part;
 use super::walk::Workload;
 use crate::client::View;
-use crate::{Event, Reason, World};
+use crate::{Event, Readers, Reason, World};
 
 pub(super) struct Sample {
     players: BTreeMap<u32, View>,
@@ -48,6 +49,7 @@ impl Sample {
             heard.insert(player, messages.collect());
         }
         self.players.iter().try_for_each(|(&player, view)| {
+            check_additions(game, player, view)?;
             let held = view.entities().chain(view.me());
             let entities = held.map(|it| (it.id as u32, (it.pos, it.state.to_vec()))).collect();
             let messages = heard.remove(&player).unwrap_or_default();
@@ -89,4 +91,25 @@ impl Sample {
         }
         Ok(refused)
     }
+}
+
+/// A client that asks holds the pose that goes with each position, and the slots that it may read.
+fn check_additions(game: &Game, player: u32, view: &View) -> Result<(), String> {
+    let rules = game.rules();
+    let asks = rules.style.has(Part::Asking);
+    for seen in view.entities().chain(view.me()) {
+        let id = seen.id as u32;
+        let pose = rules.pose_at(seen.pos).filter(|_| asks).unwrap_or_default();
+        let slots = game.slots(id).into_iter().flatten().filter(|(slot, _)| match slot.readers {
+            Readers::Owner => asks && id == player,
+            Readers::Group => asks && id / PARTY == player / PARTY,
+            Readers::All => asks,
+        });
+        let slots = Vec::from_iter(slots.map(|(slot, bytes)| (slot, bytes.into_boxed_slice())));
+        let may_lag = rules.budget().is_some() && seen.slots.len() == slots.len();
+        if seen.pose != pose || seen.slots != slots && !may_lag {
+            return Err(format!("player {player} holds {seen:?}, not {pose:?} and {slots:?}"));
+        }
+    }
+    Ok(())
 }

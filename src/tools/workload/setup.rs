@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::game::Game;
-use super::rules::{Rules, TILE};
+use super::rules::{PARTY, Rules, TILE};
 use super::style::Part;
 use crate::{
     Entity, Eye, Hazard, Kind, Map, MapId, MapOptions, Pos, Rect, Region, Result, Sight, Spawn,
-    Tile, World,
+    Tile, Wants, World,
 };
 
 /// Each lasts as many ticks, and one is added in each tick.
@@ -36,6 +36,7 @@ pub(super) fn open_map(world: &mut World, shards: usize, game: &Game) -> Result<
         .queue(2 * workload.entities() as usize + 1)
         .sight(sight.margin(rules.margin() as u32))
         .occupancy(style.has(Part::Occupancy))
+        .pose(style.has(Part::Pose))
         .history(if style.has(Part::History) { HISTORY_TICKS } else { 0 });
     let map =
         world.open_map(&Map::new(workload.name, width as u32, workload.side as u32)?, options)?;
@@ -83,9 +84,14 @@ pub(super) fn spawn_all(world: &mut World, map: MapId, game: &Game) -> Result<Ve
         let kind = if rules.is_player(id) { Kind::Player } else { Kind::Npc };
         let (is_in, sees) = rules.layers(id);
         let spawn = Spawn::new(id.into(), kind, map, pos).layers(is_in, sees);
+        let spawn = spawn.pose(rules.pose_at(pos).unwrap_or_default());
         entities.push(world.spawn(spawn.state(game.state(id).as_ref().map_or(&[], |it| it)))?);
     }
     for (id, &entity) in (0..).zip(&entities) {
+        if let Some(slots) = game.slots(id) {
+            world.set_group(entity, 1 + id / PARTY)?;
+            slots.iter().try_for_each(|(slot, bytes)| world.set_slot(entity, *slot, bytes))?;
+        }
         if let Some(radius) = rules.far_radius(id) {
             world.set_far_visible(entity, Some(radius as u32))?;
         }
@@ -108,6 +114,9 @@ fn set_up_player(world: &mut World, rules: Rules, id: u32, entities: &[Entity]) 
     }
     if let Some(followed) = rules.followed(id) {
         world.spectate(player, Eye::Through(entities[followed as usize]))?;
+    }
+    if rules.style.has(Part::Asking) {
+        world.set_wants(player, Wants::ALL)?;
     }
     if rules.cap().is_some() {
         world.set_cap(player, rules.cap())?;

@@ -49,6 +49,9 @@ parts! {
     Occupancy = "occupancy": "A checked step onto an occupied tile is refused",
     History = "history": "The map keeps 20 ticks of history",
     Recording = "recording": "The world is recorded",
+    Slots = "slots": "Each entity has 48 bytes for all, and 8 each for its owner and its group of five, which change every 2 s",
+    Pose = "pose": "Each move has a height and a yaw",
+    Asking = "asking": "Each client asks for every addition to its frames",
 }
 
 /// A set of parts. It parses from their names, `walk` and `battle`, joined by `+`.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use flatbuffers::FlatBufferBuilder;
 
+use super::additions::Additions;
 use super::asides::Asides;
 use super::rope::Rope;
 use crate::base::entity::Reason;
@@ -11,6 +12,7 @@ use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::motion::Motion;
 use crate::base::projectile::{Ending, ProjectileId};
 use crate::base::tile_class::TileClass;
+use crate::sync::Place;
 use crate::wire::batch::Batch;
 use crate::wire::generated::frame::{Enter, EnterArgs, Projectile, ProjectileEnd, ProjectileGone};
 use crate::wire::record::words;
@@ -48,6 +50,7 @@ pub(super) struct Rare {
     /// A finished buffer with an `Enter` at its root. Offsets are relative, so it can be moved.
     pub(super) enter: Vec<u8>,
     pub(super) asides: Asides,
+    pub(super) additions: Additions,
     builder: FlatBufferBuilder<'static>,
 }
 
@@ -79,6 +82,17 @@ pub(crate) struct Draft {
     /// The bytes of the appears, of the states and of the messages.
     pub(super) payload: [Rope; 3],
     pub(super) rare: Rare,
+    /// These are not written, and not included in another draft.
+    pub(crate) asides: Vec<Aside>,
+}
+
+/// An entity with private slots that has appeared or changed. Many may share a draft, so each viewer
+/// works out for itself what it may read of those.
+#[derive(Clone, Copy)]
+pub(crate) struct Aside {
+    pub(crate) place: Place,
+    pub(crate) handle: u32,
+    pub(crate) group: u32,
 }
 
 /// A gone or an appear that one of a class's viewers must not get, by its handle.
@@ -99,6 +113,7 @@ impl Draft {
         self.gone.own.truncate(0);
         self.appear.own.truncate(0);
         self.moves.own.truncate(0);
+        self.asides.clear();
         let extent = std::mem::take(&mut self.extent);
         if extent >= Extent::Common {
             self.clear_the_rest(extent);
@@ -115,6 +130,7 @@ impl Draft {
             rare.ropes().into_iter().for_each(Rope::clear);
             rare.enter.clear();
             rare.asides.clear();
+            rare.additions.clear();
             (rare.checksum, rare.reset, rare.correction, rare.speeds) = (None, None, None, None);
         }
     }
@@ -133,6 +149,18 @@ impl Draft {
     fn rare(&mut self) -> &mut Rare {
         self.extent = Extent::Any;
         &mut self.rare
+    }
+
+    /// Something must be added to them.
+    #[inline]
+    pub(crate) fn additions(&mut self) -> &mut Additions {
+        &mut self.rare().additions
+    }
+
+    /// The handles of its own gones.
+    #[inline]
+    pub(crate) fn gones(&self) -> impl Iterator<Item = u32> {
+        self.gone.own.bytes().as_chunks().0.iter().copied().map(u32::from_le_bytes)
     }
 
     #[inline]
@@ -158,7 +186,14 @@ impl Draft {
         let [appear_bytes, state_bytes, _] = &self.payload;
         let lists = [&self.gone, &self.appear, &self.moves, &self.rare.long_moves, &self.states];
         let flying = [&self.rare.projectiles_gone, &self.rare.projectiles];
-        lists.into_iter().chain([appear_bytes, state_bytes]).chain(flying).map(Rope::len).sum()
+        let added = if self.extent == Extent::Any { self.rare.additions.size() } else { 0 };
+        lists
+            .into_iter()
+            .chain([appear_bytes, state_bytes])
+            .chain(flying)
+            .map(Rope::len)
+            .sum::<usize>()
+            + added
     }
 
     /// By how many entities it makes the view grow.
@@ -300,7 +335,7 @@ impl Draft {
         self.rare().projectiles_gone.own.put(ProjectileGone::new(id.0, x, y, cause).0);
     }
 
-    pub(crate) fn enter(&mut self, map: &str, state: &[u8], rest: EnterArgs<'static>) {
+    pub(crate) fn enter(&mut self, map: &str, state: &[u8], rest: EnterArgs<'_>) {
         let Rare { builder, enter: finished, .. } = self.rare();
         builder.reset();
         let map = Some(builder.create_string(map));
@@ -340,7 +375,18 @@ impl Draft {
         if class.extent == Extent::Any {
             let pairs = self.rare.ropes().into_iter().zip(class.rare.ropes());
             pairs.for_each(|(own, shared)| own.extend(shared));
+            self.include_additions(class, omitted);
         }
+    }
+
+    fn include_additions(&mut self, class: &mut Draft, omitted: &[Omitted]) {
+        if omitted.is_empty() {
+            return self.rare.additions.include(&mut class.rare.additions);
+        }
+        let appears = class.appear.own.bytes().as_chunks::<APPEAR_BYTES>().0.iter();
+        let handles = appears.map(|it| u32::from_le_bytes([it[8], it[9], it[10], it[11]]));
+        let is_omitted = |handle| omitted.contains(&Omitted::Appear(handle));
+        self.rare.additions.include_but(&class.rare.additions, handles, is_omitted);
     }
 
     #[inline]
@@ -349,6 +395,9 @@ impl Draft {
             self.uses(Extent::Common);
             self.ropes().into_iter().for_each(|rope| rope.store(batch));
             self.rare.ropes().into_iter().for_each(|rope| rope.store(batch));
+            if self.extent == Extent::Any {
+                self.rare.additions.ropes().into_iter().for_each(|rope| rope.store(batch));
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::additions::{POSE_BYTES, SLOT_NOTE_BYTES};
 use super::contents::{APPEAR_BYTES, Draft, Extent};
 use super::rope::Rope;
 use crate::wire::batch::{Batch, FrameWriter, Span};
@@ -110,6 +111,8 @@ impl Draft {
 
     fn write_any(&self, tick: u32, moves: u32, out: &mut FrameWriter<'_>) {
         let (rare, tick) = (&self.rare, tick.to_le_bytes());
+        let added = &rare.additions;
+        let poses = added.poses.iter().map(Rope::len).sum::<usize>() / POSE_BYTES;
         let fields = [
             Field::Inline(&tick),
             Field::Vector(moves as usize, std::slice::from_ref(&self.moves)),
@@ -138,6 +141,10 @@ impl Draft {
             Field::inline(&rare.asides.echo),
             Field::vector(&rare.asides.terrain, 1),
             Field::vector(&rare.asides.ticket, 1),
+            Field::Vector(poses, &added.poses),
+            Field::inline(&added.correction_pose),
+            Field::vector(&added.slots, SLOT_NOTE_BYTES),
+            Field::vector(&added.slot_payload, 1),
             Field::vector(&rare.projectiles_gone, 24),
             Field::vector(&rare.projectiles, Draft::PROJECTILE_BYTES),
         ];

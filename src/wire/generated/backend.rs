@@ -444,10 +444,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 51;
+pub const ENUM_MAX_BODY: u8 = 54;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 52] = [
+pub const ENUM_VALUES_BODY: [Body; 55] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -500,6 +500,9 @@ pub const ENUM_VALUES_BODY: [Body; 52] = [
   Body::RemovePortal,
   Body::Launch,
   Body::RemoveProjectile,
+  Body::SetSlot,
+  Body::SetGroup,
+  Body::SetPose,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -559,9 +562,12 @@ impl Body {
   pub const RemovePortal: Self = Self(49);
   pub const Launch: Self = Self(50);
   pub const RemoveProjectile: Self = Self(51);
+  pub const SetSlot: Self = Self(52);
+  pub const SetGroup: Self = Self(53);
+  pub const SetPose: Self = Self(54);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 51;
+  pub const ENUM_MAX: u8 = 54;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -615,6 +621,9 @@ impl Body {
     Self::RemovePortal,
     Self::Launch,
     Self::RemoveProjectile,
+    Self::SetSlot,
+    Self::SetGroup,
+    Self::SetPose,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -671,6 +680,9 @@ impl Body {
       Self::RemovePortal => Some("RemovePortal"),
       Self::Launch => Some("Launch"),
       Self::RemoveProjectile => Some("RemoveProjectile"),
+      Self::SetSlot => Some("SetSlot"),
+      Self::SetGroup => Some("SetGroup"),
+      Self::SetPose => Some("SetPose"),
       _ => None,
     }
   }
@@ -2801,6 +2813,8 @@ impl<'a> Spawn<'a> {
   pub const VT_RESPAWN_MS: ::flatbuffers::VOffsetT = 22;
   pub const VT_CROSSES: ::flatbuffers::VOffsetT = 24;
   pub const VT_BODY: ::flatbuffers::VOffsetT = 26;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 28;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 30;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2812,6 +2826,7 @@ impl<'a> Spawn<'a> {
     args: &'args SpawnArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Spawn<'bldr>> {
     let mut builder = SpawnBuilder::new(_fbb);
+    builder.add_yaw(args.yaw);
     builder.add_body(args.body);
     if let Some(x) = args.respawn_ms { builder.add_respawn_ms(x); }
     if let Some(x) = args.monster { builder.add_monster(x); }
@@ -2819,6 +2834,7 @@ impl<'a> Spawn<'a> {
     builder.add_is_in(args.is_in);
     if let Some(x) = args.state { builder.add_state(x); }
     if let Some(x) = args.at { builder.add_at(x); }
+    builder.add_z(args.z);
     builder.add_run(args.run);
     builder.add_walk(args.walk);
     builder.add_crosses(args.crosses);
@@ -2916,6 +2932,21 @@ impl<'a> Spawn<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Spawn::VT_BODY, Some(0)).unwrap()}
   }
+  /// As in `SetPose`. A map without poses ignores them.
+  #[inline]
+  pub fn z(&self) -> i16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Spawn::VT_Z, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn yaw(&self) -> f32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(Spawn::VT_YAW, Some(0.0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Spawn<'_> {
@@ -2936,6 +2967,8 @@ impl ::flatbuffers::Verifiable for Spawn<'_> {
      .visit_field::<u32>("respawn_ms", Self::VT_RESPAWN_MS, false)?
      .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
      .visit_field::<u32>("body", Self::VT_BODY, false)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
      .finish();
     Ok(())
   }
@@ -2953,6 +2986,8 @@ pub struct SpawnArgs<'a> {
     pub respawn_ms: Option<u32>,
     pub crosses: u8,
     pub body: u32,
+    pub z: i16,
+    pub yaw: f32,
 }
 impl<'a> Default for SpawnArgs<'a> {
   #[inline]
@@ -2970,6 +3005,8 @@ impl<'a> Default for SpawnArgs<'a> {
       respawn_ms: None,
       crosses: 0,
       body: 0,
+      z: 0,
+      yaw: 0.0,
     }
   }
 }
@@ -3028,6 +3065,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SpawnBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Spawn::VT_BODY, body, 0);
   }
   #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot::<i16>(Spawn::VT_Z, z, 0);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot::<f32>(Spawn::VT_YAW, yaw, 0.0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SpawnBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     SpawnBuilder {
@@ -3058,6 +3103,8 @@ impl ::core::fmt::Debug for Spawn<'_> {
       ds.field("respawn_ms", &self.respawn_ms());
       ds.field("crosses", &self.crosses());
       ds.field("body", &self.body());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }
@@ -3241,6 +3288,8 @@ impl<'a> Step<'a> {
   pub const VT_DIR: ::flatbuffers::VOffsetT = 10;
   pub const VT_SPEED: ::flatbuffers::VOffsetT = 12;
   pub const VT_RESET: ::flatbuffers::VOffsetT = 14;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 16;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3252,8 +3301,10 @@ impl<'a> Step<'a> {
     args: &'args StepArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Step<'bldr>> {
     let mut builder = StepBuilder::new(_fbb);
+    if let Some(x) = args.yaw { builder.add_yaw(x); }
     if let Some(x) = args.reset { builder.add_reset(x); }
     if let Some(x) = args.to { builder.add_to(x); }
+    if let Some(x) = args.z { builder.add_z(x); }
     builder.add_speed(args.speed);
     builder.add_dir(args.dir);
     builder.add_face(args.face);
@@ -3307,6 +3358,21 @@ impl<'a> Step<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Step::VT_RESET, None)}
   }
+  /// As in `SetPose`. A map without poses ignores them.
+  #[inline]
+  pub fn z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Step::VT_Z, None)}
+  }
+  #[inline]
+  pub fn yaw(&self) -> Option<f32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(Step::VT_YAW, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Step<'_> {
@@ -3321,6 +3387,8 @@ impl ::flatbuffers::Verifiable for Step<'_> {
      .visit_field::<u8>("dir", Self::VT_DIR, false)?
      .visit_field::<u16>("speed", Self::VT_SPEED, false)?
      .visit_field::<u32>("reset", Self::VT_RESET, false)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
      .finish();
     Ok(())
   }
@@ -3332,6 +3400,8 @@ pub struct StepArgs<'a> {
     pub dir: u8,
     pub speed: u16,
     pub reset: Option<u32>,
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
 }
 impl<'a> Default for StepArgs<'a> {
   #[inline]
@@ -3343,6 +3413,8 @@ impl<'a> Default for StepArgs<'a> {
       dir: 8,
       speed: 0,
       reset: None,
+      z: None,
+      yaw: None,
     }
   }
 }
@@ -3377,6 +3449,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> StepBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<u32>(Step::VT_RESET, reset);
   }
   #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot_always::<i16>(Step::VT_Z, z);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot_always::<f32>(Step::VT_YAW, yaw);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> StepBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     StepBuilder {
@@ -3401,6 +3481,8 @@ impl ::core::fmt::Debug for Step<'_> {
       ds.field("dir", &self.dir());
       ds.field("speed", &self.speed());
       ds.field("reset", &self.reset());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }
@@ -3424,6 +3506,8 @@ impl<'a> Place<'a> {
   pub const VT_TO: ::flatbuffers::VOffsetT = 4;
   pub const VT_MODE: ::flatbuffers::VOffsetT = 6;
   pub const VT_SPEED: ::flatbuffers::VOffsetT = 8;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 10;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 12;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3435,7 +3519,9 @@ impl<'a> Place<'a> {
     args: &'args PlaceArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Place<'bldr>> {
     let mut builder = PlaceBuilder::new(_fbb);
+    if let Some(x) = args.yaw { builder.add_yaw(x); }
     if let Some(x) = args.to { builder.add_to(x); }
+    if let Some(x) = args.z { builder.add_z(x); }
     builder.add_speed(args.speed);
     builder.add_mode(args.mode);
     builder.finish()
@@ -3465,6 +3551,21 @@ impl<'a> Place<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u16>(Place::VT_SPEED, Some(0)).unwrap()}
   }
+  /// As in `SetPose`. A map without poses ignores them.
+  #[inline]
+  pub fn z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Place::VT_Z, None)}
+  }
+  #[inline]
+  pub fn yaw(&self) -> Option<f32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(Place::VT_YAW, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Place<'_> {
@@ -3476,6 +3577,8 @@ impl ::flatbuffers::Verifiable for Place<'_> {
      .visit_field::<Point>("to", Self::VT_TO, true)?
      .visit_field::<Mode>("mode", Self::VT_MODE, false)?
      .visit_field::<u16>("speed", Self::VT_SPEED, false)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
      .finish();
     Ok(())
   }
@@ -3484,6 +3587,8 @@ pub struct PlaceArgs<'a> {
     pub to: Option<&'a Point>,
     pub mode: Mode,
     pub speed: u16,
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
 }
 impl<'a> Default for PlaceArgs<'a> {
   #[inline]
@@ -3492,6 +3597,8 @@ impl<'a> Default for PlaceArgs<'a> {
       to: None, // required field
       mode: Mode::Turn,
       speed: 0,
+      z: None,
+      yaw: None,
     }
   }
 }
@@ -3512,6 +3619,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PlaceBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_speed(&mut self, speed: u16) {
     self.fbb_.push_slot::<u16>(Place::VT_SPEED, speed, 0);
+  }
+  #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot_always::<i16>(Place::VT_Z, z);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot_always::<f32>(Place::VT_YAW, yaw);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PlaceBuilder<'a, 'b, A> {
@@ -3535,6 +3650,8 @@ impl ::core::fmt::Debug for Place<'_> {
       ds.field("to", &self.to());
       ds.field("mode", &self.mode());
       ds.field("speed", &self.speed());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }
@@ -3556,6 +3673,8 @@ impl<'a> ::flatbuffers::Follow<'a> for Teleport<'a> {
 
 impl<'a> Teleport<'a> {
   pub const VT_TO: ::flatbuffers::VOffsetT = 4;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 6;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 8;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3567,7 +3686,9 @@ impl<'a> Teleport<'a> {
     args: &'args TeleportArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Teleport<'bldr>> {
     let mut builder = TeleportBuilder::new(_fbb);
+    if let Some(x) = args.yaw { builder.add_yaw(x); }
     if let Some(x) = args.to { builder.add_to(x); }
+    if let Some(x) = args.z { builder.add_z(x); }
     builder.finish()
   }
 
@@ -3579,6 +3700,21 @@ impl<'a> Teleport<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Point>(Teleport::VT_TO, None).unwrap()}
   }
+  /// As in `SetPose`. A map without poses ignores them.
+  #[inline]
+  pub fn z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Teleport::VT_Z, None)}
+  }
+  #[inline]
+  pub fn yaw(&self) -> Option<f32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(Teleport::VT_YAW, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Teleport<'_> {
@@ -3588,18 +3724,24 @@ impl ::flatbuffers::Verifiable for Teleport<'_> {
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
      .visit_field::<Point>("to", Self::VT_TO, true)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
      .finish();
     Ok(())
   }
 }
 pub struct TeleportArgs<'a> {
     pub to: Option<&'a Point>,
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
 }
 impl<'a> Default for TeleportArgs<'a> {
   #[inline]
   fn default() -> Self {
     TeleportArgs {
       to: None, // required field
+      z: None,
+      yaw: None,
     }
   }
 }
@@ -3612,6 +3754,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TeleportBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_to(&mut self, to: &Point) {
     self.fbb_.push_slot_always::<&Point>(Teleport::VT_TO, to);
+  }
+  #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot_always::<i16>(Teleport::VT_Z, z);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot_always::<f32>(Teleport::VT_YAW, yaw);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> TeleportBuilder<'a, 'b, A> {
@@ -3633,6 +3783,8 @@ impl ::core::fmt::Debug for Teleport<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Teleport");
       ds.field("to", &self.to());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }
@@ -4743,6 +4895,352 @@ impl ::core::fmt::Debug for SetState<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("SetState");
       ds.field("state", &self.state());
+      ds.finish()
+  }
+}
+pub enum SetSlotOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Replaces one slot of its state. No bytes empty it. All its slots together hold 4,096 bytes at most.
+pub struct SetSlot<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetSlot<'a> {
+  type Inner = SetSlot<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetSlot<'a> {
+  pub const VT_READERS: ::flatbuffers::VOffsetT = 4;
+  pub const VT_NUMBER: ::flatbuffers::VOffsetT = 6;
+  pub const VT_STATE: ::flatbuffers::VOffsetT = 8;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetSlot { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetSlotArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<SetSlot<'bldr>> {
+    let mut builder = SetSlotBuilder::new(_fbb);
+    if let Some(x) = args.state { builder.add_state(x); }
+    builder.add_number(args.number);
+    builder.add_readers(args.readers);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn readers(&self) -> Readers {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Readers>(SetSlot::VT_READERS, Some(Readers::Owner)).unwrap()}
+  }
+  /// 0-7. Each kind of readers has slots of its own.
+  #[inline]
+  pub fn number(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(SetSlot::VT_NUMBER, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn state(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(SetSlot::VT_STATE, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetSlot<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<Readers>("readers", Self::VT_READERS, false)?
+     .visit_field::<u8>("number", Self::VT_NUMBER, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("state", Self::VT_STATE, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetSlotArgs<'a> {
+    pub readers: Readers,
+    pub number: u8,
+    pub state: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+}
+impl<'a> Default for SetSlotArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SetSlotArgs {
+      readers: Readers::Owner,
+      number: 0,
+      state: None,
+    }
+  }
+}
+
+pub struct SetSlotBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetSlotBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_readers(&mut self, readers: Readers) {
+    self.fbb_.push_slot::<Readers>(SetSlot::VT_READERS, readers, Readers::Owner);
+  }
+  #[inline]
+  pub fn add_number(&mut self, number: u8) {
+    self.fbb_.push_slot::<u8>(SetSlot::VT_NUMBER, number, 0);
+  }
+  #[inline]
+  pub fn add_state(&mut self, state: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(SetSlot::VT_STATE, state);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetSlotBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetSlotBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetSlot<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetSlot<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetSlot");
+      ds.field("readers", &self.readers());
+      ds.field("number", &self.number());
+      ds.field("state", &self.state());
+      ds.finish()
+  }
+}
+pub enum SetGroupOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// The players in its group get its `Group` slots.
+pub struct SetGroup<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetGroup<'a> {
+  type Inner = SetGroup<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetGroup<'a> {
+  pub const VT_GROUP: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetGroup { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetGroupArgs
+  ) -> ::flatbuffers::WIPOffset<SetGroup<'bldr>> {
+    let mut builder = SetGroupBuilder::new(_fbb);
+    builder.add_group(args.group);
+    builder.finish()
+  }
+
+
+  /// The game's own number; 0 for none.
+  #[inline]
+  pub fn group(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(SetGroup::VT_GROUP, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetGroup<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("group", Self::VT_GROUP, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetGroupArgs {
+    pub group: u32,
+}
+impl<'a> Default for SetGroupArgs {
+  #[inline]
+  fn default() -> Self {
+    SetGroupArgs {
+      group: 0,
+    }
+  }
+}
+
+pub struct SetGroupBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetGroupBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_group(&mut self, group: u32) {
+    self.fbb_.push_slot::<u32>(SetGroup::VT_GROUP, group, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetGroupBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetGroupBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetGroup<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetGroup<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetGroup");
+      ds.field("group", &self.group());
+      ds.finish()
+  }
+}
+pub enum SetPoseOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A move on the spot, on a map with poses. A field that is absent stays as it is.
+pub struct SetPose<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SetPose<'a> {
+  type Inner = SetPose<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SetPose<'a> {
+  pub const VT_Z: ::flatbuffers::VOffsetT = 4;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 6;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SetPose { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SetPoseArgs
+  ) -> ::flatbuffers::WIPOffset<SetPose<'bldr>> {
+    let mut builder = SetPoseBuilder::new(_fbb);
+    if let Some(x) = args.yaw { builder.add_yaw(x); }
+    if let Some(x) = args.z { builder.add_z(x); }
+    builder.finish()
+  }
+
+
+  /// Its height in px. A rider has its carrier's.
+  #[inline]
+  pub fn z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(SetPose::VT_Z, None)}
+  }
+  /// Degrees clockwise from up.
+  #[inline]
+  pub fn yaw(&self) -> Option<f32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(SetPose::VT_YAW, None)}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SetPose<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SetPoseArgs {
+    pub z: Option<i16>,
+    pub yaw: Option<f32>,
+}
+impl<'a> Default for SetPoseArgs {
+  #[inline]
+  fn default() -> Self {
+    SetPoseArgs {
+      z: None,
+      yaw: None,
+    }
+  }
+}
+
+pub struct SetPoseBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SetPoseBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot_always::<i16>(SetPose::VT_Z, z);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot_always::<f32>(SetPose::VT_YAW, yaw);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SetPoseBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SetPoseBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SetPose<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SetPose<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SetPose");
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }
@@ -6131,6 +6629,8 @@ impl<'a> PlaceAll<'a> {
   pub const VT_MOVES: ::flatbuffers::VOffsetT = 4;
   pub const VT_MODE: ::flatbuffers::VOffsetT = 6;
   pub const VT_SPEED: ::flatbuffers::VOffsetT = 8;
+  pub const VT_ZS: ::flatbuffers::VOffsetT = 10;
+  pub const VT_YAWS: ::flatbuffers::VOffsetT = 12;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6142,6 +6642,8 @@ impl<'a> PlaceAll<'a> {
     args: &'args PlaceAllArgs<'args>
   ) -> ::flatbuffers::WIPOffset<PlaceAll<'bldr>> {
     let mut builder = PlaceAllBuilder::new(_fbb);
+    if let Some(x) = args.yaws { builder.add_yaws(x); }
+    if let Some(x) = args.zs { builder.add_zs(x); }
     if let Some(x) = args.moves { builder.add_moves(x); }
     builder.add_speed(args.speed);
     builder.add_mode(args.mode);
@@ -6171,6 +6673,21 @@ impl<'a> PlaceAll<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u16>(PlaceAll::VT_SPEED, Some(0)).unwrap()}
   }
+  /// Each is absent, or has one for each move, as in `SetPose`.
+  #[inline]
+  pub fn zs(&self) -> Option<::flatbuffers::Vector<'a, i16>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, i16>>>(PlaceAll::VT_ZS, None)}
+  }
+  #[inline]
+  pub fn yaws(&self) -> Option<::flatbuffers::Vector<'a, f32>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, f32>>>(PlaceAll::VT_YAWS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for PlaceAll<'_> {
@@ -6182,6 +6699,8 @@ impl ::flatbuffers::Verifiable for PlaceAll<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Placement>>>("moves", Self::VT_MOVES, true)?
      .visit_field::<Mode>("mode", Self::VT_MODE, false)?
      .visit_field::<u16>("speed", Self::VT_SPEED, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, i16>>>("zs", Self::VT_ZS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, f32>>>("yaws", Self::VT_YAWS, false)?
      .finish();
     Ok(())
   }
@@ -6190,6 +6709,8 @@ pub struct PlaceAllArgs<'a> {
     pub moves: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Placement>>>,
     pub mode: Mode,
     pub speed: u16,
+    pub zs: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, i16>>>,
+    pub yaws: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, f32>>>,
 }
 impl<'a> Default for PlaceAllArgs<'a> {
   #[inline]
@@ -6198,6 +6719,8 @@ impl<'a> Default for PlaceAllArgs<'a> {
       moves: None, // required field
       mode: Mode::Turn,
       speed: 0,
+      zs: None,
+      yaws: None,
     }
   }
 }
@@ -6218,6 +6741,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PlaceAllBuilder<'a, 'b, A> {
   #[inline]
   pub fn add_speed(&mut self, speed: u16) {
     self.fbb_.push_slot::<u16>(PlaceAll::VT_SPEED, speed, 0);
+  }
+  #[inline]
+  pub fn add_zs(&mut self, zs: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , i16>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(PlaceAll::VT_ZS, zs);
+  }
+  #[inline]
+  pub fn add_yaws(&mut self, yaws: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , f32>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(PlaceAll::VT_YAWS, yaws);
   }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> PlaceAllBuilder<'a, 'b, A> {
@@ -6241,6 +6772,8 @@ impl ::core::fmt::Debug for PlaceAll<'_> {
       ds.field("moves", &self.moves());
       ds.field("mode", &self.mode());
       ds.field("speed", &self.speed());
+      ds.field("zs", &self.zs());
+      ds.field("yaws", &self.yaws());
       ds.finish()
   }
 }
@@ -6439,6 +6972,11 @@ impl<'a> OpenMap<'a> {
   pub const VT_NO_CONVENTIONS: ::flatbuffers::VOffsetT = 56;
   pub const VT_FOLLOW_EXITS: ::flatbuffers::VOffsetT = 58;
   pub const VT_CLASSES: ::flatbuffers::VOffsetT = 60;
+  pub const VT_POSE: ::flatbuffers::VOffsetT = 62;
+  pub const VT_MIN_Z: ::flatbuffers::VOffsetT = 64;
+  pub const VT_MAX_Z: ::flatbuffers::VOffsetT = 66;
+  pub const VT_Z_RATE: ::flatbuffers::VOffsetT = 68;
+  pub const VT_Z_FROM_GAME: ::flatbuffers::VOffsetT = 70;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6469,6 +7007,11 @@ impl<'a> OpenMap<'a> {
     if let Some(x) = args.size { builder.add_size(x); }
     if let Some(x) = args.file { builder.add_file(x); }
     if let Some(x) = args.source { builder.add_source(x); }
+    builder.add_z_rate(args.z_rate);
+    if let Some(x) = args.max_z { builder.add_max_z(x); }
+    if let Some(x) = args.min_z { builder.add_min_z(x); }
+    builder.add_z_from_game(args.z_from_game);
+    builder.add_pose(args.pose);
     builder.add_follow_exits(args.follow_exits);
     builder.add_no_conventions(args.no_conventions);
     builder.add_collision_shapes(args.collision_shapes);
@@ -6703,6 +7246,45 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ClassedTile>>>(OpenMap::VT_CLASSES, None)}
   }
+  /// Entities have a height and a yaw, which each move carries.
+  #[inline]
+  pub fn pose(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_POSE, Some(false)).unwrap()}
+  }
+  /// The heights that a client's step may reach. Absent for no bound.
+  #[inline]
+  pub fn min_z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(OpenMap::VT_MIN_Z, None)}
+  }
+  #[inline]
+  pub fn max_z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(OpenMap::VT_MAX_Z, None)}
+  }
+  /// Its fastest climb or fall in px/s; 0 for no limit.
+  #[inline]
+  pub fn z_rate(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(OpenMap::VT_Z_RATE, Some(0)).unwrap()}
+  }
+  /// Only the game sets heights.
+  #[inline]
+  pub fn z_from_game(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_Z_FROM_GAME, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for OpenMap<'_> {
@@ -6740,6 +7322,11 @@ impl ::flatbuffers::Verifiable for OpenMap<'_> {
      .visit_field::<bool>("no_conventions", Self::VT_NO_CONVENTIONS, false)?
      .visit_field::<bool>("follow_exits", Self::VT_FOLLOW_EXITS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ClassedTile>>>("classes", Self::VT_CLASSES, false)?
+     .visit_field::<bool>("pose", Self::VT_POSE, false)?
+     .visit_field::<i16>("min_z", Self::VT_MIN_Z, false)?
+     .visit_field::<i16>("max_z", Self::VT_MAX_Z, false)?
+     .visit_field::<u16>("z_rate", Self::VT_Z_RATE, false)?
+     .visit_field::<bool>("z_from_game", Self::VT_Z_FROM_GAME, false)?
      .finish();
     Ok(())
   }
@@ -6774,6 +7361,11 @@ pub struct OpenMapArgs<'a> {
     pub no_conventions: bool,
     pub follow_exits: bool,
     pub classes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ClassedTile>>>,
+    pub pose: bool,
+    pub min_z: Option<i16>,
+    pub max_z: Option<i16>,
+    pub z_rate: u16,
+    pub z_from_game: bool,
 }
 impl<'a> Default for OpenMapArgs<'a> {
   #[inline]
@@ -6808,6 +7400,11 @@ impl<'a> Default for OpenMapArgs<'a> {
       no_conventions: false,
       follow_exits: false,
       classes: None,
+      pose: false,
+      min_z: None,
+      max_z: None,
+      z_rate: 0,
+      z_from_game: false,
     }
   }
 }
@@ -6934,6 +7531,26 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OpenMapBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(OpenMap::VT_CLASSES, classes);
   }
   #[inline]
+  pub fn add_pose(&mut self, pose: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_POSE, pose, false);
+  }
+  #[inline]
+  pub fn add_min_z(&mut self, min_z: i16) {
+    self.fbb_.push_slot_always::<i16>(OpenMap::VT_MIN_Z, min_z);
+  }
+  #[inline]
+  pub fn add_max_z(&mut self, max_z: i16) {
+    self.fbb_.push_slot_always::<i16>(OpenMap::VT_MAX_Z, max_z);
+  }
+  #[inline]
+  pub fn add_z_rate(&mut self, z_rate: u16) {
+    self.fbb_.push_slot::<u16>(OpenMap::VT_Z_RATE, z_rate, 0);
+  }
+  #[inline]
+  pub fn add_z_from_game(&mut self, z_from_game: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_Z_FROM_GAME, z_from_game, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OpenMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OpenMapBuilder {
@@ -6980,6 +7597,11 @@ impl ::core::fmt::Debug for OpenMap<'_> {
       ds.field("no_conventions", &self.no_conventions());
       ds.field("follow_exits", &self.follow_exits());
       ds.field("classes", &self.classes());
+      ds.field("pose", &self.pose());
+      ds.field("min_z", &self.min_z());
+      ds.field("max_z", &self.max_z());
+      ds.field("z_rate", &self.z_rate());
+      ds.field("z_from_game", &self.z_from_game());
       ds.finish()
   }
 }
@@ -8481,6 +9103,8 @@ impl<'a> Query<'a> {
   pub const VT_STATES: ::flatbuffers::VOffsetT = 20;
   pub const VT_TICKS_AGO: ::flatbuffers::VOffsetT = 22;
   pub const VT_CROSSES: ::flatbuffers::VOffsetT = 24;
+  pub const VT_MIN_Z: ::flatbuffers::VOffsetT = 26;
+  pub const VT_MAX_Z: ::flatbuffers::VOffsetT = 28;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -8499,6 +9123,8 @@ impl<'a> Query<'a> {
     if let Some(x) = args.to { builder.add_to(x); }
     if let Some(x) = args.at { builder.add_at(x); }
     if let Some(x) = args.shape { builder.add_shape(x); }
+    if let Some(x) = args.max_z { builder.add_max_z(x); }
+    if let Some(x) = args.min_z { builder.add_min_z(x); }
     builder.add_crosses(args.crosses);
     builder.add_states(args.states);
     builder.add_kinds(args.kinds);
@@ -8589,6 +9215,21 @@ impl<'a> Query<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u8>(Query::VT_CROSSES, Some(0)).unwrap()}
   }
+  /// `Within`, `Nearest`, `OnTile` and `All` find only those at these heights. Absent for no bound.
+  #[inline]
+  pub fn min_z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Query::VT_MIN_Z, None)}
+  }
+  #[inline]
+  pub fn max_z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Query::VT_MAX_Z, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Query<'_> {
@@ -8608,6 +9249,8 @@ impl ::flatbuffers::Verifiable for Query<'_> {
      .visit_field::<bool>("states", Self::VT_STATES, false)?
      .visit_field::<u32>("ticks_ago", Self::VT_TICKS_AGO, false)?
      .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .visit_field::<i16>("min_z", Self::VT_MIN_Z, false)?
+     .visit_field::<i16>("max_z", Self::VT_MAX_Z, false)?
      .finish();
     Ok(())
   }
@@ -8624,6 +9267,8 @@ pub struct QueryArgs<'a> {
     pub states: bool,
     pub ticks_ago: u32,
     pub crosses: u8,
+    pub min_z: Option<i16>,
+    pub max_z: Option<i16>,
 }
 impl<'a> Default for QueryArgs<'a> {
   #[inline]
@@ -8640,6 +9285,8 @@ impl<'a> Default for QueryArgs<'a> {
       states: false,
       ticks_ago: 0,
       crosses: 0,
+      min_z: None,
+      max_z: None,
     }
   }
 }
@@ -8694,6 +9341,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> QueryBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u8>(Query::VT_CROSSES, crosses, 0);
   }
   #[inline]
+  pub fn add_min_z(&mut self, min_z: i16) {
+    self.fbb_.push_slot_always::<i16>(Query::VT_MIN_Z, min_z);
+  }
+  #[inline]
+  pub fn add_max_z(&mut self, max_z: i16) {
+    self.fbb_.push_slot_always::<i16>(Query::VT_MAX_Z, max_z);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> QueryBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     QueryBuilder {
@@ -8722,6 +9377,8 @@ impl ::core::fmt::Debug for Query<'_> {
       ds.field("states", &self.states());
       ds.field("ticks_ago", &self.ticks_ago());
       ds.field("crosses", &self.crosses());
+      ds.field("min_z", &self.min_z());
+      ds.field("max_z", &self.max_z());
       ds.finish()
   }
 }
@@ -10193,6 +10850,51 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_slot(&self) -> Option<SetSlot<'a>> {
+    if self.body_type() == Body::SetSlot {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetSlot::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_group(&self) -> Option<SetGroup<'a>> {
+    if self.body_type() == Body::SetGroup {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetGroup::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_set_pose(&self) -> Option<SetPose<'a>> {
+    if self.body_type() == Body::SetPose {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { SetPose::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -10257,6 +10959,9 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::RemovePortal => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<RemovePortal>>("Body::RemovePortal", pos),
           Body::Launch => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Launch>>("Body::Launch", pos),
           Body::RemoveProjectile => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<RemoveProjectile>>("Body::RemoveProjectile", pos),
+          Body::SetSlot => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetSlot>>("Body::SetSlot", pos),
+          Body::SetGroup => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetGroup>>("Body::SetGroup", pos),
+          Body::SetPose => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetPose>>("Body::SetPose", pos),
           _ => Ok(()),
         }
      })?
@@ -10689,6 +11394,27 @@ impl ::core::fmt::Debug for Request<'_> {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
           }
         },
+        Body::SetSlot => {
+          if let Some(x) = self.body_as_set_slot() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::SetGroup => {
+          if let Some(x) = self.body_as_set_group() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::SetPose => {
+          if let Some(x) = self.body_as_set_pose() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
         _ => {
           let x: Option<()> = None;
           ds.field("body", &x)
@@ -10836,6 +11562,8 @@ impl<'a> Entity<'a> {
   pub const VT_ABSENT: ::flatbuffers::VOffsetT = 18;
   pub const VT_SPECTATOR: ::flatbuffers::VOffsetT = 20;
   pub const VT_BODY: ::flatbuffers::VOffsetT = 22;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 24;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 26;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -10848,10 +11576,12 @@ impl<'a> Entity<'a> {
   ) -> ::flatbuffers::WIPOffset<Entity<'bldr>> {
     let mut builder = EntityBuilder::new(_fbb);
     builder.add_id(args.id);
+    builder.add_yaw(args.yaw);
     builder.add_body(args.body);
     if let Some(x) = args.map { builder.add_map(x); }
     if let Some(x) = args.state { builder.add_state(x); }
     if let Some(x) = args.at { builder.add_at(x); }
+    builder.add_z(args.z);
     builder.add_spectator(args.spectator);
     builder.add_absent(args.absent);
     builder.add_connected(args.connected);
@@ -10937,6 +11667,20 @@ impl<'a> Entity<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Entity::VT_BODY, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn z(&self) -> i16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Entity::VT_Z, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn yaw(&self) -> f32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(Entity::VT_YAW, Some(0.0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Entity<'_> {
@@ -10955,6 +11699,8 @@ impl ::flatbuffers::Verifiable for Entity<'_> {
      .visit_field::<bool>("absent", Self::VT_ABSENT, false)?
      .visit_field::<bool>("spectator", Self::VT_SPECTATOR, false)?
      .visit_field::<u32>("body", Self::VT_BODY, false)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
      .finish();
     Ok(())
   }
@@ -10970,6 +11716,8 @@ pub struct EntityArgs<'a> {
     pub absent: bool,
     pub spectator: bool,
     pub body: u32,
+    pub z: i16,
+    pub yaw: f32,
 }
 impl<'a> Default for EntityArgs<'a> {
   #[inline]
@@ -10985,6 +11733,8 @@ impl<'a> Default for EntityArgs<'a> {
       absent: false,
       spectator: false,
       body: 0,
+      z: 0,
+      yaw: 0.0,
     }
   }
 }
@@ -11035,6 +11785,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EntityBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Entity::VT_BODY, body, 0);
   }
   #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot::<i16>(Entity::VT_Z, z, 0);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot::<f32>(Entity::VT_YAW, yaw, 0.0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EntityBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EntityBuilder {
@@ -11062,6 +11820,8 @@ impl ::core::fmt::Debug for Entity<'_> {
       ds.field("absent", &self.absent());
       ds.field("spectator", &self.spectator());
       ds.field("body", &self.body());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }
@@ -11232,6 +11992,10 @@ impl<'a> Settings<'a> {
   pub const VT_TASK: ::flatbuffers::VOffsetT = 70;
   pub const VT_WATCH_RANGE: ::flatbuffers::VOffsetT = 72;
   pub const VT_WATCH_KINDS: ::flatbuffers::VOffsetT = 74;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 76;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 78;
+  pub const VT_GROUP: ::flatbuffers::VOffsetT = 80;
+  pub const VT_SLOTS: ::flatbuffers::VOffsetT = 82;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -11245,6 +12009,9 @@ impl<'a> Settings<'a> {
     let mut builder = SettingsBuilder::new(_fbb);
     if let Some(x) = args.eye_through { builder.add_eye_through(x); }
     builder.add_id(args.id);
+    if let Some(x) = args.slots { builder.add_slots(x); }
+    builder.add_group(args.group);
+    builder.add_yaw(args.yaw);
     builder.add_watch_range(args.watch_range);
     if let Some(x) = args.task { builder.add_task(x); }
     builder.add_body(args.body);
@@ -11268,6 +12035,7 @@ impl<'a> Settings<'a> {
     if let Some(x) = args.charge { builder.add_charge(x); }
     if let Some(x) = args.at { builder.add_at(x); }
     if let Some(x) = args.map { builder.add_map(x); }
+    builder.add_z(args.z);
     builder.add_run(args.run);
     builder.add_walk(args.walk);
     builder.add_watch_kinds(args.watch_kinds);
@@ -11542,6 +12310,35 @@ impl<'a> Settings<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u8>(Settings::VT_WATCH_KINDS, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn z(&self) -> i16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Settings::VT_Z, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn yaw(&self) -> f32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<f32>(Settings::VT_YAW, Some(0.0)).unwrap()}
+  }
+  #[inline]
+  pub fn group(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Settings::VT_GROUP, Some(0)).unwrap()}
+  }
+  /// Those that are not empty.
+  #[inline]
+  pub fn slots(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SetSlot<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SetSlot>>>>(Settings::VT_SLOTS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Settings<'_> {
@@ -11586,6 +12383,10 @@ impl ::flatbuffers::Verifiable for Settings<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<SetTask>>("task", Self::VT_TASK, false)?
      .visit_field::<u32>("watch_range", Self::VT_WATCH_RANGE, false)?
      .visit_field::<u8>("watch_kinds", Self::VT_WATCH_KINDS, false)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<f32>("yaw", Self::VT_YAW, false)?
+     .visit_field::<u32>("group", Self::VT_GROUP, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SetSlot>>>>("slots", Self::VT_SLOTS, false)?
      .finish();
     Ok(())
   }
@@ -11627,6 +12428,10 @@ pub struct SettingsArgs<'a> {
     pub task: Option<::flatbuffers::WIPOffset<SetTask<'a>>>,
     pub watch_range: u32,
     pub watch_kinds: u8,
+    pub z: i16,
+    pub yaw: f32,
+    pub group: u32,
+    pub slots: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SetSlot<'a>>>>>,
 }
 impl<'a> Default for SettingsArgs<'a> {
   #[inline]
@@ -11668,6 +12473,10 @@ impl<'a> Default for SettingsArgs<'a> {
       task: None,
       watch_range: 0,
       watch_kinds: 0,
+      z: 0,
+      yaw: 0.0,
+      group: 0,
+      slots: None,
     }
   }
 }
@@ -11822,6 +12631,22 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SettingsBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u8>(Settings::VT_WATCH_KINDS, watch_kinds, 0);
   }
   #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot::<i16>(Settings::VT_Z, z, 0);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: f32) {
+    self.fbb_.push_slot::<f32>(Settings::VT_YAW, yaw, 0.0);
+  }
+  #[inline]
+  pub fn add_group(&mut self, group: u32) {
+    self.fbb_.push_slot::<u32>(Settings::VT_GROUP, group, 0);
+  }
+  #[inline]
+  pub fn add_slots(&mut self, slots: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<SetSlot<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Settings::VT_SLOTS, slots);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SettingsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     SettingsBuilder {
@@ -11875,6 +12700,10 @@ impl ::core::fmt::Debug for Settings<'_> {
       ds.field("task", &self.task());
       ds.field("watch_range", &self.watch_range());
       ds.field("watch_kinds", &self.watch_kinds());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
+      ds.field("group", &self.group());
+      ds.field("slots", &self.slots());
       ds.finish()
   }
 }

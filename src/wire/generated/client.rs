@@ -269,6 +269,8 @@ impl<'a> Step<'a> {
   pub const VT_Y: ::flatbuffers::VOffsetT = 14;
   pub const VT_RESET: ::flatbuffers::VOffsetT = 16;
   pub const VT_NUMBER: ::flatbuffers::VOffsetT = 18;
+  pub const VT_Z: ::flatbuffers::VOffsetT = 20;
+  pub const VT_YAW: ::flatbuffers::VOffsetT = 22;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -283,6 +285,8 @@ impl<'a> Step<'a> {
     builder.add_reset(args.reset);
     builder.add_y(args.y);
     builder.add_x(args.x);
+    if let Some(x) = args.yaw { builder.add_yaw(x); }
+    if let Some(x) = args.z { builder.add_z(x); }
     builder.add_number(args.number);
     builder.add_speed(args.speed);
     builder.add_dir(args.dir);
@@ -352,6 +356,21 @@ impl<'a> Step<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u16>(Step::VT_NUMBER, Some(0)).unwrap()}
   }
+  /// On a map with poses, as in `Pose`. One that is absent stays as it is.
+  #[inline]
+  pub fn z(&self) -> Option<i16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Step::VT_Z, None)}
+  }
+  #[inline]
+  pub fn yaw(&self) -> Option<u16> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Step::VT_YAW, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Step<'_> {
@@ -368,6 +387,8 @@ impl ::flatbuffers::Verifiable for Step<'_> {
      .visit_field::<i32>("y", Self::VT_Y, false)?
      .visit_field::<u32>("reset", Self::VT_RESET, false)?
      .visit_field::<u16>("number", Self::VT_NUMBER, false)?
+     .visit_field::<i16>("z", Self::VT_Z, false)?
+     .visit_field::<u16>("yaw", Self::VT_YAW, false)?
      .finish();
     Ok(())
   }
@@ -381,6 +402,8 @@ pub struct StepArgs {
     pub y: i32,
     pub reset: u32,
     pub number: u16,
+    pub z: Option<i16>,
+    pub yaw: Option<u16>,
 }
 impl<'a> Default for StepArgs {
   #[inline]
@@ -394,6 +417,8 @@ impl<'a> Default for StepArgs {
       y: 0,
       reset: 0,
       number: 0,
+      z: None,
+      yaw: None,
     }
   }
 }
@@ -436,6 +461,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> StepBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u16>(Step::VT_NUMBER, number, 0);
   }
   #[inline]
+  pub fn add_z(&mut self, z: i16) {
+    self.fbb_.push_slot_always::<i16>(Step::VT_Z, z);
+  }
+  #[inline]
+  pub fn add_yaw(&mut self, yaw: u16) {
+    self.fbb_.push_slot_always::<u16>(Step::VT_YAW, yaw);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> StepBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     StepBuilder {
@@ -461,6 +494,8 @@ impl ::core::fmt::Debug for Step<'_> {
       ds.field("y", &self.y());
       ds.field("reset", &self.reset());
       ds.field("number", &self.number());
+      ds.field("z", &self.z());
+      ds.field("yaw", &self.yaw());
       ds.finish()
   }
 }

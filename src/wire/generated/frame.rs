@@ -551,6 +551,95 @@ impl<'a> ::flatbuffers::Verifiable for TileClass {
 
 impl ::flatbuffers::SimpleToVerifyInSlice for TileClass {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_READERS: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_READERS: u8 = 2;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_READERS: [Readers; 3] = [
+  Readers::Owner,
+  Readers::Group,
+  Readers::All,
+];
+
+/// Whose clients get a slot of an entity's state: its own, its group's too, or every viewer's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct Readers(pub u8);
+#[allow(non_upper_case_globals)]
+impl Readers {
+  pub const Owner: Self = Self(0);
+  pub const Group: Self = Self(1);
+  pub const All: Self = Self(2);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 2;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::Owner,
+    Self::Group,
+    Self::All,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::Owner => Some("Owner"),
+      Self::Group => Some("Group"),
+      Self::All => Some("All"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for Readers {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for Readers {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for Readers {
+    type Output = Readers;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for Readers {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Readers {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Readers {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_PROJECTILE_END: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MAX_PROJECTILE_END: u8 = 4;
@@ -1571,6 +1660,522 @@ impl<'a> Note {
         &x_le as *const _ as *const u8,
         self.0[4..].as_mut_ptr(),
         ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
+/// The new bytes of one slot of an entity's state, in `Frame.slot_payload`. With none, it is empty now.
+// struct SlotNote, aligned to 4
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct SlotNote(pub [u8; 8]);
+impl Default for SlotNote { 
+  fn default() -> Self { 
+    Self([0; 8])
+  }
+}
+impl ::core::fmt::Debug for SlotNote {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("SlotNote")
+      .field("handle", &self.handle())
+      .field("length", &self.length())
+      .field("readers", &self.readers())
+      .field("number", &self.number())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for SlotNote {}
+impl<'a> ::flatbuffers::Follow<'a> for SlotNote {
+  type Inner = &'a SlotNote;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a SlotNote>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a SlotNote {
+  type Inner = &'a SlotNote;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<SlotNote>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for SlotNote {
+    type Output = SlotNote;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const SlotNote as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(4)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for SlotNote {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> SlotNote {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    handle: u32,
+    length: u16,
+    readers: Readers,
+    number: u8,
+  ) -> Self {
+    let mut s = Self([0; 8]);
+    s.set_handle(handle);
+    s.set_length(length);
+    s.set_readers(readers);
+    s.set_number(number);
+    s
+  }
+
+  pub fn handle(&self) -> u32 {
+    let mut mem = ::core::mem::MaybeUninit::<<u32 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_handle(&mut self, x: u32) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<u32 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn length(&self) -> u16 {
+    let mut mem = ::core::mem::MaybeUninit::<<u16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[4..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_length(&mut self, x: u16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[4..].as_mut_ptr(),
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn readers(&self) -> Readers {
+    let mut mem = ::core::mem::MaybeUninit::<<Readers as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[6..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<Readers as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_readers(&mut self, x: Readers) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[6..].as_mut_ptr(),
+        ::core::mem::size_of::<<Readers as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// 0-7. Each kind of readers has slots of its own.
+  pub fn number(&self) -> u8 {
+    let mut mem = ::core::mem::MaybeUninit::<<u8 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[7..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u8 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_number(&mut self, x: u8) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[7..].as_mut_ptr(),
+        ::core::mem::size_of::<<u8 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
+// struct Pose, aligned to 2
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Pose(pub [u8; 4]);
+impl Default for Pose { 
+  fn default() -> Self { 
+    Self([0; 4])
+  }
+}
+impl ::core::fmt::Debug for Pose {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("Pose")
+      .field("z", &self.z())
+      .field("yaw", &self.yaw())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Pose {}
+impl<'a> ::flatbuffers::Follow<'a> for Pose {
+  type Inner = &'a Pose;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a Pose>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a Pose {
+  type Inner = &'a Pose;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<Pose>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for Pose {
+    type Output = Pose;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const Pose as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(2)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Pose {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> Pose {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    z: i16,
+    yaw: u16,
+  ) -> Self {
+    let mut s = Self([0; 4]);
+    s.set_z(z);
+    s.set_yaw(yaw);
+    s
+  }
+
+  /// The height in pixels.
+  pub fn z(&self) -> i16 {
+    let mut mem = ::core::mem::MaybeUninit::<<i16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_z(&mut self, x: i16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// Hundredths of a degree clockwise from up, below 36,000.
+  pub fn yaw(&self) -> u16 {
+    let mut mem = ::core::mem::MaybeUninit::<<u16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[2..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_yaw(&mut self, x: u16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[2..].as_mut_ptr(),
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
+/// What a map lets a step do to the player's height.
+// struct Heights, aligned to 2
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Heights(pub [u8; 8]);
+impl Default for Heights { 
+  fn default() -> Self { 
+    Self([0; 8])
+  }
+}
+impl ::core::fmt::Debug for Heights {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("Heights")
+      .field("min_z", &self.min_z())
+      .field("max_z", &self.max_z())
+      .field("rate", &self.rate())
+      .field("from_game", &self.from_game())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Heights {}
+impl<'a> ::flatbuffers::Follow<'a> for Heights {
+  type Inner = &'a Heights;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a Heights>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a Heights {
+  type Inner = &'a Heights;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<Heights>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for Heights {
+    type Output = Heights;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const Heights as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(2)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Heights {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> Heights {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    min_z: i16,
+    max_z: i16,
+    rate: u16,
+    from_game: bool,
+  ) -> Self {
+    let mut s = Self([0; 8]);
+    s.set_min_z(min_z);
+    s.set_max_z(max_z);
+    s.set_rate(rate);
+    s.set_from_game(from_game);
+    s
+  }
+
+  pub fn min_z(&self) -> i16 {
+    let mut mem = ::core::mem::MaybeUninit::<<i16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_min_z(&mut self, x: i16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn max_z(&self) -> i16 {
+    let mut mem = ::core::mem::MaybeUninit::<<i16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[2..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_max_z(&mut self, x: i16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[2..].as_mut_ptr(),
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// The fastest climb or fall in px/s; 0 for no limit.
+  pub fn rate(&self) -> u16 {
+    let mut mem = ::core::mem::MaybeUninit::<<u16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[4..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_rate(&mut self, x: u16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[4..].as_mut_ptr(),
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  /// Only the game sets heights.
+  pub fn from_game(&self) -> bool {
+    let mut mem = ::core::mem::MaybeUninit::<<bool as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[6..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_from_game(&mut self, x: bool) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[6..].as_mut_ptr(),
+        ::core::mem::size_of::<<bool as ::flatbuffers::EndianScalar>::Scalar>(),
       );
     }
   }
@@ -3804,6 +4409,8 @@ impl<'a> Enter<'a> {
   pub const VT_WANTS: ::flatbuffers::VOffsetT = 38;
   pub const VT_HOST_TICK: ::flatbuffers::VOffsetT = 40;
   pub const VT_TERRAIN_HASH: ::flatbuffers::VOffsetT = 42;
+  pub const VT_POSE: ::flatbuffers::VOffsetT = 44;
+  pub const VT_HEIGHTS: ::flatbuffers::VOffsetT = 46;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3817,6 +4424,8 @@ impl<'a> Enter<'a> {
     let mut builder = EnterBuilder::new(_fbb);
     builder.add_terrain_hash(args.terrain_hash);
     builder.add_id(args.id);
+    if let Some(x) = args.heights { builder.add_heights(x); }
+    if let Some(x) = args.pose { builder.add_pose(x); }
     builder.add_host_tick(args.host_tick);
     builder.add_wants(args.wants);
     if let Some(x) = args.state { builder.add_state(x); }
@@ -3987,6 +4596,21 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u64>(Enter::VT_TERRAIN_HASH, Some(0)).unwrap()}
   }
+  /// With `Wants.Pose`, on a map that has poses: the player's, and the map's limits.
+  #[inline]
+  pub fn pose(&self) -> Option<&'a Pose> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Pose>(Enter::VT_POSE, None)}
+  }
+  #[inline]
+  pub fn heights(&self) -> Option<&'a Heights> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Heights>(Enter::VT_HEIGHTS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Enter<'_> {
@@ -4015,6 +4639,8 @@ impl ::flatbuffers::Verifiable for Enter<'_> {
      .visit_field::<u32>("wants", Self::VT_WANTS, false)?
      .visit_field::<u32>("host_tick", Self::VT_HOST_TICK, false)?
      .visit_field::<u64>("terrain_hash", Self::VT_TERRAIN_HASH, false)?
+     .visit_field::<Pose>("pose", Self::VT_POSE, false)?
+     .visit_field::<Heights>("heights", Self::VT_HEIGHTS, false)?
      .finish();
     Ok(())
   }
@@ -4040,6 +4666,8 @@ pub struct EnterArgs<'a> {
     pub wants: u32,
     pub host_tick: u32,
     pub terrain_hash: u64,
+    pub pose: Option<&'a Pose>,
+    pub heights: Option<&'a Heights>,
 }
 impl<'a> Default for EnterArgs<'a> {
   #[inline]
@@ -4065,6 +4693,8 @@ impl<'a> Default for EnterArgs<'a> {
       wants: 0,
       host_tick: 0,
       terrain_hash: 0,
+      pose: None,
+      heights: None,
     }
   }
 }
@@ -4155,6 +4785,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EnterBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u64>(Enter::VT_TERRAIN_HASH, terrain_hash, 0);
   }
   #[inline]
+  pub fn add_pose(&mut self, pose: &Pose) {
+    self.fbb_.push_slot_always::<&Pose>(Enter::VT_POSE, pose);
+  }
+  #[inline]
+  pub fn add_heights(&mut self, heights: &Heights) {
+    self.fbb_.push_slot_always::<&Heights>(Enter::VT_HEIGHTS, heights);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EnterBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EnterBuilder {
@@ -4193,6 +4831,8 @@ impl ::core::fmt::Debug for Enter<'_> {
       ds.field("wants", &self.wants());
       ds.field("host_tick", &self.host_tick());
       ds.field("terrain_hash", &self.terrain_hash());
+      ds.field("pose", &self.pose());
+      ds.field("heights", &self.heights());
       ds.finish()
   }
 }
@@ -4353,8 +4993,12 @@ impl<'a> Frame<'a> {
   pub const VT_ECHO: ::flatbuffers::VOffsetT = 50;
   pub const VT_TERRAIN: ::flatbuffers::VOffsetT = 52;
   pub const VT_TICKET: ::flatbuffers::VOffsetT = 54;
-  pub const VT_PROJECTILES_GONE: ::flatbuffers::VOffsetT = 56;
-  pub const VT_PROJECTILES: ::flatbuffers::VOffsetT = 58;
+  pub const VT_POSES: ::flatbuffers::VOffsetT = 56;
+  pub const VT_CORRECTION_POSE: ::flatbuffers::VOffsetT = 58;
+  pub const VT_SLOTS: ::flatbuffers::VOffsetT = 60;
+  pub const VT_SLOT_PAYLOAD: ::flatbuffers::VOffsetT = 62;
+  pub const VT_PROJECTILES_GONE: ::flatbuffers::VOffsetT = 64;
+  pub const VT_PROJECTILES: ::flatbuffers::VOffsetT = 66;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4368,6 +5012,10 @@ impl<'a> Frame<'a> {
     let mut builder = FrameBuilder::new(_fbb);
     if let Some(x) = args.projectiles { builder.add_projectiles(x); }
     if let Some(x) = args.projectiles_gone { builder.add_projectiles_gone(x); }
+    if let Some(x) = args.slot_payload { builder.add_slot_payload(x); }
+    if let Some(x) = args.slots { builder.add_slots(x); }
+    if let Some(x) = args.correction_pose { builder.add_correction_pose(x); }
+    if let Some(x) = args.poses { builder.add_poses(x); }
     if let Some(x) = args.ticket { builder.add_ticket(x); }
     if let Some(x) = args.terrain { builder.add_terrain(x); }
     if let Some(x) = args.echo { builder.add_echo(x); }
@@ -4595,6 +5243,38 @@ impl<'a> Frame<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Frame::VT_TICKET, None)}
   }
+  /// After an `enter` with `heights`: one for each of `appear`, then of `long_moves`, then of `moves`.
+  #[inline]
+  pub fn poses(&self) -> Option<::flatbuffers::Vector<'a, Pose>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, Pose>>>(Frame::VT_POSES, None)}
+  }
+  /// Likewise for `correction`.
+  #[inline]
+  pub fn correction_pose(&self) -> Option<&'a Pose> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Pose>(Frame::VT_CORRECTION_POSE, None)}
+  }
+  /// With `Wants.Slots`. Apply them after `states`.
+  #[inline]
+  pub fn slots(&self) -> Option<::flatbuffers::Vector<'a, SlotNote>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, SlotNote>>>(Frame::VT_SLOTS, None)}
+  }
+  /// The bytes of `slots`, back to back.
+  #[inline]
+  pub fn slot_payload(&self) -> Option<::flatbuffers::Vector<'a, u8>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Frame::VT_SLOT_PAYLOAD, None)}
+  }
   /// With `Wants.Projectiles`.
   #[inline]
   pub fn projectiles_gone(&self) -> Option<::flatbuffers::Vector<'a, ProjectileGone>> {
@@ -4644,6 +5324,10 @@ impl ::flatbuffers::Verifiable for Frame<'_> {
      .visit_field::<Echo>("echo", Self::VT_ECHO, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("terrain", Self::VT_TERRAIN, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("ticket", Self::VT_TICKET, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Pose>>>("poses", Self::VT_POSES, false)?
+     .visit_field::<Pose>("correction_pose", Self::VT_CORRECTION_POSE, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, SlotNote>>>("slots", Self::VT_SLOTS, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("slot_payload", Self::VT_SLOT_PAYLOAD, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ProjectileGone>>>("projectiles_gone", Self::VT_PROJECTILES_GONE, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, Projectile>>>("projectiles", Self::VT_PROJECTILES, false)?
      .finish();
@@ -4677,6 +5361,10 @@ pub struct FrameArgs<'a> {
     pub echo: Option<&'a Echo>,
     pub terrain: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub ticket: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+    pub poses: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Pose>>>,
+    pub correction_pose: Option<&'a Pose>,
+    pub slots: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, SlotNote>>>,
+    pub slot_payload: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub projectiles_gone: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ProjectileGone>>>,
     pub projectiles: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, Projectile>>>,
 }
@@ -4710,6 +5398,10 @@ impl<'a> Default for FrameArgs<'a> {
       echo: None,
       terrain: None,
       ticket: None,
+      poses: None,
+      correction_pose: None,
+      slots: None,
+      slot_payload: None,
       projectiles_gone: None,
       projectiles: None,
     }
@@ -4826,6 +5518,22 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> FrameBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_TICKET, ticket);
   }
   #[inline]
+  pub fn add_poses(&mut self, poses: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , Pose>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_POSES, poses);
+  }
+  #[inline]
+  pub fn add_correction_pose(&mut self, correction_pose: &Pose) {
+    self.fbb_.push_slot_always::<&Pose>(Frame::VT_CORRECTION_POSE, correction_pose);
+  }
+  #[inline]
+  pub fn add_slots(&mut self, slots: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , SlotNote>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_SLOTS, slots);
+  }
+  #[inline]
+  pub fn add_slot_payload(&mut self, slot_payload: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_SLOT_PAYLOAD, slot_payload);
+  }
+  #[inline]
   pub fn add_projectiles_gone(&mut self, projectiles_gone: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ProjectileGone>>) {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Frame::VT_PROJECTILES_GONE, projectiles_gone);
   }
@@ -4877,6 +5585,10 @@ impl ::core::fmt::Debug for Frame<'_> {
       ds.field("echo", &self.echo());
       ds.field("terrain", &self.terrain());
       ds.field("ticket", &self.ticket());
+      ds.field("poses", &self.poses());
+      ds.field("correction_pose", &self.correction_pose());
+      ds.field("slots", &self.slots());
+      ds.field("slot_payload", &self.slot_payload());
       ds.field("projectiles_gone", &self.projectiles_gone());
       ds.field("projectiles", &self.projectiles());
       ds.finish()

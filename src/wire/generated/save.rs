@@ -1681,6 +1681,134 @@ impl<'a> Burn {
 
 }
 
+/// `yaw` is in hundredths of a degree.
+// struct Pose, aligned to 2
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Pose(pub [u8; 4]);
+impl Default for Pose { 
+  fn default() -> Self { 
+    Self([0; 4])
+  }
+}
+impl ::core::fmt::Debug for Pose {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    f.debug_struct("Pose")
+      .field("z", &self.z())
+      .field("yaw", &self.yaw())
+      .finish()
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Pose {}
+impl<'a> ::flatbuffers::Follow<'a> for Pose {
+  type Inner = &'a Pose;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { <&'a Pose>::follow(buf, loc) }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for &'a Pose {
+  type Inner = &'a Pose;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    unsafe { ::flatbuffers::follow_cast_ref::<Pose>(buf, loc) }
+  }
+}
+impl<'b> ::flatbuffers::Push for Pose {
+    type Output = Pose;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        let src = unsafe { ::core::slice::from_raw_parts(self as *const Pose as *const u8, <Self as ::flatbuffers::Push>::size()) };
+        dst.copy_from_slice(src);
+    }
+    #[inline]
+    fn alignment() -> ::flatbuffers::PushAlignment {
+        ::flatbuffers::PushAlignment::new(2)
+    }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Pose {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.in_buffer::<Self>(pos)
+  }
+}
+
+impl<'a> Pose {
+  #[allow(clippy::too_many_arguments)]
+  pub fn new(
+    z: i16,
+    yaw: u16,
+  ) -> Self {
+    let mut s = Self([0; 4]);
+    s.set_z(z);
+    s.set_yaw(yaw);
+    s
+  }
+
+  pub fn z(&self) -> i16 {
+    let mut mem = ::core::mem::MaybeUninit::<<i16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[0..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_z(&mut self, x: i16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[0..].as_mut_ptr(),
+        ::core::mem::size_of::<<i16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+  pub fn yaw(&self) -> u16 {
+    let mut mem = ::core::mem::MaybeUninit::<<u16 as ::flatbuffers::EndianScalar>::Scalar>::uninit();
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    ::flatbuffers::EndianScalar::from_little_endian(unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        self.0[2..].as_ptr(),
+        mem.as_mut_ptr() as *mut u8,
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+      mem.assume_init()
+    })
+  }
+
+  pub fn set_yaw(&mut self, x: u16) {
+    let x_le = ::flatbuffers::EndianScalar::to_little_endian(x);
+    // Safety:
+    // Created from a valid Table for this object
+    // Which contains a valid value in this slot
+    unsafe {
+      ::core::ptr::copy_nonoverlapping(
+        &x_le as *const _ as *const u8,
+        self.0[2..].as_mut_ptr(),
+        ::core::mem::size_of::<<u16 as ::flatbuffers::EndianScalar>::Scalar>(),
+      );
+    }
+  }
+
+}
+
 pub enum SectionOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -3317,6 +3445,11 @@ impl<'a> Options<'a> {
   pub const VT_HISTORY: ::flatbuffers::VOffsetT = 24;
   pub const VT_SHARDS: ::flatbuffers::VOffsetT = 26;
   pub const VT_QUEUE: ::flatbuffers::VOffsetT = 28;
+  pub const VT_POSE: ::flatbuffers::VOffsetT = 30;
+  pub const VT_MIN_Z: ::flatbuffers::VOffsetT = 32;
+  pub const VT_MAX_Z: ::flatbuffers::VOffsetT = 34;
+  pub const VT_Z_RATE: ::flatbuffers::VOffsetT = 36;
+  pub const VT_Z_FROM_GAME: ::flatbuffers::VOffsetT = 38;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3334,6 +3467,11 @@ impl<'a> Options<'a> {
     builder.add_margin(args.margin);
     if let Some(x) = args.radius { builder.add_radius(x); }
     if let Some(x) = args.block { builder.add_block(x); }
+    builder.add_z_rate(args.z_rate);
+    builder.add_max_z(args.max_z);
+    builder.add_min_z(args.min_z);
+    builder.add_z_from_game(args.z_from_game);
+    builder.add_pose(args.pose);
     builder.add_populate(args.populate);
     builder.add_cut_corners(args.cut_corners);
     builder.add_euclidean(args.euclidean);
@@ -3439,6 +3577,42 @@ impl<'a> Options<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Options::VT_QUEUE, None)}
   }
+  #[inline]
+  pub fn pose(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Options::VT_POSE, Some(false)).unwrap()}
+  }
+  #[inline]
+  pub fn min_z(&self) -> i16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Options::VT_MIN_Z, Some(-32768)).unwrap()}
+  }
+  #[inline]
+  pub fn max_z(&self) -> i16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<i16>(Options::VT_MAX_Z, Some(32767)).unwrap()}
+  }
+  /// In px/s.
+  #[inline]
+  pub fn z_rate(&self) -> u16 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u16>(Options::VT_Z_RATE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn z_from_game(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Options::VT_Z_FROM_GAME, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Options<'_> {
@@ -3460,6 +3634,11 @@ impl ::flatbuffers::Verifiable for Options<'_> {
      .visit_field::<u32>("history", Self::VT_HISTORY, false)?
      .visit_field::<u32>("shards", Self::VT_SHARDS, false)?
      .visit_field::<u32>("queue", Self::VT_QUEUE, false)?
+     .visit_field::<bool>("pose", Self::VT_POSE, false)?
+     .visit_field::<i16>("min_z", Self::VT_MIN_Z, false)?
+     .visit_field::<i16>("max_z", Self::VT_MAX_Z, false)?
+     .visit_field::<u16>("z_rate", Self::VT_Z_RATE, false)?
+     .visit_field::<bool>("z_from_game", Self::VT_Z_FROM_GAME, false)?
      .finish();
     Ok(())
   }
@@ -3478,6 +3657,11 @@ pub struct OptionsArgs<'a> {
     pub history: u32,
     pub shards: Option<u32>,
     pub queue: Option<u32>,
+    pub pose: bool,
+    pub min_z: i16,
+    pub max_z: i16,
+    pub z_rate: u16,
+    pub z_from_game: bool,
 }
 impl<'a> Default for OptionsArgs<'a> {
   #[inline]
@@ -3496,6 +3680,11 @@ impl<'a> Default for OptionsArgs<'a> {
       history: 0,
       shards: None,
       queue: None,
+      pose: false,
+      min_z: -32768,
+      max_z: 32767,
+      z_rate: 0,
+      z_from_game: false,
     }
   }
 }
@@ -3558,6 +3747,26 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OptionsBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<u32>(Options::VT_QUEUE, queue);
   }
   #[inline]
+  pub fn add_pose(&mut self, pose: bool) {
+    self.fbb_.push_slot::<bool>(Options::VT_POSE, pose, false);
+  }
+  #[inline]
+  pub fn add_min_z(&mut self, min_z: i16) {
+    self.fbb_.push_slot::<i16>(Options::VT_MIN_Z, min_z, -32768);
+  }
+  #[inline]
+  pub fn add_max_z(&mut self, max_z: i16) {
+    self.fbb_.push_slot::<i16>(Options::VT_MAX_Z, max_z, 32767);
+  }
+  #[inline]
+  pub fn add_z_rate(&mut self, z_rate: u16) {
+    self.fbb_.push_slot::<u16>(Options::VT_Z_RATE, z_rate, 0);
+  }
+  #[inline]
+  pub fn add_z_from_game(&mut self, z_from_game: bool) {
+    self.fbb_.push_slot::<bool>(Options::VT_Z_FROM_GAME, z_from_game, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OptionsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OptionsBuilder {
@@ -3589,6 +3798,11 @@ impl ::core::fmt::Debug for Options<'_> {
       ds.field("history", &self.history());
       ds.field("shards", &self.shards());
       ds.field("queue", &self.queue());
+      ds.field("pose", &self.pose());
+      ds.field("min_z", &self.min_z());
+      ds.field("max_z", &self.max_z());
+      ds.field("z_rate", &self.z_rate());
+      ds.field("z_from_game", &self.z_from_game());
       ds.finish()
   }
 }
@@ -4594,6 +4808,7 @@ impl<'a> Steps<'a> {
   pub const VT_CHARGE: ::flatbuffers::VOffsetT = 20;
   pub const VT_TELEPORT: ::flatbuffers::VOffsetT = 22;
   pub const VT_CROSSES: ::flatbuffers::VOffsetT = 24;
+  pub const VT_CLIMBED_MICROS: ::flatbuffers::VOffsetT = 26;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4605,6 +4820,7 @@ impl<'a> Steps<'a> {
     args: &'args StepsArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Steps<'bldr>> {
     let mut builder = StepsBuilder::new(_fbb);
+    builder.add_climbed_micros(args.climbed_micros);
     if let Some(x) = args.teleport { builder.add_teleport(x); }
     if let Some(x) = args.charge { builder.add_charge(x); }
     builder.add_pace_ms(args.pace_ms);
@@ -4701,6 +4917,14 @@ impl<'a> Steps<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u8>(Steps::VT_CROSSES, Some(0)).unwrap()}
   }
+  /// Of its allowance for changes of height.
+  #[inline]
+  pub fn climbed_micros(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Steps::VT_CLIMBED_MICROS, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Steps<'_> {
@@ -4720,6 +4944,7 @@ impl ::flatbuffers::Verifiable for Steps<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<Grant>>("charge", Self::VT_CHARGE, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Grant>>("teleport", Self::VT_TELEPORT, false)?
      .visit_field::<u8>("crosses", Self::VT_CROSSES, false)?
+     .visit_field::<u32>("climbed_micros", Self::VT_CLIMBED_MICROS, false)?
      .finish();
     Ok(())
   }
@@ -4736,6 +4961,7 @@ pub struct StepsArgs<'a> {
     pub charge: Option<::flatbuffers::WIPOffset<Grant<'a>>>,
     pub teleport: Option<::flatbuffers::WIPOffset<Grant<'a>>>,
     pub crosses: u8,
+    pub climbed_micros: u32,
 }
 impl<'a> Default for StepsArgs<'a> {
   #[inline]
@@ -4752,6 +4978,7 @@ impl<'a> Default for StepsArgs<'a> {
       charge: None,
       teleport: None,
       crosses: 0,
+      climbed_micros: 0,
     }
   }
 }
@@ -4806,6 +5033,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> StepsBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u8>(Steps::VT_CROSSES, crosses, 0);
   }
   #[inline]
+  pub fn add_climbed_micros(&mut self, climbed_micros: u32) {
+    self.fbb_.push_slot::<u32>(Steps::VT_CLIMBED_MICROS, climbed_micros, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> StepsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     StepsBuilder {
@@ -4834,6 +5065,7 @@ impl ::core::fmt::Debug for Steps<'_> {
       ds.field("charge", &self.charge());
       ds.field("teleport", &self.teleport());
       ds.field("crosses", &self.crosses());
+      ds.field("climbed_micros", &self.climbed_micros());
       ds.finish()
   }
 }
@@ -5453,6 +5685,138 @@ impl ::core::fmt::Debug for Task<'_> {
       ds.finish()
   }
 }
+pub enum SlotOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// A slot of an entity's state. `readers` is the code of frame.fbs.
+pub struct Slot<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Slot<'a> {
+  type Inner = Slot<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Slot<'a> {
+  pub const VT_READERS: ::flatbuffers::VOffsetT = 4;
+  pub const VT_NUMBER: ::flatbuffers::VOffsetT = 6;
+  pub const VT_BYTES: ::flatbuffers::VOffsetT = 8;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Slot { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SlotArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Slot<'bldr>> {
+    let mut builder = SlotBuilder::new(_fbb);
+    if let Some(x) = args.bytes { builder.add_bytes(x); }
+    builder.add_number(args.number);
+    builder.add_readers(args.readers);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn readers(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Slot::VT_READERS, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn number(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(Slot::VT_NUMBER, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn bytes(&self) -> ::flatbuffers::Vector<'a, u8> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u8>>>(Slot::VT_BYTES, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Slot<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u8>("readers", Self::VT_READERS, false)?
+     .visit_field::<u8>("number", Self::VT_NUMBER, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("bytes", Self::VT_BYTES, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SlotArgs<'a> {
+    pub readers: u8,
+    pub number: u8,
+    pub bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
+}
+impl<'a> Default for SlotArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    SlotArgs {
+      readers: 0,
+      number: 0,
+      bytes: None, // required field
+    }
+  }
+}
+
+pub struct SlotBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SlotBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_readers(&mut self, readers: u8) {
+    self.fbb_.push_slot::<u8>(Slot::VT_READERS, readers, 0);
+  }
+  #[inline]
+  pub fn add_number(&mut self, number: u8) {
+    self.fbb_.push_slot::<u8>(Slot::VT_NUMBER, number, 0);
+  }
+  #[inline]
+  pub fn add_bytes(&mut self, bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u8>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Slot::VT_BYTES, bytes);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SlotBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SlotBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Slot<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, Slot::VT_BYTES,"bytes");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Slot<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Slot");
+      ds.field("readers", &self.readers());
+      ds.field("number", &self.number());
+      ds.field("bytes", &self.bytes());
+      ds.finish()
+  }
+}
 pub enum LifeOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -5494,6 +5858,7 @@ impl<'a> Life<'a> {
   pub const VT_TASK: ::flatbuffers::VOffsetT = 46;
   pub const VT_WATCH_RANGE: ::flatbuffers::VOffsetT = 48;
   pub const VT_WATCH_KINDS: ::flatbuffers::VOffsetT = 50;
+  pub const VT_HOME_POSE: ::flatbuffers::VOffsetT = 52;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -5507,6 +5872,7 @@ impl<'a> Life<'a> {
     let mut builder = LifeBuilder::new(_fbb);
     builder.add_respawns_in_ms(args.respawns_in_ms);
     if let Some(x) = args.respawn_after_ms { builder.add_respawn_after_ms(x); }
+    if let Some(x) = args.home_pose { builder.add_home_pose(x); }
     builder.add_watch_range(args.watch_range);
     if let Some(x) = args.task { builder.add_task(x); }
     if let Some(x) = args.boarding { builder.add_boarding(x); }
@@ -5715,6 +6081,13 @@ impl<'a> Life<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u8>(Life::VT_WATCH_KINDS, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn home_pose(&self) -> Option<&'a Pose> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Pose>(Life::VT_HOME_POSE, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Life<'_> {
@@ -5747,6 +6120,7 @@ impl ::flatbuffers::Verifiable for Life<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<Task>>("task", Self::VT_TASK, false)?
      .visit_field::<u32>("watch_range", Self::VT_WATCH_RANGE, false)?
      .visit_field::<u8>("watch_kinds", Self::VT_WATCH_KINDS, false)?
+     .visit_field::<Pose>("home_pose", Self::VT_HOME_POSE, false)?
      .finish();
     Ok(())
   }
@@ -5776,6 +6150,7 @@ pub struct LifeArgs<'a> {
     pub task: Option<::flatbuffers::WIPOffset<Task<'a>>>,
     pub watch_range: u32,
     pub watch_kinds: u8,
+    pub home_pose: Option<&'a Pose>,
 }
 impl<'a> Default for LifeArgs<'a> {
   #[inline]
@@ -5805,6 +6180,7 @@ impl<'a> Default for LifeArgs<'a> {
       task: None,
       watch_range: 0,
       watch_kinds: 0,
+      home_pose: None,
     }
   }
 }
@@ -5911,6 +6287,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LifeBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u8>(Life::VT_WATCH_KINDS, watch_kinds, 0);
   }
   #[inline]
+  pub fn add_home_pose(&mut self, home_pose: &Pose) {
+    self.fbb_.push_slot_always::<&Pose>(Life::VT_HOME_POSE, home_pose);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LifeBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LifeBuilder {
@@ -5952,6 +6332,7 @@ impl ::core::fmt::Debug for Life<'_> {
       ds.field("task", &self.task());
       ds.field("watch_range", &self.watch_range());
       ds.field("watch_kinds", &self.watch_kinds());
+      ds.field("home_pose", &self.home_pose());
       ds.finish()
   }
 }
@@ -5989,6 +6370,9 @@ impl<'a> Details<'a> {
   pub const VT_WANTS: ::flatbuffers::VOffsetT = 32;
   pub const VT_RIDE: ::flatbuffers::VOffsetT = 34;
   pub const VT_BODY: ::flatbuffers::VOffsetT = 36;
+  pub const VT_POSE: ::flatbuffers::VOffsetT = 38;
+  pub const VT_GROUP: ::flatbuffers::VOffsetT = 40;
+  pub const VT_SLOTS: ::flatbuffers::VOffsetT = 42;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6001,6 +6385,9 @@ impl<'a> Details<'a> {
   ) -> ::flatbuffers::WIPOffset<Details<'bldr>> {
     let mut builder = DetailsBuilder::new(_fbb);
     if let Some(x) = args.eye_through { builder.add_eye_through(x); }
+    if let Some(x) = args.slots { builder.add_slots(x); }
+    builder.add_group(args.group);
+    if let Some(x) = args.pose { builder.add_pose(x); }
     if let Some(x) = args.ride { builder.add_ride(x); }
     builder.add_wants(args.wants);
     if let Some(x) = args.life { builder.add_life(x); }
@@ -6146,6 +6533,27 @@ impl<'a> Details<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u16>(Details::VT_BODY, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn pose(&self) -> Option<&'a Pose> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Pose>(Details::VT_POSE, None)}
+  }
+  #[inline]
+  pub fn group(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Details::VT_GROUP, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn slots(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Slot<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Slot>>>>(Details::VT_SLOTS, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Details<'_> {
@@ -6171,6 +6579,9 @@ impl ::flatbuffers::Verifiable for Details<'_> {
      .visit_field::<u32>("wants", Self::VT_WANTS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Ride>>("ride", Self::VT_RIDE, false)?
      .visit_field::<u16>("body", Self::VT_BODY, false)?
+     .visit_field::<Pose>("pose", Self::VT_POSE, false)?
+     .visit_field::<u32>("group", Self::VT_GROUP, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Slot>>>>("slots", Self::VT_SLOTS, false)?
      .finish();
     Ok(())
   }
@@ -6193,6 +6604,9 @@ pub struct DetailsArgs<'a> {
     pub wants: u32,
     pub ride: Option<::flatbuffers::WIPOffset<Ride<'a>>>,
     pub body: u16,
+    pub pose: Option<&'a Pose>,
+    pub group: u32,
+    pub slots: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Slot<'a>>>>>,
 }
 impl<'a> Default for DetailsArgs<'a> {
   #[inline]
@@ -6215,6 +6629,9 @@ impl<'a> Default for DetailsArgs<'a> {
       wants: 0,
       ride: None,
       body: 0,
+      pose: None,
+      group: 0,
+      slots: None,
     }
   }
 }
@@ -6293,6 +6710,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> DetailsBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u16>(Details::VT_BODY, body, 0);
   }
   #[inline]
+  pub fn add_pose(&mut self, pose: &Pose) {
+    self.fbb_.push_slot_always::<&Pose>(Details::VT_POSE, pose);
+  }
+  #[inline]
+  pub fn add_group(&mut self, group: u32) {
+    self.fbb_.push_slot::<u32>(Details::VT_GROUP, group, 0);
+  }
+  #[inline]
+  pub fn add_slots(&mut self, slots: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Slot<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Details::VT_SLOTS, slots);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> DetailsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     DetailsBuilder {
@@ -6327,6 +6756,9 @@ impl ::core::fmt::Debug for Details<'_> {
       ds.field("wants", &self.wants());
       ds.field("ride", &self.ride());
       ds.field("body", &self.body());
+      ds.field("pose", &self.pose());
+      ds.field("group", &self.group());
+      ds.field("slots", &self.slots());
       ds.finish()
   }
 }

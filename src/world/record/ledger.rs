@@ -190,7 +190,7 @@ impl Ledger {
         let is_due = match op {
             EntityOp::Despawn => false,
             // The script has closed its map already, but it keeps the direction.
-            EntityOp::Move(ref mut to, _)
+            EntityOp::Move(ref mut to, ..)
                 if self.residents[&entity.id].map != Some(instance.id) =>
             {
                 *to = Pos::default();
@@ -201,7 +201,7 @@ impl Ledger {
             EntityOp::Attach(ref ride) => [entity, ride.carrier]
                 .iter()
                 .all(|&it| self.knows(it) && self.residents[&it.id].map == Some(instance.id)),
-            EntityOp::ChangeMap(map, _) => {
+            EntityOp::ChangeMap(map, ..) => {
                 self.is_open(instance) && self.relocate(entity, Some(map))
             }
             EntityOp::Pin(other, on) => {

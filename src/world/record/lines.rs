@@ -3,6 +3,7 @@
 use std::fmt::{Display, Write as _};
 
 use crate::base::geom::Pos;
+use crate::base::pose::Posing;
 use crate::engine::shard::Instance;
 
 /// Raised whenever a recording may hold something that an older release cannot replay.
@@ -30,6 +31,10 @@ impl Line<'_> {
 
     pub(super) fn at(self, pos: Pos) -> Self {
         self.key("x", pos.x).key("y", pos.y)
+    }
+
+    pub(super) fn posing(self, Posing { z, yaw }: Posing) -> Self {
+        self.maybe("z", z).maybe("yaw", yaw)
     }
 
     pub(super) fn end(self) {
@@ -104,6 +109,7 @@ impl Lines {
         .key("tile", list([tile.0, tile.1]))
         .key("view", format_args!(r#"{{"block":{block},"radius":{radius}}}"#))
         .key("margin", grid.margin)
+        .maybe("pose", instance.rules.pose.then_some(true))
         .end();
     }
 }

@@ -6,8 +6,10 @@ use super::lines::{Line, Lines, list, quoted, text_or_list};
 use crate::base::entity::{Face, Kinds, Mode, Step};
 use crate::base::geom::{Dir, Pos, Rect};
 use crate::base::motion::Gait;
+use crate::base::pose::{Pose, Posing, Yaw};
 use crate::base::projectile::Launch;
 use crate::base::shape::{Form, Shape};
+use crate::base::slot::Readers;
 use crate::base::task::Task;
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::engine::cells::Eye;
@@ -30,7 +32,13 @@ macro_rules! as_displayed {
         }
     )*};
 }
-as_displayed!(bool u8 u16 u32);
+as_displayed!(bool u8 u16 u32 i16 Yaw);
+
+impl Value for Readers {
+    fn json(&self) -> Option<impl Display> {
+        Some(quoted(self.name()))
+    }
+}
 
 impl Value for (u32, u32) {
     fn json(&self) -> Option<impl Display> {
@@ -106,6 +114,7 @@ fn spawn<'a>(line: Line<'a>, spawn: &Spawn) -> Line<'a> {
         .maybe("sees", unusual(spawn.layers.1))
         .maybe("crosses", spawn.crosses.json().filter(|_| spawn.crosses != Crosses::GROUND))
         .maybe("body", (spawn.body > 0).then_some(spawn.body))
+        .posing(if spawn.pose == Pose::default() { Posing::KEEP } else { spawn.pose.into() })
         .maybe("respawn_ms", spawn.respawn_after.map(|delay| delay.as_millis()))
 }
 
@@ -118,16 +127,20 @@ fn about_entity<'a>(line: Line<'a>, (id, map): (u64, &str), op: &EntityOp) -> Li
     match *op {
         EntityOp::Despawn | EntityOp::Kill | EntityOp::Recall | EntityOp::Refresh => line,
         EntityOp::Leave | EntityOp::Spectate(Eye::Own) => line,
-        EntityOp::Place(to) | EntityOp::WalkTo(to) => line.at(to),
-        EntityOp::PlaceAs(to, mode, speed) => {
-            line.at(to).key("mode", quoted(mode.name())).key("speed", speed)
+        EntityOp::PlaceAs(to, mode, speed, posing) => {
+            line.at(to).key("mode", quoted(mode.name())).key("speed", speed).posing(posing)
         }
         EntityOp::SetTask(ref it) => it.as_deref().into_iter().fold(line, task),
-        EntityOp::Teleport(to) | EntityOp::ChangeMap(_, to) => line.at(to),
-        EntityOp::Step(Step { to, mode, face, dir, speed, reset, number: _ }) => {
-            motion(line, to, Gait { mode, face, dir: Dir::code(dir), speed }).maybe("reset", reset)
+        EntityOp::WalkTo(to) => line.at(to),
+        EntityOp::Place(to, posing)
+        | EntityOp::Teleport(to, posing)
+        | EntityOp::ChangeMap(_, to, posing) => line.at(to).posing(posing),
+        EntityOp::Step(Step { to, mode, face, dir, speed, reset, posing, number: _ }) => {
+            motion(line, to, Gait { mode, face, dir: Dir::code(dir), speed })
+                .maybe("reset", reset)
+                .posing(posing)
         }
-        EntityOp::Move(to, gait) => motion(line, to, gait),
+        EntityOp::Move(to, gait, posing) => motion(line, to, gait).posing(posing),
         EntityOp::KnockBack(dir, distance) => line.key("dir", dir as u8).key("distance", distance),
         EntityOp::Grant(mode, range, ms) => {
             line.key("mode", quoted(mode.name())).key("range", range).maybe("ms", ms)

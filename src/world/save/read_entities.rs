@@ -9,11 +9,13 @@ use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
+use crate::base::pose::Pose;
 use crate::base::ride::Ride;
+use crate::base::slot::{Readers, Slot};
 use crate::base::task::{Goal, Task};
 use crate::base::tile_class::Crosses;
 use crate::base::wants::Wants;
-use crate::engine::cells::{Eye, Gait, Motion, Profile, Traits};
+use crate::engine::cells::{Eye, Filling, Gait, Motion, Profile, Slots, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Brain, Errand, Obstacle, Trip};
 use crate::engine::op::{Spawn, check_body};
@@ -68,6 +70,25 @@ fn pos(point: &fb::Point) -> Pos {
     Pos::new(axis(point.x()), axis(point.y()))
 }
 
+fn pose(pose: Option<&fb::Pose>) -> Pose {
+    pose.map(|it| Pose::from_wire(it.z(), it.yaw())).unwrap_or_default()
+}
+
+fn slots(details: fb::Details<'_>) -> Result<Vec<u8>> {
+    let (given, mut all, mut next) = (details.slots().unwrap_or_default(), Vec::new(), Vec::new());
+    within_limit("the number of an entity's slots", given.len(), 3 * usize::from(limits::SLOTS))?;
+    for it in given {
+        let readers = Readers::from_code(it.readers())
+            .ok_or_else(|| damaged("a slot has unknown readers"))?;
+        let (slot, bytes) = (Slot::new(readers, it.number()), it.bytes().bytes());
+        slot.check()?;
+        Slots(&all).check_room(slot, bytes)?;
+        Slots(&all).write_with(Filling { slot, revision: 0, bytes }, &mut next);
+        std::mem::swap(&mut all, &mut next);
+    }
+    Ok(all)
+}
+
 fn speeds(speeds: &fb::Speeds) -> Speeds {
     Speeds { walk: speeds.walk(), run: speeds.run() }
 }
@@ -92,6 +113,8 @@ impl Reader<'_> {
                 .ok_or_else(|| damaged("an entity has an unknown kind, mode or face"))?,
             profile: Profile::new(Entity { id: plain.id(), ..Entity::default() }),
             state: Vec::new(),
+            slots: Vec::new(),
+            pose: Pose::default(),
             body: SavedBody {
                 speeds: speeds(plain.speeds()),
                 is_dead: is(fb::Flags::Dead),
@@ -110,6 +133,7 @@ impl Reader<'_> {
         };
         saved.state = details.state().unwrap_or_default().bytes().to_vec();
         within_limit("an entity's state in bytes", saved.state.len(), limits::STATE_BYTES)?;
+        (saved.slots, saved.pose) = (slots(details)?, pose(details.pose()));
         let traits = self.traits(plain.id(), details)?;
         let boarding = self.ride(details.life().and_then(|life| life.boarding()))?;
         if saved.body.is_dead && traits.ride.or(boarding).is_some() {
@@ -181,6 +205,7 @@ impl Reader<'_> {
         check_body(details.body().into())?;
         Ok(Traits {
             body: details.body(),
+            group: details.group(),
             is_in: details.is_in(),
             sees: details.sees(),
             pins,
@@ -208,6 +233,7 @@ impl Reader<'_> {
             behaviour: SavedBehaviour::None,
             errand: None,
             home: life.home().map(pos).unwrap_or_default(),
+            home_pose: pose(life.home_pose()),
             respawn_after_ms: life.respawn_after_ms(),
             respawns_in_ms: life.respawns_in_ms(),
             trip: Trip {
@@ -249,6 +275,7 @@ fn mover(steps: fb::Steps<'_>) -> Mover {
     Mover {
         spent_micros: steps.spent_micros(),
         spent_at_ms: 0,
+        climbed_micros: steps.climbed_micros(),
         grace: std::array::from_fn(|_| grace.next().unwrap_or_default()),
         grace_micros: steps.grace_micros(),
         pace: Pace {

@@ -8,6 +8,7 @@ use crate::base::error::{Result, within_limit};
 use crate::base::event::HazardId;
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::limits;
+use crate::base::pose::Heights;
 use crate::base::tile_class::TileClass;
 use crate::engine::cells::Sight;
 use crate::engine::movement::{Door, Ground, Hazard, LiveHazard, Rules};
@@ -101,6 +102,12 @@ pub(super) fn read_options(it: fb::Options<'_>) -> MapOptions {
             solid_actors: it.solid_actors(),
             occupancy_by_layer: it.occupancy_by_layer(),
             aggro_needs_sight: it.aggro_needs_sight(),
+            pose: it.pose(),
+            heights: Heights {
+                range: (it.min_z(), it.max_z()),
+                rate: it.z_rate(),
+                from_game: it.z_from_game(),
+            },
         },
         occupancy: it.occupancy(),
         shards: it.shards().map(|it| it as usize),

@@ -5,10 +5,11 @@ use flatbuffers::{Push, Vector, WIPOffset};
 use super::blocks;
 use super::write_maps::{Builder, list, point};
 use crate::base::entity::{Entity, Kinds, MapId};
+use crate::base::pose::Pose;
 use crate::base::ride::Ride;
 use crate::base::task::Task;
 use crate::base::tile_class::Crosses;
-use crate::engine::cells::{Eye, Traits};
+use crate::engine::cells::{Eye, Slots, Traits};
 use crate::engine::movement::{Grant, Mover, Pace, Speeds};
 use crate::engine::npc::{Errand, Obstacle, Trip};
 use crate::engine::saved::{
@@ -97,14 +98,17 @@ fn plain_part(SavedEntity { motion, profile, body, .. }: &SavedEntity) -> fb::En
 fn write_details(
     to: &mut Builder,
     index: u32,
-    SavedEntity { profile, state, extra, motion: _, body: _ }: &SavedEntity,
+    SavedEntity { profile, state, slots, pose, extra, motion: _, body: _ }: &SavedEntity,
     survivors: &Survivors<'_>,
 ) -> Option<WIPOffset<fb::Details<'static>>> {
     let (id, .., unusual) = profile.to_saved();
-    if state.is_empty() && unusual.is_none_or(|it| it == Traits::USUAL) && extra.is_usual() {
+    let pose = unless_level(*pose);
+    let has_none = state.is_empty() && slots.is_empty() && pose.is_none();
+    if has_none && unusual.is_none_or(|it| it == Traits::USUAL) && extra.is_usual() {
         return None;
     }
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body } = profile.traits();
+    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body, group } =
+        profile.traits();
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } =
         *extra;
     let (eye_at, eye_through) = match eye {
@@ -119,7 +123,17 @@ fn write_details(
         Vec::from_iter(pins.iter().filter(|&&it| (survivors.has_entity)(it)).map(|it| it.id));
     pins.sort_unstable();
     let radius = radius.map(|(x, y)| fb::Size::new(x as u32, y as u32));
+    let slots = Vec::from_iter(Slots(slots).filled().map(|(slot, bytes)| {
+        let bytes = Some(to.create_vector(bytes));
+        fb::Slot::create(
+            to,
+            &fb::SlotArgs { readers: slot.readers as u8, number: slot.number, bytes },
+        )
+    }));
     let details = fb::DetailsArgs {
+        slots: vector(to, slots),
+        pose: pose.as_ref(),
+        group,
         index,
         state: (!state.is_empty()).then(|| to.create_vector(state)),
         is_in,
@@ -141,6 +155,10 @@ fn write_details(
     Some(fb::Details::create(to, &details))
 }
 
+fn unless_level(pose: Pose) -> Option<fb::Pose> {
+    (pose != Pose::default()).then(|| fb::Pose::new(pose.z, pose.yaw.hundredths()))
+}
+
 fn write_ride(to: &mut Builder, ride: Ride) -> WIPOffset<fb::Ride<'static>> {
     let Ride { carrier, offset: (dx, dy), steers } = ride;
     fb::Ride::create(to, &fb::RideArgs { carrier: carrier.id, dx, dy, steers })
@@ -148,6 +166,7 @@ fn write_ride(to: &mut Builder, ride: Ride) -> WIPOffset<fb::Ride<'static>> {
 
 fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>> {
     let &Mover {
+        climbed_micros,
         spent_micros,
         grace,
         grace_micros,
@@ -168,6 +187,7 @@ fn write_steps(to: &mut Builder, mover: &Mover) -> WIPOffset<fb::Steps<'static>>
     });
     let has_grace = grace.iter().any(|&(_, ms)| ms > 0);
     let steps = fb::StepsArgs {
+        climbed_micros,
         reset,
         rooted,
         crosses: if crosses == Crosses::GROUND { 0 } else { crosses.bits() },
@@ -194,6 +214,7 @@ fn write_life(
         ref behaviour,
         ref errand,
         home,
+        home_pose,
         respawn_after_ms,
         respawns_in_ms,
         trip: Trip { target, ref waypoints, is_surveyed },
@@ -215,11 +236,12 @@ fn write_life(
         let map = map.is_none_or(survivors.has_map).then(|| to.create_shared_string(map_name));
         fb::SafeZone::create(to, &fb::SafeZoneArgs { map, pos: Some(&point(*pos)) })
     });
-    let target = target.map(point);
+    let (target, home_pose) = (target.map(point), unless_level(home_pose));
     let life = fb::LifeArgs {
         behaviour: write_behaviour(to, behaviour),
         lost_behaviour: matches!(behaviour, SavedBehaviour::Unsavable),
         home: Some(&point(home)),
+        home_pose: home_pose.as_ref(),
         respawn_after_ms,
         respawns_in_ms,
         target: target.as_ref(),

@@ -166,8 +166,15 @@ fn options(to: &mut Builder, options: &MapOptions) -> WIPOffset<fb::Options<'sta
     let &MapOptions { name: _, sight, rules, occupancy, shards, history, queue, populate } =
         options;
     let Sight { block, radius, margin } = sight;
-    let Rules { euclidean, cut_corners, solid_actors, occupancy_by_layer, aggro_needs_sight } =
-        rules;
+    let Rules {
+        euclidean,
+        cut_corners,
+        solid_actors,
+        occupancy_by_layer,
+        aggro_needs_sight,
+        pose,
+        heights,
+    } = rules;
     let block = block.map(size);
     let options = fb::OptionsArgs {
         block: block.as_ref(),
@@ -179,6 +186,11 @@ fn options(to: &mut Builder, options: &MapOptions) -> WIPOffset<fb::Options<'sta
         aggro_needs_sight,
         euclidean,
         cut_corners,
+        pose,
+        min_z: heights.range.0,
+        max_z: heights.range.1,
+        z_rate: heights.rate,
+        z_from_game: heights.from_game,
         populate,
         history,
         shards: shards.map(|it| it as u32),

@@ -1,7 +1,7 @@
 //! Updates and views in the JSON of `schemas/vectors.json`. Lists whose order is free are sorted.
 
-use nearcast::client::{Seen, Update, View};
-use nearcast::{Dir, Tile};
+use nearcast::client::{Seen, View};
+use nearcast::{Dir, Pose, Slot, Tile};
 use serde_json::{Value, json};
 
 pub fn hex(bytes: &[u8]) -> String {
@@ -34,11 +34,28 @@ fn dir(dir: Option<Dir>) -> Option<u8> {
     dir.map(|dir| dir as u8)
 }
 
-fn entity(seen: &Seen) -> Value {
-    json!({
+/// Adds the pose, on a map whose poses the client gets.
+fn posed(mut value: Value, pose: Pose, view: &View) -> Value {
+    if view.map().is_some_and(|map| map.heights.is_some()) {
+        let yaw = (f64::from(pose.yaw()) * 100.0).round() / 100.0;
+        value["pose"] = json!({"z": pose.z(), "yaw": yaw});
+    }
+    value
+}
+
+fn slot(slot: Slot, (key, value): (&str, String)) -> Value {
+    json!({"readers": slot.readers.name(), "number": slot.number, key: value})
+}
+
+fn entity(seen: &Seen, view: &View) -> Value {
+    let mut value = json!({
         "id": seen.id.to_string(), "kind": seen.kind.name(), "x": seen.pos.x, "y": seen.pos.y,
         "dir": dir(seen.dir), "state": hex(&seen.state),
-    })
+    });
+    if !seen.slots.is_empty() {
+        value["slots"] = seen.slots.iter().map(|it| slot(it.0, ("bytes", hex(&it.1)))).collect();
+    }
+    posed(value, seen.pose, view)
 }
 
 pub fn view(view: &View) -> Value {
@@ -56,10 +73,10 @@ pub fn view(view: &View) -> Value {
             "name": map.name, "size": map.size, "tile": map.tile, "block": map.block,
             "radius": map.radius, "margin": map.margin, "tick_ms": map.tick.as_millis() as u64,
         },
-        "me": entity(me),
+        "me": entity(me, view),
         "reset": view.reset(),
         "speeds": {"walk": view.speeds().walk, "run": view.speeds().run},
-        "entities": sorted(view.entities().map(|seen| (seen.id, entity(seen)))),
+        "entities": sorted(view.entities().map(|seen| (seen.id, entity(seen, view)))),
         "hazards": sorted(hazards),
         "tiles": tiles(view.tiles()),
     });
@@ -86,17 +103,26 @@ pub fn view(view: &View) -> Value {
     if view.terrain().hash() != 0 {
         value["terrain_hash"] = json!(view.terrain().hash().to_string());
     }
+    if let Some(it) = map.heights {
+        value["map"]["heights"] =
+            json!({"range": it.range, "rate": it.rate, "from_game": it.from_game});
+    }
     value
 }
 
 /// Keys that would be null, false or an empty list are left out.
-pub fn update(update: &Update) -> Value {
+pub fn update(view: &View) -> Value {
+    let update = view.update();
+    let slots = update
+        .slots
+        .iter()
+        .map(|&(id, it)| ((id, it.readers as u8, it.number), slot(it, ("id", id.to_string()))));
     let moves = update.moves.iter().map(|told| {
         let value = json!({
             "id": told.id.to_string(), "from": [told.from.x, told.from.y], "to": [told.to.x, told.to.y],
             "mode": told.mode.name(), "face": told.face.name(), "dir": dir(told.dir), "speed": told.speed,
         });
-        (told.id, value)
+        (told.id, posed(value, told.pose, view))
     });
     let messages = update.messages.iter().map(|message| {
         json!({"about": message.about.map(|id| id.to_string()), "bytes": hex(&message.bytes)})
@@ -108,9 +134,11 @@ pub fn update(update: &Update) -> Value {
         "appear": ids(&update.appear),
         "moves": sorted(moves),
         "correction": update.correction.map(|told| {
-            json!({"x": told.pos.x, "y": told.pos.y, "dir": dir(told.dir), "reason": told.reason.name()})
+            let value = json!({"x": told.pos.x, "y": told.pos.y, "dir": dir(told.dir), "reason": told.reason.name()});
+            posed(value, told.pose, view)
         }),
         "states": ids(&update.states),
+        "slots": sorted(slots),
         "messages": messages.collect::<Value>(),
         "tiles": tiles(update.tiles.iter().copied()),
         "hazards": ids(&update.hazards),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use nearcast::client::View;
 use nearcast::{
-    Audience, Dir, Entity, Face, Hazard, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos,
-    Projectile, Rect, Ride, Sight, Spawn, Step, Tile, Wants, World,
+    Audience, Dir, Entity, Face, Hazard, Kind, Kinds, Map, MapId, MapOptions, Mode, Pos, Pose,
+    Projectile, Rect, Ride, Sight, Slot, Spawn, Step, Tile, Wants, World,
 };
 
 use super::Case;
@@ -40,6 +40,7 @@ impl Scene {
         for found in truth.iter().chain(&query.get(self.me)) {
             let seen = self.view.get(found.id()).unwrap();
             assert_eq!((seen.kind, seen.pos, seen.dir), (found.kind(), found.pos(), found.dir()));
+            assert_eq!(seen.pose, found.pose());
             assert_eq!(*seen.state, *query.state(found.entity()).unwrap_or_default());
         }
     }
@@ -185,6 +186,40 @@ fn shooting(scene: &mut Scene) {
     scene.tick();
 }
 
+fn confiding(scene: &mut Scene) {
+    let (me, mate) = (scene.me, scene.spawn(2, Kind::Player, 900, 900));
+    scene.world.set_wants(me, Wants::SLOTS).unwrap();
+    for (entity, name) in [(me, b"one"), (mate, b"two")] {
+        for slot in [Slot::owner(0), Slot::group(7), Slot::all(1), Slot::all(2)] {
+            scene.world.set_slot(entity, slot, name).unwrap();
+        }
+    }
+    scene.tick();
+    [me, mate].into_iter().for_each(|it| scene.world.set_group(it, 5).unwrap());
+    scene.world.set_slot(mate, Slot::all(2), &[0, 255]).unwrap();
+    scene.tick();
+    scene.world.set_slot(me, Slot::owner(0), b"").unwrap();
+    scene.world.set_group(mate, 0).unwrap();
+    scene.tick();
+}
+
+fn climbing(scene: &mut Scene) {
+    let (me, flat) = (scene.me, scene.map);
+    let options = MapOptions::new().pose(true).z_range(-100, 500).z_rate(200);
+    scene.map = scene.world.open_map(&Map::new("hill", 4096, 4096).unwrap(), options).unwrap();
+    scene.world.set_wants(me, Wants::POSE).unwrap();
+    scene.world.change_map_posed(me, scene.map, START, Pose::new(10, 90.0)).unwrap();
+    let bird = scene.spawn(2, Kind::Npc, 900, 900);
+    scene.tick();
+    let mole = Spawn::new(3, Kind::Npc, scene.map, Pos::new(950, 950));
+    scene.world.spawn(mole.pose(Pose::new(i16::MIN, 0.01))).unwrap();
+    scene.world.teleport_posed(bird, Pos::new(800, 800), Pose::new(i16::MAX, 359.99)).unwrap();
+    scene.step(Step::new(Mode::Walk, Pos::new(1008, 1000)).z(-20).yaw(22.5));
+    scene.step(Step::new(Mode::Walk, Pos::new(1016, 1000)).z(400));
+    scene.world.change_map(me, flat, START).unwrap();
+    scene.tick();
+}
+
 pub fn recorded() -> Vec<Case> {
     vec![
         record("every kind comes and goes", coming_and_going),
@@ -194,5 +229,7 @@ pub fn recorded() -> Vec<Case> {
         record("doors, hazards and a change of map", doors_fire_and_another_map),
         record("rides begin, change, are hidden and end", riding),
         record("projectiles come into view, and end in every way", shooting),
+        record("slots for the owner, a group and all", confiding),
+        record("heights and yaws", climbing),
     ]
 }

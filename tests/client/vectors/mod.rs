@@ -24,8 +24,10 @@ struct Case {
 /// What the client makes of `frame`, as the file has it.
 fn outcome(view: &mut View, frame: &[u8]) -> Value {
     let hex = describe::hex(frame);
-    match view.apply(frame).map(describe::update) {
-        Ok(update) => json!({"hex": hex, "update": update, "view": describe::view(view)}),
+    match view.apply(frame).map(drop) {
+        Ok(()) => {
+            json!({"hex": hex, "update": describe::update(view), "view": describe::view(view)})
+        }
         Err(violation) => json!({"hex": hex, "refused": violation.rule().name()}),
     }
 }

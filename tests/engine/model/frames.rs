@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nearcast::client::{Update, View};
-use nearcast::{Frame, Mode, Pos};
+use nearcast::{Frame, Mode, Pos, Wants};
 
 use super::messages::{self, Ears, Mailbox};
 use super::{Id, Model, distance_squared};
@@ -49,6 +49,8 @@ impl Told {
 pub(super) struct Client {
     view: View,
     has_frame: bool,
+    /// Its last frame.
+    bytes: Vec<u8>,
     mailbox: Mailbox,
     /// For how many ticks it has held each of these at an old position.
     stale: BTreeMap<Id, u32>,
@@ -72,6 +74,7 @@ impl Client {
         if let Err(violation) = self.view.apply(&bytes) {
             panic!("player {id}: {violation}");
         }
+        self.bytes = bytes;
     }
 
     /// What this tick told it: nothing, if it had no frame.
@@ -101,6 +104,7 @@ impl Client {
         let held: BTreeSet<Id> = view.entities().map(|seen| seen.id).collect();
         let context = format!("tick {tick}, player {id}");
 
+        model.check_secrecy(id, &held, &std::mem::take(&mut self.bytes), &context);
         let is_behind = body.detail || body.budget.is_some();
         if body.budget.is_some() {
             let (in_sight, pinned) = (model.in_sight(id), model.pinned(id));
@@ -126,6 +130,7 @@ impl Client {
         } else {
             assert_eq!(told, expected, "the frame (left) is not the model's (right)");
             check_headings(model, &update, &context);
+            model.check_thrift(id, &update, &context);
         }
         if !is_behind {
             check_places(model, view, held.iter().copied(), &context);
@@ -146,7 +151,9 @@ impl Client {
         for seen in view.entities().filter(|_| body.budget.is_none()) {
             let truth = &model.bodies[&seen.id];
             assert_eq!(*seen.state, *truth.state, "{context}: the state of {} is late", seen.id);
-            if seen.pos != truth.pos {
+            model.check_slots(id, seen, &context);
+            let wants_pose = body.added.wants.contains(Wants::POSE);
+            if seen.pos != truth.pos || wants_pose && seen.pose != truth.added.pose {
                 let ticks = self.stale.get(&seen.id).unwrap_or(&0) + 1;
                 assert!(ticks <= DETAIL_TICKS, "{context}: {} is {ticks} ticks late", seen.id);
                 stale.insert(seen.id, ticks);
@@ -234,6 +241,10 @@ impl Client {
 fn check_places(model: &Model, view: &View, ids: impl IntoIterator<Item = Id>, context: &str) {
     for id in ids {
         let (seen, body) = (view.get(id), &model.bodies[&id]);
+        if let Some((seen, me)) = seen.zip(view.me()) {
+            model.check_pose(me.id, seen, context);
+            model.check_slots(me.id, seen, context);
+        }
         let seen = seen.map(|seen| (seen.kind, seen.pos, &*seen.state));
         assert_eq!(seen, Some((body.kind, body.pos, &*body.state)), "{context}, entity {id}");
     }

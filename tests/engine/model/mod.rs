@@ -3,6 +3,7 @@
 //! It shares nothing with the engine but its vocabulary. Where the rules leave a choice open, it
 //! accepts each answer, or says that it cannot tell, and the script avoids the case.
 
+mod additions;
 mod frames;
 mod messages;
 mod ops;
@@ -18,7 +19,7 @@ mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Reason, Tile, TileClass};
+use nearcast::{Crosses, Dir, Face, Kind, Mode, Pos, Reason, Slot, Tile, TileClass};
 
 pub use script::Mix;
 pub use trial::{for_seeds, run};
@@ -40,6 +41,8 @@ struct Ground {
     occupancy: bool,
     portals: Vec<portals::Portal>,
     hazards: Vec<portals::Hazard>,
+    pose: bool,
+    z_from_game: bool,
 }
 
 impl Ground {
@@ -96,6 +99,8 @@ struct Lately {
     arrived: bool,
     refreshed: bool,
     restated: bool,
+    filled: Vec<Slot>,
+    regrouped: bool,
     refusals: Vec<Reason>,
     /// The moves that the game asked for and is told of.
     steps: usize,
@@ -132,6 +137,7 @@ struct Body {
     ride: Option<riders::Ride>,
     /// With the life of the entity that it names.
     task: Option<(tasks::Task, Option<u64>)>,
+    added: additions::Added,
     lately: Lately,
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass, Wants};
+use nearcast::{
+    Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Pose, Rect, Slot, Tile, TileClass, Wants,
+};
 
 use super::messages::Sent;
 use super::portals::{Hazard, Portal};
@@ -40,13 +42,26 @@ pub(super) enum To {
 
 #[derive(Clone, Debug)]
 pub(super) enum Op {
-    Spawn { id: Id, kind: Kind, map: usize, pos: Pos, state: Vec<u8> },
+    Spawn {
+        id: Id,
+        kind: Kind,
+        map: usize,
+        pos: Pos,
+        state: Vec<u8>,
+    },
     Despawn(Id),
     Place(Id, Pos),
     PlaceAll(Vec<(Id, Pos)>),
     Teleport(Id, Pos),
     ChangeMap(Id, usize, Pos),
-    Step { id: Id, mode: Mode, to: Pos, face: Face, dir: Option<Dir>, stale: bool },
+    Step {
+        id: Id,
+        mode: Mode,
+        to: Pos,
+        face: Face,
+        dir: Option<Dir>,
+        stale: bool,
+    },
     Grant(Id, Mode, u32),
     SetTile(usize, Tile, bool),
     SetTileClass(usize, Tile, TileClass),
@@ -56,8 +71,16 @@ pub(super) enum Op {
     State(Id, Vec<u8>),
     Send(To, Vec<u8>),
     Refresh(Id),
-    Layers { id: Id, is_in: u32, sees: u32 },
-    Pin { viewer: Id, id: Id, on: bool },
+    Layers {
+        id: Id,
+        is_in: u32,
+        sees: u32,
+    },
+    Pin {
+        viewer: Id,
+        id: Id,
+        on: bool,
+    },
     Radius(Id, Option<(i32, i32)>),
     FarVisible(Id, Option<i32>),
     Spectate(Id, Eye),
@@ -74,6 +97,11 @@ pub(super) enum Op {
     Budget(Id, Option<u32>),
     Attach(Id, Ride),
     Detach(Id),
+    /// A spawn, place, teleport, change of map or step, with a pose.
+    Posed(Box<Op>, Pose),
+    Pose(Id, Option<i16>, Option<f32>),
+    Slot(Id, Slot, Vec<u8>),
+    Group(Id, u32),
     Wants(Id, Wants),
     Launch(Arrow),
     RemoveProjectile(usize, u64),
@@ -101,7 +129,7 @@ impl Model {
             Op::ChangeMap(id, map, pos) => self.change_map(id, map, pos)?,
             Op::Step { stale: true, id, .. } => self.body(id).map(drop)?,
             Op::Step { id, mode, to, face, dir, .. } => {
-                self.step(id, (mode, to), dir.map(|dir| (face, dir)))?
+                self.step(id, (mode, to), dir.map(|dir| (face, dir)), None)?
             }
             Op::Attach(id, ride) => self.attach(id, ride)?,
             Op::Detach(id) => self.detach(id)?,
@@ -121,6 +149,17 @@ impl Model {
             Op::Seams(..) => {}
             Op::Launch(arrow) => _ = self.shots.insert(self.last_shot, Shot::new(arrow)),
             Op::RemoveProjectile(map, id) => self.remove_shot(map, id),
+            Op::Posed(op, pose) => self.apply_posed(&op, pose)?,
+            Op::Pose(id, z, yaw) => self.set_pose(id, z, yaw)?,
+            Op::Slot(id, slot, bytes) => self.body(id)?.fill(slot, bytes),
+            Op::Group(id, group) => {
+                let body = self.body(id)?;
+                (body.added.group, body.lately.regrouped) = (group, true);
+            }
+            Op::Wants(id, wants) => {
+                let body = self.body(id)?;
+                (body.added.wants, body.lately.refreshed) = (wants, true);
+            }
             Op::State(id, state) => {
                 let body = self.body(id)?;
                 (body.state, body.lately.restated) = (state, true);
@@ -134,7 +173,7 @@ impl Model {
                 };
                 self.messages.push(Sent { to, bytes, subject });
             }
-            Op::Refresh(id) | Op::Wants(id, _) => self.body(id)?.lately.refreshed = true,
+            Op::Refresh(id) => self.body(id)?.lately.refreshed = true,
             Op::Layers { id, is_in, sees } => {
                 let body = self.body(id)?;
                 body.lately.was_in |= body.is_in;
@@ -151,6 +190,25 @@ impl Model {
             Op::Detail(id, on) => self.body(id)?.detail = on,
             Op::Budget(id, budget) => self.body(id)?.budget = budget,
         }
+        Some(())
+    }
+
+    fn apply_posed(&mut self, op: &Op, pose: Pose) -> Option<()> {
+        let id = match *op {
+            Op::Step { id, mode, to, face, dir, stale: false } => {
+                return self.step(id, (mode, to), dir.map(|dir| (face, dir)), Some(pose));
+            }
+            Op::Spawn { id, .. }
+            | Op::Place(id, _)
+            | Op::Teleport(id, _)
+            | Op::ChangeMap(id, ..) => id,
+            _ => return self.apply(op),
+        };
+        let stay = self.bodies.get(&id).map(|it| it.stay);
+        self.apply(op)?;
+        self.strike(id, Some(pose.z()), Some(pose.yaw()));
+        // A change of map leaves its riders their yaws.
+        self.lift_riders(id, stay == Some(self.bodies[&id].stay));
         Some(())
     }
 
@@ -184,6 +242,7 @@ impl Model {
             purse: Purse::full(),
             ride: None,
             task: None,
+            added: Default::default(),
             lately: Lately { arrived: true, ..Lately::default() },
         };
         self.bodies.insert(id, body);
@@ -213,7 +272,9 @@ impl Model {
         self.shift_alone(id, to, mode, heading)?;
         let lately = &self.bodies[&id].lately;
         let (mode, heading) = lately.moved?;
-        self.carry(id, if lately.teleported { Mode::Teleport } else { mode }, heading)
+        let mode = if lately.teleported { Mode::Teleport } else { mode };
+        self.lift_riders(id, true);
+        self.carry(id, mode, heading)
     }
 
     pub(super) fn shift_alone(
@@ -260,6 +321,7 @@ impl Model {
         if matches!(body.eye, Eye::At(_)) {
             body.eye = Eye::Lost;
         }
+        self.strike(id, None, None);
         self.ferry(id);
     }
 }

@@ -1,7 +1,7 @@
 //! Riders in the model: a rider is wherever its carrier is, plus its offset.
 
 use nearcast::client::View;
-use nearcast::{Dir, Event, Face, Mode, Pos, Reason, Wants};
+use nearcast::{Dir, Event, Face, Mode, Pos, Pose, Reason, Wants};
 
 use super::ops::Op;
 use super::{Eye, Id, Model, tile_of};
@@ -42,13 +42,18 @@ impl Model {
         let is_allowed = !chain.contains(&id) && chain.len() + self.height(id) <= LONGEST_CHAIN;
         (body.map == carrier.map && is_allowed).then_some(())?;
         let (from, there) = (body.pos, carrier.pos);
+        let z = Some(carrier.added.pose.z());
         if body.ride.is_some_and(|old| old.carrier != ride.carrier) {
             self.detach(id)?;
         }
         self.bodies.get_mut(&id)?.ride = Some(ride);
         self.seatings.push((id, ride.carrier, true));
         let seat = self.seat(id, there);
-        if seat == from { Some(()) } else { self.shift(id, seat, Mode::Teleport, None) }
+        if seat == from {
+            return self.turn(id, z, None);
+        }
+        self.strike(id, z, None);
+        self.shift(id, seat, Mode::Teleport, None)
     }
 
     pub(super) fn detach(&mut self, id: Id) -> Option<()> {
@@ -64,6 +69,15 @@ impl Model {
             self.shift_alone(rider, self.seat(rider, pos), mode, heading)?;
             self.carry(rider, mode, heading)
         })
+    }
+
+    /// All who ride `id` take its height, and maybe its yaw.
+    pub(super) fn lift_riders(&mut self, id: Id, turns: bool) {
+        let pose = self.bodies[&id].added.pose;
+        for rider in self.riders_of(id) {
+            self.strike(rider, Some(pose.z()), turns.then(|| pose.yaw()));
+            self.lift_riders(rider, turns);
+        }
     }
 
     /// Its riders follow `id` to the map that it has just come to.
@@ -114,12 +128,15 @@ impl Model {
         id: Id,
         (mode, to): (Mode, Pos),
         heading: Option<(Face, Dir)>,
+        pose: Option<Pose>,
     ) -> Option<()> {
         match self.judge_anyone(id, mode, to)? {
             Ok((mover, mode, to)) => {
                 let body = self.bodies.get_mut(&mover)?;
                 body.purse.pay(mode, body.pos, to);
                 body.lately.steps += 1;
+                let may_climb = body.ride.is_none() && !self.grounds[body.map].z_from_game;
+                self.strike(mover, pose.filter(|_| may_climb).map(Pose::z), pose.map(Pose::yaw));
                 let beyond = self.enter_portal(mover, mode, to);
                 self.shift(mover, to, mode, heading)?;
                 beyond.map_or(Some(()), |(map, pos)| self.change_map(mover, map, pos))
@@ -169,6 +186,12 @@ impl Model {
             let ride = self.bodies[&rider.id].ride;
             if let Some(carrier) = ride.and_then(|it| view.get(it.carrier)) {
                 due.extend(ride.map(|it| (rider.id, it.carrier, it.offset, it.steers)));
+                assert_eq!(
+                    rider.pose.z(),
+                    carrier.pose.z(),
+                    "{context}: the height of {}",
+                    rider.id
+                );
                 let seat = self.seat(rider.id, carrier.pos);
                 assert_eq!(
                     rider.pos, seat,

@@ -1,8 +1,11 @@
 //! Random maps and random calls, chosen to land on edges: of blocks, of views and of maps.
 
 use fastrand::Rng;
-use nearcast::{Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Rect, Tile, TileClass, Wants};
+use nearcast::{
+    Crosses, Dir, Face, Kind, Kinds, Mode, Pos, Pose, Readers, Rect, Slot, Tile, TileClass, Wants,
+};
 
+use super::additions::MARK;
 use super::ops::{Area, Op, To};
 use super::portals::{Hazard, Portal, tile_around};
 use super::projectiles::Arrow;
@@ -35,6 +38,8 @@ pub struct Mix {
     pub places: bool,
     pub tasks: bool,
     pub projectiles: bool,
+    pub slots: bool,
+    pub poses: bool,
 }
 
 impl Mix {
@@ -59,6 +64,8 @@ impl Mix {
             places: rng.bool(),
             tasks: rng.bool(),
             projectiles: seed % 3 == 1,
+            slots: rng.bool(),
+            poses: rng.bool(),
         }
     }
 }
@@ -117,7 +124,22 @@ impl Script {
         let occupancy = self.mix.steps && self.rng.bool();
         let (name, walls) = (format!("map-{index}"), Default::default());
         let (portals, hazards) = Default::default();
-        Ground { name, size, preset, block, radius, margin, walls, occupancy, portals, hazards }
+        let pose = self.mix.poses && (index == 0 || self.rng.bool());
+        let z_from_game = pose && self.one_in(4);
+        Ground {
+            name,
+            size,
+            preset,
+            block,
+            radius,
+            margin,
+            walls,
+            occupancy,
+            portals,
+            hazards,
+            pose,
+            z_from_game,
+        }
     }
 
     /// Anywhere on the map, and often on either side of a block's edge or of its margin.
@@ -177,6 +199,9 @@ impl Script {
                 Some(body) if self.mix.riders && self.one_in(8) => self.ride(model, id, body),
                 Some(body) if self.mix.places && self.one_in(8) => self.place(model, id, body),
                 Some(body) if self.mix.tasks && self.one_in(6) => self.task(model, id, body),
+                Some(body) if (self.mix.slots || self.mix.poses) && self.one_in(4) => {
+                    self.addition(id, body)
+                }
                 Some(body) => match self.rng.u32(..12) {
                     0..=3 => self.movement(model, id, body),
                     4..=6 if self.mix.steps => self.step(model, id, body),
@@ -186,9 +211,63 @@ impl Script {
                 },
             };
             if let Some(op) = op.filter(|op| !model.is_in_doubt(op)) {
-                return op;
+                return self.posed(model, op);
             }
         }
+    }
+
+    /// Gives a move a pose, more often than not.
+    fn posed(&mut self, model: &Model, op: Op) -> Op {
+        let may_have_one = match op {
+            // A grant's range bounds a change of height too.
+            Op::Step { mode, id, .. } => {
+                !matches!(mode, Mode::Charge | Mode::Teleport) && model.bodies.contains_key(&id)
+            }
+            Op::Spawn { .. } | Op::Place(..) | Op::Teleport(..) | Op::ChangeMap(..) => true,
+            _ => false,
+        };
+        match self.mix.poses && may_have_one && !self.one_in(3) {
+            true => Op::Posed(Box::new(op), self.pose()),
+            false => op,
+        }
+    }
+
+    fn pose(&mut self) -> Pose {
+        Pose::new(self.rng.i16(..), f32::from(self.rng.u16(..36_000)) / 100.0)
+    }
+
+    fn slot(&mut self, id: Id) -> Op {
+        let readers = self.pick(&[Readers::Owner, Readers::Group, Readers::Group, Readers::All]);
+        let slot = Slot::new(readers, self.pick(&[0, 7]));
+        let bytes = [MARK, &self.notes.to_le_bytes(), &self.note()].concat();
+        Op::Slot(id, slot, if self.one_in(8) { Vec::new() } else { bytes })
+    }
+
+    fn wants(&mut self, id: Id) -> Op {
+        Op::Wants(
+            id,
+            self.pick(&[
+                Wants::ALL,
+                Wants::ALL,
+                Wants::ALL,
+                Wants::SLOTS,
+                Wants::POSE,
+                Wants::NONE,
+            ]),
+        )
+    }
+
+    fn addition(&mut self, id: Id, body: &Body) -> Option<Op> {
+        let pose = self.pose();
+        Some(match self.rng.u32(..10) {
+            0 if body.kind == Kind::Player => self.wants(id),
+            1..=4 if self.mix.slots => self.slot(id),
+            5..=6 if self.mix.slots => Op::Group(id, self.pick(&[0, 1, 1, u32::MAX])),
+            7.. if self.mix.poses => {
+                Op::Pose(id, self.rng.bool().then(|| pose.z()), self.rng.bool().then(|| pose.yaw()))
+            }
+            _ => return None,
+        })
     }
 
     fn movement(&mut self, model: &Model, id: Id, body: &Body) -> Option<Op> {
@@ -445,6 +524,12 @@ impl Script {
         for &id in players.iter().filter(|&id| mix.projectiles && id % 3 > 0) {
             ops.push(Op::Wants(id, Wants::RIDES | Wants::PROJECTILES));
         }
+        for &id in players.iter().filter(|_| mix.slots || mix.poses) {
+            ops.push(self.wants(id));
+        }
+        for &id in model.bodies.keys().filter(|_| mix.slots) {
+            ops.extend([Op::Group(id, self.rng.u32(..3)), self.slot(id), self.slot(id)]);
+        }
         for party in players.chunks(party).filter(|_| mix.styled && mix.layers_and_pins) {
             for &viewer in party {
                 let others = party.iter().filter(|&&id| id != viewer);
@@ -461,7 +546,14 @@ impl Script {
         for (&id, body) in model.bodies.iter().filter(|_| mix.styled) {
             let to = self.near(body.pos, 32);
             if walks > 0 && self.one_in(walks) && model.grounds[body.map].contains(to) {
-                ops.push(Op::Place(id, to));
+                ops.push(self.posed(model, Op::Place(id, to)));
+            }
+            // Some turn on the spot in every tick, which a list must not take for standing still.
+            if mix.poses && id % 3 == 0 {
+                ops.push(Op::Pose(id, None, Some(self.pose().yaw())));
+            }
+            if mix.slots && talks > 0 && self.one_in(talks) {
+                ops.push(self.slot(id));
             }
             if mix.notes && talks > 0 && self.one_in(talks) {
                 ops.extend([

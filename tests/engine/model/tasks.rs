@@ -34,11 +34,19 @@ impl Task {
 impl Model {
     pub(super) fn set_task(&mut self, id: Id, task: Option<Task>) -> Option<()> {
         let life = task.as_ref().and_then(Task::other).map(|other| self.bodies[&other].life);
+        if let Some(Task::Look(dir)) = task {
+            self.face(id, dir.offset());
+        }
         let body = self.bodies.get_mut(&id)?;
         let (pos, turns) = (body.pos, matches!(task, Some(Task::Look(_))));
         body.task = task.map(|task| (task, life));
         body.lately.steps += usize::from(turns);
         if turns { self.shift(id, pos, Mode::Turn, None) } else { Some(()) }
+    }
+
+    fn face(&mut self, id: Id, (dx, dy): (i32, i32)) {
+        let hundredths = (f64::from(dx).atan2(f64::from(-dy)).to_degrees() * 100.0).round();
+        self.strike(id, None, Some(hundredths as f32 / 100.0));
     }
 
     /// `past` is the model at the last tick's end, by which tasks go. Gives who went where.
@@ -124,6 +132,11 @@ impl Model {
                             || !ground.stops(body.crosses, tile_of(to)));
                     assert!(may_move && is_legal, "{id} made {moves:?} for {task:?}");
                     errands.insert((id, (to.x, to.y)));
+                    let way = match mode {
+                        Mode::Turn => Dir::towards(from, other.unwrap().pos).unwrap().offset(),
+                        _ => (to.x - from.x, to.y - from.y),
+                    };
+                    self.face(id, way);
                     self.shift(id, to, mode, None).unwrap();
                 }
                 _ => panic!("{id} did too much on one beat: {moves:?} {ends:?}"),

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use nearcast::{
-    Audience, Entity, Hazard, Kind, Map, MapId, MapOptions, Portal, Projectile, ProjectileId,
+    Audience, Entity, Hazard, Kind, Map, MapId, MapOptions, Portal, Pose, Projectile, ProjectileId,
     Restore, Ride, Save, Shape, Sight, Spawn, Step, World,
 };
 
@@ -85,7 +85,9 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
         }
     }
     if mix.detail || mix.budgets {
-        (0..SETTLING_TICKS).for_each(|_| transcript.extend(trial.tick()));
+        // Slots about double what waits for a budget.
+        let ticks = if mix.budgets && mix.slots { 2 * SETTLING_TICKS } else { SETTLING_TICKS };
+        (0..ticks).for_each(|_| transcript.extend(trial.tick()));
         trial.clients.iter().for_each(|(&id, client)| client.check_exact(&trial.model, id));
     }
     transcript
@@ -140,17 +142,33 @@ impl Trial {
         if self.is_verbose {
             println!("tick {}: {op:?}", self.world.now() + 1);
         }
-        let outcome = self.call_world(&op);
+        let outcome = self.call_world(&op, None);
         assert_eq!(outcome.is_ok(), self.model.apply(&op).is_some(), "{op:?} gave {outcome:?}");
     }
 
-    fn call_world(&mut self, op: &Op) -> nearcast::Result<()> {
+    fn call_world(&mut self, op: &Op, pose: Option<Pose>) -> nearcast::Result<()> {
+        if let Op::Posed(op, pose) = op {
+            return self.call_world(op, Some(*pose));
+        }
         let Trial { world, maps, entities, clients, leavers, lookouts, model, past, .. } = self;
         let of = |id: Id| entities[&id];
+        match (op.clone(), pose) {
+            (Op::Place(id, pos), Some(pose)) => return world.place_posed(of(id), pos, pose),
+            (Op::Teleport(id, pos), Some(pose)) => return world.teleport_posed(of(id), pos, pose),
+            (Op::ChangeMap(id, map, pos), Some(pose)) => {
+                return world.change_map_posed(of(id), maps[map], pos, pose);
+            }
+            _ => {}
+        }
         match op.clone() {
+            Op::Posed(..) => unreachable!("it was unwrapped above"),
+            Op::Pose(id, z, yaw) => world.set_pose(of(id), z, yaw),
+            Op::Slot(id, slot, bytes) => world.set_slot(of(id), slot, &bytes),
+            Op::Group(id, group) => world.set_group(of(id), group),
+            Op::Wants(id, wants) => world.set_wants(of(id), wants),
             Op::Spawn { id, kind, map, pos, state } => {
-                entities
-                    .insert(id, world.spawn(Spawn::new(id, kind, maps[map], pos).state(&state))?);
+                let spawn = Spawn::new(id, kind, maps[map], pos).state(&state);
+                entities.insert(id, world.spawn(spawn.pose(pose.unwrap_or_default()))?);
                 clients.extend((kind == Kind::Player).then(|| (id, Client::default())));
                 Ok(())
             }
@@ -170,6 +188,7 @@ impl Trial {
             Op::ChangeMap(id, map, pos) => world.change_map(of(id), maps[map], pos),
             Op::Step { id, mode, to, face, dir, stale } => {
                 let step = Step::new(mode, to).face(face).dir(dir);
+                let step = pose.map_or(step, |it| step.z(it.z()).yaw(it.yaw()));
                 world.step(of(id), if stale { step.reset(u32::MAX) } else { step })
             }
             Op::Grant(id, mode, range) => world.grant(of(id), mode, range),
@@ -257,7 +276,6 @@ impl Trial {
             Op::RemoveProjectile(map, id) => {
                 world.remove_projectile(maps[map], ProjectileId::new(id))
             }
-            Op::Wants(id, wants) => world.set_wants(of(id), wants),
             Op::Detail(id, on) => world.set_detail(of(id), on),
             Op::Budget(id, budget) => world.set_budget(of(id), budget),
         }
@@ -318,6 +336,8 @@ fn open(world: &mut World, ground: &Ground, shards: usize) -> MapId {
         .shards(shards)
         .sight(sight.margin(ground.margin as u32))
         .occupancy(ground.occupancy)
+        .pose(ground.pose)
+        .z_from_game(ground.z_from_game)
         .history(HISTORY as _);
     let (width, height) = unsigned(ground.size);
     world.open_map(&Map::new(&ground.name, width, height).unwrap(), options).unwrap()

@@ -128,6 +128,9 @@ class Body(object):
     RemovePortal = 49
     Launch = 50
     RemoveProjectile = 51
+    SetSlot = 52
+    SetGroup = 53
+    SetPose = 54
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -235,6 +238,12 @@ def BodyCreator(unionType, table):
         return LaunchT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.RemoveProjectile:
         return RemoveProjectileT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetSlot:
+        return SetSlotT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetGroup:
+        return SetGroupT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.SetPose:
+        return SetPoseT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -1778,8 +1787,23 @@ class Spawn(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # As in `SetPose`. A map without poses ignores them.
+    # Spawn
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return 0
+
+    # Spawn
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(30))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return 0.0
+
 def SpawnStart(builder: flatbuffers.Builder):
-    builder.StartObject(12)
+    builder.StartObject(14)
 
 def SpawnAddKind(builder: flatbuffers.Builder, kind: int):
     builder.PrependUint8Slot(0, kind, None)
@@ -1820,6 +1844,12 @@ def SpawnAddCrosses(builder: flatbuffers.Builder, crosses: int):
 def SpawnAddBody(builder: flatbuffers.Builder, body: int):
     builder.PrependUint32Slot(11, body, 0)
 
+def SpawnAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(12, z, 0)
+
+def SpawnAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(13, yaw, 0.0)
+
 def SpawnEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -1846,6 +1876,8 @@ class SpawnT(object):
         respawnMs = None,
         crosses = 0,
         body = 0,
+        z = 0,
+        yaw = 0.0,
     ):
         self.kind = kind  # type: Optional[int]
         self.at = at  # type: Optional[PointT]
@@ -1859,6 +1891,8 @@ class SpawnT(object):
         self.respawnMs = respawnMs  # type: Optional[int]
         self.crosses = crosses  # type: int
         self.body = body  # type: int
+        self.z = z  # type: int
+        self.yaw = yaw  # type: float
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1901,6 +1935,8 @@ class SpawnT(object):
         self.respawnMs = spawn.RespawnMs()
         self.crosses = spawn.Crosses()
         self.body = spawn.Body()
+        self.z = spawn.Z()
+        self.yaw = spawn.Yaw()
 
     # SpawnT
     def Pack(self, builder):
@@ -1931,6 +1967,8 @@ class SpawnT(object):
         SpawnAddRespawnMs(builder, self.respawnMs)
         SpawnAddCrosses(builder, self.crosses)
         SpawnAddBody(builder, self.body)
+        SpawnAddZ(builder, self.z)
+        SpawnAddYaw(builder, self.yaw)
         spawn = SpawnEnd(builder)
         return spawn
 
@@ -2129,8 +2167,23 @@ class Step(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return None
 
+    # As in `SetPose`. A map without poses ignores them.
+    # Step
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Step
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return None
+
 def StepStart(builder: flatbuffers.Builder):
-    builder.StartObject(6)
+    builder.StartObject(8)
 
 def StepAddTo(builder: flatbuffers.Builder, to: Any):
     builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(to), 0)
@@ -2149,6 +2202,12 @@ def StepAddSpeed(builder: flatbuffers.Builder, speed: int):
 
 def StepAddReset(builder: flatbuffers.Builder, reset: int):
     builder.PrependUint32Slot(5, reset, None)
+
+def StepAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(6, z, None)
+
+def StepAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(7, yaw, None)
 
 def StepEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2170,6 +2229,8 @@ class StepT(object):
         dir = 8,
         speed = 0,
         reset = None,
+        z = None,
+        yaw = None,
     ):
         self.to = to  # type: Optional[PointT]
         self.mode = mode  # type: int
@@ -2177,6 +2238,8 @@ class StepT(object):
         self.dir = dir  # type: int
         self.speed = speed  # type: int
         self.reset = reset  # type: Optional[int]
+        self.z = z  # type: Optional[int]
+        self.yaw = yaw  # type: Optional[float]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2206,6 +2269,8 @@ class StepT(object):
         self.dir = step.Dir()
         self.speed = step.Speed()
         self.reset = step.Reset()
+        self.z = step.Z()
+        self.yaw = step.Yaw()
 
     # StepT
     def Pack(self, builder):
@@ -2218,6 +2283,8 @@ class StepT(object):
         StepAddDir(builder, self.dir)
         StepAddSpeed(builder, self.speed)
         StepAddReset(builder, self.reset)
+        StepAddZ(builder, self.z)
+        StepAddYaw(builder, self.yaw)
         step = StepEnd(builder)
         return step
 
@@ -2267,8 +2334,23 @@ class Place(object):
             return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
         return 0
 
+    # As in `SetPose`. A map without poses ignores them.
+    # Place
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Place
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return None
+
 def PlaceStart(builder: flatbuffers.Builder):
-    builder.StartObject(3)
+    builder.StartObject(5)
 
 def PlaceAddTo(builder: flatbuffers.Builder, to: Any):
     builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(to), 0)
@@ -2278,6 +2360,12 @@ def PlaceAddMode(builder: flatbuffers.Builder, mode: int):
 
 def PlaceAddSpeed(builder: flatbuffers.Builder, speed: int):
     builder.PrependUint16Slot(2, speed, 0)
+
+def PlaceAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(3, z, None)
+
+def PlaceAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(4, yaw, None)
 
 def PlaceEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2296,10 +2384,14 @@ class PlaceT(object):
         to = None,
         mode = 0,
         speed = 0,
+        z = None,
+        yaw = None,
     ):
         self.to = to  # type: Optional[PointT]
         self.mode = mode  # type: int
         self.speed = speed  # type: int
+        self.z = z  # type: Optional[int]
+        self.yaw = yaw  # type: Optional[float]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2326,6 +2418,8 @@ class PlaceT(object):
             self.to = PointT.InitFromObj(place.To())
         self.mode = place.Mode()
         self.speed = place.Speed()
+        self.z = place.Z()
+        self.yaw = place.Yaw()
 
     # PlaceT
     def Pack(self, builder):
@@ -2335,6 +2429,8 @@ class PlaceT(object):
             PlaceAddTo(builder, to)
         PlaceAddMode(builder, self.mode)
         PlaceAddSpeed(builder, self.speed)
+        PlaceAddZ(builder, self.z)
+        PlaceAddYaw(builder, self.yaw)
         place = PlaceEnd(builder)
         return place
 
@@ -2368,11 +2464,32 @@ class Teleport(object):
             return obj
         return None
 
+    # As in `SetPose`. A map without poses ignores them.
+    # Teleport
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Teleport
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return None
+
 def TeleportStart(builder: flatbuffers.Builder):
-    builder.StartObject(1)
+    builder.StartObject(3)
 
 def TeleportAddTo(builder: flatbuffers.Builder, to: Any):
     builder.PrependStructSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(to), 0)
+
+def TeleportAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(1, z, None)
+
+def TeleportAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(2, yaw, None)
 
 def TeleportEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -2389,8 +2506,12 @@ class TeleportT(object):
     def __init__(
         self,
         to = None,
+        z = None,
+        yaw = None,
     ):
         self.to = to  # type: Optional[PointT]
+        self.z = z  # type: Optional[int]
+        self.yaw = yaw  # type: Optional[float]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -2415,6 +2536,8 @@ class TeleportT(object):
             return
         if teleport.To() is not None:
             self.to = PointT.InitFromObj(teleport.To())
+        self.z = teleport.Z()
+        self.yaw = teleport.Yaw()
 
     # TeleportT
     def Pack(self, builder):
@@ -2422,6 +2545,8 @@ class TeleportT(object):
         if self.to is not None:
             to = self.to.Pack(builder)
             TeleportAddTo(builder, to)
+        TeleportAddZ(builder, self.z)
+        TeleportAddYaw(builder, self.yaw)
         teleport = TeleportEnd(builder)
         return teleport
 
@@ -3399,6 +3524,329 @@ class SetStateT(object):
             SetStateAddState(builder, state)
         setState = SetStateEnd(builder)
         return setState
+
+
+# Replaces one slot of its state. No bytes empty it. All its slots together hold 4,096 bytes at most.
+class SetSlot(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetSlot()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetSlot(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetSlot
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # SetSlot
+    def Readers(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # 0-7. Each kind of readers has slots of its own.
+    # SetSlot
+    def Number(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # SetSlot
+    def State(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # SetSlot
+    def StateAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # SetSlot
+    def StateLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # SetSlot
+    def StateIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        return o == 0
+
+def SetSlotStart(builder: flatbuffers.Builder):
+    builder.StartObject(3)
+
+def SetSlotAddReaders(builder: flatbuffers.Builder, readers: int):
+    builder.PrependUint8Slot(0, readers, 0)
+
+def SetSlotAddNumber(builder: flatbuffers.Builder, number: int):
+    builder.PrependUint8Slot(1, number, 0)
+
+def SetSlotAddState(builder: flatbuffers.Builder, state: int):
+    builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(state), 0)
+
+def SetSlotStartStateVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
+def SetSlotEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List
+except:
+    pass
+
+class SetSlotT(object):
+
+    # SetSlotT
+    def __init__(
+        self,
+        readers = 0,
+        number = 0,
+        state = None,
+    ):
+        self.readers = readers  # type: int
+        self.number = number  # type: int
+        self.state = state  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setSlot = SetSlot()
+        setSlot.Init(buf, pos)
+        return cls.InitFromObj(setSlot)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setSlot):
+        x = SetSlotT()
+        x._UnPack(setSlot)
+        return x
+
+    # SetSlotT
+    def _UnPack(self, setSlot):
+        if setSlot is None:
+            return
+        self.readers = setSlot.Readers()
+        self.number = setSlot.Number()
+        if not setSlot.StateIsNone():
+            if np is None:
+                self.state = []
+                for i in range(setSlot.StateLength()):
+                    self.state.append(setSlot.State(i))
+            else:
+                self.state = setSlot.StateAsNumpy()
+
+    # SetSlotT
+    def Pack(self, builder):
+        if self.state is not None:
+            if np is not None and type(self.state) is np.ndarray:
+                state = builder.CreateNumpyVector(self.state)
+            else:
+                SetSlotStartStateVector(builder, len(self.state))
+                for i in reversed(range(len(self.state))):
+                    builder.PrependUint8(self.state[i])
+                state = builder.EndVector()
+        SetSlotStart(builder)
+        SetSlotAddReaders(builder, self.readers)
+        SetSlotAddNumber(builder, self.number)
+        if self.state is not None:
+            SetSlotAddState(builder, state)
+        setSlot = SetSlotEnd(builder)
+        return setSlot
+
+
+# The players in its group get its `Group` slots.
+class SetGroup(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetGroup()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetGroup(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetGroup
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # The game's own number; 0 for none.
+    # SetGroup
+    def Group(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+def SetGroupStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def SetGroupAddGroup(builder: flatbuffers.Builder, group: int):
+    builder.PrependUint32Slot(0, group, 0)
+
+def SetGroupEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class SetGroupT(object):
+
+    # SetGroupT
+    def __init__(
+        self,
+        group = 0,
+    ):
+        self.group = group  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setGroup = SetGroup()
+        setGroup.Init(buf, pos)
+        return cls.InitFromObj(setGroup)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setGroup):
+        x = SetGroupT()
+        x._UnPack(setGroup)
+        return x
+
+    # SetGroupT
+    def _UnPack(self, setGroup):
+        if setGroup is None:
+            return
+        self.group = setGroup.Group()
+
+    # SetGroupT
+    def Pack(self, builder):
+        SetGroupStart(builder)
+        SetGroupAddGroup(builder, self.group)
+        setGroup = SetGroupEnd(builder)
+        return setGroup
+
+
+# A move on the spot, on a map with poses. A field that is absent stays as it is.
+class SetPose(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = SetPose()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsSetPose(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # SetPose
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Its height in px. A rider has its carrier's.
+    # SetPose
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Degrees clockwise from up.
+    # SetPose
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return None
+
+def SetPoseStart(builder: flatbuffers.Builder):
+    builder.StartObject(2)
+
+def SetPoseAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(0, z, None)
+
+def SetPoseAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(1, yaw, None)
+
+def SetPoseEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import Optional
+except:
+    pass
+
+class SetPoseT(object):
+
+    # SetPoseT
+    def __init__(
+        self,
+        z = None,
+        yaw = None,
+    ):
+        self.z = z  # type: Optional[int]
+        self.yaw = yaw  # type: Optional[float]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        setPose = SetPose()
+        setPose.Init(buf, pos)
+        return cls.InitFromObj(setPose)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, setPose):
+        x = SetPoseT()
+        x._UnPack(setPose)
+        return x
+
+    # SetPoseT
+    def _UnPack(self, setPose):
+        if setPose is None:
+            return
+        self.z = setPose.Z()
+        self.yaw = setPose.Yaw()
+
+    # SetPoseT
+    def Pack(self, builder):
+        SetPoseStart(builder)
+        SetPoseAddZ(builder, self.z)
+        SetPoseAddYaw(builder, self.yaw)
+        setPose = SetPoseEnd(builder)
+        return setPose
 
 
 # A sees B only if `A.sees & B.is_in` is not 0.
@@ -4581,8 +5029,63 @@ class PlaceAll(object):
             return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
         return 0
 
+    # Each is absent, or has one for each move, as in `SetPose`.
+    # PlaceAll
+    def Zs(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 2))
+        return 0
+
+    # PlaceAll
+    def ZsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Int16Flags, o)
+        return 0
+
+    # PlaceAll
+    def ZsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # PlaceAll
+    def ZsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        return o == 0
+
+    # PlaceAll
+    def Yaws(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # PlaceAll
+    def YawsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Float32Flags, o)
+        return 0
+
+    # PlaceAll
+    def YawsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # PlaceAll
+    def YawsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        return o == 0
+
 def PlaceAllStart(builder: flatbuffers.Builder):
-    builder.StartObject(3)
+    builder.StartObject(5)
 
 def PlaceAllAddMoves(builder: flatbuffers.Builder, moves: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(moves), 0)
@@ -4595,6 +5098,18 @@ def PlaceAllAddMode(builder: flatbuffers.Builder, mode: int):
 
 def PlaceAllAddSpeed(builder: flatbuffers.Builder, speed: int):
     builder.PrependUint16Slot(2, speed, 0)
+
+def PlaceAllAddZs(builder: flatbuffers.Builder, zs: int):
+    builder.PrependUOffsetTRelativeSlot(3, flatbuffers.number_types.UOffsetTFlags.py_type(zs), 0)
+
+def PlaceAllStartZsVector(builder, numElems: int) -> int:
+    return builder.StartVector(2, numElems, 2)
+
+def PlaceAllAddYaws(builder: flatbuffers.Builder, yaws: int):
+    builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(yaws), 0)
+
+def PlaceAllStartYawsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
 
 def PlaceAllEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -4613,10 +5128,14 @@ class PlaceAllT(object):
         moves = None,
         mode = 0,
         speed = 0,
+        zs = None,
+        yaws = None,
     ):
         self.moves = moves  # type: Optional[List[PlacementT]]
         self.mode = mode  # type: int
         self.speed = speed  # type: int
+        self.zs = zs  # type: Optional[List[int]]
+        self.yaws = yaws  # type: Optional[List[float]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -4649,6 +5168,20 @@ class PlaceAllT(object):
                     self.moves.append(placement_)
         self.mode = placeAll.Mode()
         self.speed = placeAll.Speed()
+        if not placeAll.ZsIsNone():
+            if np is None:
+                self.zs = []
+                for i in range(placeAll.ZsLength()):
+                    self.zs.append(placeAll.Zs(i))
+            else:
+                self.zs = placeAll.ZsAsNumpy()
+        if not placeAll.YawsIsNone():
+            if np is None:
+                self.yaws = []
+                for i in range(placeAll.YawsLength()):
+                    self.yaws.append(placeAll.Yaws(i))
+            else:
+                self.yaws = placeAll.YawsAsNumpy()
 
     # PlaceAllT
     def Pack(self, builder):
@@ -4657,11 +5190,31 @@ class PlaceAllT(object):
             for i in reversed(range(len(self.moves))):
                 self.moves[i].Pack(builder)
             moves = builder.EndVector()
+        if self.zs is not None:
+            if np is not None and type(self.zs) is np.ndarray:
+                zs = builder.CreateNumpyVector(self.zs)
+            else:
+                PlaceAllStartZsVector(builder, len(self.zs))
+                for i in reversed(range(len(self.zs))):
+                    builder.PrependInt16(self.zs[i])
+                zs = builder.EndVector()
+        if self.yaws is not None:
+            if np is not None and type(self.yaws) is np.ndarray:
+                yaws = builder.CreateNumpyVector(self.yaws)
+            else:
+                PlaceAllStartYawsVector(builder, len(self.yaws))
+                for i in reversed(range(len(self.yaws))):
+                    builder.PrependFloat32(self.yaws[i])
+                yaws = builder.EndVector()
         PlaceAllStart(builder)
         if self.moves is not None:
             PlaceAllAddMoves(builder, moves)
         PlaceAllAddMode(builder, self.mode)
         PlaceAllAddSpeed(builder, self.speed)
+        if self.zs is not None:
+            PlaceAllAddZs(builder, zs)
+        if self.yaws is not None:
+            PlaceAllAddYaws(builder, yaws)
         placeAll = PlaceAllEnd(builder)
         return placeAll
 
@@ -5194,8 +5747,47 @@ class OpenMap(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
         return o == 0
 
+    # Entities have a height and a yaw, which each move carries.
+    # OpenMap
+    def Pose(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(62))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # The heights that a client's step may reach. Absent for no bound.
+    # OpenMap
+    def MinZ(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # OpenMap
+    def MaxZ(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(66))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Its fastest climb or fall in px/s; 0 for no limit.
+    # OpenMap
+    def ZRate(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(68))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return 0
+
+    # Only the game sets heights.
+    # OpenMap
+    def ZFromGame(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(70))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def OpenMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(29)
+    builder.StartObject(34)
 
 def OpenMapAddSource(builder: flatbuffers.Builder, source: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(source), 0)
@@ -5305,6 +5897,21 @@ def OpenMapAddClasses(builder: flatbuffers.Builder, classes: int):
 def OpenMapStartClassesVector(builder, numElems: int) -> int:
     return builder.StartVector(12, numElems, 4)
 
+def OpenMapAddPose(builder: flatbuffers.Builder, pose: bool):
+    builder.PrependBoolSlot(29, pose, 0)
+
+def OpenMapAddMinZ(builder: flatbuffers.Builder, minZ: int):
+    builder.PrependInt16Slot(30, minZ, None)
+
+def OpenMapAddMaxZ(builder: flatbuffers.Builder, maxZ: int):
+    builder.PrependInt16Slot(31, maxZ, None)
+
+def OpenMapAddZRate(builder: flatbuffers.Builder, zRate: int):
+    builder.PrependUint16Slot(32, zRate, 0)
+
+def OpenMapAddZFromGame(builder: flatbuffers.Builder, zFromGame: bool):
+    builder.PrependBoolSlot(33, zFromGame, 0)
+
 def OpenMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -5348,6 +5955,11 @@ class OpenMapT(object):
         noConventions = False,
         followExits = False,
         classes = None,
+        pose = False,
+        minZ = None,
+        maxZ = None,
+        zRate = 0,
+        zFromGame = False,
     ):
         self.source = source  # type: Optional[str]
         self.file = file  # type: Optional[List[int]]
@@ -5378,6 +5990,11 @@ class OpenMapT(object):
         self.noConventions = noConventions  # type: bool
         self.followExits = followExits  # type: bool
         self.classes = classes  # type: Optional[List[ClassedTileT]]
+        self.pose = pose  # type: bool
+        self.minZ = minZ  # type: Optional[int]
+        self.maxZ = maxZ  # type: Optional[int]
+        self.zRate = zRate  # type: int
+        self.zFromGame = zFromGame  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -5477,6 +6094,11 @@ class OpenMapT(object):
                 else:
                     classedTile_ = ClassedTileT.InitFromObj(openMap.Classes(i))
                     self.classes.append(classedTile_)
+        self.pose = openMap.Pose()
+        self.minZ = openMap.MinZ()
+        self.maxZ = openMap.MaxZ()
+        self.zRate = openMap.ZRate()
+        self.zFromGame = openMap.ZFromGame()
 
     # OpenMapT
     def Pack(self, builder):
@@ -5587,6 +6209,11 @@ class OpenMapT(object):
         OpenMapAddFollowExits(builder, self.followExits)
         if self.classes is not None:
             OpenMapAddClasses(builder, classes)
+        OpenMapAddPose(builder, self.pose)
+        OpenMapAddMinZ(builder, self.minZ)
+        OpenMapAddMaxZ(builder, self.maxZ)
+        OpenMapAddZRate(builder, self.zRate)
+        OpenMapAddZFromGame(builder, self.zFromGame)
         openMap = OpenMapEnd(builder)
         return openMap
 
@@ -6996,8 +7623,23 @@ class Query(object):
             return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
         return 0
 
+    # `Within`, `Nearest`, `OnTile` and `All` find only those at these heights. Absent for no bound.
+    # Query
+    def MinZ(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Query
+    def MaxZ(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(28))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
 def QueryStart(builder: flatbuffers.Builder):
-    builder.StartObject(11)
+    builder.StartObject(13)
 
 def QueryAddQuestion(builder: flatbuffers.Builder, question: int):
     builder.PrependUint8Slot(0, question, 0)
@@ -7032,6 +7674,12 @@ def QueryAddTicksAgo(builder: flatbuffers.Builder, ticksAgo: int):
 def QueryAddCrosses(builder: flatbuffers.Builder, crosses: int):
     builder.PrependUint8Slot(10, crosses, 0)
 
+def QueryAddMinZ(builder: flatbuffers.Builder, minZ: int):
+    builder.PrependInt16Slot(11, minZ, None)
+
+def QueryAddMaxZ(builder: flatbuffers.Builder, maxZ: int):
+    builder.PrependInt16Slot(12, maxZ, None)
+
 def QueryEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -7057,6 +7705,8 @@ class QueryT(object):
         states = False,
         ticksAgo = 0,
         crosses = 0,
+        minZ = None,
+        maxZ = None,
     ):
         self.question = question  # type: int
         self.kinds = kinds  # type: int
@@ -7069,6 +7719,8 @@ class QueryT(object):
         self.states = states  # type: bool
         self.ticksAgo = ticksAgo  # type: int
         self.crosses = crosses  # type: int
+        self.minZ = minZ  # type: Optional[int]
+        self.maxZ = maxZ  # type: Optional[int]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -7105,6 +7757,8 @@ class QueryT(object):
         self.states = query.States()
         self.ticksAgo = query.TicksAgo()
         self.crosses = query.Crosses()
+        self.minZ = query.MinZ()
+        self.maxZ = query.MaxZ()
 
     # QueryT
     def Pack(self, builder):
@@ -7127,6 +7781,8 @@ class QueryT(object):
         QueryAddStates(builder, self.states)
         QueryAddTicksAgo(builder, self.ticksAgo)
         QueryAddCrosses(builder, self.crosses)
+        QueryAddMinZ(builder, self.minZ)
+        QueryAddMaxZ(builder, self.maxZ)
         query = QueryEnd(builder)
         return query
 
@@ -7820,7 +8476,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT', 'SetSlotT', 'SetGroupT', 'SetPoseT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8081,8 +8737,22 @@ class Entity(object):
             return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
         return 0
 
+    # Entity
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return 0
+
+    # Entity
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return 0.0
+
 def EntityStart(builder: flatbuffers.Builder):
-    builder.StartObject(10)
+    builder.StartObject(12)
 
 def EntityAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -8117,6 +8787,12 @@ def EntityAddSpectator(builder: flatbuffers.Builder, spectator: bool):
 def EntityAddBody(builder: flatbuffers.Builder, body: int):
     builder.PrependUint32Slot(9, body, 0)
 
+def EntityAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(10, z, 0)
+
+def EntityAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(11, yaw, 0.0)
+
 def EntityEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -8141,6 +8817,8 @@ class EntityT(object):
         absent = False,
         spectator = False,
         body = 0,
+        z = 0,
+        yaw = 0.0,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -8152,6 +8830,8 @@ class EntityT(object):
         self.absent = absent  # type: bool
         self.spectator = spectator  # type: bool
         self.body = body  # type: int
+        self.z = z  # type: int
+        self.yaw = yaw  # type: float
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8193,6 +8873,8 @@ class EntityT(object):
         self.absent = entity.Absent()
         self.spectator = entity.Spectator()
         self.body = entity.Body()
+        self.z = entity.Z()
+        self.yaw = entity.Yaw()
 
     # EntityT
     def Pack(self, builder):
@@ -8221,6 +8903,8 @@ class EntityT(object):
         EntityAddAbsent(builder, self.absent)
         EntityAddSpectator(builder, self.spectator)
         EntityAddBody(builder, self.body)
+        EntityAddZ(builder, self.z)
+        EntityAddYaw(builder, self.yaw)
         entity = EntityEnd(builder)
         return entity
 
@@ -8688,8 +9372,54 @@ class Settings(object):
             return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
         return 0
 
+    # Settings
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(76))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return 0
+
+    # Settings
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(78))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, o + self._tab.Pos)
+        return 0.0
+
+    # Settings
+    def Group(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(80))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
+    # Those that are not empty.
+    # Settings
+    def Slots(self, j: int) -> Optional[SetSlot]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(82))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = SetSlot()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Settings
+    def SlotsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(82))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Settings
+    def SlotsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(82))
+        return o == 0
+
 def SettingsStart(builder: flatbuffers.Builder):
-    builder.StartObject(36)
+    builder.StartObject(40)
 
 def SettingsAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -8808,6 +9538,21 @@ def SettingsAddWatchRange(builder: flatbuffers.Builder, watchRange: int):
 def SettingsAddWatchKinds(builder: flatbuffers.Builder, watchKinds: int):
     builder.PrependUint8Slot(35, watchKinds, 0)
 
+def SettingsAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(36, z, 0)
+
+def SettingsAddYaw(builder: flatbuffers.Builder, yaw: float):
+    builder.PrependFloat32Slot(37, yaw, 0.0)
+
+def SettingsAddGroup(builder: flatbuffers.Builder, group: int):
+    builder.PrependUint32Slot(38, group, 0)
+
+def SettingsAddSlots(builder: flatbuffers.Builder, slots: int):
+    builder.PrependUOffsetTRelativeSlot(39, flatbuffers.number_types.UOffsetTFlags.py_type(slots), 0)
+
+def SettingsStartSlotsVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
 def SettingsEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -8858,6 +9603,10 @@ class SettingsT(object):
         task = None,
         watchRange = 0,
         watchKinds = 0,
+        z = 0,
+        yaw = 0.0,
+        group = 0,
+        slots = None,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -8895,6 +9644,10 @@ class SettingsT(object):
         self.task = task  # type: Optional[SetTaskT]
         self.watchRange = watchRange  # type: int
         self.watchKinds = watchKinds  # type: int
+        self.z = z  # type: int
+        self.yaw = yaw  # type: float
+        self.group = group  # type: int
+        self.slots = slots  # type: Optional[List[SetSlotT]]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -8983,6 +9736,17 @@ class SettingsT(object):
             self.task = SetTaskT.InitFromObj(settings.Task())
         self.watchRange = settings.WatchRange()
         self.watchKinds = settings.WatchKinds()
+        self.z = settings.Z()
+        self.yaw = settings.Yaw()
+        self.group = settings.Group()
+        if not settings.SlotsIsNone():
+            self.slots = []
+            for i in range(settings.SlotsLength()):
+                if settings.Slots(i) is None:
+                    self.slots.append(None)
+                else:
+                    setSlot_ = SetSlotT.InitFromObj(settings.Slots(i))
+                    self.slots.append(setSlot_)
 
     # SettingsT
     def Pack(self, builder):
@@ -9024,6 +9788,14 @@ class SettingsT(object):
                 riders = builder.EndVector()
         if self.task is not None:
             task = self.task.Pack(builder)
+        if self.slots is not None:
+            slotslist = []
+            for i in range(len(self.slots)):
+                slotslist.append(self.slots[i].Pack(builder))
+            SettingsStartSlotsVector(builder, len(self.slots))
+            for i in reversed(range(len(self.slots))):
+                builder.PrependUOffsetTRelative(slotslist[i])
+            slots = builder.EndVector()
         SettingsStart(builder)
         SettingsAddId(builder, self.id)
         SettingsAddKind(builder, self.kind)
@@ -9079,6 +9851,11 @@ class SettingsT(object):
             SettingsAddTask(builder, task)
         SettingsAddWatchRange(builder, self.watchRange)
         SettingsAddWatchKinds(builder, self.watchKinds)
+        SettingsAddZ(builder, self.z)
+        SettingsAddYaw(builder, self.yaw)
+        SettingsAddGroup(builder, self.group)
+        if self.slots is not None:
+            SettingsAddSlots(builder, slots)
         settings = SettingsEnd(builder)
         return settings
 

@@ -229,8 +229,23 @@ class Step(object):
             return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
         return 0
 
+    # On a map with poses, as in `Pose`. One that is absent stays as it is.
+    # Step
+    def Z(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Int16Flags, o + self._tab.Pos)
+        return None
+
+    # Step
+    def Yaw(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(22))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint16Flags, o + self._tab.Pos)
+        return None
+
 def StepStart(builder: flatbuffers.Builder):
-    builder.StartObject(8)
+    builder.StartObject(10)
 
 def StepAddMode(builder: flatbuffers.Builder, mode: int):
     builder.PrependUint8Slot(0, mode, 1)
@@ -256,10 +271,20 @@ def StepAddReset(builder: flatbuffers.Builder, reset: int):
 def StepAddNumber(builder: flatbuffers.Builder, number: int):
     builder.PrependUint16Slot(7, number, 0)
 
+def StepAddZ(builder: flatbuffers.Builder, z: int):
+    builder.PrependInt16Slot(8, z, None)
+
+def StepAddYaw(builder: flatbuffers.Builder, yaw: int):
+    builder.PrependUint16Slot(9, yaw, None)
+
 def StepEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
 
+try:
+    from typing import Optional
+except:
+    pass
 
 class StepT(object):
 
@@ -274,6 +299,8 @@ class StepT(object):
         y = 0,
         reset = 0,
         number = 0,
+        z = None,
+        yaw = None,
     ):
         self.mode = mode  # type: int
         self.face = face  # type: int
@@ -283,6 +310,8 @@ class StepT(object):
         self.y = y  # type: int
         self.reset = reset  # type: int
         self.number = number  # type: int
+        self.z = z  # type: Optional[int]
+        self.yaw = yaw  # type: Optional[int]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -313,6 +342,8 @@ class StepT(object):
         self.y = step.Y()
         self.reset = step.Reset()
         self.number = step.Number()
+        self.z = step.Z()
+        self.yaw = step.Yaw()
 
     # StepT
     def Pack(self, builder):
@@ -325,6 +356,8 @@ class StepT(object):
         StepAddY(builder, self.y)
         StepAddReset(builder, self.reset)
         StepAddNumber(builder, self.number)
+        StepAddZ(builder, self.z)
+        StepAddYaw(builder, self.yaw)
         step = StepEnd(builder)
         return step
 

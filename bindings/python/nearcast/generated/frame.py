@@ -64,6 +64,13 @@ class TileClass(object):
     Thicket = 7
 
 
+# Whose clients get a slot of an entity's state: its own, its group's too, or every viewer's.
+class Readers(object):
+    Owner = 0
+    Group = 1
+    All = 2
+
+
 # Why a projectile is gone. Values are only ever added; take an unknown one for `Unseen`.
 class ProjectileEnd(object):
     Range = 0
@@ -402,6 +409,227 @@ class NoteT(object):
     # NoteT
     def Pack(self, builder):
         return CreateNote(builder, self.handle, self.length)
+
+
+# The new bytes of one slot of an entity's state, in `Frame.slot_payload`. With none, it is empty now.
+class SlotNote(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 8
+
+    # SlotNote
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # SlotNote
+    def Handle(self): return self._tab.Get(flatbuffers.number_types.Uint32Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # SlotNote
+    def Length(self): return self._tab.Get(flatbuffers.number_types.Uint16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(4))
+    # SlotNote
+    def Readers(self): return self._tab.Get(flatbuffers.number_types.Uint8Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(6))
+    # 0-7. Each kind of readers has slots of its own.
+    # SlotNote
+    def Number(self): return self._tab.Get(flatbuffers.number_types.Uint8Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(7))
+
+def CreateSlotNote(builder, handle, length, readers, number):
+    builder.Prep(4, 8)
+    builder.PrependUint8(number)
+    builder.PrependUint8(readers)
+    builder.PrependUint16(length)
+    builder.PrependUint32(handle)
+    return builder.Offset()
+
+
+class SlotNoteT(object):
+
+    # SlotNoteT
+    def __init__(
+        self,
+        handle = 0,
+        length = 0,
+        readers = 0,
+        number = 0,
+    ):
+        self.handle = handle  # type: int
+        self.length = length  # type: int
+        self.readers = readers  # type: int
+        self.number = number  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        slotNote = SlotNote()
+        slotNote.Init(buf, pos)
+        return cls.InitFromObj(slotNote)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, slotNote):
+        x = SlotNoteT()
+        x._UnPack(slotNote)
+        return x
+
+    # SlotNoteT
+    def _UnPack(self, slotNote):
+        if slotNote is None:
+            return
+        self.handle = slotNote.Handle()
+        self.length = slotNote.Length()
+        self.readers = slotNote.Readers()
+        self.number = slotNote.Number()
+
+    # SlotNoteT
+    def Pack(self, builder):
+        return CreateSlotNote(builder, self.handle, self.length, self.readers, self.number)
+
+
+class Pose(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 4
+
+    # Pose
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # The height in pixels.
+    # Pose
+    def Z(self): return self._tab.Get(flatbuffers.number_types.Int16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # Hundredths of a degree clockwise from up, below 36,000.
+    # Pose
+    def Yaw(self): return self._tab.Get(flatbuffers.number_types.Uint16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(2))
+
+def CreatePose(builder, z, yaw):
+    builder.Prep(2, 4)
+    builder.PrependUint16(yaw)
+    builder.PrependInt16(z)
+    return builder.Offset()
+
+
+class PoseT(object):
+
+    # PoseT
+    def __init__(
+        self,
+        z = 0,
+        yaw = 0,
+    ):
+        self.z = z  # type: int
+        self.yaw = yaw  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        pose = Pose()
+        pose.Init(buf, pos)
+        return cls.InitFromObj(pose)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, pose):
+        x = PoseT()
+        x._UnPack(pose)
+        return x
+
+    # PoseT
+    def _UnPack(self, pose):
+        if pose is None:
+            return
+        self.z = pose.Z()
+        self.yaw = pose.Yaw()
+
+    # PoseT
+    def Pack(self, builder):
+        return CreatePose(builder, self.z, self.yaw)
+
+
+# What a map lets a step do to the player's height.
+class Heights(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def SizeOf(cls) -> int:
+        return 8
+
+    # Heights
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Heights
+    def MinZ(self): return self._tab.Get(flatbuffers.number_types.Int16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(0))
+    # Heights
+    def MaxZ(self): return self._tab.Get(flatbuffers.number_types.Int16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(2))
+    # The fastest climb or fall in px/s; 0 for no limit.
+    # Heights
+    def Rate(self): return self._tab.Get(flatbuffers.number_types.Uint16Flags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(4))
+    # Only the game sets heights.
+    # Heights
+    def FromGame(self): return self._tab.Get(flatbuffers.number_types.BoolFlags, self._tab.Pos + flatbuffers.number_types.UOffsetTFlags.py_type(6))
+
+def CreateHeights(builder, minZ, maxZ, rate, fromGame):
+    builder.Prep(2, 8)
+    builder.Pad(1)
+    builder.PrependBool(fromGame)
+    builder.PrependUint16(rate)
+    builder.PrependInt16(maxZ)
+    builder.PrependInt16(minZ)
+    return builder.Offset()
+
+
+class HeightsT(object):
+
+    # HeightsT
+    def __init__(
+        self,
+        minZ = 0,
+        maxZ = 0,
+        rate = 0,
+        fromGame = False,
+    ):
+        self.minZ = minZ  # type: int
+        self.maxZ = maxZ  # type: int
+        self.rate = rate  # type: int
+        self.fromGame = fromGame  # type: bool
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        heights = Heights()
+        heights.Init(buf, pos)
+        return cls.InitFromObj(heights)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, heights):
+        x = HeightsT()
+        x._UnPack(heights)
+        return x
+
+    # HeightsT
+    def _UnPack(self, heights):
+        if heights is None:
+            return
+        self.minZ = heights.MinZ()
+        self.maxZ = heights.MaxZ()
+        self.rate = heights.Rate()
+        self.fromGame = heights.FromGame()
+
+    # HeightsT
+    def Pack(self, builder):
+        return CreateHeights(builder, self.minZ, self.maxZ, self.rate, self.fromGame)
 
 
 class Correction(object):
@@ -1377,8 +1605,29 @@ class Enter(object):
             return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
         return 0
 
+    # With `Wants.Pose`, on a map that has poses: the player's, and the map's limits.
+    # Enter
+    def Pose(self) -> Optional[Pose]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(44))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Pose()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Enter
+    def Heights(self) -> Optional[Heights]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(46))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Heights()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
 def EnterStart(builder: flatbuffers.Builder):
-    builder.StartObject(20)
+    builder.StartObject(22)
 
 def EnterAddMap(builder: flatbuffers.Builder, map: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
@@ -1443,12 +1692,18 @@ def EnterAddHostTick(builder: flatbuffers.Builder, hostTick: int):
 def EnterAddTerrainHash(builder: flatbuffers.Builder, terrainHash: int):
     builder.PrependUint64Slot(19, terrainHash, 0)
 
+def EnterAddPose(builder: flatbuffers.Builder, pose: Any):
+    builder.PrependStructSlot(20, flatbuffers.number_types.UOffsetTFlags.py_type(pose), 0)
+
+def EnterAddHeights(builder: flatbuffers.Builder, heights: Any):
+    builder.PrependStructSlot(21, flatbuffers.number_types.UOffsetTFlags.py_type(heights), 0)
+
 def EnterEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
 
 try:
-    from typing import List
+    from typing import List, Optional
 except:
     pass
 
@@ -1477,6 +1732,8 @@ class EnterT(object):
         wants = 0,
         hostTick = 0,
         terrainHash = 0,
+        pose = None,
+        heights = None,
     ):
         self.map = map  # type: Optional[str]
         self.width = width  # type: int
@@ -1498,6 +1755,8 @@ class EnterT(object):
         self.wants = wants  # type: int
         self.hostTick = hostTick  # type: int
         self.terrainHash = terrainHash  # type: int
+        self.pose = pose  # type: Optional[PoseT]
+        self.heights = heights  # type: Optional[HeightsT]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1548,6 +1807,10 @@ class EnterT(object):
         self.wants = enter.Wants()
         self.hostTick = enter.HostTick()
         self.terrainHash = enter.TerrainHash()
+        if enter.Pose() is not None:
+            self.pose = PoseT.InitFromObj(enter.Pose())
+        if enter.Heights() is not None:
+            self.heights = HeightsT.InitFromObj(enter.Heights())
 
     # EnterT
     def Pack(self, builder):
@@ -1584,6 +1847,12 @@ class EnterT(object):
         EnterAddWants(builder, self.wants)
         EnterAddHostTick(builder, self.hostTick)
         EnterAddTerrainHash(builder, self.terrainHash)
+        if self.pose is not None:
+            pose = self.pose.Pack(builder)
+            EnterAddPose(builder, pose)
+        if self.heights is not None:
+            heights = self.heights.Pack(builder)
+            EnterAddHeights(builder, heights)
         enter = EnterEnd(builder)
         return enter
 
@@ -2166,10 +2435,97 @@ class Frame(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(54))
         return o == 0
 
+    # After an `enter` with `heights`: one for each of `appear`, then of `long_moves`, then of `moves`.
+    # Frame
+    def Poses(self, j: int) -> Optional[Pose]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            obj = Pose()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Frame
+    def PosesLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def PosesIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        return o == 0
+
+    # Likewise for `correction`.
+    # Frame
+    def CorrectionPose(self) -> Optional[Pose]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        if o != 0:
+            x = o + self._tab.Pos
+            obj = Pose()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # With `Wants.Slots`. Apply them after `states`.
+    # Frame
+    def Slots(self, j: int) -> Optional[SlotNote]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 8
+            obj = SlotNote()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Frame
+    def SlotsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def SlotsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(60))
+        return o == 0
+
+    # The bytes of `slots`, back to back.
+    # Frame
+    def SlotPayload(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(62))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Frame
+    def SlotPayloadAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(62))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Frame
+    def SlotPayloadLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(62))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Frame
+    def SlotPayloadIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(62))
+        return o == 0
+
     # With `Wants.Projectiles`.
     # Frame
     def ProjectilesGone(self, j: int) -> Optional[ProjectileGone]:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
         if o != 0:
             x = self._tab.Vector(o)
             x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 24
@@ -2180,19 +2536,19 @@ class Frame(object):
 
     # Frame
     def ProjectilesGoneLength(self) -> int:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
         if o != 0:
             return self._tab.VectorLen(o)
         return 0
 
     # Frame
     def ProjectilesGoneIsNone(self) -> bool:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(56))
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(64))
         return o == 0
 
     # Frame
     def Projectiles(self, j: int) -> Optional[Projectile]:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(66))
         if o != 0:
             x = self._tab.Vector(o)
             x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 32
@@ -2203,18 +2559,18 @@ class Frame(object):
 
     # Frame
     def ProjectilesLength(self) -> int:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(66))
         if o != 0:
             return self._tab.VectorLen(o)
         return 0
 
     # Frame
     def ProjectilesIsNone(self) -> bool:
-        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(58))
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(66))
         return o == 0
 
 def FrameStart(builder: flatbuffers.Builder):
-    builder.StartObject(28)
+    builder.StartObject(32)
 
 def FrameAddTick(builder: flatbuffers.Builder, tick: int):
     builder.PrependUint32Slot(0, tick, 0)
@@ -2336,14 +2692,35 @@ def FrameAddTicket(builder: flatbuffers.Builder, ticket: int):
 def FrameStartTicketVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
+def FrameAddPoses(builder: flatbuffers.Builder, poses: int):
+    builder.PrependUOffsetTRelativeSlot(26, flatbuffers.number_types.UOffsetTFlags.py_type(poses), 0)
+
+def FrameStartPosesVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 2)
+
+def FrameAddCorrectionPose(builder: flatbuffers.Builder, correctionPose: Any):
+    builder.PrependStructSlot(27, flatbuffers.number_types.UOffsetTFlags.py_type(correctionPose), 0)
+
+def FrameAddSlots(builder: flatbuffers.Builder, slots: int):
+    builder.PrependUOffsetTRelativeSlot(28, flatbuffers.number_types.UOffsetTFlags.py_type(slots), 0)
+
+def FrameStartSlotsVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 4)
+
+def FrameAddSlotPayload(builder: flatbuffers.Builder, slotPayload: int):
+    builder.PrependUOffsetTRelativeSlot(29, flatbuffers.number_types.UOffsetTFlags.py_type(slotPayload), 0)
+
+def FrameStartSlotPayloadVector(builder, numElems: int) -> int:
+    return builder.StartVector(1, numElems, 1)
+
 def FrameAddProjectilesGone(builder: flatbuffers.Builder, projectilesGone: int):
-    builder.PrependUOffsetTRelativeSlot(26, flatbuffers.number_types.UOffsetTFlags.py_type(projectilesGone), 0)
+    builder.PrependUOffsetTRelativeSlot(30, flatbuffers.number_types.UOffsetTFlags.py_type(projectilesGone), 0)
 
 def FrameStartProjectilesGoneVector(builder, numElems: int) -> int:
     return builder.StartVector(24, numElems, 8)
 
 def FrameAddProjectiles(builder: flatbuffers.Builder, projectiles: int):
-    builder.PrependUOffsetTRelativeSlot(27, flatbuffers.number_types.UOffsetTFlags.py_type(projectiles), 0)
+    builder.PrependUOffsetTRelativeSlot(31, flatbuffers.number_types.UOffsetTFlags.py_type(projectiles), 0)
 
 def FrameStartProjectilesVector(builder, numElems: int) -> int:
     return builder.StartVector(32, numElems, 8)
@@ -2388,6 +2765,10 @@ class FrameT(object):
         echo = None,
         terrain = None,
         ticket = None,
+        poses = None,
+        correctionPose = None,
+        slots = None,
+        slotPayload = None,
         projectilesGone = None,
         projectiles = None,
     ):
@@ -2417,6 +2798,10 @@ class FrameT(object):
         self.echo = echo  # type: Optional[EchoT]
         self.terrain = terrain  # type: Optional[List[int]]
         self.ticket = ticket  # type: Optional[List[int]]
+        self.poses = poses  # type: Optional[List[PoseT]]
+        self.correctionPose = correctionPose  # type: Optional[PoseT]
+        self.slots = slots  # type: Optional[List[SlotNoteT]]
+        self.slotPayload = slotPayload  # type: Optional[List[int]]
         self.projectilesGone = projectilesGone  # type: Optional[List[ProjectileGoneT]]
         self.projectiles = projectiles  # type: Optional[List[ProjectileT]]
 
@@ -2565,6 +2950,31 @@ class FrameT(object):
                     self.ticket.append(frame.Ticket(i))
             else:
                 self.ticket = frame.TicketAsNumpy()
+        if not frame.PosesIsNone():
+            self.poses = []
+            for i in range(frame.PosesLength()):
+                if frame.Poses(i) is None:
+                    self.poses.append(None)
+                else:
+                    pose_ = PoseT.InitFromObj(frame.Poses(i))
+                    self.poses.append(pose_)
+        if frame.CorrectionPose() is not None:
+            self.correctionPose = PoseT.InitFromObj(frame.CorrectionPose())
+        if not frame.SlotsIsNone():
+            self.slots = []
+            for i in range(frame.SlotsLength()):
+                if frame.Slots(i) is None:
+                    self.slots.append(None)
+                else:
+                    slotNote_ = SlotNoteT.InitFromObj(frame.Slots(i))
+                    self.slots.append(slotNote_)
+        if not frame.SlotPayloadIsNone():
+            if np is None:
+                self.slotPayload = []
+                for i in range(frame.SlotPayloadLength()):
+                    self.slotPayload.append(frame.SlotPayload(i))
+            else:
+                self.slotPayload = frame.SlotPayloadAsNumpy()
         if not frame.ProjectilesGoneIsNone():
             self.projectilesGone = []
             for i in range(frame.ProjectilesGoneLength()):
@@ -2676,6 +3086,24 @@ class FrameT(object):
                 for i in reversed(range(len(self.ticket))):
                     builder.PrependUint8(self.ticket[i])
                 ticket = builder.EndVector()
+        if self.poses is not None:
+            FrameStartPosesVector(builder, len(self.poses))
+            for i in reversed(range(len(self.poses))):
+                self.poses[i].Pack(builder)
+            poses = builder.EndVector()
+        if self.slots is not None:
+            FrameStartSlotsVector(builder, len(self.slots))
+            for i in reversed(range(len(self.slots))):
+                self.slots[i].Pack(builder)
+            slots = builder.EndVector()
+        if self.slotPayload is not None:
+            if np is not None and type(self.slotPayload) is np.ndarray:
+                slotPayload = builder.CreateNumpyVector(self.slotPayload)
+            else:
+                FrameStartSlotPayloadVector(builder, len(self.slotPayload))
+                for i in reversed(range(len(self.slotPayload))):
+                    builder.PrependUint8(self.slotPayload[i])
+                slotPayload = builder.EndVector()
         if self.projectilesGone is not None:
             FrameStartProjectilesGoneVector(builder, len(self.projectilesGone))
             for i in reversed(range(len(self.projectilesGone))):
@@ -2737,6 +3165,15 @@ class FrameT(object):
             FrameAddTerrain(builder, terrain)
         if self.ticket is not None:
             FrameAddTicket(builder, ticket)
+        if self.poses is not None:
+            FrameAddPoses(builder, poses)
+        if self.correctionPose is not None:
+            correctionPose = self.correctionPose.Pack(builder)
+            FrameAddCorrectionPose(builder, correctionPose)
+        if self.slots is not None:
+            FrameAddSlots(builder, slots)
+        if self.slotPayload is not None:
+            FrameAddSlotPayload(builder, slotPayload)
         if self.projectilesGone is not None:
             FrameAddProjectilesGone(builder, projectilesGone)
         if self.projectiles is not None:

@@ -4,6 +4,10 @@
 
 import * as flatbuffers from 'flatbuffers';
 
+import { Heights } from './heights.js';
+import { Pose } from './pose.js';
+
+
 /**
  * The player is on this map now. Forget everything held before.
  */
@@ -159,8 +163,21 @@ terrainHash():bigint {
   return offset ? this.bb!.readUint64(this.bb_pos + offset) : BigInt('0');
 }
 
+/**
+ * With `Wants.Pose`, on a map that has poses: the player's, and the map's limits.
+ */
+pose(obj?:Pose):Pose|null {
+  const offset = this.bb!.__offset(this.bb_pos, 44);
+  return offset ? (obj || new Pose()).__init(this.bb_pos + offset, this.bb!) : null;
+}
+
+heights(obj?:Heights):Heights|null {
+  const offset = this.bb!.__offset(this.bb_pos, 46);
+  return offset ? (obj || new Heights()).__init(this.bb_pos + offset, this.bb!) : null;
+}
+
 static startEnter(builder:flatbuffers.Builder) {
-  builder.startObject(20);
+  builder.startObject(22);
 }
 
 static addMap(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset) {
@@ -255,34 +272,18 @@ static addTerrainHash(builder:flatbuffers.Builder, terrainHash:bigint) {
   builder.addFieldInt64(19, terrainHash, BigInt('0'));
 }
 
+static addPose(builder:flatbuffers.Builder, poseOffset:flatbuffers.Offset) {
+  builder.addFieldStruct(20, poseOffset, 0);
+}
+
+static addHeights(builder:flatbuffers.Builder, heightsOffset:flatbuffers.Offset) {
+  builder.addFieldStruct(21, heightsOffset, 0);
+}
+
 static endEnter(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   builder.requiredField(offset, 4) // map
   return offset;
 }
 
-static createEnter(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset, width:number, height:number, tileWidth:number, tileHeight:number, blockWidth:number, blockHeight:number, radiusX:number, radiusY:number, margin:number, tickMs:number, id:bigint, handle:number, x:number, y:number, dir:number, stateOffset:flatbuffers.Offset, wants:number, hostTick:number, terrainHash:bigint):flatbuffers.Offset {
-  Enter.startEnter(builder);
-  Enter.addMap(builder, mapOffset);
-  Enter.addWidth(builder, width);
-  Enter.addHeight(builder, height);
-  Enter.addTileWidth(builder, tileWidth);
-  Enter.addTileHeight(builder, tileHeight);
-  Enter.addBlockWidth(builder, blockWidth);
-  Enter.addBlockHeight(builder, blockHeight);
-  Enter.addRadiusX(builder, radiusX);
-  Enter.addRadiusY(builder, radiusY);
-  Enter.addMargin(builder, margin);
-  Enter.addTickMs(builder, tickMs);
-  Enter.addId(builder, id);
-  Enter.addHandle(builder, handle);
-  Enter.addX(builder, x);
-  Enter.addY(builder, y);
-  Enter.addDir(builder, dir);
-  Enter.addState(builder, stateOffset);
-  Enter.addWants(builder, wants);
-  Enter.addHostTick(builder, hostTick);
-  Enter.addTerrainHash(builder, terrainHash);
-  return Enter.endEnter(builder);
-}
 }

@@ -13,9 +13,11 @@ import { Hazard } from './hazard.js';
 import { LongMove } from './long-move.js';
 import { Move } from './move.js';
 import { Note } from './note.js';
+import { Pose } from './pose.js';
 import { Projectile } from './projectile.js';
 import { ProjectileGone } from './projectile-gone.js';
 import { Ride } from './ride.js';
+import { SlotNote } from './slot-note.js';
 import { Speeds } from './speeds.js';
 import { StepRules } from './step-rules.js';
 import { TileChange } from './tile-change.js';
@@ -311,30 +313,82 @@ ticketArray():Uint8Array|null {
 }
 
 /**
+ * After an `enter` with `heights`: one for each of `appear`, then of `long_moves`, then of `moves`.
+ */
+poses(index: number, obj?:Pose):Pose|null {
+  const offset = this.bb!.__offset(this.bb_pos, 56);
+  return offset ? (obj || new Pose()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 4, this.bb!) : null;
+}
+
+posesLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 56);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+/**
+ * Likewise for `correction`.
+ */
+correctionPose(obj?:Pose):Pose|null {
+  const offset = this.bb!.__offset(this.bb_pos, 58);
+  return offset ? (obj || new Pose()).__init(this.bb_pos + offset, this.bb!) : null;
+}
+
+/**
+ * With `Wants.Slots`. Apply them after `states`.
+ */
+slots(index: number, obj?:SlotNote):SlotNote|null {
+  const offset = this.bb!.__offset(this.bb_pos, 60);
+  return offset ? (obj || new SlotNote()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 8, this.bb!) : null;
+}
+
+slotsLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 60);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+/**
+ * The bytes of `slots`, back to back.
+ */
+slotPayload(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 62);
+  return offset ? this.bb!.readUint8(this.bb!.__vector(this.bb_pos + offset) + index) : 0;
+}
+
+slotPayloadLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 62);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+slotPayloadArray():Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 62);
+  return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+/**
  * With `Wants.Projectiles`.
  */
 projectilesGone(index: number, obj?:ProjectileGone):ProjectileGone|null {
-  const offset = this.bb!.__offset(this.bb_pos, 56);
+  const offset = this.bb!.__offset(this.bb_pos, 64);
   return offset ? (obj || new ProjectileGone()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 24, this.bb!) : null;
 }
 
 projectilesGoneLength():number {
-  const offset = this.bb!.__offset(this.bb_pos, 56);
+  const offset = this.bb!.__offset(this.bb_pos, 64);
   return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
 }
 
 projectiles(index: number, obj?:Projectile):Projectile|null {
-  const offset = this.bb!.__offset(this.bb_pos, 58);
+  const offset = this.bb!.__offset(this.bb_pos, 66);
   return offset ? (obj || new Projectile()).__init(this.bb!.__vector(this.bb_pos + offset) + index * 32, this.bb!) : null;
 }
 
 projectilesLength():number {
-  const offset = this.bb!.__offset(this.bb_pos, 58);
+  const offset = this.bb!.__offset(this.bb_pos, 66);
   return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
 }
 
 static startFrame(builder:flatbuffers.Builder) {
-  builder.startObject(28);
+  builder.startObject(32);
 }
 
 static addTick(builder:flatbuffers.Builder, tick:number) {
@@ -555,8 +609,44 @@ static startTicketVector(builder:flatbuffers.Builder, numElems:number) {
   builder.startVector(1, numElems, 1);
 }
 
+static addPoses(builder:flatbuffers.Builder, posesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(26, posesOffset, 0);
+}
+
+static startPosesVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(4, numElems, 2);
+}
+
+static addCorrectionPose(builder:flatbuffers.Builder, correctionPoseOffset:flatbuffers.Offset) {
+  builder.addFieldStruct(27, correctionPoseOffset, 0);
+}
+
+static addSlots(builder:flatbuffers.Builder, slotsOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(28, slotsOffset, 0);
+}
+
+static startSlotsVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(8, numElems, 4);
+}
+
+static addSlotPayload(builder:flatbuffers.Builder, slotPayloadOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(29, slotPayloadOffset, 0);
+}
+
+static createSlotPayloadVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset {
+  builder.startVector(1, data.length, 1);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt8(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startSlotPayloadVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(1, numElems, 1);
+}
+
 static addProjectilesGone(builder:flatbuffers.Builder, projectilesGoneOffset:flatbuffers.Offset) {
-  builder.addFieldOffset(26, projectilesGoneOffset, 0);
+  builder.addFieldOffset(30, projectilesGoneOffset, 0);
 }
 
 static startProjectilesGoneVector(builder:flatbuffers.Builder, numElems:number) {
@@ -564,7 +654,7 @@ static startProjectilesGoneVector(builder:flatbuffers.Builder, numElems:number) 
 }
 
 static addProjectiles(builder:flatbuffers.Builder, projectilesOffset:flatbuffers.Offset) {
-  builder.addFieldOffset(27, projectilesOffset, 0);
+  builder.addFieldOffset(31, projectilesOffset, 0);
 }
 
 static startProjectilesVector(builder:flatbuffers.Builder, numElems:number) {

@@ -81,8 +81,21 @@ number():number {
   return offset ? this.bb!.readUint16(this.bb_pos + offset) : 0;
 }
 
+/**
+ * On a map with poses, as in `Pose`. One that is absent stays as it is.
+ */
+z():number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 20);
+  return offset ? this.bb!.readInt16(this.bb_pos + offset) : null;
+}
+
+yaw():number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 22);
+  return offset ? this.bb!.readUint16(this.bb_pos + offset) : null;
+}
+
 static startStep(builder:flatbuffers.Builder) {
-  builder.startObject(8);
+  builder.startObject(10);
 }
 
 static addMode(builder:flatbuffers.Builder, mode:Mode) {
@@ -117,12 +130,20 @@ static addNumber(builder:flatbuffers.Builder, number:number) {
   builder.addFieldInt16(7, number, 0);
 }
 
+static addZ(builder:flatbuffers.Builder, z:number) {
+  builder.addFieldInt16(8, z, null);
+}
+
+static addYaw(builder:flatbuffers.Builder, yaw:number) {
+  builder.addFieldInt16(9, yaw, null);
+}
+
 static endStep(builder:flatbuffers.Builder):flatbuffers.Offset {
   const offset = builder.endObject();
   return offset;
 }
 
-static createStep(builder:flatbuffers.Builder, mode:Mode, face:Face, dir:number, speed:number, x:number, y:number, reset:number, number:number):flatbuffers.Offset {
+static createStep(builder:flatbuffers.Builder, mode:Mode, face:Face, dir:number, speed:number, x:number, y:number, reset:number, number:number, z:number|null, yaw:number|null):flatbuffers.Offset {
   Step.startStep(builder);
   Step.addMode(builder, mode);
   Step.addFace(builder, face);
@@ -132,6 +153,10 @@ static createStep(builder:flatbuffers.Builder, mode:Mode, face:Face, dir:number,
   Step.addY(builder, y);
   Step.addReset(builder, reset);
   Step.addNumber(builder, number);
+  if (z !== null)
+    Step.addZ(builder, z);
+  if (yaw !== null)
+    Step.addYaw(builder, yaw);
   return Step.endStep(builder);
 }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::ties::Ties;
 use crate::base::event::HazardId;
 use crate::base::geom::Pos;
+use crate::base::pose::Pose;
 use crate::base::tile_class::Crosses;
 use crate::base::wants::Wants;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
@@ -76,6 +77,7 @@ pub(crate) struct Life {
     /// The game's task, for which the behaviour waits.
     pub(crate) errand: Option<Box<Errand>>,
     pub(crate) home: Pos,
+    pub(crate) home_pose: Pose,
     pub(crate) respawn_ticks: Option<u64>,
     pub(crate) respawns_at: u64,
     pub(crate) trip: Trip,

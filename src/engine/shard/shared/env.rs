@@ -93,7 +93,17 @@ impl Env {
         let (Instance { name, id, grid, .. }, Settings { tick_ms, checksum_every, .. }) =
             (instance, self.settings);
         let chart = &instance.chart;
-        Facts { name, map: id.index, grid, chart, routes: &self.routes, tick_ms, checksum_every }
+        let heights = instance.rules.pose.then_some(instance.rules.heights);
+        Facts {
+            name,
+            map: id.index,
+            grid,
+            chart,
+            routes: &self.routes,
+            tick_ms,
+            checksum_every,
+            heights,
+        }
     }
 
     /// The ticks that cover `duration`.

@@ -12,7 +12,10 @@ use crate::sync::primitives::{self, AtomicU64, Ordering, Receiver, Sender};
 fn weight(op: &Op) -> u64 {
     let beyond = match op {
         Op::Spawn(spawn) => size_of_val(&**spawn) + spawn.state.as_ref().map_or(0, |it| it.len()),
-        Op::Entity(_, EntityOp::Set(Setting::SetState { state })) => state.len(),
+        Op::Entity(
+            _,
+            EntityOp::Set(Setting::SetState { state } | Setting::SetSlot { state, .. }),
+        ) => state.len(),
         _ => 0,
     };
     (size_of::<Op>() + beyond) as u64

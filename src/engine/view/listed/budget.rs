@@ -12,6 +12,14 @@ use crate::wire::Draft;
 /// The most that is carried over as overspent, so that a burst cannot freeze a view for long.
 const MOST_DEBT: usize = 2 * limits::STATE_BYTES;
 
+impl Spending {
+    /// Counts what was added to a frame of `before` bytes, once its budget had been shared out.
+    pub(super) fn charge(&mut self, budget: u32, (before, after): (usize, usize)) {
+        let over = (Draft::OVERHEAD + after).saturating_sub(budget as usize).min(after - before);
+        self.debt = (self.debt as usize + over).min(MOST_DEBT) as u32;
+    }
+}
+
 /// What waits for room in one viewer's frame.
 #[derive(Default)]
 pub(super) struct Waiting {

@@ -2,6 +2,7 @@
 
 use super::budget::Waiting;
 use super::cap::{Choice, Field};
+use super::poses;
 use super::seats::Seats;
 use crate::engine::cells::{Parts, Seen};
 use crate::engine::view::crowd::{Crowd, Mark, Taken};
@@ -42,6 +43,10 @@ impl Differ {
         pen: &mut Pen<'_>,
     ) -> bool {
         field.crowd.next_viewer();
+        let has_poses = field.stage.tells_poses();
+        if has_poses {
+            poses::doubt_unseen(field.stage, list);
+        }
         self.update_pinned(field, (me, list, limits.paused), mail, pen);
         if limits.detail || limits.paused || limits.bytes().is_some() {
             self.choice.keep::<false>(field, &mut list.told, &mut self.taken);
@@ -55,7 +60,9 @@ impl Differ {
         }
         self.pick_letters(field.crowd, letters);
         self.list_dropped(&list.told);
-        pen.draft.short_moves(&self.taken.records);
+        pen.steps(&self.taken.records, |handle| {
+            field.stage.now.parts.at(field.crowd.entries[field.crowd.find(handle)].place).pose()
+        });
         let mut owes = limits.detail && self.hold_back(field, list);
         self.tell_the_rest(field, (list, limits), mail, pen);
         self.tell_newcomers(field, (list, limits), pen);
@@ -70,6 +77,9 @@ impl Differ {
         }
         for &gone in self.taken.busy.iter().rev() {
             list.told.swap_remove(gone as usize);
+        }
+        if (owes || limits.paused) && has_poses {
+            poses::doubt_delayed(field.crowd, list);
         }
         if (owes || limits.paused) && field.stage.now.parts.has_riders() {
             self.seats.mend(field, (me, list), pen);
@@ -103,6 +113,9 @@ impl Differ {
             };
             let waits = is_paused && seen.place != me.place;
             match take(&mut list.pinned).or_else(|| take(&mut list.told)) {
+                Some(held) if waits && field.stage.tells_poses() => {
+                    self.pinned.push(held.behind(now))
+                }
                 Some(held) if waits => self.pinned.push(held),
                 Some(mut held) => {
                     pen.catch_up(&mut held, seen);
@@ -192,7 +205,7 @@ impl Differ {
                 self.waiting.changes.push((at, index));
             } else if held.is_a_step_from(now.told) && now.has_record {
                 held.take_step(now.told);
-                pen.draft.short_move(now.record);
+                pen.step(now.record, || field.stage.now.parts.at(now.place).pose());
             } else {
                 pen.catch_up(held, field.stage.now.parts.at(now.place));
             }

@@ -4,6 +4,7 @@
 mod budget;
 mod cap;
 mod diff;
+mod poses;
 mod seats;
 mod serve;
 

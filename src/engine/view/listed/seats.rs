@@ -42,7 +42,10 @@ impl Seats {
         while std::mem::take(&mut has_told) {
             for (pair, ride) in &self.pairs {
                 let [rider, carrier] = pair.map(|(at, _)| entry(list, at).pos());
-                if rider != grid.nearest(ride.seat(carrier)) {
+                // A list has no heights, so with poses neither may lag without the other.
+                let mut lags = |(at, place)| entry(list, at).has_moved(Told::of(scene.at(place)));
+                let is_apart = field.stage.tells_poses() && lags(pair[0]) != lags(pair[1]);
+                if is_apart || rider != grid.nearest(ride.seat(carrier)) {
                     for &(at, place) in pair {
                         let (held, seen) = (entry(list, at), scene.at(place));
                         has_told |= held.differs(Told::of(seen));

@@ -164,7 +164,7 @@ impl ListedFrames {
             && self.tell_projectiles(stage, (lens, &viewer.limits), &mut list);
         let eye = own::eye_of(stage, me.place, viewer);
         let field = &mut Field { stage, crowd: &mut self.crowd, eye };
-        let pen = &mut Pen { draft: &mut self.draft, batch };
+        let pen = &mut Pen::new(stage, &mut self.draft, batch);
         viewer.owes = self.differ.diff(
             field,
             (me, &mut list, &viewer.limits),
@@ -179,10 +179,14 @@ impl ListedFrames {
         }
 
         let has_news = std::mem::take(&mut viewer.has_news);
-        let messages = &mut self.differ.messages;
         if has_news {
-            own::tell_news(stage, (me, viewer), &mut self.draft, messages);
+            let pen = &mut Pen::new(stage, &mut self.draft, batch);
+            own::tell_news(stage, (me, viewer), pen, &mut self.differ.messages);
         }
+        if stage.wants.contains(Wants::SLOTS) {
+            self.confide(stage, me, (viewer, &mut list), batch);
+        }
+        let messages = &mut self.differ.messages;
         messages.extend_from_slice(&self.in_reach.heard_by_all);
         messages.extend(
             self.in_reach.partly_heard.iter().filter(|it| it.reaches(eye)).map(|it| it.message),
@@ -200,6 +204,35 @@ impl ListedFrames {
         }
         self.settle(stage, (me, lens), (viewer, list));
         (!self.draft.is_empty()).then(|| self.draft.write(0..0, batch))
+    }
+
+    fn confide(
+        &mut self,
+        stage: &Stage<'_>,
+        me: Seen<'_>,
+        (viewer, list): (&mut Viewer, &mut List),
+        batch: &mut Batch,
+    ) {
+        let (scene, crowd, before) = (stage.now.parts, &self.crowd, self.draft.size());
+        viewer.confided.tell(
+            (stage, me),
+            None,
+            |visit| {
+                let places =
+                    list.told.iter().map(|it| crowd.entries[crowd.find(it.handle())].place);
+                places.for_each(|place| visit(scene.at(place)));
+                // While the link is backed up, a pin may have yet to appear.
+                let is_held = |&seen: &Seen<'_>| {
+                    list.pinned.iter().any(|it| it.is_same_entity(Told::of(seen)))
+                };
+                let pins = self.differ.pin_places.iter().map(|&place| scene.at(place));
+                pins.filter(is_held).for_each(visit);
+            },
+            &mut Pen::new(stage, &mut self.draft, batch),
+        );
+        if let Some(budget) = viewer.limits.bytes() {
+            list.spending.charge(budget, (before, self.draft.size()));
+        }
     }
 
     #[inline]

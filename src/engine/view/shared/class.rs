@@ -50,7 +50,7 @@ impl Class {
     ) {
         self.draft.clear();
         (self.look, self.span, self.sum) = (Look { old: old.unwrap_or(new), new }, None, None);
-        let pen = &mut Pen { draft: &mut self.draft, batch };
+        let pen = &mut Pen::new(stage, &mut self.draft, batch);
         self.has_shared_moves = match old {
             None => notices.tell_still(stage, nearby, new, pen),
             Some(_) => notices.tell(stage, nearby, &self.look, pen),
@@ -60,6 +60,9 @@ impl Class {
         } else {
             self.draft.share_moves(batch)
         };
+        if stage.tells_poses() && self.has_shared_moves && !self.moves.is_empty() {
+            lanes.tell_poses(stage, new, &mut self.draft);
+        }
         if nearby.has_ground_changed || old.is_some() {
             self.tell_ground(stage, nearby, batch);
         }

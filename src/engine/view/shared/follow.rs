@@ -115,7 +115,8 @@ impl Follower {
                 let next = self.follow_one((stage, class), (me, *it, touches), pen, messages)?;
                 self.updates.push((index, next));
             } else if (touches == Touches::MOVED) & (it.hold == Hold::Beyond) {
-                pen.draft.short_move(wire::short_move(it.handle, scene.at(it.place).motion));
+                let seen = scene.at(it.place);
+                pen.step(wire::short_move(it.handle, seen.motion), || seen.pose());
             }
         }
         Some(())
@@ -152,7 +153,8 @@ impl Follower {
         match (stays, held) {
             (Some((_, Hold::Shown)), _) if old.hold == Hold::Shown => {}
             (Some((seen, hold)), _) => {
-                let mut what = Told::of(stage.before.scene.at(old.place)).news(seen);
+                let told = Told::before(stage.before.scene.at(old.place), seen);
+                let mut what = told.news(seen);
                 if hold == Hold::Shown {
                     self.omitted.push(Omitted::Appear(handle));
                     let touches = stage.progress.published_touches(scene, seen.place);
@@ -164,7 +166,7 @@ impl Follower {
                 } else if old.hold == Hold::Shown {
                     self.omitted.push(Omitted::Gone(handle));
                 }
-                pen.update(handle, seen, what);
+                pen.update_from(told, seen, what);
             }
             // `enter` tells of the player itself.
             (None, Some((seen, _))) if seen.place == me => {

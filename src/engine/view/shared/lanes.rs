@@ -10,7 +10,7 @@ use crate::engine::sight::{Lens, shares_layer};
 use crate::engine::view::nearby::Nearby;
 use crate::engine::view::progress::Advance;
 use crate::engine::view::stage::Stage;
-use crate::wire::Batch;
+use crate::wire::{Batch, Draft};
 
 /// How the lane at hand gets its moves.
 #[derive(Clone, Copy, Default)]
@@ -41,12 +41,16 @@ pub(super) struct Lanes {
     span: (i32, i32, i64),
     /// For each of `sorted`: where it, or the next that passed, is among the batch's moves.
     starts: Vec<u32>,
+    /// The poses of all in reach, in the same order, once a class has needed them.
+    poses: Vec<[u8; 4]>,
+    poses_by_column: Buckets,
 }
 
 impl Lanes {
     pub(super) fn begin_belt(&mut self, stage: &Stage<'_>, nearby: &Nearby) {
         self.sources.clear();
         self.sorted.clear();
+        self.poses.clear();
         let ((top, bottom), shift) = (nearby.reach.rows, stage.now.grid.belt_shift);
         (self.all, self.common_layers) = (None, u32::MAX);
         for &strip in
@@ -81,6 +85,31 @@ impl Lanes {
             (Way::All, Some(base)) => base + start..base + end,
             (Way::Sifted, _) => self.starts[start] as usize..self.starts[end] as usize,
             _ => self.sift(start..end, lens, batch),
+        }
+    }
+
+    /// Adds a pose for each of the moves that `moves` has just given for `lens`. There must be some.
+    #[inline(never)]
+    pub(super) fn tell_poses(&mut self, stage: &Stage<'_>, lens: Lens, draft: &mut Draft) {
+        if self.poses.is_empty() {
+            let sources = &stage.now.parts.sources;
+            self.poses_by_column.sort(
+                self.sources.iter().map(|(strip, moves)| &sources[*strip].poses[moves.clone()]),
+                (0, stage.now.grid.cols() as i32 - 1),
+                |it| it.block.col,
+                |it| it.record,
+                &mut self.poses,
+            );
+        }
+        let range = self.by_column.range(lens.window.left, lens.window.right);
+        let (poses, additions) = (&self.poses[range.clone()], draft.additions());
+        if let Way::All = self.way {
+            return additions.shared_poses(poses);
+        }
+        for (it, pose) in self.sorted[range].iter().zip(poses) {
+            if lens.shows_in_its_columns(it.block.row, it.layers) {
+                additions.shared_poses(std::slice::from_ref(pose));
+            }
         }
     }
 

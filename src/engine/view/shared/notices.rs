@@ -24,6 +24,9 @@ pub(crate) trait Sink {
     fn gone(&mut self, handle: u32, scene: &Scene, place: Place);
     fn appear(&mut self, seen: Seen<'_>);
     fn update(&mut self, handle: u32, seen: Seen<'_>, news: u8);
+
+    /// For one that may have changed in any number of ticks since it was `then`.
+    fn catch_up(&mut self, _then: Seen<'_>, _now: Seen<'_>) {}
 }
 
 impl Sink for Pen<'_> {
@@ -40,6 +43,10 @@ impl Sink for Pen<'_> {
     #[inline]
     fn update(&mut self, handle: u32, seen: Seen<'_>, news: u8) {
         Pen::update(self, handle, seen, news);
+    }
+
+    fn catch_up(&mut self, then: Seen<'_>, now: Seen<'_>) {
+        Pen::catch_up(self, &mut Told::before(then, now), now);
     }
 }
 
@@ -265,13 +272,13 @@ impl Notices {
         crowd.gather(stage, look.new.window);
         crowd.look_through(look.new, stage.now.grid);
         crowd.next_viewer();
+        let has_poses = stage.tells_poses();
         before.for_each_shown(look.old, |seen| {
             let held = Told::of(seen);
             match crowd.take(held) {
                 Crowd::NONE => sink.gone(held.handle(), before.parts, seen.place),
-                index if held.differs(crowd.entries[index].told) => {
-                    let now = stage.now.parts.at(crowd.entries[index].place);
-                    sink.update(held.handle(), now, held.news(now));
+                index if has_poses || held.differs(crowd.entries[index].told) => {
+                    sink.catch_up(seen, stage.now.parts.at(crowd.entries[index].place));
                 }
                 _ => {}
             }

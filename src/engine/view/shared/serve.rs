@@ -158,7 +158,9 @@ impl SharedFrames {
         let served = match seat.viewer.as_deref_mut() {
             None if self.class.earshot.is_empty() => Served::ByClass,
             None => self.serve_plain(stage, (seat.place, to), batch),
-            Some(viewer) if self.is_content(viewer) => {
+            Some(viewer)
+                if self.is_content(viewer) && !self.confides(stage, seat.place, viewer) =>
+            {
                 viewer.lens = self.class.look.new;
                 Served::ByClass
             }
@@ -179,6 +181,35 @@ impl SharedFrames {
         viewer.followed.is_empty()
             & self.class.earshot.is_empty()
             & !(viewer.is_resighted | viewer.is_limited | viewer.has_news)
+    }
+
+    /// Whether its class's frame bears on the private slots that a viewer holds.
+    #[inline(always)]
+    fn confides(&self, stage: &Stage<'_>, place: Place, viewer: &Viewer) -> bool {
+        stage.wants.contains(Wants::SLOTS) && viewer.confided.minds(place, &self.class.draft)
+    }
+
+    /// Whether anything does, for a viewer whose own draft has its notices.
+    fn has_private_news(&self, stage: &Stage<'_>, place: Place, viewer: &Viewer) -> bool {
+        let (me, confided) = (|| stage.now.parts.at(place), &viewer.confided);
+        self.confides(stage, place, viewer)
+            || confided.minds(place, &self.own)
+            || viewer.is_resighted && confided.is_regrouped(me())
+            || viewer.held == Held::Nothing && me().slots().has_private()
+    }
+
+    fn confide(&mut self, stage: &Stage<'_>, me: Seen<'_>, viewer: &mut Viewer, batch: &mut Batch) {
+        let (class, followed) = (&self.class, &viewer.followed);
+        viewer.confided.tell(
+            (stage, me),
+            Some((&class.draft, &self.follower.omitted)),
+            |visit| {
+                stage.now.for_each_shown(class.look.new, &mut *visit);
+                let beyond = followed.iter().filter(|it| it.hold == Hold::Beyond);
+                beyond.for_each(|it| visit(stage.now.parts.at(it.place)));
+            },
+            &mut Pen::new(stage, &mut self.own, batch),
+        );
     }
 
     fn serve_plain(
@@ -220,10 +251,14 @@ impl SharedFrames {
         }
         let (who, pen) = (
             (place, &viewer.followed[..], viewer.is_resighted),
-            &mut Pen { draft: &mut self.own, batch },
+            &mut Pen::new(stage, &mut self.own, batch),
         );
         self.follower.follow((stage, &self.class), who, pen, &mut self.messages)?;
+        let confides =
+            stage.wants.contains(Wants::SLOTS) && self.has_private_news(stage, place, viewer);
         if viewer.is_limited {
+            // Only a list can count them against a budget.
+            (!confides || viewer.limits.bytes().is_none()).then_some(())?;
             viewer.shown = self.check_limits(viewer)?;
         }
         let resighted = std::mem::take(&mut viewer.is_resighted).then(|| me().profile().handle);
@@ -233,7 +268,11 @@ impl SharedFrames {
         }
         let has_news = std::mem::take(&mut viewer.has_news);
         if has_news {
-            own::tell_news(stage, (me(), viewer), &mut self.own, &mut self.messages);
+            let pen = &mut Pen::new(stage, &mut self.own, batch);
+            own::tell_news(stage, (me(), viewer), pen, &mut self.messages);
+        }
+        if confides {
+            self.confide(stage, me(), viewer, batch);
         }
         (viewer.held, viewer.lens) = (Held::Lens, new);
         let has_own_sum =
@@ -284,7 +323,7 @@ impl SharedFrames {
             self.class.merge_messages(
                 stage,
                 (&self.messages, inbox),
-                &mut Pen { draft: &mut self.own, batch },
+                &mut Pen::new(stage, &mut self.own, batch),
             );
         }
         if self.class.moves.is_empty() && self.own.says_nothing() {

@@ -43,6 +43,13 @@ fn private_listener(value: &Value<'_>) -> Read<SocketAddr> {
     Ok(private_address(value.text()?)?)
 }
 
+fn heights(value: &Value<'_>) -> Read<(i16, i16)> {
+    match value.list(|item| Ok(item.parse().ok()))?[..] {
+        [Some(lowest), Some(highest)] if lowest <= highest => Ok((lowest, highest)),
+        _ => Err("expected [lowest, highest], as whole numbers from -32768 to 32767".into()),
+    }
+}
+
 /// As `section.key`.
 pub(super) const KEYS: &[(&str, Setter<Config>)] = {
     use crate::{ServerLimits as L, WorldBuilder as W};
@@ -140,6 +147,10 @@ pub(super) const MAP_KEYS: &[(&str, Setter<MapConfig>)] = {
         ("maps.solid_actors", |it, v| with(&mut it.options, O::solid_actors, v.flag())),
         ("maps.occupancy_by_layer", |it, v| with(&mut it.options, O::occupancy_by_layer, v.flag())),
         ("maps.aggro_needs_sight", |it, v| with(&mut it.options, O::aggro_needs_sight, v.flag())),
+        ("maps.pose", |it, v| with(&mut it.options, O::pose, v.flag())),
+        ("maps.z_range", |it, v| with(&mut it.options, |to, (a, b)| to.z_range(a, b), heights(v))),
+        ("maps.z_rate", |it, v| with(&mut it.options, O::z_rate, v.number(0..=u16::MAX.into()))),
+        ("maps.z_from_game", |it, v| with(&mut it.options, O::z_from_game, v.flag())),
         ("maps.history", |it, v| {
             with(&mut it.options, O::history, v.number(0..=limits::HISTORY_TICKS))
         }),

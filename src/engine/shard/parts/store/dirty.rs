@@ -16,6 +16,8 @@ pub(super) mod did {
     pub(crate) const FREE_SLOT: u16 = 1 << 7;
     /// There is a message about it.
     pub(crate) const SPEAK: u16 = 1 << 8;
+    /// A slot of its state has changed, or its group.
+    pub(crate) const RESLOT: u16 = 1 << 9;
 }
 
 /// A touched slot, as it was when the tick began.

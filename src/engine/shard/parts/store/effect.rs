@@ -4,7 +4,7 @@ use super::dirty::{Dirty, did};
 use crate::base::prefetch::prefetch;
 use crate::engine::cells::{
     BeltEditor, Block, Buckets, Change, ChunkPool, Edit, FarChange, Grid, Mail, Motion, Presence,
-    Seen, SharedMove, Snapshot, Spot, State, Touches, news,
+    Seen, SharedMove, SharedPose, Snapshot, Spot, State, Touches, news,
 };
 use crate::engine::shard::parts::{Body, flag};
 use crate::sync::{Buffer, Place};
@@ -14,6 +14,8 @@ pub(super) struct Effect {
     grid: Grid,
     strip: usize,
     moves: Buffer<SharedMove>,
+    /// One for each move, on a map with poses.
+    poses: Option<Buffer<SharedPose>>,
     uncommon_layers: u32,
     changes: Buffer<Change>,
     far_changes: Buffer<FarChange>,
@@ -25,13 +27,14 @@ pub(super) struct Effect {
 }
 
 impl Effect {
-    pub(super) fn new(grid: Grid, strip: usize) -> Effect {
+    pub(super) fn new(grid: Grid, strip: usize, has_poses: bool) -> Effect {
         let (moves, uncommon_layers, changes, far_changes, touches, freed, editor, buckets) =
             Default::default();
         Effect {
             grid,
             strip,
             moves,
+            poses: has_poses.then(Buffer::default),
             uncommon_layers,
             changes,
             far_changes,
@@ -43,7 +46,11 @@ impl Effect {
     }
 
     pub(super) fn drop_buffers(&mut self) {
-        *self = Effect::new(self.grid, self.strip);
+        *self = Effect::new(self.grid, self.strip, self.has_poses());
+    }
+
+    pub(super) fn has_poses(&self) -> bool {
+        self.poses.is_some()
     }
 
     /// Says where each letter is heard.
@@ -73,7 +80,7 @@ impl Effect {
                 & (motion.presence() == Presence::Listed)
                 & wire::is_short(dirty.start, motion);
             if is_plain_move {
-                self.share_move(dirty, dirty.spot(), motion);
+                self.share_move(dirty, dirty.spot(), (state, motion));
                 continue;
             }
             if motion.presence() == Presence::Stray {
@@ -90,7 +97,15 @@ impl Effect {
     }
 
     #[inline]
-    fn share_move(&mut self, dirty: &Dirty, Spot { block, layers, .. }: Spot, motion: &Motion) {
+    fn share_move(
+        &mut self,
+        dirty: &Dirty,
+        Spot { block, layers, .. }: Spot,
+        (state, motion): (&State, &Motion),
+    ) {
+        if let Some(poses) = &mut self.poses {
+            poses.push(SharedPose { record: state.pose_of(dirty.slot).to_wire(), block });
+        }
         self.moves.push(SharedMove {
             record: wire::short_move(dirty.handle(), motion),
             block,
@@ -133,7 +148,7 @@ impl Effect {
                 return is_here && crossed;
             }
             if what & news::SHORT_MOVE != 0 {
-                self.share_move(dirty, to, seen.motion);
+                self.share_move(dirty, to, (state, seen.motion));
                 what &= !news::SHORT_MOVE;
             }
             if crossed && from.block != Block::NOWHERE {
@@ -148,6 +163,9 @@ impl Effect {
 
     pub(super) fn write(&mut self, snapshot: &mut Snapshot) {
         let shift = self.grid.belt_shift;
+        if let Some(poses) = &mut self.poses {
+            self.buckets.drain_sorted(poses, move |it| it.block.row >> shift, &mut snapshot.poses);
+        }
         snapshot.move_belts.drain_sorted(
             &mut self.moves,
             move |it| it.block.row >> shift,
@@ -172,4 +190,5 @@ fn news_of(dirty: &Dirty, motion: &Motion) -> u8 {
         if wire::is_short(dirty.start, motion) { news::SHORT_MOVE } else { news::LONG_MOVE };
     (if dirty.did(did::MOVE) { moves } else { 0 })
         | if dirty.did(did::RESTATE) { news::STATE } else { 0 }
+        | if dirty.did(did::RESLOT) { news::SLOTS } else { 0 }
 }

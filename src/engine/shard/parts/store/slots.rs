@@ -10,10 +10,12 @@ use super::roll::Roll;
 use crate::base::entity::{Entity, Mode};
 use crate::base::error::Result;
 use crate::base::geom::Pos;
+use crate::base::pose::Pose;
+use crate::base::slot::Slot;
 use crate::base::wants::Wants;
 use crate::engine::cells::{
-    Block, BytesEditor, ChunkPool, Gait, Grid, Letter, Mail, Motion, Presence, Profile, Snapshot,
-    Spot, State, StrayKey, Strays, Text, Traits,
+    Block, BytesEditor, ChunkPool, Filling, Gait, Grid, Letter, Mail, Motion, Presence, Profile,
+    Slots, Snapshot, Spot, State, StrayKey, Strays, Text, Traits,
 };
 use crate::engine::shard::parts::{Body, flag};
 use crate::engine::view::Viewer;
@@ -25,6 +27,9 @@ pub(crate) struct Migrant {
     pub(crate) body: Body,
     /// The game's own, and their revision.
     pub(crate) bytes: (Vec<u8>, u16),
+    /// Likewise its entry in `State::slots`.
+    pub(crate) slots: (Vec<u8>, u16),
+    pub(crate) pose: Pose,
 }
 
 /// What has happened to an entity in the tick so far, and the messages about it with their order.
@@ -53,6 +58,8 @@ pub(crate) struct Store {
     riders: Roll,
     girths: Girths,
     bytes_editor: BytesEditor,
+    slots_editor: BytesEditor,
+    pose_pool: ChunkPool<Pose>,
     spare_bytes: Spares<Vec<u8>, 256>,
     motion_pool: ChunkPool<Motion>,
     profile_pool: ChunkPool<Profile>,
@@ -60,7 +67,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub(crate) fn new(grid: Grid, strip: usize) -> Store {
+    pub(crate) fn new(grid: Grid, strip: usize, has_poses: bool) -> Store {
         Store {
             grid,
             state: State {
@@ -77,11 +84,13 @@ impl Store {
             serial: 1,
             dirty: Buffer::default(),
             mail: Mail::default(),
-            effect: Effect::new(grid, strip),
+            effect: Effect::new(grid, strip, has_poses),
             rolls: Default::default(),
             riders: Roll::default(),
             girths: Girths::default(),
             bytes_editor: BytesEditor::default(),
+            slots_editor: BytesEditor::default(),
+            pose_pool: ChunkPool::default(),
             spare_bytes: Spares::default(),
             motion_pool: ChunkPool::default(),
             profile_pool: ChunkPool::default(),
@@ -99,6 +108,19 @@ impl Store {
         self.state.motions.at(slot).pos
     }
 
+    #[inline]
+    pub(crate) fn pose(&self, slot: u32) -> Pose {
+        self.state.pose_of(slot)
+    }
+
+    /// Only a move or an arrival in the same tick tells viewers of it.
+    #[inline]
+    pub(crate) fn put_pose(&mut self, slot: u32, pose: Pose) {
+        if self.pose(slot) != pose {
+            *self.state.poses.edit(slot, &mut self.pose_pool) = pose;
+        }
+    }
+
     pub(crate) fn entity(&self, slot: u32) -> Entity {
         self.state.profiles.at(slot).entity()
     }
@@ -111,9 +133,11 @@ impl Store {
     pub(crate) fn drop_buffers(&mut self) {
         (self.dirty, self.mail, self.spare_bytes) = Default::default();
         self.state.strays = Strays::new(self.grid.belt_shift);
-        (self.motion_pool, self.profile_pool, self.carrier_pool) = Default::default();
+        (self.motion_pool, self.profile_pool, self.carrier_pool, self.pose_pool) =
+            Default::default();
         self.effect.drop_buffers();
         self.bytes_editor.drop_buffers();
+        self.slots_editor.drop_buffers();
     }
 
     /// The slot's index in `dirty`. The hint's top byte is the serial, so old hints need no clearing.
@@ -195,7 +219,7 @@ impl Store {
 
     /// Adds an entity. One that `is_new` to the map comes from nowhere; any other was where it is.
     pub(crate) fn insert(&mut self, migrant: Migrant, is_new: bool) -> u32 {
-        let Migrant { mut motion, profile, mut body, bytes: (bytes, revision) } = migrant;
+        let Migrant { mut motion, profile, mut body, bytes, slots, pose } = migrant;
         let slot = self.free.pop().map(|it| it.0).unwrap_or_else(|| {
             self.bodies.push(Body::default());
             self.bodies.len() as u32 - 1
@@ -216,9 +240,11 @@ impl Store {
         *self.state.motions.edit(slot, &mut self.motion_pool) = motion;
         *self.state.profiles.edit(slot, &mut self.profile_pool) = profile;
         *self.body(slot) = body;
-        self.bytes_editor.set(&mut self.state.bytes, slot, &bytes, revision);
-        if bytes.capacity() > 0 {
-            self.spare_bytes.put(bytes);
+        self.put_pose(slot, if self.effect.has_poses() { pose } else { Pose::default() });
+        self.bytes_editor.set(&mut self.state.bytes, slot, &bytes.0, bytes.1);
+        self.slots_editor.set(&mut self.state.slots, slot, &slots.0, slots.1);
+        for spare in [bytes.0, slots.0].into_iter().filter(|it| it.capacity() > 0) {
+            self.spare_bytes.put(spare);
         }
         let dirty = self.mark(slot, did::ENTER);
         if is_new {
@@ -272,11 +298,17 @@ impl Store {
         self.rolls[2].set(&mut self.watchers, slot, body.is(flag::WATCHES), false);
         self.entities -= 1;
         self.players -= u32::from(body.is(flag::PLAYER));
-        let held = self.state.bytes.get(slot);
-        let mut bytes =
-            if held.is_empty() { Vec::new() } else { self.spare_bytes.take().unwrap_or_default() };
-        held.clone_into(&mut bytes);
-        Migrant { motion, profile, body, bytes: (bytes, self.state.bytes.revision(slot)) }
+        let [bytes, slots] = [&self.state.bytes, &self.state.slots].map(|table| {
+            let held = table.get(slot);
+            let mut copy = if held.is_empty() {
+                Vec::new()
+            } else {
+                self.spare_bytes.take().unwrap_or_default()
+            };
+            held.clone_into(&mut copy);
+            (copy, table.revision(slot))
+        });
+        Migrant { motion, profile, body, bytes, slots, pose: self.pose(slot) }
     }
 
     pub(crate) fn free_slot(&mut self, slot: u32) {
@@ -286,6 +318,7 @@ impl Store {
         self.riders.set(&mut self.state.riders, slot, traits.ride.is_some(), false);
         self.girths.change(&mut self.state.widest_body, traits.body, 0);
         self.bytes_editor.set(&mut self.state.bytes, slot, &[], 0);
+        self.slots_editor.set(&mut self.state.slots, slot, &[], 0);
         self.free.push(Reverse(slot));
     }
 
@@ -330,13 +363,48 @@ impl Store {
         self.body(slot).viewer_if_any().into_iter().for_each(Viewer::resight);
     }
 
-    pub(crate) fn restate(&mut self, slot: u32, bytes: &[u8]) {
+    /// Notes a change of the entity's state or slots, and returns its revision for this tick.
+    fn revise(&mut self, slot: u32, what: u16) -> u16 {
         // Counted once a tick, or 65,536 of them would look like none.
         let dirty = self.mark(slot, 0);
-        let is_first = !dirty.did(did::RESTATE);
-        dirty.did |= did::RESTATE;
-        let revision = self.state.bytes.revision(slot).wrapping_add(is_first.into());
+        let is_first = !dirty.did(did::RESTATE | did::RESLOT);
+        dirty.did |= what;
+        self.state.bytes.revision(slot).wrapping_add(is_first.into())
+    }
+
+    pub(crate) fn restate(&mut self, slot: u32, bytes: &[u8]) {
+        let revision = self.revise(slot, did::RESTATE);
         self.bytes_editor.set(&mut self.state.bytes, slot, bytes, revision);
+        if !self.slots_of(slot).is_unused() {
+            self.slots_editor.set_revision(&mut self.state.slots, slot, revision);
+        }
+    }
+
+    fn slots_of(&self, slot: u32) -> Slots<'_> {
+        Slots(self.state.slots.get(slot))
+    }
+
+    /// Replaces one slot of the entity's state.
+    pub(crate) fn fill(&mut self, slot: u32, which: Slot, bytes: &[u8]) -> Result<()> {
+        let old = self.slots_of(slot);
+        old.check_room(which, bytes)?;
+        // Until its first slot, only its state has raised its revision.
+        let restated = if old.is_unused() { &self.state.bytes } else { &self.state.slots };
+        let (restated, revision) = (restated.revision(slot), self.revise(slot, did::RESLOT));
+        let mut new = self.spare_bytes.take().unwrap_or_default();
+        self.slots_of(slot).write_with(Filling { slot: which, revision, bytes }, &mut new);
+        self.slots_editor.set(&mut self.state.slots, slot, &new, restated);
+        self.bytes_editor.set_revision(&mut self.state.bytes, slot, revision);
+        self.spare_bytes.put(new);
+        Ok(())
+    }
+
+    pub(crate) fn regroup(&mut self, slot: u32, group: u32) {
+        self.edit_traits(slot, |traits| traits.group = group);
+        if self.slots_of(slot).has_private() {
+            let revision = self.revise(slot, did::RESLOT);
+            self.bytes_editor.set_revision(&mut self.state.bytes, slot, revision);
+        }
     }
 
     /// For a player whose next frame has `enter`. Returns what it wanted before.
@@ -392,6 +460,7 @@ impl Store {
         self.effect.freed = freed;
         self.effect.freed.recycle();
         self.bytes_editor.tidy(&mut self.state.bytes);
+        self.slots_editor.tidy(&mut self.state.slots);
     }
 
     pub(crate) fn write(&mut self, snapshot: &mut Snapshot) {
