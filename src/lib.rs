@@ -60,6 +60,8 @@ pub use map::{Map, MapError, MapLoader, Portal, Region, SpawnArea, TilePath};
 pub use net::admin::{Admin, AdminBuilder};
 #[cfg(feature = "net")]
 pub use net::backend::{Backend, BackendBuilder};
+#[cfg(feature = "cluster")]
+pub use net::cluster::{Cluster, Host, HostBuilder};
 #[cfg(feature = "tls")]
 pub use net::server::Tls;
 #[cfg(feature = "net")]
@@ -110,6 +112,10 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/saves.md")]
 struct Saves;
+
+#[cfg(all(doctest, feature = "cluster"))]
+#[doc = include_str!("../docs/cluster.md")]
+struct ClusterManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -237,6 +237,36 @@ pub enum Event {
         /// Why.
         cause: ProjectileEnd,
     },
+    /// In a cluster: an entity has come from another host.
+    #[non_exhaustive]
+    Crossed {
+        /// Who has come.
+        entity: Entity,
+        /// The name of the map that it left.
+        from: Arc<str>,
+        /// The map that it is on.
+        to: MapId,
+        /// Whether a portal took it, and no teleport or recall.
+        by_portal: bool,
+    },
+    /// In a cluster: this host runs a map from now on, with all who are on it.
+    #[non_exhaustive]
+    MapCame {
+        /// Its id on this host, until it goes.
+        map: MapId,
+        /// Its name in the cluster.
+        name: Arc<str>,
+        /// If its last host was lost: the tick of the save that it has gone back to.
+        rolled_back_to: Option<u64>,
+    },
+    /// In a cluster: a map has left this host, with all who were on it.
+    #[non_exhaustive]
+    MapWent {
+        /// The id that it had.
+        map: MapId,
+        /// Its name in the cluster.
+        name: Arc<str>,
+    },
     /// A command was refused after its call had returned.
     #[non_exhaustive]
     Refused {

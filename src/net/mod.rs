@@ -3,8 +3,13 @@
 #[cfg(feature = "admin")]
 pub(crate) mod admin;
 pub(crate) mod backend;
+#[cfg(feature = "cluster")]
+pub(crate) mod cluster;
+#[cfg(feature = "cli")]
+pub(crate) mod directory;
 mod live;
 mod lobby;
+pub(crate) mod member;
 pub(crate) mod server;
 pub(crate) mod session;
 pub(crate) mod store;

@@ -4,6 +4,8 @@
 pub(crate) mod bots;
 #[cfg(feature = "cli")]
 pub(crate) mod cli;
+#[cfg(feature = "cli")]
+pub(crate) mod cluster_sim;
 #[cfg(all(fuzzing, feature = "net"))]
 pub mod fuzzing;
 #[cfg(feature = "cli")]

@@ -6,8 +6,11 @@ use super::control::{CloseCode, write_close};
 use super::framing::{BadMessage, verified};
 #[cfg(feature = "cli")]
 use super::generated::frame::{Frame, Hazard};
-use super::generated::gateway::{self as schema, Batch, Part, PartKind};
+use super::generated::gateway::{self as schema, Batch, Part, PartKind, ReopenCause};
 use super::link_error::LinkError;
+
+/// Of what a cluster adds to its links. Hosts and gateways with the same work together.
+pub(crate) const CLUSTER_VERSION: u32 = 1;
 
 /// What a batch says about the link itself.
 pub(crate) enum Head<'a> {
@@ -16,6 +19,7 @@ pub(crate) enum Head<'a> {
     Hello {
         secret: &'a [u8],
         reconnects: bool,
+        cluster_version: u32,
     },
     Welcome(schema::LinkWelcomeArgs),
     Close(CloseCode, &'a str),
@@ -65,9 +69,10 @@ impl BatchWriter {
         match head {
             Head::None => {}
             #[cfg(feature = "cli")]
-            Head::Hello { secret, reconnects } => {
+            Head::Hello { secret, reconnects, cluster_version } => {
                 let secret = Some(builder.create_vector(secret));
-                let hello = schema::LinkHelloArgs { version: super::VERSION, secret, reconnects };
+                let version = super::VERSION;
+                let hello = schema::LinkHelloArgs { version, secret, reconnects, cluster_version };
                 batch.hello = Some(schema::LinkHello::create(builder, &hello));
             }
             Head::Welcome(welcome) => {
@@ -93,6 +98,7 @@ pub(crate) struct Reopen<'a> {
     pub(crate) hello: &'a [u8],
     pub(crate) ticket: &'a [u8],
     pub(crate) delivered: Delivered,
+    pub(crate) cause: ReopenCause,
 }
 
 impl<'a> Reopen<'a> {
@@ -102,6 +108,7 @@ impl<'a> Reopen<'a> {
             hello: reopen.hello().unwrap_or_default().bytes(),
             ticket: reopen.ticket().unwrap_or_default().bytes(),
             delivered: Delivered { tick: reopen.tick(), reset: reopen.reset() },
+            cause: reopen.cause(),
         })
     }
 
@@ -110,7 +117,7 @@ impl<'a> Reopen<'a> {
         builder.reset();
         let [hello, ticket] = [self.hello, self.ticket].map(|it| Some(builder.create_vector(it)));
         let Delivered { tick, reset } = self.delivered;
-        let args = schema::ReopenArgs { hello, ticket, tick, reset };
+        let args = schema::ReopenArgs { hello, ticket, tick, reset, cause: self.cause };
         let root = schema::Reopen::create(builder, &args);
         builder.finish_size_prefixed(root, None);
         builder.finished_data()

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::handle::{Driver, World};
-use crate::base::entity::{Entity, MapId, Mode, Step};
+use crate::base::entity::{Entity, Kind, MapId, Mode, Step};
 use crate::base::error::{Error, Result};
 use crate::base::geom::{Dir, Pos};
 use crate::base::pose::Posing;
@@ -199,8 +199,11 @@ impl super::handle::Core {
             (spawn.id, spawn.respawn_after.is_some(), spawn.saved.is_some()),
             (instance.owner(strip), tick),
         );
+        let is_new_player = spawn.kind == Kind::Player && spawn.saved.is_none();
+        let registrar = self.directory.registrar.get().filter(|_| is_new_player);
         self.directory
             .register(&env.routes, who, to, is_live, |entity| start(strip, entity, spawn))
+            .inspect(|entity| registrar.into_iter().for_each(|it| it.spawned_player(entity.id)))
             .inspect_err(|_| instance.dismiss())
     }
 }

@@ -1,6 +1,7 @@
 //! From the game's ids to handles. Only the game's and the servers' threads use this, never a shard.
 
 use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
 
 use dashmap::{DashMap, Entry};
 use parking_lot::Mutex;
@@ -40,8 +41,18 @@ struct Leavers {
     swept: usize,
 }
 
+/// Whoever keeps a cluster's ids unique. It is called on the threads that command the world.
+pub(crate) trait Registrar: Send + Sync {
+    fn spawned_player(&self, id: u64);
+    fn despawned(&self, entity: Entity);
+    /// They have gone with their map, or to another world.
+    fn orphaned(&self, entities: &[Entity]);
+    fn closed_map(&self);
+}
+
 #[derive(Default)]
 pub(crate) struct Directory {
+    pub(super) registrar: OnceLock<Arc<dyn Registrar>>,
     leavers: Mutex<Leavers>,
     ids: DashMap<Key, u32>,
     handles: Mutex<Handles>,
@@ -189,6 +200,7 @@ impl Directory {
         going_away: &mut Vec<Entity>,
     ) {
         going_away.drain(..).for_each(|entity| self.note_going_away(entity));
+        self.registrar.get().filter(|_| !orphans.is_empty()).inspect(|it| it.orphaned(orphans));
         for orphan in orphans.drain(..) {
             self.ids.remove_if(&key(orphan.id), |_, held| held & !RESPAWNS == orphan.handle);
             if !self.away.lock().see_off(routes, orphan) {

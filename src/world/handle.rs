@@ -211,6 +211,11 @@ impl World {
         self.tag = tag;
     }
 
+    #[cfg(feature = "net")]
+    pub(crate) fn tag(&self) -> u64 {
+        self.tag
+    }
+
     /// The entity that has this id now.
     pub fn entity(&self, id: u64) -> Option<Entity> {
         let entity = self.core.directory.get(&self.core.env.routes, id)?;
@@ -275,6 +280,8 @@ impl World {
     /// Like `command`, and frees the entity's id.
     pub(super) fn last_command(&mut self, entity: Entity, action: Action) -> Result<()> {
         let (core, atlas) = (&*self.core, &mut self.atlas);
+        let registrar =
+            core.directory.registrar.get().filter(|_| !matches!(action, Action::HandOut(..)));
         core.directory.unregister(entity, || {
             route(core, atlas, &mut self.driver, Command { entity, action })?;
             core.env.routes.close(entity);
@@ -282,7 +289,9 @@ impl World {
                 core.directory.note_leaver(&core.env.routes, entity);
             }
             Ok(())
-        })
+        })?;
+        registrar.inspect(|it| it.despawned(entity));
+        Ok(())
     }
 }
 

@@ -121,3 +121,11 @@ pub(super) struct Recipe {
     pub(super) map: Map,
     pub(super) options: MapOptions,
 }
+
+#[cfg(feature = "net")]
+impl MapOptions {
+    /// The name under which they open `map`.
+    pub(crate) fn name_for<'a>(&'a self, map: &'a Map) -> &'a str {
+        self.name.as_deref().unwrap_or(map.name())
+    }
+}

@@ -18,6 +18,11 @@ use crate::sync::Shared;
 impl World {
     /// Opens a map, or another instance of one. Instances share the terrain.
     pub fn open_map(&mut self, map: &Map, options: MapOptions) -> Result<MapId> {
+        if self.core.env.abroad.get().is_some() {
+            return Err(Error::Invalid(
+                "in a cluster, maps are opened with `Host::open_map`".into(),
+            ));
+        }
         let core = Arc::clone(&self.core);
         let mut ids = core.map_ids.lock();
         if let Driver::RealTime(driver) = &self.driver {
@@ -135,7 +140,9 @@ impl World {
     /// entity that was sent to another map before this call gets there, with its riders.
     pub fn close_map(&mut self, map: MapId) -> Result<()> {
         let core = Arc::clone(&self.core);
-        self.close_locked(&mut core.map_ids.lock(), map)
+        self.close_locked(&mut core.map_ids.lock(), map)?;
+        core.directory.registrar.get().inspect(|it| it.closed_map());
+        Ok(())
     }
 
     pub(super) fn close_locked(&mut self, ids: &mut MapIds, map: MapId) -> Result<()> {

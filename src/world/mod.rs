@@ -10,6 +10,8 @@ mod directory;
 mod framer;
 mod ground;
 mod handle;
+#[cfg(feature = "cluster")]
+mod hosted;
 mod inspect;
 mod journals;
 mod keepers;
@@ -40,6 +42,8 @@ mod stepped;
 #[cfg(feature = "net")]
 pub(crate) use self::keepers::{Keeper, Section};
 pub use builder::WorldBuilder;
+#[cfg(feature = "net")]
+pub(crate) use directory::Registrar;
 #[cfg(loom)]
 pub(crate) use framer::Framer;
 pub use handle::World;
@@ -61,3 +65,5 @@ pub(crate) use save::PendingEntity;
 #[cfg(fuzzing)]
 pub use save::restore_and_run;
 pub use save::{PendingSave, Restore, Restored, Save, SaveError, SaveOptions};
+#[cfg(feature = "cluster")]
+pub(crate) use save::{check_alive, ids_in};

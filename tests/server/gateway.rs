@@ -26,7 +26,7 @@ fn batch(hello: Option<(u32, &str)>, parts: &[Part], payload: &[u8]) -> Vec<u8> 
     let mut builder = FlatBufferBuilder::new();
     let hello = hello.map(|(version, secret)| {
         let secret = Some(builder.create_vector(secret.as_bytes()));
-        LinkHello::create(&mut builder, &LinkHelloArgs { version, secret, reconnects: false })
+        LinkHello::create(&mut builder, &LinkHelloArgs { version, secret, ..Default::default() })
     });
     let (parts, payload) =
         (Some(builder.create_vector(parts)), Some(builder.create_vector(payload)));

@@ -38,7 +38,8 @@ impl Shard {
         self.border.early.extend(awaited.into_iter().map(copy));
         if let Some(scope) = era.scope_with(self.instance.id) {
             self.send_copy(&era, Entities::OfShard(Box::new(self.copy_all(self.now))));
-            for slot in (0..self.store.bodies.len() as u32).filter(|_| scope.closes) {
+            let closes = scope.closing.contains(&self.instance.id);
+            for slot in (0..self.store.bodies.len() as u32).filter(|_| closes) {
                 if self.store.body(slot).handle != 0 {
                     self.send_away(slot);
                 }
@@ -69,7 +70,7 @@ impl Shard {
         match (self.slot_of(entity), era.scope_with(self.instance.id)) {
             (Some(slot), Some(scope)) => {
                 self.send_copy(&era, Entities::Latecomer(Box::new(self.copy_one(slot, self.now))));
-                if scope.closes {
+                if scope.closing.contains(&self.instance.id) {
                     self.send_away(slot);
                 }
             }

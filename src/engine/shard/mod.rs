@@ -20,6 +20,7 @@ mod capture;
 mod cut;
 mod footing;
 mod frames;
+mod frontier;
 mod gates;
 mod groups;
 mod meeting;
@@ -46,11 +47,13 @@ mod walks;
 mod zones;
 
 pub(crate) use parts::Job;
-#[cfg(feature = "net")]
-pub(crate) use shared::LinkAction;
+#[cfg(feature = "cluster")]
+pub(crate) use shared::Abroad;
 pub(crate) use shared::{
     Action, Atlas, Command, Copied, Entities, Env, Era, Eras, Instance, InstancePlan, JobSize,
     JournalQueue, OutletId, OutletQueue, Page, Report, Reports, Scope, Settings, Shot,
 };
+#[cfg(feature = "net")]
+pub(crate) use shared::{Exit, Goal, LinkAction};
 pub(crate) use sleepers::Sleepers;
 pub(crate) use state::{Moment, Shard};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::footing::Landing;
 use super::parts::{Migrant, flag};
+use super::shared::Goal;
 use super::zones::Contact;
 use super::{Instance, Shard};
 use crate::base::entity::{Face, Kind, MapId, Mode, Reason, Step};
@@ -319,13 +320,20 @@ impl Shard {
         if zones.is_empty() {
             return Err(Error::Invalid(format!("entity {id} has not entered a safe zone yet")));
         }
-        let open = |zone: &SafeZone| {
-            let instance =
-                zone.map.map_or_else(|| atlas.named(&zone.map_name), |it| atlas.get(it))?;
-            Some((Arc::clone(instance), instance.grid.nearest(zone.pos)))
-        };
-        let (instance, pos) = zones.iter().rev().find_map(open).ok_or(Error::UnknownMap)?;
-        self.move_to_map(slot, instance, pos, Landing::WhereFree)
+        let is_in_cluster = self.env.abroad.get().is_some();
+        let latest_first = Vec::from_iter(zones.iter().rev().cloned());
+        for SafeZone { map, map_name, pos } in latest_first {
+            // A map that has been on another host has a new id.
+            let by_name = || atlas.named(&map_name).filter(|_| map.is_none() || is_in_cluster);
+            if let Some(instance) = map.and_then(|it| atlas.get(it)).or_else(by_name) {
+                let pos = instance.grid.nearest(pos);
+                return self.move_to_map(slot, Arc::clone(instance), pos, Landing::WhereFree);
+            } else if self.is_abroad(&map_name) {
+                self.go_abroad(slot, &map_name, Goal::Near(pos));
+                return Ok(());
+            }
+        }
+        Err(Error::UnknownMap)
     }
 
     pub(super) fn step(&mut self, slot: u32, step: &Step) -> Result<()> {

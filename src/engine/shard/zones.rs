@@ -116,7 +116,7 @@ impl Shard {
         let (terrain, size) = (&ground.terrain, ground.terrain.tile_size());
         let takes_portals = contact == Contact::Walks
             && (self.store.body(slot).is(flag::PLAYER) || self.is_steered(slot));
-        let (mut portal, mut end) = (None, to);
+        let (mut portal, mut far_portal, mut end) = (None, None, to);
         let portals = if contact == Contact::Walks { &near[..] } else { &[] };
         let mut approach = Approach::new(portals, takes_portals, (terrain.tile_of(from), size), to);
         for tile in terrain.tiles_on(from, to) {
@@ -139,13 +139,14 @@ impl Shard {
                         let area = Area::Rect(it.area());
                         if covers(&area, tile) && !covers(&area, terrain.tile_of(from)) {
                             portal = self.destination_of(it, self.crosses(slot));
+                            far_portal = far_portal.or(self.leads_abroad(it).then_some(it));
                         }
                     }
                     _ => {}
                 }
             }
             // What lies behind the portal is never reached.
-            if portal.is_some() {
+            if portal.is_some() || far_portal.is_some() {
                 end = terrain.centre(tile);
                 break;
             }
@@ -157,7 +158,9 @@ impl Shard {
                 self.burn(slot, hazard);
             }
         }
-        if let Some((instance, to)) = portal {
+        if let Some(portal) = far_portal {
+            self.take_portal_abroad(slot, portal);
+        } else if let Some((instance, to)) = portal {
             self.take_portal(slot, instance, to);
         }
     }
@@ -196,9 +199,12 @@ impl Shard {
                 && entered.region.area().covers(middle, terrain.tile_size());
             let spot = terrain.centre(if is_usable { middle } else { tile });
             let (atlas, here) = (self.env.atlas.load(), &self.instance);
+            let listed = self.env.abroad.get().map(|abroad| abroad.maps.load());
             let zones = &mut self.store.body(slot).life().safe_zones;
             zones.retain(|it| {
-                it.map_name != here.name && it.map.is_none_or(|map| atlas.get(map).is_some())
+                let is_open = it.map.is_none_or(|map| atlas.get(map).is_some());
+                it.map_name != here.name
+                    && (is_open || listed.as_ref().is_some_and(|all| all.contains(&it.map_name)))
             });
             zones.push(SafeZone {
                 map: Some(here.id),

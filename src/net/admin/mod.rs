@@ -3,6 +3,8 @@
 //! Its threads read published snapshots and counters, so no shard ever waits for a browser.
 
 mod api;
+#[cfg(feature = "cli")]
+mod cluster;
 mod feed;
 mod http;
 mod pages;
@@ -19,6 +21,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::cluster::ClusterPage;
 use self::http::HttpListener;
 use self::routes::{LinksReader, Routes, Served};
 use crate::base::error::{Error, Result};
@@ -44,6 +48,8 @@ pub struct Admin {
     listener: HttpListener,
     served: Arc<Mutex<Option<Arc<Served>>>>,
     links: Arc<Mutex<Option<LinksReader>>>,
+    #[cfg(feature = "cluster")]
+    member: Arc<Mutex<Option<Arc<crate::net::member::Member>>>>,
     #[cfg(feature = "store")]
     saver: Arc<Mutex<Option<Arc<crate::net::store::Saver>>>>,
 }
@@ -81,6 +87,16 @@ impl Admin {
     /// Adds a store's saves to the metrics and the status.
     pub fn watch_store(&self, store: &crate::net::store::Store) {
         *self.saver.lock() = Some(Arc::clone(&store.saver));
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl Admin {
+    /// Adds a cluster's host to the status. Call it before the host joins, and the gateways' page of the
+    /// cluster links to this listener.
+    pub fn watch_host(&self, host: &mut crate::net::cluster::Host) {
+        host.admin = Some(self.address());
+        *self.member.lock() = Some(host.member());
     }
 }
 
@@ -124,17 +140,22 @@ impl AdminBuilder {
             served: Arc::default(),
             links: Arc::default(),
             saver: Arc::default(),
+            member: Arc::default(),
         };
         let links = Arc::clone(&routes.links);
         let (served, address) = (Arc::clone(&routes.served), self.address);
         #[cfg(feature = "store")]
         let saver = Arc::clone(&routes.saver);
+        #[cfg(feature = "cluster")]
+        let member = Arc::clone(&routes.member);
         let listener = HttpListener::start(address, http::PATIENCE, routes)
             .map_err(|error| Error::Invalid(format!("cannot listen on {address}: {error}")))?;
         Ok(Admin {
             listener,
             served,
             links,
+            #[cfg(feature = "cluster")]
+            member,
             #[cfg(feature = "store")]
             saver,
         })

@@ -17,7 +17,7 @@ pub(super) fn play(websocket: Option<&str>) -> Response {
 }
 
 /// Only the page's own script and style may run, so a name that did become markup could do nothing.
-fn page(html: &'static str, also_connect: &str) -> Response {
+pub(super) fn page(html: &'static str, also_connect: &str) -> Response {
     let (script, style) = (hash_of(html, "script"), hash_of(html, "style"));
     Response::ok("text/html; charset=utf-8", html.as_bytes()).allowing(format!(
         "; script-src 'sha256-{script}'; style-src 'sha256-{style}'; img-src data:; \

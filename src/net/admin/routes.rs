@@ -14,6 +14,7 @@ use super::http::{Handler, Request, Response};
 use super::{api, feed, pages, prometheus, status, why};
 use crate::base::error::Error;
 use crate::net::backend::LinkStats;
+use crate::net::member::Member;
 use crate::net::server::ServerStats;
 use crate::net::store::{SaveStats, Saver};
 use crate::net::transport::Tls;
@@ -40,6 +41,7 @@ pub(super) struct Routes {
     pub(super) served: Arc<Mutex<Option<Arc<Served>>>>,
     pub(super) links: Arc<Mutex<Option<LinksReader>>>,
     pub(super) saver: Arc<Mutex<Option<Arc<Saver>>>>,
+    pub(super) member: Arc<Mutex<Option<Arc<Member>>>>,
 }
 
 impl From<Error> for Response {
@@ -65,7 +67,7 @@ impl Handler for Routes {
 impl Routes {
     fn route(&self, request: &Request) -> Result<Response, Response> {
         let mut world = self.world.lock().try_clone()?;
-        let host = self.allowed_host(&request.host)?;
+        let host = allowed_host(&self.hosts, &request.host)?;
         let served = self.served.lock().clone();
         let stats = || served.as_ref().map(|served| (served.stats)());
         let websocket = served.as_ref().and_then(|served| websocket_url(served, &host));
@@ -155,22 +157,23 @@ impl Routes {
             tls: served.and_then(|served| (served.tls)()).as_ref(),
             saves: self.saves(),
             links: self.links(),
+            member: self.member.lock().clone().as_deref(),
         })
     }
+}
 
-    /// The header's name without its port, if no stranger's DNS record can have led a browser here.
-    fn allowed_host(&self, header: &str) -> Result<String, Response> {
-        let without_port = header.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
-        let name = without_port.map_or(header, |(name, _)| name);
-        let name = name.trim_end_matches('.').to_ascii_lowercase();
-        let bare = name.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(&name);
-        if bare.parse::<IpAddr>().is_ok() || name == "localhost" || self.hosts.contains(&name) {
-            return Ok(name);
-        }
-        let text =
-            format!("host {name:?} is not allowed; use the IP address, or add it to admin.hosts");
-        Err(Response::text(StatusCode::FORBIDDEN, text))
+/// The header's name without its port, if no stranger's DNS record can have led a browser here.
+pub(super) fn allowed_host(hosts: &[String], header: &str) -> Result<String, Response> {
+    let without_port = header.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let name = without_port.map_or(header, |(name, _)| name);
+    let name = name.trim_end_matches('.').to_ascii_lowercase();
+    let bare = name.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(&name);
+    if bare.parse::<IpAddr>().is_ok() || name == "localhost" || hosts.contains(&name) {
+        return Ok(name);
     }
+    let text =
+        format!("host {name:?} is not allowed; use the IP address, or add it to admin.hosts");
+    Err(Response::text(StatusCode::FORBIDDEN, text))
 }
 
 /// The name that reached this listener stands in for an address that is no good to a browser: an

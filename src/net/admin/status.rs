@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::http::Response;
 use crate::net::backend::LinkStats;
+use crate::net::member::Member;
 use crate::net::server::ServerStats;
 use crate::net::store::SaveStats;
 use crate::net::transport::Tls;
@@ -28,6 +29,7 @@ pub(super) struct Sources<'a> {
     pub(super) tls: Option<&'a Tls>,
     pub(super) saves: Option<SaveStats>,
     pub(super) links: Option<Vec<LinkStats>>,
+    pub(super) member: Option<&'a Member>,
 }
 
 /// The parts that this process has.
@@ -39,6 +41,7 @@ pub(super) fn parts(sources: Sources<'_>) -> Vec<Part> {
         recording(sources.world),
         sources.saves.map(saves),
         sources.links.map(backend),
+        sources.member.map(cluster),
     ];
     parts.into_iter().flatten().collect()
 }
@@ -68,6 +71,12 @@ fn backend(links: Vec<LinkStats>) -> Part {
     let link = |it: &LinkStats| json!({ "name": &*it.name, "connected": it.is_connected });
     let facts = json!({ "links": Vec::from_iter(links.iter().map(link)) });
     Part { name: "backend", problems: Vec::new(), facts }
+}
+
+fn cluster(member: &Member) -> Part {
+    let book = member.book.lock();
+    let facts = json!({ "epoch": book.incarnation, "revision": book.horizon.seen, "saved_tick": book.saves.saved.1 });
+    Part { name: "cluster", problems: book.problems.clone(), facts }
 }
 
 fn tls(tls: &Tls) -> Part {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Backend;
 use super::link::GameTerms;
@@ -15,6 +15,7 @@ use super::service::Service;
 use crate::base::error::{Error, Result};
 use crate::map::Map;
 use crate::net::live::Live;
+use crate::net::member::Member;
 use crate::net::session::Secret;
 use crate::net::store::Saver;
 use crate::net::threads::{Reactor, Threads};
@@ -31,6 +32,7 @@ pub struct BackendBuilder {
     maps: Vec<Map>,
     map_folder: Option<PathBuf>,
     saver: Option<Arc<Saver>>,
+    member: Option<Arc<Member>>,
     backlog_bytes: usize,
     hello_timeout: Duration,
     stall_timeout: Duration,
@@ -47,11 +49,7 @@ impl Backend {
     /// secret that is replaced stays good for `overlap`. The address stays, and whether there is TLS.
     pub fn reload(&self, settings: &BackendBuilder, overlap: Duration) -> Result<()> {
         let next = settings.terms()?;
-        self.terms.update(|terms| GameTerms {
-            secrets: terms.secrets.followed_by(next.secrets.current(), overlap, Instant::now()),
-            tls: terms.tls.as_ref().map(|tls| next.tls.as_ref().unwrap_or(tls).clone()),
-            ..next
-        });
+        self.terms.update(|terms| terms.followed_by(next, overlap));
         self.bell.ring();
         Ok(())
     }
@@ -66,6 +64,7 @@ impl BackendBuilder {
             maps: Vec::new(),
             map_folder: None,
             saver: None,
+            member: None,
             backlog_bytes: 64 << 20,
             hello_timeout: Duration::from_secs(10),
             stall_timeout: Duration::from_secs(30),
@@ -113,7 +112,18 @@ impl BackendBuilder {
         BackendBuilder { stall_timeout, ..self }
     }
 
-    fn terms(&self) -> Result<GameTerms> {
+    #[cfg(feature = "cluster")]
+    pub(crate) fn member(self, member: Arc<Member>) -> BackendBuilder {
+        BackendBuilder { member: Some(member), ..self }
+    }
+
+    /// With the listener that they ask for.
+    #[cfg(feature = "cli")]
+    pub(super) fn bind(&self) -> Result<(GameTerms, Listener)> {
+        Ok((self.terms()?, Listener::bind(self.address, self.tls.clone())?))
+    }
+
+    pub(super) fn terms(&self) -> Result<GameTerms> {
         if self.backlog_bytes == 0 || self.hello_timeout.min(self.stall_timeout).is_zero() {
             return Err(Error::Invalid("a backend link's limits must be above 0".into()));
         }
@@ -144,7 +154,7 @@ impl BackendBuilder {
             threads: Threads::default(),
         };
         let mut handler = Handler::new(Library::new(self.maps, self.map_folder));
-        handler.saver = self.saver;
+        (handler.saver, handler.member) = (self.saver, self.member);
         world.set_keeper(Section::Expiries, Arc::<Owed>::clone(&owed));
         backend.threads.spawn("nearcast-backend".into(), reactor, move |reactor| {
             Service::new(world, handler, (queue, owed), terms, listener, reactor)?.run()

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use mio::Token;
 
 use super::link::{self, GameLink, GameTerms};
+use super::relayed::SentBack;
 use super::reports::{Ending, NextReport};
 use super::requests::Progress;
 use super::saves::Told;
@@ -61,7 +62,13 @@ impl Game {
             return Err(LinkError::new(CloseCode::Malformed, "only the first batch has a hello"));
         }
         self.events_done = batch.events_done().clamp(self.events_done, self.events_sent);
-        Ok(Some(Work { from: self.link.token, batch: verified, done: 0, begun: None }))
+        Ok(Some(Work {
+            from: self.link.token,
+            batch: verified,
+            done: 0,
+            begun: None,
+            sent_back: SentBack::default(),
+        }))
     }
 
     pub(super) fn send(&mut self, ending: Ending<'_>, terms: &GameTerms) -> Result<(), LinkError> {
@@ -91,4 +98,5 @@ pub(super) struct Work {
     pub(super) done: usize,
     /// The next one's tag and progress, if it has had to wait.
     pub(super) begun: Option<(u64, Progress)>,
+    pub(super) sent_back: SentBack,
 }

@@ -15,10 +15,11 @@ use crate::net::session::{Secret, Secrets};
 use crate::net::transport::{Connection, ReadBuffer, Tls};
 use crate::wire::control::CloseCode;
 use crate::wire::framing::{self, BadMessage, Splitter};
+use crate::wire::gateway::CLUSTER_VERSION;
 use crate::wire::generated::backend::Batch;
 use crate::wire::link_error::LinkError;
 
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 /// The longest batch before the secret is shown, and after.
 const HELLO_BYTES: usize = Secret::MAX_BYTES + 1024;
 const BATCH_BYTES: usize = 16 << 20;
@@ -34,12 +35,39 @@ pub(super) struct GameTerms {
     pub(super) stall_timeout: Duration,
 }
 
+impl GameTerms {
+    pub(super) fn followed_by(&self, next: GameTerms, overlap: Duration) -> GameTerms {
+        GameTerms {
+            secrets: self.secrets.followed_by(next.secrets.current(), overlap, Instant::now()),
+            tls: self.tls.as_ref().map(|tls| next.tls.as_ref().unwrap_or(tls).clone()),
+            ..next
+        }
+    }
+}
+
 /// What a game's hello asks for.
 pub(super) struct Wishes {
     pub(super) name: Arc<str>,
     pub(super) subscription: Subscription,
     pub(super) moves: bool,
     pub(super) repeats: bool,
+    /// 0 unless it is a cluster's gateway.
+    cluster_version: u32,
+}
+
+impl Wishes {
+    /// A cluster's host takes only its gateways, and anything else only games.
+    pub(super) fn check(self, is_host: bool) -> Result<Wishes, LinkError> {
+        let text = match (is_host, self.cluster_version) {
+            (false, 0) | (true, CLUSTER_VERSION) => return Ok(self),
+            (false, _) => "this is no host of a cluster".into(),
+            (true, 0) => "this is a host of a cluster; link to a gateway's --backend".into(),
+            (true, other) => {
+                format!("the host speaks cluster version {CLUSTER_VERSION}, not {other}")
+            }
+        };
+        Err(LinkError::new(CloseCode::Version, text))
+    }
 }
 
 pub(super) fn verified(batch: &[u8]) -> Result<Batch<'_>, BadMessage> {
@@ -113,9 +141,12 @@ impl GameLink {
             subscription: Subscription::of(hello),
             moves: !hello.no_moves(),
             repeats: hello.repeats(),
+            cluster_version: hello.cluster_version(),
         };
         self.connection.put_back([input, &[]]);
-        self.splitter = Splitter::new(BATCH_BYTES);
+        // A gateway passes a game's batch on within one of its own.
+        self.splitter =
+            Splitter::new(BATCH_BYTES * if wishes.cluster_version == 0 { 1 } else { 2 });
         Ok(Some(wishes))
     }
 

@@ -36,6 +36,14 @@ impl Library {
     }
 
     pub(super) fn open(&mut self, world: &mut World, request: Request<'_>) -> Result<Outcome> {
+        let (map, options) = self.prepare(world, request)?;
+        let (id, outcome) = (world.open_map(&map, options)?, opened(&map, request));
+        self.opened.insert(id, map);
+        Ok(outcome)
+    }
+
+    /// What an `OpenMap` asks for.
+    pub(super) fn prepare(&self, world: &World, request: Request<'_>) -> Result<(Map, MapOptions)> {
         let (name, given) = (required("map", request.map())?, body(request.body_as_open_map())?);
         let refused = |error: MapError| Error::Invalid(error.to_string());
         let mut map = match (given.source(), given.file(), given.path(), given.size()) {
@@ -74,15 +82,7 @@ impl Library {
         for it in portals {
             map.add_portal(values::portal(it)?)?;
         }
-        let id = world.open_map(&map, options(given)?.name(name))?;
-        let warnings = map.warnings().to_vec();
-        if given.source().is_none() {
-            warnings
-                .iter()
-                .for_each(|warning| tracing::warn!("{}: {warning}", name.escape_debug()));
-        }
-        self.opened.insert(id, map);
-        Ok(Outcome { warnings, ..Outcome::default() })
+        Ok((map, options(given)?.name(name)))
     }
 
     fn loader(&self, given: OpenMap<'_>) -> Result<MapLoader> {
@@ -119,6 +119,14 @@ impl Library {
             .or_else(|| Some(world.read_map(world.map(name)?).ok()?.map))
             .ok_or(Error::UnknownMap)
     }
+}
+
+pub(super) fn opened(map: &Map, request: Request<'_>) -> Outcome {
+    let (name, warnings) = (request.map().unwrap_or_default(), map.warnings().to_vec());
+    if request.body_as_open_map().is_some_and(|given| given.source().is_none()) {
+        warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", name.escape_debug()));
+    }
+    Outcome { warnings, ..Outcome::default() }
 }
 
 fn options(given: OpenMap<'_>) -> Result<MapOptions> {

@@ -16,13 +16,17 @@ mod projectiles;
 mod questions;
 mod queue;
 mod read_back;
+mod relayed;
 mod reports;
 mod requests;
+mod routes;
 mod saves;
 mod seat;
 mod service;
 mod stats;
 mod subscription;
+#[cfg(feature = "cli")]
+mod switch;
 mod tags;
 mod values;
 
@@ -33,6 +37,8 @@ use std::sync::Arc;
 pub use builder::BackendBuilder;
 #[cfg(feature = "admin")]
 pub(crate) use stats::LinkStats;
+#[cfg(feature = "cli")]
+pub(crate) use switch::Switch;
 
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;

@@ -1,9 +1,13 @@
 //! What a request gave, before it is encoded.
 
+use std::sync::Arc;
+
 use crate::base::geom::Pos;
 use crate::engine::movement::Ground;
 use crate::engine::sight::Found;
 use crate::map::SpawnArea;
+use crate::net::member::Horizon;
+use crate::wire::generated::backend::Detour;
 use crate::world::{EntityInfo, MapInfo, ProjectileInfo};
 
 /// About the most that one answer may hold.
@@ -24,6 +28,16 @@ pub(super) struct Outcome {
     pub(super) warnings: Vec<String>,
     /// With the names of their maps.
     pub(super) settings: Vec<(EntityInfo, String)>,
+    /// Only for a cluster's gateway, which gets an answer to every request.
+    pub(super) relay: Option<Relay>,
+}
+
+#[derive(Default)]
+pub(super) struct Relay {
+    pub(super) detour: Detour,
+    /// Ids, maps and revisions, as in the schema's `Location`.
+    pub(super) located: Vec<(u64, Arc<str>, u64)>,
+    pub(super) horizon: Horizon,
 }
 
 pub(super) struct EntityRow {

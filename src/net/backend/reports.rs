@@ -2,7 +2,7 @@
 
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Push, Vector, WIPOffset};
 
-use super::outcome::{Contents, EntityRow, MapRow, Outcome};
+use super::outcome::{Contents, EntityRow, MapRow, Outcome, Relay};
 use super::projectiles::write_projectile;
 use super::read_back::{write_opening, write_portal, write_settings};
 use super::saves::{SaveNews, write_origin};
@@ -65,12 +65,26 @@ impl NextReport {
     }
 
     pub(super) fn answer(&mut self, request: u64, entity: u64, outcome: &Result<Outcome>) {
-        if request == 0 && outcome.is_ok() {
+        if request == 0 && outcome.as_ref().is_ok_and(|it| it.relay.is_none()) {
             return;
         }
         self.begin();
         let out = &mut self.builder;
         let blank = schema::AnswerArgs { request, entity, ..Default::default() };
+        let relay = outcome.as_ref().ok().and_then(|outcome| outcome.relay.as_ref());
+        let blank = match relay {
+            None => blank,
+            Some(Relay { detour, located, horizon }) => schema::AnswerArgs {
+                detour: *detour,
+                located: tables(out, located, |out, &(id, ref map, revision)| {
+                    let map = Some(out.create_string(map));
+                    schema::Location::create(out, &schema::LocationArgs { id, map, revision })
+                }),
+                seen: horizon.seen,
+                charted: horizon.charted,
+                ..blank
+            },
+        };
         let answer = match outcome {
             Err(error) => schema::AnswerArgs { refusal: Some(refusal(out, error)), ..blank },
             Ok(outcome) => schema::AnswerArgs {
@@ -158,6 +172,16 @@ impl NextReport {
                 args.cause = schema::TaskEnd(*cause as u8);
                 (EventKind::TaskEnded, entity.id())
             }
+            Event::Crossed { entity, from, to, .. } => {
+                args.name = Some(out.create_string(from));
+                args.to_map = world.map_name(*to).map(|name| out.create_string(&name));
+                (EventKind::Portal, entity.id())
+            }
+            Event::MapCame { name, rolled_back_to, .. } => {
+                (args.name, args.other) = (Some(out.create_string(name)), *rolled_back_to);
+                (EventKind::RolledBack, 0)
+            }
+            Event::MapWent { .. } => return,
             Event::ViewEnter { viewer, entity } => {
                 args.other = Some(entity.id());
                 (EventKind::ViewEnter, viewer.id())
@@ -227,6 +251,8 @@ pub(super) fn kind_of(event: &Event) -> (EventKind, u64) {
         Event::Missing { id, .. } => return (EventKind::Missing, *id),
         Event::ProjectileEnded { .. } => return (EventKind::ProjectileEnded, 0),
         Event::ProjectileHit { entity, .. } => (EventKind::ProjectileHit, entity),
+        Event::MapCame { .. } | Event::MapWent { .. } => return (EventKind::RolledBack, 0),
+        Event::Crossed { entity, .. } => (EventKind::Portal, entity),
         Event::Joined { entity, .. } => (EventKind::Joined, entity),
         Event::Left { entity, .. } => (EventKind::Left, entity),
         Event::Expired { entity, .. } => (EventKind::Expired, entity),
@@ -266,8 +292,8 @@ fn tables<I, T>(
     list(out, &offsets)
 }
 
-fn refusal(out: &mut Builder, error: &Error) -> WIPOffset<schema::Refusal<'static>> {
-    let code = match error {
+pub(super) fn refusal_code(error: &Error) -> RefusalCode {
+    match error {
         Error::UnknownEntity { .. } => RefusalCode::UnknownEntity,
         Error::DuplicateId { .. } => RefusalCode::DuplicateId,
         Error::UnknownMap => RefusalCode::UnknownMap,
@@ -277,8 +303,11 @@ fn refusal(out: &mut Builder, error: &Error) -> WIPOffset<schema::Refusal<'stati
         Error::Limit { .. } => RefusalCode::Limit,
         Error::Invalid(_) => RefusalCode::Invalid,
         _ => RefusalCode::Other,
-    };
-    let text = Some(out.create_string(&error.to_string()));
+    }
+}
+
+fn refusal(out: &mut Builder, error: &Error) -> WIPOffset<schema::Refusal<'static>> {
+    let (code, text) = (refusal_code(error), Some(out.create_string(&error.to_string())));
     schema::Refusal::create(out, &schema::RefusalArgs { code, text })
 }
 

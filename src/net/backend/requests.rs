@@ -7,12 +7,13 @@ use rustc_hash::FxHashSet;
 use super::maps::{self, Library};
 use super::outcome::Outcome;
 use super::read_back::Reading;
-use super::values::{body, entity_with, place_mode, pos, posing};
+use super::values::{body, check_poses, entity_with, place_mode, pos, posing};
 use super::{ops, questions, saves};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::engine::op::{EntityOp, MapOp, Op};
+use crate::net::member::{Horizon, Member};
 use crate::net::store::Saver;
 use crate::wire::generated::backend::{self as schema, Body, Request};
 use crate::world::World;
@@ -24,12 +25,15 @@ pub(super) struct Progress {
     first_refusal: Option<Error>,
     settles_in: Option<u64>,
     reading: Reading,
+    /// Of a cluster's host, when it began.
+    pub(super) horizon: Option<Horizon>,
 }
 
 /// What the link knows beyond the world.
 pub(super) struct Handler {
     pub(super) library: Library,
     pub(super) saver: Option<Arc<Saver>>,
+    pub(super) member: Option<Arc<Member>>,
     /// May still hold some that were despawned, since no event says so.
     connected: FxHashSet<Entity>,
     sweep_at: usize,
@@ -37,14 +41,16 @@ pub(super) struct Handler {
 
 impl Handler {
     pub(super) fn new(library: Library) -> Handler {
-        Handler { library, saver: None, connected: FxHashSet::default(), sweep_at: 0 }
+        Handler { library, saver: None, member: None, connected: FxHashSet::default(), sweep_at: 0 }
     }
 
     pub(super) fn note_connections(&mut self, world: &World, events: &[Event]) {
         for event in events {
             match event {
                 Event::Joined { entity } => _ = self.connected.insert(*entity),
-                Event::Left { entity } => _ = self.connected.remove(entity),
+                Event::Left { entity } | Event::Crossed { entity, .. } => {
+                    _ = self.connected.remove(entity)
+                }
                 _ => {}
             }
         }
@@ -103,10 +109,7 @@ impl Handler {
 
 fn place_all(world: &mut World, all: schema::PlaceAll<'_>, progress: &mut Progress) -> Result<()> {
     let (mode, speed) = (place_mode(all.mode())?, all.speed());
-    let lengths = [all.zs().map(|it| it.len()), all.yaws().map(|it| it.len())];
-    if lengths.into_iter().flatten().any(|length| length != all.moves().len()) {
-        return Err(Error::Invalid("`zs` and `yaws` need one item for each move".into()));
-    }
+    check_poses(all)?;
     while progress.placed < all.moves().len() {
         let next = all.moves().get(progress.placed);
         let at = progress.placed;

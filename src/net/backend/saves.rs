@@ -7,6 +7,7 @@ use flatbuffers::{FlatBufferBuilder, WIPOffset};
 use super::outcome::Outcome;
 use super::values::body;
 use crate::base::error::{Error, Result, within_limit};
+use crate::net::member::Member;
 use crate::net::store::{NamedRequests, Origin, SaveStats, Saver};
 use crate::wire::generated::backend::{self as schema, Request};
 use crate::world::World;
@@ -58,12 +59,25 @@ impl Told {
                 .map(|(why, request)| (why.to_string(), own(request, &failure_named))),
         }
     }
+
+    /// Likewise for a gateway. In place of requests it has the numbers that the answers to `Save` gave.
+    pub(super) fn news_of_host(&mut self, member: &Member) -> SaveNews {
+        let saves = &member.book.lock().saves;
+        let (request, tick) = saves.saved;
+        let is_new = self.written.replace(request) != Some(request);
+        let failure =
+            saves.failure.as_ref().filter(|it| std::mem::replace(&mut self.failed, it.0) != it.0);
+        SaveNews {
+            saved: is_new.then_some(schema::SavedArgs { tick, request }),
+            failure: failure.map(|(request, why)| (why.clone(), *request)),
+        }
+    }
 }
 
 #[derive(Default)]
 pub(super) struct SaveNews {
-    saved: Option<schema::SavedArgs>,
-    failure: Option<(String, u64)>,
+    pub(super) saved: Option<schema::SavedArgs>,
+    pub(super) failure: Option<(String, u64)>,
 }
 
 impl SaveNews {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::Token;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::game::{Game, Work};
 use super::link::{GameLink, GameTerms, Wishes, keep};
 use super::owed::{Owed, is_owed};
 use super::queue::Posted;
+use super::relayed::Relayed;
 use super::reports::{Ending, kind_of};
 use super::requests::{Handler, Progress};
 use super::stats::LinkStats;
@@ -40,6 +42,12 @@ pub(super) struct Desk {
     pub(super) tags: Tags,
     pub(super) buffer: ReadBuffer,
     pub(super) run: u64,
+    /// Of a cluster's host, as its gateways were told.
+    pub(super) incarnation: u64,
+    /// The players whose `Joined` in this tick is no login: their clients have followed them here.
+    pub(super) followed: FxHashSet<u64>,
+    /// In a cluster: the entities that a recall may yet take to another host, and the tick that will tell.
+    pub(super) recalled: FxHashMap<u64, u64>,
 }
 
 /// Why a batch is still under way.
@@ -108,6 +116,7 @@ impl Seat {
             tick_ms: desk.world.tick_length().as_millis() as u32,
             last_request: self.last_request,
             restored: None,
+            incarnation: desk.incarnation,
         };
         self.subscription = wishes.subscription;
         let owed = desk.owed.take(&desk.world, &self.name, &self.subscription, wishes.repeats);
@@ -179,7 +188,21 @@ impl Seat {
                 self.done_request = done;
                 self.note_done(desk);
             }
-            let outcome = desk.handler.carry_out(&mut desk.world, request, progress);
+            let outcome = match desk.handler.member.clone() {
+                None => desk.handler.carry_out(&mut desk.world, request, progress),
+                Some(member) => {
+                    let (handler, world, recalled) =
+                        (&mut desk.handler, &mut desk.world, &mut desk.recalled);
+                    Relayed {
+                        handler,
+                        world,
+                        member: &member,
+                        recalled,
+                        sent_back: &mut work.sent_back,
+                    }
+                    .carry_out(request, progress)
+                }
+            };
             if matches!(outcome, Err(Error::Busy)) {
                 return Some(Wait::World);
             }
@@ -217,7 +240,10 @@ impl Seat {
             subscription.has_map(map.and_then(|map| world.map_name(map)).as_deref())
         };
         let is_here = || match (event, map) {
-            (Event::Portal { to, .. }, _) if has(Some(*to)) => true,
+            (Event::Portal { to, .. } | Event::Crossed { to, .. }, _) if has(Some(*to)) => true,
+            (Event::Crossed { from: name, .. } | Event::MapCame { name, .. }, _) => {
+                subscription.has_map(Some(name))
+            }
             (_, Some(_)) => subscription.has_map(map),
             (Event::Expired { map, .. } | Event::Portal { from: map, .. }, None) => has(Some(*map)),
             (_, None) => has(world.entity(id).and_then(|entity| world.map_of(entity))),
@@ -230,6 +256,17 @@ impl Seat {
     pub(super) fn report(&mut self, desk: &Desk, posted: &Posted) {
         self.miss(posted.lost);
         for (map, event) in posted.iter() {
+            match event {
+                Event::MapCame { name, rolled_back_to: Some(_), .. } => {
+                    self.miss(self.subscription.has_map(Some(name)).into());
+                }
+                // To a game on a link, a cluster is one world.
+                Event::MapCame { .. }
+                | Event::MapWent { .. }
+                | Event::Crossed { by_portal: false, .. } => continue,
+                Event::Joined { entity } if desk.followed.contains(&entity.id()) => continue,
+                _ => {}
+            }
             if let Event::Refused { entity, error, tag } = event {
                 let asker = desk.tags.asker(*tag);
                 let is_wanted = || self.wants(&desk.world, map, event);
@@ -243,7 +280,10 @@ impl Seat {
         }
         if let Some(game) = self.game.as_mut().filter(|_| posted.tick != 0) {
             let saver = desk.handler.saver.as_deref();
-            let saves = game.saves.news(saver, &self.name, self.restored_request);
+            let saves = match &desk.handler.member {
+                Some(member) => game.saves.news_of_host(member),
+                None => game.saves.news(saver, &self.name, self.restored_request),
+            };
             let ending = Ending { tick: posted.tick, saves, ..Ending::default() };
             let sent = game.send(ending, &desk.terms);
             self.end_game_if_failed(sent);
@@ -263,7 +303,7 @@ impl Seat {
         self.end_game_if_failed(sent);
     }
 
-    fn miss(&mut self, count: u64) {
+    pub(super) fn miss(&mut self, count: u64) {
         let missed = self.game.as_mut().map_or(&mut self.missed, |game| &mut game.report.missed);
         *missed = missed.saturating_add(count);
         self.stats.missed = self.stats.missed.saturating_add(count);

@@ -14,6 +14,7 @@ use super::reports::NextReport;
 use super::requests::Handler;
 use super::seat::{Desk, Seat, TURN, Wait};
 use super::tags::Tags;
+use crate::base::event::Event;
 use crate::net::live::Live;
 use crate::net::threads::Reactor;
 use crate::net::transport::{Listener, ReadBuffer};
@@ -59,7 +60,18 @@ impl Service {
         let (tags, buffer) = (Tags::new(world.now()), ReadBuffer::new(256 << 10));
         let run = getrandom::u64().unwrap_or_else(|_| fastrand::u64(..));
         Ok(Service {
-            desk: Desk { world, handler, terms, owed, tags, buffer, run },
+            desk: Desk {
+                world,
+                handler,
+                terms,
+                owed,
+                tags,
+                buffer,
+                run,
+                incarnation: 0,
+                followed: Default::default(),
+                recalled: Default::default(),
+            },
             queue,
             listener,
             reactor,
@@ -141,12 +153,23 @@ impl Service {
             self.listener.set_tls(self.desk.terms.tls.clone());
             self.desk.handler.library.offer(self.desk.terms.maps.clone());
         }
+        self.follow_term();
         self.report_tick();
         self.accept();
         self.greet();
         self.refused.retain_mut(|link| link.linger(&mut self.desk.buffer, LINGER));
         self.seats.iter_mut().for_each(|seat| seat.tidy(&mut self.desk));
         Ok(())
+    }
+
+    /// A gateway drops all that comes from a host's earlier term.
+    fn follow_term(&mut self) {
+        let incarnation =
+            self.desk.handler.member.as_ref().map_or(0, |member| member.incarnation());
+        if std::mem::replace(&mut self.desk.incarnation, incarnation) != incarnation {
+            let over = LinkError::new(CloseCode::Shutdown, "the host has lost its maps");
+            self.seats.iter_mut().for_each(|seat| seat.end_game(&over));
+        }
     }
 
     fn former_games(&self) -> impl Iterator<Item = &GameLink> {
@@ -184,6 +207,8 @@ impl Service {
         for mut link in std::mem::take(&mut self.strangers) {
             let greeted = link.greet(&mut self.desk.buffer, &self.desk.terms);
             let seated = |wishes: Option<Wishes>| {
+                let wishes =
+                    wishes.map(|it| it.check(self.desk.handler.member.is_some())).transpose()?;
                 wishes.map(|wishes| Ok((self.seat_for(&wishes.name)?, wishes))).transpose()
             };
             match greeted.and_then(seated) {
@@ -216,13 +241,25 @@ impl Service {
             self.desk.owed.forget(&forgotten);
             self.desk.handler.saver.iter().for_each(|saver| saver.set_request_of(&forgotten, 0));
         }
-        self.seats.push(Seat::new(Arc::clone(name), 0));
+        let mut seat = Seat::new(Arc::clone(name), 0);
+        // The game may have known these maps on another host.
+        seat.miss(
+            (self.desk.handler.member.is_some() && !self.desk.world.maps().is_empty()).into(),
+        );
+        self.seats.push(seat);
         Ok(self.seats.len() - 1)
     }
 
     fn report_tick(&mut self) {
         let (posted, desk) = (self.queue.take(), &mut self.desk);
         desk.handler.note_connections(&desk.world, &posted.events);
+        if let Some(member) = &desk.handler.member {
+            let joined = posted.events.iter().filter_map(|it| {
+                if let Event::Joined { entity } = it { Some(entity.id()) } else { None }
+            });
+            desk.followed = joined.filter_map(|id| member.followed.remove(&id)).collect();
+            desk.recalled.retain(|_, tick| !desk.world.has_reached(*tick));
+        }
         for (map, event) in posted.iter().filter(|(_, event)| is_owed(event)) {
             let is_its = |it: &Seat| desk.owed.knows(&it.name) && it.wants(&desk.world, map, event);
             if !self.seats.iter().any(is_its) {

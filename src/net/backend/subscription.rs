@@ -6,9 +6,9 @@ use crate::wire::generated::backend::{EventKind, Hello};
 #[derive(Default)]
 pub(super) struct Subscription {
     /// Names, or the starts of names with `*`. Empty for all.
-    maps: Vec<Box<str>>,
+    pub(super) maps: Vec<Box<str>>,
     /// Empty for all. One that this server does not know matches nothing.
-    kinds: Vec<EventKind>,
+    pub(super) kinds: Vec<EventKind>,
 }
 
 impl Subscription {

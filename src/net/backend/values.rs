@@ -138,3 +138,11 @@ pub(super) fn wire_outline(region: &Region) -> (Option<schema::Rect>, Vec<schema
         Area::Polygon(points) => (None, points.iter().copied().map(wire_point).collect()),
     }
 }
+
+pub(super) fn check_poses(all: schema::PlaceAll<'_>) -> Result<()> {
+    let lengths = [all.zs().map(|it| it.len()), all.yaws().map(|it| it.len())];
+    if lengths.into_iter().flatten().any(|length| length != all.moves().len()) {
+        return Err(Error::Invalid("`zs` and `yaws` need one item for each move".into()));
+    }
+    Ok(())
+}

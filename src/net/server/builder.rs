@@ -23,6 +23,7 @@ use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
 use crate::base::wants::Wants;
 use crate::net::live::Live;
+use crate::net::member::Member;
 use crate::net::session::{Holders, Secret, Secrets, TokenKey};
 use crate::net::threads::{Reactor, Threads};
 use crate::net::transport::Listener;
@@ -43,7 +44,12 @@ impl ServerBuilder {
     fn new() -> ServerBuilder {
         ServerBuilder {
             front: Front::default(),
-            logins: Logins { secrets: None, guest_map: None, grace: Duration::from_secs(30) },
+            logins: Logins {
+                secrets: None,
+                guest_map: None,
+                grace: Duration::from_secs(30),
+                member: None,
+            },
             public_guests: false,
             sends_terrain: true,
             gateway: None,
@@ -132,8 +138,15 @@ impl ServerBuilder {
         ServerBuilder { front, ..self }
     }
 
+    /// It serves one host of a cluster, which says where guests join.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn member(mut self, member: Arc<Member>) -> ServerBuilder {
+        (self.logins.member, self.logins.guest_map) = (Some(member), None);
+        self
+    }
+
     fn loopback_only(&self) -> bool {
-        self.logins.guest_map.is_some() && !self.public_guests
+        self.logins.takes_guests() && !self.public_guests
     }
 
     /// Refuses settings that are wrong on any machine, and opens no socket.
@@ -142,7 +155,7 @@ impl ServerBuilder {
         if self.front.is_empty() && self.gateway.is_none() {
             return invalid("the server has no listener; give it an address to listen on");
         }
-        if self.logins.secrets.is_none() && self.logins.guest_map.is_none() {
+        if self.logins.secrets.is_none() && !self.logins.takes_guests() {
             return invalid("no one could join the server; give it logins or guests");
         }
         if self.loopback_only() {
@@ -166,7 +179,11 @@ impl ServerBuilder {
             world.bequest(Section::Sessions).as_deref().map(SavedSessions::decode).transpose()?;
         let shared = Shared {
             logins: Live::new(self.logins.clone()),
-            tickets: saved.as_ref().map_or_else(Tickets::new, |saved| Ok(Tickets::after(saved)))?,
+            tickets: match (self.logins.member(), &saved) {
+                (Some(member), _) => Tickets::of_cluster(member),
+                (None, Some(saved)) => Tickets::after(saved),
+                (None, None) => Tickets::new()?,
+            },
             withheld: if self.sends_terrain { Wants::NONE } else { Wants::TERRAIN },
             io_threads: self.front.io_threads,
             gateways: Admission::of_gateways(),
@@ -174,6 +191,7 @@ impl ServerBuilder {
             queued_views: 0.into(),
             joining: RwLock::default(),
             suspended: OnceLock::new(),
+            first_mailbox: OnceLock::new(),
         };
         let mut server = Server {
             addresses,

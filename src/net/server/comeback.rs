@@ -3,12 +3,15 @@
 use std::time::{Duration, Instant};
 
 use super::logins::{find_player, not_in_world};
-use super::refusal::{Greeting, Refusal};
+use super::refusal::{DESPAWNED, Greeting, Refusal};
 use crate::base::entity::Entity;
 use crate::base::event::Event;
 use crate::base::wants::Wants;
+use crate::net::member::Member;
 use crate::net::session::Ticket;
-use crate::wire::gateway::Delivered;
+use crate::wire::control::CloseCode;
+use crate::wire::gateway::{Delivered, Reopen};
+use crate::wire::generated::gateway::ReopenCause;
 use crate::world::World;
 
 /// A client that is at most this many ticks ahead of the world waits for it. For one that is further
@@ -21,6 +24,7 @@ pub(super) struct Comeback {
     token: Box<str>,
     wants: Wants,
     pub(super) delivered: Delivered,
+    pub(super) cause: ReopenCause,
     /// Since when the game has been asked for its player.
     missing_since: Option<Instant>,
 }
@@ -29,10 +33,10 @@ impl Comeback {
     pub(super) fn new(
         ticket: Option<Ticket>,
         hello: Greeting<'_>,
-        delivered: Delivered,
+        reopen: &Reopen<'_>,
     ) -> Comeback {
-        let Greeting { token, wants } = hello;
-        Comeback { ticket, token: token.into(), wants, delivered, missing_since: None }
+        let (Greeting { token, wants }, &Reopen { delivered, cause, .. }) = (hello, reopen);
+        Comeback { ticket, token: token.into(), wants, delivered, cause, missing_since: None }
     }
 
     pub(super) fn hello(&self) -> Greeting<'_> {
@@ -44,6 +48,7 @@ impl Comeback {
     pub(super) fn player(
         &mut self,
         world: &World,
+        member: Option<&Member>,
         patience: Duration,
     ) -> Result<Option<(Entity, Ticket)>, Refusal> {
         let now = world.now();
@@ -51,7 +56,11 @@ impl Comeback {
             return Err(Refusal::Busy);
         }
         let Some(ticket) = self.ticket else { return Ok(None) };
-        let player = find_player(world, ticket.id)?;
+        let player = find_player(world, member, ticket.id)?;
+        // Only the loss of a host can take a player back to before its spawn.
+        if player.is_none() && self.cause != ReopenCause::Loss {
+            return Err(Refusal::close(CloseCode::Despawned, DESPAWNED));
+        }
         if player.is_some() || ticket.is_guest {
             return Ok(player.map(|player| (player, ticket)));
         }

@@ -42,7 +42,7 @@ impl Clients<Key> for Peers {
 
 impl Upstream for Sessions<Key> {
     fn open(&mut self, peer: Key, hello: Greeting<'_>, _: &[u8]) -> Result<Key, Refusal> {
-        Sessions::open(self, peer, hello)
+        Sessions::open(self, peer, hello, &mut None)
     }
 
     fn request(&mut self, session: Key, request: Request<'_>, _: &[u8]) -> Result<(), Refusal> {

@@ -15,6 +15,8 @@ pub(crate) mod front;
 pub(crate) mod gateway;
 mod limits;
 mod logins;
+#[cfg(feature = "cluster")]
+mod porter;
 mod refusal;
 mod resume;
 mod route;
@@ -35,6 +37,8 @@ use std::time::Instant;
 pub use super::transport::Tls;
 pub use builder::ServerBuilder;
 pub use limits::ServerLimits;
+#[cfg(feature = "cluster")]
+pub(crate) use porter::Porter;
 pub use stats::ServerStats;
 
 use crate::base::error::Result;
@@ -119,7 +123,17 @@ impl Server {
 
     #[cfg(feature = "admin")]
     pub(crate) fn has_guests(&self) -> bool {
-        self.sessions.logins.guest_map.is_some()
+        self.sessions.logins.takes_guests()
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn porter(&self) -> Porter {
+        Porter(Arc::clone(&self.sessions))
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn is_of(&self, member: &super::member::Member) -> bool {
+        self.sessions.logins.member().is_some_and(|own| std::ptr::eq(own, member))
     }
 
     /// False once one of its threads has failed. [`Server::shutdown`] then gives the cause.

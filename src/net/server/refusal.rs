@@ -15,6 +15,7 @@ pub(super) const RETRY: Duration = Duration::from_millis(10);
 pub(super) const GOODBYE: &str = "the server is shutting down";
 pub(super) const EVICTED: &str = "too many connections have yet to say hello";
 pub(super) const REPLACED: &str = "the player logged in on another connection";
+pub(super) const ONLY_GATEWAYS: &str = "this is a host of a cluster; connect to a gateway";
 pub(super) const DESPAWNED: &str = "the game removed the player";
 
 /// What a client's hello asks for.
@@ -30,6 +31,8 @@ pub(crate) enum Refusal {
     /// A queue is full. The request is kept, and the client is not read meanwhile.
     Busy,
     Close(CloseCode, Cow<'static, str>),
+    /// The player is on this map, which another host of the cluster runs.
+    Elsewhere(String),
 }
 
 impl Refusal {

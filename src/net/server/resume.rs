@@ -34,7 +34,7 @@ pub(super) fn redeem(
     let over = || Refusal::close(CloseCode::Login, "the ticket's session is over; log in anew");
     let bytes = URL_SAFE_NO_PAD.decode(text).map_err(|_| over())?;
     let ticket = Ticket::check(&bytes, &shared.tickets.guest_key).ok_or_else(over)?;
-    let player = find_player(world, ticket.id)?.ok_or_else(over)?;
+    let player = find_player(world, shared.logins.member(), ticket.id)?.ok_or_else(over)?;
     match shared.holders.ticket_of(ticket.id) {
         Some(held) if held == ticket => Ok(Some((player, ticket))),
         // After a rollback, another guest may have the id.

@@ -1,5 +1,6 @@
 //! How sessions reach their clients.
 
+use super::refusal::DESPAWNED;
 use super::slots::Key;
 use crate::wire::Frame;
 use crate::wire::control::CloseCode;
@@ -29,6 +30,12 @@ pub(super) enum Sent {
 pub(super) trait Clients<R> {
     fn frame(&mut self, route: R, frame: Frame<'_>) -> Sent;
     fn close(&mut self, route: R, code: CloseCode, text: &str);
+    /// Says on which map, and under which epoch, the whole view that follows was made.
+    fn seat(&mut self, _route: R, _map: &str, _epoch: u64) {}
+    /// The player has left this host of a cluster, or the world.
+    fn leave(&mut self, route: R) {
+        self.close(route, CloseCode::Despawned, DESPAWNED);
+    }
     /// The bytes that wait for the clients on `link`, or none if it can take no whole view now.
     fn unsent(&mut self, link: LinkKey) -> Option<usize>;
     /// Whether they are too far behind for more than a trickle of views.

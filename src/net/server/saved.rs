@@ -12,6 +12,10 @@ use crate::wire::generated::sessions as schema;
 /// A session, and what is left of its grace period unless it was connected.
 pub(super) type Standing = (Ticket, Option<Duration>);
 
+pub(super) fn standing(tenure: Tenure, now: Instant) -> Standing {
+    (tenure.ticket, tenure.left.map(|(since, grace)| grace.saturating_sub(now - since)))
+}
+
 pub(super) struct SavedSessions {
     pub(super) guest_key: Secret,
     pub(super) sessions: Vec<Standing>,
@@ -19,8 +23,7 @@ pub(super) struct SavedSessions {
 
 impl SavedSessions {
     pub(super) fn new(guest_key: Secret, tenures: Vec<Tenure>, now: Instant) -> SavedSessions {
-        let grace = |(since, grace): (Instant, Duration)| grace.saturating_sub(now - since);
-        let sessions = tenures.into_iter().map(|it| (it.ticket, it.left.map(grace))).collect();
+        let sessions = tenures.into_iter().map(|it| standing(it, now)).collect();
         SavedSessions { guest_key, sessions }
     }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::comeback::Comeback;
-use super::logins::Logins;
+use super::logins::{Logins, Reservation};
 use super::refusal::{DESPAWNED, Greeting, REPLACED, RETRY, Refusal};
 use super::resume;
 use super::route::{Clients, LinkKey, Route, Sent};
@@ -21,11 +21,13 @@ use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::wants::Wants;
 use crate::engine::view::Errand;
+use crate::net::member::Member;
 use crate::net::session::{Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
 use crate::wire::Frame;
 use crate::wire::control::CloseCode;
 use crate::wire::gateway::Reopen;
+use crate::wire::generated::gateway::ReopenCause;
 use crate::wire::request::Request;
 use crate::world::World;
 use crate::world::{Delivery, Outlet};
@@ -113,6 +115,8 @@ enum Task {
     Bequeath,
     /// Tell the client that its player is gone, if the world has not.
     Dismiss,
+    /// Likewise if it has had no view: a rider can leave for another host just as it is attached.
+    Check,
 }
 
 pub(super) struct Sessions<R> {
@@ -130,7 +134,9 @@ pub(super) struct Sessions<R> {
 impl<R: Route> Sessions<R> {
     pub(super) fn new(world: &World, shared: Arc<Shared>, bell: Arc<Bell>) -> Result<Sessions<R>> {
         let world = world.try_clone()?;
-        let mailbox = Arc::new(Mailbox { replaced: Mutex::default(), bell: Arc::clone(&bell) });
+        let (replaced, arrived) = (Mutex::default(), Mutex::default());
+        let mailbox = Arc::new(Mailbox { replaced, arrived, bell: Arc::clone(&bell) });
+        shared.first_mailbox.get_or_init(|| Arc::clone(&mailbox));
         Ok(Sessions {
             outlet: world.open_outlet(move || bell.ring())?,
             world,
@@ -144,10 +150,20 @@ impl<R: Route> Sessions<R> {
         })
     }
 
-    pub(super) fn open(&mut self, route: R, hello: Greeting<'_>) -> Result<Key, Refusal> {
+    pub(super) fn member(&self) -> Option<&Member> {
+        self.shared.logins.member()
+    }
+
+    pub(super) fn open(
+        &mut self,
+        route: R,
+        hello: Greeting<'_>,
+        reserved: &mut Option<Reservation>,
+    ) -> Result<Key, Refusal> {
         let Greeting { token, wants } = hello;
         let shared = Arc::clone(&self.shared);
         if let Some((entity, ticket)) = resume::redeem(&shared, &self.world, token)? {
+            shared.note_login(ticket.id, false);
             return self.begin(
                 (route, wants),
                 entity,
@@ -155,7 +171,8 @@ impl<R: Route> Sessions<R> {
             );
         }
         let _joining = shared.joining.read();
-        let entity = self.shared.logins.newest().player(&mut self.world, token)?;
+        let entity = self.shared.logins.newest().player(&mut self.world, token, reserved)?;
+        self.shared.note_login(entity.id(), false);
         let ticket = self.shared.tickets.issue(entity.id(), token.is_empty());
         self.begin((route, wants), entity, Tenure { ticket, is_resumed: false, left: None })
     }
@@ -166,18 +183,24 @@ impl<R: Route> Sessions<R> {
         let ticket = self.shared.tickets.check(&self.shared.logins.newest(), reopen.ticket);
         // After a rollback, a world with no store may have given a guest's id to another.
         let ticket = ticket.filter(|&it| !it.is_guest || !self.shared.holders.has_other_login(it));
-        Ok(Comeback::new(ticket, hello, reopen.delivered))
+        Ok(Comeback::new(ticket, hello, reopen))
     }
 
     /// Like `open`, for such a client. After [`Refusal::Busy`], call it again later.
-    pub(super) fn reopen(&mut self, route: R, comeback: &mut Comeback) -> Result<Key, Refusal> {
+    pub(super) fn reopen(
+        &mut self,
+        route: R,
+        comeback: &mut Comeback,
+        reserved: &mut Option<Reservation>,
+    ) -> Result<Key, Refusal> {
         let patience = self.shared.logins.newest().comeback_wait(false);
-        let key = match comeback.player(&self.world, patience)? {
+        let key = match comeback.player(&self.world, self.member(), patience)? {
             Some((entity, ticket)) => {
+                self.shared.note_login(ticket.id, comeback.cause != ReopenCause::Loss);
                 let client = (route, comeback.hello().wants);
                 self.begin(client, entity, Tenure { ticket, is_resumed: true, left: None })
             }
-            None => self.open(route, comeback.hello()),
+            None => self.open(route, comeback.hello(), reserved),
         }?;
         if let Some(session) = self.slots.get_mut(key) {
             session.stale_reset = Some(comeback.delivered.reset);
@@ -185,7 +208,7 @@ impl<R: Route> Sessions<R> {
         Ok(key)
     }
 
-    /// Takes up the sessions of an earlier server, none of which has a client.
+    /// Takes up the sessions of an earlier server or another host, none of which has a client.
     pub(super) fn inherit(&mut self, sessions: Vec<Standing>) {
         let logins = self.shared.logins.newest();
         for (ticket, grace) in sessions {
@@ -194,13 +217,13 @@ impl<R: Route> Sessions<R> {
             match self
                 .shared
                 .holders
-                .claim(self.holder(key), Tenure { ticket, is_resumed: true, left: None })
+                .adopt(self.holder(key), Tenure { ticket, is_resumed: true, left: None })
             {
-                Ok(_) => self.start_grace(
-                    key,
-                    ticket.id,
-                    grace.unwrap_or(logins.comeback_wait(ticket.is_guest)),
-                ),
+                Ok(earlier) => {
+                    earlier.into_iter().for_each(Holder::dismiss);
+                    let grace = grace.unwrap_or(logins.comeback_wait(ticket.is_guest));
+                    self.start_grace(key, ticket.id, grace);
+                }
                 Err(Superseded) => _ = self.slots.remove(key),
             }
         }
@@ -222,11 +245,7 @@ impl<R: Route> Sessions<R> {
             .slots
             .insert(Session { wants, ..Session::new(entity, Some(route), tenure.ticket) });
         match self.shared.holders.claim(self.holder(key), tenure) {
-            Ok(None) => {}
-            Ok(Some(earlier)) => {
-                earlier.mailbox.replaced.lock().push(earlier.session);
-                earlier.mailbox.bell.ring();
-            }
+            Ok(earlier) => earlier.into_iter().for_each(Holder::dismiss),
             Err(Superseded) => {
                 self.slots.remove(key);
                 return Err(Refusal::close(CloseCode::Replaced, REPLACED));
@@ -269,7 +288,12 @@ impl<R: Route> Sessions<R> {
             }
             Request::Ping(_) | Request::Pong(_) => Ok(()),
         };
-        self.unless_gone(key, outcome)
+        // It may be for the player's next host.
+        let is_kept = matches!(outcome, Err(Error::UnknownEntity { .. }))
+            && matches!(request, Request::Message(..))
+            && self.member().is_some();
+        self.unless_gone(key, outcome)?;
+        if is_kept { Err(Refusal::Busy) } else { Ok(()) }
     }
 
     pub(super) fn pace(&mut self, key: Key, pace: Pace) {
@@ -372,6 +396,12 @@ impl<R: Route> Sessions<R> {
 
     /// Passes on what the world and other threads have for the clients: all frames, then all closes.
     pub(super) fn deliver(&mut self, clients: &mut impl Clients<R>) {
+        if !self.mailbox.arrived.lock().is_empty() {
+            let shared = Arc::clone(&self.shared);
+            let _joining = shared.joining.read();
+            let arrived = std::mem::take(&mut *self.mailbox.arrived.lock());
+            self.inherit(arrived);
+        }
         let replaced = std::mem::take(&mut *self.mailbox.replaced.lock());
         let mut deliveries = std::mem::take(&mut self.deliveries);
         deliveries.extend(std::iter::from_fn(|| self.outlet.try_recv()).take(DELIVERIES_PER_TURN));
@@ -405,6 +435,12 @@ impl<R: Route> Sessions<R> {
         let Some(session) = self.slots.get_mut(key) else { return };
         let Some(route) = session.route else { return };
         if frame.restarts() {
+            let member = self.shared.logins.member();
+            if let Some((map, epoch)) =
+                member.and_then(|it| it.seat_of(&self.world, session.entity))
+            {
+                clients.seat(route, &map, epoch);
+            }
             session.view_bytes = frame.len();
             session.view = match session.view {
                 ViewState::Current | ViewState::Mending => ViewState::Current,
@@ -471,20 +507,29 @@ impl<R: Route> Sessions<R> {
         {
             self.tasks.pop();
             let outcome = match task {
-                Task::Dismiss => Err(Refusal::close(CloseCode::Despawned, DESPAWNED)),
+                Task::Dismiss if self.slots.get_mut(key).is_some_and(|it| it.route.is_none()) => {
+                    Ok(())
+                }
+                Task::Check if !self.is_forsaken(key) => Ok(()),
+                Task::Dismiss | Task::Check => Err(Refusal::close(CloseCode::Despawned, DESPAWNED)),
                 _ => {
                     let outcome = self.perform(task, key);
                     self.unless_gone(key, outcome)
                 }
             };
             match outcome {
-                Ok(()) => {}
+                Ok(()) | Err(Refusal::Elsewhere(_)) => {}
                 Err(Refusal::Busy) => self.tasks.push(Reverse((now + RETRY, task, key))),
                 Err(Refusal::Close(code, text)) => self.end(key, clients, code, &text),
             }
         }
         self.outlet.set_backlog(clients.is_backed_up(self.shared.view_queues::<R>()));
         self.ask_for_views(clients, now);
+    }
+
+    fn is_forsaken(&mut self, key: Key) -> bool {
+        let session = self.slots.get_mut(key).filter(|it| it.route.is_some() && it.view_bytes == 0);
+        session.is_some_and(|it| self.world.map_of(it.entity).is_none())
     }
 
     /// How soon [`settle`](Self::settle) has more to do.
@@ -527,7 +572,7 @@ impl<R: Route> Sessions<R> {
         let (world, holders) = (&mut self.world, &self.shared.holders);
         let (entity, outlet) = (session.entity, self.outlet.id());
         let mut act = || match task {
-            Task::Queue | Task::Dismiss => Ok(()),
+            Task::Queue | Task::Dismiss | Task::Check => Ok(()),
             Task::Attach | Task::Ticket | Task::Pace | Task::Refresh if session.route.is_none() => {
                 Ok(())
             }
@@ -566,6 +611,9 @@ impl<R: Route> Sessions<R> {
             return Ok(());
         }
         holders.if_holder(entity.id(), &me, &mut act).unwrap_or(Ok(()))?;
+        if task == Task::Attach && self.shared.logins.member().is_some() {
+            self.tasks.push(Reverse((Instant::now() + LAST_FRAME_WAIT, Task::Check, key)));
+        }
         if task == Task::Bequeath {
             self.slots.remove(key);
         } else if task == Task::Attach {
@@ -582,6 +630,9 @@ impl<R: Route> Sessions<R> {
 
     /// Ends a session whose player is gone or is another's now.
     fn end(&mut self, key: Key, clients: &mut impl Clients<R>, code: CloseCode, text: &str) {
+        if code == CloseCode::Despawned && self.depart(key, clients) {
+            return;
+        }
         let Some(session) = self.slots.remove(key) else { return };
         let let_go = || Ok::<(), Error>(());
         let _ = self.shared.holders.release(session.entity.id(), &self.holder(key), let_go);
@@ -589,6 +640,21 @@ impl<R: Route> Sessions<R> {
             self.expect_no_view(key, route);
             clients.close(route, code, text);
         }
+    }
+
+    /// Sends a client after its player, which may be on its way to another host. The session stays for
+    /// a grace period, to be packed. Says whether there was a client.
+    fn depart(&mut self, key: Key, clients: &mut impl Clients<R>) -> bool {
+        let Some(session) = self.slots.get_mut(key) else { return false };
+        let may_go_on =
+            self.shared.logins.member().is_some_and(|it| !it.was_despawned(session.entity));
+        let Some(route) = session.route.take_if(|_| may_go_on) else { return false };
+        session.attached = false;
+        let Ticket { id, is_guest, .. } = session.ticket;
+        self.expect_no_view(key, route);
+        clients.leave(route);
+        self.start_grace(key, id, self.shared.logins.newest().comeback_wait(is_guest));
+        true
     }
 
     fn holder(&self, session: Key) -> Holder {

@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use super::admission::Admission;
 use super::logins::{Logins, Tickets};
 use super::route::Route;
-use super::saved::SavedSessions;
+use super::saved::{SavedSessions, Standing};
 use super::slots::Key;
 use crate::base::wants::Wants;
 use crate::net::live::Live;
@@ -30,6 +30,8 @@ pub(super) struct Shared {
     pub(super) joining: RwLock<()>,
     /// Since when the server has stopped, if its sessions are to go on in the next.
     pub(super) suspended: OnceLock<Instant>,
+    /// Of the thread that takes up sessions from elsewhere.
+    pub(super) first_mailbox: OnceLock<Arc<Mailbox>>,
 }
 
 impl Keeper for Shared {
@@ -46,6 +48,15 @@ impl Keeper for Shared {
 }
 
 impl Shared {
+    /// A client takes its player, by logging in or by following it from another host.
+    pub(super) fn note_login(&self, id: u64, has_followed: bool) {
+        match self.logins.member() {
+            Some(member) if has_followed => _ = member.followed.insert(id),
+            Some(member) => _ = member.followed.remove(&id),
+            None => {}
+        }
+    }
+
     /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
     pub(super) fn view_queues<R: Route>(&self) -> usize {
         if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }
@@ -64,8 +75,18 @@ impl PartialEq for Holder {
     }
 }
 
-/// Sessions that a later login has replaced. Each comes at most once.
+impl Holder {
+    /// Tells its thread that another session has the player now.
+    pub(super) fn dismiss(self) {
+        self.mailbox.replaced.lock().push(self.session);
+        self.mailbox.bell.ring();
+    }
+}
+
 pub(super) struct Mailbox {
+    /// Sessions that a later login has replaced. Each comes at most once.
     pub(super) replaced: Mutex<Vec<Key>>,
+    /// Those of players that have come from another host.
+    pub(super) arrived: Mutex<Vec<Standing>>,
     pub(super) bell: Arc<Bell>,
 }

@@ -27,7 +27,7 @@ pub(crate) struct Superseded;
 impl Tenure {
     fn yields_to(self, next: Tenure) -> bool {
         let (mine, its) = (self.ticket.login, next.ticket.login);
-        !next.is_resumed || its == mine || self.is_resumed && its > mine
+        !next.is_resumed || its == mine || (self.is_resumed || self.left.is_some()) && its > mine
     }
 }
 
@@ -46,14 +46,33 @@ impl<H: PartialEq> Holders<H> {
 
     /// Gives the player to `holder`, and returns who held it before.
     pub(crate) fn claim(&self, holder: H, tenure: Tenure) -> Result<Option<H>, Superseded> {
+        self.take(holder, tenure, |held| held.yields_to(tenure))
+    }
+
+    /// Like [`claim`](Self::claim), for a session with no client. It never displaces one that has one.
+    pub(crate) fn adopt(&self, holder: H, tenure: Tenure) -> Result<Option<H>, Superseded> {
+        self.take(holder, tenure, |held| held.left.is_some() && held.yields_to(tenure))
+    }
+
+    fn take(
+        &self,
+        holder: H,
+        tenure: Tenure,
+        yields: impl FnOnce(Tenure) -> bool,
+    ) -> Result<Option<H>, Superseded> {
         match self.by_player.entry(tenure.ticket.id) {
-            Entry::Occupied(held) if !held.get().1.yields_to(tenure) => Err(Superseded),
+            Entry::Occupied(held) if !yields(held.get().1) => Err(Superseded),
             Entry::Occupied(mut held) => Ok(Some(held.insert((holder, tenure)).0)),
             Entry::Vacant(free) => {
                 free.insert((holder, tenure));
                 Ok(None)
             }
         }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn tenure(&self, id: u64) -> Option<Tenure> {
+        self.by_player.get(&id).map(|held| held.1)
     }
 
     pub(crate) fn note_leaving(&self, id: u64, holder: &H, left: (Instant, Duration)) {
@@ -115,6 +134,15 @@ mod tests {
         assert_eq!(holders.claim("third", tenure(5, false)), Ok(Some("second")));
         assert_eq!(holders.claim("second", tenure(20, true)), Err(Superseded));
         assert_eq!(holders.claim("third again", tenure(5, true)), Ok(Some("third")));
+    }
+
+    #[test]
+    fn a_later_login_on_another_host_takes_the_player_from_a_session_that_it_has_left() {
+        let holders = Holders::new();
+        assert_eq!(holders.claim("here", tenure(10, false)), Ok(None));
+        assert_eq!(holders.adopt("arrived", tenure(10, true)), Err(Superseded));
+        holders.note_leaving(7, &"here", (Instant::now(), Duration::MAX));
+        assert_eq!(holders.claim("back", tenure(20, true)), Ok(Some("here")));
     }
 
     #[test]

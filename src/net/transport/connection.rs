@@ -61,7 +61,8 @@ impl Connection {
         address: std::net::SocketAddr,
         trust: Option<&Trust>,
     ) -> io::Result<Connection> {
-        Connection::new(TcpStream::connect(address)?, trust.map(Trust::connect).transpose()?, None)
+        let tunnel = trust.map(|trust| trust.connect(address.ip())).transpose()?;
+        Connection::new(TcpStream::connect(address)?, tunnel, None)
     }
 
     /// Whether dialling has succeeded. An event comes when it has, or has failed.

@@ -34,11 +34,11 @@ pub(crate) enum Trust {}
 
 #[cfg(feature = "cli")]
 impl Trust {
-    pub(crate) fn new(_: &[u8], _: &str) -> crate::base::error::Result<Trust> {
+    pub(crate) fn new(_: &[u8], _: Option<&str>) -> crate::base::error::Result<Trust> {
         Err(left_out())
     }
 
-    pub(super) fn connect(&self) -> io::Result<Tunnel> {
+    pub(super) fn connect(&self, _: std::net::IpAddr) -> io::Result<Tunnel> {
         match *self {}
     }
 }

@@ -73,13 +73,14 @@ impl fmt::Debug for Tls {
 #[cfg(feature = "cli")]
 pub(crate) struct Trust {
     config: Arc<rustls::ClientConfig>,
-    name: rustls::pki_types::ServerName<'static>,
+    /// None for the address that is dialled.
+    name: Option<rustls::pki_types::ServerName<'static>>,
 }
 
 #[cfg(feature = "cli")]
 impl Trust {
     /// A server called `name`, whose certificate is, or leads to, one in the PEM text `roots`.
-    pub(crate) fn new(roots: &[u8], name: &str) -> Result<Trust> {
+    pub(crate) fn new(roots: &[u8], name: Option<&str>) -> Result<Trust> {
         let (roots, mut store) = (certificates(roots)?, rustls::RootCertStore::empty());
         for root in &roots {
             store.add(root.clone()).map_err(refused)?;
@@ -94,13 +95,17 @@ impl Trust {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier))
             .with_no_client_auth();
-        Ok(Trust { config: Arc::new(config), name: name.to_owned().try_into().map_err(refused)? })
+        let name = name.map(|name| name.to_owned().try_into()).transpose().map_err(refused)?;
+        Ok(Trust { config: Arc::new(config), name })
     }
 
-    pub(super) fn connect(&self) -> io::Result<Tunnel> {
-        rustls::ClientConnection::new(Arc::clone(&self.config), self.name.clone())
-            .map(Tunnel::new)
-            .map_err(invalid_data)
+    pub(super) fn connect(&self, to: std::net::IpAddr) -> io::Result<Tunnel> {
+        rustls::ClientConnection::new(
+            Arc::clone(&self.config),
+            self.name.clone().unwrap_or_else(|| to.into()),
+        )
+        .map(Tunnel::new)
+        .map_err(invalid_data)
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Report {
     pub latency_p50: Option<Duration>,
     /// The same, at the 99th percentile.
     pub latency_p99: Option<Duration>,
+    /// From a step into a portal to the first frame of the far map, at the 99th percentile.
+    pub portal_p99: Option<Duration>,
     /// How many times a bot was found, rightly, in another's view at the end.
     pub sightings: u64,
     /// The first few violations and lost connections, in words.
@@ -122,8 +124,9 @@ impl Bots {
                 .for_each(|part| total.absorb(part));
             return Report {
                 counters: total.counters,
-                latency_p50: total.latency(0.5),
-                latency_p99: total.latency(0.99),
+                latency_p50: total.echoes.percentile(0.5),
+                latency_p99: total.echoes.percentile(0.99),
+                portal_p99: total.portals.percentile(0.99),
                 sightings,
                 problems: total.problems,
                 views,

@@ -74,7 +74,42 @@ impl Add for Counters {
 pub(super) struct Tally {
     pub(super) counters: Counters,
     pub(super) problems: Vec<String>,
-    latencies: Vec<u64>,
+    /// From a step to its echo.
+    pub(super) echoes: Latencies,
+    /// From a step into a portal to the first frame of the far map.
+    pub(super) portals: Latencies,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Latencies(Vec<u64>);
+
+impl Latencies {
+    pub(super) fn note(&mut self, latency: Duration) {
+        let steps = latency.as_nanos().div_ceil(LATENCY_STEP.as_nanos()).min(LATENCY_STEPS);
+        self.count(steps as usize, 1);
+    }
+
+    fn count(&mut self, steps: usize, count: u64) {
+        if self.0.len() <= steps {
+            self.0.resize(steps + 1, 0);
+        }
+        self.0[steps] += count;
+    }
+
+    /// The least latency that `share` of them did not exceed, rounded up to a step.
+    pub(super) fn percentile(&self, share: f64) -> Option<Duration> {
+        let rank = (self.0.iter().sum::<u64>() as f64 * share).ceil() as u64;
+        let mut counted = 0;
+        let steps = self.0.iter().position(|count| {
+            counted += count;
+            counted >= rank
+        })?;
+        Some(LATENCY_STEP * steps as u32)
+    }
+
+    fn absorb(&mut self, other: &Latencies) {
+        other.0.iter().enumerate().for_each(|(steps, count)| self.count(steps, *count));
+    }
 }
 
 impl Tally {
@@ -96,35 +131,11 @@ impl Tally {
         self.counters.longest_gap = self.counters.longest_gap.max(gap);
     }
 
-    pub(super) fn echoed(&mut self, after: Duration) {
-        let steps = after.as_nanos().div_ceil(LATENCY_STEP.as_nanos()).min(LATENCY_STEPS);
-        self.count_latency(steps as usize, 1);
-    }
-
-    fn count_latency(&mut self, steps: usize, count: u64) {
-        if self.latencies.len() <= steps {
-            self.latencies.resize(steps + 1, 0);
-        }
-        self.latencies[steps] += count;
-    }
-
-    /// The least latency that `share` of the echoes did not exceed, rounded up to a step.
-    pub(super) fn latency(&self, share: f64) -> Option<Duration> {
-        let rank = (self.latencies.iter().sum::<u64>() as f64 * share).ceil() as u64;
-        let mut counted = 0;
-        let steps = self.latencies.iter().position(|count| {
-            counted += count;
-            counted >= rank
-        })?;
-        Some(LATENCY_STEP * steps as u32)
-    }
-
     pub(super) fn absorb(&mut self, other: &Tally) {
         self.counters = self.counters + other.counters;
         other.problems.iter().for_each(|problem| self.problem(problem));
-        for (steps, count) in other.latencies.iter().enumerate() {
-            self.count_latency(steps, *count);
-        }
+        self.echoes.absorb(&other.echoes);
+        self.portals.absorb(&other.portals);
     }
 }
 
@@ -135,12 +146,12 @@ mod tests {
     #[test]
     fn percentiles_span_the_tallies_that_were_joined() {
         let (mut odd, mut even) = (Tally::default(), Tally::default());
-        assert_eq!(odd.latency(0.5), None);
+        assert_eq!(odd.echoes.percentile(0.5), None);
         for ms in 1..=100 {
-            if ms % 2 == 1 { &mut odd } else { &mut even }.echoed(Duration::from_millis(ms));
+            if ms % 2 == 1 { &mut odd } else { &mut even }.echoes.note(Duration::from_millis(ms));
         }
         odd.absorb(&even);
-        assert_eq!(odd.latency(0.5), Some(Duration::from_millis(50)));
-        assert_eq!(odd.latency(0.99), Some(Duration::from_millis(99)));
+        assert_eq!(odd.echoes.percentile(0.5), Some(Duration::from_millis(50)));
+        assert_eq!(odd.echoes.percentile(0.99), Some(Duration::from_millis(99)));
     }
 }

@@ -55,6 +55,8 @@ pub(super) struct Walker {
     /// The map and the reset number that the steps in flight were sent under.
     sent_under: Option<(String, u32)>,
     in_flight: VecDeque<(Pos, Instant)>,
+    /// Its last step into a portal of this map. One to another host is echoed before it takes the bot.
+    at_portal: Option<([Pos; 2], Instant)>,
     trail: Trail,
     /// None for a bot that only wanders.
     trip: Option<Trip>,
@@ -70,6 +72,7 @@ impl Walker {
             terrain: None,
             sent_under: None,
             in_flight: VecDeque::new(),
+            at_portal: None,
             trail: Trail::default(),
             trip: seeks_portals.then(Trip::default),
         }
@@ -94,6 +97,7 @@ impl Walker {
         let (Some(map), Some(me)) = (view.map(), view.me()) else { return };
         if update.enter {
             let asked = self.in_flight.iter().map(|(to, _)| *to);
+            let asked = self.at_portal.iter().flat_map(|it| it.0).chain(asked);
             self.trail.arrive((&map.name, me), asked, self.terrain.as_ref(), tally);
         }
         if update.enter || update.moves.iter().any(|told| told.id == me.id) {
@@ -101,12 +105,13 @@ impl Walker {
             // Two steps in one tick are echoed as one move, to the second's target.
             let answered = self.in_flight.iter().position(|(to, _)| *to == me.pos);
             for (_, sent) in self.in_flight.drain(..answered.map_or(0, |last| last + 1)) {
-                tally.echoed(sent.elapsed());
+                tally.echoes.note(sent.elapsed());
             }
         }
         let (name, reset) = self.sent_under.get_or_insert_with(|| (map.name.clone(), view.reset()));
         if update.enter && *name != map.name {
             tally.counters.map_changes += 1;
+            self.at_portal.take().into_iter().for_each(|it| tally.portals.note(it.1.elapsed()));
             name.clone_from(&map.name);
             self.in_flight.clear();
         }
@@ -144,7 +149,7 @@ impl Walker {
         if let Some(trip) = &mut self.trip
             && let Some((dir, to)) = trip.step(terrain, from, reach, &mut self.rng)
         {
-            return Some(self.send(dir, to));
+            return Some(self.send(dir, (from, to)));
         }
         let mut choices = Dir::ALL;
         self.rng.shuffle(&mut choices);
@@ -154,10 +159,17 @@ impl Walker {
             let to = Pos::new(from.x + dx * reach, from.y + dy * reach);
             (to != from && terrain.can_walk(from, to)).then_some((dir, to))
         })?;
-        Some(self.send(dir, to))
+        Some(self.send(dir, (from, to)))
     }
 
-    fn send(&mut self, dir: Dir, to: Pos) -> Step {
+    fn send(&mut self, dir: Dir, (from, to): (Pos, Pos)) -> Step {
+        if let Some(map) = &self.terrain {
+            let is_portal = |tile| super::trip::portals_on(map, tile).next().is_some();
+            let mut tiles = map.terrain().tiles_on(from, to);
+            if !tiles.next().is_some_and(is_portal) && tiles.any(is_portal) {
+                self.at_portal = Some(([from, to], Instant::now()));
+            }
+        }
         self.heading = dir;
         self.in_flight.push_back((to, Instant::now()));
         Step::new(Mode::Walk, to).dir(dir)

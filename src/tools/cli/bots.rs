@@ -167,6 +167,7 @@ fn print(report: &Report, as_json: bool) -> std::io::Result<()> {
         ("violations", json!(counters.violations)),
         ("latency_p50_ms", ms(report.latency_p50)),
         ("latency_p99_ms", ms(report.latency_p99)),
+        ("portal_p99_ms", ms(report.portal_p99)),
         ("longest_gap_ms", ms(Some(counters.longest_gap))),
     ];
     super::print_rows(rows, as_json)

@@ -7,8 +7,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::log::Log;
 use super::{
-    Failure, bench, bots, check, completions, crashes, demo, gateway, lag, map, process, replay,
-    save, serve, sim, soak, stress,
+    Failure, bench, bots, check, cluster, completions, crashes, demo, gateway, lag, map, process,
+    replay, save, serve, sim, soak, stress,
 };
 
 /// Knows where everything in an online game is, and tells each player what it can see.
@@ -28,6 +28,7 @@ enum Command {
     Serve(serve::Args),
     Check(check::Args),
     Gateway(gateway::Args),
+    Cluster(cluster::Args),
     Bots(bots::Args),
     Lag(lag::Args),
     Map(map::Args),
@@ -50,6 +51,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Soak(args) => soak::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Gateway(args) => gateway::run(args),
+        Command::Cluster(args) => cluster::run(args),
         Command::Bots(args) => bots::run(args),
         Command::Lag(args) => lag::run(args),
         Command::Map(args) => map::run(args),

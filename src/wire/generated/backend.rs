@@ -444,10 +444,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 54;
+pub const ENUM_MAX_BODY: u8 = 55;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 55] = [
+pub const ENUM_VALUES_BODY: [Body; 56] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -503,6 +503,7 @@ pub const ENUM_VALUES_BODY: [Body; 55] = [
   Body::SetSlot,
   Body::SetGroup,
   Body::SetPose,
+  Body::Locate,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -565,9 +566,10 @@ impl Body {
   pub const SetSlot: Self = Self(52);
   pub const SetGroup: Self = Self(53);
   pub const SetPose: Self = Self(54);
+  pub const Locate: Self = Self(55);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 54;
+  pub const ENUM_MAX: u8 = 55;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -624,6 +626,7 @@ impl Body {
     Self::SetSlot,
     Self::SetGroup,
     Self::SetPose,
+    Self::Locate,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -683,6 +686,7 @@ impl Body {
       Self::SetSlot => Some("SetSlot"),
       Self::SetGroup => Some("SetGroup"),
       Self::SetPose => Some("SetPose"),
+      Self::Locate => Some("Locate"),
       _ => None,
     }
   }
@@ -742,10 +746,10 @@ pub struct BodyUnionTableOffset {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_REFUSAL_CODE: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_REFUSAL_CODE: u8 = 8;
+pub const ENUM_MAX_REFUSAL_CODE: u8 = 10;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_REFUSAL_CODE: [RefusalCode; 9] = [
+pub const ENUM_VALUES_REFUSAL_CODE: [RefusalCode; 11] = [
   RefusalCode::Other,
   RefusalCode::UnknownEntity,
   RefusalCode::DuplicateId,
@@ -755,6 +759,8 @@ pub const ENUM_VALUES_REFUSAL_CODE: [RefusalCode; 9] = [
   RefusalCode::NoPath,
   RefusalCode::Limit,
   RefusalCode::Invalid,
+  RefusalCode::Unavailable,
+  RefusalCode::InDoubt,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -771,9 +777,13 @@ impl RefusalCode {
   pub const NoPath: Self = Self(6);
   pub const Limit: Self = Self(7);
   pub const Invalid: Self = Self(8);
+  /// In a cluster: its map is in failover, or etcd is away. It was not carried out.
+  pub const Unavailable: Self = Self(9);
+  /// In a cluster: its host was lost before it answered. It may have been carried out.
+  pub const InDoubt: Self = Self(10);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 8;
+  pub const ENUM_MAX: u8 = 10;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Other,
     Self::UnknownEntity,
@@ -784,6 +794,8 @@ impl RefusalCode {
     Self::NoPath,
     Self::Limit,
     Self::Invalid,
+    Self::Unavailable,
+    Self::InDoubt,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -797,6 +809,8 @@ impl RefusalCode {
       Self::NoPath => Some("NoPath"),
       Self::Limit => Some("Limit"),
       Self::Invalid => Some("Invalid"),
+      Self::Unavailable => Some("Unavailable"),
+      Self::InDoubt => Some("InDoubt"),
       _ => None,
     }
   }
@@ -852,12 +866,112 @@ impl<'a> ::flatbuffers::Verifiable for RefusalCode {
 
 impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MIN_EVENT_KIND: u8 = 0;
+pub const ENUM_MIN_DETOUR: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_EVENT_KIND: u8 = 23;
+pub const ENUM_MAX_DETOUR: u8 = 4;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_EVENT_KIND: [EventKind; 24] = [
+pub const ENUM_VALUES_DETOUR: [Detour; 5] = [
+  Detour::None,
+  Detour::NotHere,
+  Detour::Later,
+  Detour::Registering,
+  Detour::NoSource,
+];
+
+/// From a host to a gateway: why a request was not carried out, and must be sent again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct Detour(pub u8);
+#[allow(non_upper_case_globals)]
+impl Detour {
+  pub const None: Self = Self(0);
+  /// The host does not run the entity.
+  pub const NotHere: Self = Self(1);
+  pub const Later: Self = Self(2);
+  /// Its player has waited for etcd so long that the map's other requests may go first.
+  pub const Registering: Self = Self(3);
+  /// The host lacks the map that `OpenMap.source` names.
+  pub const NoSource: Self = Self(4);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 4;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::None,
+    Self::NotHere,
+    Self::Later,
+    Self::Registering,
+    Self::NoSource,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::None => Some("None"),
+      Self::NotHere => Some("NotHere"),
+      Self::Later => Some("Later"),
+      Self::Registering => Some("Registering"),
+      Self::NoSource => Some("NoSource"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for Detour {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for Detour {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for Detour {
+    type Output = Detour;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for Detour {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for Detour {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for Detour {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_EVENT_KIND: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_EVENT_KIND: u8 = 24;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_EVENT_KIND: [EventKind; 25] = [
   EventKind::Joined,
   EventKind::Left,
   EventKind::Moved,
@@ -882,6 +996,7 @@ pub const ENUM_VALUES_EVENT_KIND: [EventKind; 24] = [
   EventKind::TaskEnded,
   EventKind::ProjectileHit,
   EventKind::ProjectileEnded,
+  EventKind::RolledBack,
 ];
 
 /// Each names the fields of `Event` that it has besides `entity`.
@@ -940,9 +1055,12 @@ impl EventKind {
   pub const ProjectileHit: Self = Self(22);
   /// projectile, at, ending, and other if it has an owner. It has no `entity`.
   pub const ProjectileEnded: Self = Self(23);
+  /// name, other: in a cluster, this map has lost its host and gone back to its save of that tick. It
+  /// counts as a missed event too.
+  pub const RolledBack: Self = Self(24);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 23;
+  pub const ENUM_MAX: u8 = 24;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Joined,
     Self::Left,
@@ -968,6 +1086,7 @@ impl EventKind {
     Self::TaskEnded,
     Self::ProjectileHit,
     Self::ProjectileEnded,
+    Self::RolledBack,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -996,6 +1115,7 @@ impl EventKind {
       Self::TaskEnded => Some("TaskEnded"),
       Self::ProjectileHit => Some("ProjectileHit"),
       Self::ProjectileEnded => Some("ProjectileEnded"),
+      Self::RolledBack => Some("RolledBack"),
       _ => None,
     }
   }
@@ -10006,6 +10126,105 @@ impl ::core::fmt::Debug for Save<'_> {
       ds.finish()
   }
 }
+pub enum LocateOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// From a gateway to a host of a cluster. Answered with `Answer.located`, and with `more` while a map is
+/// on its way to or from that host.
+pub struct Locate<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Locate<'a> {
+  type Inner = Locate<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Locate<'a> {
+  pub const VT_IDS: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Locate { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args LocateArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Locate<'bldr>> {
+    let mut builder = LocateBuilder::new(_fbb);
+    if let Some(x) = args.ids { builder.add_ids(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn ids(&self) -> ::flatbuffers::Vector<'a, u64> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u64>>>(Locate::VT_IDS, None).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Locate<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u64>>>("ids", Self::VT_IDS, true)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct LocateArgs<'a> {
+    pub ids: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u64>>>,
+}
+impl<'a> Default for LocateArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    LocateArgs {
+      ids: None, // required field
+    }
+  }
+}
+
+pub struct LocateBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LocateBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_ids(&mut self, ids: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u64>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Locate::VT_IDS, ids);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LocateBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    LocateBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Locate<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    self.fbb_.required(o, Locate::VT_IDS,"ids");
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Locate<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Locate");
+      ds.field("ids", &self.ids());
+      ds.finish()
+  }
+}
 pub enum RequestOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -10895,6 +11114,21 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_locate(&self) -> Option<Locate<'a>> {
+    if self.body_type() == Body::Locate {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { Locate::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -10962,6 +11196,7 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::SetSlot => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetSlot>>("Body::SetSlot", pos),
           Body::SetGroup => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetGroup>>("Body::SetGroup", pos),
           Body::SetPose => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetPose>>("Body::SetPose", pos),
+          Body::Locate => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Locate>>("Body::Locate", pos),
           _ => Ok(()),
         }
      })?
@@ -11410,6 +11645,13 @@ impl ::core::fmt::Debug for Request<'_> {
         },
         Body::SetPose => {
           if let Some(x) = self.body_as_set_pose() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::Locate => {
+          if let Some(x) = self.body_as_locate() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
@@ -13361,6 +13603,138 @@ impl ::core::fmt::Debug for MapInfo<'_> {
       ds.finish()
   }
 }
+pub enum LocationOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// From a host to a gateway: an entity that it runs, or has just handed off.
+pub struct Location<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for Location<'a> {
+  type Inner = Location<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> Location<'a> {
+  pub const VT_ID: ::flatbuffers::VOffsetT = 4;
+  pub const VT_MAP: ::flatbuffers::VOffsetT = 6;
+  pub const VT_REVISION: ::flatbuffers::VOffsetT = 8;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    Location { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args LocationArgs<'args>
+  ) -> ::flatbuffers::WIPOffset<Location<'bldr>> {
+    let mut builder = LocationBuilder::new(_fbb);
+    builder.add_revision(args.revision);
+    builder.add_id(args.id);
+    if let Some(x) = args.map { builder.add_map(x); }
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn id(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Location::VT_ID, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn map(&self) -> Option<&'a str> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<&str>>(Location::VT_MAP, None)}
+  }
+  /// That of the handoff, in etcd; the highest number while that is undecided, and 0 if the host runs it.
+  #[inline]
+  pub fn revision(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Location::VT_REVISION, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for Location<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u64>("id", Self::VT_ID, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("map", Self::VT_MAP, false)?
+     .visit_field::<u64>("revision", Self::VT_REVISION, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct LocationArgs<'a> {
+    pub id: u64,
+    pub map: Option<::flatbuffers::WIPOffset<&'a str>>,
+    pub revision: u64,
+}
+impl<'a> Default for LocationArgs<'a> {
+  #[inline]
+  fn default() -> Self {
+    LocationArgs {
+      id: 0,
+      map: None,
+      revision: 0,
+    }
+  }
+}
+
+pub struct LocationBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LocationBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_id(&mut self, id: u64) {
+    self.fbb_.push_slot::<u64>(Location::VT_ID, id, 0);
+  }
+  #[inline]
+  pub fn add_map(&mut self, map: ::flatbuffers::WIPOffset<&'b  str>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Location::VT_MAP, map);
+  }
+  #[inline]
+  pub fn add_revision(&mut self, revision: u64) {
+    self.fbb_.push_slot::<u64>(Location::VT_REVISION, revision, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LocationBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    LocationBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<Location<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for Location<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("Location");
+      ds.field("id", &self.id());
+      ds.field("map", &self.map());
+      ds.field("revision", &self.revision());
+      ds.finish()
+  }
+}
 pub enum AnswerOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -13391,6 +13765,10 @@ impl<'a> Answer<'a> {
   pub const VT_WARNINGS: ::flatbuffers::VOffsetT = 26;
   pub const VT_SETTINGS: ::flatbuffers::VOffsetT = 28;
   pub const VT_PROJECTILE: ::flatbuffers::VOffsetT = 30;
+  pub const VT_DETOUR: ::flatbuffers::VOffsetT = 32;
+  pub const VT_LOCATED: ::flatbuffers::VOffsetT = 34;
+  pub const VT_SEEN: ::flatbuffers::VOffsetT = 36;
+  pub const VT_CHARTED: ::flatbuffers::VOffsetT = 38;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -13402,18 +13780,22 @@ impl<'a> Answer<'a> {
     args: &'args AnswerArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Answer<'bldr>> {
     let mut builder = AnswerBuilder::new(_fbb);
+    builder.add_charted(args.charted);
+    builder.add_seen(args.seen);
     builder.add_projectile(args.projectile);
     builder.add_hazard(args.hazard);
     if let Some(x) = args.distance { builder.add_distance(x); }
     builder.add_tick(args.tick);
     builder.add_entity(args.entity);
     builder.add_request(args.request);
+    if let Some(x) = args.located { builder.add_located(x); }
     if let Some(x) = args.settings { builder.add_settings(x); }
     if let Some(x) = args.warnings { builder.add_warnings(x); }
     if let Some(x) = args.maps { builder.add_maps(x); }
     if let Some(x) = args.points { builder.add_points(x); }
     if let Some(x) = args.entities { builder.add_entities(x); }
     if let Some(x) = args.refusal { builder.add_refusal(x); }
+    builder.add_detour(args.detour);
     builder.add_yes(args.yes);
     builder.add_more(args.more);
     builder.finish()
@@ -13522,6 +13904,37 @@ impl<'a> Answer<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u64>(Answer::VT_PROJECTILE, Some(0)).unwrap()}
   }
+  /// These four are from a host to a gateway.
+  #[inline]
+  pub fn detour(&self) -> Detour {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<Detour>(Answer::VT_DETOUR, Some(Detour::None)).unwrap()}
+  }
+  #[inline]
+  pub fn located(&self) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Location<'a>>>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Location>>>>(Answer::VT_LOCATED, None)}
+  }
+  /// The host has all that was handed to it up to this revision.
+  #[inline]
+  pub fn seen(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Answer::VT_SEEN, Some(0)).unwrap()}
+  }
+  /// The last revision, that it knows of, at which a map changed hands.
+  #[inline]
+  pub fn charted(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Answer::VT_CHARTED, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Answer<'_> {
@@ -13544,6 +13957,10 @@ impl ::flatbuffers::Verifiable for Answer<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("warnings", Self::VT_WARNINGS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Settings>>>>("settings", Self::VT_SETTINGS, false)?
      .visit_field::<u64>("projectile", Self::VT_PROJECTILE, false)?
+     .visit_field::<Detour>("detour", Self::VT_DETOUR, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Location>>>>("located", Self::VT_LOCATED, false)?
+     .visit_field::<u64>("seen", Self::VT_SEEN, false)?
+     .visit_field::<u64>("charted", Self::VT_CHARTED, false)?
      .finish();
     Ok(())
   }
@@ -13563,6 +13980,10 @@ pub struct AnswerArgs<'a> {
     pub warnings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
     pub settings: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Settings<'a>>>>>,
     pub projectile: u64,
+    pub detour: Detour,
+    pub located: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Location<'a>>>>>,
+    pub seen: u64,
+    pub charted: u64,
 }
 impl<'a> Default for AnswerArgs<'a> {
   #[inline]
@@ -13582,6 +14003,10 @@ impl<'a> Default for AnswerArgs<'a> {
       warnings: None,
       settings: None,
       projectile: 0,
+      detour: Detour::None,
+      located: None,
+      seen: 0,
+      charted: 0,
     }
   }
 }
@@ -13648,6 +14073,22 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> AnswerBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u64>(Answer::VT_PROJECTILE, projectile, 0);
   }
   #[inline]
+  pub fn add_detour(&mut self, detour: Detour) {
+    self.fbb_.push_slot::<Detour>(Answer::VT_DETOUR, detour, Detour::None);
+  }
+  #[inline]
+  pub fn add_located(&mut self, located: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , ::flatbuffers::ForwardsUOffset<Location<'b >>>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Answer::VT_LOCATED, located);
+  }
+  #[inline]
+  pub fn add_seen(&mut self, seen: u64) {
+    self.fbb_.push_slot::<u64>(Answer::VT_SEEN, seen, 0);
+  }
+  #[inline]
+  pub fn add_charted(&mut self, charted: u64) {
+    self.fbb_.push_slot::<u64>(Answer::VT_CHARTED, charted, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> AnswerBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     AnswerBuilder {
@@ -13679,6 +14120,10 @@ impl ::core::fmt::Debug for Answer<'_> {
       ds.field("warnings", &self.warnings());
       ds.field("settings", &self.settings());
       ds.field("projectile", &self.projectile());
+      ds.field("detour", &self.detour());
+      ds.field("located", &self.located());
+      ds.field("seen", &self.seen());
+      ds.field("charted", &self.charted());
       ds.finish()
   }
 }
@@ -14090,6 +14535,7 @@ impl<'a> Hello<'a> {
   pub const VT_NAME: ::flatbuffers::VOffsetT = 12;
   pub const VT_MAPS: ::flatbuffers::VOffsetT = 14;
   pub const VT_KINDS: ::flatbuffers::VOffsetT = 16;
+  pub const VT_CLUSTER_VERSION: ::flatbuffers::VOffsetT = 18;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -14101,6 +14547,7 @@ impl<'a> Hello<'a> {
     args: &'args HelloArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Hello<'bldr>> {
     let mut builder = HelloBuilder::new(_fbb);
+    builder.add_cluster_version(args.cluster_version);
     if let Some(x) = args.kinds { builder.add_kinds(x); }
     if let Some(x) = args.maps { builder.add_maps(x); }
     if let Some(x) = args.name { builder.add_name(x); }
@@ -14167,6 +14614,14 @@ impl<'a> Hello<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, EventKind>>>(Hello::VT_KINDS, None)}
   }
+  /// From a gateway to a host, as in `LinkHello`. A game leaves it out.
+  #[inline]
+  pub fn cluster_version(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Hello::VT_CLUSTER_VERSION, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Hello<'_> {
@@ -14182,6 +14637,7 @@ impl ::flatbuffers::Verifiable for Hello<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<&str>>("name", Self::VT_NAME, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<&'_ str>>>>("maps", Self::VT_MAPS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, EventKind>>>("kinds", Self::VT_KINDS, false)?
+     .visit_field::<u32>("cluster_version", Self::VT_CLUSTER_VERSION, false)?
      .finish();
     Ok(())
   }
@@ -14194,6 +14650,7 @@ pub struct HelloArgs<'a> {
     pub name: Option<::flatbuffers::WIPOffset<&'a str>>,
     pub maps: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<&'a str>>>>,
     pub kinds: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, EventKind>>>,
+    pub cluster_version: u32,
 }
 impl<'a> Default for HelloArgs<'a> {
   #[inline]
@@ -14206,6 +14663,7 @@ impl<'a> Default for HelloArgs<'a> {
       name: None,
       maps: None,
       kinds: None,
+      cluster_version: 0,
     }
   }
 }
@@ -14244,6 +14702,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> HelloBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Hello::VT_KINDS, kinds);
   }
   #[inline]
+  pub fn add_cluster_version(&mut self, cluster_version: u32) {
+    self.fbb_.push_slot::<u32>(Hello::VT_CLUSTER_VERSION, cluster_version, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> HelloBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     HelloBuilder {
@@ -14268,6 +14730,7 @@ impl ::core::fmt::Debug for Hello<'_> {
       ds.field("name", &self.name());
       ds.field("maps", &self.maps());
       ds.field("kinds", &self.kinds());
+      ds.field("cluster_version", &self.cluster_version());
       ds.finish()
   }
 }
@@ -14879,6 +15342,7 @@ impl<'a> Welcome<'a> {
   pub const VT_TICK_MS: ::flatbuffers::VOffsetT = 8;
   pub const VT_LAST_REQUEST: ::flatbuffers::VOffsetT = 10;
   pub const VT_RESTORED: ::flatbuffers::VOffsetT = 12;
+  pub const VT_INCARNATION: ::flatbuffers::VOffsetT = 14;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -14890,6 +15354,7 @@ impl<'a> Welcome<'a> {
     args: &'args WelcomeArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Welcome<'bldr>> {
     let mut builder = WelcomeBuilder::new(_fbb);
+    builder.add_incarnation(args.incarnation);
     builder.add_last_request(args.last_request);
     builder.add_tick(args.tick);
     builder.add_run(args.run);
@@ -14939,6 +15404,14 @@ impl<'a> Welcome<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<Restored>>(Welcome::VT_RESTORED, None)}
   }
+  /// From a host to a gateway, as in `LinkWelcome`.
+  #[inline]
+  pub fn incarnation(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(Welcome::VT_INCARNATION, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Welcome<'_> {
@@ -14952,6 +15425,7 @@ impl ::flatbuffers::Verifiable for Welcome<'_> {
      .visit_field::<u32>("tick_ms", Self::VT_TICK_MS, false)?
      .visit_field::<u64>("last_request", Self::VT_LAST_REQUEST, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<Restored>>("restored", Self::VT_RESTORED, false)?
+     .visit_field::<u64>("incarnation", Self::VT_INCARNATION, false)?
      .finish();
     Ok(())
   }
@@ -14962,6 +15436,7 @@ pub struct WelcomeArgs<'a> {
     pub tick_ms: u32,
     pub last_request: u64,
     pub restored: Option<::flatbuffers::WIPOffset<Restored<'a>>>,
+    pub incarnation: u64,
 }
 impl<'a> Default for WelcomeArgs<'a> {
   #[inline]
@@ -14972,6 +15447,7 @@ impl<'a> Default for WelcomeArgs<'a> {
       tick_ms: 0,
       last_request: 0,
       restored: None,
+      incarnation: 0,
     }
   }
 }
@@ -15002,6 +15478,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> WelcomeBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<Restored>>(Welcome::VT_RESTORED, restored);
   }
   #[inline]
+  pub fn add_incarnation(&mut self, incarnation: u64) {
+    self.fbb_.push_slot::<u64>(Welcome::VT_INCARNATION, incarnation, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> WelcomeBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     WelcomeBuilder {
@@ -15024,6 +15504,7 @@ impl ::core::fmt::Debug for Welcome<'_> {
       ds.field("tick_ms", &self.tick_ms());
       ds.field("last_request", &self.last_request());
       ds.field("restored", &self.restored());
+      ds.field("incarnation", &self.incarnation());
       ds.finish()
   }
 }

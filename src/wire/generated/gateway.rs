@@ -7,10 +7,10 @@ use super::frame::*;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_PART_KIND: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_PART_KIND: u8 = 12;
+pub const ENUM_MAX_PART_KIND: u8 = 16;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_PART_KIND: [PartKind; 13] = [
+pub const ENUM_VALUES_PART_KIND: [PartKind; 17] = [
   PartKind::Open,
   PartKind::Request,
   PartKind::Lost,
@@ -24,6 +24,10 @@ pub const ENUM_VALUES_PART_KIND: [PartKind; 13] = [
   PartKind::Backlog,
   PartKind::Ticket,
   PartKind::Reopen,
+  PartKind::Seat,
+  PartKind::Leave,
+  PartKind::Returned,
+  PartKind::Left,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -60,9 +64,19 @@ impl PartKind {
   /// To a server that `can_reopen`: like `Open`, for a client that has had frames. The bytes are a
   /// size-prefixed `Reopen`.
   pub const Reopen: Self = Self(12);
+  /// From a host of a cluster, before a `Restart`: the bytes are a little-endian ulong, the epoch under
+  /// which it runs the player's map, and then that map's name.
+  pub const Seat: Self = Self(13);
+  /// From a host: the player is not here. The bytes are the name of its map, or none if this host must
+  /// be asked again. Send `Lost` and nothing more, and open the session anew after `Left`.
+  pub const Leave: Self = Self(14);
+  /// From a host, after `Leave`: the bytes are a request on which it has not acted.
+  pub const Returned: Self = Self(15);
+  /// From a host: it has given back all the session's requests.
+  pub const Left: Self = Self(16);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 12;
+  pub const ENUM_MAX: u8 = 16;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::Open,
     Self::Request,
@@ -77,6 +91,10 @@ impl PartKind {
     Self::Backlog,
     Self::Ticket,
     Self::Reopen,
+    Self::Seat,
+    Self::Leave,
+    Self::Returned,
+    Self::Left,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -94,6 +112,10 @@ impl PartKind {
       Self::Backlog => Some("Backlog"),
       Self::Ticket => Some("Ticket"),
       Self::Reopen => Some("Reopen"),
+      Self::Seat => Some("Seat"),
+      Self::Leave => Some("Leave"),
+      Self::Returned => Some("Returned"),
+      Self::Left => Some("Left"),
       _ => None,
     }
   }
@@ -148,6 +170,98 @@ impl<'a> ::flatbuffers::Verifiable for PartKind {
 }
 
 impl ::flatbuffers::SimpleToVerifyInSlice for PartKind {}
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MIN_REOPEN_CAUSE: u8 = 0;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+pub const ENUM_MAX_REOPEN_CAUSE: u8 = 2;
+#[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
+#[allow(non_camel_case_types)]
+pub const ENUM_VALUES_REOPEN_CAUSE: [ReopenCause; 3] = [
+  ReopenCause::Loss,
+  ReopenCause::Ended,
+  ReopenCause::Sent,
+];
+
+/// Why a session is opened again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
+pub struct ReopenCause(pub u8);
+#[allow(non_upper_case_globals)]
+impl ReopenCause {
+  /// Its link or its server was lost.
+  pub const Loss: Self = Self(0);
+  /// This host has sent `Leave` with no map.
+  pub const Ended: Self = Self(1);
+  /// A host has named the player's map.
+  pub const Sent: Self = Self(2);
+
+  pub const ENUM_MIN: u8 = 0;
+  pub const ENUM_MAX: u8 = 2;
+  pub const ENUM_VALUES: &'static [Self] = &[
+    Self::Loss,
+    Self::Ended,
+    Self::Sent,
+  ];
+  /// Returns the variant's name or "" if unknown.
+  pub fn variant_name(self) -> Option<&'static str> {
+    match self {
+      Self::Loss => Some("Loss"),
+      Self::Ended => Some("Ended"),
+      Self::Sent => Some("Sent"),
+      _ => None,
+    }
+  }
+}
+impl ::core::fmt::Debug for ReopenCause {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result {
+    if let Some(name) = self.variant_name() {
+      f.write_str(name)
+    } else {
+      f.write_fmt(format_args!("<UNKNOWN {:?}>", self.0))
+    }
+  }
+}
+impl<'a> ::flatbuffers::Follow<'a> for ReopenCause {
+  type Inner = Self;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    let b = unsafe { ::flatbuffers::read_scalar_at::<u8>(buf, loc) };
+    Self(b)
+  }
+}
+
+impl ::flatbuffers::Push for ReopenCause {
+    type Output = ReopenCause;
+    #[inline]
+    unsafe fn push(&self, dst: &mut [u8], _written_len: usize) {
+        unsafe { ::flatbuffers::emplace_scalar::<u8>(dst, self.0) };
+    }
+}
+
+impl ::flatbuffers::EndianScalar for ReopenCause {
+  type Scalar = u8;
+  #[inline]
+  fn to_little_endian(self) -> u8 {
+    self.0.to_le()
+  }
+  #[inline]
+  #[allow(clippy::wrong_self_convention)]
+  fn from_little_endian(v: u8) -> Self {
+    let b = u8::from_le(v);
+    Self(b)
+  }
+}
+
+impl<'a> ::flatbuffers::Verifiable for ReopenCause {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    u8::run_verifier(v, pos)
+  }
+}
+
+impl ::flatbuffers::SimpleToVerifyInSlice for ReopenCause {}
 // struct Part, aligned to 8
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq)]
@@ -330,6 +444,7 @@ impl<'a> Reopen<'a> {
   pub const VT_TICKET: ::flatbuffers::VOffsetT = 6;
   pub const VT_TICK: ::flatbuffers::VOffsetT = 8;
   pub const VT_RESET: ::flatbuffers::VOffsetT = 10;
+  pub const VT_CAUSE: ::flatbuffers::VOffsetT = 12;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -345,6 +460,7 @@ impl<'a> Reopen<'a> {
     builder.add_tick(args.tick);
     if let Some(x) = args.ticket { builder.add_ticket(x); }
     if let Some(x) = args.hello { builder.add_hello(x); }
+    builder.add_cause(args.cause);
     builder.finish()
   }
 
@@ -380,6 +496,13 @@ impl<'a> Reopen<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<u32>(Reopen::VT_RESET, Some(0)).unwrap()}
   }
+  #[inline]
+  pub fn cause(&self) -> ReopenCause {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<ReopenCause>(Reopen::VT_CAUSE, Some(ReopenCause::Loss)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Reopen<'_> {
@@ -392,6 +515,7 @@ impl ::flatbuffers::Verifiable for Reopen<'_> {
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("ticket", Self::VT_TICKET, false)?
      .visit_field::<u32>("tick", Self::VT_TICK, false)?
      .visit_field::<u32>("reset", Self::VT_RESET, false)?
+     .visit_field::<ReopenCause>("cause", Self::VT_CAUSE, false)?
      .finish();
     Ok(())
   }
@@ -401,6 +525,7 @@ pub struct ReopenArgs<'a> {
     pub ticket: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub tick: u32,
     pub reset: u32,
+    pub cause: ReopenCause,
 }
 impl<'a> Default for ReopenArgs<'a> {
   #[inline]
@@ -410,6 +535,7 @@ impl<'a> Default for ReopenArgs<'a> {
       ticket: None,
       tick: 0,
       reset: 0,
+      cause: ReopenCause::Loss,
     }
   }
 }
@@ -436,6 +562,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ReopenBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<u32>(Reopen::VT_RESET, reset, 0);
   }
   #[inline]
+  pub fn add_cause(&mut self, cause: ReopenCause) {
+    self.fbb_.push_slot::<ReopenCause>(Reopen::VT_CAUSE, cause, ReopenCause::Loss);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ReopenBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     ReopenBuilder {
@@ -457,6 +587,7 @@ impl ::core::fmt::Debug for Reopen<'_> {
       ds.field("ticket", &self.ticket());
       ds.field("tick", &self.tick());
       ds.field("reset", &self.reset());
+      ds.field("cause", &self.cause());
       ds.finish()
   }
 }
@@ -480,6 +611,7 @@ impl<'a> LinkHello<'a> {
   pub const VT_VERSION: ::flatbuffers::VOffsetT = 4;
   pub const VT_SECRET: ::flatbuffers::VOffsetT = 6;
   pub const VT_RECONNECTS: ::flatbuffers::VOffsetT = 8;
+  pub const VT_CLUSTER_VERSION: ::flatbuffers::VOffsetT = 10;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -491,6 +623,7 @@ impl<'a> LinkHello<'a> {
     args: &'args LinkHelloArgs<'args>
   ) -> ::flatbuffers::WIPOffset<LinkHello<'bldr>> {
     let mut builder = LinkHelloBuilder::new(_fbb);
+    builder.add_cluster_version(args.cluster_version);
     if let Some(x) = args.secret { builder.add_secret(x); }
     builder.add_version(args.version);
     builder.add_reconnects(args.reconnects);
@@ -521,6 +654,14 @@ impl<'a> LinkHello<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(LinkHello::VT_RECONNECTS, Some(false)).unwrap()}
   }
+  /// Of the parts from `Seat` on: 1, or 0 if the gateway is not a cluster's.
+  #[inline]
+  pub fn cluster_version(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(LinkHello::VT_CLUSTER_VERSION, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for LinkHello<'_> {
@@ -532,6 +673,7 @@ impl ::flatbuffers::Verifiable for LinkHello<'_> {
      .visit_field::<u32>("version", Self::VT_VERSION, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("secret", Self::VT_SECRET, false)?
      .visit_field::<bool>("reconnects", Self::VT_RECONNECTS, false)?
+     .visit_field::<u32>("cluster_version", Self::VT_CLUSTER_VERSION, false)?
      .finish();
     Ok(())
   }
@@ -540,6 +682,7 @@ pub struct LinkHelloArgs<'a> {
     pub version: u32,
     pub secret: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub reconnects: bool,
+    pub cluster_version: u32,
 }
 impl<'a> Default for LinkHelloArgs<'a> {
   #[inline]
@@ -548,6 +691,7 @@ impl<'a> Default for LinkHelloArgs<'a> {
       version: 0,
       secret: None,
       reconnects: false,
+      cluster_version: 0,
     }
   }
 }
@@ -570,6 +714,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LinkHelloBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(LinkHello::VT_RECONNECTS, reconnects, false);
   }
   #[inline]
+  pub fn add_cluster_version(&mut self, cluster_version: u32) {
+    self.fbb_.push_slot::<u32>(LinkHello::VT_CLUSTER_VERSION, cluster_version, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LinkHelloBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LinkHelloBuilder {
@@ -590,6 +738,7 @@ impl ::core::fmt::Debug for LinkHello<'_> {
       ds.field("version", &self.version());
       ds.field("secret", &self.secret());
       ds.field("reconnects", &self.reconnects());
+      ds.field("cluster_version", &self.cluster_version());
       ds.finish()
   }
 }
@@ -613,6 +762,7 @@ impl<'a> LinkWelcome<'a> {
   pub const VT_LOOPBACK_ONLY: ::flatbuffers::VOffsetT = 4;
   pub const VT_IDLE_MS: ::flatbuffers::VOffsetT = 6;
   pub const VT_CAN_REOPEN: ::flatbuffers::VOffsetT = 8;
+  pub const VT_INCARNATION: ::flatbuffers::VOffsetT = 10;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -624,6 +774,7 @@ impl<'a> LinkWelcome<'a> {
     args: &'args LinkWelcomeArgs
   ) -> ::flatbuffers::WIPOffset<LinkWelcome<'bldr>> {
     let mut builder = LinkWelcomeBuilder::new(_fbb);
+    builder.add_incarnation(args.incarnation);
     builder.add_idle_ms(args.idle_ms);
     builder.add_can_reopen(args.can_reopen);
     builder.add_loopback_only(args.loopback_only);
@@ -656,6 +807,14 @@ impl<'a> LinkWelcome<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(LinkWelcome::VT_CAN_REOPEN, Some(false)).unwrap()}
   }
+  /// Of a cluster's host, as etcd lists it.
+  #[inline]
+  pub fn incarnation(&self) -> u64 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u64>(LinkWelcome::VT_INCARNATION, Some(0)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for LinkWelcome<'_> {
@@ -667,6 +826,7 @@ impl ::flatbuffers::Verifiable for LinkWelcome<'_> {
      .visit_field::<bool>("loopback_only", Self::VT_LOOPBACK_ONLY, false)?
      .visit_field::<u32>("idle_ms", Self::VT_IDLE_MS, false)?
      .visit_field::<bool>("can_reopen", Self::VT_CAN_REOPEN, false)?
+     .visit_field::<u64>("incarnation", Self::VT_INCARNATION, false)?
      .finish();
     Ok(())
   }
@@ -675,6 +835,7 @@ pub struct LinkWelcomeArgs {
     pub loopback_only: bool,
     pub idle_ms: u32,
     pub can_reopen: bool,
+    pub incarnation: u64,
 }
 impl<'a> Default for LinkWelcomeArgs {
   #[inline]
@@ -683,6 +844,7 @@ impl<'a> Default for LinkWelcomeArgs {
       loopback_only: false,
       idle_ms: 0,
       can_reopen: false,
+      incarnation: 0,
     }
   }
 }
@@ -705,6 +867,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> LinkWelcomeBuilder<'a, 'b, A>
     self.fbb_.push_slot::<bool>(LinkWelcome::VT_CAN_REOPEN, can_reopen, false);
   }
   #[inline]
+  pub fn add_incarnation(&mut self, incarnation: u64) {
+    self.fbb_.push_slot::<u64>(LinkWelcome::VT_INCARNATION, incarnation, 0);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> LinkWelcomeBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     LinkWelcomeBuilder {
@@ -725,6 +891,7 @@ impl ::core::fmt::Debug for LinkWelcome<'_> {
       ds.field("loopback_only", &self.loopback_only());
       ds.field("idle_ms", &self.idle_ms());
       ds.field("can_reopen", &self.can_reopen());
+      ds.field("incarnation", &self.incarnation());
       ds.finish()
   }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use flatbuffers::FlatBufferBuilder;
 
 use super::blocks::{self, Blocks, SaveError, damaged};
+use crate::base::entity::Kind;
 use crate::wire::generated::save as fb;
 
 /// A whole world as one run of bytes, which needs no map file. See [`World::save`](crate::World::save).
@@ -181,23 +182,48 @@ impl Save {
     }
 }
 
-#[allow(dead_code)]
 impl Save {
     pub(crate) fn section(&self, name: &str) -> Option<&[u8]> {
         self.head.sections.iter().find(|it| it.0 == name).map(|it| &*it.1)
     }
+}
 
-    pub(crate) fn next_number(&self) -> u64 {
-        self.head.next_number
+#[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+impl Save {
+    pub(crate) fn with_section(&self, name: &str, bytes: Vec<u8>) -> Save {
+        let mut head = self.head.clone();
+        head.sections.push((name.into(), bytes));
+        self.copy(head, &self.parts)
     }
 
-    /// A save of each map alone.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Save> {
-        self.parts.iter().map(|Part { name, entities, range }| {
-            let mut save = Save::begin(self.head.clone(), self.version, (1, range.len()));
+    /// A save of one map alone, with no sections.
+    pub(crate) fn part(&self, map: &str) -> Option<Save> {
+        let part = self.parts.iter().find(|part| part.name == map)?;
+        let head = Head { game_bytes: Vec::new(), sections: Vec::new(), ..self.head };
+        Some(self.copy(head, std::slice::from_ref(part)))
+    }
+
+    fn copy(&self, head: Head, parts: &[Part]) -> Save {
+        let size = parts.iter().map(|part| part.range.len()).sum();
+        let mut save = Save::begin(head, self.version, (parts.len(), size));
+        for Part { name, entities, range } in parts {
             save.add_part(name, *entities, |to| to.extend_from_slice(&self.bytes[range.clone()]));
-            save
-        })
+        }
+        save
+    }
+
+    /// The id of each entity on a map, and whether it is a player.
+    pub(crate) fn entities_on(&self, map: &str) -> Result<Vec<(u64, bool)>, SaveError> {
+        let mut found = Vec::new();
+        for part in self.parts.iter().filter(|part| part.name == map) {
+            let mut blocks = Blocks(&self.bytes[part.range.clone()]);
+            blocks.next::<fb::MapPart>()?;
+            while !blocks.0.is_empty() {
+                let entities = blocks.next::<fb::Batch>()?.entities().iter();
+                found.extend(entities.map(|it| (it.id(), it.kind() == Kind::Player as u8)));
+            }
+        }
+        Ok(found)
     }
 }
 

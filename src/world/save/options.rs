@@ -37,7 +37,6 @@ impl SaveOptions {
     }
 }
 
-#[allow(dead_code)]
 impl SaveOptions {
     /// Bytes that a part of the server keeps for itself.
     pub(crate) fn section(mut self, name: &str, bytes: Vec<u8>) -> SaveOptions {
@@ -46,14 +45,16 @@ impl SaveOptions {
     }
 
     /// Saves only these maps, with whoever is on the way to them.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     pub(crate) fn only(mut self, maps: &[MapId]) -> SaveOptions {
         self.scope.maps = Some(maps.iter().copied().collect());
         self
     }
 
-    /// Closes the saved maps at the cut, so that they can go on in another world.
-    pub(crate) fn closing(mut self) -> SaveOptions {
-        self.scope.closes = true;
+    /// Closes these of the saved maps at the cut, so that they can go on in another world.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    pub(crate) fn closing(mut self, maps: &[MapId]) -> SaveOptions {
+        self.scope.closing = maps.iter().copied().collect();
         self
     }
 }

@@ -62,7 +62,7 @@ impl World {
     pub fn restore(&mut self, save: &Save, options: &Restore) -> Result<Restored> {
         self.skip_to(save.tick())?;
         self.raise_numbers(save.head.next_number);
-        let restored = self.open_saved(save, options)?;
+        let restored = self.open_saved(save, options, &|_| true)?;
         for section in Section::ALL {
             if let Some(bytes) = save.section(section.name()) {
                 self.core.keepers.set(section, Arc::new(bytes.to_vec()));
@@ -101,14 +101,22 @@ impl World {
         self.core.env.numbers.raise_to(floor);
     }
 
-    /// Opens the save's maps beside any others. After an error, none of them is open.
-    pub(crate) fn open_saved(&mut self, save: &Save, options: &Restore) -> Result<Restored> {
+    /// Opens the save's maps beside any others, with the entities whose ids it `keeps`. After an error,
+    /// none of them is open.
+    pub(crate) fn open_saved(
+        &mut self,
+        save: &Save,
+        options: &Restore,
+        keeps: &dyn Fn(u64) -> bool,
+    ) -> Result<Restored> {
         let core = Arc::clone(&self.core);
         let (mut ids, mut openings) = (core.map_ids.lock(), Vec::new());
         // All maps first, since an entity may be bound to a safe zone on any.
         let outcome = self.open_maps(&mut ids, (save, options), &mut openings).and_then(|()| {
             let mut restored = Restored::default();
-            openings.iter_mut().try_for_each(|it| self.fill(it, options, &mut restored))?;
+            openings
+                .iter_mut()
+                .try_for_each(|it| self.fill(it, (options, keeps), &mut restored))?;
             Ok(restored)
         });
         let find = |id| core.directory.get(&core.env.routes, id);
@@ -150,7 +158,7 @@ impl World {
     fn fill(
         &self,
         opening: &mut Opening<'_>,
-        options: &Restore,
+        (options, keeps): (&Restore, &dyn Fn(u64) -> bool),
         restored: &mut Restored,
     ) -> Result<()> {
         let Opening { instance, shards, map, part, batches, .. } = opening;
@@ -183,7 +191,7 @@ impl World {
         };
         let (mut displaced, mut riders) = (Vec::new(), Vec::new());
         while !batches.0.is_empty() {
-            for record in records(batches.next::<fb::Batch>()?) {
+            for record in records(batches.next::<fb::Batch>()?).filter(|it| keeps(it.0.id())) {
                 let returner = reader.read(record)?;
                 let pos = returner.saved.motion.pos;
                 let on_map = instance.grid.nearest(pos);

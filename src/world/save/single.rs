@@ -1,5 +1,5 @@
 //! One entity and its riders as bytes, with the same records as in a save, for a move to another world.
-#![allow(dead_code)]
+#![cfg_attr(not(feature = "cluster"), allow(dead_code))]
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -36,6 +36,7 @@ impl PendingEntity {
         Some(self.poll(Duration::ZERO)?.map(|it| self.encode(it)))
     }
 
+    #[cfg(all(test, not(loom)))]
     pub(crate) fn wait(self) -> Result<Vec<u8>> {
         self.await_answer().map(|it| self.encode(it))
     }
@@ -86,9 +87,20 @@ fn read_group(bytes: &[u8]) -> Result<(Option<&str>, Vec<Record<'_>>)> {
     if group.is_empty() { Err(damaged("it has no entity").into()) } else { Ok((map, group)) }
 }
 
-/// The id of the entity that [`World::take_entity`] gave, and then those of all who ride it.
-pub(crate) fn ids_in(bytes: &[u8]) -> Result<Vec<u64>> {
-    Ok(read_group(bytes)?.1.iter().map(|it| it.0.id()).collect())
+/// The map from which [`World::take_entity`] took an entity; and its id, and then those of all who ride it.
+pub(crate) fn ids_in(bytes: &[u8]) -> Result<(String, Vec<u64>)> {
+    let (map, group) = read_group(bytes)?;
+    Ok((map.unwrap_or_default().into(), group.iter().map(|it| it.0.id()).collect()))
+}
+
+/// Why that entity cannot go to another map, if it cannot.
+pub(crate) fn check_alive(bytes: &[u8]) -> Result<()> {
+    let (_, group) = read_group(bytes)?;
+    if group[0].0.flags().contains(fb::Flags::Dead) { Err(killed(group[0].0.id())) } else { Ok(()) }
+}
+
+fn killed(id: u64) -> Error {
+    Error::Invalid(format!("entity {id} was killed, and cannot move until it respawns"))
 }
 
 impl World {
@@ -114,13 +126,28 @@ impl World {
 
     /// Puts an entity back where it was, or `to` a spot of a map: exactly there, or else on a free tile.
     /// Its riders come with it. One that this world gave away is [`Error::Busy`] until [`World::tick`] has seen it go.
+    #[cfg(all(test, not(loom)))]
     pub(crate) fn put_entity(
         &mut self,
         bytes: &[u8],
         to: Option<(MapId, Pos, bool)>,
         options: &Restore,
     ) -> Result<Entity> {
-        let (map_name, group) = read_group(bytes)?;
+        self.put_some((bytes, &ids_in(bytes)?.1), to, options)
+    }
+
+    /// Puts back those of a group that have these ids, as `put_entity` does all.
+    pub(crate) fn put_some(
+        &mut self,
+        (bytes, ids): (&[u8], &[u64]),
+        to: Option<(MapId, Pos, bool)>,
+        options: &Restore,
+    ) -> Result<Entity> {
+        let (map_name, mut group) = read_group(bytes)?;
+        group.retain(|it| ids.contains(&it.0.id()));
+        if group.is_empty() {
+            return Err(damaged("it has no such entity").into());
+        }
         for id in group.iter().map(|it| it.0.id()) {
             if self.core.directory.is_going_away(id) {
                 return Err(Error::Busy);
@@ -137,15 +164,15 @@ impl World {
             returner.saved.profile.edit_traits(|traits| traits.ride = None);
         }
         let (map, pos, comeback) = match to {
-            Some(_) if returner.saved.body.is_dead => {
-                return Err(Error::Invalid(format!(
-                    "entity {id} was killed, and cannot move until it respawns"
-                )));
-            }
+            Some(_) if returner.saved.body.is_dead => return Err(killed(id)),
             Some((map, pos, is_exact)) => (map, pos, Comeback::Jump { is_exact }),
             None => {
                 let map = map_name.and_then(|name| self.map(name)).ok_or(Error::UnknownMap)?;
-                (map, returner.saved.motion.pos, Comeback::AsItWas)
+                (
+                    map,
+                    self.instance(map)?.grid.nearest(returner.saved.motion.pos),
+                    Comeback::AsItWas,
+                )
             }
         };
         let spawn = |it: Returner| {
@@ -230,9 +257,12 @@ mod tests {
             std::thread::yield_now();
         }
         home.change_map(goes, yard, Pos::new(5, 5)).unwrap();
-        let save =
-            home.start_save(SaveOptions::new().only(&[cave]).closing()).unwrap().wait().unwrap();
-        abroad.open_saved(&save.parts().next().unwrap(), &Restore::new()).unwrap();
+        let save = home
+            .start_save(SaveOptions::new().only(&[cave]).closing(&[cave]))
+            .unwrap()
+            .wait()
+            .unwrap();
+        abroad.open_saved(&save.part("cave").unwrap(), &Restore::new(), &|_| true).unwrap();
         let has = |world: &World| [1, 2, 3].map(|id| world.entity(id).is_some());
         assert_eq!(has(&abroad), [true, false, true]);
         while has(&home) != [false, true, false] {

@@ -153,7 +153,8 @@ impl World {
             is_whole_world: scope.maps.is_none(),
             met: FxHashSet::default(),
         };
-        let mut to_close = if scope.closes { chosen } else { Vec::new() }.into_iter();
+        let mut to_close =
+            Vec::from_iter(chosen.into_iter().filter(|it| scope.closing.contains(it))).into_iter();
         if let Driver::Stepped(driver) = &self.driver {
             for map in pending.maps.values_mut() {
                 let shards = driver.shards_of(map.instance.id.index).iter();

@@ -131,6 +131,7 @@ class Body(object):
     SetSlot = 52
     SetGroup = 53
     SetPose = 54
+    Locate = 55
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -244,6 +245,8 @@ def BodyCreator(unionType, table):
         return SetGroupT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.SetPose:
         return SetPoseT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.Locate:
+        return LocateT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -257,6 +260,22 @@ class RefusalCode(object):
     NoPath = 6
     Limit = 7
     Invalid = 8
+    # In a cluster: its map is in failover, or etcd is away. It was not carried out.
+    Unavailable = 9
+    # In a cluster: its host was lost before it answered. It may have been carried out.
+    InDoubt = 10
+
+
+# From a host to a gateway: why a request was not carried out, and must be sent again.
+class Detour(object):
+    None_ = 0
+    # The host does not run the entity.
+    NotHere = 1
+    Later = 2
+    # Its player has waited for etcd so long that the map's other requests may go first.
+    Registering = 3
+    # The host lacks the map that `OpenMap.source` names.
+    NoSource = 4
 
 
 # Each names the fields of `Event` that it has besides `entity`.
@@ -311,6 +330,9 @@ class EventKind(object):
     ProjectileHit = 22
     # projectile, at, ending, and other if it has an owner. It has no `entity`.
     ProjectileEnded = 23
+    # name, other: in a cluster, this map has lost its host and gone back to its save of that tick. It
+    # counts as a missed event too.
+    RolledBack = 24
 
 
 class TaskEnd(object):
@@ -8376,6 +8398,126 @@ class SaveT(object):
         return save
 
 
+# From a gateway to a host of a cluster. Answered with `Answer.located`, and with `more` while a map is
+# on its way to or from that host.
+class Locate(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Locate()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsLocate(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Locate
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Locate
+    def Ids(self, j: int):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Locate
+    def IdsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Locate
+    def IdsLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Locate
+    def IdsIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        return o == 0
+
+def LocateStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def LocateAddIds(builder: flatbuffers.Builder, ids: int):
+    builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(ids), 0)
+
+def LocateStartIdsVector(builder, numElems: int) -> int:
+    return builder.StartVector(8, numElems, 8)
+
+def LocateEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+try:
+    from typing import List
+except:
+    pass
+
+class LocateT(object):
+
+    # LocateT
+    def __init__(
+        self,
+        ids = None,
+    ):
+        self.ids = ids  # type: Optional[List[int]]
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        locate = Locate()
+        locate.Init(buf, pos)
+        return cls.InitFromObj(locate)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, locate):
+        x = LocateT()
+        x._UnPack(locate)
+        return x
+
+    # LocateT
+    def _UnPack(self, locate):
+        if locate is None:
+            return
+        if not locate.IdsIsNone():
+            if np is None:
+                self.ids = []
+                for i in range(locate.IdsLength()):
+                    self.ids.append(locate.Ids(i))
+            else:
+                self.ids = locate.IdsAsNumpy()
+
+    # LocateT
+    def Pack(self, builder):
+        if self.ids is not None:
+            if np is not None and type(self.ids) is np.ndarray:
+                ids = builder.CreateNumpyVector(self.ids)
+            else:
+                LocateStartIdsVector(builder, len(self.ids))
+                for i in reversed(range(len(self.ids))):
+                    builder.PrependUint64(self.ids[i])
+                ids = builder.EndVector()
+        LocateStart(builder)
+        if self.ids is not None:
+            LocateAddIds(builder, ids)
+        locate = LocateEnd(builder)
+        return locate
+
+
 class Request(object):
     __slots__ = ['_tab']
 
@@ -8476,7 +8618,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT', 'SetSlotT', 'SetGroupT', 'SetPoseT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT', 'SetSlotT', 'SetGroupT', 'SetPoseT', 'LocateT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -10777,6 +10919,117 @@ class MapInfoT(object):
         return mapInfo
 
 
+# From a host to a gateway: an entity that it runs, or has just handed off.
+class Location(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Location()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsLocation(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # Location
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Location
+    def Id(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # Location
+    def Map(self) -> Optional[str]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.String(o + self._tab.Pos)
+        return None
+
+    # That of the handoff, in etcd; the highest number while that is undecided, and 0 if the host runs it.
+    # Location
+    def Revision(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+def LocationStart(builder: flatbuffers.Builder):
+    builder.StartObject(3)
+
+def LocationAddId(builder: flatbuffers.Builder, id: int):
+    builder.PrependUint64Slot(0, id, 0)
+
+def LocationAddMap(builder: flatbuffers.Builder, map: int):
+    builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
+
+def LocationAddRevision(builder: flatbuffers.Builder, revision: int):
+    builder.PrependUint64Slot(2, revision, 0)
+
+def LocationEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class LocationT(object):
+
+    # LocationT
+    def __init__(
+        self,
+        id = 0,
+        map = None,
+        revision = 0,
+    ):
+        self.id = id  # type: int
+        self.map = map  # type: Optional[str]
+        self.revision = revision  # type: int
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        location = Location()
+        location.Init(buf, pos)
+        return cls.InitFromObj(location)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, location):
+        x = LocationT()
+        x._UnPack(location)
+        return x
+
+    # LocationT
+    def _UnPack(self, location):
+        if location is None:
+            return
+        self.id = location.Id()
+        self.map = location.Map()
+        if self.map is not None:
+            self.map = self.map.decode('utf-8')
+        self.revision = location.Revision()
+
+    # LocationT
+    def Pack(self, builder):
+        if self.map is not None:
+            map = builder.CreateString(self.map)
+        LocationStart(builder)
+        LocationAddId(builder, self.id)
+        if self.map is not None:
+            LocationAddMap(builder, map)
+        LocationAddRevision(builder, self.revision)
+        location = LocationEnd(builder)
+        return location
+
+
 class Answer(object):
     __slots__ = ['_tab']
 
@@ -10980,8 +11233,56 @@ class Answer(object):
             return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
         return 0
 
+    # These four are from a host to a gateway.
+    # Answer
+    def Detour(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(32))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Answer
+    def Located(self, j: int) -> Optional[Location]:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(34))
+        if o != 0:
+            x = self._tab.Vector(o)
+            x += flatbuffers.number_types.UOffsetTFlags.py_type(j) * 4
+            x = self._tab.Indirect(x)
+            obj = Location()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Answer
+    def LocatedLength(self) -> int:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(34))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Answer
+    def LocatedIsNone(self) -> bool:
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(34))
+        return o == 0
+
+    # The host has all that was handed to it up to this revision.
+    # Answer
+    def Seen(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(36))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
+    # The last revision, that it knows of, at which a map changed hands.
+    # Answer
+    def Charted(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(38))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
 def AnswerStart(builder: flatbuffers.Builder):
-    builder.StartObject(14)
+    builder.StartObject(18)
 
 def AnswerAddRequest(builder: flatbuffers.Builder, request: int):
     builder.PrependUint64Slot(0, request, 0)
@@ -11040,6 +11341,21 @@ def AnswerStartSettingsVector(builder, numElems: int) -> int:
 def AnswerAddProjectile(builder: flatbuffers.Builder, projectile: int):
     builder.PrependUint64Slot(13, projectile, 0)
 
+def AnswerAddDetour(builder: flatbuffers.Builder, detour: int):
+    builder.PrependUint8Slot(14, detour, 0)
+
+def AnswerAddLocated(builder: flatbuffers.Builder, located: int):
+    builder.PrependUOffsetTRelativeSlot(15, flatbuffers.number_types.UOffsetTFlags.py_type(located), 0)
+
+def AnswerStartLocatedVector(builder, numElems: int) -> int:
+    return builder.StartVector(4, numElems, 4)
+
+def AnswerAddSeen(builder: flatbuffers.Builder, seen: int):
+    builder.PrependUint64Slot(16, seen, 0)
+
+def AnswerAddCharted(builder: flatbuffers.Builder, charted: int):
+    builder.PrependUint64Slot(17, charted, 0)
+
 def AnswerEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -11068,6 +11384,10 @@ class AnswerT(object):
         warnings = None,
         settings = None,
         projectile = 0,
+        detour = 0,
+        located = None,
+        seen = 0,
+        charted = 0,
     ):
         self.request = request  # type: int
         self.entity = entity  # type: int
@@ -11083,6 +11403,10 @@ class AnswerT(object):
         self.warnings = warnings  # type: Optional[List[Optional[str]]]
         self.settings = settings  # type: Optional[List[SettingsT]]
         self.projectile = projectile  # type: int
+        self.detour = detour  # type: int
+        self.located = located  # type: Optional[List[LocationT]]
+        self.seen = seen  # type: int
+        self.charted = charted  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -11151,6 +11475,17 @@ class AnswerT(object):
                     settings_ = SettingsT.InitFromObj(answer.Settings(i))
                     self.settings.append(settings_)
         self.projectile = answer.Projectile()
+        self.detour = answer.Detour()
+        if not answer.LocatedIsNone():
+            self.located = []
+            for i in range(answer.LocatedLength()):
+                if answer.Located(i) is None:
+                    self.located.append(None)
+                else:
+                    location_ = LocationT.InitFromObj(answer.Located(i))
+                    self.located.append(location_)
+        self.seen = answer.Seen()
+        self.charted = answer.Charted()
 
     # AnswerT
     def Pack(self, builder):
@@ -11193,6 +11528,14 @@ class AnswerT(object):
             for i in reversed(range(len(self.settings))):
                 builder.PrependUOffsetTRelative(settingslist[i])
             settings = builder.EndVector()
+        if self.located is not None:
+            locatedlist = []
+            for i in range(len(self.located)):
+                locatedlist.append(self.located[i].Pack(builder))
+            AnswerStartLocatedVector(builder, len(self.located))
+            for i in reversed(range(len(self.located))):
+                builder.PrependUOffsetTRelative(locatedlist[i])
+            located = builder.EndVector()
         AnswerStart(builder)
         AnswerAddRequest(builder, self.request)
         AnswerAddEntity(builder, self.entity)
@@ -11214,6 +11557,11 @@ class AnswerT(object):
         if self.settings is not None:
             AnswerAddSettings(builder, settings)
         AnswerAddProjectile(builder, self.projectile)
+        AnswerAddDetour(builder, self.detour)
+        if self.located is not None:
+            AnswerAddLocated(builder, located)
+        AnswerAddSeen(builder, self.seen)
+        AnswerAddCharted(builder, self.charted)
         answer = AnswerEnd(builder)
         return answer
 
@@ -11741,8 +12089,16 @@ class Hello(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
         return o == 0
 
+    # From a gateway to a host, as in `LinkHello`. A game leaves it out.
+    # Hello
+    def ClusterVersion(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(18))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 0
+
 def HelloStart(builder: flatbuffers.Builder):
-    builder.StartObject(7)
+    builder.StartObject(8)
 
 def HelloAddVersion(builder: flatbuffers.Builder, version: int):
     builder.PrependUint32Slot(0, version, 0)
@@ -11774,6 +12130,9 @@ def HelloAddKinds(builder: flatbuffers.Builder, kinds: int):
 def HelloStartKindsVector(builder, numElems: int) -> int:
     return builder.StartVector(1, numElems, 1)
 
+def HelloAddClusterVersion(builder: flatbuffers.Builder, clusterVersion: int):
+    builder.PrependUint32Slot(7, clusterVersion, 0)
+
 def HelloEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -11795,6 +12154,7 @@ class HelloT(object):
         name = None,
         maps = None,
         kinds = None,
+        clusterVersion = 0,
     ):
         self.version = version  # type: int
         self.secret = secret  # type: Optional[List[int]]
@@ -11803,6 +12163,7 @@ class HelloT(object):
         self.name = name  # type: Optional[str]
         self.maps = maps  # type: Optional[List[Optional[str]]]
         self.kinds = kinds  # type: Optional[List[int]]
+        self.clusterVersion = clusterVersion  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -11849,6 +12210,7 @@ class HelloT(object):
                     self.kinds.append(hello.Kinds(i))
             else:
                 self.kinds = hello.KindsAsNumpy()
+        self.clusterVersion = hello.ClusterVersion()
 
     # HelloT
     def Pack(self, builder):
@@ -11890,6 +12252,7 @@ class HelloT(object):
             HelloAddMaps(builder, maps)
         if self.kinds is not None:
             HelloAddKinds(builder, kinds)
+        HelloAddClusterVersion(builder, self.clusterVersion)
         hello = HelloEnd(builder)
         return hello
 
@@ -12637,8 +13000,16 @@ class Welcome(object):
             return obj
         return None
 
+    # From a host to a gateway, as in `LinkWelcome`.
+    # Welcome
+    def Incarnation(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, o + self._tab.Pos)
+        return 0
+
 def WelcomeStart(builder: flatbuffers.Builder):
-    builder.StartObject(5)
+    builder.StartObject(6)
 
 def WelcomeAddRun(builder: flatbuffers.Builder, run: int):
     builder.PrependUint64Slot(0, run, 0)
@@ -12654,6 +13025,9 @@ def WelcomeAddLastRequest(builder: flatbuffers.Builder, lastRequest: int):
 
 def WelcomeAddRestored(builder: flatbuffers.Builder, restored: int):
     builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(restored), 0)
+
+def WelcomeAddIncarnation(builder: flatbuffers.Builder, incarnation: int):
+    builder.PrependUint64Slot(5, incarnation, 0)
 
 def WelcomeEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
@@ -12674,12 +13048,14 @@ class WelcomeT(object):
         tickMs = 0,
         lastRequest = 0,
         restored = None,
+        incarnation = 0,
     ):
         self.run = run  # type: int
         self.tick = tick  # type: int
         self.tickMs = tickMs  # type: int
         self.lastRequest = lastRequest  # type: int
         self.restored = restored  # type: Optional[RestoredT]
+        self.incarnation = incarnation  # type: int
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -12708,6 +13084,7 @@ class WelcomeT(object):
         self.lastRequest = welcome.LastRequest()
         if welcome.Restored() is not None:
             self.restored = RestoredT.InitFromObj(welcome.Restored())
+        self.incarnation = welcome.Incarnation()
 
     # WelcomeT
     def Pack(self, builder):
@@ -12720,6 +13097,7 @@ class WelcomeT(object):
         WelcomeAddLastRequest(builder, self.lastRequest)
         if self.restored is not None:
             WelcomeAddRestored(builder, restored)
+        WelcomeAddIncarnation(builder, self.incarnation)
         welcome = WelcomeEnd(builder)
         return welcome
 

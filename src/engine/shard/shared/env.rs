@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::{Atlas, Instance, JournalQueue, Outlets, Reports};
+use super::{Abroad, Atlas, Instance, JournalQueue, Outlets, Reports};
 use crate::engine::view::Facts;
 use crate::sync::{Bell, Routes, Shared, SnapshotCell};
 
@@ -49,6 +49,12 @@ impl Numbers {
         self.0.fetch_add(1, Relaxed)
     }
 
+    /// The first of so many in a row.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn take_run(&self, count: u64) -> u64 {
+        self.0.fetch_add(count, Relaxed)
+    }
+
     pub(crate) fn raise_to(&self, floor: u64) {
         self.0.fetch_max(floor, Relaxed);
     }
@@ -72,6 +78,8 @@ pub(crate) struct Env {
     pub(crate) reports: Option<Reports>,
     /// Set before the first map is opened, if the world is recorded.
     pub(crate) journals: OnceLock<Arc<JournalQueue>>,
+    /// Likewise if the world is one host of a cluster.
+    pub(crate) abroad: OnceLock<Abroad>,
 }
 
 impl Env {
@@ -86,6 +94,7 @@ impl Env {
             bells: Bell::for_workers(workers),
             reports,
             journals: OnceLock::new(),
+            abroad: OnceLock::new(),
         }
     }
 

@@ -25,8 +25,8 @@ pub(crate) struct Era {
 pub(crate) struct Scope {
     /// None for all.
     pub(crate) maps: Option<FxHashSet<MapId>>,
-    /// Its entities leave this world.
-    pub(crate) closes: bool,
+    /// Those among them whose entities leave this world.
+    pub(crate) closing: FxHashSet<MapId>,
 }
 
 impl Scope {

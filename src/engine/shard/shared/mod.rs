@@ -1,5 +1,6 @@
 //! What shards share with each other and with other threads: maps, and the queues in and out.
 
+mod abroad;
 mod atlas;
 mod command;
 mod convoy;
@@ -11,6 +12,7 @@ mod outlet;
 mod quota;
 mod reports;
 
+pub(crate) use abroad::{Abroad, Exit, Goal};
 pub(crate) use atlas::Atlas;
 pub(crate) use command::{Action, Command, LinkAction, Shot};
 pub(crate) use convoy::{CONVOYS_OUT, Convoy, ConvoyInbox};

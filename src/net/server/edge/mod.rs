@@ -15,7 +15,7 @@ use peers::{Notice, PeerPhase};
 
 use super::accept::{Arrival, Arrivals};
 use super::front::Front;
-use super::refusal::{GOODBYE, Greeting, RETRY, Refusal};
+use super::refusal::{GOODBYE, Greeting, ONLY_GATEWAYS, RETRY, Refusal};
 use super::shutdown::Shutdown;
 use super::slots::Key;
 use super::stats::{Count, Counters};
@@ -35,8 +35,8 @@ const NAP: Duration = Duration::from_millis(1);
 
 /// What an edge's clients play on. A `session` may be one that the upstream has ended already.
 pub(crate) trait Upstream {
-    /// The token for a socket of the upstream's own.
-    const TOKEN: Token = Token(usize::MAX - 1);
+    /// The tokens from this one on are for sockets of the upstream's own.
+    const TOKEN: Token = Token(usize::MAX / 2);
 
     /// Opens a session for a client whose hello was `message`.
     fn open(&mut self, peer: Key, hello: Greeting<'_>, message: &[u8]) -> Result<Key, Refusal>;
@@ -49,7 +49,7 @@ pub(crate) trait Upstream {
     fn pace(&mut self, session: Key, pace: Pace);
     /// The session's client is gone.
     fn lost(&mut self, session: Key);
-    /// An event with [`Upstream::TOKEN`].
+    /// An event with one of its own tokens.
     fn ready(&mut self, _event: &Event) -> io::Result<()> {
         Ok(())
     }
@@ -127,8 +127,8 @@ impl<U: Upstream> Edge<U> {
         }
         let mut upstream_health = Ok(());
         for event in &self.events {
-            if event.token() == U::TOKEN {
-                upstream_health = self.upstream.ready(event);
+            if event.token() >= U::TOKEN {
+                upstream_health = upstream_health.and(self.upstream.ready(event));
             } else {
                 self.peers.ready(event);
             }
@@ -179,6 +179,10 @@ impl<U: Upstream> Edge<U> {
                 Err(Refusal::Busy) => self.paused.push(key),
                 Err(Refusal::Close(code, text)) => {
                     self.peers.close(key, code, &text);
+                    self.peers.end_read(key);
+                }
+                Err(Refusal::Elsewhere(_)) => {
+                    self.peers.close(key, CloseCode::Login, ONLY_GATEWAYS);
                     self.peers.end_read(key);
                 }
                 Ok(()) => self.peers.end_read(key),

@@ -11,6 +11,7 @@ use crate::net::live::Live;
 use crate::net::server::admission::{Admission, FULL, Permit, RemoteSeat};
 use crate::net::server::comeback::Comeback;
 use crate::net::server::front::Front;
+use crate::net::server::logins::Reservation;
 use crate::net::server::refusal::Refusal;
 use crate::net::server::route::{LinkKey, Route};
 use crate::net::server::sessions::Sessions;
@@ -19,7 +20,7 @@ use crate::net::server::stats::{Count, Counters};
 use crate::net::session::{Pace, Secrets};
 use crate::wire::VERSION;
 use crate::wire::control::{CloseCode, Control};
-use crate::wire::gateway::{Head, Reopen};
+use crate::wire::gateway::{CLUSTER_VERSION, Head, Reopen};
 use crate::wire::generated::gateway::{Batch, LinkWelcomeArgs, Part, PartKind};
 use crate::wire::link_error::LinkError;
 use crate::wire::request::Request;
@@ -59,7 +60,20 @@ pub(super) struct RemoteClient {
     /// Whole requests that met a full queue. They wait here so that the link is read on for the others.
     waiting: VecDeque<Box<[u8]>>,
     waiting_bytes: usize,
+    reserved: Option<Reservation>,
+    /// Its gateway has been told to take it to another host.
+    is_leaving: bool,
     _seat: RemoteSeat,
+}
+
+impl RemoteClient {
+    /// Sends it to the host of `map`, or with no name back here, with the requests that wait.
+    pub(super) fn send_away(&mut self, link: &mut GatewayLink, tag: u64, map: &str) {
+        (self.session, self.comeback, self.reserved, self.is_leaving) = (None, None, None, true);
+        link.push(tag, PartKind::Leave, [map.as_bytes()]);
+        self.waiting.drain(..).for_each(|request| link.push(tag, PartKind::Returned, [&*request]));
+        self.waiting_bytes = 0;
+    }
 }
 
 pub(super) fn send_control(link: &mut GatewayLink, tag: u64, control: Control<'_>) {
@@ -103,6 +117,22 @@ impl Dispatcher {
                 format!("the server speaks protocol version {VERSION}, not {}", hello.version());
             return Err(LinkError::new(CloseCode::Version, text));
         }
+        let member = self.sessions.member();
+        match (member, hello.cluster_version()) {
+            (None, 0) | (Some(_), CLUSTER_VERSION) => {}
+            (None, _) => {
+                return Err(LinkError::new(CloseCode::Version, "this server is in no cluster"));
+            }
+            (Some(_), 0) => {
+                let text = "this server is a host of a cluster; start the gateway with --cluster";
+                return Err(LinkError::new(CloseCode::Version, text));
+            }
+            (Some(_), other) => {
+                let text =
+                    format!("the host speaks cluster version {CLUSTER_VERSION}, not {other}");
+                return Err(LinkError::new(CloseCode::Version, text));
+            }
+        }
         if permit.sit().is_err() {
             return Err(LinkError::new(CloseCode::Full, "the server takes no more gateway links"));
         }
@@ -110,10 +140,12 @@ impl Dispatcher {
             u32::try_from(self.terms.front.limits.idle_timeout.as_millis()).unwrap_or(u32::MAX);
         link.allow(BATCH_BYTES);
         link.reconnects = hello.reconnects();
+        link.incarnation = member.map_or(0, |member| member.incarnation());
         link.send(Head::Welcome(LinkWelcomeArgs {
             loopback_only: self.terms.loopback_only,
             idle_ms,
             can_reopen: true,
+            incarnation: link.incarnation,
         }));
         Ok(())
     }
@@ -146,7 +178,10 @@ impl Dispatcher {
             }
             (PartKind::Request, Some(_)) => self.submit(open, tag, bytes),
             (PartKind::Lost, Some(_)) => {
-                self.drop_client(open.clients.remove(&tag), None);
+                match open.clients.remove(&tag) {
+                    Some(client) if client.is_leaving => open.link.push(tag, PartKind::Left, []),
+                    client => self.drop_client(client, None),
+                }
                 Ok(())
             }
             (PartKind::Hold | PartKind::Flow, Some(Some(session))) => {
@@ -158,10 +193,19 @@ impl Dispatcher {
             // The part crossed the session's close, or is of a later version.
             _ => Ok(()),
         };
-        if let Err(Refusal::Close(code, text)) = outcome {
-            self.expel(open, tag, code, &text);
+        if let Err(refusal) = outcome {
+            self.refuse(open, tag, refusal);
         }
         Ok(())
+    }
+
+    fn refuse(&mut self, open: &mut OpenLink<'_>, tag: u64, refusal: Refusal) {
+        match (refusal, open.clients.get_mut(&tag)) {
+            (Refusal::Close(code, text), _) => self.expel(open, tag, code, &text),
+            (Refusal::Busy, Some(_)) => self.paused.push((open.key, tag)),
+            (Refusal::Elsewhere(map), Some(client)) => client.send_away(open.link, tag, &map),
+            (_, None) => {}
+        }
     }
 
     fn admit(&mut self, open: &mut OpenLink<'_>, tag: u64) -> Result<(), Refusal> {
@@ -169,8 +213,15 @@ impl Dispatcher {
         let seat = self.terms.clients.seat_remote();
         let _seat = seat.ok_or_else(|| Refusal::close(CloseCode::Full, FULL))?;
         let waiting = VecDeque::new();
-        let client =
-            RemoteClient { session: None, comeback: None, waiting, waiting_bytes: 0, _seat };
+        let client = RemoteClient {
+            session: None,
+            comeback: None,
+            waiting,
+            waiting_bytes: 0,
+            reserved: None,
+            is_leaving: false,
+            _seat,
+        };
         open.clients.insert(tag, client);
         Ok(())
     }
@@ -178,18 +229,17 @@ impl Dispatcher {
     fn reopen(&mut self, open: &mut OpenLink<'_>, tag: u64, bytes: &[u8]) -> Result<(), Refusal> {
         let Some(client) = open.clients.get_mut(&tag) else { return Ok(()) };
         client.comeback = Some(Box::new(self.sessions.comeback(&Reopen::decode(bytes)?)?));
-        match self.take_back(open, tag) {
-            Err(Refusal::Busy) => self.paused.push((open.key, tag)),
-            outcome => return outcome,
-        }
-        Ok(())
+        self.take_back(open, tag)
     }
 
     /// Gives a session to a client that has come back and has none yet.
     fn take_back(&mut self, open: &mut OpenLink<'_>, tag: u64) -> Result<(), Refusal> {
-        let comeback = open.clients.get_mut(&tag).and_then(|client| client.comeback.as_mut());
-        let Some(comeback) = comeback else { return Ok(()) };
-        let session = self.sessions.reopen((open.key, tag), comeback)?;
+        let Some(RemoteClient { comeback: Some(comeback), reserved, .. }) =
+            open.clients.get_mut(&tag)
+        else {
+            return Ok(());
+        };
+        let session = self.sessions.reopen((open.key, tag), comeback, reserved)?;
         self.begin(open, tag, session);
         Ok(())
     }
@@ -213,6 +263,10 @@ impl Dispatcher {
 
     /// Acts on a request, or keeps it.
     fn submit(&mut self, open: &mut OpenLink<'_>, tag: u64, message: &[u8]) -> Result<(), Refusal> {
+        if open.clients.get(&tag).is_some_and(|client| client.is_leaving) {
+            open.link.push(tag, PartKind::Returned, [message]);
+            return Ok(());
+        }
         let is_next =
             |client: &RemoteClient| client.waiting.is_empty() && client.comeback.is_none();
         if open.clients.get(&tag).is_some_and(is_next) {
@@ -232,29 +286,30 @@ impl Dispatcher {
     }
 
     pub(super) fn retry(&mut self, open: &mut OpenLink<'_>, tag: u64) {
-        match self.take_back(open, tag) {
-            Ok(()) => {}
-            Err(Refusal::Busy) => return self.paused.push((open.key, tag)),
-            Err(Refusal::Close(code, text)) => return self.expel(open, tag, code, &text),
+        if let Err(refusal) = self.take_back(open, tag) {
+            return self.refuse(open, tag, refusal);
         }
         let Some(client) = open.clients.get_mut(&tag) else { return };
         let mut waiting = std::mem::take(&mut client.waiting);
-        let mut freed = 0;
+        let (mut freed, mut refusal) = (0, None);
         while let Some(message) = waiting.front() {
             match self.act(open, tag, message) {
                 Ok(()) => freed += message.len() + size_of::<Box<[u8]>>(),
-                Err(Refusal::Busy) => break,
-                Err(Refusal::Close(code, text)) => return self.expel(open, tag, code, &text),
+                Err(error) => {
+                    refusal = Some(error);
+                    break;
+                }
             }
             waiting.pop_front();
         }
         let Some(client) = open.clients.get_mut(&tag) else { return };
         client.waiting_bytes -= freed;
-        if waiting.is_empty() {
-            open.link.push(tag, PartKind::Resume, []);
-        } else {
-            client.waiting = waiting;
-            self.paused.push((open.key, tag));
+        match refusal {
+            None => open.link.push(tag, PartKind::Resume, []),
+            Some(refusal) => {
+                client.waiting = waiting;
+                self.refuse(open, tag, refusal);
+            }
         }
     }
 
@@ -262,8 +317,8 @@ impl Dispatcher {
         let Some(client) = open.clients.get_mut(&tag) else { return Ok(()) };
         match (client.session, Request::decode(message)?) {
             (None, request) => {
-                let session =
-                    self.sessions.open((open.key, tag), Refusal::unless_hello(request)?)?;
+                let hello = Refusal::unless_hello(request)?;
+                let session = self.sessions.open((open.key, tag), hello, &mut client.reserved)?;
                 self.begin(open, tag, session);
             }
             (Some(_), Request::Ping(nonce)) => send_control(open.link, tag, Control::Pong(nonce)),

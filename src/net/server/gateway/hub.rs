@@ -86,6 +86,20 @@ impl Clients<RemoteRoute> for Gateways {
         Sent::Yes
     }
 
+    fn seat(&mut self, (link, tag): RemoteRoute, map: &str, epoch: u64) {
+        if let Some(gateway) = self.slots.get_mut(link) {
+            gateway.link.push(tag, PartKind::Seat, [&epoch.to_le_bytes(), map.as_bytes()]);
+        }
+    }
+
+    fn leave(&mut self, (link, tag): RemoteRoute) {
+        if let Some(gateway) = self.slots.get_mut(link)
+            && let Some(client) = gateway.clients.get_mut(&tag)
+        {
+            client.send_away(&mut gateway.link, tag, "");
+        }
+    }
+
     fn is_backed_up(&self, queues: usize) -> bool {
         self.slots.values().any(|it| it.unsent().is_none_or(|unsent| is_backed_up(unsent, queues)))
     }
@@ -255,6 +269,17 @@ impl Hub {
                 self.with_gateway(key, |gateway, _, _| Ok(gateway.link.connection.ready(event)?));
             }
         }
+        let incarnation =
+            self.dispatcher.sessions.member().map_or(0, |member| member.incarnation());
+        self.each_gateway(|_, gateway, _, _| {
+            let is_outdated =
+                gateway.phase == LinkPhase::Trusted && gateway.link.incarnation != incarnation;
+            if is_outdated {
+                Err(LinkError::new(CloseCode::Other, "the host has lost its maps"))
+            } else {
+                Ok(())
+            }
+        });
         self.dispatcher.terms.front.refresh();
         if self.dispatcher.terms.secrets.refresh() {
             self.each_gateway(|_, gateway, dispatcher, _| {

@@ -28,6 +28,8 @@ pub(super) struct GatewayLink {
     pub(super) unsent_beyond: usize,
     /// The gateway has said that it keeps its clients when the link ends.
     pub(super) reconnects: bool,
+    /// That of the cluster's host, when it welcomed the gateway.
+    pub(super) incarnation: u64,
 }
 
 impl GatewayLink {
@@ -42,6 +44,7 @@ impl GatewayLink {
             batches: 0,
             unsent_beyond: 0,
             reconnects: false,
+            incarnation: 0,
         }
     }
 

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cli")]
 mod carried;
+#[cfg(feature = "cli")]
+mod chart;
 mod dispatch;
 mod hub;
 mod link;
@@ -11,8 +13,13 @@ mod process;
 mod relay;
 #[cfg(feature = "cli")]
 mod uplink;
+#[cfg(feature = "cli")]
+mod uplinks;
 
 pub(super) use dispatch::GatewayTerms;
 pub(super) use hub::Hub;
 #[cfg(feature = "cli")]
-pub(crate) use {process::Gateway, uplink::LinkTarget};
+pub(crate) use {
+    process::Gateway,
+    uplink::{Destination, LinkTarget},
+};

@@ -3,18 +3,20 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::event::Event;
 use mio::{Registry, Token};
 
 use super::link::{self, GatewayLink};
+use crate::net::directory::DirectoryFeed;
 use crate::net::live::Live;
 use crate::net::server::slots::{Key, Slots};
 use crate::net::session::Secret;
 use crate::net::transport::{Connection, ReadBuffer, Trust};
 use crate::wire::control::CloseCode;
-use crate::wire::gateway::{Head, parts};
+use crate::wire::gateway::{CLUSTER_VERSION, Head, parts};
 use crate::wire::generated::frame;
 use crate::wire::generated::gateway::PartKind;
 use crate::wire::link_error::LinkError;
@@ -33,9 +35,14 @@ const REDIAL_AFTER_REFUSAL: Duration = Duration::from_millis(500);
 /// A machine that has restarted says so only when it is written to.
 const LONGEST_SILENCE: Duration = Duration::from_secs(1);
 
-/// The server that a gateway links to.
+pub(crate) enum Destination {
+    Server(SocketAddr),
+    Cluster(DirectoryFeed),
+}
+
+/// What a gateway links to.
 pub(crate) struct LinkTarget {
-    pub(crate) address: SocketAddr,
+    pub(crate) destination: Destination,
     pub(crate) secret: Secret,
     pub(crate) trust: Option<Trust>,
     /// How long clients are held while the server is away. With none, the gateway ends with its link.
@@ -52,8 +59,12 @@ pub(super) struct ServerTerms {
 
 pub(super) struct Uplink {
     target: Live<LinkTarget>,
-    registry: Registry,
-    token: Token,
+    pub(super) address: SocketAddr,
+    /// Of a cluster's host; 0 for a server.
+    incarnation: u64,
+    registry: Arc<Registry>,
+    pub(super) token: Token,
+    pub(super) outage: Option<Outage>,
     /// None between a failure and the next try.
     link: Option<GatewayLink>,
     phase: UplinkPhase,
@@ -65,6 +76,13 @@ pub(super) struct Uplink {
     due: Instant,
 }
 
+/// A time without a link.
+pub(super) struct Outage {
+    pub(super) since: Instant,
+    /// The last that was logged.
+    pub(super) cause: String,
+}
+
 #[derive(Clone, Copy)]
 enum UplinkPhase {
     Dialling,
@@ -74,15 +92,37 @@ enum UplinkPhase {
 
 impl Uplink {
     /// It dials in its first [`settle`](Self::settle). Its socket's events come with `token`.
-    pub(super) fn new(target: Live<LinkTarget>, registry: Registry, token: Token) -> Uplink {
+    pub(super) fn new(
+        target: Live<LinkTarget>,
+        (address, incarnation): (SocketAddr, u64),
+        registry: Arc<Registry>,
+        token: Token,
+    ) -> Uplink {
         let (now, phase) = (Instant::now(), UplinkPhase::Dialling);
         let sessions = Slots::new();
-        Uplink { target, registry, token, link: None, phase, sessions, heard: now, due: now }
+        Uplink {
+            target,
+            address,
+            incarnation,
+            registry,
+            token,
+            outage: None,
+            link: None,
+            phase,
+            sessions,
+            heard: now,
+            due: now,
+        }
     }
 
     /// None unless the link is up.
     pub(super) fn terms(&self) -> Option<ServerTerms> {
         if let UplinkPhase::Up(terms) = self.phase { Some(terms) } else { None }
+    }
+
+    /// It is up, and has answered its last sign of life.
+    pub(super) fn is_lively(&self) -> bool {
+        self.terms().is_some() && self.heard.elapsed() < LONGEST_SILENCE * 3 / 2
     }
 
     pub(super) fn is_backed_up(&self) -> bool {
@@ -105,6 +145,11 @@ impl Uplink {
         if self.sessions.remove(tag).is_some() {
             self.push(tag, PartKind::Lost, &[]);
         }
+    }
+
+    /// The server has ended the session, and knows that it is gone.
+    pub(super) fn forget(&mut self, tag: Key) {
+        self.sessions.remove(tag);
     }
 
     /// To be called after any error. Gives the sessions that it carried, and dials again soon.
@@ -130,6 +175,13 @@ impl Uplink {
         link.receive(buffer, |_, batch| {
             self.heard = Instant::now();
             if let Some(welcome) = batch.welcome() {
+                if welcome.incarnation() != self.incarnation {
+                    // No refusal: a host may hear of its own term a moment after the gateway.
+                    return Err(LinkError {
+                        code: None,
+                        text: "it is not the host that etcd lists".into(),
+                    });
+                }
                 self.phase = UplinkPhase::Up(ServerTerms {
                     loopback_only: welcome.loopback_only(),
                     can_reopen: welcome.can_reopen(),
@@ -158,7 +210,11 @@ impl Uplink {
         match self.phase {
             UplinkPhase::Dialling if link.connection.is_established()? => {
                 let (secret, reconnects) = (&self.target.secret, self.target.reconnect.is_some());
-                link.send(Head::Hello { secret: secret.expose(), reconnects });
+                let cluster_version = match self.target.destination {
+                    Destination::Server(_) => 0,
+                    Destination::Cluster(_) => CLUSTER_VERSION,
+                };
+                link.send(Head::Hello { secret: secret.expose(), reconnects, cluster_version });
                 self.phase = UplinkPhase::Greeting;
             }
             UplinkPhase::Dialling | UplinkPhase::Greeting => {}
@@ -194,7 +250,7 @@ impl Uplink {
 
     fn dial(&mut self, now: Instant) -> io::Result<()> {
         self.target.refresh();
-        let mut connection = Connection::dial(self.target.address, self.target.trust.as_ref())?;
+        let mut connection = Connection::dial(self.address, self.target.trust.as_ref())?;
         connection.register(&self.registry, self.token)?;
         (self.link, self.heard) = (Some(GatewayLink::new(connection, BATCH_BYTES)), now);
         Ok(())

@@ -112,6 +112,15 @@ pub(super) const KEYS: &[(&str, Setter<Config>)] = {
         ("backend.listen", |it, v| link(&mut it.backend, v.unless_off(private_listener)?)),
         ("backend.secret_file", |it, v| set(&mut it.backend.secret, v.file())),
         ("backend.map_folder", |it, v| set(&mut it.map_folder, v.unless_off(Value::file))),
+        ("cluster.etcd", |it, v| {
+            set(&mut it.cluster.etcd, v.unless_off(|v| v.text().map(str::to_owned)))
+        }),
+        ("cluster.host", |it, v| set(&mut it.cluster.host, v.text().map(str::to_owned))),
+        ("cluster.lease", |it, v| set(&mut it.cluster.lease, v.duration())),
+        ("cluster.advertise", |it, v| match v.text()?.trim().parse::<std::net::IpAddr>() {
+            Ok(address) => set(&mut it.cluster.advertise, Ok(address)),
+            Err(_) => Err("give an IP address, with no port".into()),
+        }),
         ("admin.listen", |it, v| set(&mut it.admin, v.unless_off(private_listener))),
         ("admin.hosts", |it, v| set(&mut it.admin_hosts, v.list(|name| Ok(host_name(name)?)))),
         ("admin.stall_after", |it, v| set(&mut it.stall_after, v.duration())),

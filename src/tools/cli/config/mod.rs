@@ -10,8 +10,8 @@ mod value;
 
 use std::path::{Path, PathBuf};
 
-pub(super) use self::plan::Plan;
-pub(super) use self::reload::{Reloader, Running};
+pub(super) use self::plan::{BACKEND_SECRET, Plan};
+pub(super) use self::reload::{Reloader, Running, SECRET_OVERLAP};
 use self::settings::{Config, MapConfig, MapSource, spelling};
 pub(super) use self::value::duration;
 use self::value::{File, Given, Refusal, Value};
@@ -70,6 +70,15 @@ pub(super) struct Flags {
     /// The folder from which the game may open maps [default: none]
     #[arg(long, value_name = "FOLDER")]
     backend_map_folder: Option<String>,
+    /// Be one host of a cluster, whose etcd is at this URL, like `http://127.0.0.1:2379`
+    #[arg(long, value_name = "URL")]
+    cluster: Option<String>,
+    /// This host's name in the cluster
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    /// The address at which gateways reach this host [default: that of --gateway]
+    #[arg(long, value_name = "IP")]
+    advertise: Option<String>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -108,6 +117,9 @@ impl Flags {
             ("--admin", "admin.listen", self.admin.clone().map(|it| it.unwrap_or_else(bare_admin))),
             ("--gateway", "gateway.listen", self.gateway.clone()),
             ("--backend", "backend.listen", self.backend.clone()),
+            ("--cluster", "cluster.etcd", self.cluster.clone()),
+            ("--host", "cluster.host", self.host.clone()),
+            ("--advertise", "cluster.advertise", self.advertise.clone()),
             ("--backend-map-folder", "backend.map_folder", self.backend_map_folder.clone()),
         ] {
             text.map_or(Ok(()), |text| config.set(key, &text, flag.into()))?;

@@ -10,14 +10,14 @@ use super::value::{File, suggestion};
 use crate::net::server::front::Front;
 use crate::net::session::Secret;
 use crate::net::transport::{Listener, Tls};
-use crate::tools::cli::{Context, Failure, listen, record, secrets};
+use crate::tools::cli::{Context, Failure, etcd, listen, record, secrets};
 use crate::{
-    Admin, AdminBuilder, Backend, BackendBuilder, Map, MapId, Restore, Server, ServerBuilder,
-    Store, StoreBuilder, TokenKey, World, WorldBuilder,
+    Admin, AdminBuilder, Backend, BackendBuilder, Host, HostBuilder, Map, MapId, Restore, Server,
+    ServerBuilder, Store, StoreBuilder, TokenKey, World, WorldBuilder,
 };
 
 pub(super) const LOGIN_SECRET: &str = "NEARCAST_LOGIN_SECRET";
-pub(super) const BACKEND_SECRET: &str = "NEARCAST_BACKEND_SECRET";
+pub(in crate::tools::cli) const BACKEND_SECRET: &str = "NEARCAST_BACKEND_SECRET";
 
 /// Settings whose files have all been read.
 pub(in crate::tools::cli) struct Plan {
@@ -50,7 +50,15 @@ impl Plan {
             origins.clone_from(&config.origins);
         }
         let gateway_secret = link_secret("gateway", &config.gateway, secrets::GATEWAY_SECRET)?;
-        let backend_secret = link_secret("backend", &config.backend, BACKEND_SECRET)?;
+        let backend_secret = if config.cluster.etcd.is_some() {
+            // Clients and games come through gateways, so that is all that a host listens for.
+            (config.front.tcp, config.front.websocket) = Default::default();
+            let beside_gateways = config.gateway.address.map(|it| SocketAddr::new(it.ip(), 0));
+            config.backend.address = config.backend.address.or(beside_gateways);
+            gateway_secret.clone()
+        } else {
+            link_secret("backend", &config.backend, BACKEND_SECRET)?
+        };
         let login_secret = secret(config.login_secret.as_ref(), LOGIN_SECRET)?;
         let plan = Plan { config, maps, login_secret, gateway_secret, backend_secret };
         let names = ["gateways", "the backend", "the admin listener"];
@@ -59,6 +67,7 @@ impl Plan {
             plan.front(),
             private.filter_map(|(name, it)| Some((name, it?))),
         )?;
+        plan.host()?;
         Ok(plan)
     }
 
@@ -78,6 +87,56 @@ impl Plan {
         let store = Store::builder(self.data()?);
         let store = self.config.save_every.into_iter().fold(store, StoreBuilder::save_every);
         Some(self.config.keep_saves.into_iter().fold(store, StoreBuilder::keep))
+    }
+
+    /// None without a cluster.
+    pub(in crate::tools::cli) fn host(&self) -> Result<Option<HostBuilder>, Failure> {
+        let (config, cluster) = (&self.config, &self.config.cluster);
+        let needs = |what: &str| Failure::new(format_args!("a host of a cluster needs {what}"));
+        let Some(url) = &cluster.etcd else {
+            return cluster
+                .host
+                .as_ref()
+                .map_or(Ok(None), |_| Err(needs("etcd's URL: give --cluster")));
+        };
+        let name = cluster.host.as_ref().ok_or_else(|| needs("a name: give --host"))?;
+        let place =
+            self.data().ok_or_else(|| needs("the store that all hosts share: give --data"))?;
+        config.gateway.address.ok_or_else(|| needs("a listener for gateways: give --gateway"))?;
+        let period = config
+            .save_every
+            .map(|it| it.ok_or_else(|| needs("a world.save_every that is not off")));
+        let host = Host::builder(etcd::cluster(url)?, name, place).restore(self.restore());
+        let host = period.transpose()?.into_iter().fold(host, HostBuilder::save_every);
+        let host = cluster.lease.into_iter().fold(host, HostBuilder::lease);
+        let host = cluster.advertise.into_iter().fold(host, HostBuilder::advertise);
+        let guest_map = self.has_guests().then(|| self.guest_map_name()).transpose()?;
+        let host = guest_map.into_iter().fold(host, HostBuilder::guests);
+        host.check()?;
+        Ok(Some(host))
+    }
+
+    /// Opens the maps that the cluster lacks.
+    pub(in crate::tools::cli) fn open_maps_in(&self, host: &Host) -> Result<(), Failure> {
+        for PlannedMap { map, name, options, origin, .. } in &self.maps {
+            map.warnings().iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
+            match host.open_map(map, options.clone()) {
+                Err(crate::Error::DuplicateMap { .. }) => {}
+                opened => opened.context(origin)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn guest_map_name(&self) -> Result<&str, Failure> {
+        let names = || self.maps.iter().map(|it| &*it.name);
+        let Some((name, origin)) = &self.config.guest_map else {
+            return names().next().ok_or_else(|| Failure::new("no map is open"));
+        };
+        names().find(|it| it == name).ok_or_else(|| {
+            let hint = suggestion(name, names()).unwrap_or_default();
+            Failure::new(format_args!("{origin}: no map is named {name:?}{hint}"))
+        })
     }
 
     /// The maps and their settings, which win over those in a save. Of maps with one name, a game's
@@ -162,7 +221,8 @@ impl Plan {
             front.websocket.iter_mut().for_each(|(_, it)| it.extend(listen::origins_of(admin)));
         }
         let mut server = Server::builder().front(front);
-        if self.has_guests() {
+        // A host's world has no map yet, and the host says where guests join.
+        if self.has_guests() && !(config.cluster.etcd.is_some() && world.maps().is_empty()) {
             server = server.guests(self.guest_map(world)?);
         }
         if config.public_guests {

@@ -8,9 +8,9 @@ use super::maps::PlannedMap;
 use super::plan::Plan;
 use super::settings::GivenKeys;
 use crate::tools::cli::{Context, Failure};
-use crate::{Admin, Backend, Server, World};
+use crate::{Admin, Backend, Host, Server, World};
 
-const SECRET_OVERLAP: Duration = Duration::from_secs(600);
+pub(in crate::tools::cli) const SECRET_OVERLAP: Duration = Duration::from_secs(600);
 
 /// The keys that a reload puts in force, or their beginnings. Any other needs a restart.
 const LIVE_KEYS: &[&str] = &[
@@ -36,6 +36,7 @@ pub(in crate::tools::cli) struct Running<'a> {
     pub(in crate::tools::cli) server: &'a Server,
     pub(in crate::tools::cli) backend: Option<&'a Backend>,
     pub(in crate::tools::cli) admin: Option<&'a Admin>,
+    pub(in crate::tools::cli) host: Option<&'a Host>,
 }
 
 pub(in crate::tools::cli) struct Reloader<'a> {
@@ -68,8 +69,9 @@ impl<'a> Reloader<'a> {
         if let Some((backend, settings)) = running.backend.zip(plan.backend()) {
             backend.reload(&settings, overlap)?;
         }
+        running.host.inspect(|host| host.set_restore(plan.restore()));
         for map in &plan.maps {
-            if let Err(failure) = self.load(world, map).context(&map.origin) {
+            if let Err(failure) = self.load((world, running.host), map).context(&map.origin) {
                 tracing::warn!("{failure}");
             }
         }
@@ -80,7 +82,11 @@ impl<'a> Reloader<'a> {
         Ok(())
     }
 
-    fn load(&mut self, world: &mut World, wanted: &PlannedMap) -> Result<(), String> {
+    fn load(
+        &mut self,
+        (world, host): (&mut World, Option<&Host>),
+        wanted: &PlannedMap,
+    ) -> Result<(), String> {
         let name = &wanted.name;
         match world.map(name) {
             Some(id) => {
@@ -89,10 +95,15 @@ impl<'a> Reloader<'a> {
                     tracing::info!("changed map {name:?}");
                 }
             }
-            // The game has closed it.
+            // The game has closed it, or another host runs it.
             None if self.opened.contains_key(name) => {}
             None => {
-                let opened = world.open_map(&wanted.map, wanted.options.clone());
+                let opened =
+                    match host.map(|host| host.open_map(&wanted.map, wanted.options.clone())) {
+                        Some(Err(crate::Error::DuplicateMap { .. })) => Ok(()),
+                        Some(opened) => opened,
+                        None => world.open_map(&wanted.map, wanted.options.clone()).map(drop),
+                    };
                 opened.map_err(|why| format!("cannot open map {name:?}: {why}"))?;
                 self.opened.insert(name.clone(), wanted.given.clone());
                 tracing::info!("opened map {name:?}");

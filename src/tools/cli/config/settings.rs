@@ -1,7 +1,7 @@
 //! The settings as they were given, before any file that they name is read.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -38,10 +38,19 @@ pub(super) struct Config {
     pub(super) gateway: LinkConfig,
     pub(super) backend: LinkConfig,
     pub(super) map_folder: Option<File>,
+    pub(super) cluster: ClusterConfig,
     pub(super) admin: Option<SocketAddr>,
     pub(super) admin_hosts: Vec<String>,
     pub(super) stall_after: Option<Duration>,
     pub(super) secret_overlap: Option<Duration>,
+}
+
+#[derive(Default)]
+pub(super) struct ClusterConfig {
+    pub(super) etcd: Option<String>,
+    pub(super) host: Option<String>,
+    pub(super) lease: Option<Duration>,
+    pub(super) advertise: Option<IpAddr>,
 }
 
 /// A listener for a trusted peer.

@@ -13,6 +13,7 @@ use super::listen::{self, private_address};
 use super::process::StopSignal;
 use super::{Context, Failure, Progress, serve};
 use crate::tools::bots::{Bots, Options};
+use crate::tools::cli::drive::{drive, finish};
 use crate::{Admin, Server, World};
 
 /// Run a server with monsters and bots, to watch and play in a browser
@@ -66,7 +67,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     serve::announce(&server, Some(&admin), true);
 
     let (began, mut progress) = (Instant::now(), Progress::new());
-    let outcome = serve::drive(&mut world, &server, None, |world, events| {
+    let outcome = drive(&mut world, &server, None, |world, events| {
         game.play(world, events);
         let (counters, seconds) = (bots.counters(), began.elapsed().as_secs());
         progress.show(format_args!(
@@ -93,7 +94,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
         ("through the portal", game.portal_trips),
         ("violations", report.counters.violations),
     ];
-    let status = serve::finish(outcome, server, world);
+    let status = finish(outcome, server, world);
     let mut out = std::io::stdout().lock();
     (rows.iter().try_for_each(|(name, count)| writeln!(out, "{name:<23} {count}")))
         .context("cannot print the summary")?;

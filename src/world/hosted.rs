@@ -1,0 +1,63 @@
+//! What a host of a cluster needs of its world, beyond saves.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::directory::Registrar;
+use super::handle::World;
+use crate::base::entity::MapId;
+use crate::base::error::{Error, Result};
+use crate::base::geom::{Pos, Tile};
+use crate::base::limits;
+use crate::engine::shard::{Abroad, Exit, Goal};
+use crate::map::Map;
+use crate::sync::{Shared, SnapshotCell};
+
+impl World {
+    /// Shards call `leave` for each entity that is to go to another host.
+    pub(crate) fn join_cluster(
+        &self,
+        registrar: Arc<dyn Registrar>,
+        leave: impl Fn(Exit) + Send + Sync + 'static,
+    ) -> Result<()> {
+        let abroad = Abroad { maps: SnapshotCell::new(Shared::default()), leave: Box::new(leave) };
+        let is_new = self.core.env.abroad.set(abroad).is_ok()
+            && self.core.directory.registrar.set(registrar).is_ok();
+        is_new.then_some(()).ok_or_else(|| Error::Invalid("this world has a host already".into()))
+    }
+
+    /// Portals lead to these maps, wherever they run.
+    pub(crate) fn list_cluster_maps(&self, names: FxHashSet<Arc<str>>) {
+        if let Some(abroad) = self.core.env.abroad.get() {
+            abroad.maps.publish(Shared::new(names));
+        }
+    }
+
+    /// The first of the numbers that another world may use up to populate `map` for this one.
+    pub(crate) fn lend_numbers(&self, map: &Map) -> u64 {
+        let monsters = map.spawn_areas().iter().map(|it| u64::from(it.count())).sum::<u64>();
+        self.core.env.numbers.take_run(monsters.min(limits::ENTITIES as u64) + 1)
+    }
+
+    /// Whether an entity with this id was taken, and [`World::tick`] has yet to see it go.
+    pub(crate) fn is_going_away(&self, id: u64) -> bool {
+        self.core.directory.is_going_away(id)
+    }
+
+    /// The spot, and whether it must be that very one. The host that the entity has left could not check
+    /// the goal, so one that the map lacks is any free tile.
+    pub(crate) fn landing(&self, map: MapId, goal: &Goal) -> Result<(Pos, bool)> {
+        let instance = self.instance(map)?;
+        let ground = instance.ground.in_use();
+        let centre =
+            |tile: Tile| ground.terrain.has_tile(tile).then(|| ground.terrain.centre(tile));
+        let pos = match goal {
+            Goal::Exact(pos) | Goal::Near(pos) => Some(*pos),
+            Goal::Tile(tile) => centre(*tile),
+            Goal::Entry(name) => ground.entries.get(name.as_str()).copied().and_then(centre),
+        };
+        let pos = pos.or_else(|| ground.terrain.free_spot(&mut fastrand::Rng::new(), None));
+        Ok((instance.grid.nearest(pos.unwrap_or_default()), matches!(goal, Goal::Exact(_))))
+    }
+}
