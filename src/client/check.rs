@@ -6,10 +6,18 @@ use super::update::Seen;
 use super::view::View;
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::{Pos, Tile};
+use crate::base::pose::{Heights, Pose, Posing};
 use crate::base::step_rules::{ALLOWANCE_MICROS, micros_for};
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
 use crate::map::tiles_on;
+
+/// Where a step begins or ends.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spot {
+    pub(super) pos: Pos,
+    pub(super) pose: Pose,
+}
 
 impl View {
     /// What a tile is now, by the terrain and the tiles that the game has set. Off the map it is a wall.
@@ -29,17 +37,62 @@ impl View {
             && !self.stops(Crosses::SEE_THROUGH, self.tile_of(from))
     }
 
-    /// What the server would say to a step from `from`, if earlier steps had `spent` this much of the
-    /// 1.2 s that a player can save up. It needs [`Wants::PREDICTION`].
+    /// What the server would say to a step from `from` at the player's height, if earlier steps had
+    /// `spent` this much of the 1.2 s that a player can save up. It needs [`Wants::PREDICTION`].
     ///
     /// A tile that is not known counts as a wall if the server sends terrain, and else as ground.
     pub fn check_step(&self, from: Pos, step: Step, spent: Duration) -> Result<(), Reason> {
-        self.check_ground(from, step, spent.as_micros().try_into().unwrap_or(u32::MAX))?;
-        if self.is_barred(from, step) { Err(Reason::Occupied) } else { Ok(()) }
+        let from = Spot { pos: from, pose: self.me().map(|me| me.pose).unwrap_or_default() };
+        self.check(from, step, spent.as_micros().try_into().unwrap_or(u32::MAX))
+    }
+
+    pub(super) fn check(&self, from: Spot, step: Step, spent: u32) -> Result<(), Reason> {
+        self.check_ground(from, step, spent)?;
+        if self.is_barred(from.pos, step) { Err(Reason::Occupied) } else { Ok(()) }
     }
 
     /// All but other actors.
-    pub(super) fn check_ground(&self, from: Pos, step: Step, spent: u32) -> Result<(), Reason> {
+    pub(super) fn check_ground(&self, from: Spot, step: Step, spent: u32) -> Result<(), Reason> {
+        let flat = self.check_flat(from.pos, step, spent);
+        let Some((heights, to)) = self.own_heights().zip(step.posing.z) else { return flat };
+        let rise = from.pose.z.abs_diff(to);
+        let is_in_range = match step.mode {
+            Mode::Charge | Mode::Teleport => self.step_rules.grant(step.mode) >= Some(rise.into()),
+            _ if heights.rate == 0 => true,
+            _ => spent.saturating_add(self.cost_of_climb(from, step)) <= ALLOWANCE_MICROS,
+        };
+        match flat {
+            _ if !heights.allows(from.pose.z, to) => Err(Reason::Outside),
+            Err(Reason::Outside | Reason::NotGranted) => flat,
+            _ if rise > 0 && (self.step_rules.rooted || !is_in_range) => Err(Reason::TooFar),
+            _ => flat,
+        }
+    }
+
+    /// The map's limits, if the player's steps set its height.
+    pub(super) fn own_heights(&self) -> Option<Heights> {
+        self.map.as_ref()?.heights.filter(|it| !it.from_game && !self.step_rules.carried)
+    }
+
+    /// Where a step ends that is taken.
+    pub(super) fn after(&self, from: Spot, step: Step) -> Spot {
+        let has_poses = self.map.as_ref().is_some_and(|map| map.heights.is_some());
+        let Posing { z, yaw } = step.posing;
+        let posing = Posing { z: self.own_heights().and(z), yaw: yaw.filter(|_| has_poses) };
+        let pos = if step.mode == Mode::Turn { from.pos } else { step.to };
+        Spot { pos, pose: posing.applied_to(from.pose) }
+    }
+
+    pub(super) fn cost_of_climb(&self, from: Spot, step: Step) -> u32 {
+        match (self.own_heights().filter(|it| it.rate > 0), step.posing.z, step.mode) {
+            (Some(heights), Some(to), Mode::Turn | Mode::Walk | Mode::Run) => {
+                micros_for(from.pose.z.abs_diff(to).into(), heights.rate)
+            }
+            _ => 0,
+        }
+    }
+
+    fn check_flat(&self, from: Pos, step: Step, spent: u32) -> Result<(), Reason> {
         let (rules, map) = (&self.step_rules, self.map.as_ref().ok_or(Reason::Outside)?);
         let stays = from == step.to && matches!(step.mode, Mode::Walk | Mode::Run);
         if (rules.carried || rules.steers.is_some()) && step.mode == Mode::Turn

@@ -1,12 +1,14 @@
 // The server's checks of steps and of sight, on what a view holds.
 
 import type { Step } from "./requests.js";
-import type { Mode, Pos, Reason, TileClass } from "./types.js";
+import type { Heights, Mode, Pos, Reason, TileClass } from "./types.js";
 import type { View } from "./view.js";
 
 /** The most that a player can save up, in microseconds. */
 export const ALLOWANCE = 1_200_000;
 const SEE_THROUGH: readonly TileClass[] = ["ground", "water", "fence", "pit", "lava"];
+
+type Start = Pos & { readonly z: number };
 
 export function isSame(a: Pos, b: Pos): boolean {
   return a.x === b.x && a.y === b.y;
@@ -85,8 +87,7 @@ export function costOf(view: View, from: Pos, to: Pos, mode: Mode): number {
   return Math.min(Math.floor((distance(view, from, to) * 1e6) / speedOf(view, mode)), 2 ** 32 - 1);
 }
 
-/** All but other actors. */
-export function checkGround(view: View, start: Pos, step: Step, spent: number): Reason | null {
+function checkFlat(view: View, start: Pos, step: Step, spent: number): Reason | null {
   const [{ stepRules: rules, map }, mode] = [view, step.mode ?? "walk"];
   const stays = isSame(start, step) && (mode === "walk" || mode === "run");
   if (((rules.carried || rules.steers) && mode === "turn") || (rules.carried && stays)) return null;
@@ -110,6 +111,28 @@ export function checkGround(view: View, start: Pos, step: Step, spent: number): 
   return isFree ? null : "blocked";
 }
 
+/** The map's limits, if the player's steps set its height. */
+export function ownHeights({ map, stepRules }: View): Heights | undefined {
+  return map?.heights?.fromGame || stepRules.carried ? undefined : map?.heights;
+}
+
+export function costOfClimb(view: View, from: Start, { z = from.z, mode }: Step): number {
+  const rate = mode === "charge" || mode === "teleport" ? 0 : (ownHeights(view)?.rate ?? 0);
+  return rate === 0 ? 0 : Math.floor((Math.abs(z - from.z) * 1e6) / rate);
+}
+
+/** All but other actors. */
+export function checkGround(view: View, from: Start, step: Step, spent: number): Reason | null {
+  const [flat, heights, { z = from.z, mode }] = [checkFlat(view, from, step, spent), ownHeights(view), step];
+  if (!heights || z === from.z) return flat;
+  if (z < Math.min(heights.range[0], from.z) || z > Math.max(heights.range[1], from.z)) return "outside";
+  if (flat === "outside" || flat === "not_granted") return flat;
+  const isInRange = mode === "charge" || mode === "teleport"
+    ? Math.abs(z - from.z) <= (view.stepRules[mode]?.range ?? 0)
+    : heights.rate === 0 || spent + costOfClimb(view, from, step) <= ALLOWANCE;
+  return isInRange && !view.stepRules.rooted ? flat : "too_far";
+}
+
 function isBarred(view: View, start: Pos, step: Step): boolean {
   const [{ stepRules: rules, me }, from, to] = [view, ofLead(view, start), ofLead(view, step)];
   if (!me || !rules.occupancy || step.mode === "turn" || isSame(tileOf(view, from), tileOf(view, to))) return false;
@@ -121,7 +144,7 @@ function isBarred(view: View, start: Pos, step: Step): boolean {
   return !(rules.solidActors && step.mode !== "teleport" ? everyTile(view, from, to, isFree) : isFree(tileOf(view, to)));
 }
 
-export function checkStep(view: View, from: Pos, step: Step, spent: number): Reason | null {
-  if (![from.x, from.y, step.x, step.y].every(Number.isInteger)) throw new RangeError("a step goes by whole pixels");
+export function checkStep(view: View, from: Start, step: Step, spent: number): Reason | null {
+  if (![from.x, from.y, step.x, step.y, step.z ?? 0].every(Number.isInteger)) throw new RangeError("a step goes by whole pixels");
   return checkGround(view, from, step, spent) ?? (isBarred(view, from, step) ? "occupied" : null);
 }

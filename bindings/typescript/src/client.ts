@@ -165,6 +165,11 @@ export class Client {
     return (this.#scene ?? this.#motion).position(id, now);
   }
 
+  /** With `predict`: likewise a projectile, turned the way that it flies, once it is launched on the screen. */
+  flight(id: bigint, now = performance.now()): Point | undefined {
+    return this.#predicting().flight(id, now);
+  }
+
   /**
    * With `predict`: walks or runs for `elapsed`, sliding along walls. `wish` has x and y, and a length of
    * 1 or more for full speed. Call it each time you draw, with [0, 0] to stand.
@@ -172,6 +177,17 @@ export class Client {
   walk(wish: Pair, elapsed: number, mode: "walk" | "run" = "walk"): void {
     const { predictor } = this.#predicting();
     if (this.#isEntered) predictor.walk(wish, mode, elapsed, performance.now());
+  }
+
+  /** With `predict`, on a map with poses: turns to so many degrees clockwise from up. `walk` sends it. */
+  look(yaw: number): void {
+    this.#predicting().predictor.look(yaw);
+  }
+
+  /** Likewise goes to this height, unless it returns why the server would refuse. */
+  climb(z: number): Reason | null {
+    const { predictor } = this.#predicting();
+    return this.#isEntered ? predictor.climb(z, performance.now()) : "too_far";
   }
 
   /**

@@ -96,6 +96,11 @@ export class Clock {
     return (now - this.#down.value + this.#leastTrip / 2) / this.tickMs;
   }
 
+  /** How long ago the start of an earlier frame's tick was on the screen. */
+  shownSince(tick: number, now: number): number {
+    return now - this.due + ((this.#tick - tick) >>> 0) * this.tickMs;
+  }
+
   /** A tick's end is on the screen once its moves have been shown. */
   seenTick(now: number): number {
     return (now - this.#late) / this.tickMs - 1;

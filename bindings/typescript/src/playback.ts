@@ -5,8 +5,8 @@
 
 import { distance } from "./check.js";
 import type { Clock } from "./clock.js";
-import { type Point, between, placed, pointOf } from "./point.js";
-import type { Update } from "./types.js";
+import { type Spot, between, spotOf } from "./point.js";
+import type { Seen, Update } from "./types.js";
 import type { View } from "./view.js";
 
 /** No honest step is longer, since the server's allowance holds no more. */
@@ -17,13 +17,13 @@ const HURRY_MS = 200;
 const MOST_LEGS = 16;
 
 interface Track {
-  from: Point;
-  legs: { start: number; end: number; to: Point }[];
+  from: Spot;
+  legs: { start: number; end: number; to: Spot }[];
   /** Of its last move. */
   due: number;
 }
 
-function add(track: Track, to: Point, ms: number, { due, tickMs }: Clock, now: number): void {
+function add(track: Track, to: Spot, ms: number, { due, tickMs }: Clock, now: number): void {
   const { legs } = track;
   for (let first = legs[0]; first && first.end <= now; first = legs[0]) {
     track.from = first.to;
@@ -39,32 +39,32 @@ function add(track: Track, to: Point, ms: number, { due, tickMs }: Clock, now: n
 }
 
 export class Playback {
-  /** For those that have moved. */
   readonly #tracks = new Map<bigint, Track>();
 
   constructor(private readonly view: View) {}
 
   follow(update: Update, clock: Clock, now: number): void {
     if (update.enter) this.#tracks.clear();
-    for (const id of update.gone) this.forget(id);
+    for (const id of update.gone) this.#tracks.delete(id);
+    for (const id of update.appear) this.rest(this.view.get(id));
+    if (update.enter) this.rest(this.view.me);
     for (const move of update.moves) {
-      const seen = this.view.get(move.id);
-      if (!seen) continue;
-      const [to, way] = [pointOf(seen), distance(this.view, move.from, move.to)];
-      const track = this.#tracks.get(move.id) ?? { from: placed(to, move.from), legs: [], due: -Infinity };
-      this.#tracks.set(move.id, track);
+      const [track, way] = [this.#tracks.get(move.id), distance(this.view, move.from, move.to)];
+      if (!track) continue;
+      const to = spotOf({ ...move.to, pose: move.pose });
       const ms = way === 0 || move.speed === 0 ? clock.tickMs : (1000 * way) / move.speed;
       add(track, to, move.mode === "teleport" ? 0 : Math.min(ms, LONGEST_GLIDE_MS), clock, now);
     }
   }
 
-  forget(id: bigint): void {
-    this.#tracks.delete(id);
+  /** Shows it where the view has it. */
+  rest(seen: Seen | null | undefined): void {
+    if (seen) this.#tracks.set(seen.id, { from: spotOf(seen), legs: [], due: -Infinity });
   }
 
-  position(id: bigint, now: number): Point | undefined {
-    const [track, seen] = [this.#tracks.get(id), this.view.get(id)];
-    if (!track) return seen && pointOf(seen);
+  position(id: bigint, now: number): Spot | undefined {
+    const track = this.#tracks.get(id);
+    if (!track) return undefined;
     let { from } = track;
     for (const { start, end, to } of track.legs) {
       if (now < start) break;

@@ -4,9 +4,11 @@
 // has been walked and not yet sent. The server drops the steps behind one that it refuses, so those are
 // taken again from where the correction puts the player, as far as the walls now let them.
 
-import { ALLOWANCE, checkGround, checkStep, costOf, distance, isSame, ofLead, speedOf, stops, tileOf } from "./check.js";
+import {
+  ALLOWANCE, checkGround, checkStep, costOf, costOfClimb, distance, isSame, ofLead, ownHeights, speedOf, stops, tileOf,
+} from "./check.js";
 import { LONGEST_GLIDE_MS } from "./playback.js";
-import { type Point, moved, nearest, placed } from "./point.js";
+import { type Spot, moved, nearest, roundYaw, spotOf } from "./point.js";
 import type { Step } from "./requests.js";
 import type { Dir, Pair, Pos, Reason, Update } from "./types.js";
 import type { View } from "./view.js";
@@ -24,7 +26,7 @@ const LONGEST_FRAME_MS = 250;
 const MOST_PARTS = 64;
 /** How long the figure takes to where a correction has put it. */
 const EASE_MS = 100;
-const AT_REST = { dx: 0, dy: 0, since: 0, ms: 0 };
+const AT_REST = { dx: 0, dy: 0, dz: 0, since: 0, ms: 0 };
 
 type Gait = "walk" | "run";
 
@@ -50,12 +52,14 @@ export class Predictor {
   /** Null on a new connection. */
   #reset: number | null = null;
   /** Where the pending steps end. */
-  #head: Pos = { x: 0, y: 0 };
-  #at: Point = { x: 0, y: 0 };
+  #head = spotOf({ x: 0, y: 0 });
+  /** From there to the player. */
+  #beyond: Pair = [0, 0];
   /** What has been walked since the last step. */
   #stretch: { mode: Gait; ms: number; px: number } | null = null;
-  /** It has turned since the last step. */
-  #hasTurned = false;
+  /** What else has changed since the last step. */
+  #unsent: Pick<Step, "dir" | "z" | "yaw"> = {};
+  /** Of the allowance, as of the last step. */
   #spent = { micros: 0, at: 0 };
   /** When a step must have left, to reach the server in the tick that told the rules. */
   #rulesAt = 0;
@@ -68,6 +72,11 @@ export class Predictor {
     private readonly clearance: number,
   ) {}
 
+  get #at(): Spot {
+    const { z = this.#head.z, yaw = this.#head.yaw } = this.#unsent;
+    return moved({ ...this.#head, z, yaw }, ...this.#beyond);
+  }
+
   get pos(): Pos {
     return nearest(this.#at);
   }
@@ -76,18 +85,19 @@ export class Predictor {
     this.#reset = null;
   }
 
-  drawn(now: number): Point {
-    const { dx, dy, since, ms } = this.#ease;
+  drawn(now: number): Spot {
+    const { dx, dy, dz, since, ms } = this.#ease;
     const share = ms > 0 && now < since + ms ? Math.min(1 - (now - since) / ms, 1) : 0;
-    return moved(this.#at, dx * share, dy * share);
+    return moved(this.#at, dx * share, dy * share, dz * share);
   }
 
-  #easeFrom(drawn: Point, since: number, ms: number): void {
-    this.#ease = { dx: drawn.x - this.#at.x, dy: drawn.y - this.#at.y, since, ms };
+  #easeFrom(drawn: Spot, since: number, ms: number): void {
+    const { x, y, z } = this.#at;
+    this.#ease = { dx: drawn.x - x, dy: drawn.y - y, dz: drawn.z - z, since, ms };
   }
 
   /** For a frame about the world. Until it came, the figure was `drawn` there. */
-  follow(update: Update, drawn: Point, now: number, roundTrip: number): void {
+  follow(update: Update, drawn: Spot, now: number, roundTrip: number): void {
     const [{ view }, { me }] = [this, this.view];
     if (!me) return;
     if (update.stepRules) this.#rulesAt = now - roundTrip;
@@ -96,17 +106,17 @@ export class Predictor {
     const isAnswered = ({ step, number }: Sent) =>
       view.wants.includes("prediction") ? number === update.answered : ownMove && isSame(step, me);
     const last = this.#pending.splice(0, this.#pending.findIndex(isAnswered) + 1).at(-1)?.step;
-    const [before, oldHead, isReset] = [this.#at, this.#head, this.#reset !== view.reset];
-    this.#reset = view.reset;
-    this.#head = isReset ? nearest(me) : this.#foresee(nearest(me));
+    const isReset = this.#reset !== view.reset;
+    [this.#reset, this.#head] = [view.reset, spotOf(me)];
+    if (!isReset) this.#foresee();
     const goesOn = !isReset || this.#startAgain(update, last, now);
-    this.#at = moved(this.#at, this.#head.x - oldHead.x, this.#head.y - oldHead.y);
-    if (!goesOn || checkGround(view, this.#head, { ...this.pos, mode: this.#stretch?.mode ?? "walk" }, 0)) {
-      [this.#at, this.#stretch] = [placed(this.#at, this.#head), null];
+    const rest = { ...this.pos, z: this.#unsent.z, mode: this.#stretch?.mode ?? "walk" };
+    if (!goesOn || checkGround(view, this.#head, rest, 0)) {
+      [this.#beyond, this.#stretch, this.#unsent] = [[0, 0], null, { ...this.#unsent, z: undefined }];
     }
-    if (this.#pending.length === 0 && !this.#stretch && !this.#hasTurned) this.dir = me.dir;
+    if (this.#pending.length === 0 && !this.#stretch && this.#unsent.dir === undefined) this.dir = me.dir;
 
-    if (isSame(this.#at, before) && isSame(drawn, this.drawn(now))) return;
+    if (isSame(drawn, this.drawn(now)) && drawn.z === this.drawn(now).z) return;
     if ((isReset && update.enter) || ownMove?.mode === "teleport") {
       this.#ease = AT_REST;
     } else if (ownMove && ownMove.speed > 0 && !last) {
@@ -137,16 +147,22 @@ export class Predictor {
     return true;
   }
 
-  /** Where the pending steps will take a player that is at `pos`, by the walls as they are now. */
-  #foresee(pos: Pos): Pos {
+  /** Moves the head to where the pending steps will take the player, by the walls as they are now. */
+  #foresee(): void {
     let isRefused = false;
-    const passes = (step: Step) => !checkGround(this.view, pos, step, 0);
+    const passes = (step: Step) => !checkGround(this.view, this.#head, step, 0);
     for (const sent of this.#pending) {
-      const taken: Step | undefined = isRefused ? again(sent, pos, passes) : [sent.step].find(passes);
-      if (!taken) isRefused = true;
-      else if (taken.mode !== "turn") pos = nearest(taken);
+      const taken: Step | undefined = isRefused ? again(sent, this.#head, passes) : [sent.step].find(passes);
+      if (taken) this.#head = this.#after(taken);
+      else isRefused = true;
     }
-    return pos;
+  }
+
+  /** Where a step from the head ends. */
+  #after(step: Step): Spot {
+    const [head, { x, y }] = [this.#head, step.mode === "turn" ? this.#head : step];
+    const yaw = this.view.map?.heights && step.yaw !== undefined ? roundYaw(step.yaw) : head.yaw;
+    return { x, y, z: (ownHeights(this.view) && step.z) ?? head.z, yaw };
   }
 
   #spentBy(now: number): number {
@@ -161,16 +177,17 @@ export class Predictor {
     if (this.#pending.length >= MOST_PENDING) return "too_far";
     // After a stall, all that are pending may reach the server at once.
     const pending = this.#pending.reduce((sum, { cost }) => sum + cost, 0);
-    return checkStep(this.view, from, step, Math.max(this.#spentBy(now), pending) + RESERVE);
+    return checkStep(this.view, { ...from, z: this.#head.z }, step, Math.max(this.#spentBy(now), pending) + RESERVE);
   }
 
-  /** Returns its cost. */
+  /** Returns its cost. The server has one allowance for distance and one for height; this one covers both. */
   #send(asked: Step): number {
-    const [head, step] = [this.#head, asked.mode === "turn" ? { ...asked, ...this.#head } : asked];
-    const [number, cost] = [(this.#number % 0xffff) + 1, costOf(this.view, head, step, step.mode ?? "walk")];
+    const [{ view }, head, next] = [this, this.#head, this.#after(asked)];
+    const [step, number] = [{ ...asked, x: next.x, y: next.y }, (this.#number % 0xffff) + 1];
+    const cost = Math.max(costOf(view, head, step, step.mode ?? "walk"), costOfClimb(view, head, step));
     this.post(step, number);
     this.#pending.push({ step, number, delta: [step.x - head.x, step.y - head.y], cost });
-    [this.#number, this.#head] = [number, nearest(step)];
+    [this.#number, this.#head] = [number, next];
     return cost;
   }
 
@@ -180,17 +197,31 @@ export class Predictor {
 
   /** Sends what has been walked or turned. */
   flush(now: number): void {
-    const [stretch, to] = [this.#stretch, this.pos];
+    const [stretch, at, step] = [this.#stretch, this.#at, { ...this.#unsent, ...this.pos, dir: this.dir }];
+    const { dir, z, yaw } = this.#unsent;
     this.#stretch = null;
-    if (stretch && !isSame(to, this.#head)) {
+    if (stretch && !isSame(step, this.#head)) {
       const speed = Math.min(Math.round((1000 * stretch.px) / stretch.ms) || 0, 0xffff);
-      this.#take({ ...to, mode: stretch.mode, dir: this.dir, speed }, now);
-    } else if (this.#hasTurned && this.#pending.length < MOST_PENDING) {
-      this.#take({ ...this.#head, mode: "turn", dir: this.dir }, now);
+      this.#take({ ...step, mode: stretch.mode, speed }, now);
+    } else if ((dir ?? z ?? yaw) !== undefined && this.#pending.length < MOST_PENDING) {
+      this.#take({ ...step, mode: "turn" }, now);
     } else {
       return;
     }
-    this.#hasTurned = false;
+    [this.#unsent, this.#beyond] = [{}, [at.x - this.#head.x, at.y - this.#head.y]];
+  }
+
+  look(degrees: number): void {
+    const yaw = roundYaw(degrees);
+    const isNew = this.view.map?.heights && Number.isFinite(yaw) && yaw !== this.#head.yaw;
+    this.#unsent = { ...this.#unsent, yaw: isNew ? yaw : undefined };
+  }
+
+  climb(z: number, now: number): Reason | null {
+    const head = this.#head;
+    const refusal = ownHeights(this.view) ? this.#check(head, { ...head, mode: "turn", z }, now) : "not_granted";
+    if (!refusal) this.#unsent = { ...this.#unsent, z: z === head.z ? undefined : z };
+    return refusal;
   }
 
   /** A whole step, along which the figure then glides. */
@@ -201,7 +232,7 @@ export class Predictor {
     this.#take(step, now);
     this.dir = step.dir ?? this.dir;
     if (step.mode === "turn") return null;
-    this.#at = placed(this.#at, this.#head);
+    this.#beyond = [0, 0];
     const most = speedOf(this.view, step.mode ?? "walk");
     const speed = step.speed ? Math.min(step.speed, most) : most;
     this.#easeFrom(drawn, now, speed === 0 ? 0 : (1000 * distance(this.view, drawn, this.#head)) / speed);
@@ -212,10 +243,12 @@ export class Predictor {
   walk([x, y]: Pair, mode: Gait, elapsed: number, now: number): void {
     const [{ view }, length, ms] = [this, Math.hypot(x, y), Math.min(elapsed, LONGEST_FRAME_MS)];
     const isWalking = length > 0 && length < Infinity && ms >= 0;
-    if (!isWalking || (this.#stretch && this.#stretch.mode !== mode)) this.flush(now);
+    const pause = Math.min(Math.max(view.map?.tickMs ?? 0, SEND_EVERY_MS[0]), SEND_EVERY_MS[1]);
+    const isDue = this.#stretch ? !isWalking || this.#stretch.mode !== mode : !isWalking && now - this.#spent.at >= pause;
+    if (isDue) this.flush(now);
     if (!isWalking) return;
     const dir = (Math.round((4 * Math.atan2(x, -y)) / Math.PI) & 7) as Dir;
-    [this.#hasTurned, this.dir] = [this.#hasTurned || dir !== this.dir, dir];
+    if (dir !== this.dir) [this.dir, this.#unsent] = [dir, { ...this.#unsent, dir }];
     const way = (Math.min(length, 1) * speedOf(view, mode) * ms) / 1000;
     const parts = Math.min(Math.max(Math.ceil(way), 1), MOST_PARTS);
     const [dx, dy] = [(x / length) * (way / parts), (y / length) * (way / parts)];
@@ -226,12 +259,11 @@ export class Predictor {
       this.#stretch.px += taken ? distance(view, { x: 0, y: 0 }, { x: taken[0], y: taken[1] }) : 0;
       this.#stretch.ms += ms / parts;
     }
-    const every = Math.min(Math.max(view.map?.tickMs ?? 0, SEND_EVERY_MS[0]), SEND_EVERY_MS[1]);
-    if (this.#stretch && this.#stretch.ms >= every - ms / 2) this.flush(now);
+    if (this.#stretch && this.#stretch.ms >= pause - ms / 2) this.flush(now);
   }
 
   /** Goes a little further, if a step that the server takes can bring it there. */
-  #advance(next: Point, mode: Gait, now: number): boolean {
+  #advance(next: Spot, mode: Gait, now: number): boolean {
     const [from, step] = [this.pos, { ...nearest(next), mode }];
     if (!isSame(from, step)) {
       if (this.#isNearAWall(step) && !this.#isNearAWall(from)) return false;
@@ -243,7 +275,7 @@ export class Predictor {
         this.flush(now);
       }
     }
-    this.#at = next;
+    this.#beyond = [next.x - this.#head.x, next.y - this.#head.y];
     return true;
   }
 

@@ -2,7 +2,7 @@
 
 import { Clock } from "./clock.js";
 import { Playback } from "./playback.js";
-import { type Point, moved } from "./point.js";
+import { type Spot, moved } from "./point.js";
 import type { Predictor } from "./predictor.js";
 import type { Update } from "./types.js";
 import type { View } from "./view.js";
@@ -28,17 +28,25 @@ export class Scene {
     this.#playback.follow(update, this.clock, now);
     this.predictor.follow(update, drawn, now, this.clock.roundTrip ?? 0);
     // Its own last steps are still being played back, and have been shown already.
-    if (stepRules.carried && !this.#isCarried) this.#playback.forget(me.id);
+    if (stepRules.carried && !this.#isCarried) this.#playback.rest(me);
     this.#isCarried = stepRules.carried;
   }
 
-  position(id: bigint, now: number): Point | undefined {
+  flight(id: bigint, now: number): Spot | undefined {
+    const it = this.view.projectiles.get(id);
+    const ms = it ? Math.min(this.clock.shownSince(it.tick, now) - it.delayMs, it.ms ?? Infinity) : -1;
+    if (!it || ms < 0) return undefined;
+    const [vx, vy] = it.velocity;
+    const yaw = ((180 * Math.atan2(vx, -vy)) / Math.PI + 360) % 360;
+    return { x: it.x + (vx * ms) / 1000, y: it.y + (vy * ms) / 1000, z: 0, yaw };
+  }
+
+  position(id: bigint, now: number): Spot | undefined {
     const [seat, own] = [this.#seatOf(id), this.view.me && this.#seatOf(this.view.me.id)];
-    if (seat.lead === own?.lead && !this.#isCarried) {
-      return moved(this.predictor.drawn(now), seat.dx - own.dx, seat.dy - own.dy);
-    }
-    const below = this.#playback.position(seat.lead, now);
-    return below && moved(below, seat.dx, seat.dy);
+    const isPredicted = seat.lead === own?.lead && !this.#isCarried;
+    const below = isPredicted ? moved(this.predictor.drawn(now), -own.dx, -own.dy) : this.#playback.position(seat.lead, now);
+    const turned = id === this.view.me?.id ? this.predictor.drawn(now) : id === seat.lead ? below : this.#playback.position(id, now);
+    return below && turned && { ...moved(below, seat.dx, seat.dy), yaw: turned.yaw };
   }
 
   /**

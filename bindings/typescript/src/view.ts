@@ -198,12 +198,12 @@ export class View {
   }
 
   /**
-   * Why the server would refuse a step from `from`, or null, if earlier steps had spent so much of the
+   * Why the server would refuse a step from `from` at the player's height, or null, if earlier steps had spent so much of the
    * 1,200 ms that a player can save up. A tile that is not known counts as a wall if the server sends
    * terrain, and else as ground.
    */
   checkStep(from: Pos, step: Step, spentMs = 0): Reason | null {
-    return checkStep(this, from, step, Math.round(1000 * spentMs));
+    return checkStep(this, { x: from.x, y: from.y, z: this.me?.pose?.z ?? 0 }, step, Math.round(1000 * spentMs));
   }
 
   /** @internal A tick as the map's host numbers it. */

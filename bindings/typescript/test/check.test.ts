@@ -10,7 +10,7 @@ interface Case {
   name: string;
   terrain: string;
   frame: string;
-  steps: [number, number, number, number, Mode, number, Reason | null][];
+  steps: [number, number, number, number, Mode, number, Reason | null, number?][];
   sights: [number, number, number, number, boolean][];
 }
 
@@ -25,8 +25,8 @@ for (const { name, terrain, frame, steps, sights } of cases) {
     assert.equal(view.apply(bytesOf(frame)).violation, null);
     assert.deepEqual(view.terrain.toBytes(), bytesOf(terrain));
     for (const row of steps) {
-      const [fromX, fromY, x, y, mode, spent, verdict] = row;
-      assert.equal(view.checkStep({ x: fromX, y: fromY }, { x, y, mode }, spent / 1000), verdict, String(row));
+      const [fromX, fromY, x, y, mode, spent, verdict, z] = row;
+      assert.equal(view.checkStep({ x: fromX, y: fromY }, { x, y, mode, z }, spent / 1000), verdict, String(row));
     }
     for (const row of sights) {
       const [fromX, fromY, x, y, isSeen] = row;

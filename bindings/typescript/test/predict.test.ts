@@ -14,13 +14,15 @@ import { startServer, until } from "./server.js";
 const STILL: Pair = [0, 0];
 
 /** A corridor of 12 tiles, between two walls. Each guest comes to a random tile of it. */
-async function corridor(context: TestContext) {
+async function corridor(context: TestContext, keys = "") {
   const folder = mkdtempSync(join(tmpdir(), "nearcast-"));
   context.after(() => rmSync(folder, { recursive: true }));
   const file = join(folder, "corridor.map");
   const draw = (row: string) => writeFileSync(file, `type octile\nheight 1\nwidth 14\nmap\n${row}\n`);
   draw("@............@");
-  const server = startServer(context, "serve", "--listen", "127.0.0.1:0", "--map", file);
+  const config = join(folder, "game.toml");
+  writeFileSync(config, `[[maps]]\nfile = "corridor.map"\n${keys}`);
+  const server = startServer(context, "serve", "--listen", "127.0.0.1:0", "--config", config);
   const port = Number(await server.said(/^listening on .*:(\d+)$/m));
   const guest = async (options: Options, roundTrip: () => number) => {
     const updates: Update[] = [];
@@ -87,6 +89,24 @@ test("a wall that comes up in its face costs one correction", async (context) =>
   assert.deepEqual([client.predicted.x, me().x], [88, 88]);
   await walkTo(95);
   assert.equal(updates.filter(({ correction }) => correction).length, 1);
+});
+
+test("height and yaw change at once, within the map's limits, and are seen", async (context) => {
+  const { join } = await corridor(context, "pose = true\nz_range = [0, 200]\nz_rate = 100\n");
+  const guest = () => join({ wants: ["pose"] }, () => 40);
+  const [{ client, updates, me }, watcher] = await Promise.all([guest(), guest()]);
+  const { id } = me();
+  await until("the climber", () => watcher.client.view.get(id));
+  assert.deepEqual([201, 200, 40].map((z) => client.climb(z)), ["outside", "too_far", null]);
+  client.look(-10.25);
+  const pose = { x: me().x, y: me().y, z: 40, yaw: 349.75 };
+  assert.deepEqual([client.position(id), me().pose?.z], [pose, 0]);
+  await until("the pose", () => {
+    client.walk(STILL, 20);
+    return me().pose?.z === 40 && watcher.client.position(id)?.z === 40;
+  });
+  assert.deepEqual([client.position(id), watcher.client.position(id)], [pose, pose]);
+  assert.deepEqual(updates.filter(({ correction }) => correction), []);
 });
 
 test("a lost connection is made again, and the player is the same", async (context) => {

@@ -125,6 +125,11 @@ impl Clock {
         self.tick.1 * self.tick_ms + self.late
     }
 
+    /// How long ago the start of an earlier frame's tick was on the screen.
+    pub(super) fn shown_since(&self, tick: u32, now: f64) -> f64 {
+        now - self.due() + f64::from(self.tick.0.wrapping_sub(tick)) * self.tick_ms
+    }
+
     /// A tick's end is on the screen once its moves have been shown.
     pub(super) fn seen_tick(&self, now: f64) -> f64 {
         (now - self.late) / self.tick_ms - 1.0

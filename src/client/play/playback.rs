@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::clock::Clock;
 use super::point::Point;
 use crate::base::entity::Mode;
+use crate::client::update::Seen;
 use crate::client::view::View;
 
 /// No honest step is longer, since the server's allowance holds no more.
@@ -34,7 +35,6 @@ struct Track {
 
 #[derive(Default)]
 pub(super) struct Playback {
-    /// For those that have moved.
     tracks: FxHashMap<u64, Track>,
 }
 
@@ -44,30 +44,29 @@ impl Playback {
         if update.enter {
             self.tracks.clear();
         }
-        update.gone.iter().for_each(|&id| self.forget(id));
+        update.gone.iter().for_each(|id| drop(self.tracks.remove(id)));
+        let me = view.me().filter(|_| update.enter);
+        update.appear.iter().filter_map(|&id| view.get(id)).chain(me).for_each(|it| self.rest(it));
         for told in &update.moves {
-            let Some(to) = view.get(told.id).map(Point::of) else { continue };
-            let track = self.tracks.entry(told.id).or_insert_with(|| Track {
-                from: to.at(told.from),
-                legs: VecDeque::new(),
-                due: f64::NEG_INFINITY,
-            });
+            let Some(track) = self.tracks.get_mut(&told.id) else { continue };
             let distance = view.distance(told.from, told.to);
             let ms = match told.mode {
                 Mode::Teleport => 0.0,
                 _ if distance == 0.0 || told.speed == 0 => tick_ms,
                 _ => 1e3 * distance / f64::from(told.speed),
             };
-            track.add(to, ms.min(LONGEST_GLIDE_MS), (due, tick_ms), now);
+            track.add(Point::new(told.to, told.pose), ms.min(LONGEST_GLIDE_MS), (due, tick_ms), now);
         }
     }
 
-    pub(super) fn forget(&mut self, id: u64) {
-        self.tracks.remove(&id);
+    /// Shows it where the view has it.
+    pub(super) fn rest(&mut self, seen: &Seen) {
+        let track = Track { from: Point::of(seen), legs: VecDeque::new(), due: f64::NEG_INFINITY };
+        self.tracks.insert(seen.id, track);
     }
 
-    pub(super) fn position(&self, view: &View, id: u64, now: f64) -> Option<Point> {
-        let Some(track) = self.tracks.get(&id) else { return view.get(id).map(Point::of) };
+    pub(super) fn position(&self, id: u64, now: f64) -> Option<Point> {
+        let track = self.tracks.get(&id)?;
         let mut from = track.from;
         for leg in track.legs.iter().take_while(|leg| leg.start <= now) {
             if now < leg.end {

@@ -129,6 +129,19 @@ impl Player {
         }
     }
 
+    /// On a map with poses: turns to so many degrees clockwise from up. [`Player::walk`] sends it.
+    pub fn look(&mut self, yaw: f32) {
+        self.scene.predictor.look(self.client.view(), yaw);
+    }
+
+    /// On a map with poses: goes to this height, unless the server would refuse. [`Player::walk`] sends
+    /// it. Where the player does not set its own height, it is [`Reason::NotGranted`].
+    pub fn climb(&mut self, z: i16) -> Result<(), Reason> {
+        let now = self.read_clock();
+        self.is_connected().then_some(()).ok_or(Reason::TooFar)?;
+        self.scene.predictor.climb(self.client.view(), z, now)
+    }
+
     /// Takes one whole step from [`Player::pos`], such as to the next tile, or a dash. If the server
     /// would refuse it, it is not sent. Without a connection, every step is [`Reason::TooFar`].
     pub fn step(&mut self, step: Step) -> Result<(), Reason> {
@@ -152,6 +165,12 @@ impl Player {
     /// Where to draw an entity, the player too, as of the last [`Player::poll`] or [`Player::walk`].
     pub fn position(&self, id: u64) -> Option<Point> {
         self.scene.position(self.view(), id, self.now)
+    }
+
+    /// Likewise a projectile, as late as the entities are shown, and turned the way that it flies. None
+    /// until it is launched on the screen. It needs [`Wants::PROJECTILES`].
+    pub fn flight(&self, id: u64) -> Option<Point> {
+        self.scene.flight(self.view(), id, self.now)
     }
 
     /// Where the player will be once the server has had all its steps.

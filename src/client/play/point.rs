@@ -1,6 +1,7 @@
 //! Positions between whole pixels.
 
 use crate::base::geom::Pos;
+use crate::base::pose::Pose;
 use crate::client::update::Seen;
 
 /// Where to draw an entity.
@@ -11,17 +12,20 @@ pub struct Point {
     pub x: f64,
     /// Pixels from the map's top edge.
     pub y: f64,
+    /// Its height in pixels. This and `yaw` are 0 unless the client gets poses.
+    pub z: f64,
+    /// Degrees clockwise from up.
+    pub yaw: f64,
 }
 
 impl Point {
-    pub(super) fn of(seen: &Seen) -> Point {
-        Point::default().at(seen.pos)
+    pub(super) fn new(pos: Pos, pose: Pose) -> Point {
+        let yaw = f64::from(pose.yaw.hundredths()) / 100.0;
+        Point { x: pos.x.into(), y: pos.y.into(), z: pose.z.into(), yaw }
     }
 
-    /// The same but for its place on the ground.
-    pub(super) fn at(mut self, pos: Pos) -> Point {
-        (self.x, self.y) = (pos.x.into(), pos.y.into());
-        self
+    pub(super) fn of(seen: &Seen) -> Point {
+        Point::new(seen.pos, seen.pose)
     }
 
     /// The nearest whole pixel.
@@ -29,12 +33,18 @@ impl Point {
         Pos::new((self.x + 0.5).floor() as i32, (self.y + 0.5).floor() as i32)
     }
 
-    pub(super) fn moved(mut self, (dx, dy): (f64, f64)) -> Point {
-        (self.x, self.y) = (self.x + dx, self.y + dy);
-        self
+    pub(super) fn is_at(self, other: Point) -> bool {
+        (self.x, self.y, self.z) == (other.x, other.y, other.z)
     }
 
+    pub(super) fn moved(self, (dx, dy): (f64, f64)) -> Point {
+        Point { x: self.x + dx, y: self.y + dy, ..self }
+    }
+
+    /// It turns the shorter way round.
     pub(super) fn towards(self, to: Point, share: f64) -> Point {
-        self.moved(((to.x - self.x) * share, (to.y - self.y) * share))
+        let (part, turn) = (|a: f64, b: f64| a + (b - a) * share, (to.yaw - self.yaw + 540.0) % 360.0);
+        let yaw = (self.yaw + (turn - 180.0) * share + 360.0) % 360.0;
+        Point { x: part(self.x, to.x), y: part(self.y, to.y), z: part(self.z, to.z), yaw }
     }
 }

@@ -27,18 +27,34 @@ impl Scene {
         self.predictor.follow(view, drawn, (now, self.clock.round_trip().unwrap_or(0.0)));
         // Its own last steps are still being played back, and have been shown already.
         if !std::mem::replace(&mut self.is_carried, view.step_rules.carried) && self.is_carried {
-            self.playback.forget(me.id);
+            self.playback.rest(me);
         }
+    }
+
+    pub(super) fn flight(&self, view: &View, id: u64, now: f64) -> Option<Point> {
+        let it = view.projectile(id)?;
+        let flown = self.clock.shown_since(it.tick, now) / 1e3 - it.delay.as_secs_f64();
+        let seconds = it.lasts.map_or(flown, |lasts| flown.min(lasts.as_secs_f64()));
+        let (vx, vy) = (f64::from(it.velocity.0), f64::from(it.velocity.1));
+        let at = Point::new(it.from, Default::default()).moved((vx * seconds, vy * seconds));
+        (flown >= 0.0).then(|| Point { yaw: vx.atan2(-vy).to_degrees().rem_euclid(360.0), ..at })
     }
 
     pub(super) fn position(&self, view: &View, id: u64, now: f64) -> Option<Point> {
         let me = view.me()?.id;
         let ((lead, seat), (own_lead, own_seat)) = (seat_of(view, id), seat_of(view, me));
-        Some(if lead == own_lead && !self.is_carried {
-            self.predictor.drawn(now).moved((seat.0 - own_seat.0, seat.1 - own_seat.1))
+        let own = self.predictor.drawn(now);
+        let at = if lead == own_lead && !self.is_carried {
+            own.moved((seat.0 - own_seat.0, seat.1 - own_seat.1))
         } else {
-            self.playback.position(view, lead, now)?.moved(seat)
-        })
+            self.playback.position(lead, now)?.moved(seat)
+        };
+        let yaw = match id {
+            _ if id == me => own.yaw,
+            _ if id == lead => at.yaw,
+            _ => self.playback.position(id, now)?.yaw,
+        };
+        Some(Point { yaw, ..at })
     }
 }
 

@@ -136,6 +136,37 @@ fn a_stalled_thief_delays_only_its_jobs_viewers_who_then_miss_nothing() {
 }
 
 #[test]
+fn answers_and_terrain_under_way_outlast_a_thiefs_stall() {
+    use crate::engine::view::Errand;
+    use crate::{Mode, Step, Tile, TileClass, Wants};
+    let mut square = Square::new();
+    let player = square.players[0];
+    let step = |x, number| Step::new(Mode::Walk, Pos::new(x, 8)).number(number);
+    square.world.set_wants(player, Wants::PREDICTION | Wants::TERRAIN).unwrap();
+    // 16 bytes a frame, so that most frames end within a piece.
+    square.world.set_budget(player, Some(100)).unwrap();
+    square.world.run_errand(player, Errand::Terrain([0; 20].into())).unwrap();
+    square.run(false);
+    square.world.step(player, step(9, 1)).unwrap();
+    square.run(true);
+    square.world.step(player, step(10, 2)).unwrap();
+    square.world.set_crosses(player, TileClass::Water).unwrap();
+    square.run(false);
+    square.end_stall();
+    square.run(false);
+    let view = &square.views[0];
+    assert_eq!((view.update().answered, view.me().unwrap().pos.x), (Some(2), 10));
+    assert_eq!(view.step_rules().crosses, TileClass::Water.into());
+    assert_eq!(view.class_at(Tile::new(7, 7)), Some(TileClass::Ground));
+    let mut pieces = 32 / 6;
+    for _ in 0..6 {
+        square.run(false);
+        pieces += square.views[0].update().pieces.len();
+    }
+    assert_eq!(pieces, 20);
+}
+
+#[test]
 fn a_player_refreshed_or_despawned_during_a_thiefs_stall_hears_each_message_once() {
     for (is_capped, is_despawned) in [(false, false), (false, true), (true, false), (true, true)] {
         let mut square = Square::new();

@@ -118,11 +118,12 @@ fn case(seed: u64, (name, role, tile, options): (&str, Role, (u32, u32), MapOpti
     }
     let mut field = Field { world, map, role };
     let group = field.stage(walls.centre(Tile::new(62, 54)));
-    field.world.set_wants(group[0], Wants::PREDICTION | Wants::RIDES).unwrap();
+    field.world.set_wants(group[0], Wants::PREDICTION | Wants::RIDES | Wants::POSE).unwrap();
     field.world.set_radius(group[0], Some((9, 9))).unwrap();
     field.world.tick().unwrap();
     let frame = field.world.frames().next().unwrap().parts().concat();
     field.clear(group);
+    let is_posed = name.starts_with("heights");
 
     let (mut steps, mut sights) = (Vec::new(), Vec::new());
     for _ in 0..160 {
@@ -134,8 +135,12 @@ fn case(seed: u64, (name, role, tile, options): (&str, Role, (u32, u32), MapOpti
         let mode = Mode::from_code(rng.u8(..10)).unwrap_or(Mode::Walk);
         let ran = [0, 0, 192, 193, rng.i32(0..384)]
             [if role == Role::Walker { rng.usize(..5) } else { 0 }];
-        let verdict = field.verdict(from, Step::new(mode, to), ran).map(Reason::name);
-        steps.push(json!([from.x, from.y, to.x, to.y, mode.name(), ran * 3125, verdict]));
+        let z = (is_posed && ran == 0).then(|| rng.i16(-60..140));
+        let step = z.into_iter().fold(Step::new(mode, to), Step::z);
+        let verdict = field.verdict(from, step, ran).map(Reason::name);
+        let mut row = json!([from.x, from.y, to.x, to.y, mode.name(), ran * 3125, verdict]);
+        row.as_array_mut().unwrap().extend(z.map(Value::from));
+        steps.push(row);
         let is_seen = field.world.query(map).unwrap().line_of_sight(from, to);
         sights.push(json!([from.x, from.y, to.x, to.y, is_seen]));
     }
@@ -147,6 +152,7 @@ fn case(seed: u64, (name, role, tile, options): (&str, Role, (u32, u32), MapOpti
 
 fn generate() -> String {
     let (usual, square) = (MapOptions::new, (32, 32));
+    let posed = || usual().pose(true).z_range(-40, 120).z_rate(50);
     let cases = [
         ("a walker", Role::Walker, square, usual()),
         ("corners may be cut", Role::Walker, square, usual().cut_corners(true)),
@@ -159,6 +165,11 @@ fn generate() -> String {
         ("solid actors", Role::Ghost, square, usual().occupancy(true).solid_actors(true)),
         ("a rider that steers", Role::Steers, square, usual().occupancy(true)),
         ("a rider that is carried", Role::Carried, square, usual()),
+        ("heights", Role::Granted, square, posed()),
+        ("heights, rooted", Role::Rooted, square, posed()),
+        ("heights from the game", Role::Walker, square, posed().z_from_game(true)),
+        ("heights of a rider that steers", Role::Steers, square, posed()),
+        ("heights of one that is carried", Role::Carried, square, posed()),
     ];
     let cases = Vec::from_iter((0..).zip(cases).map(|(seed, given)| case(seed, given)));
     format!("{{\"version\":1,\"cases\":[\n{}\n]}}\n", cases.join(",\n"))
@@ -199,6 +210,7 @@ fn the_client_checks_steps_and_sight_as_the_engine_does() {
         };
         for row in case["steps"].as_array().unwrap() {
             let step = Step::new(Mode::from_name(row[4].as_str().unwrap()).unwrap(), pos(row, 2));
+            let step = row[7].as_i64().map_or(step, |z| step.z(z as i16));
             let spent = Duration::from_micros(row[5].as_u64().unwrap());
             let verdict = view.check_step(pos(row, 0), step, spent).err().map(Reason::name);
             assert_eq!(verdict, row[6].as_str(), "{}: {row}", case["name"]);
