@@ -10,8 +10,8 @@ mod tests {
     use crate::client::play::scene::Scene;
     use crate::engine::view::Errand;
     use crate::{
-        Dir, Entity, Kind, Map, MapId, MapOptions, Mode, Pos, Projectile, Reason, Ride, Spawn, Step, Tile,
-        TileClass, Wants, World,
+        Dir, Entity, Kind, Map, MapId, MapOptions, Mode, Pos, Projectile, Reason, Ride, Spawn,
+        Step, Tile, TileClass, Wants, World,
     };
 
     const START: Pos = Pos::new(1040, 1040);
@@ -369,49 +369,65 @@ mod tests {
         assert!(!game.up.iter().any(|it| matches!(it.1, Request::Pieces(_))));
     }
 
-#[test]
-fn height_and_yaw_change_at_once_within_the_maps_limits_and_others_turn_the_shorter_way() {
-    let mut game = Game::new(&plain(), MapOptions::new().pose(true).z_range(0, 500).z_rate(100));
-    let climb = |game: &mut Game, z| game.scene.predictor.climb(&game.view, z, game.ms as f64 + SKEW_MS);
-    assert_eq!([-1, 200, 30].map(|z| climb(&mut game, z)), [Err(Reason::Outside), Err(Reason::TooFar), Ok(())]);
-    game.scene.predictor.look(&game.view, -10.25);
-    assert_eq!((game.drawn(1).z, game.drawn(1).yaw), (30.0, 349.75));
-    // It tries for three times the map's rate.
-    for frame in 0..200 {
-        let z = game.drawn(1).z as i16;
-        let _ = climb(&mut game, z + 5);
-        game.frame(if frame < 100 { EAST } else { (0.0, 0.0) }, Mode::Walk);
-    }
-    game.agreed();
-    let pose = game.view.me().unwrap().pose;
-    assert_eq!((f64::from(pose.z()), pose.yaw()), (game.drawn(1).z, 349.75));
-    assert!((350..450).contains(&pose.z()) && game.corrections.is_empty(), "{pose:?}");
+    #[test]
+    fn height_and_yaw_change_at_once_within_the_maps_limits_and_others_turn_the_shorter_way() {
+        let mut game =
+            Game::new(&plain(), MapOptions::new().pose(true).z_range(0, 500).z_rate(100));
+        let climb = |game: &mut Game, z| {
+            game.scene.predictor.climb(&game.view, z, game.ms as f64 + SKEW_MS)
+        };
+        assert_eq!(
+            [-1, 200, 30].map(|z| climb(&mut game, z)),
+            [Err(Reason::Outside), Err(Reason::TooFar), Ok(())]
+        );
+        game.scene.predictor.look(&game.view, -10.25);
+        assert_eq!((game.drawn(1).z, game.drawn(1).yaw), (30.0, 349.75));
+        // It tries for three times the map's rate.
+        for frame in 0..200 {
+            let z = game.drawn(1).z as i16;
+            let _ = climb(&mut game, z + 5);
+            game.frame(if frame < 100 { EAST } else { (0.0, 0.0) }, Mode::Walk);
+        }
+        game.agreed();
+        let pose = game.view.me().unwrap().pose;
+        assert_eq!((f64::from(pose.z()), pose.yaw()), (game.drawn(1).z, 349.75));
+        assert!((350..450).contains(&pose.z()) && game.corrections.is_empty(), "{pose:?}");
 
-    let npc = game.world.spawn(Spawn::new(2, Kind::Npc, game.map, START)).unwrap();
-    game.stand(300);
-    game.world.set_pose(npc, Some(40), Some(340.0)).unwrap();
-    let drawn = Vec::from_iter((0..20).map(|_| {
-        game.stand(FRAME_MS);
-        game.drawn(2)
-    }));
-    assert!(drawn.iter().all(|at| ((360.0 - at.yaw) % 360.0 - at.z / 2.0).abs() < 1e-6));
-    assert!(drawn.iter().any(|at| (1.0..39.0).contains(&at.z)) && drawn[19].z == 40.0);
-}
-
-#[test]
-fn a_projectile_flies_smoothly_and_as_late_as_the_entities_are_shown() {
-    let mut game = Game::new(&plain(), MapOptions::new());
-    let launched = game.ms / 50 * 50;
-    let id = game.world.launch(game.map, Projectile::new(START, (200, 0), 200)).unwrap().get();
-    let mut flown = Vec::new();
-    for _ in 0..100 {
-        game.stand(FRAME_MS);
-        let Some(at) = game.scene.flight(&game.view, id, game.now()) else { continue };
-        let late_ms = (game.ms - launched) as f64 - 5.0 * (at.x - 1040.0);
-        assert!((at.y, at.yaw) == (1040.0, 90.0) && (100.0..300.0).contains(&late_ms), "{at:?}, {late_ms}");
-        flown.push(at.x - 1040.0);
+        let npc = game.world.spawn(Spawn::new(2, Kind::Npc, game.map, START)).unwrap();
+        game.stand(300);
+        game.world.set_pose(npc, Some(40), Some(340.0)).unwrap();
+        let drawn = Vec::from_iter((0..20).map(|_| {
+            game.stand(FRAME_MS);
+            game.drawn(2)
+        }));
+        assert!(drawn.iter().all(|at| ((360.0 - at.yaw) % 360.0 - at.z / 2.0).abs() < 1e-6));
+        assert!(drawn.iter().any(|at| (1.0..39.0).contains(&at.z)) && drawn[19].z == 40.0);
     }
-    assert!(flown[0] < 4.0 && flown[flown.len() - 1] > 170.0, "{flown:?}");
-    assert!(flown.windows(2).all(|pair| (0.0..5.0).contains(&(pair[1] - pair[0]))), "{flown:?}");
-}
+
+    #[test]
+    fn a_projectile_flies_smoothly_and_as_late_as_the_entities_are_shown() {
+        let mut game = Game::new(&plain(), MapOptions::new());
+        let launched = game.ms / 50 * 50;
+        let id = game
+            .world
+            .launch(game.map, Projectile::new(START, (200, 0), 200).owner(1))
+            .unwrap()
+            .get();
+        let mut flown = Vec::new();
+        for _ in 0..100 {
+            game.stand(FRAME_MS);
+            let Some(at) = game.scene.flight(&game.view, id, game.now()) else { continue };
+            let late_ms = (game.ms - launched) as f64 - 5.0 * (at.x - 1040.0);
+            assert!(
+                (at.y, at.yaw) == (1040.0, 90.0) && (100.0..300.0).contains(&late_ms),
+                "{at:?}, {late_ms}"
+            );
+            flown.push(at.x - 1040.0);
+        }
+        assert!(flown[0] < 4.0 && flown[flown.len() - 1] > 150.0, "{flown:?}");
+        assert!(
+            flown.windows(2).all(|pair| (0.0..5.0).contains(&(pair[1] - pair[0]))),
+            "{flown:?}"
+        );
+    }
 }

@@ -55,7 +55,12 @@ impl Playback {
                 _ if distance == 0.0 || told.speed == 0 => tick_ms,
                 _ => 1e3 * distance / f64::from(told.speed),
             };
-            track.add(Point::new(told.to, told.pose), ms.min(LONGEST_GLIDE_MS), (due, tick_ms), now);
+            track.add(
+                Point::new(told.to, told.pose),
+                ms.min(LONGEST_GLIDE_MS),
+                (due, tick_ms),
+                now,
+            );
         }
     }
 

@@ -43,7 +43,8 @@ impl Point {
 
     /// It turns the shorter way round.
     pub(super) fn towards(self, to: Point, share: f64) -> Point {
-        let (part, turn) = (|a: f64, b: f64| a + (b - a) * share, (to.yaw - self.yaw + 540.0) % 360.0);
+        let (part, turn) =
+            (|a: f64, b: f64| a + (b - a) * share, (to.yaw - self.yaw + 540.0) % 360.0);
         let yaw = (self.yaw + (turn - 180.0) * share + 360.0) % 360.0;
         Point { x: part(self.x, to.x), y: part(self.y, to.y), z: part(self.z, to.z), yaw }
     }

@@ -98,7 +98,8 @@ impl Predictor {
     }
 
     fn at(&self) -> Point {
-        Point::new(self.head.pos, self.unsent.posing().applied_to(self.head.pose)).moved(self.beyond)
+        Point::new(self.head.pos, self.unsent.posing().applied_to(self.head.pose))
+            .moved(self.beyond)
     }
 
     pub(super) fn pos(&self) -> Pos {
@@ -284,7 +285,13 @@ impl Predictor {
     }
 
     /// Walks for `ms`, sliding along what is in the way.
-    pub(super) fn walk(&mut self, view: &View, (wish, mode): ((f64, f64), Mode), ms: f64, now: f64) {
+    pub(super) fn walk(
+        &mut self,
+        view: &View,
+        (wish, mode): ((f64, f64), Mode),
+        ms: f64,
+        now: f64,
+    ) {
         let (length, ms) = (wish.0.hypot(wish.1), ms.min(LONGEST_FRAME_MS));
         let is_walking = length.is_normal() && matches!(mode, Mode::Walk | Mode::Run);
         let tick_ms = view.map().map_or(0.0, |map| map.tick.as_secs_f64() * 1e3);
