@@ -79,6 +79,8 @@ pub const BODY_RADIUS: usize = 2048;
 pub const ROUTE_POINTS: usize = 1024;
 /// The entities that one viewer has pinned.
 pub const PINS: usize = 256;
+/// The lookouts of one group on one map whose sight is shared.
+pub const LOOKOUTS: usize = 64;
 /// The pieces of terrain in one request. Twice as many may wait for one client.
 pub const PIECES_ASKED: usize = 64;
 /// The riders of one carrier, with those who ride them.

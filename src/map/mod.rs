@@ -17,6 +17,6 @@ pub use self::model::Map;
 pub use self::path::TilePath;
 pub(crate) use self::path::{Pathfinder, Search};
 pub use self::places::{Region, SpawnArea};
-pub(crate) use self::terrain::{Terrain, chart, tiles_on};
+pub(crate) use self::terrain::{Cell, Outlook, Terrain, Vista, chart, tiles_on};
 pub(crate) use crate::base::portal::Entries;
 pub use crate::base::portal::Portal;

@@ -227,6 +227,29 @@ impl Map {
         self.terrain = self.terrain.with_squares(squares);
     }
 
+    /// Blocks each tile given, and more to its right up to the count.
+    #[cfg(feature = "cli")]
+    pub(crate) fn block_runs(&mut self, runs: &[(i32, i32, u32)]) -> Result<()> {
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let squares = self.terrain.squares().map(|(at, free)| (at, *free));
+        let mut squares = std::collections::BTreeMap::from_iter(squares);
+        for &(first, y, count) in runs {
+            within_limit("the tiles in one run", count as usize, 64)?;
+            for x in first..first.saturating_add(count as i32) {
+                self.check_tile(Tile::new(x, y))?;
+                let square =
+                    squares.entry((x as u32 / 64, y as u32 / 64)).or_insert([u64::MAX; 64]);
+                square[y as usize % 64] &= !(1 << (x % 64));
+            }
+        }
+        let marks = Vec::from_iter(self.terrain.marks().map(|(at, planes)| (at, *planes)));
+        self.set_squares(squares.into_iter());
+        self.set_marks(marks.into_iter());
+        Ok(())
+    }
+
     /// Gives its walls these [`Terrain::marks`].
     pub(crate) fn set_marks(&mut self, squares: impl Iterator<Item = ((u32, u32), Planes)>) {
         self.terrain = self.terrain.with_marks(squares);

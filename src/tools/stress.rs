@@ -72,6 +72,7 @@ impl Stress {
             shards,
             queue,
             is_safe: false,
+            has_wall: false,
             has_poses: false,
         };
         let arenas = [
@@ -81,6 +82,7 @@ impl Stress {
             Arena {
                 margin: 12,
                 is_safe: true,
+                has_wall: true,
                 has_poses: true,
                 ..arena([9, 8], [64, 64], [1, 1], shards.min(2), 256)
             },

@@ -90,8 +90,9 @@ mod for_admin {
     use crate::base::entity::{Entity, MapId};
     use crate::base::error::Result;
     use crate::engine::cells::Scene;
+    use crate::engine::movement::Ground;
     use crate::engine::shard::{Action, Instance};
-    use crate::engine::sight::Survey;
+    use crate::engine::sight::{Survey, Walls};
     use crate::engine::view::Holding;
     use crate::sync::{Routes, Shared};
     use crate::world::handle::{Driver, World};
@@ -101,13 +102,20 @@ mod for_admin {
         pub(crate) instance: Arc<Instance>,
         pub(crate) tick: u64,
         scene: Shared<Scene>,
+        ground: Shared<Ground>,
         routes: &'a Routes,
     }
 
     impl FrozenMap<'_> {
         pub(crate) fn survey(&self) -> Survey<'_, Scene> {
             let (grid, map) = (&self.instance.grid, self.instance.id.index);
-            Survey { parts: &*self.scene, grid, routes: self.routes, map }
+            Survey {
+                parts: &*self.scene,
+                grid,
+                routes: self.routes,
+                map,
+                walls: Walls::of(grid, &self.ground.terrain),
+            }
         }
     }
 
@@ -115,7 +123,8 @@ mod for_admin {
         pub(crate) fn frozen(&self, map: MapId) -> Result<FrozenMap<'_>> {
             let instance = self.instance(map)?;
             let (tick, scene) = instance.latest_scene();
-            Ok(FrozenMap { instance, tick, scene, routes: &self.core.env.routes })
+            let ground = instance.ground.in_use();
+            Ok(FrozenMap { instance, tick, scene, ground, routes: &self.core.env.routes })
         }
 
         /// The cause, once the workers have stopped.

@@ -16,6 +16,8 @@ pub struct MapOptions {
     pub(super) history: u32,
     pub(super) queue: Option<usize>,
     pub(super) populate: bool,
+    pub(super) walls_hide: bool,
+    pub(super) look_ahead: Option<u32>,
 }
 
 impl MapOptions {
@@ -54,6 +56,20 @@ impl MapOptions {
     /// round corners. Off by default.
     pub fn aggro_needs_sight(self, aggro_needs_sight: bool) -> MapOptions {
         MapOptions { rules: Rules { aggro_needs_sight, ..self.rules }, ..self }
+    }
+
+    /// Whether tiles that stop sight hide the entities behind them, from clients, monsters, watchers and
+    /// queries about sight. Two with a [line of sight](crate::Query::line_of_sight) always see each
+    /// other, and two that are walled off from each other never do. Off by default.
+    pub fn walls_hide(self, walls_hide: bool) -> MapOptions {
+        MapOptions { walls_hide, ..self }
+    }
+
+    /// Where walls hide, two entities also see each other if each is within this many pixels of a spot
+    /// from which they would. It is rounded up to whole tiles, and cut to 6 tiles and to a tile less than
+    /// the view reaches. 32 by default.
+    pub fn look_ahead(self, pixels: u32) -> MapOptions {
+        MapOptions { look_ahead: Some(pixels), ..self }
     }
 
     /// Whether steps are measured as the crow flies, instead of by their longer axis.
@@ -115,6 +131,9 @@ impl MapOptions {
         MapOptions { populate, ..self }
     }
 }
+
+/// In pixels: 200 ms at walking speed.
+pub(super) const LOOK_AHEAD: u32 = 32;
 
 /// What an open map was made from.
 pub(super) struct Recipe {

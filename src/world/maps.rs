@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::handle::{Driver, World};
 use super::map_ids::MapIds;
-use super::map_options::{MapOptions, Recipe};
+use super::map_options::{LOOK_AHEAD, MapOptions, Recipe};
 use super::spawn_areas::Population;
 use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result, within_limit};
@@ -95,7 +95,11 @@ impl World {
             };
             within_limit(what, side, limit)?;
         }
-        let grid = Grid::new((map.width(), map.height()), map.tile_size(), options.sight)?;
+        let mut grid = Grid::new((map.width(), map.height()), map.tile_size(), options.sight)?;
+        if options.walls_hide {
+            let look_ahead = options.look_ahead.unwrap_or(LOOK_AHEAD);
+            grid.hide_behind_walls(map.tile_size(), options.sight, look_ahead);
+        }
         let is_small = grid.rows() <= 2 * grid.radius.1 as u32 + 1;
         let shards = options.shards.unwrap_or(if is_small { 1 } else { self.core.shards });
         within_limit("the number of shards", shards, limits::SHARDS)?;

@@ -14,7 +14,7 @@ use crate::engine::cells::{Parts, Past, Scene, Window};
 use crate::engine::movement::{Ground, nearest_room};
 use crate::engine::npc::{Effort, Planner, Route, Trip, Way};
 use crate::engine::shard::{Instance, Shard};
-use crate::engine::sight::{Found, Survey};
+use crate::engine::sight::{Found, Survey, Walls};
 use crate::map::Terrain;
 use crate::sync::{Footprint, Routes, Shared};
 
@@ -36,21 +36,24 @@ pub struct Query<'a> {
     heights: (i16, i16),
 }
 
-/// Runs `$body` with a survey of whichever source the query has.
+/// Runs `$body` with a survey of whichever source the query has. One about sight needs the walls.
 macro_rules! survey {
-    ($query:expr, |$survey:ident| $body:expr) => {{
+    ($query:expr, |$survey:ident| $body:expr) => {
+        survey!($query, among None, |$survey| $body)
+    };
+    ($query:expr, among $walls:expr, |$survey:ident| $body:expr) => {{
         let (grid, routes, map) = (&$query.instance.grid, $query.routes, $query.instance.id.index);
         match &$query.source {
             Source::Live(shards) => {
-                let $survey = Survey { parts: *shards, grid, routes, map };
+                let $survey = Survey { parts: *shards, grid, routes, map, walls: $walls };
                 $body
             }
             Source::Finished(scene) => {
-                let $survey = Survey { parts: &**scene, grid, routes, map };
+                let $survey = Survey { parts: &**scene, grid, routes, map, walls: $walls };
                 $body
             }
             Source::Past(scene) => {
-                let $survey = Survey { parts: scene, grid, routes, map };
+                let $survey = Survey { parts: scene, grid, routes, map, walls: $walls };
                 $body
             }
         }
@@ -214,8 +217,10 @@ impl Query<'_> {
     /// client is told, does not apply.
     pub fn view(&self, viewer: Entity, kinds: impl Into<Kinds>) -> Vec<Found> {
         let mut found = Vec::new();
-        survey!(self, |map| if let Some(viewer) = map.find(viewer) {
-            map.for_each_visible(viewer, |seen| found.push(Found::new(seen)));
+        self.with_walls(|walls| {
+            survey!(self, among walls, |map| if let Some(viewer) = map.find(viewer) {
+                map.for_each_visible(viewer, |seen| found.push(Found::new(seen)));
+            });
         });
         only(found, kinds.into())
     }
@@ -223,8 +228,10 @@ impl Query<'_> {
     /// The entities that have this one in their [`Query::view`].
     pub fn viewers(&self, entity: Entity, kinds: impl Into<Kinds>) -> Vec<Found> {
         let mut found = Vec::new();
-        survey!(self, |map| if let Some(subject) = map.find(entity) {
-            map.for_each_viewer(subject, |seen| found.push(Found::new(seen)));
+        self.with_walls(|walls| {
+            survey!(self, among walls, |map| if let Some(subject) = map.find(entity) {
+                map.for_each_viewer(subject, |seen| found.push(Found::new(seen)));
+            });
         });
         only(found, kinds.into())
     }
@@ -270,6 +277,10 @@ impl Query<'_> {
 
     fn with_terrain<T>(&self, read: impl FnOnce(&Terrain) -> T) -> T {
         self.with_ground(|ground| read(ground.terrain.crossing(self.crosses)))
+    }
+
+    fn with_walls<T>(&self, read: impl FnOnce(Option<Walls<'_>>) -> T) -> T {
+        self.with_ground(|ground| read(Walls::of(&self.instance.grid, &ground.terrain)))
     }
 
     fn with_ground<T>(&self, read: impl FnOnce(&Ground) -> T) -> T {

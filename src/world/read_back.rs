@@ -20,7 +20,7 @@ use crate::engine::npc::Monster;
 use crate::engine::saved::{HandedOut, SavedBehaviour, SavedEntity, SavedExtra, SavedLimits};
 use crate::map::{Map, Portal, Region};
 use crate::sync::Routes;
-use crate::world::map_options::MapOptions;
+use crate::world::map_options::{LOOK_AHEAD, MapOptions};
 
 /// All that the game can set on an entity, named as in the calls that set it.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,8 @@ pub struct EntityInfo {
     pub slots: Vec<(Slot, Vec<u8>)>,
     /// 0 for none.
     pub group: u32,
+    /// Whether it shares sight with its group.
+    pub shares_sight: bool,
     /// The layers that it is in, and those that it sees.
     pub layers: (u32, u32),
     /// In the order of their ids.
@@ -130,6 +132,10 @@ pub struct MapInfo {
     pub occupancy_by_layer: bool,
     /// Whether walls hide players from monsters.
     pub aggro_needs_sight: bool,
+    /// Whether walls hide entities.
+    pub walls_hide: bool,
+    /// In pixels, as it was given.
+    pub look_ahead: u32,
     /// Whether steps are measured as the crow flies.
     pub euclidean: bool,
     /// Whether a step may pass through a wall's corner.
@@ -204,8 +210,18 @@ impl World {
     pub fn read_map(&self, map: MapId) -> Result<MapInfo> {
         let recipe = self.core.recipes.lock().get(&map).cloned().ok_or(Error::UnknownMap)?;
         let (instance, tick) = (self.instance(map)?, self.next_tick());
-        let MapOptions { name: _, sight, rules, occupancy, shards, history, queue, populate } =
-            recipe.options;
+        let MapOptions {
+            name: _,
+            sight,
+            rules,
+            occupancy,
+            shards,
+            history,
+            queue,
+            populate,
+            walls_hide,
+            look_ahead,
+        } = recipe.options;
         let Rules {
             euclidean,
             cut_corners,
@@ -235,6 +251,8 @@ impl World {
             solid_actors,
             occupancy_by_layer,
             aggro_needs_sight,
+            walls_hide,
+            look_ahead: look_ahead.unwrap_or(LOOK_AHEAD),
             euclidean,
             cut_corners,
             pose,
@@ -255,8 +273,18 @@ impl World {
 fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) -> EntityInfo {
     let SavedEntity { motion, profile, state, slots, pose, body, extra } = saved;
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, mover, life } = extra;
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body: girth, group } =
-        profile.traits();
+    let &Traits {
+        is_in,
+        sees,
+        ref pins,
+        radius,
+        far_visible,
+        eye,
+        ride,
+        body: girth,
+        group,
+        shares_sight,
+    } = profile.traits();
     let is_on_it =
         |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
     let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.is_dead(pin)));
@@ -286,6 +314,7 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
         state,
         slots: Slots(&slots).filled().map(|(slot, bytes)| (slot, bytes.to_vec())).collect(),
         group,
+        shares_sight,
         pose,
         layers: (is_in, sees),
         pins,

@@ -22,6 +22,12 @@ impl World {
         self.apply_to(viewer, EntityOp::Pin(entity, on))
     }
 
+    /// Makes an entity one of the lookouts of its [group](World::set_group), or ends that. Those on one
+    /// map see each other, and all that any of them sees by its own window, layers and walls.
+    pub fn share_sight(&mut self, entity: Entity, on: bool) -> Result<()> {
+        self.set(entity, Setting::ShareSight { on })
+    }
+
     /// Gives one viewer its own radius in blocks, or the map's again.
     pub fn set_radius(&mut self, viewer: Entity, radius: Option<(u32, u32)>) -> Result<()> {
         self.set(viewer, Setting::SetRadius { blocks: radius })

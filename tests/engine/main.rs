@@ -31,5 +31,7 @@ mod tasks;
 mod tile_classes;
 mod tiles;
 mod walks;
+mod wall_rules;
+mod walls;
 #[cfg(feature = "cli")]
 mod workloads;

@@ -108,6 +108,21 @@ fn a_view_that_lags_ends_with_every_pose_and_slot() {
 }
 
 #[test]
+fn groups_share_sight_beside_every_other_rule() {
+    holds_for(6, Mix { teams: true, saves: true, queries: true, ..everything() });
+    holds_for(3, Mix { teams: true, walls: true, budgets: true, ..everything() });
+}
+
+#[test]
+fn walls_hide_beside_every_other_rule() {
+    let plain = Mix { walls: true, styled: true, notes: true, riders: true, ..Mix::default() };
+    holds_for(6, Mix { layers_and_pins: true, slots: true, poses: true, ..plain });
+    holds_for(5, Mix { walls: true, saves: true, ..everything() });
+    holds_for(3, Mix { walls: true, queries: true, ..everything() });
+    holds_for(2, Mix { walls: true, budgets: true, detail: true, crowded: true, ..everything() });
+}
+
+#[test]
 fn every_rule_holds_beside_every_other() {
     holds_for(32, everything());
 }

@@ -142,3 +142,14 @@ fn a_byte_budget_and_a_link_that_is_not_read_are_named() {
         answer.text().contains("backed_up")
     });
 }
+
+#[test]
+fn a_wall_that_hides_is_named() {
+    let mut map = Map::new("halves", 2048, 2048).unwrap();
+    (0..64).for_each(|y| map.set_blocked(nearcast::Tile::new(20, y), true).unwrap());
+    let mut it = Watched::new(&map, MapOptions::new().walls_hide(true));
+    let (a, b) = (it.spawn(1, Kind::Npc, 600, 100), it.spawn(2, Kind::Npc, 700, 100));
+    assert!(verdict(&it, (1, 2), false, &["wall"]).contains("3 tiles east of A"));
+    it.world.pin(a, b, true).unwrap();
+    verdict(&it, (1, 2), true, &["pinned"]);
+}

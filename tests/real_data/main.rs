@@ -7,11 +7,15 @@
 #[path = "../engine/game.rs"]
 mod game;
 mod scenarios;
+#[allow(dead_code, reason = "the engine's tests use the rest")]
+#[path = "../engine/wall_rules.rs"]
+mod wall_rules;
 
 mod ldtk;
 mod moving_ai;
 mod play;
 mod tiled;
+mod walls;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -35,6 +39,7 @@ fn main() -> ExitCode {
         tiled::the_mana_world_maps_have_their_walls_portals_and_monsters,
         tiled::every_encoding_of_a_sample_gives_the_same_walls,
         tiled::the_other_samples_have_their_extent_and_tiles,
+        walls::most_pairs_with_no_line_of_sight_are_hidden_and_the_rules_hold,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

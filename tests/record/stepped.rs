@@ -1,6 +1,6 @@
 //! Recordings of stepped worlds, where every tick must match.
 
-use nearcast::{Error, Map, MapOptions, Recording, World};
+use nearcast::{Error, Kind, Map, MapOptions, Pos, Recording, Spawn, Tile, World};
 
 use crate::film::Film;
 use crate::game::Game;
@@ -92,4 +92,23 @@ fn a_map_that_nobody_enters_is_recorded_with_its_opening_and_its_end() {
     }
     assert_eq!(script.matches("close_map").count(), 1);
     replay(script, 1).unwrap();
+}
+
+#[test]
+fn a_recording_has_the_walls_that_hide() {
+    let (mut world, tape) = (World::builder().stepped().unwrap(), Tape::default());
+    let recording = Recording::start(&world, tape.clone()).unwrap();
+    let mut map = Map::new("halves", 4096, 512).unwrap();
+    (0..128).for_each(|x| map.set_blocked(Tile::new(x, 8), true).unwrap());
+    let map = world.open_map(&map, MapOptions::new().walls_hide(true)).unwrap();
+    for (id, y) in [(1, 200), (2, 300)] {
+        world.spawn(Spawn::new(id, Kind::Player, map, Pos::new(2060, y))).unwrap();
+    }
+    world.tick().unwrap();
+    world.set_tile(map, Tile::new(64, 8), false).unwrap();
+    world.tick().unwrap();
+    recording.finish().unwrap();
+    let output = replay(tape.text(), 2).unwrap();
+    let appears = output.lines().filter(|it| it.contains("appear"));
+    assert_eq!(Vec::from_iter(appears.map(|it| it.contains(r#""tick":2"#))), [true, true]);
 }

@@ -53,8 +53,10 @@ pub struct NcMapOptions {
     pub z_rate: u16,
     /// Only the game sets heights.
     pub z_from_game: bool,
+    /// With `NC_RULE_WALLS_HIDE`, in pixels: 32. `NC_RULE_NO_LOOK_AHEAD` makes it none.
+    pub look_ahead: u64,
     /// Must be zero.
-    pub reserved: [u64; 10],
+    pub reserved: [u64; 9],
 }
 
 /// With occupancy, a step may not pass through another actor's tile either.
@@ -65,6 +67,10 @@ pub const NC_RULE_OCCUPANCY_BY_LAYER: u64 = 2;
 pub const NC_RULE_AGGRO_NEEDS_SIGHT: u64 = 4;
 /// Entities have a height and a yaw, which each move carries.
 pub const NC_RULE_POSE: u64 = 16;
+/// Tiles that stop sight hide the entities behind them.
+pub const NC_RULE_WALLS_HIDE: u64 = 32;
+/// Where walls hide, no one shows before it comes round a corner.
+pub const NC_RULE_NO_LOOK_AHEAD: u64 = 64;
 
 /// How a map's file is read, as by the command's flags of these names. Zero gives the defaults.
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +117,15 @@ impl NcMapReading {
 }
 
 impl NcMapOptions {
+    fn with_walls(&self, options: MapOptions) -> MapOptions {
+        let options = options.walls_hide(self.rules & NC_RULE_WALLS_HIDE != 0);
+        match self.look_ahead {
+            _ if self.rules & NC_RULE_NO_LOOK_AHEAD != 0 => options.look_ahead(0),
+            0 => options,
+            pixels => options.look_ahead(pixels.try_into().unwrap_or(u32::MAX)),
+        }
+    }
+
     fn terrain(&self, name: &str, file: Option<&str>, loader: &MapLoader) -> Outcome<Map> {
         let tile = |side| if side == 0 { 32 } else { side };
         let tile = (tile(self.tile_width), tile(self.tile_height));
@@ -157,7 +172,9 @@ pub unsafe extern "C" fn nc_map_open_with(
         let known = NC_RULE_SOLID_ACTORS
             | NC_RULE_OCCUPANCY_BY_LAYER
             | NC_RULE_AGGRO_NEEDS_SIGHT
-            | NC_RULE_POSE;
+            | NC_RULE_POSE
+            | NC_RULE_WALLS_HIDE
+            | NC_RULE_NO_LOOK_AHEAD;
         if given.rules & !known != 0 {
             let text =
                 "`rules` has an unknown bit: clear the struct first, or link a later nearcast";
@@ -191,6 +208,7 @@ pub unsafe extern "C" fn nc_map_open_with(
             .solid_actors(given.rules & NC_RULE_SOLID_ACTORS != 0)
             .occupancy_by_layer(given.rules & NC_RULE_OCCUPANCY_BY_LAYER != 0)
             .aggro_needs_sight(given.rules & NC_RULE_AGGRO_NEEDS_SIGHT != 0);
+        let options = given.with_walls(options);
         let opened = game.world.open_map(&terrain, options)?;
         *handle = game.add_map(opened, &terrain);
         Ok(())

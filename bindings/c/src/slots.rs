@@ -62,3 +62,9 @@ pub unsafe extern "C" fn nc_slot(
 pub extern "C" fn nc_set_group(world: NcWorld, entity: NcEntity, group: u32) -> NcStatus {
     command(world, entity, |world, entity| world.set_group(entity, group))
 }
+
+/// Those of a group who share sight see each other, and all that any of them sees.
+#[unsafe(no_mangle)]
+pub extern "C" fn nc_share_sight(world: NcWorld, entity: NcEntity, on: bool) -> NcStatus {
+    command(world, entity, |world, entity| world.share_sight(entity, on))
+}

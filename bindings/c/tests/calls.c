@@ -513,6 +513,34 @@ static uint64_t rules_at_work(uint64_t rules) {
     return shown;
 }
 
+static size_t seen_by(NcEntity viewer) {
+    NcFound found[4];
+    OK(nc_view(world, viewer, NC_ALL_KINDS, found, 4, &count));
+    return count;
+}
+
+static void walls_hide_unless_sight_is_shared(void) {
+    const NcPoint walls[] = {{4, 0}, {4, 1}};
+    NcMapOptions options = {.name = "hall", .width = 320, .height = 64, .walls = walls, .wall_count = 2};
+    options.rules = NC_RULE_WALLS_HIDE, options.look_ahead = 64;
+    NcMap hall;
+    OK(nc_map_open(world, &options, &hall));
+    NcSpawn spawns[] = {
+        {.id = 21, .map = hall, .at = {100, 16}, .kind = NC_KIND_PLAYER},
+        {.id = 22, .map = hall, .at = {180, 16}, .kind = NC_KIND_DECORATION},
+        {.id = 23, .map = hall, .at = {300, 16}, .kind = NC_KIND_NPC},
+    };
+    NcEntity cast[3];
+    OK(nc_spawn(world, spawns, 3, cast));
+    EXPECT(seen_by(cast[0]) == 0);
+    for (int it = 0; it < 2; ++it) {
+        OK(nc_set_group(world, cast[it], 3));
+        OK(nc_share_sight(world, cast[it], true));
+    }
+    EXPECT(seen_by(cast[0]) == 2);
+    OK(nc_map_close(world, hall));
+}
+
 static void each_rule_of_a_map_holds_alone(void) {
     for (uint64_t rule = 1; rule <= NC_RULE_AGGRO_NEEDS_SIGHT; rule *= 2) EXPECT(rules_at_work(rule) == rule);
 }
@@ -524,6 +552,7 @@ int main(void) {
         the_ground_gives_events,
         rules_of_sight_hold,
         each_rule_of_a_map_holds_alone,
+        walls_hide_unless_sight_is_shared,
         frames_carry_the_games_bytes,
         tiles_have_classes_and_entities_bodies,
         a_rider_goes_with_its_carrier,

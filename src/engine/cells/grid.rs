@@ -1,6 +1,6 @@
 //! A map's blocks, and the windows of them that entities see.
 
-use super::{Motion, Sight};
+use super::{Hiding, Motion, Sight};
 use crate::base::error::Result;
 use crate::base::geom::Pos;
 
@@ -128,6 +128,8 @@ pub(crate) struct Grid {
     /// A belt is 2 to this power of block rows, which share one cell list. It is chosen so that a window
     /// spans about five belts, however small its blocks are.
     pub(crate) belt_shift: u32,
+    /// None unless walls hide.
+    pub(crate) hiding: Option<Hiding>,
 }
 
 impl Grid {
@@ -139,7 +141,13 @@ impl Grid {
             radius: (sight.radius.0 as i32, sight.radius.1 as i32),
             margin: sight.margin as i32,
             belt_shift: (sight.radius.1 / 2).clamp(1, 256).ilog2(),
+            hiding: None,
         })
+    }
+
+    /// Makes walls hide. `tile` and `sight` are those that it was made from.
+    pub(crate) fn hide_behind_walls(&mut self, tile: (u32, u32), sight: Sight, look_ahead: u32) {
+        self.hiding = Some(Hiding::new(sight, [self.block_size(), tile], look_ahead));
     }
 
     pub(crate) fn size(&self) -> (u32, u32) {
@@ -202,6 +210,16 @@ impl Grid {
             Pos::new(x - self.margin, y - self.margin),
             Pos::new(x + self.x.block + beyond, y + self.y.block + beyond),
         )
+    }
+
+    /// The first and last pixel of the map where an entity in `window` can stand.
+    pub(crate) fn pixels_in(&self, window: Window) -> [Pos; 2] {
+        let block = |col: i32, row: i32| Block {
+            col: col.clamp(0, self.x.index(self.x.pixels as i32 - 1)),
+            row: row.clamp(0, self.y.index(self.y.pixels as i32 - 1)),
+        };
+        let first = self.pixels_of(block(window.left, window.top)).0;
+        [first, self.pixels_of(block(window.right, window.bottom)).1].map(|pos| self.nearest(pos))
     }
 
     /// The blocks that a box of pixels touches.

@@ -53,6 +53,7 @@ pub(crate) struct Traits {
     pub(crate) body: u16,
     /// The game's own number, or 0 for none.
     pub(crate) group: u32,
+    pub(crate) shares_sight: bool,
 }
 
 impl Traits {
@@ -66,11 +67,12 @@ impl Traits {
         ride: None,
         body: 0,
         group: 0,
+        shares_sight: false,
     };
 
     /// Whether it may see beyond the map's usual window.
     pub(crate) fn is_far_sighted(&self) -> bool {
-        !self.pins.is_empty() || self.radius.is_some() || self.eye != Eye::Own
+        !self.pins.is_empty() || self.radius.is_some() || self.eye != Eye::Own || self.shares_sight
     }
 }
 
@@ -138,6 +140,13 @@ impl Profile {
     #[inline]
     pub(crate) fn favour(&self) -> u8 {
         self.priority.max(u8::from(self.is_far_visible))
+    }
+
+    /// Its group and its id, if it shares sight with a group.
+    #[inline]
+    pub(crate) fn lookout(&self) -> Option<(u32, u64)> {
+        let traits = self.traits();
+        (traits.shares_sight && traits.group != 0).then_some((traits.group, self.id))
     }
 
     #[inline]

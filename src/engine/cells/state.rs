@@ -22,6 +22,8 @@ pub(crate) struct State {
     pub(crate) far_visible: Vec<u32>,
     /// The slots of those with pins, a radius or an eye of their own.
     pub(crate) far_sighted: Vec<u32>,
+    /// Each [`Profile::lookout`] and its slot, sorted.
+    pub(crate) lookouts: Vec<((u32, u64), u32)>,
     /// The slots of those that ride.
     pub(crate) riders: Vec<u32>,
     /// By a rider's slot, its carrier's: a route may have changed since this was published.
@@ -103,6 +105,20 @@ impl State {
         }
     }
 
+    #[inline]
+    pub(crate) fn change_lookout(&mut self, slot: u32, [was, is]: [Option<(u32, u64)>; 2]) {
+        if was == is {
+            return;
+        }
+        if let Some(Ok(at)) = was.map(|key| self.lookouts.binary_search(&(key, slot))) {
+            self.lookouts.remove(at);
+        }
+        if let Some(key) = is {
+            self.lookouts
+                .insert(self.lookouts.partition_point(|it| *it < (key, slot)), (key, slot));
+        }
+    }
+
     pub(crate) fn share_from(&mut self, other: &State) {
         self.belts.clone_from(&other.belts);
         self.belt_shift = other.belt_shift;
@@ -114,6 +130,7 @@ impl State {
         self.poses.share_from(&other.poses);
         self.far_visible.clone_from(&other.far_visible);
         self.far_sighted.clone_from(&other.far_sighted);
+        self.lookouts.clone_from(&other.lookouts);
         self.riders.clone_from(&other.riders);
         self.carriers.share_from(&other.carriers);
     }

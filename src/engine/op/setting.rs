@@ -28,6 +28,7 @@ macro_rules! with_settings {
                 state "bytes": crate::sync::Bytes
             }
             SetGroup, body_as_set_group, "group" { group "group": u32 }
+            ShareSight, body_as_share_sight, "share_sight" { on "on": bool = true }
             SetPose, body_as_set_pose, "pose" {
                 z "z": Option<i16>,
                 yaw "yaw": Option<crate::base::pose::Yaw>

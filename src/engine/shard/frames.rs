@@ -83,6 +83,9 @@ impl Shard {
         if store.wanted.contains(Wants::PROJECTILES) && instance.shows_projectiles.get() == 0 {
             instance.shows_projectiles.set(1);
         }
+        if survey.walls.is_some() {
+            own.progress.take_census([&env.facts(instance).survey(before), &survey], &store.state);
+        }
         *own.burst_bytes.get_mut() = 0;
         let ghosts = &self.border.ghosts;
         let sitting = Sitting {

@@ -12,7 +12,7 @@ use crate::engine::cells::Seen;
 use crate::engine::metrics::RowLoad;
 use crate::engine::npc::{Mind, Obstacle, Order, Route, Way};
 use crate::engine::op::EntityOp;
-use crate::engine::sight::Survey;
+use crate::engine::sight::{Survey, Walls};
 
 /// How long one that found no room to respawn waits before it looks again.
 const RESPAWN_RETRY: Duration = Duration::from_secs(1);
@@ -141,6 +141,7 @@ impl Shard {
             grid: &instance.grid,
             routes,
             map: instance.id.index,
+            walls: Walls::of(&instance.grid, &self.ground.terrain),
         };
         let way = Way::new(&self.ground, instance.rules, pos).crossing(crosses);
         let seed =

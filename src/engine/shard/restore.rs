@@ -233,6 +233,7 @@ impl Shard {
             (priority > 0).then_some(Setting::SetPriority { priority }),
             cap.map(|_| Setting::SetCap { cap }),
             budget.map(|_| Setting::SetBudget { budget }),
+            traits.shares_sight.then_some(Setting::ShareSight { on: true }),
             (traits.group > 0).then_some(Setting::SetGroup { group: traits.group }),
             detail.then_some(Setting::SetDetail { on: true }),
         ];

@@ -38,6 +38,7 @@ impl Shard {
             Setting::SetSlot { readers, number, state } => {
                 self.store.fill(slot, Slot::new(readers, number), &state)?
             }
+            Setting::ShareSight { on } => self.store.edit_traits(slot, |it| it.shares_sight = on),
             Setting::SetGroup { group } => self.store.regroup(slot, group),
             Setting::SetPose { z, yaw } => self.set_pose(slot, Posing { z, yaw })?,
             Setting::SetLayers { is_in, sees } => {

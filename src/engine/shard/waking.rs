@@ -16,7 +16,7 @@ struct Sleepers<'a> {
 }
 
 impl Shard {
-    /// Runs once a beat. Layers are ignored: it is cheaper to wake a few too many.
+    /// Runs once a beat. Layers and walls are ignored: it is cheaper to wake a few too many.
     pub(super) fn wake_monsters(&mut self) {
         let beat = self.schedule.active.len() as u64;
         if !self.schedule.has_behaviours
@@ -26,7 +26,13 @@ impl Shard {
             return;
         }
         let (grid, routes) = (&self.instance.grid, &self.env.routes);
-        let map = Survey { parts: &*self.picture.scene, grid, routes, map: self.instance.id.index };
+        let map = Survey {
+            parts: &*self.picture.scene,
+            grid,
+            routes,
+            map: self.instance.id.index,
+            walls: None,
+        };
         let mut windows = std::mem::take(&mut self.schedule.windows);
         let (state, bodies) = (&self.store.state, &mut self.store.bodies[..]);
         let mut sleepers = Sleepers { state, bodies, schedule: &mut self.schedule };
@@ -59,7 +65,9 @@ fn far_sighted_players(scene: &Scene) -> impl Iterator<Item = Seen<'_>> {
         scene.state(strip).far_sighted.iter().map(move |&slot| scene.at(Place::new(strip, slot)))
     };
     let all = (0..scene.count()).flat_map(of_strip);
-    all.filter(|&seen| seen.motion.kind() == Kind::Player && scene.counts(seen))
+    let is_for_a_client =
+        |seen: &Seen<'_>| seen.motion.kind() == Kind::Player || seen.profile().lookout().is_some();
+    all.filter(is_for_a_client).filter(|&seen| scene.counts(seen))
 }
 
 fn has_player(scene: &Scene, window: Window) -> bool {

@@ -1,7 +1,8 @@
 //! The one rule of sight. Frames, queries, monsters, `watch` and the live map all ask here.
 //!
-//! A sees B if they share a layer and B is in A's window, or is far-visible from A's block. A also sees
-//! whomever it has pinned. No one sees itself, and no one sees a spectator.
+//! A sees B if they share a layer, B is in A's window or is far-visible from A's block, and no wall
+//! hides it. A also sees whomever it has pinned, and a lookout sees what its group's lookouts see.
+//! No one sees itself, and no one sees a spectator.
 
 use wide::i32x8;
 
@@ -24,7 +25,8 @@ pub(crate) fn is_pinnable(subject: &Profile) -> bool {
     !subject.is_spectator()
 }
 
-/// All of the rule that is the same for many viewers. Those with equal lenses see the same, pins aside.
+/// All of the rule that is the same for many viewers. Those with equal lenses see the same, pins and
+/// walls aside.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Lens {
     pub(crate) window: Window,
@@ -108,6 +110,10 @@ pub(crate) struct Verdict {
     pub(crate) is_in_window: bool,
     pub(crate) is_in_far_reach: bool,
     pub(crate) is_pinned: bool,
+    /// It is not asked of one that is out of range.
+    pub(crate) is_behind_wall: bool,
+    /// Only its fellow lookouts let the viewer see it.
+    pub(crate) is_shared: bool,
 }
 
 impl Verdict {
@@ -121,12 +127,23 @@ impl Verdict {
             is_in_window: lens.window.contains(spot.block),
             is_in_far_reach: lens.is_reached_from(spot),
             is_pinned: viewer.traits().pins.contains(&profile.entity()),
+            is_behind_wall: false,
+            is_shared: false,
         }
     }
 
     #[inline]
+    pub(crate) fn is_in_range(self) -> bool {
+        self.is_in_window | self.is_in_far_reach
+    }
+
+    #[inline]
     pub(crate) fn sees(self) -> bool {
-        let is_near = self.is_in_window | self.is_in_far_reach;
-        !self.is_self & !self.is_spectator & (is_near & self.shares_layer | self.is_pinned)
+        !self.is_self & !self.is_spectator & (self.is_in_view() | self.is_pinned | self.is_shared)
+    }
+
+    #[inline]
+    pub(crate) fn is_in_view(self) -> bool {
+        self.is_in_range() & self.shares_layer & !self.is_behind_wall
     }
 }

@@ -1,8 +1,11 @@
 //! Questions about a map's state: who is in sight of whom, and who is in an area.
 
-use super::{Found, Lens, Verdict, is_pinnable, shares_layer};
+use smallvec::SmallVec;
+
+use super::{Found, Lens, Vantage, Verdict, Walls, is_pinnable, shares_layer};
 use crate::base::entity::{Entity, Kind, Kinds};
 use crate::base::geom::Pos;
+use crate::base::limits;
 use crate::base::shape::{Form, Shape};
 use crate::engine::cells::{Eye, Grid, Motion, Parts, Seen, Spot};
 use crate::sync::{Place, Routes};
@@ -12,6 +15,8 @@ pub(crate) struct Survey<'a, P: ?Sized> {
     pub(crate) grid: &'a Grid,
     pub(crate) routes: &'a Routes,
     pub(crate) map: u16,
+    /// None unless they hide, or if it is not asked who sees whom.
+    pub(crate) walls: Option<Walls<'a>>,
 }
 
 impl<'a, P: Parts + ?Sized> Survey<'a, P> {
@@ -39,8 +44,29 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
         found.filter(|seen| is_pinnable(seen.profile()))
     }
 
+    #[inline]
     pub(crate) fn verdict(&self, viewer: Seen<'_>, subject: Seen<'_>) -> Verdict {
-        Verdict::of((viewer.profile(), self.eye(viewer).1), subject, self.grid)
+        let own = self.own_verdict(viewer, subject);
+        let shows = |it: Seen<'_>| {
+            it.profile().handle == subject.profile().handle
+                || self.own_verdict(it, subject).is_in_view()
+        };
+        let may_borrow = viewer.profile().lookout().is_some() && !own.sees();
+        Verdict { is_shared: may_borrow && self.lookouts(viewer).any(shows), ..own }
+    }
+
+    fn own_verdict(&self, viewer: Seen<'_>, subject: Seen<'_>) -> Verdict {
+        let (eye, lens) = self.eye(viewer);
+        let verdict = Verdict::of((viewer.profile(), lens), subject, self.grid);
+        let hides = |it: Vantage<'_>| !it.shows_entity(subject.motion.pos, subject.profile());
+        let is_behind_wall = verdict.is_in_range() && self.vantage(viewer, eye).is_some_and(hides);
+        Verdict { is_behind_wall, ..verdict }
+    }
+
+    /// What walls leave in sight of a viewer whose eye is at `eye`. None if they do not hide.
+    #[inline]
+    pub(crate) fn vantage(&self, viewer: Seen<'_>, eye: Pos) -> Option<Vantage<'a>> {
+        self.walls.map(|it| it.vantage(it.stance(self.grid.nearest(eye), viewer.profile())))
     }
 
     /// The whole rule, caps aside.
@@ -75,13 +101,46 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
 
     /// Visits each entity that `viewer` sees, once.
     pub(crate) fn for_each_visible(&self, viewer: Seen<'a>, mut visit: impl FnMut(Seen<'a>)) {
-        let (lens, own) = (self.eye(viewer).1, viewer.profile().handle);
-        self.for_each_shown(lens, |seen| {
+        let own = viewer.profile().handle;
+        let mut visit = |seen: Seen<'a>| {
             if seen.profile().handle != own {
                 visit(seen);
             }
+        };
+        if viewer.profile().lookout().is_some() {
+            let mut places = Vec::new();
+            self.list_shared_sight(viewer, &mut places);
+            places.iter().for_each(|&place| visit(self.parts.at(place)));
+            return self
+                .pinned(viewer)
+                .filter(|it| places.binary_search(&it.place).is_err())
+                .for_each(visit);
+        }
+        self.for_each_in_own_sight(viewer, &mut visit);
+        self.pinned(viewer)
+            .filter(|&seen| !self.own_verdict(viewer, seen).is_in_view())
+            .for_each(visit);
+    }
+
+    /// Visits those that its lens shows and no wall hides. It may be one of them.
+    #[inline]
+    fn for_each_in_own_sight(&self, viewer: Seen<'_>, visit: impl FnMut(Seen<'a>)) {
+        let (eye, lens) = self.eye(viewer);
+        self.for_each_seen_from(self.vantage(viewer, eye), lens, visit);
+    }
+
+    #[inline]
+    pub(crate) fn for_each_seen_from(
+        &self,
+        vantage: Option<Vantage<'_>>,
+        lens: Lens,
+        mut visit: impl FnMut(Seen<'a>),
+    ) {
+        self.for_each_shown(lens, |seen| {
+            if vantage.as_ref().is_none_or(|it| it.shows_entity(seen.motion.pos, seen.profile())) {
+                visit(seen);
+            }
         });
-        self.pinned(viewer).filter(|seen| !lens.shows(seen.spot(self.grid))).for_each(visit);
     }
 
     /// Visits each entity that sees `subject`, once.
@@ -200,5 +259,38 @@ impl<'a, P: Parts + ?Sized> Survey<'a, P> {
             found.clear();
             radius = radius.saturating_mul(2);
         }
+    }
+}
+
+/// Shared sight: the lookouts of a group see each other, and all that any of them sees by itself.
+impl<'a, P: Parts + ?Sized> Survey<'a, P> {
+    /// Those who lend `viewer` their sight. It may be one of them.
+    fn lookouts(&self, viewer: Seen<'_>) -> impl Iterator<Item = Seen<'a>> + use<'a, P> {
+        let (parts, mut all) = (self.parts, SmallVec::<[(u64, Place); 16]>::new());
+        if let Some((group, _)) = viewer.profile().lookout() {
+            for strip in 0..parts.count() {
+                let listed = &parts.state(strip).lookouts;
+                let own = listed[listed.partition_point(|it| it.0.0 < group)..].iter();
+                let own = own
+                    .take_while(|it| it.0.0 == group)
+                    .map(|it| parts.at(Place::new(strip, it.1)));
+                let able = own.filter(|&it| parts.counts(it) && is_pinnable(it.profile()));
+                all.extend(able.take(limits::LOOKOUTS).map(|it| (it.profile().id, it.place)));
+            }
+        }
+        all.sort_unstable();
+        all.into_iter().take(limits::LOOKOUTS).map(move |it| parts.at(it.1))
+    }
+
+    /// Makes `places` those of all that a lookout sees, pins aside, sorted. It may be among them.
+    pub(crate) fn list_shared_sight(&self, viewer: Seen<'a>, places: &mut Vec<Place>) {
+        places.clear();
+        self.for_each_in_own_sight(viewer, |seen| places.push(seen.place));
+        for lookout in self.lookouts(viewer).filter(|it| it.place != viewer.place) {
+            places.push(lookout.place);
+            self.for_each_in_own_sight(lookout, |seen| places.push(seen.place));
+        }
+        places.sort_unstable();
+        places.dedup();
     }
 }

@@ -84,12 +84,12 @@ impl Composer {
             while let Some(lane) =
                 lanes.next_if(|lane| Reach::of(lane[0].lens(grid), grid) == reach)
             {
-                self.shared.serve_lane(
-                    context,
-                    (lane, seats),
-                    (&mut self.listed.keys, burst),
-                    batch,
-                );
+                if stage.now.walls.is_some() {
+                    self.listed.keys.extend_from_slice(lane);
+                } else {
+                    let rest = (&mut self.listed.keys, &mut *burst);
+                    self.shared.serve_lane(context, (lane, seats), rest, batch);
+                }
                 count += lane.len() as u64;
             }
             if !self.listed.keys.is_empty() {
@@ -155,6 +155,7 @@ fn sort(stage: &Stage<'_>, seats: &mut [Seat], keys: &mut Vec<Key>) -> Wants {
         let own = if viewer.is_resighted | viewer.has_eye {
             let me = stage.now.parts.at(seat.place);
             viewer.has_eye = me.profile().traits().eye != Eye::Own;
+            viewer.is_lookout = me.profile().lookout().is_some();
             Key::of(stage.now.eye(me).1, index, grid)
         } else {
             viewer.prefetch_lists();

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::stage::Stage;
+use super::stances::Stances;
 use super::told::Told;
 use crate::base::geom::Pos;
 use crate::base::simd;
 use crate::engine::cells::{Block, Buckets, Grid, Parts, Seen, Spot, Window};
-use crate::engine::sight::Lens;
+use crate::engine::sight::{Lens, Vantage};
 use crate::sync::Place;
 use crate::wire;
 
@@ -68,6 +69,8 @@ pub(super) struct Crowd {
     blocks: Vec<Block>,
     layers: Vec<u32>,
     marks: Vec<u32>,
+    /// Only where walls hide.
+    stances: Stances,
     /// The viewer at hand's lowest mark.
     stamp: u32,
     /// The indexes of all that the lens shows, among others.
@@ -99,8 +102,7 @@ impl Crowd {
         if self.window.replace(window) == Some(window) {
             return;
         }
-        let (scene, grid, [mut found, mut sorted]) =
-            (stage.now.parts, stage.now.grid, std::mem::take(&mut self.found));
+        let (scene, grid, found) = (stage.now.parts, stage.now.grid, &mut self.found[0]);
         found.clear();
         scene.for_each_in(grid, window, |seen| found.push((seen.motion.pos.x, seen.place)));
         for seen in stage.now.far_visible() {
@@ -109,6 +111,23 @@ impl Crowd {
                 found.push((seen.motion.pos.x, seen.place));
             }
         }
+        self.arrange(stage);
+    }
+
+    /// Gathers exactly these, for one viewer who sees them all.
+    pub(super) fn show_exactly(&mut self, stage: &Stage<'_>, places: &[Place]) {
+        self.found[0].clear();
+        self.found[0].extend(places.iter().map(|&it| (stage.now.parts.at(it).motion.pos.x, it)));
+        self.arrange(stage);
+        self.marks[1..].fill(0);
+        (self.window, self.in_sight, self.shown, self.stamp) =
+            (None, 1..1 + places.len(), places.len(), 1);
+    }
+
+    /// Makes entries of those who were found.
+    fn arrange(&mut self, stage: &Stage<'_>) {
+        let (scene, grid, [found, mut sorted]) =
+            (stage.now.parts, stage.now.grid, std::mem::take(&mut self.found));
         let (left, right) =
             found.iter().fold((i32::MAX, 0), |(left, right), it| (left.min(it.0), right.max(it.0)));
         // A few in each bucket, were they spread evenly.
@@ -122,6 +141,10 @@ impl Crowd {
             &mut sorted,
         );
         self.fill(sorted.iter().map(|it| scene.at(it.1)), grid, scene.has_riders());
+        if let Some(walls) = &stage.now.walls {
+            let all = sorted.iter().map(|it| scene.at(it.1));
+            self.stances.fill(all.map(|seen| walls.stance(seen.motion.pos, seen.profile())));
+        }
         (self.found, self.shift, self.lens, self.in_sight) = ([found, sorted], shift, None, 0..0);
         self.marks.clear();
         self.marks.resize(self.entries.len(), HIDDEN);
@@ -130,25 +153,43 @@ impl Crowd {
     /// Gets ready for the viewers with this lens, whose window was gathered.
     #[inline]
     pub(super) fn look_through(&mut self, lens: Lens, grid: &Grid) {
-        if self.lens.replace(lens) == Some(lens) {
-            return;
+        if self.lens.replace(lens) != Some(lens) {
+            self.show_near(lens, grid.pixels_in(lens.window));
+            self.show_far(lens, None);
         }
+    }
+
+    /// Likewise for one viewer among walls that hide.
+    #[inline]
+    pub(super) fn look_past_walls(&mut self, (lens, vantage): (Lens, &Vantage<'_>), grid: &Grid) {
+        let corners = grid.pixels_in(lens.window);
+        self.lens = None;
+        self.show_near(lens, corners);
+        let judge = (vantage, vantage.screen(corners));
+        self.shown = self.stances.hide(judge, self.in_sight.clone(), &mut self.marks);
+        self.show_far(lens, Some(vantage));
+    }
+
+    #[inline]
+    fn show_near(&mut self, lens: Lens, [first, last]: [Pos; 2]) {
         self.marks[self.in_sight.clone()].fill(HIDDEN);
-        let x =
-            |col: i32| grid.pixels_of(Block { col: col.clamp(0, grid.cols() as i32 - 1), row: 0 });
-        let near = self.between(x(lens.window.left).0.x, x(lens.window.right).1.x);
+        let near = self.between(first.x, last.x);
         let (blocks, layers, marks) =
             (&self.blocks[near.clone()], &self.layers[near.clone()], &mut self.marks[near.clone()]);
         self.shown = simd::widest(
             #[inline(always)]
             || hide(lens, (blocks, layers), marks),
         );
-        self.in_sight = near;
-        for &(index, _) in self.far.iter().filter(|it| lens.shows(it.1)) {
+        (self.in_sight, self.stamp) = (near, 1);
+    }
+
+    #[inline]
+    fn show_far(&mut self, lens: Lens, vantage: Option<&Vantage<'_>>) {
+        let passes = |index: usize| vantage.is_none_or(|it| it.shows(self.stances.at(index)));
+        for &(index, _) in self.far.iter().filter(|it| lens.shows(it.1) && passes(it.0)) {
             self.shown += usize::from(std::mem::take(&mut self.marks[index]) == HIDDEN);
             self.in_sight = self.in_sight.start.min(index)..self.in_sight.end.max(index + 1);
         }
-        self.stamp = 1;
     }
 
     #[inline]

@@ -3,11 +3,12 @@
 //! There are two ways to a frame, and a viewer can change between them in any tick.
 //! - `shared`: viewers with the same [`Lens`](crate::engine::sight::Lens) are one class, whose frame
 //!   is made once. A viewer adds only what is its own, such as its pins.
-//! - `listed`: a viewer from whom a cap, level of detail or a budget keeps something back has a list
-//!   of what it was told, which is compared with the scene.
+//! - `listed`: a viewer from whom walls, a cap, level of detail or a budget keep something back has a
+//!   list of what it was told, which is compared with the scene.
 
 mod asides;
 mod burst;
+mod census;
 mod compose;
 mod crowd;
 mod ground;
@@ -25,6 +26,7 @@ mod rides;
 mod seat;
 mod shared;
 mod stage;
+mod stances;
 mod told;
 mod viewer;
 mod watch;

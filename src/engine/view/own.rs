@@ -97,6 +97,7 @@ fn enter(stage: &Stage<'_>, me: Seen<'_>, draft: &mut Draft) {
         wants: stage.wants.bits(),
         host_tick: if wants(Wants::CLOCK) { stage.picture.tick as u32 } else { 0 },
         terrain_hash: if needs_hash { stage.facts.chart.hash() } else { 0 },
+        walls_hide: stage.now.walls.is_some(),
         pose: pose.as_ref(),
         heights: heights.as_ref(),
         ..EnterArgs::default()

@@ -1,12 +1,13 @@
 //! How the last picture leads to this one. It is worked out once for all of a shard's frames.
 
+use super::census::Census;
 use super::ground::GroundNews;
 use super::mail::Mailbag;
 use super::picture::Picture;
 use super::projectiles::ProjectileNews;
 use super::rides::RideNews;
 use crate::base::wants::Wants;
-use crate::engine::cells::{FarChange, Grid, Parts, Scene, Snapshot, Spot, Touches};
+use crate::engine::cells::{FarChange, Grid, Parts, Scene, Snapshot, Spot, State, Touches};
 use crate::engine::sight::Survey;
 use crate::sync::Place;
 
@@ -41,6 +42,8 @@ pub(crate) struct Progress {
     pub(super) mail: Mailbag,
     pub(super) rides: RideNews,
     pub(super) projectiles: ProjectileNews,
+    /// Only where walls hide.
+    pub(super) census: Census,
 }
 
 impl Progress {
@@ -72,6 +75,11 @@ impl Progress {
             |strip| old.serial(strip),
             |strip| self.strips[strip].is_settled,
         );
+    }
+
+    /// Call it after `compare` where walls hide, with the state of the shard itself.
+    pub(crate) fn take_census(&mut self, surveys: [&Survey<'_, Scene>; 2], own: &State) {
+        self.census.take(surveys, own, [self.ground.new_doors > 0, !self.mail.is_empty()]);
     }
 
     /// Whether anything has happened that the snapshots' changes do not say.

@@ -6,7 +6,7 @@ use super::projectiles::Outlook;
 use crate::base::pose::Heights;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Scene};
-use crate::engine::sight::{Lens, Survey};
+use crate::engine::sight::{Lens, Survey, Walls};
 use crate::map::chart::Chart;
 use crate::sync::Routes;
 
@@ -27,7 +27,8 @@ pub(crate) struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub(crate) fn survey(&self, picture: &'a Picture) -> Survey<'a, Scene> {
-        Survey { parts: &picture.scene, grid: self.grid, routes: self.routes, map: self.map }
+        let (Facts { grid, routes, map, .. }, terrain) = (*self, &picture.ground.terrain);
+        Survey { parts: &picture.scene, grid, routes, map, walls: Walls::of(grid, terrain) }
     }
 
     pub(super) fn outlook(&self, picture: &'a Picture, lens: Lens) -> Outlook<'a> {

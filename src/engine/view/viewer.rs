@@ -9,6 +9,7 @@ use super::stage::Facts;
 use super::told::Told;
 use crate::base::entity::Reason;
 use crate::base::error::Result;
+use crate::base::geom::Pos;
 use crate::base::limits;
 use crate::base::prefetch::prefetch;
 use crate::base::projectile::ProjectileId;
@@ -23,7 +24,8 @@ pub(super) enum Held {
     /// The next frame starts with `enter`.
     #[default]
     Nothing,
-    /// All that its lens showed of the shard's last picture, and those that it follows.
+    /// All that its lens showed of the shard's last picture, and those that it follows. Where walls
+    /// hide, see [`List::implied_from`].
     Lens,
     List,
 }
@@ -85,6 +87,9 @@ pub(super) struct Followed {
 #[derive(Debug, Default)]
 pub(super) struct List {
     pub(super) told: Vec<Told>,
+    /// Where walls hide: if set, `told` is empty, and stands for all that the viewer saw from there in
+    /// the shard's last picture, its pins aside.
+    pub(super) implied_from: Option<Pos>,
     /// The player itself, and then its pins.
     pub(super) pinned: Vec<Told>,
     /// The ids of the hazards that it holds, sorted.
@@ -128,7 +133,7 @@ impl List {
         self.rides.clear();
         self.projectiles.clear();
         self.heard.clear();
-        self.last_scene = None;
+        (self.last_scene, self.implied_from) = (None, None);
         self.spending.overdue.clear();
         (self.last_door, self.close, self.awaits_appears) = (0, 0, false);
         (self.spending.debt, self.spending.turn, self.spending.favours_overdue) = (0, 0, false);
@@ -190,6 +195,8 @@ pub(crate) struct Viewer {
     pub(super) has_news: bool,
     /// Its last frame was made while it was paused.
     pub(super) was_paused: bool,
+    /// It shares sight with its group.
+    pub(super) is_lookout: bool,
     /// It changes only before an `enter`.
     pub(crate) wants: Wants,
     pub(super) limits: Limits,
@@ -341,6 +348,7 @@ impl Viewer {
             & !self.is_limited
             & (self.wants == Wants::NONE)
             & (self.lens.sees == 1)
+            & grid.hiding.is_none()
             & (self.lens.window.radius() == grid.radius)
     }
 
@@ -369,6 +377,16 @@ impl Viewer {
         }
         self.held = Held::List;
         let list = self.list.get_or_insert_default();
+        let survey = facts.survey(picture);
+        if let Some((eye, walls)) = list.implied_from.take().zip(survey.walls) {
+            let vantage = walls.vantage(walls.stance_at(eye, Some(self.lens.window.radius())));
+            return survey.for_each_seen_from(Some(vantage), self.lens, |seen| {
+                let told = Told::of(seen);
+                list.told.extend(
+                    (!list.pinned.iter().any(|it| it.is_same_entity(told))).then_some(told),
+                );
+            });
+        }
         let has_rides = self.wants.contains(Wants::RIDES) && picture.scene.has_riders();
         let mut add = |seen: Seen<'_>| {
             let told = Told::of(seen);
@@ -377,7 +395,7 @@ impl Viewer {
             }
             if told.handle() == own { list.pinned.push(told) } else { list.told.push(told) }
         };
-        facts.survey(picture).for_each_shown(self.lens, &mut add);
+        survey.for_each_shown(self.lens, &mut add);
         let beyond = self.followed.drain(..).filter(|it| it.hold == Hold::Beyond);
         beyond.for_each(|it| add(picture.scene.at(it.place)));
         rides::keep_carried(

@@ -97,6 +97,10 @@ pub(crate) fn unpack(mut runs: &[u8]) -> Option<Box<[TileClass]>> {
 }
 
 impl Chart {
+    pub(crate) fn terrain(&self) -> &Terrain {
+        &self.terrain
+    }
+
     pub(crate) fn new(terrain: &Terrain) -> Chart {
         Chart { terrain: terrain.clone(), index: OnceBox::new() }
     }

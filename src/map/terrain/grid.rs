@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::chunk::{Band, Chunk, SIDE};
 use super::islands::Islands;
 use super::marks::Marks;
+use super::vistas::Vistas;
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::{Pos, Rect, Tile};
 use crate::base::limits;
@@ -27,6 +28,7 @@ pub(crate) struct Terrain {
     pub(super) marks: Marks,
     /// The terrains for other masks that have been asked for, as a list.
     pub(super) next: Arc<OnceLock<Terrain>>,
+    pub(super) vistas: Vistas,
 }
 
 /// The bits of word `index` that fall within a line of `len` tiles.
@@ -63,6 +65,7 @@ impl Terrain {
             crosses,
             marks,
             next,
+            vistas: Vistas::default(),
         })
     }
 
@@ -75,8 +78,8 @@ impl Terrain {
     /// A terrain of the same size with only plain walls.
     fn with_bands(&self, bands: Arc<[Band]>, blocked_count: u64) -> Terrain {
         let islands = Arc::new(Islands::new(&bands, self.fill()));
-        let (marks, next) = Default::default();
-        Terrain { blocked_count, islands, bands, marks, next, ..*self }
+        let (marks, next, vistas) = Default::default();
+        Terrain { blocked_count, islands, bands, marks, next, vistas, ..*self }
     }
 
     /// A terrain of the same size whose walls are the tiles that `is_wall` picks.
@@ -105,6 +108,23 @@ impl Terrain {
     pub(crate) fn squares(&self) -> impl Iterator<Item = ((u32, u32), &[u64; SIDE])> {
         (0..).zip(self.bands.iter()).flat_map(|(row, band)| {
             (0..band.len()).filter_map(move |at| Some(((at as u32, row), &band.chunk(at)?.rows)))
+        })
+    }
+
+    /// The runs of blocked tiles in each row of [`Terrain::squares`]: the first tile, and how many.
+    pub(crate) fn blocked_runs(&self) -> impl Iterator<Item = (Tile, u32)> {
+        self.squares().flat_map(move |((column, band), free)| {
+            let open = self.open_rows(column as usize, band as usize);
+            (0..SIDE).flat_map(move |y| {
+                let mut left = open[y] & !free[y];
+                std::iter::from_fn(move || {
+                    let first = (left != 0).then(|| left.trailing_zeros())?;
+                    let count = (left >> first).trailing_ones();
+                    left &= !(u64::MAX >> (64 - count) << first);
+                    let (x, y) = (column * SIDE as u32 + first, band * SIDE as u32 + y as u32);
+                    Some((Tile::new(x as i32, y as i32), count))
+                })
+            })
         })
     }
 
@@ -253,6 +273,7 @@ impl Terrain {
         if self.is_blocked(tile) == blocked {
             return;
         }
+        self.vistas.mend(tile);
         self.blocked_count = if blocked { self.blocked_count + 1 } else { self.blocked_count - 1 };
         let (x, y) = (tile.x as usize, tile.y as usize);
         let (column, band, band_len) = (x / SIDE, y / SIDE, self.band_len());

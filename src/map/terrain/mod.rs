@@ -1,4 +1,5 @@
-//! Which tiles are blocked and by what, and what follows from that: clear lines, and islands.
+//! Which tiles are blocked and by what, and what follows from that: clear lines, islands, and what
+//! may be seen from where.
 
 pub(crate) mod chart;
 mod chunk;
@@ -8,7 +9,11 @@ mod islands;
 mod line;
 mod marks;
 mod sets;
+mod sweep;
+mod vista;
+mod vistas;
 
 pub(crate) use self::grid::Terrain;
 pub(crate) use self::line::tiles_on;
 pub(crate) use self::marks::Planes;
+pub(crate) use self::vista::{Cell, Outlook, Vista};

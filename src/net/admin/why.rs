@@ -100,7 +100,13 @@ impl Pair<'_> {
             let text = "The game hides B from A, as it would for stealth or another phase.";
             causes.push(Cause::new("layers", text).detail(detail));
         }
-        if !verdict.is_in_window && !verdict.is_in_far_reach {
+        if verdict.is_behind_wall {
+            let text = format!("B is {}, but a wall is in the way.", self.place_of_b());
+            let detail = "This map's walls hide. One that stands in a tile that stops sight sees \
+                          no one, and is seen by no one.";
+            causes.push(Cause::new("wall", text).detail(detail));
+        }
+        if !verdict.is_in_range() {
             let (place, detail) = (self.place_of_b(), self.blocks_apart());
             let text = format!("B is too far away: {place}. {}", self.remedy());
             causes.push(Cause::new("out_of_range", text).detail(detail));
@@ -115,6 +121,10 @@ impl Pair<'_> {
             Verdict { is_pinned: true, .. } => {
                 Cause::new("pinned", "The game always shows B to A, as it would a party member.")
                     .detail("A has pinned B, which holds whatever the range, layers and cap.")
+            }
+            Verdict { is_shared: true, .. } => {
+                Cause::new("shared", "Someone on A's side sees B, or B is on A's side.")
+                    .detail("A shares sight with the lookouts of its group.")
             }
             Verdict { is_in_window: false, .. } => {
                 Cause::new("far_visible", format!("B is {place}, but can be seen from afar."))

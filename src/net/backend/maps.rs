@@ -149,7 +149,11 @@ fn options(given: OpenMap<'_>) -> Result<MapOptions> {
         .z_rate(given.z_rate())
         .z_from_game(given.z_from_game())
         .populate(given.populate())
+        .walls_hide(given.walls_hide())
         .history(given.history());
+    if let Some(pixels) = given.look_ahead() {
+        options = options.look_ahead(pixels);
+    }
     if let Some(shards) = given.shards() {
         options = options.shards(shards as usize);
     }

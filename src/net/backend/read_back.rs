@@ -85,6 +85,7 @@ pub(super) fn write_settings(
         ref state,
         ref slots,
         group,
+        shares_sight,
         pose,
         layers: (is_in, sees),
         ref pins,
@@ -139,6 +140,7 @@ pub(super) fn write_settings(
     let settings = schema::SettingsArgs {
         slots: Some(out.create_vector(&slots)),
         group,
+        shares_sight,
         z: pose.z(),
         yaw: pose.yaw(),
         id: entity.id(),
@@ -223,6 +225,8 @@ pub(super) fn write_opening(
         max_z: Some(info.heights.range.1),
         z_rate: info.heights.rate,
         z_from_game: info.heights.from_game,
+        walls_hide: info.walls_hide,
+        look_ahead: Some(info.look_ahead),
         ..Default::default()
     };
     schema::OpenMap::create(out, &opening)

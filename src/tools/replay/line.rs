@@ -155,6 +155,9 @@ pub(super) struct MapKeys {
     pub margin: Option<u32>,
     #[serde(default)]
     pub blocked: Vec<(i32, i32)>,
+    /// Each is a tile, and how many are blocked from it to the right.
+    #[serde(default)]
+    pub blocked_runs: Vec<(i32, i32, u32)>,
     #[serde(default)]
     pub classes: Vec<(i32, i32, Named<TileClass>)>,
     #[serde(default)]
@@ -171,6 +174,9 @@ pub(super) struct MapKeys {
     pub occupancy_by_layer: bool,
     #[serde(default)]
     pub aggro_needs_sight: bool,
+    #[serde(default)]
+    pub walls_hide: bool,
+    pub look_ahead: Option<u32>,
     #[serde(default)]
     pub populate: bool,
     #[serde(default)]

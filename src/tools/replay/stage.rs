@@ -169,7 +169,9 @@ impl<'a> Stage<'a> {
             .z_range(lowest, highest)
             .z_rate(op.z_rate)
             .z_from_game(op.z_from_game)
+            .walls_hide(op.walls_hide)
             .populate(op.populate);
+        let options = op.look_ahead.into_iter().fold(options, MapOptions::look_ahead);
         let opened = self.world.open_map(&map, options).map_err(|error| match error {
             Error::Invalid(_) | Error::Limit { .. } => invalid(error),
             _ => error.into(),
@@ -253,6 +255,7 @@ fn build_map(name: &str, op: &MapKeys, folder: Option<&Path>) -> Result<Map, Tro
         }
         _ => return Err(invalid("give either `width` and `height`, or `file`")),
     };
+    map.block_runs(&op.blocked_runs).map_err(invalid)?;
     for &(x, y) in &op.blocked {
         map.set_blocked(Tile::new(x, y), true).map_err(invalid)?;
     }

@@ -12,6 +12,7 @@ use crate::map::{Map, Portal, Region};
 use crate::world::{MapOptions, World};
 
 pub(super) const TILE: i32 = 32;
+const WALL_COLUMN: i32 = 2;
 
 /// A map, which is named by its number. Pairs are x, then y.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
@@ -25,6 +26,9 @@ pub(crate) struct Arena {
     pub(crate) queue: usize,
     /// Whether a safe zone covers it, so that each player is bound on arrival.
     pub(crate) is_safe: bool,
+    /// Whether a wall that hides runs down the whole of one column.
+    #[serde(default)]
+    pub(crate) has_wall: bool,
     #[serde(default)]
     pub(crate) has_poses: bool,
 }
@@ -65,10 +69,20 @@ impl Arena {
             map.add_region(Region::rect(&name, whole).safe(true))?;
             props.regions.push((name, whole));
         }
+        for row in (0..self.tiles[1]).filter(|_| self.has_wall) {
+            map.set_blocked(Tile::new(WALL_COLUMN, row.into()), true)?;
+        }
         let sight = Sight::new(self.block.map(u32::from).into(), self.radius.map(u32::from).into());
-        let options =
-            MapOptions::new().sight(sight.margin(self.margin.into())).pose(self.has_poses);
+        let options = MapOptions::new()
+            .walls_hide(self.has_wall)
+            .sight(sight.margin(self.margin.into()))
+            .pose(self.has_poses);
         Ok((world.open_map(&map, options.shards(self.shards).queue(self.queue))?, props))
+    }
+
+    /// Whether its wall is between the two, or on either.
+    pub(super) fn parts(&self, a: Pos, b: Pos) -> bool {
+        self.has_wall && (a.x.min(b.x) / TILE..=a.x.max(b.x) / TILE).contains(&WALL_COLUMN)
     }
 
     pub(super) fn size(&self) -> [i32; 2] {

@@ -181,6 +181,7 @@ impl Game {
                     state: text.as_bytes().into(),
                 })
             }
+            OpKind::ShareSight => set(Setting::ShareSight { on }),
             OpKind::SetGroup => {
                 set(Setting::SetGroup { group: self.pick(&[0, 1, 1, 1, u32::MAX]) })
             }

@@ -4,7 +4,7 @@
 //! ops can be played and checked, which lets a failing one be shrunk.
 
 use super::arena::{Arena, TILE};
-use super::ledger::{Fact, Life, Looks, Outlook, Spot, Track, digest, digest_of_slot};
+use super::ledger::{Fact, LOOKOUTS, Life, Looks, Outlook, Spot, Track, digest, digest_of_slot};
 use super::seats::Seats;
 use crate::base::entity::{Entity, Kind, MapId, Mode, Reason, Step};
 use crate::base::geom::Pos;
@@ -292,6 +292,9 @@ impl Foresight<'_> {
             Setting::SetLayers { is_in, sees } => (looks.is_in, looks.sees) = (is_in, sees),
             Setting::SetRadius { blocks } => looks.radius = blocks.map(|(x, y)| [x, y].map(small)),
             Setting::SetFarVisible { blocks } => looks.far = blocks.map(small),
+            Setting::ShareSight { on } => {
+                looks.shares_sight = (self.id < LOOKOUTS).then_some(on)?
+            }
             Setting::Watch { on, range, kinds } => {
                 (looks.watches, looks.focus) = (on, if on { (range, kinds) } else { (0, None) })
             }
@@ -329,7 +332,8 @@ impl Foresight<'_> {
         let tile = |pos: Pos| (pos.x / TILE, pos.y / TILE);
         let is_aground = !role.crosses.contains(TileClass::Ground)
             && (step.mode == Mode::Teleport || tile(to) != tile(here.pos));
-        if refusal.is_none() && !self.arenas[here.map].yard().contains(to) {
+        let arena = &self.arenas[here.map];
+        if refusal.is_none() && (!arena.yard().contains(to) || arena.parts(here.pos, to)) {
             return None;
         }
         if let Some(reason) = refusal.or(is_aground.then_some(Reason::Blocked)) {
@@ -380,13 +384,14 @@ impl Foresight<'_> {
     }
 
     pub(super) fn walked(&self, from: Spot, pos: Pos) -> Option<Fact> {
-        self.is_fresh(Spot { pos, ..from })
+        (self.is_fresh(Spot { pos, ..from }) && !self.arenas[from.map].parts(from.pos, pos))
             .then(|| self.tracks[self.id].walked(pos, &self.arenas[from.map]))
     }
 
     /// A position must tell its fact from the id's other open ones.
     fn is_fresh(&self, spot: Spot) -> bool {
         self.arenas[spot.map].yard().contains(spot.pos)
+            && !self.arenas[spot.map].parts(spot.pos, spot.pos)
             && !self.tracks[self.id].has_been_at(spot.pos)
     }
 

@@ -66,6 +66,7 @@ pub(super) struct Looks {
     pub(super) watches: bool,
     /// The range and the kinds of its watch.
     pub(super) focus: (u32, Option<Kinds>),
+    pub(super) shares_sight: bool,
     pub(super) seat: Option<Seat>,
 }
 
@@ -99,6 +100,9 @@ pub(super) struct Fact {
     /// The first tick whose frames cannot show it any more.
     pub(super) outdated_from: u64,
 }
+
+/// Only ids below this share sight, so that the truth need not look at all for each pair.
+pub(super) const LOOKOUTS: usize = 12;
 
 pub(super) fn digest(state: &[u8]) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, state)

@@ -113,7 +113,7 @@ fn has_settings(info: &EntityInfo, fact: &Fact, all: &[Option<(Fact, bool)>]) ->
     let bytes_in = |slot| info.slots.iter().find(|it| it.0 == slot).map_or(&[][..], |it| &it.1);
     has_eye
         && Fact::SLOTS.map(|slot| digest_of_slot(bytes_in(slot))) == fact.slots
-        && info.group == fact.group
+        && (info.group, info.shares_sight) == (fact.group, looks.shares_sight)
         && digest(&info.state) == fact.state
         && info.layers == (looks.is_in, looks.sees)
         && info.radius == looks.radius.map(|[x, y]| (x.into(), y.into()))

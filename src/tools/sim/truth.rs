@@ -1,7 +1,7 @@
 //! The rule of sight, written a second time: by brute force, over the facts that are still open.
 
 use super::arena::Arena;
-use super::ledger::{Blocks, Fact, Footprint, Outlook, Spot, Track};
+use super::ledger::{Blocks, Fact, Footprint, LOOKOUTS, Outlook, Spot, Track};
 use crate::base::geom::{Pos, Rect};
 
 /// What a view is judged by.
@@ -32,6 +32,7 @@ pub(super) struct Gaze<'a> {
     map: usize,
     blocks: Blocks,
     radius: [u16; 2],
+    truth: Truth<'a>,
 }
 
 impl<'a> Truth<'a> {
@@ -45,7 +46,7 @@ impl<'a> Truth<'a> {
         for (me, spot) in own.filter_map(|me| Some((me, me.spot?))) {
             let (map, arena) = (spot.map, &self.arenas[spot.map]);
             let radius = me.looks.radius.unwrap_or(arena.radius);
-            let gaze = |eye, blocks| Gaze { me, eye, map, blocks, radius };
+            let gaze = |eye, blocks| Gaze { me, eye, map, blocks, radius, truth: *self };
             match me.looks.eye {
                 Outlook::Own | Outlook::Body => gazes.push(gaze(spot.pos, me.blocks)),
                 Outlook::At(pos) => gazes.push(gaze(pos, arena.block_at(pos).map(|at| (at, at)))),
@@ -64,7 +65,9 @@ impl<'a> Truth<'a> {
     pub(super) fn candidates(&self, gazes: &[Gaze<'_>]) -> impl Iterator<Item = usize> {
         let reach =
             gazes.iter().fold(Footprint::NOWHERE, |all, it| all.with(it.map, it.blocks, it.radius));
-        let around = (0..self.tracks.len()).filter(move |&id| self.footprints[id].overlaps(reach));
+        let is_shared = gazes.iter().any(|it| it.me.looks.shares_sight);
+        let around = (0..self.tracks.len())
+            .filter(move |&id| is_shared || self.footprints[id].overlaps(reach));
         let pins = gazes.iter().flat_map(|gaze| gaze.me.looks.pins).flatten();
         around.chain(pins.map(|pin| pin.0 as usize))
     }
@@ -89,7 +92,30 @@ impl Gaze<'_> {
         if self.pins(id, other) {
             return Answer::Yes;
         }
-        if !self.may_show(other) || self.me.looks.sees & other.looks.is_in == 0 {
+        let own = self.sees_by_itself(other);
+        if own == Answer::Yes || !self.me.looks.shares_sight || self.me.group == 0 {
+            return own;
+        }
+        let lends =
+            |it: &Fact| self.may_show(it) && it.looks.shares_sight && it.group == self.me.group;
+        if lends(other) {
+            return Answer::Yes;
+        }
+        let lookouts = (0..LOOKOUTS.min(self.truth.tracks.len())).filter(|&it| it != id);
+        let through = |lookout| {
+            let answers = self.truth.facts(lookout).map(|fact| {
+                let gazes = self.truth.gazes([fact].into_iter().filter(|it| lends(it)));
+                gazes.first().map_or(Answer::No, |it| it.sees_by_itself(other))
+            });
+            answers.reduce(|a, b| if a == b { a } else { Answer::Perhaps }).unwrap_or(Answer::No)
+        };
+        lookouts.map(through).fold(own, Answer::max)
+    }
+
+    fn sees_by_itself(&self, other: &Fact) -> Answer {
+        let is_walled_off =
+            other.spot.is_some_and(|it| self.truth.arenas[self.map].parts(self.eye, it.pos));
+        if !self.may_show(other) || self.me.looks.sees & other.looks.is_in == 0 || is_walled_off {
             return Answer::No;
         }
         let from_afar = other.looks.far.map(|far| self.reaches(other.blocks, [far; 2]));

@@ -51,6 +51,7 @@ impl Simulation {
                 shards: rng.usize(1..6),
                 queue: pick(&mut rng, &[2, 8, 256, 256]),
                 is_safe: rng.u8(..3) == 0,
+                has_wall: rng.u8(..4) == 0,
                 has_poses: rng.bool(),
             }
         };

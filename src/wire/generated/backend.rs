@@ -444,10 +444,10 @@ impl ::flatbuffers::SimpleToVerifyInSlice for Question {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_BODY: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_BODY: u8 = 55;
+pub const ENUM_MAX_BODY: u8 = 56;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_BODY: [Body; 56] = [
+pub const ENUM_VALUES_BODY: [Body; 57] = [
   Body::NONE,
   Body::Spawn,
   Body::Despawn,
@@ -504,6 +504,7 @@ pub const ENUM_VALUES_BODY: [Body; 56] = [
   Body::SetGroup,
   Body::SetPose,
   Body::Locate,
+  Body::ShareSight,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -567,9 +568,10 @@ impl Body {
   pub const SetGroup: Self = Self(53);
   pub const SetPose: Self = Self(54);
   pub const Locate: Self = Self(55);
+  pub const ShareSight: Self = Self(56);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 55;
+  pub const ENUM_MAX: u8 = 56;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::NONE,
     Self::Spawn,
@@ -627,6 +629,7 @@ impl Body {
     Self::SetGroup,
     Self::SetPose,
     Self::Locate,
+    Self::ShareSight,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -687,6 +690,7 @@ impl Body {
       Self::SetGroup => Some("SetGroup"),
       Self::SetPose => Some("SetPose"),
       Self::Locate => Some("Locate"),
+      Self::ShareSight => Some("ShareSight"),
       _ => None,
     }
   }
@@ -5248,6 +5252,103 @@ impl ::core::fmt::Debug for SetGroup<'_> {
       ds.finish()
   }
 }
+pub enum ShareSightOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+/// Those of a group who share sight see each other, and all that any of them sees.
+pub struct ShareSight<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for ShareSight<'a> {
+  type Inner = ShareSight<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> ShareSight<'a> {
+  pub const VT_ON: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    ShareSight { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args ShareSightArgs
+  ) -> ::flatbuffers::WIPOffset<ShareSight<'bldr>> {
+    let mut builder = ShareSightBuilder::new(_fbb);
+    builder.add_on(args.on);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn on(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(ShareSight::VT_ON, Some(false)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for ShareSight<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<bool>("on", Self::VT_ON, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct ShareSightArgs {
+    pub on: bool,
+}
+impl<'a> Default for ShareSightArgs {
+  #[inline]
+  fn default() -> Self {
+    ShareSightArgs {
+      on: false,
+    }
+  }
+}
+
+pub struct ShareSightBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ShareSightBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_on(&mut self, on: bool) {
+    self.fbb_.push_slot::<bool>(ShareSight::VT_ON, on, false);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> ShareSightBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    ShareSightBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<ShareSight<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for ShareSight<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("ShareSight");
+      ds.field("on", &self.on());
+      ds.finish()
+  }
+}
 pub enum SetPoseOffset {}
 #[derive(Copy, Clone, PartialEq)]
 
@@ -7097,6 +7198,8 @@ impl<'a> OpenMap<'a> {
   pub const VT_MAX_Z: ::flatbuffers::VOffsetT = 66;
   pub const VT_Z_RATE: ::flatbuffers::VOffsetT = 68;
   pub const VT_Z_FROM_GAME: ::flatbuffers::VOffsetT = 70;
+  pub const VT_WALLS_HIDE: ::flatbuffers::VOffsetT = 72;
+  pub const VT_LOOK_AHEAD: ::flatbuffers::VOffsetT = 74;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -7108,6 +7211,7 @@ impl<'a> OpenMap<'a> {
     args: &'args OpenMapArgs<'args>
   ) -> ::flatbuffers::WIPOffset<OpenMap<'bldr>> {
     let mut builder = OpenMapBuilder::new(_fbb);
+    if let Some(x) = args.look_ahead { builder.add_look_ahead(x); }
     if let Some(x) = args.classes { builder.add_classes(x); }
     if let Some(x) = args.collision_objects { builder.add_collision_objects(x); }
     if let Some(x) = args.collision_properties { builder.add_collision_properties(x); }
@@ -7130,6 +7234,7 @@ impl<'a> OpenMap<'a> {
     builder.add_z_rate(args.z_rate);
     if let Some(x) = args.max_z { builder.add_max_z(x); }
     if let Some(x) = args.min_z { builder.add_min_z(x); }
+    builder.add_walls_hide(args.walls_hide);
     builder.add_z_from_game(args.z_from_game);
     builder.add_pose(args.pose);
     builder.add_follow_exits(args.follow_exits);
@@ -7405,6 +7510,22 @@ impl<'a> OpenMap<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(OpenMap::VT_Z_FROM_GAME, Some(false)).unwrap()}
   }
+  /// Tiles that stop sight hide the entities behind them.
+  #[inline]
+  pub fn walls_hide(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(OpenMap::VT_WALLS_HIDE, Some(false)).unwrap()}
+  }
+  /// With `walls_hide`, how many pixels before a corner they show; 32 if absent.
+  #[inline]
+  pub fn look_ahead(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(OpenMap::VT_LOOK_AHEAD, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for OpenMap<'_> {
@@ -7447,6 +7568,8 @@ impl ::flatbuffers::Verifiable for OpenMap<'_> {
      .visit_field::<i16>("max_z", Self::VT_MAX_Z, false)?
      .visit_field::<u16>("z_rate", Self::VT_Z_RATE, false)?
      .visit_field::<bool>("z_from_game", Self::VT_Z_FROM_GAME, false)?
+     .visit_field::<bool>("walls_hide", Self::VT_WALLS_HIDE, false)?
+     .visit_field::<u32>("look_ahead", Self::VT_LOOK_AHEAD, false)?
      .finish();
     Ok(())
   }
@@ -7486,6 +7609,8 @@ pub struct OpenMapArgs<'a> {
     pub max_z: Option<i16>,
     pub z_rate: u16,
     pub z_from_game: bool,
+    pub walls_hide: bool,
+    pub look_ahead: Option<u32>,
 }
 impl<'a> Default for OpenMapArgs<'a> {
   #[inline]
@@ -7525,6 +7650,8 @@ impl<'a> Default for OpenMapArgs<'a> {
       max_z: None,
       z_rate: 0,
       z_from_game: false,
+      walls_hide: false,
+      look_ahead: None,
     }
   }
 }
@@ -7671,6 +7798,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OpenMapBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(OpenMap::VT_Z_FROM_GAME, z_from_game, false);
   }
   #[inline]
+  pub fn add_walls_hide(&mut self, walls_hide: bool) {
+    self.fbb_.push_slot::<bool>(OpenMap::VT_WALLS_HIDE, walls_hide, false);
+  }
+  #[inline]
+  pub fn add_look_ahead(&mut self, look_ahead: u32) {
+    self.fbb_.push_slot_always::<u32>(OpenMap::VT_LOOK_AHEAD, look_ahead);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OpenMapBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OpenMapBuilder {
@@ -7722,6 +7857,8 @@ impl ::core::fmt::Debug for OpenMap<'_> {
       ds.field("max_z", &self.max_z());
       ds.field("z_rate", &self.z_rate());
       ds.field("z_from_game", &self.z_from_game());
+      ds.field("walls_hide", &self.walls_hide());
+      ds.field("look_ahead", &self.look_ahead());
       ds.finish()
   }
 }
@@ -11129,6 +11266,21 @@ impl<'a> Request<'a> {
     }
   }
 
+  #[inline]
+  #[allow(non_snake_case)]
+  pub fn body_as_share_sight(&self) -> Option<ShareSight<'a>> {
+    if self.body_type() == Body::ShareSight {
+      self.body().map(|t| {
+       // Safety:
+       // Created from a valid Table for this object
+       // Which contains a valid union in this slot
+       unsafe { ShareSight::init_from_table(t) }
+     })
+    } else {
+      None
+    }
+  }
+
 }
 
 impl ::flatbuffers::Verifiable for Request<'_> {
@@ -11197,6 +11349,7 @@ impl ::flatbuffers::Verifiable for Request<'_> {
           Body::SetGroup => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetGroup>>("Body::SetGroup", pos),
           Body::SetPose => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<SetPose>>("Body::SetPose", pos),
           Body::Locate => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<Locate>>("Body::Locate", pos),
+          Body::ShareSight => v.verify_union_variant::<::flatbuffers::ForwardsUOffset<ShareSight>>("Body::ShareSight", pos),
           _ => Ok(()),
         }
      })?
@@ -11652,6 +11805,13 @@ impl ::core::fmt::Debug for Request<'_> {
         },
         Body::Locate => {
           if let Some(x) = self.body_as_locate() {
+            ds.field("body", &x)
+          } else {
+            ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
+          }
+        },
+        Body::ShareSight => {
+          if let Some(x) = self.body_as_share_sight() {
             ds.field("body", &x)
           } else {
             ds.field("body", &"InvalidFlatbuffer: Union discriminant does not match value.")
@@ -12238,6 +12398,7 @@ impl<'a> Settings<'a> {
   pub const VT_YAW: ::flatbuffers::VOffsetT = 78;
   pub const VT_GROUP: ::flatbuffers::VOffsetT = 80;
   pub const VT_SLOTS: ::flatbuffers::VOffsetT = 82;
+  pub const VT_SHARES_SIGHT: ::flatbuffers::VOffsetT = 84;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -12280,6 +12441,7 @@ impl<'a> Settings<'a> {
     builder.add_z(args.z);
     builder.add_run(args.run);
     builder.add_walk(args.walk);
+    builder.add_shares_sight(args.shares_sight);
     builder.add_watch_kinds(args.watch_kinds);
     builder.add_crosses(args.crosses);
     builder.add_has_behaviour(args.has_behaviour);
@@ -12581,6 +12743,13 @@ impl<'a> Settings<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SetSlot>>>>(Settings::VT_SLOTS, None)}
   }
+  #[inline]
+  pub fn shares_sight(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Settings::VT_SHARES_SIGHT, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Settings<'_> {
@@ -12629,6 +12798,7 @@ impl ::flatbuffers::Verifiable for Settings<'_> {
      .visit_field::<f32>("yaw", Self::VT_YAW, false)?
      .visit_field::<u32>("group", Self::VT_GROUP, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<SetSlot>>>>("slots", Self::VT_SLOTS, false)?
+     .visit_field::<bool>("shares_sight", Self::VT_SHARES_SIGHT, false)?
      .finish();
     Ok(())
   }
@@ -12674,6 +12844,7 @@ pub struct SettingsArgs<'a> {
     pub yaw: f32,
     pub group: u32,
     pub slots: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<SetSlot<'a>>>>>,
+    pub shares_sight: bool,
 }
 impl<'a> Default for SettingsArgs<'a> {
   #[inline]
@@ -12719,6 +12890,7 @@ impl<'a> Default for SettingsArgs<'a> {
       yaw: 0.0,
       group: 0,
       slots: None,
+      shares_sight: false,
     }
   }
 }
@@ -12889,6 +13061,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SettingsBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Settings::VT_SLOTS, slots);
   }
   #[inline]
+  pub fn add_shares_sight(&mut self, shares_sight: bool) {
+    self.fbb_.push_slot::<bool>(Settings::VT_SHARES_SIGHT, shares_sight, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SettingsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     SettingsBuilder {
@@ -12946,6 +13122,7 @@ impl ::core::fmt::Debug for Settings<'_> {
       ds.field("yaw", &self.yaw());
       ds.field("group", &self.group());
       ds.field("slots", &self.slots());
+      ds.field("shares_sight", &self.shares_sight());
       ds.finish()
   }
 }

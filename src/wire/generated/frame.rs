@@ -4411,6 +4411,7 @@ impl<'a> Enter<'a> {
   pub const VT_TERRAIN_HASH: ::flatbuffers::VOffsetT = 42;
   pub const VT_POSE: ::flatbuffers::VOffsetT = 44;
   pub const VT_HEIGHTS: ::flatbuffers::VOffsetT = 46;
+  pub const VT_WALLS_HIDE: ::flatbuffers::VOffsetT = 48;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -4443,6 +4444,7 @@ impl<'a> Enter<'a> {
     builder.add_height(args.height);
     builder.add_width(args.width);
     if let Some(x) = args.map { builder.add_map(x); }
+    builder.add_walls_hide(args.walls_hide);
     builder.add_dir(args.dir);
     builder.finish()
   }
@@ -4611,6 +4613,14 @@ impl<'a> Enter<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<Heights>(Enter::VT_HEIGHTS, None)}
   }
+  /// The player is not told of those whom walls hide from it.
+  #[inline]
+  pub fn walls_hide(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Enter::VT_WALLS_HIDE, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Enter<'_> {
@@ -4641,6 +4651,7 @@ impl ::flatbuffers::Verifiable for Enter<'_> {
      .visit_field::<u64>("terrain_hash", Self::VT_TERRAIN_HASH, false)?
      .visit_field::<Pose>("pose", Self::VT_POSE, false)?
      .visit_field::<Heights>("heights", Self::VT_HEIGHTS, false)?
+     .visit_field::<bool>("walls_hide", Self::VT_WALLS_HIDE, false)?
      .finish();
     Ok(())
   }
@@ -4668,6 +4679,7 @@ pub struct EnterArgs<'a> {
     pub terrain_hash: u64,
     pub pose: Option<&'a Pose>,
     pub heights: Option<&'a Heights>,
+    pub walls_hide: bool,
 }
 impl<'a> Default for EnterArgs<'a> {
   #[inline]
@@ -4695,6 +4707,7 @@ impl<'a> Default for EnterArgs<'a> {
       terrain_hash: 0,
       pose: None,
       heights: None,
+      walls_hide: false,
     }
   }
 }
@@ -4793,6 +4806,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> EnterBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<&Heights>(Enter::VT_HEIGHTS, heights);
   }
   #[inline]
+  pub fn add_walls_hide(&mut self, walls_hide: bool) {
+    self.fbb_.push_slot::<bool>(Enter::VT_WALLS_HIDE, walls_hide, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> EnterBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     EnterBuilder {
@@ -4833,6 +4850,7 @@ impl ::core::fmt::Debug for Enter<'_> {
       ds.field("terrain_hash", &self.terrain_hash());
       ds.field("pose", &self.pose());
       ds.field("heights", &self.heights());
+      ds.field("walls_hide", &self.walls_hide());
       ds.finish()
   }
 }

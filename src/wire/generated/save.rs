@@ -3450,6 +3450,8 @@ impl<'a> Options<'a> {
   pub const VT_MAX_Z: ::flatbuffers::VOffsetT = 34;
   pub const VT_Z_RATE: ::flatbuffers::VOffsetT = 36;
   pub const VT_Z_FROM_GAME: ::flatbuffers::VOffsetT = 38;
+  pub const VT_WALLS_HIDE: ::flatbuffers::VOffsetT = 40;
+  pub const VT_LOOK_AHEAD: ::flatbuffers::VOffsetT = 42;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3461,6 +3463,7 @@ impl<'a> Options<'a> {
     args: &'args OptionsArgs<'args>
   ) -> ::flatbuffers::WIPOffset<Options<'bldr>> {
     let mut builder = OptionsBuilder::new(_fbb);
+    if let Some(x) = args.look_ahead { builder.add_look_ahead(x); }
     if let Some(x) = args.queue { builder.add_queue(x); }
     if let Some(x) = args.shards { builder.add_shards(x); }
     builder.add_history(args.history);
@@ -3470,6 +3473,7 @@ impl<'a> Options<'a> {
     builder.add_z_rate(args.z_rate);
     builder.add_max_z(args.max_z);
     builder.add_min_z(args.min_z);
+    builder.add_walls_hide(args.walls_hide);
     builder.add_z_from_game(args.z_from_game);
     builder.add_pose(args.pose);
     builder.add_populate(args.populate);
@@ -3613,6 +3617,21 @@ impl<'a> Options<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<bool>(Options::VT_Z_FROM_GAME, Some(false)).unwrap()}
   }
+  #[inline]
+  pub fn walls_hide(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Options::VT_WALLS_HIDE, Some(false)).unwrap()}
+  }
+  /// In pixels; absent for the default.
+  #[inline]
+  pub fn look_ahead(&self) -> Option<u32> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(Options::VT_LOOK_AHEAD, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Options<'_> {
@@ -3639,6 +3658,8 @@ impl ::flatbuffers::Verifiable for Options<'_> {
      .visit_field::<i16>("max_z", Self::VT_MAX_Z, false)?
      .visit_field::<u16>("z_rate", Self::VT_Z_RATE, false)?
      .visit_field::<bool>("z_from_game", Self::VT_Z_FROM_GAME, false)?
+     .visit_field::<bool>("walls_hide", Self::VT_WALLS_HIDE, false)?
+     .visit_field::<u32>("look_ahead", Self::VT_LOOK_AHEAD, false)?
      .finish();
     Ok(())
   }
@@ -3662,6 +3683,8 @@ pub struct OptionsArgs<'a> {
     pub max_z: i16,
     pub z_rate: u16,
     pub z_from_game: bool,
+    pub walls_hide: bool,
+    pub look_ahead: Option<u32>,
 }
 impl<'a> Default for OptionsArgs<'a> {
   #[inline]
@@ -3685,6 +3708,8 @@ impl<'a> Default for OptionsArgs<'a> {
       max_z: 32767,
       z_rate: 0,
       z_from_game: false,
+      walls_hide: false,
+      look_ahead: None,
     }
   }
 }
@@ -3767,6 +3792,14 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> OptionsBuilder<'a, 'b, A> {
     self.fbb_.push_slot::<bool>(Options::VT_Z_FROM_GAME, z_from_game, false);
   }
   #[inline]
+  pub fn add_walls_hide(&mut self, walls_hide: bool) {
+    self.fbb_.push_slot::<bool>(Options::VT_WALLS_HIDE, walls_hide, false);
+  }
+  #[inline]
+  pub fn add_look_ahead(&mut self, look_ahead: u32) {
+    self.fbb_.push_slot_always::<u32>(Options::VT_LOOK_AHEAD, look_ahead);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> OptionsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     OptionsBuilder {
@@ -3803,6 +3836,8 @@ impl ::core::fmt::Debug for Options<'_> {
       ds.field("max_z", &self.max_z());
       ds.field("z_rate", &self.z_rate());
       ds.field("z_from_game", &self.z_from_game());
+      ds.field("walls_hide", &self.walls_hide());
+      ds.field("look_ahead", &self.look_ahead());
       ds.finish()
   }
 }
@@ -6373,6 +6408,7 @@ impl<'a> Details<'a> {
   pub const VT_POSE: ::flatbuffers::VOffsetT = 38;
   pub const VT_GROUP: ::flatbuffers::VOffsetT = 40;
   pub const VT_SLOTS: ::flatbuffers::VOffsetT = 42;
+  pub const VT_SHARES_SIGHT: ::flatbuffers::VOffsetT = 44;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -6403,6 +6439,7 @@ impl<'a> Details<'a> {
     if let Some(x) = args.state { builder.add_state(x); }
     builder.add_index(args.index);
     builder.add_body(args.body);
+    builder.add_shares_sight(args.shares_sight);
     builder.add_detail(args.detail);
     builder.finish()
   }
@@ -6554,6 +6591,13 @@ impl<'a> Details<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Slot>>>>(Details::VT_SLOTS, None)}
   }
+  #[inline]
+  pub fn shares_sight(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Details::VT_SHARES_SIGHT, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Details<'_> {
@@ -6582,6 +6626,7 @@ impl ::flatbuffers::Verifiable for Details<'_> {
      .visit_field::<Pose>("pose", Self::VT_POSE, false)?
      .visit_field::<u32>("group", Self::VT_GROUP, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Slot>>>>("slots", Self::VT_SLOTS, false)?
+     .visit_field::<bool>("shares_sight", Self::VT_SHARES_SIGHT, false)?
      .finish();
     Ok(())
   }
@@ -6607,6 +6652,7 @@ pub struct DetailsArgs<'a> {
     pub pose: Option<&'a Pose>,
     pub group: u32,
     pub slots: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Slot<'a>>>>>,
+    pub shares_sight: bool,
 }
 impl<'a> Default for DetailsArgs<'a> {
   #[inline]
@@ -6632,6 +6678,7 @@ impl<'a> Default for DetailsArgs<'a> {
       pose: None,
       group: 0,
       slots: None,
+      shares_sight: false,
     }
   }
 }
@@ -6722,6 +6769,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> DetailsBuilder<'a, 'b, A> {
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Details::VT_SLOTS, slots);
   }
   #[inline]
+  pub fn add_shares_sight(&mut self, shares_sight: bool) {
+    self.fbb_.push_slot::<bool>(Details::VT_SHARES_SIGHT, shares_sight, false);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> DetailsBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     DetailsBuilder {
@@ -6759,6 +6810,7 @@ impl ::core::fmt::Debug for Details<'_> {
       ds.field("pose", &self.pose());
       ds.field("group", &self.group());
       ds.field("slots", &self.slots());
+      ds.field("shares_sight", &self.shares_sight());
       ds.finish()
   }
 }

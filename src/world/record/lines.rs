@@ -101,7 +101,7 @@ impl Lines {
         let (grid, tile) = (&instance.grid, instance.ground.in_use().terrain.tile_size());
         let block = list(<[u32; 2]>::from(grid.block_size()));
         let radius = list(<[i32; 2]>::from(grid.radius));
-        (self
+        let line = (self
             .op("map")
             .key("map", quoted(&instance.name))
             .key("width", grid.size().0)
@@ -109,7 +109,19 @@ impl Lines {
         .key("tile", list([tile.0, tile.1]))
         .key("view", format_args!(r#"{{"block":{block},"radius":{radius}}}"#))
         .key("margin", grid.margin)
-        .maybe("pose", instance.rules.pose.then_some(true))
-        .end();
+        .maybe("pose", instance.rules.pose.then_some(true));
+        let Some(hiding) = grid.hiding else {
+            return line.end();
+        };
+        let runs = instance
+            .chart
+            .terrain()
+            .sight()
+            .blocked_runs()
+            .map(|(at, count)| list([at.x, at.y, count as i32]));
+        (line.key("walls_hide", true))
+            .key("look_ahead", hiding.outlook.look_ahead as u32 * tile.0.min(tile.1))
+            .key("blocked_runs", list(Vec::from_iter(runs)))
+            .end();
     }
 }

@@ -206,6 +206,7 @@ impl Reader<'_> {
         Ok(Traits {
             body: details.body(),
             group: details.group(),
+            shares_sight: details.shares_sight(),
             is_in: details.is_in(),
             sees: details.sees(),
             pins,

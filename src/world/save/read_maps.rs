@@ -114,6 +114,8 @@ pub(super) fn read_options(it: fb::Options<'_>) -> MapOptions {
         history: it.history(),
         queue: it.queue().map(|it| it as usize),
         populate: it.populate(),
+        walls_hide: it.walls_hide(),
+        look_ahead: it.look_ahead(),
     }
 }
 

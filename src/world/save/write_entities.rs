@@ -107,8 +107,18 @@ fn write_details(
     if has_none && unusual.is_none_or(|it| it == Traits::USUAL) && extra.is_usual() {
         return None;
     }
-    let &Traits { is_in, sees, ref pins, radius, far_visible, eye, ride, body, group } =
-        profile.traits();
+    let &Traits {
+        is_in,
+        sees,
+        ref pins,
+        radius,
+        far_visible,
+        eye,
+        ride,
+        body,
+        group,
+        shares_sight,
+    } = profile.traits();
     let SavedExtra { limits: SavedLimits { cap, budget, detail, wants }, ref mover, ref life } =
         *extra;
     let (eye_at, eye_through) = match eye {
@@ -134,6 +144,7 @@ fn write_details(
         slots: vector(to, slots),
         pose: pose.as_ref(),
         group,
+        shares_sight,
         index,
         state: (!state.is_empty()).then(|| to.create_vector(state)),
         is_in,

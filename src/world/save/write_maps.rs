@@ -163,8 +163,18 @@ fn spawn_area(to: &mut Builder, area: &SpawnArea) -> WIPOffset<fb::SpawnArea<'st
 }
 
 fn options(to: &mut Builder, options: &MapOptions) -> WIPOffset<fb::Options<'static>> {
-    let &MapOptions { name: _, sight, rules, occupancy, shards, history, queue, populate } =
-        options;
+    let &MapOptions {
+        name: _,
+        sight,
+        rules,
+        occupancy,
+        shards,
+        history,
+        queue,
+        populate,
+        walls_hide,
+        look_ahead,
+    } = options;
     let Sight { block, radius, margin } = sight;
     let Rules {
         euclidean,
@@ -195,6 +205,8 @@ fn options(to: &mut Builder, options: &MapOptions) -> WIPOffset<fb::Options<'sta
         history,
         shards: shards.map(|it| it as u32),
         queue: queue.map(|it| it as u32),
+        walls_hide,
+        look_ahead,
     };
     fb::Options::create(to, &options)
 }

@@ -14,9 +14,17 @@ pub(super) const MARK: &[u8] = b"<slot>";
 pub(super) struct Added {
     pub pose: Pose,
     pub group: u32,
+    pub shares_sight: bool,
     /// By readers and number, without empty ones.
     slots: BTreeMap<(u8, u8), Vec<u8>>,
     pub wants: Wants,
+}
+
+impl Added {
+    /// The group that it shares sight with.
+    pub fn team(&self) -> Option<u32> {
+        (self.shares_sight && self.group != 0).then_some(self.group)
+    }
 }
 
 impl Body {

@@ -15,6 +15,7 @@ mod script;
 mod steps;
 mod tasks;
 mod trial;
+mod walls;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,6 +44,8 @@ struct Ground {
     hazards: Vec<portals::Hazard>,
     pose: bool,
     z_from_game: bool,
+    /// Only where walls hide.
+    partitions: Option<walls::Partitions>,
 }
 
 impl Ground {
@@ -199,16 +202,26 @@ impl Model {
         }
     }
 
+    fn sees_by_itself(&self, viewer: &Body, body: &Body) -> bool {
+        let ((from, block), ground) = (self.viewpoint(viewer), &self.grounds[viewer.map]);
+        let radius = viewer.radius.unwrap_or(ground.radius);
+        let (dx, dy) = ((body.block.0 - block.0).abs(), (body.block.1 - block.1).abs());
+        (dx <= radius.0 && dy <= radius.1 || body.far.is_some_and(|far| dx.max(dy) <= far))
+            && viewer.sees & body.is_in != 0
+            && body.eye == Eye::Own
+            && !ground.parts(from, body.pos)
+    }
+
     /// Whom `id` may see, pins and its cap aside, nearest first.
     fn in_sight(&self, id: Id) -> Vec<Id> {
         let viewer = &self.bodies[&id];
-        let (from, block) = self.viewpoint(viewer);
-        let radius = viewer.radius.unwrap_or(self.grounds[viewer.map].radius);
+        let (from, team) = (self.viewpoint(viewer).0, |it: &Body| it.added.team());
+        let lends =
+            |it: &Body| team(it).is_some() && team(it) == team(viewer) && it.eye == Eye::Own;
+        let lookouts =
+            Vec::from_iter(self.on_map(viewer.map).map(|it| it.1).filter(|it| lends(it)));
         let is_seen = |body: &Body| {
-            let (dx, dy) = ((body.block.0 - block.0).abs(), (body.block.1 - block.1).abs());
-            (dx <= radius.0 && dy <= radius.1 || body.far.is_some_and(|far| dx.max(dy) <= far))
-                && viewer.sees & body.is_in != 0
-                && body.eye == Eye::Own
+            lends(body) || [viewer].iter().chain(&lookouts).any(|it| self.sees_by_itself(it, body))
         };
         let mut seen: Vec<_> = self
             .on_map(viewer.map)

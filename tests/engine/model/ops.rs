@@ -102,6 +102,7 @@ pub(super) enum Op {
     Pose(Id, Option<i16>, Option<f32>),
     Slot(Id, Slot, Vec<u8>),
     Group(Id, u32),
+    ShareSight(Id, bool),
     Wants(Id, Wants),
     Launch(Arrow),
     RemoveProjectile(usize, u64),
@@ -152,6 +153,7 @@ impl Model {
             Op::Posed(op, pose) => self.apply_posed(&op, pose)?,
             Op::Pose(id, z, yaw) => self.set_pose(id, z, yaw)?,
             Op::Slot(id, slot, bytes) => self.body(id)?.fill(slot, bytes),
+            Op::ShareSight(id, on) => self.body(id)?.added.shares_sight = on,
             Op::Group(id, group) => {
                 let body = self.body(id)?;
                 (body.added.group, body.lately.regrouped) = (group, true);

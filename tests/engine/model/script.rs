@@ -11,6 +11,7 @@ use super::portals::{Hazard, Portal, tile_around};
 use super::projectiles::Arrow;
 use super::riders::Ride;
 use super::tasks::Task;
+use super::walls::Partitions;
 use super::{Body, Eye, Ground, Id, Model, TILE, tile_of};
 
 /// Which features a script uses, besides spawning, moving, changing map and moving seams.
@@ -40,6 +41,10 @@ pub struct Mix {
     pub projectiles: bool,
     pub slots: bool,
     pub poses: bool,
+    /// Walls hide.
+    pub walls: bool,
+    /// Groups share sight.
+    pub teams: bool,
 }
 
 impl Mix {
@@ -66,6 +71,8 @@ impl Mix {
             projectiles: seed % 3 == 1,
             slots: rng.bool(),
             poses: rng.bool(),
+            walls: rng.u8(..6) == 0,
+            teams: rng.u8(..6) == 0,
         }
     }
 }
@@ -124,6 +131,7 @@ impl Script {
         let occupancy = self.mix.steps && self.rng.bool();
         let (name, walls) = (format!("map-{index}"), Default::default());
         let (portals, hazards) = Default::default();
+        let partitions = self.mix.walls.then(|| Partitions::at_random(&mut self.rng, size));
         let pose = self.mix.poses && (index == 0 || self.rng.bool());
         let z_from_game = pose && self.one_in(4);
         Ground {
@@ -139,6 +147,7 @@ impl Script {
             hazards,
             pose,
             z_from_game,
+            partitions,
         }
     }
 
@@ -196,6 +205,10 @@ impl Script {
                 None if self.one_in(8) => Some(Op::Place(id, Pos::new(0, 0))),
                 None => Some(self.spawn(model, id)),
                 Some(body) if self.mix.projectiles && self.one_in(6) => self.shoot(model, id, body),
+                Some(_) if self.mix.teams && self.one_in(6) => Some(match self.rng.bool() {
+                    true => Op::Group(id, self.pick(&[0, 1, 1, 2])),
+                    false => Op::ShareSight(id, !self.one_in(4)),
+                }),
                 Some(body) if self.mix.riders && self.one_in(8) => self.ride(model, id, body),
                 Some(body) if self.mix.places && self.one_in(8) => self.place(model, id, body),
                 Some(body) if self.mix.tasks && self.one_in(6) => self.task(model, id, body),
@@ -306,10 +319,10 @@ impl Script {
         let to = self.near(body.pos, reach);
         Some(match self.rng.u32(..13) {
             0..=1 => Op::Grant(id, self.pick(&[Charge, Teleport]), self.rng.u32(1..600)),
-            2 if ground.contains(to) => {
+            2 if ground.contains(to) && !self.mix.walls => {
                 Op::SetTile(body.map, Tile::new(to.x / TILE, to.y / TILE), !self.one_in(4))
             }
-            10..=11 if ground.contains(to) => {
+            10..=11 if ground.contains(to) && !self.mix.walls => {
                 let class = TileClass::from_code(self.rng.u8(..8))?;
                 Op::SetTileClass(body.map, Tile::new(to.x / TILE, to.y / TILE), class)
             }

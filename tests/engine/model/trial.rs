@@ -66,7 +66,12 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
     }
     script.styles(&trial.model).into_iter().for_each(|op| trial.call(op));
     let mut transcript = Vec::new();
-    for _ in 0..BUSY_TICKS {
+    for tick in 0..BUSY_TICKS {
+        // A question about the past goes by the walls as they are now.
+        for map in (0..trial.maps.len()).filter(|_| tick == 0 || tick % 6 == 0 && !mix.queries) {
+            let calls = trial.model.grounds[map].rebuild_a_wall(map, &mut script.rng);
+            calls.into_iter().for_each(|op| trial.call(op));
+        }
         script.crowd(&trial.model).into_iter().for_each(|op| trial.call(op));
         let most_calls = [0, 3, 40, 40][script.rng.usize(..4)];
         for _ in 0..script.rng.usize(..=most_calls) {
@@ -164,6 +169,7 @@ impl Trial {
             Op::Posed(..) => unreachable!("it was unwrapped above"),
             Op::Pose(id, z, yaw) => world.set_pose(of(id), z, yaw),
             Op::Slot(id, slot, bytes) => world.set_slot(of(id), slot, &bytes),
+            Op::ShareSight(id, on) => world.share_sight(of(id), on),
             Op::Group(id, group) => world.set_group(of(id), group),
             Op::Wants(id, wants) => world.set_wants(of(id), wants),
             Op::Spawn { id, kind, map, pos, state } => {
@@ -338,6 +344,8 @@ fn open(world: &mut World, ground: &Ground, shards: usize) -> MapId {
         .occupancy(ground.occupancy)
         .pose(ground.pose)
         .z_from_game(ground.z_from_game)
+        .walls_hide(ground.partitions.is_some())
+        .look_ahead(ground.partitions.as_ref().map_or(0, |it| it.look_ahead))
         .history(HISTORY as _);
     let (width, height) = unsigned(ground.size);
     world.open_map(&Map::new(&ground.name, width, height).unwrap(), options).unwrap()

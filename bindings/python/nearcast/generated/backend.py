@@ -132,6 +132,7 @@ class Body(object):
     SetGroup = 53
     SetPose = 54
     Locate = 55
+    ShareSight = 56
 
 def BodyCreator(unionType, table):
     from flatbuffers.table import Table
@@ -247,6 +248,8 @@ def BodyCreator(unionType, table):
         return SetPoseT.InitFromBuf(table.Bytes, table.Pos)
     if unionType == Body.Locate:
         return LocateT.InitFromBuf(table.Bytes, table.Pos)
+    if unionType == Body.ShareSight:
+        return ShareSightT.InitFromBuf(table.Bytes, table.Pos)
     return None
 
 
@@ -3774,6 +3777,83 @@ class SetGroupT(object):
         return setGroup
 
 
+# Those of a group who share sight see each other, and all that any of them sees.
+class ShareSight(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset: int = 0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = ShareSight()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsShareSight(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    # ShareSight
+    def Init(self, buf: bytes, pos: int):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # ShareSight
+    def On(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+def ShareSightStart(builder: flatbuffers.Builder):
+    builder.StartObject(1)
+
+def ShareSightAddOn(builder: flatbuffers.Builder, on: bool):
+    builder.PrependBoolSlot(0, on, 0)
+
+def ShareSightEnd(builder: flatbuffers.Builder) -> int:
+    return builder.EndObject()
+
+
+
+class ShareSightT(object):
+
+    # ShareSightT
+    def __init__(
+        self,
+        on = False,
+    ):
+        self.on = on  # type: bool
+
+    @classmethod
+    def InitFromBuf(cls, buf, pos):
+        shareSight = ShareSight()
+        shareSight.Init(buf, pos)
+        return cls.InitFromObj(shareSight)
+
+    @classmethod
+    def InitFromPackedBuf(cls, buf, pos=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, pos)
+        return cls.InitFromBuf(buf, pos+n)
+
+    @classmethod
+    def InitFromObj(cls, shareSight):
+        x = ShareSightT()
+        x._UnPack(shareSight)
+        return x
+
+    # ShareSightT
+    def _UnPack(self, shareSight):
+        if shareSight is None:
+            return
+        self.on = shareSight.On()
+
+    # ShareSightT
+    def Pack(self, builder):
+        ShareSightStart(builder)
+        ShareSightAddOn(builder, self.on)
+        shareSight = ShareSightEnd(builder)
+        return shareSight
+
+
 # A move on the spot, on a map with poses. A field that is absent stays as it is.
 class SetPose(object):
     __slots__ = ['_tab']
@@ -5808,8 +5888,24 @@ class OpenMap(object):
             return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
         return False
 
+    # Tiles that stop sight hide the entities behind them.
+    # OpenMap
+    def WallsHide(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(72))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
+    # With `walls_hide`, how many pixels before a corner they show; 32 if absent.
+    # OpenMap
+    def LookAhead(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(74))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return None
+
 def OpenMapStart(builder: flatbuffers.Builder):
-    builder.StartObject(34)
+    builder.StartObject(36)
 
 def OpenMapAddSource(builder: flatbuffers.Builder, source: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(source), 0)
@@ -5934,6 +6030,12 @@ def OpenMapAddZRate(builder: flatbuffers.Builder, zRate: int):
 def OpenMapAddZFromGame(builder: flatbuffers.Builder, zFromGame: bool):
     builder.PrependBoolSlot(33, zFromGame, 0)
 
+def OpenMapAddWallsHide(builder: flatbuffers.Builder, wallsHide: bool):
+    builder.PrependBoolSlot(34, wallsHide, 0)
+
+def OpenMapAddLookAhead(builder: flatbuffers.Builder, lookAhead: int):
+    builder.PrependUint32Slot(35, lookAhead, None)
+
 def OpenMapEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -5982,6 +6084,8 @@ class OpenMapT(object):
         maxZ = None,
         zRate = 0,
         zFromGame = False,
+        wallsHide = False,
+        lookAhead = None,
     ):
         self.source = source  # type: Optional[str]
         self.file = file  # type: Optional[List[int]]
@@ -6017,6 +6121,8 @@ class OpenMapT(object):
         self.maxZ = maxZ  # type: Optional[int]
         self.zRate = zRate  # type: int
         self.zFromGame = zFromGame  # type: bool
+        self.wallsHide = wallsHide  # type: bool
+        self.lookAhead = lookAhead  # type: Optional[int]
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -6121,6 +6227,8 @@ class OpenMapT(object):
         self.maxZ = openMap.MaxZ()
         self.zRate = openMap.ZRate()
         self.zFromGame = openMap.ZFromGame()
+        self.wallsHide = openMap.WallsHide()
+        self.lookAhead = openMap.LookAhead()
 
     # OpenMapT
     def Pack(self, builder):
@@ -6236,6 +6344,8 @@ class OpenMapT(object):
         OpenMapAddMaxZ(builder, self.maxZ)
         OpenMapAddZRate(builder, self.zRate)
         OpenMapAddZFromGame(builder, self.zFromGame)
+        OpenMapAddWallsHide(builder, self.wallsHide)
+        OpenMapAddLookAhead(builder, self.lookAhead)
         openMap = OpenMapEnd(builder)
         return openMap
 
@@ -8618,7 +8728,7 @@ class RequestT(object):
         self.entity = entity  # type: int
         self.map = map  # type: Optional[str]
         self.bodyType = bodyType  # type: int
-        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT', 'SetSlotT', 'SetGroupT', 'SetPoseT', 'LocateT']
+        self.body = body  # type: Union[None, 'SpawnT', 'DespawnT', 'KillT', 'StepT', 'PlaceT', 'TeleportT', 'RecallT', 'KnockBackT', 'WalkToT', 'SetSpeedsT', 'RootT', 'GrantT', 'SetStateT', 'SetLayersT', 'PinT', 'SetRadiusT', 'SetFarVisibleT', 'SpectateT', 'WatchT', 'SetCapT', 'SetPriorityT', 'SetDetailT', 'SetBudgetT', 'RefreshT', 'PlaceAllT', 'TellT', 'OpenMapT', 'CloseMapT', 'SetTileT', 'AddRegionT', 'RemoveRegionT', 'AddHazardT', 'RemoveHazardT', 'SetSeamsT', 'QueryT', 'SettleT', 'ListMapsT', 'ReadMapT', 'ListEntitiesT', 'ReadEntitiesT', 'SaveT', 'AttachT', 'DetachT', 'SetCrossesT', 'SetBodyT', 'SetTileClassT', 'SetTaskT', 'AddPortalT', 'RemovePortalT', 'LaunchT', 'RemoveProjectileT', 'SetSlotT', 'SetGroupT', 'SetPoseT', 'LocateT', 'ShareSightT']
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9560,8 +9670,15 @@ class Settings(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(82))
         return o == 0
 
+    # Settings
+    def SharesSight(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(84))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def SettingsStart(builder: flatbuffers.Builder):
-    builder.StartObject(40)
+    builder.StartObject(41)
 
 def SettingsAddId(builder: flatbuffers.Builder, id: int):
     builder.PrependUint64Slot(0, id, 0)
@@ -9695,6 +9812,9 @@ def SettingsAddSlots(builder: flatbuffers.Builder, slots: int):
 def SettingsStartSlotsVector(builder, numElems: int) -> int:
     return builder.StartVector(4, numElems, 4)
 
+def SettingsAddSharesSight(builder: flatbuffers.Builder, sharesSight: bool):
+    builder.PrependBoolSlot(40, sharesSight, 0)
+
 def SettingsEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -9749,6 +9869,7 @@ class SettingsT(object):
         yaw = 0.0,
         group = 0,
         slots = None,
+        sharesSight = False,
     ):
         self.id = id  # type: int
         self.kind = kind  # type: int
@@ -9790,6 +9911,7 @@ class SettingsT(object):
         self.yaw = yaw  # type: float
         self.group = group  # type: int
         self.slots = slots  # type: Optional[List[SetSlotT]]
+        self.sharesSight = sharesSight  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -9889,6 +10011,7 @@ class SettingsT(object):
                 else:
                     setSlot_ = SetSlotT.InitFromObj(settings.Slots(i))
                     self.slots.append(setSlot_)
+        self.sharesSight = settings.SharesSight()
 
     # SettingsT
     def Pack(self, builder):
@@ -9998,6 +10121,7 @@ class SettingsT(object):
         SettingsAddGroup(builder, self.group)
         if self.slots is not None:
             SettingsAddSlots(builder, slots)
+        SettingsAddSharesSight(builder, self.sharesSight)
         settings = SettingsEnd(builder)
         return settings
 

@@ -1626,8 +1626,16 @@ class Enter(object):
             return obj
         return None
 
+    # The player is not told of those whom walls hide from it.
+    # Enter
+    def WallsHide(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(48))
+        if o != 0:
+            return bool(self._tab.Get(flatbuffers.number_types.BoolFlags, o + self._tab.Pos))
+        return False
+
 def EnterStart(builder: flatbuffers.Builder):
-    builder.StartObject(22)
+    builder.StartObject(23)
 
 def EnterAddMap(builder: flatbuffers.Builder, map: int):
     builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(map), 0)
@@ -1698,6 +1706,9 @@ def EnterAddPose(builder: flatbuffers.Builder, pose: Any):
 def EnterAddHeights(builder: flatbuffers.Builder, heights: Any):
     builder.PrependStructSlot(21, flatbuffers.number_types.UOffsetTFlags.py_type(heights), 0)
 
+def EnterAddWallsHide(builder: flatbuffers.Builder, wallsHide: bool):
+    builder.PrependBoolSlot(22, wallsHide, 0)
+
 def EnterEnd(builder: flatbuffers.Builder) -> int:
     return builder.EndObject()
 
@@ -1734,6 +1745,7 @@ class EnterT(object):
         terrainHash = 0,
         pose = None,
         heights = None,
+        wallsHide = False,
     ):
         self.map = map  # type: Optional[str]
         self.width = width  # type: int
@@ -1757,6 +1769,7 @@ class EnterT(object):
         self.terrainHash = terrainHash  # type: int
         self.pose = pose  # type: Optional[PoseT]
         self.heights = heights  # type: Optional[HeightsT]
+        self.wallsHide = wallsHide  # type: bool
 
     @classmethod
     def InitFromBuf(cls, buf, pos):
@@ -1811,6 +1824,7 @@ class EnterT(object):
             self.pose = PoseT.InitFromObj(enter.Pose())
         if enter.Heights() is not None:
             self.heights = HeightsT.InitFromObj(enter.Heights())
+        self.wallsHide = enter.WallsHide()
 
     # EnterT
     def Pack(self, builder):
@@ -1853,6 +1867,7 @@ class EnterT(object):
         if self.heights is not None:
             heights = self.heights.Pack(builder)
             EnterAddHeights(builder, heights)
+        EnterAddWallsHide(builder, self.wallsHide)
         enter = EnterEnd(builder)
         return enter
 

@@ -176,8 +176,16 @@ heights(obj?:Heights):Heights|null {
   return offset ? (obj || new Heights()).__init(this.bb_pos + offset, this.bb!) : null;
 }
 
+/**
+ * The player is not told of those whom walls hide from it.
+ */
+wallsHide():boolean {
+  const offset = this.bb!.__offset(this.bb_pos, 48);
+  return offset ? !!this.bb!.readInt8(this.bb_pos + offset) : false;
+}
+
 static startEnter(builder:flatbuffers.Builder) {
-  builder.startObject(22);
+  builder.startObject(23);
 }
 
 static addMap(builder:flatbuffers.Builder, mapOffset:flatbuffers.Offset) {
@@ -278,6 +286,10 @@ static addPose(builder:flatbuffers.Builder, poseOffset:flatbuffers.Offset) {
 
 static addHeights(builder:flatbuffers.Builder, heightsOffset:flatbuffers.Offset) {
   builder.addFieldStruct(21, heightsOffset, 0);
+}
+
+static addWallsHide(builder:flatbuffers.Builder, wallsHide:boolean) {
+  builder.addFieldInt8(22, +wallsHide, +false);
 }
 
 static endEnter(builder:flatbuffers.Builder):flatbuffers.Offset {

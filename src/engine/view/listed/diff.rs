@@ -7,6 +7,7 @@ use super::seats::Seats;
 use crate::engine::cells::{Parts, Seen};
 use crate::engine::view::crowd::{Crowd, Mark, Taken};
 use crate::engine::view::mail::{Mailbag, Message};
+use crate::engine::view::stage::Stage;
 use crate::engine::view::told::{Pen, Told};
 use crate::engine::view::viewer::{Limits, List};
 use crate::sync::Place;
@@ -87,6 +88,33 @@ impl Differ {
         list.awaits_appears = limits.cap.is_none() && list.told.len() < self.others;
         list.compared = field.stage.picture.tick;
         owes && !limits.paused
+    }
+
+    /// Whether the client holds the player and exactly its pins as pinned. If so, `follow_pinned` will do.
+    #[inline]
+    pub(super) fn has_same_pins(&mut self, stage: &Stage<'_>, me: Seen<'_>, list: &List) -> bool {
+        self.pin_places.clear();
+        let pins = stage.now.pinned(me).inspect(|seen| self.pin_places.push(seen.place));
+        let due = [me].into_iter().chain(pins).map(|it| Told::of(it).identity());
+        due.eq(list.pinned.iter().map(|it| it.identity()))
+    }
+
+    #[inline]
+    pub(super) fn follow_pinned(
+        &mut self,
+        stage: &Stage<'_>,
+        (me, list): (Seen<'_>, &mut List),
+        pen: &mut Pen<'_>,
+    ) {
+        if stage.tells_poses() {
+            poses::doubt_unseen(stage, list);
+        }
+        let pins = self.pin_places.iter().map(|&place| stage.now.parts.at(place));
+        for (held, seen) in list.pinned.iter_mut().zip([me].into_iter().chain(pins)) {
+            pen.catch_up(held, seen);
+            stage.progress.mail.find_about(held.identity(), &mut self.messages);
+        }
+        list.compared = stage.picture.tick;
     }
 
     /// The player and its pins take no place under a cap, and are never late.

@@ -2,6 +2,8 @@
 
 use super::cap::Field;
 use super::diff::Differ;
+use super::implied::{Gaze, Gazes, Implied};
+use crate::base::geom::Pos;
 use crate::base::prefetch::prefetch;
 use crate::base::wants::Wants;
 use crate::engine::cells::{Grid, Parts, Seen, Window};
@@ -18,7 +20,7 @@ use crate::engine::view::shared::SharedFrames;
 use crate::engine::view::stage::Stage;
 use crate::engine::view::told::{Pen, Told};
 use crate::engine::view::viewer::{Held, Limits, List, Viewer};
-use crate::sync::Spares;
+use crate::sync::{Place, Spares};
 use crate::wire::{Batch, Draft, Span};
 
 /// The messages that the viewers of one lens may get.
@@ -52,7 +54,12 @@ pub(crate) struct ListedFrames {
     pub(crate) keys: Vec<Key>,
     order: Vec<(i32, Key)>,
     crowd: Crowd,
+    /// What the lookout at hand sees, and that as a crowd.
+    team: (Vec<Place>, Crowd),
     differ: Differ,
+    implied: Implied,
+    /// Room for the identities of all that one client holds.
+    held: Vec<(u32, u32)>,
     in_reach: InReach,
     draft: Draft,
     hazards: Vec<u64>,
@@ -78,6 +85,9 @@ impl ListedFrames {
         (seats, burst): (&mut [Seat], &mut Burst<'_>),
         batch: &mut Batch,
     ) {
+        if stage.now.walls.is_some() {
+            self.serve_implied((stage, nearby), seats, batch);
+        }
         let (grid, mut order) = (stage.now.grid, std::mem::take(&mut self.order));
         order.extend(self.keys.drain(..).map(|key| (key.lens(grid).window.left, key)));
         order.sort_unstable();
@@ -96,10 +106,21 @@ impl ListedFrames {
             let (seat, lens) = (&mut seats[key.index()], key.lens(grid));
             let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
             if last_lens.replace(lens) != Some(lens) {
-                self.crowd.look_through(lens, grid);
                 self.in_reach.find(stage, (!mail.is_empty()).then_some(&nearby.mail), lens);
             }
             let who = (stage.now.parts.at(seat.place), lens);
+            if viewer.is_lookout {
+                std::mem::swap(&mut self.crowd, &mut self.team.1);
+                stage.now.list_shared_sight(who.0, &mut self.team.0);
+                self.crowd.show_exactly(stage, &self.team.0);
+                last_lens = None;
+            } else if let Some(vantage) =
+                stage.now.vantage(who.0, own::eye_of(stage, seat.place, viewer))
+            {
+                self.crowd.look_past_walls((lens, &vantage), grid);
+            } else {
+                self.crowd.look_through(lens, grid);
+            }
             let (is_whole, is_deferred) =
                 (viewer.may_need_whole_view(), burst.defers(seat.outlet, viewer));
             let is_paused = viewer.limits.paused;
@@ -108,8 +129,11 @@ impl ListedFrames {
                 last_lens = None;
                 self.serve_stranger((stage, nearby), who, viewer, batch)
             } else {
-                self.serve((stage, nearby), (mail, &nearby.mail), who, viewer, batch)
+                self.serve((stage, nearby), (mail, &nearby.mail), (who, None), viewer, batch)
             };
+            if viewer.is_lookout {
+                std::mem::swap(&mut self.crowd, &mut self.team.1);
+            }
             viewer.was_paused = std::mem::replace(&mut viewer.limits.paused, is_paused);
             viewer.owes |= is_deferred && !is_paused;
             if let Some(span) = served {
@@ -119,6 +143,47 @@ impl ListedFrames {
         }
         order.clear();
         self.order = order;
+    }
+
+    /// Serves those of `keys` whose lists can stay implied, and leaves the rest.
+    fn serve_implied(
+        &mut self,
+        context @ (stage, nearby): (&Stage<'_>, &Nearby),
+        seats: &mut [Seat],
+        batch: &mut Batch,
+    ) {
+        let (mail, mut keys) = (&stage.progress.mail, std::mem::take(&mut self.keys));
+        let (mut last_lens, mut left) = (None, 0);
+        self.implied.begin_belt();
+        for at in 0..keys.len() {
+            keys.get(at + 2)
+                .into_iter()
+                .for_each(|next| prefetch_list(stage, &seats[next.index()]));
+            let (seat, lens) = (&mut seats[keys[at].index()], keys[at].lens(stage.now.grid));
+            let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
+            let me = stage.now.parts.at(seat.place);
+            let is_usual =
+                !(viewer.is_resighted || viewer.is_limited || viewer.may_need_whole_view());
+            let list = viewer.list.as_deref().filter(|it| is_usual && it.heard.is_empty());
+            let gazes = list.and_then(|list| {
+                let looks = ((list.implied_from?, viewer.lens), (me.motion.pos, lens));
+                self.differ.has_same_pins(stage, me, list).then_some(())?;
+                self.implied.prepare((stage, nearby.reach), looks)
+            });
+            if gazes.is_none() {
+                (keys[left], left) = (keys[at], left + 1);
+                continue;
+            }
+            if last_lens.replace(lens) != Some(lens) {
+                self.in_reach.find(stage, (!mail.is_empty()).then_some(&nearby.mail), lens);
+            }
+            let who = ((me, lens), gazes.as_ref());
+            if let Some(span) = self.serve(context, (mail, &nearby.mail), who, viewer, batch) {
+                batch.address(seat.outlet, seat.address, span);
+            }
+        }
+        keys.truncate(left);
+        self.keys = keys;
     }
 
     /// For one whose last frame came from a picture ahead of this shard's last one, or behind it.
@@ -135,21 +200,24 @@ impl ListedFrames {
         let (mail, mut near) = (Mailbag::since(&stage.now, &heard), NearbyMail::default());
         near.pick(&mail, nearby.reach, stage.now.grid);
         self.in_reach.find(stage, Some(&near), lens);
-        self.serve((stage, nearby), (&mail, &near), (me, lens), viewer, batch)
+        self.serve((stage, nearby), (&mail, &near), ((me, lens), None), viewer, batch)
     }
 
+    /// With `gazes`, its list stays implied.
     fn serve(
         &mut self,
         (stage, nearby): (&Stage<'_>, &Nearby),
         (mail, near): (&Mailbag, &NearbyMail),
-        (me, lens): (Seen<'_>, Lens),
+        ((me, lens), gazes): ((Seen<'_>, Lens), Option<&Gazes<'_>>),
         viewer: &mut Viewer,
         batch: &mut Batch,
     ) -> Option<Span> {
         if viewer.list.is_none() {
             viewer.list = self.spares.take();
         }
-        viewer.spell_out(me.profile().handle, stage.before, &stage.facts);
+        if gazes.is_none() {
+            viewer.spell_out(me.profile().handle, stage.before, &stage.facts);
+        }
         let mut list = viewer.list.take().unwrap_or_default();
         self.draft.clear();
         self.differ.messages.clear();
@@ -158,24 +226,20 @@ impl ListedFrames {
             list.pinned.push(Told::of(me));
         } else if list.awaits_appears {
             // Some of these are about entities whose appears were still waiting.
-            near.find_last_words(mail, (nearby.reach, viewer.lens), &mut self.differ.messages);
+            if stage.now.walls.is_some() || viewer.is_lookout {
+                find_last_words_seen(stage, (me, mail), &mut self.differ.messages);
+            } else {
+                near.find_last_words(mail, (nearby.reach, viewer.lens), &mut self.differ.messages);
+            }
         }
         let owes_projectiles = stage.wants.contains(Wants::PROJECTILES)
             && self.tell_projectiles(stage, (lens, &viewer.limits), &mut list);
         let eye = own::eye_of(stage, me.place, viewer);
-        let field = &mut Field { stage, crowd: &mut self.crowd, eye };
-        let pen = &mut Pen::new(stage, &mut self.draft, batch);
-        viewer.owes = self.differ.diff(
-            field,
-            (me, &mut list, &viewer.limits),
-            (mail, &self.in_reach.letters),
-            pen,
-        );
+        viewer.owes = self.compare((stage, mail), (me, eye, gazes), (viewer, &mut list), batch);
         viewer.owes |= owes_projectiles;
-        self.work += RowLoad::OWN_FRAME + RowLoad::COMPARISON * list.told.len() as u64;
         self.tell_ground((stage, nearby), lens, &mut list, batch);
         if stage.wants.contains(Wants::RIDES) {
-            self.tell_rides(stage, me, &mut list);
+            self.tell_rides((stage, gazes), me, &mut list);
         }
 
         let has_news = std::mem::take(&mut viewer.has_news);
@@ -184,7 +248,7 @@ impl ListedFrames {
             own::tell_news(stage, (me, viewer), pen, &mut self.differ.messages);
         }
         if stage.wants.contains(Wants::SLOTS) {
-            self.confide(stage, me, (viewer, &mut list), batch);
+            self.confide((stage, gazes), me, (viewer, &mut list), batch);
         }
         let messages = &mut self.differ.messages;
         messages.extend_from_slice(&self.in_reach.heard_by_all);
@@ -200,15 +264,68 @@ impl ListedFrames {
             viewer.inbox.clear();
         }
         if !self.draft.is_empty() && nearby.is_checksum_due(stage, lens) {
-            self.draft.checksum(self.sum(&list, viewer.owes || viewer.limits.paused));
+            self.draft.checksum(self.sum(
+                (stage, gazes),
+                &list,
+                viewer.owes || viewer.limits.paused,
+            ));
         }
-        self.settle(stage, (me, lens), (viewer, list));
+        (viewer.lens, viewer.is_resighted) = (lens, false);
+        match stage.now.walls {
+            Some(walls) => {
+                let holds_all = !(viewer.is_limited || viewer.owes || viewer.limits.paused);
+                let is_simple = holds_all && !viewer.has_eye && !viewer.is_lookout;
+                let is_implied =
+                    gazes.is_some() || is_simple && Gaze::new(stage, walls, (eye, lens)).is_some();
+                if is_implied {
+                    list.told.clear();
+                    list.implied_from = Some(eye);
+                }
+                (viewer.held, viewer.list) =
+                    (if is_implied { Held::Lens } else { Held::List }, Some(list));
+            }
+            None => self.settle(stage, (me, lens), (viewer, list)),
+        }
         (!self.draft.is_empty()).then(|| self.draft.write(0..0, batch))
+    }
+
+    /// Tells of the entities. Says whether anything had to be left for later.
+    #[inline]
+    fn compare(
+        &mut self,
+        (stage, mail): (&Stage<'_>, &Mailbag),
+        (me, eye, gazes): (Seen<'_>, Pos, Option<&Gazes<'_>>),
+        (viewer, list): (&Viewer, &mut List),
+        batch: &mut Batch,
+    ) -> bool {
+        let (pen, letters) =
+            (&mut Pen::new(stage, &mut self.draft, batch), &mut self.in_reach.letters);
+        if let Some(gazes) = gazes {
+            self.differ.follow_pinned(stage, (me, list), pen);
+            let looked_at = self.implied.diff(
+                (stage, gazes),
+                list,
+                (mail, letters, &mut self.differ.messages),
+                pen,
+            );
+            self.work += RowLoad::OWN_FRAME + RowLoad::COMPARISON * looked_at as u64;
+            return false;
+        }
+        if viewer.is_lookout && !mail.is_empty() {
+            letters.clear();
+            self.crowd.entries[1..]
+                .iter()
+                .for_each(|it| mail.find_about(it.told.identity(), letters));
+        }
+        let field = &mut Field { stage, crowd: &mut self.crowd, eye };
+        let owes = self.differ.diff(field, (me, list, &viewer.limits), (mail, letters), pen);
+        self.work += RowLoad::OWN_FRAME + RowLoad::COMPARISON * list.told.len() as u64;
+        owes
     }
 
     fn confide(
         &mut self,
-        stage: &Stage<'_>,
+        (stage, gazes): (&Stage<'_>, Option<&Gazes<'_>>),
         me: Seen<'_>,
         (viewer, list): (&mut Viewer, &mut List),
         batch: &mut Batch,
@@ -221,6 +338,9 @@ impl ListedFrames {
                 let places =
                     list.told.iter().map(|it| crowd.entries[crowd.find(it.handle())].place);
                 places.for_each(|place| visit(scene.at(place)));
+                if let Some(gazes) = gazes {
+                    self.implied.for_each_held((stage, gazes), list, &mut *visit);
+                }
                 // While the link is backed up, a pin may have yet to appear.
                 let is_held = |&seen: &Seen<'_>| {
                     list.pinned.iter().any(|it| it.is_same_entity(Told::of(seen)))
@@ -278,7 +398,12 @@ impl ListedFrames {
     }
 
     /// Call it once the list has all the entities that the frame leaves the client with.
-    fn tell_rides(&mut self, stage: &Stage<'_>, me: Seen<'_>, list: &mut List) {
+    fn tell_rides(
+        &mut self,
+        (stage, gazes): (&Stage<'_>, Option<&Gazes<'_>>),
+        me: Seen<'_>,
+        list: &mut List,
+    ) {
         let (scene, crowd) = (stage.now.parts, &self.crowd);
         self.rides.clear();
         if scene.has_riders() {
@@ -290,17 +415,34 @@ impl ListedFrames {
                 .chain(pins.filter(|it| it.carrier().is_some()).filter(is_held))
                 .chain([me]);
             self.rides.extend(riders.filter_map(|it| Some(Link::of(it, stage.now.grid)?.0)));
+            self.held.clear();
+            if let Some(gazes) = gazes {
+                self.implied.for_each_held((stage, gazes), list, |seen| {
+                    self.held.push(Told::of(seen).identity());
+                    self.rides.extend(Link::of(seen, stage.now.grid).map(|it| it.0));
+                });
+            }
             let held = list.told.iter().chain(&list.pinned).map(|it| it.identity());
-            rides::keep_carried(&mut self.rides, held);
+            rides::keep_carried(&mut self.rides, held.chain(self.held.iter().copied()));
         }
         rides::tell_difference(&list.rides, &self.rides, &mut self.draft);
         list.rides.clone_from(&self.rides);
     }
 
     /// It comes from the scene, but while something is kept back only the list says what a client holds.
-    fn sum(&self, list: &List, is_behind: bool) -> u32 {
+    fn sum(
+        &self,
+        (stage, gazes): (&Stage<'_>, Option<&Gazes<'_>>),
+        list: &List,
+        is_behind: bool,
+    ) -> u32 {
         let add = |sum: u32, told: Told| sum.wrapping_add(told.checksum_term());
         let pinned = list.pinned.iter().copied().fold(0, add);
+        if let Some(gazes) = gazes {
+            let mut sum = pinned;
+            self.implied.for_each_held((stage, gazes), list, |seen| sum = add(sum, Told::of(seen)));
+            return sum;
+        }
         if is_behind {
             return list.told.iter().copied().fold(pinned, add);
         }
@@ -323,8 +465,7 @@ impl ListedFrames {
             && limits
                 .bytes()
                 .is_none_or(|it| 2 * (Draft::OVERHEAD + self.draft.size()) <= it as usize);
-        (viewer.lens, viewer.is_resighted) = (lens, false);
-        if has_room && !viewer.owes && !limits.paused {
+        if has_room && !viewer.owes && !limits.paused && !viewer.is_lookout {
             (viewer.held, viewer.shown) = (Held::Lens, self.crowd.shown as i32);
             let who = (me, &self.differ.pin_places[..]);
             SharedFrames::follow_afresh(stage, who, lens, &mut viewer.followed);
@@ -338,6 +479,19 @@ impl ListedFrames {
         } else {
             (viewer.held, viewer.list) = (Held::List, Some(list));
         }
+    }
+}
+
+/// Adds the last words of those whom the player saw in the last picture, where a lens does not say.
+#[cold]
+fn find_last_words_seen(
+    stage: &Stage<'_>,
+    (me, mail): (Seen<'_>, &Mailbag),
+    found: &mut Vec<Message>,
+) {
+    let before = stage.facts.survey(stage.before);
+    if let Some(me) = before.find(me.profile().entity()).filter(|_| !mail.far.is_empty()) {
+        before.for_each_visible(me, |seen| mail.find_last_words(Told::of(seen).identity(), found));
     }
 }
 

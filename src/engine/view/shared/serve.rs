@@ -90,6 +90,7 @@ impl SharedFrames {
                 if viewer.held != Held::Lens
                     && (viewer.held == Held::List || viewer.heard().is_some())
                     || viewer.is_limited && viewer.limits.paused
+                    || viewer.is_lookout
                 {
                     listed.push(key);
                     continue;

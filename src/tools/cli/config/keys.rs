@@ -160,6 +160,10 @@ pub(super) const MAP_KEYS: &[(&str, Setter<MapConfig>)] = {
         ("maps.z_range", |it, v| with(&mut it.options, |to, (a, b)| to.z_range(a, b), heights(v))),
         ("maps.z_rate", |it, v| with(&mut it.options, O::z_rate, v.number(0..=u16::MAX.into()))),
         ("maps.z_from_game", |it, v| with(&mut it.options, O::z_from_game, v.flag())),
+        ("maps.walls_hide", |it, v| with(&mut it.options, O::walls_hide, v.flag())),
+        ("maps.look_ahead", |it, v| {
+            with(&mut it.options, O::look_ahead, v.number(0..=limits::MAP_SIDE as usize))
+        }),
         ("maps.history", |it, v| {
             with(&mut it.options, O::history, v.number(0..=limits::HISTORY_TICKS))
         }),

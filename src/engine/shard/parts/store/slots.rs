@@ -230,6 +230,7 @@ impl Store {
         self.rolls[2].set(&mut self.watchers, slot, false, body.is(flag::WATCHES));
         self.riders.set(&mut self.state.riders, slot, false, traits.ride.is_some());
         self.girths.change(&mut self.state.widest_body, 0, traits.body);
+        self.state.change_lookout(slot, [None, profile.lookout()]);
         self.entities += 1;
         self.players += u32::from(body.is(flag::PLAYER));
         if let Some(extra) = body.extra.as_ref().filter(|_| body.is(flag::PLAYER)) {
@@ -317,6 +318,7 @@ impl Store {
         self.rolls[1].set(&mut self.state.far_sighted, slot, traits.is_far_sighted(), false);
         self.riders.set(&mut self.state.riders, slot, traits.ride.is_some(), false);
         self.girths.change(&mut self.state.widest_body, traits.body, 0);
+        self.state.change_lookout(slot, [self.state.profiles.at(slot).lookout(), None]);
         self.bytes_editor.set(&mut self.state.bytes, slot, &[], 0);
         self.slots_editor.set(&mut self.state.slots, slot, &[], 0);
         self.free.push(Reverse(slot));
@@ -350,7 +352,9 @@ impl Store {
         let profile = self.edit_profile(slot);
         let rode = profile.traits().ride.is_some();
         let (was, old_body) = (lists(profile.traits()), profile.traits().body);
+        let old_lookout = profile.lookout();
         profile.edit_traits(edit);
+        let lookout = profile.lookout();
         let new_body = profile.traits().body;
         let rides = profile.traits().ride.is_some();
         let (is, is_layered) = (lists(profile.traits()), (profile.layers, profile.reach) != (1, 0));
@@ -358,6 +362,7 @@ impl Store {
         self.rolls[1].set(&mut self.state.far_sighted, slot, was.1, is.1);
         self.riders.set(&mut self.state.riders, slot, rode, rides);
         self.girths.change(&mut self.state.widest_body, old_body, new_body);
+        self.state.change_lookout(slot, [old_lookout, lookout]);
         self.body(slot).set(flag::LAYERED, is_layered);
         self.body(slot).set(flag::OWN_FRAME, true);
         self.body(slot).viewer_if_any().into_iter().for_each(Viewer::resight);
