@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use nearcast::{
-    Audience, Event, Kind, Map, MapOptions, Monster, Pos, Restore, Shape, Spawn, Tile, TileClass,
-    World,
+    Audience, Event, Kind, Map, MapOptions, Monster, Pos, Projectile, Restore, Shape, Spawn, Tile,
+    TileClass, Wants, World,
 };
 
 use crate::game::{Game, at, open_ground};
@@ -162,6 +162,28 @@ fn a_monster_does_not_notice_one_whom_a_wall_hides() {
         let runs = |it: &Event| matches!(it, Event::Moved { mode: nearcast::Mode::Run, .. });
         assert_eq!(game.ticks(20).iter().any(runs), !walls_hide);
     }
+}
+
+#[test]
+fn a_projectile_is_told_from_where_it_comes_into_sight() {
+    let mut game = Game::walled(&wall_to(16), hiding().look_ahead(0));
+    let player = game.player(1, centre(18, 4));
+    game.world.set_wants(player, Wants::PROJECTILES).unwrap();
+    game.tick();
+    let at_the_wall = Projectile::new(centre(21, 4), (-8000, 0), 900);
+    let past_its_end = Projectile::new(centre(30, 8), (-1000, 1000), 900);
+    let [_, id] = [at_the_wall, past_its_end].map(|it| game.world.launch(game.map, it).unwrap());
+    let mut told = Vec::new();
+    for _ in 0..20 {
+        game.tick();
+        let view = game.view(player);
+        told.extend(
+            game.told(player).projectiles.iter().map(|&it| view.projectile(it).unwrap().to_owned()),
+        );
+    }
+    let [only] = &told[..] else { panic!("{told:?}") };
+    assert_eq!((only.id, only.lasts), (id.get(), None));
+    assert!(only.from.y > 16 * 32, "{only:?}");
 }
 
 #[test]

@@ -100,6 +100,10 @@ impl<'a> Vantage<'a> {
         self.shows(self.walls.stance(pos, who))
     }
 
+    pub(crate) fn shows_spot(&self, pos: Pos) -> bool {
+        self.shows(self.walls.stance_at(pos, None))
+    }
+
     /// For the box of pixels with these corners.
     #[inline]
     pub(crate) fn screen(&self, corners: [Pos; 2]) -> Screen<'a> {

@@ -1,10 +1,12 @@
 //! Projectiles, for the clients that ask. A client is told of one when the blocks of its leg first touch
-//! the window, and then nothing until it is gone. It is never told whose it is.
+//! the window, and then nothing until it is gone. It is never told whose it is. Where walls hide,
+//! it is told only once the projectile comes out from behind them.
 
 use super::picture::Picture;
+use crate::base::geom::Pos;
 use crate::base::projectile::ProjectileId;
 use crate::engine::cells::{Flight, Grid, Scene, Shelves, Window};
-use crate::engine::sight::{Lens, shares_layer};
+use crate::engine::sight::{Lens, Vantage, shares_layer};
 use crate::wire::Draft;
 use crate::wire::generated::frame::Projectile;
 
@@ -15,6 +17,8 @@ pub(super) struct Outlook<'a> {
     pub(super) grid: &'a Grid,
     pub(super) tick_ms: u32,
     pub(super) lens: Lens,
+    /// Only where walls hide.
+    pub(super) vantage: Option<Vantage<'a>>,
 }
 
 impl Outlook<'_> {
@@ -37,12 +41,38 @@ impl Outlook<'_> {
         x.max(along(given.from.y, given.velocity.1, (window.top, window.bottom), block.1))
     }
 
+    fn is_hidden(&self, pos: Pos) -> bool {
+        self.vantage.is_some_and(|it| !it.shows_spot(self.grid.nearest(pos)))
+    }
+
+    /// Its age as the tick begins, and when its range ends.
+    fn ages(&self, flight: &Flight) -> (i64, i64) {
+        let now = flight.age_at((self.picture.tick as i64 - 1) * i64::from(self.tick_ms));
+        (now, (flight.lasts_micros + 999) / 1000)
+    }
+
+    /// The age from which it is told. None if walls hide it throughout this tick.
+    fn told_from(&self, flight: &Flight) -> Option<i64> {
+        const SPOT_PX: i64 = 8;
+        let (now, lasts) = self.ages(flight);
+        let first = self.first_sight(flight).max(now).min(lasts);
+        if self.vantage.is_none() {
+            return Some(first);
+        }
+        let (x, y) = flight.given.velocity;
+        let stride = (1000 * SPOT_PX / i64::from(x.abs().max(y.abs()).max(1))).max(1);
+        let last = (now + i64::from(self.tick_ms)).clamp(first, lasts);
+        let mut ages = (first..=last).step_by(stride as usize);
+        let age = ages.find(|&age| !self.is_hidden(flight.pos_at(age)))?;
+        // It has yet to be swept, and may end at the very wall that hides it.
+        let terrain = self.picture.ground.terrain.crossing(flight.given.crosses);
+        terrain.is_clear(flight.pos_at(now.clamp(0, age)), flight.pos_at(age), true).then_some(age)
+    }
+
     /// Every projectile reaches a frame through this. One that the viewer did not see start is told from
     /// further on, and without its time of flight, from which the start could be worked out.
-    fn tell(&self, flight: &Flight, draft: &mut Draft) {
-        let now = flight.age_at((self.picture.tick as i64 - 1) * i64::from(self.tick_ms));
-        let lasts = (flight.lasts_micros + 999) / 1000;
-        let age = self.first_sight(flight).max(now).min(lasts);
+    fn tell(&self, flight: &Flight, age: i64, draft: &mut Draft) {
+        let (now, lasts) = self.ages(flight);
         let (pos, (x, y)) = (self.grid.nearest(flight.pos_at(age)), flight.given.velocity);
         let (delay, ms) = ((age - now).max(0) as u32, if age == 0 { lasts as u32 } else { 0 });
         draft.projectile(Projectile::new(
@@ -58,7 +88,8 @@ impl Outlook<'_> {
     }
 
     fn tell_gone(&self, id: ProjectileId, draft: &mut Draft) {
-        draft.projectile_gone(id, self.picture.scene.volley().and_then(|it| it.ending(id)));
+        let ending = self.picture.scene.volley().and_then(|it| it.ending(id));
+        draft.projectile_gone(id, ending.filter(|it| !self.is_hidden(it.pos)));
     }
 
     /// Makes `indexes` those of the flights that the lens shows, and so in the order of their ids.
@@ -97,8 +128,9 @@ impl Outlook<'_> {
         let mut due = shown.iter().map(|&index| &self.flights()[index as usize]).peekable();
         let (known, mut new) = (held.len(), 0);
         let mut tell_new = |flight: &Flight, held: &mut Vec<ProjectileId>, draft: &mut Draft| {
+            let Some(age) = self.told_from(flight) else { return };
             if new < room {
-                self.tell(flight, draft);
+                self.tell(flight, age, draft);
                 held.push(flight.id);
             }
             new += 1;
@@ -169,7 +201,13 @@ impl ProjectileNews {
                 shares_layer(sees, it.layers) && blocks.is_some_and(|it| it.overlaps(window))
             };
             match (shows(it.was), shows(it.is)) {
-                (false, true) => outlook.tell(&outlook.flights()[it.index as usize], draft),
+                (false, true) => {
+                    let flight = &outlook.flights()[it.index as usize];
+                    outlook
+                        .told_from(flight)
+                        .into_iter()
+                        .for_each(|age| outlook.tell(flight, age, draft));
+                }
                 (true, false) => outlook.tell_gone(it.id, draft),
                 _ => {}
             }

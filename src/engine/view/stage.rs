@@ -32,7 +32,7 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn outlook(&self, picture: &'a Picture, lens: Lens) -> Outlook<'a> {
-        Outlook { picture, grid: self.grid, tick_ms: self.tick_ms, lens }
+        Outlook { picture, grid: self.grid, tick_ms: self.tick_ms, lens, vantage: None }
     }
 }
 

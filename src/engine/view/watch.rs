@@ -1,7 +1,7 @@
 //! Tells the game who came into the views of the entities that watch, and who left.
 //!
-//! Watchers share their classes' notices as players do. Only one with a range, or whose pins have
-//! changed, compares lists.
+//! Watchers share their classes' notices as players do. One compares lists if it has a range, shares
+//! sight or is among walls that hide, or if its pins have changed.
 
 use super::nearby::{Nearby, Reach};
 use super::picture::Picture;
@@ -165,7 +165,9 @@ impl Lookout {
         let me = stage.now.parts.at(place);
         let viewer = me.profile().entity();
         let (focus, is_present) = (watched.focus, me.motion.presence() != Presence::Absent);
-        let lens = (is_present && focus.range == 0).then(|| stage.now.eye(me).1);
+        let has_class =
+            focus.range == 0 && stage.now.walls.is_none() && me.profile().lookout().is_none();
+        let lens = (is_present && has_class).then(|| stage.now.eye(me).1);
         self.in_sight.clear();
         let pinned = stage.now.pinned(me).filter(|&it| lens.is_some() && focus.has_kind_of(it));
         self.in_sight.extend(pinned.map(sighting));

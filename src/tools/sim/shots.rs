@@ -83,7 +83,11 @@ impl Shots {
             let around = Rect::new(x, y, 2 * DRIFT + 1, 2 * DRIFT + 1);
             let is_shown = asks && gaze.me.looks.sees & projectile.is_in != 0;
             let is_right = match (ends.map(sees), view.projectile(id.0)) {
-                ([Answer::Yes, Answer::Yes], None) => !is_shown || gaze.me.looks.has_budget,
+                ([Answer::Yes, Answer::Yes], None) => {
+                    !is_shown
+                        || gaze.me.looks.has_budget
+                        || ends.iter().any(|&it| arena.parts(gaze.eye, it))
+                }
                 (_, Some(_)) => is_shown && gaze.sees_part_of(around, arena) != Answer::No,
                 (_, None) => true,
             };

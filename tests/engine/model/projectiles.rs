@@ -227,7 +227,7 @@ impl Model {
     /// A client that asks holds just those whose legs have a block in its window.
     pub(super) fn check_shots_held(&self, id: Id, (view, update): (&View, &Update), context: &str) {
         let (body, asks) = (&self.bodies[&id], view.wants().contains(Wants::PROJECTILES));
-        let (ground, (_, block)) = (&self.grounds[body.map], self.viewpoint(body));
+        let (ground, (eye, block)) = (&self.grounds[body.map], self.viewpoint(body));
         let radius = body.radius.unwrap_or(ground.radius);
         let is_shown = |shot: &Shot| {
             let on_map = |pos: Pos| {
@@ -244,16 +244,24 @@ impl Model {
         let flying =
             self.shots.iter().filter(|it| asks && !it.1.is_gone && it.1.arrow.map == body.map);
         let due = BTreeSet::from_iter(flying.filter(|it| is_shown(it.1)).map(|it| *it.0));
+        let may_be_hidden = |id: &u64| {
+            let from = self.shots[id].leg().0;
+            let (col, row) = ground.block_of(from);
+            let starts_in_window =
+                (col - block.0).abs() <= radius.0 && (row - block.1).abs() <= radius.1;
+            ground.partitions.is_some() && (ground.parts(eye, from) || !starts_in_window)
+        };
         let held = BTreeSet::from_iter(view.projectiles().map(|it| it.id));
         assert!(
-            held == due || body.budget.is_some() && held.is_subset(&due),
+            held.is_subset(&due)
+                && (body.budget.is_some() || due.difference(&held).all(may_be_hidden)),
             "{context}: it holds the projectiles {held:?}, not {due:?}"
         );
         for gone in &update.projectiles_gone {
             let shot = &self.shots[&gone.id];
             assert_eq!(
                 gone.end,
-                shot.end.filter(|_| shot.is_gone),
+                shot.end.filter(|end| shot.is_gone && !ground.parts(eye, end.1)),
                 "{context}: the end of {}",
                 gone.id
             );
@@ -272,7 +280,10 @@ impl Model {
             let is_right = is_there(told.from.x, from.x, velocity.0, ground.size.0)
                 && is_there(told.from.y, from.y, velocity.1, ground.size.1);
             assert!(
-                is_right && told.velocity == velocity && told.lasts.is_some() == (age == 0.0),
+                is_right
+                    && !ground.parts(eye, told.from)
+                    && told.velocity == velocity
+                    && told.lasts.is_some() == (age == 0.0),
                 "{context}: {told:?} is not {shot:?}"
             );
         }

@@ -33,8 +33,8 @@ impl Ground {
     pub(super) fn parts(&self, a: Pos, b: Pos) -> bool {
         let Some(partitions) = &self.partitions else { return false };
         let [a, b] = [a, b].map(|it| match partitions.is_upright {
-            true => it.x.min(self.size.0 - 1) / TILE,
-            false => it.y.min(self.size.1 - 1) / TILE,
+            true => it.x.clamp(0, self.size.0 - 1) / TILE,
+            false => it.y.clamp(0, self.size.1 - 1) / TILE,
         });
         partitions.lines.iter().filter(|it| (a.min(b)..=a.max(b)).contains(it)).any(|&line| {
             let wall = self.walls.get(&partitions.tile(line, 0));

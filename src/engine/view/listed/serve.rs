@@ -232,9 +232,9 @@ impl ListedFrames {
                 near.find_last_words(mail, (nearby.reach, viewer.lens), &mut self.differ.messages);
             }
         }
-        let owes_projectiles = stage.wants.contains(Wants::PROJECTILES)
-            && self.tell_projectiles(stage, (lens, &viewer.limits), &mut list);
         let eye = own::eye_of(stage, me.place, viewer);
+        let owes_projectiles = stage.wants.contains(Wants::PROJECTILES)
+            && self.tell_projectiles(stage, (me, eye, lens), &viewer.limits, &mut list);
         viewer.owes = self.compare((stage, mail), (me, eye, gazes), (viewer, &mut list), batch);
         viewer.owes |= owes_projectiles;
         self.tell_ground((stage, nearby), lens, &mut list, batch);
@@ -387,12 +387,14 @@ impl ListedFrames {
     fn tell_projectiles(
         &mut self,
         stage: &Stage<'_>,
-        (lens, limits): (Lens, &Limits),
+        (me, eye, lens): (Seen<'_>, Pos, Lens),
+        limits: &Limits,
         list: &mut List,
     ) -> bool {
         let share = |budget: u32| (budget as usize / 4).div_ceil(Draft::PROJECTILE_BYTES).max(1);
         let room = if limits.paused { 0 } else { limits.bytes().map_or(usize::MAX, share) };
-        let outlook = stage.facts.outlook(stage.picture, lens);
+        let mut outlook = stage.facts.outlook(stage.picture, lens);
+        outlook.vantage = stage.picture.scene.volley().and_then(|_| stage.now.vantage(me, eye));
         outlook.catch_up((&mut list.projectiles, room), &mut self.projectiles, &mut self.draft)
             && !limits.paused
     }
