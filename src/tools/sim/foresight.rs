@@ -188,7 +188,8 @@ impl Foresight<'_> {
                     (Goal::Stop, None) => {}
                     (Goal::Face, None) => next.outcomes.push(Outcome::Moved(here.pos)),
                     (Goal::Follow, Some(other)) if task.distance == limits::MAP_SIDE => {
-                        self.life_of(other)?;
+                        // However near it is, it would set out to get round a wall.
+                        self.life_of(other).filter(|_| self.arenas.iter().all(|it| !it.has_wall))?;
                     }
                     _ => return None,
                 }
