@@ -205,6 +205,7 @@ impl<'a> Reader<'a> {
             block: (enter.block_width(), enter.block_height()),
             radius: (enter.radius_x(), enter.radius_y()),
             margin: enter.margin(),
+            walls_hide: enter.walls_hide(),
             tick: Duration::from_millis(enter.tick_ms().into()),
             heights: enter.heights().map(|it| Heights {
                 range: (it.min_z(), it.max_z()),

@@ -262,6 +262,8 @@ pub struct MapInfo {
     pub tick: Duration,
     /// What steps may do to the height. None unless the map has poses and the client wants them.
     pub heights: Option<Heights>,
+    /// Whether the player is not told of those whom walls hide from it.
+    pub walls_hide: bool,
 }
 
 impl MapInfo {

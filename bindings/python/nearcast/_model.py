@@ -30,6 +30,7 @@ class Map:
     margin: int
     tick_ms: int
     heights: Heights | None = None  # there if the map has poses, and the client wants them
+    walls_hide: bool = False
 
 
 @dataclass(kw_only=True)

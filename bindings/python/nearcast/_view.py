@@ -121,6 +121,7 @@ class View:
             margin=e.margin,
             tick_ms=e.tickMs,
             heights=None if e.heights is None else _heights(e.heights),
+            walls_hide=e.wallsHide,
         )
         _need(e.map is not None, "malformed", "enter names no map")
         _need(all(map.size + map.tile + map.block), "malformed", "enter has a size of 0")

@@ -123,6 +123,20 @@ function drawWindow(pen: Pen, map: MapInfo, seen: Box, line: number): void {
   pen.strokeRect(...seen);
 }
 
+/** Darkens the tiles in the window to whose middles the player has no line of sight. */
+function drawFog(pen: Pen, { view }: Client, { tile: [across, down] }: MapInfo, [left, top, width, height]: Box): void {
+  const eye = view.me;
+  if (!eye) return;
+  pen.beginPath();
+  for (let y = Math.floor(top / down) * down; y < top + height; y += down) {
+    for (let x = Math.floor(left / across) * across; x < left + width; x += across) {
+      if (!view.lineOfSight(eye, { x: x + across / 2, y: y + down / 2 })) pen.rect(x, y, across, down);
+    }
+  }
+  pen.fillStyle = `${VOID}80`;
+  pen.fill();
+}
+
 export function drawWorld(pen: Pen, { client, map, me, terrain, now }: Scene, zoom: number): void {
   const { canvas } = pen;
   const fit = (length: number) => Math.round(length * devicePixelRatio);
@@ -144,9 +158,11 @@ export function drawWorld(pen: Pen, { client, map, me, terrain, now }: Scene, zo
     fill(pen, FIRE, x, y, width, height);
   }
   pen.globalAlpha = 1;
-  drawWindow(pen, map, windowOf(map, client.view.me ?? me), 1.5 / scale);
-  for (const seen of client.view.entities()) {
-    drawFigure(pen, seen.kind, client.position(seen.id, now) ?? seen, seen.dir);
+  const seen = windowOf(map, client.view.me ?? me);
+  if (map.wallsHide && terrain) drawFog(pen, client, map, seen);
+  drawWindow(pen, map, seen, 1.5 / scale);
+  for (const other of client.view.entities()) {
+    drawFigure(pen, other.kind, client.position(other.id, now) ?? other, other.dir);
   }
   pen.beginPath();
   pen.arc(me.x, me.y, 26, 0, 2 * Math.PI);

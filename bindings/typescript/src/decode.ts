@@ -160,6 +160,7 @@ function entered(enter: Enter): Decoded["enter"] {
     radius: [enter.radiusX(), enter.radiusY()],
     margin: enter.margin(),
     tickMs: enter.tickMs(),
+    ...(enter.wallsHide() && { wallsHide: true }),
     ...(heights && {
       heights: { range: [heights.minZ(), heights.maxZ()], rate: heights.rate(), fromGame: heights.fromGame() },
     }),

@@ -187,6 +187,8 @@ export interface MapInfo {
   readonly tickMs: number;
   /** There if the map has poses, and the client wants them. */
   readonly heights?: Heights;
+  /** There if the player is not told of those whom walls hide from it. */
+  readonly wallsHide?: true;
 }
 
 /** Why a connection ended. */

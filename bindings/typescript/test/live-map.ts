@@ -8,18 +8,18 @@ export const LIVE_MAP = /live map on (\S+)/;
 export const [GREEN, GOLD, RED] = ["rgb(95, 224, 168)", "rgb(255, 209, 102)", "rgb(255, 123, 114)"];
 
 /** The pixels of a canvas that are within a little of a colour, and not faint: how many, and their first and last row. */
-export async function pixels(page: Page, id: string, colour: number[]) {
-  return page.locator(`#${id}`).evaluate((canvas: HTMLCanvasElement, wanted) => {
+export async function pixels(page: Page, id: string, colour: number[], slack = 6) {
+  return page.locator(`#${id}`).evaluate((canvas: HTMLCanvasElement, [wanted, most]) => {
     const data = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
     const found = { count: 0, top: NaN, bottom: NaN };
     for (let at = 0; at < data.length; at += 4) {
-      const isNear = (part: number, index: number) => Math.abs((data[at + index] ?? 0) - part) < 6;
+      const isNear = (part: number, index: number) => Math.abs((data[at + index] ?? 0) - part) < most;
       if ((data[at + 3] ?? 0) <= 140 || !wanted.every(isNear)) continue;
       found.bottom = Math.floor(at / 4 / canvas.width);
       if (found.count++ === 0) found.top = found.bottom;
     }
     return found;
-  }, colour);
+  }, [colour, slack] as const);
 }
 
 export async function type(page: Page, slot: "a" | "b", id: bigint): Promise<void> {

@@ -99,3 +99,12 @@ test("on a phone nothing covers the player, a finger walks, and its id leads to 
   await until("the player on the live map", async () => (await liveMap.locator("#facts").textContent())?.includes("player, connected"));
   assert.deepEqual([await liveMap.locator("#a").inputValue(), errors], [id, []]);
 });
+
+test("where walls hide, the ground behind them is dimmed", async (context) => {
+  const server = startServer(context, "demo", "--bots", "0", "--walls-hide");
+  const { page, errors } = await openPage(context, await server.said(/(http:\S+\/play)/));
+  await page.locator("#overview").waitFor({ timeout: 60_000 });
+  // The ground under the fog's half cover. Beyond the window it is darker still.
+  await until("the fog", async () => (await pixels(page, "world", [0x1e, 0x31, 0x2a], 2)).count > 100);
+  assert.deepEqual(errors, []);
+});

@@ -93,7 +93,12 @@ fn check_no_one_is_missing(bot: &Standing<'_>, sorted: &[Standing<'_>], tally: &
     let y = i64::from(pos.y);
     for other in &sorted[first_from(y - reach)..first_from(y.saturating_add(reach))] {
         let Seen { id: other_id, pos: at, .. } = other.me;
-        if in_window(map, *pos, *at) == InWindow::Yes && bot.view.get(*other_id).is_none() {
+        // Walls hide both ways or not at all.
+        let is_hidden = map.walls_hide && other.view.get(*id).is_none();
+        if in_window(map, *pos, *at) == InWindow::Yes
+            && !is_hidden
+            && bot.view.get(*other_id).is_none()
+        {
             tally.violation(format_args!(
                 "id {id} at {pos:?} does not hold id {other_id} at {at:?}"
             ));
@@ -110,7 +115,17 @@ mod tests {
         let verdicts = |margin: u32| {
             let (name, tick) = (String::new(), std::time::Duration::ZERO);
             let (size, tile, block, radius) = ((1000, 1000), (32, 32), (100, 100), (1, 1));
-            let map = MapInfo { name, size, tile, block, radius, margin, tick, heights: None };
+            let map = MapInfo {
+                name,
+                size,
+                tile,
+                block,
+                radius,
+                margin,
+                tick,
+                heights: None,
+                walls_hide: false,
+            };
             [189, 190, 199, 200, 209, 210]
                 .map(|x| in_window(&map, Pos::new(0, 50), Pos::new(x, 50)))
         };

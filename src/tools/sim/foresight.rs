@@ -189,7 +189,8 @@ impl Foresight<'_> {
                     (Goal::Face, None) => next.outcomes.push(Outcome::Moved(here.pos)),
                     (Goal::Follow, Some(other)) if task.distance == limits::MAP_SIDE => {
                         // However near it is, it would set out to get round a wall.
-                        self.life_of(other).filter(|_| self.arenas.iter().all(|it| !it.has_wall))?;
+                        self.life_of(other)
+                            .filter(|_| self.arenas.iter().all(|it| !it.has_wall))?;
                     }
                     _ => return None,
                 }

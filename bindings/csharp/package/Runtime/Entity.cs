@@ -76,6 +76,8 @@ namespace Nearcast
         /// <summary>How far an entity may be outside its block and keep it.</summary>
         public int Margin { get; internal set; }
         public uint TickMs { get; internal set; }
+        /// <summary>Whether the player is not told of those whom walls hide from it.</summary>
+        public bool WallsHide { get; internal set; }
         /// <summary>Null unless the map has poses.</summary>
         public Heights? Heights { get; internal set; }
 

@@ -91,6 +91,7 @@ namespace Nearcast
                 Radius = Pair(enter, E.RadiusX, E.RadiusY),
                 Margin = (int)(enter.Word((int)E.Margin) ?? 0),
                 TickMs = enter.Word((int)E.TickMs) ?? 0,
+                WallsHide = enter.Byte((int)E.WallsHide, 0) != 0,
             };
             ReadOnlySpan<byte> heights = enter.Inline((int)E.Heights, 8), state = enter.Vector((int)E.State, 1);
             if (!heights.IsEmpty)

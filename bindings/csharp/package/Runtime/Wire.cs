@@ -17,7 +17,7 @@ namespace Nearcast
     internal enum EnterField
     {
         Map, Width, Height, TileWidth, TileHeight, BlockWidth, BlockHeight, RadiusX, RadiusY, Margin, TickMs, Id,
-        Handle, X, Y, Dir, State, Wants, HostTick, TerrainHash, Pose, Heights,
+        Handle, X, Y, Dir, State, Wants, HostTick, TerrainHash, Pose, Heights, WallsHide,
     }
 
     internal enum CloseField { Code, Text }

@@ -27,10 +27,11 @@ pub(super) struct Game {
 }
 
 impl Game {
-    pub(super) fn open(world: &mut World, bots: u32) -> crate::Result<Game> {
+    pub(super) fn open(world: &mut World, bots: u32, walls_hide: bool) -> crate::Result<Game> {
         let (map, cave) = (Map::demo(), Map::demo_cave());
         // Small blocks, so that a window is a good deal smaller than the map and seams move finely.
         let options = MapOptions::new().sight(crate::Sight::new((192, 192), (3, 2))).populate(true);
+        let options = options.walls_hide(walls_hide);
         let meadow = world.open_map(&map, options.clone())?;
         world.open_map(&cave, options.shards(1))?;
         let areas = map.spawn_areas().iter().chain(cave.spawn_areas());

@@ -32,6 +32,9 @@ pub(super) struct Args {
     /// Into how many strips the map is cut
     #[arg(long, value_name = "N", default_value_t = 4)]
     shards: usize,
+    /// Send no player those whom walls hide from it
+    #[arg(long)]
+    walls_hide: bool,
     /// Where TCP clients connect [default: 7400]
     #[arg(long, value_name = "ADDR", value_parser = private_address)]
     listen: Option<SocketAddr>,
@@ -48,7 +51,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let mut world = World::builder().shards(args.shards).real_time()?;
-    let mut game = Game::open(&mut world, args.bots)?;
+    let mut game = Game::open(&mut world, args.bots, args.walls_hide)?;
     let admin = start_at(args.admin, listen::ADMIN_PORT, |at| Admin::builder(at).start(&world))?;
     listen::warn_of_public_admin(admin.address());
     let server = start_at(args.listen, listen::CLIENT_PORT, |at| {
