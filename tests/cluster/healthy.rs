@@ -87,6 +87,24 @@ pub fn a_game_sees_one_world() {
     assert_eq!(game.missed, 0);
 }
 
+pub fn a_host_keeps_its_prefix_when_projectiles_come_with_a_map() {
+    let rig = Rig::bare().filled();
+    let mut game = rig.game();
+    let mut prefix_on = |map: &'static str| {
+        let (from, slow) = (Point::new(1040, 1600), Point::new(1, 0));
+        let (from, slow) = (Some(&from), Some(&slow));
+        let launch = ask!(game, map, Launch(LaunchArgs { start: from, velocity: slow, range: 60 }));
+        assert_eq!(launch.refusal(), None);
+        game.settle();
+        launch.projectile() >> 40
+    };
+    let (of_a, of_b) = (prefix_on("m0"), prefix_on("m1"));
+    assert_ne!(of_a, of_b);
+    rig.operate(&["move", "m0", "b"]);
+    rig.operate(&["move", "m1", "a"]);
+    assert_eq!((prefix_on("m1"), prefix_on("m0")), (of_a, of_b));
+}
+
 pub fn what_cannot_be_done_is_refused_by_name() {
     let mut rig = Rig::bare();
     rig.start_host("a");

@@ -59,8 +59,11 @@ pub(super) fn restore_projectiles(
         if previous.replace(launch.id) >= Some(launch.id) {
             return Err(damaged("its projectiles are out of order").into());
         }
-        // A map from another world must not meet its numbers again in this one.
-        env.numbers.raise_to(launch.id.0.min(u64::MAX / 2) + 1);
+        // A map from another world must not meet its numbers again in this one. In a cluster they have
+        // another host's prefix, which this one must not take up.
+        if env.abroad.get().is_none() {
+            env.numbers.raise_to(launch.id.0.min(u64::MAX / 2) + 1);
+        }
         match last.instance().admit_projectile(&launch) {
             Err(Error::OffMap { .. }) => {}
             admitted => admitted.and_then(|()| last.shoot(Shot::Launch(Box::new(launch))))?,
