@@ -105,6 +105,16 @@ pub fn a_host_keeps_its_prefix_when_projectiles_come_with_a_map() {
     assert_eq!((prefix_on("m1"), prefix_on("m0")), (of_a, of_b));
 }
 
+pub fn requests_wait_for_those_who_are_between_two_hosts() {
+    let rig = Rig::bare().filled();
+    let mut game = rig.game();
+    game.make(1, "m0", Kind::Player);
+    game.make(2, "m1", Kind::Player);
+    game.send_to(1, "m1");
+    put!(game, 2, Pin(PinArgs { other: 1 }));
+    game.settle();
+}
+
 pub fn what_cannot_be_done_is_refused_by_name() {
     let mut rig = Rig::bare();
     rig.start_host("a");

@@ -44,6 +44,7 @@ fn main() -> ExitCode {
         healthy::guests_go_through_portals_while_maps_move,
         healthy::a_game_sees_one_world,
         healthy::a_host_keeps_its_prefix_when_projectiles_come_with_a_map,
+        healthy::requests_wait_for_those_who_are_between_two_hosts,
         healthy::what_cannot_be_done_is_refused_by_name,
         failing::a_killed_hosts_maps_go_on_from_their_last_save,
         failing::nothing_that_a_fenced_host_does_is_seen_or_kept,

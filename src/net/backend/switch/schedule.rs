@@ -266,6 +266,11 @@ impl Schedule {
         if job.delayed.is_some_and(|(_, again)| pass.now < again) {
             return Verdict::Wait;
         }
+        // A teleport to another host is answered before its entity is there.
+        let mut named = job.entity.into_iter().chain(job.other);
+        if let Some(id) = named.find(|id| self.crossing.contains_key(id)) {
+            return Verdict::Seek(id);
+        }
         let host_of_map = job.map.as_ref().map(|map| self.host_of(map, fleet));
         let finding =
             job.entity.filter(|_| serial < pass.findings.0).and_then(|id| pass.findings.1.get(&id));
