@@ -103,6 +103,9 @@ impl Relayed<'_> {
     }
 
     fn location(&self, id: u64) -> Option<(u64, Arc<str>, u64)> {
+        if self.recalled.contains_key(&id) {
+            return Some((id, "".into(), UNDECIDED));
+        }
         if let Some(map) = self.map_here(id) {
             return Some((id, map.into(), 0));
         }
