@@ -113,6 +113,12 @@ pub fn requests_wait_for_those_who_are_between_two_hosts() {
     game.send_to(1, "m1");
     put!(game, 2, Pin(PinArgs { other: 1 }));
     game.settle();
+
+    game.send_to(1, "m2");
+    game.send_to(2, "m0");
+    put!(game, "m1", CloseMap(CloseMapArgs {}));
+    game.settle();
+    assert_eq!(Vec::from_iter(game.list(9).iter().map(Entity::id)), [1, 2]);
 }
 
 pub fn what_cannot_be_done_is_refused_by_name() {

@@ -121,6 +121,10 @@ struct Pass<'a> {
     waves: BTreeMap<u64, Wave>,
     /// No earlier job is under way, but with hosts that are away.
     is_first: bool,
+    /// The oldest job so far that sends an entity to a map, and is not known to have got it there.
+    oldest_journey: u64,
+    /// A job waits for those who are crossing.
+    awaits_crossings: bool,
 }
 
 #[derive(Default)]
@@ -136,8 +140,9 @@ pub(super) struct Schedule {
     gathering: Option<Gathering>,
     /// The hosts of maps that the directory may not list yet.
     opening: FxHashMap<Arc<str>, (u64, Instant)>,
-    /// Entities that were teleported to another host, and not seen since that serial and time.
-    crossing: FxHashMap<u64, (u64, Instant)>,
+    /// Entities that were teleported to another host, and not seen since that serial and time. Last is
+    /// the job that sent each.
+    crossing: FxHashMap<u64, (u64, Instant, u64)>,
 }
 
 impl Schedule {
@@ -159,10 +164,10 @@ impl Schedule {
     /// The waves to send now, by host.
     pub(super) fn advance(&mut self, fleet: &Fleet<'_>, now: Instant) -> BTreeMap<u64, Wave> {
         self.opening.retain(|_, (_, since)| now - *since < PATIENCE);
-        self.crossing.retain(|_, (_, since)| now - *since < PATIENCE);
+        self.crossing.retain(|_, (_, since, _)| now - *since < PATIENCE);
         let findings = self.search.conclude(fleet).unwrap_or_default();
         self.crossing
-            .retain(|id, (serial, _)| *serial >= findings.0 || !findings.1.contains_key(id));
+            .retain(|id, (serial, ..)| *serial >= findings.0 || !findings.1.contains_key(id));
         let is_free = |&(host, &is_up): &(&u64, &bool)| is_up && !self.in_flight.contains_key(host);
         let waves = fleet.present.iter().filter(is_free).map(|(&host, _)| (host, Wave::default()));
         let (entities, maps, sought) = Default::default();
@@ -175,6 +180,8 @@ impl Schedule {
             sought,
             waves: waves.collect(),
             is_first: true,
+            oldest_journey: self.crossing.values().map(|it| it.2).min().unwrap_or(u64::MAX),
+            awaits_crossings: false,
         };
 
         let (mut jobs, mut ended) = (std::mem::take(&mut self.jobs), Vec::new());
@@ -190,6 +197,9 @@ impl Schedule {
         self.jobs = jobs;
         ended.into_iter().for_each(|(serial, reply)| self.end(serial, reply));
 
+        if pass.awaits_crossings {
+            pass.sought.extend(self.crossing.keys());
+        }
         self.seek(&mut pass);
         pass.waves.retain(|_, wave| !wave.slots.is_empty());
         for (&host, wave) in &mut pass.waves {
@@ -228,7 +238,12 @@ impl Schedule {
             Verdict::Send(_) | Verdict::Wait => Claim::Waiting,
             Verdict::Refuse(reply) => return Some(reply),
         };
-        pass.is_first &= matches!(claim, Claim::At(host) if !pass.fleet.has(host));
+        let is_stranded = matches!(claim, Claim::At(host) if !pass.fleet.has(host));
+        pass.is_first &= is_stranded;
+        pass.awaits_crossings |= job.body == Body::CloseMap && pass.oldest_journey < serial;
+        if matches!(job.body, Body::Teleport | Body::Recall) && !is_stranded {
+            pass.oldest_journey = pass.oldest_journey.min(serial);
+        }
         let add = |earlier: &mut Claim| {
             if *earlier != claim {
                 *earlier = Claim::Waiting;
@@ -264,6 +279,10 @@ impl Schedule {
             }
         }
         if job.delayed.is_some_and(|(_, again)| pass.now < again) {
+            return Verdict::Wait;
+        }
+        // A journey does not name the map that it leaves, and a close would despawn whoever is still there.
+        if job.body == Body::CloseMap && pass.oldest_journey < serial {
             return Verdict::Wait;
         }
         // A teleport to another host is answered before its entity is there.
@@ -415,7 +434,7 @@ impl Schedule {
         match (job.body, answer.refusal().is_none(), job.entity, job.map.clone()) {
             (_, true, Some(id), _) if answer.located().is_some() => {
                 self.search.forget(id);
-                self.crossing.insert(id, (self.serial, now));
+                self.crossing.insert(id, (self.serial, now, serial));
             }
             (Body::Spawn | Body::Teleport, true, Some(id), Some(map)) => {
                 self.search.remember(id, host, map)
