@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use nearcast::__private::lag::Proxy;
 use nearcast::client::{ClientError, CloseCode, Player, Terrain};
-use nearcast::{Event, Kind, Map, MapOptions, Mode, Pos, Tile, TileClass, Wants};
+use nearcast::{Event, Kind, Map, MapOptions, Mode, Pos, Server, Tile, TileClass, TokenKey, Wants};
 
 use crate::process::NEARCAST;
 use crate::stage::*;
@@ -123,6 +123,23 @@ fn a_ticket_gets_a_player_back_until_a_later_login(way: Way) {
     });
     assert!(matches!(end, Some(ClientError::Closed(it)) if it.code == CloseCode::Replaced));
     stroll(&mut later);
+}
+
+#[test]
+fn a_players_ticket_ends_with_the_login_secret_and_a_reload_brings_a_new_one() {
+    let mut stage = Stage::new(Way::Direct);
+    stage.spawn(7, Kind::Player, MIDDLE);
+    let proxy = proxy(stage.address, 0);
+    let mut player = Player::builder().token(token(7)).connect(proxy.address()).unwrap();
+    play_until(&mut player, |player| player.view().ticket().is_some());
+    let old = player.view().ticket().unwrap().to_owned();
+
+    let settings = Server::builder().listen(LOOPBACK).logins(TokenKey::new([7; 32]).unwrap());
+    stage.server().reload(&settings.grace(Duration::MAX), Duration::ZERO).unwrap();
+    play_until(&mut player, |player| player.view().ticket() != Some(old.as_str()));
+    assert_eq!(closed(&mut stage.knock(&old)).code, CloseCode::Login);
+    // Its token is no longer good either, so only the new ticket can bring it back.
+    come_back(&mut player, &proxy);
 }
 
 #[test]

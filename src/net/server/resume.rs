@@ -8,7 +8,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use super::logins::{Tickets, find_player};
+use super::logins::find_player;
 use super::refusal::{REPLACED, Refusal};
 use super::shared::Shared;
 use crate::base::entity::Entity;
@@ -19,9 +19,10 @@ use crate::world::World;
 /// No token of the game's starts so.
 const PREFIX: &str = "r1.";
 
-/// Under the world's own key, which lasts as long as its sessions do, whatever the login secret.
-pub(super) fn token_of(ticket: Ticket, tickets: &Tickets) -> String {
-    format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(ticket.sign(&tickets.guest_key)))
+/// Signed as a gateway's is. The world's own key is in every save, so it must not sign for a player.
+pub(super) fn token_of(ticket: Ticket, shared: &Shared) -> Option<String> {
+    let signed = shared.tickets.sign(&shared.logins.newest(), ticket)?;
+    Some(format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(signed)))
 }
 
 /// The player that `token` gets back, or none if it is no ticket.
@@ -33,7 +34,7 @@ pub(super) fn redeem(
     let Some(text) = token.strip_prefix(PREFIX) else { return Ok(None) };
     let over = || Refusal::close(CloseCode::Login, "the ticket's session is over; log in anew");
     let bytes = URL_SAFE_NO_PAD.decode(text).map_err(|_| over())?;
-    let ticket = Ticket::check(&bytes, &shared.tickets.guest_key).ok_or_else(over)?;
+    let ticket = shared.tickets.check(&shared.logins.newest(), &bytes).ok_or_else(over)?;
     let player = find_player(world, shared.logins.member(), ticket.id)?.ok_or_else(over)?;
     match shared.holders.ticket_of(ticket.id) {
         Some(held) if held == ticket => Ok(Some((player, ticket))),

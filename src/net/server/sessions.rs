@@ -21,6 +21,7 @@ use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::wants::Wants;
 use crate::engine::view::Errand;
+use crate::net::live::Live;
 use crate::net::member::Member;
 use crate::net::session::{Pace, Superseded, Tenure, Ticket, ViewQueue};
 use crate::net::threads::{Bell, sooner};
@@ -123,6 +124,8 @@ pub(super) struct Sessions<R> {
     world: World,
     outlet: Outlet,
     shared: Arc<Shared>,
+    /// As they were when its clients last got their tickets.
+    logins: Live<Logins>,
     mailbox: Arc<Mailbox>,
     slots: Slots<Session<R>>,
     tasks: BinaryHeap<Reverse<(Instant, Task, Key)>>,
@@ -140,6 +143,7 @@ impl<R: Route> Sessions<R> {
         Ok(Sessions {
             outlet: world.open_outlet(move || bell.ring())?,
             world,
+            logins: shared.logins.clone(),
             shared,
             mailbox,
             slots: Slots::new(),
@@ -499,8 +503,21 @@ impl<R: Route> Sessions<R> {
         self.view_queues = queues;
     }
 
+    /// Those that the clients have may be signed with a secret that is on its way out.
+    fn renew_tickets(&mut self) {
+        for key in self.slots.keys() {
+            let session = self.slots.get_mut(key);
+            if session.is_some_and(|it| it.attached && it.wants.contains(Wants::RESUME)) {
+                self.attempt(Task::Ticket, key);
+            }
+        }
+    }
+
     /// Does the tasks that are due.
     pub(super) fn settle(&mut self, clients: &mut impl Clients<R>) {
+        if self.logins.refresh() {
+            self.renew_tickets();
+        }
         let now = Instant::now();
         while let Some(&Reverse((due, task, key))) = self.tasks.peek()
             && due <= now
@@ -584,10 +601,10 @@ impl<R: Route> Sessions<R> {
                     .attach_client(entity, (outlet, key.0), session.wants)
                     .map(|()| session.attached = true)
             }
-            Task::Ticket => {
-                let ticket = resume::token_of(session.ticket, &self.shared.tickets);
-                world.run_errand(entity, Errand::Ticket(ticket.into()))
-            }
+            Task::Ticket => match resume::token_of(session.ticket, &self.shared) {
+                Some(ticket) => world.run_errand(entity, Errand::Ticket(ticket.into())),
+                None => Ok(()),
+            },
             // Attaching forgets the pace, so it is set afterwards.
             Task::Pace if !session.attached => Ok(()),
             Task::Pace => {
