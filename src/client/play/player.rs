@@ -222,9 +222,13 @@ impl Player {
                 self.client.replace_stream(stream);
                 self.client.greet(&Login::new().token(token).wants(self.settings.wants))?;
             }
+            let wait_ms = LOGIN_WAIT.as_secs_f64() * 1e3;
+            let last_chance = outage.since + self.settings.patience.as_secs_f64() * 1e3 + wait_ms;
             return match outage.greeted_at() {
-                Some(at) if now - at > LOGIN_WAIT.as_secs_f64() * 1e3 => Err(no_answer()),
+                Some(at) if now - at > wait_ms => Err(no_answer()),
                 Some(_) => self.receive(),
+                // The game's own `tokens` or `dial` may never return.
+                None if outage.is_dialling() && now > last_chance => Err(no_answer()),
                 None => Ok(false),
             };
         }

@@ -56,6 +56,10 @@ impl Outage {
         self.failures = self.failures.saturating_add(1);
     }
 
+    pub(super) fn is_dialling(&self) -> bool {
+        matches!(self.attempt, Attempt::Dialling(_))
+    }
+
     pub(super) fn greeted_at(&self) -> Option<f64> {
         if let Attempt::GreetedAt(at) = self.attempt { Some(at) } else { None }
     }
