@@ -176,7 +176,7 @@ namespace Nearcast
             if (token == null)
             {
                 attemptAt = now;
-                token = (View.Ticket == null ? options.FreshToken?.Invoke() : null) ?? Task.FromResult(View.Ticket ?? options.Token);
+                token = (View.Ticket == null ? AskForToken() : null) ?? Task.FromResult(View.Ticket ?? options.Token);
             }
             if (transport != null || !token.IsCompleted)
             {
@@ -186,6 +186,19 @@ namespace Nearcast
             if (token.Status != TaskStatus.RanToCompletion) throw new IOException($"the game gave no token: {token.Exception?.InnerException?.Message}");
             transport = open();
             transport.Write(requests.Hello(token.Result, Usual | options.Wants | (options.ReconnectFor > TimeSpan.Zero ? Wants.Resume : 0)));
+        }
+
+        /// <summary>What the game's function throws at once is a failed attempt too, so that the pauses hold.</summary>
+        Task<string>? AskForToken()
+        {
+            try
+            {
+                return options.FreshToken?.Invoke();
+            }
+            catch (Exception failure)
+            {
+                return Task.FromException<string>(failure);
+            }
         }
 
         bool Receive(ITransport from)
