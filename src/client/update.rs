@@ -49,6 +49,7 @@ pub struct Update {
     /// The pieces of terrain that came whole, by column and row. Each has 64 × 64 tiles.
     pub pieces: Vec<(u32, u32)>,
     /// A probe's number, and how many microseconds before this tick's start it reached the host.
+    #[doc(hidden)]
     pub echo: Option<(u32, i32)>,
     /// The projectiles that ended, or left the view.
     pub projectiles_gone: Vec<ProjectileGone>,

@@ -184,6 +184,7 @@ impl Map {
     }
 
     /// The parts of the map's file that its walls came from, in words for people.
+    #[doc(hidden)]
     pub fn wall_sources(&self) -> &[String] {
         &self.notes.wall_sources
     }
