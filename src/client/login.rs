@@ -22,6 +22,7 @@ impl Login {
     }
 
     /// The additions to ask for. [`View::wants`](super::View::wants) says which the server knows.
+    /// Only a [`Player`](super::Player) fetches terrain and probes the clock.
     pub fn wants(self, wants: Wants) -> Login {
         Login { wants, ..self }
     }
