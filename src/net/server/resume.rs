@@ -3,7 +3,7 @@
 //! A gateway's ticket never expires. This one is good only while the server keeps the session that it
 //! names, so it ends with the grace period and with a later login.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -18,6 +18,10 @@ use crate::world::World;
 
 /// No token of the game's starts so.
 const PREFIX: &str = "r1.";
+const LEAST_GRACE: Duration = Duration::from_secs(2);
+const LONGEST_GRACE: Duration = Duration::from_secs(10);
+/// On each I/O thread.
+const BRIEF_GUESTS: usize = 32;
 
 /// Signed as a gateway's is. The world's own key is in every save, so it must not sign for a player.
 pub(super) fn token_of(ticket: Ticket, shared: &Shared) -> Option<String> {
@@ -46,8 +50,37 @@ pub(super) fn redeem(
     }
 }
 
-/// How long a guest waits for a client that was connected for this long. Anyone can make guests, so
-/// those that come and go at once must not pile up.
-pub(super) fn guest_grace(connected: Duration) -> Duration {
-    connected.clamp(Duration::from_secs(2), Duration::from_secs(10))
+/// Anyone can make guests, and those that wait have no seat. So they wait only as long as they had one,
+/// but for a few that get [`LEAST_GRACE`].
+#[derive(Default)]
+pub(super) struct GuestGrace {
+    /// When each of those few is due to go.
+    brief: Vec<Instant>,
+}
+
+impl GuestGrace {
+    /// How long a guest waits for a client that was connected for this long.
+    pub(super) fn grant(&mut self, connected: Duration, now: Instant) -> Duration {
+        self.brief.retain(|&end| end > now);
+        if connected >= LEAST_GRACE || self.brief.len() >= BRIEF_GUESTS {
+            return connected.min(LONGEST_GRACE);
+        }
+        self.brief.push(now + LEAST_GRACE);
+        LEAST_GRACE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guests_that_come_and_go_at_once_do_not_pile_up() {
+        let (mut grace, now) = (GuestGrace::default(), Instant::now());
+        let moment = Duration::from_millis(1);
+        assert!((0..BRIEF_GUESTS).all(|_| grace.grant(moment, now) == LEAST_GRACE));
+        assert_eq!(grace.grant(moment, now), moment);
+        assert_eq!(grace.grant(Duration::from_secs(600), now), LONGEST_GRACE);
+        assert_eq!(grace.grant(moment, now + LEAST_GRACE), LEAST_GRACE);
+    }
 }

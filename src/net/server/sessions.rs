@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::comeback::Comeback;
 use super::logins::{Logins, Reservation};
 use super::refusal::{DESPAWNED, Greeting, REPLACED, RETRY, Refusal};
-use super::resume;
+use super::resume::{self, GuestGrace};
 use super::route::{Clients, LinkKey, Route, Sent};
 use super::saved::Standing;
 use super::shared::{Holder, Mailbox, Shared};
@@ -131,6 +131,7 @@ pub(super) struct Sessions<R> {
     tasks: BinaryHeap<Reverse<(Instant, Task, Key)>>,
     view_queues: BTreeMap<LinkKey, ViewQueue<Key>>,
     deliveries: Vec<Delivery>,
+    guest_grace: GuestGrace,
     winding_down: bool,
 }
 
@@ -150,6 +151,7 @@ impl<R: Route> Sessions<R> {
             tasks: BinaryHeap::new(),
             view_queues: BTreeMap::new(),
             deliveries: Vec::new(),
+            guest_grace: GuestGrace::default(),
             winding_down: false,
         })
     }
@@ -328,8 +330,12 @@ impl<R: Route> Sessions<R> {
 
     /// The session's client is gone.
     pub(super) fn lost(&mut self, key: Key) {
-        let resumes = self.slots.get_mut(key).filter(|it| it.wants.contains(Wants::RESUME));
-        let of_guest = resumes.map_or(Duration::ZERO, |it| resume::guest_grace(it.began.elapsed()));
+        let of_guest = match self.slots.get_mut(key) {
+            Some(it) if it.ticket.is_guest && it.wants.contains(Wants::RESUME) => {
+                self.guest_grace.grant(it.began.elapsed(), Instant::now())
+            }
+            _ => Duration::ZERO,
+        };
         self.leave(
             key,
             |logins, is_guest| {
