@@ -45,8 +45,9 @@ impl Differ {
     ) -> bool {
         field.crowd.next_viewer();
         let has_poses = field.stage.tells_poses();
+        let last = list.last_scene.take();
         if has_poses {
-            poses::doubt_unseen(field.stage, list);
+            poses::doubt_unseen(field.stage, last.as_deref(), list);
         }
         self.update_pinned(field, (me, list, limits.paused), mail, pen);
         if limits.detail || limits.paused || limits.bytes().is_some() {
@@ -83,7 +84,8 @@ impl Differ {
             poses::doubt_delayed(field.crowd, list);
         }
         if (owes || limits.paused) && field.stage.now.parts.has_riders() {
-            self.seats.mend(field, (me, list), pen);
+            let last = last.as_deref().unwrap_or(&*field.stage.before.scene);
+            self.seats.mend(field, (me, list), last, pen);
         }
         list.awaits_appears = limits.cap.is_none() && list.told.len() < self.others;
         list.compared = field.stage.picture.tick;

@@ -12,9 +12,9 @@ use crate::engine::view::viewer::List;
 
 /// Call it before the comparison.
 #[inline]
-pub(super) fn doubt_unseen(stage: &Stage<'_>, list: &mut List) {
-    match list.last_scene.take() {
-        Some(scene) => doubt_changed(stage, &scene, list),
+pub(super) fn doubt_unseen(stage: &Stage<'_>, last: Option<&Scene>, list: &mut List) {
+    match last {
+        Some(scene) => doubt_changed(stage, scene, list),
         None if stage.progress.is_late() => doubt_changed(stage, &stage.before.scene, list),
         None => {}
     }

@@ -5,7 +5,8 @@
 
 use super::cap::Field;
 use crate::base::ride::Ride;
-use crate::engine::cells::{Parts, Seen};
+use crate::engine::cells::{Parts, Scene, Seen};
+use crate::engine::sight::Survey;
 use crate::engine::view::told::{Pen, Told};
 use crate::engine::view::viewer::List;
 use crate::sync::Place;
@@ -27,24 +28,32 @@ fn entry(list: &mut List, at: At) -> &mut Told {
 }
 
 impl Seats {
-    /// Call it once the list has all else that the frame says.
+    /// Call it once the list has all else that the frame says. `last` is the last frame's scene.
     #[inline(never)]
     pub(super) fn mend(
         &mut self,
         field: &Field<'_, '_>,
         (me, list): (Seen<'_>, &mut List),
+        last: &Scene,
         pen: &mut Pen<'_>,
     ) {
         self.find_pairs(field, me, list);
         let (scene, grid) = (field.stage.now.parts, field.stage.now.grid);
+        let last = Survey { parts: last, ..field.stage.now };
         // Bringing one pair up to date can part another that shares an entity with it.
         let mut has_told = true;
         while std::mem::take(&mut has_told) {
             for (pair, ride) in &self.pairs {
                 let [rider, carrier] = pair.map(|(at, _)| entry(list, at).pos());
-                // A list has no heights, so with poses neither may lag without the other.
-                let mut lags = |(at, place)| entry(list, at).has_moved(Told::of(scene.at(place)));
-                let is_apart = field.stage.tells_poses() && lags(pair[0]) != lags(pair[1]);
+                // A list has no heights, so with poses the two may lag only together, and only if
+                // they were a pair in the last frame too.
+                let is_apart = field.stage.tells_poses() && {
+                    let lags = pair
+                        .map(|(at, place)| entry(list, at).has_moved(Told::of(scene.at(place))));
+                    let then = last.find(entry(list, pair[0].0).entity());
+                    let old = then.and_then(|it| it.profile().traits().ride);
+                    lags[0] != lags[1] || lags[0] && old.is_none_or(|it| it.carrier != ride.carrier)
+                };
                 if is_apart || rider != grid.nearest(ride.seat(carrier)) {
                     for &(at, place) in pair {
                         let (held, seen) = (entry(list, at), scene.at(place));
