@@ -83,6 +83,22 @@ fn reach_stops_at_the_last_pixel_before_a_wall_or_the_edge() {
 }
 
 #[test]
+fn a_flight_stops_at_the_first_wall_that_it_grazes_or_at_the_edge() {
+    let terrain = with_walls(650, &[(5, 3), (1, 0), (0, 1)]);
+    for [from, to, stop] in [
+        [(100, 98), (600, 77), (159, 96)],
+        [(100, 94), (600, 103), (183, 95)],
+        [(100, 95), (600, 95), (600, 95)],
+        [(16, 16), (80, 80), (31, 31)],
+        [(600, 40), (900, 40), (649, 40)],
+        [(9, 240), (-91, 140), (0, 231)],
+    ] {
+        let [from, to, stop] = [from, to, stop].map(|(x, y)| Pos::new(x, y));
+        assert_eq!(terrain.first_stop(from, to), stop, "from {from:?}");
+    }
+}
+
+#[test]
 fn what_reach_gives_can_always_be_walked_to() {
     for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);

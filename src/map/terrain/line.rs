@@ -45,6 +45,17 @@ fn span(from: Pos, to: Pos) -> (i64, i64) {
     (i64::from(to.x) - i64::from(from.x), i64::from(to.y) - i64::from(from.y))
 }
 
+/// The line's pixel after `travelled` px along its longer axis.
+fn point_on(from: Pos, to: Pos, travelled: i64) -> Pos {
+    let (dx, dy) = span(from, to);
+    let pixels = dx.abs().max(dy.abs());
+    let axis = |start: i32, delta: i64| {
+        let moved = (2 * delta.abs() * travelled + pixels) / (2 * pixels).max(1);
+        (i64::from(start) + moved * delta.signum()) as i32
+    };
+    Pos::new(axis(from.x, dx), axis(from.y, dy))
+}
+
 impl Crossings {
     #[inline]
     fn new(tile_size: (u32, u32), from: Pos, to: Pos) -> Crossings {
@@ -144,20 +155,51 @@ impl Terrain {
         !self.is_blocked(Tile::new(from.x, to.y)) && !self.is_blocked(Tile::new(to.x, from.y))
     }
 
-    /// How far one gets along the line before a wall or the map's edge.
+    /// The line's last pixel before the first wall that it touches, or the map's edge. It may cut corners.
+    #[inline]
+    pub(crate) fn first_stop(&self, from: Pos, to: Pos) -> Pos {
+        if self.is_clear(from, to, true) { to } else { self.find_stop(from, to) }
+    }
+
+    fn find_stop(&self, from: Pos, to: Pos) -> Pos {
+        let (dx, dy) = span(from, to);
+        let pixels = dx.abs().max(dy.abs());
+        // How far the line gets while one of its coordinates stays on the `index`th stretch of `side` px.
+        let within = |start: i32, delta: i64, index: i32, side: u32| {
+            let behind = i64::from(start) - i64::from(index) * i64::from(side);
+            let room = if delta > 0 { i64::from(side) - 1 - behind } else { behind };
+            (pixels * (2 * room + 1) - 1).checked_div(2 * delta.abs()).unwrap_or(pixels)
+        };
+        let on_map = within(from.x, dx, 0, self.width()).min(within(from.y, dy, 0, self.height()));
+        let (first, (width, height)) = (self.tile_of(from), self.tile_size());
+        let mut steps = self.tiles_on(from, to).zip(self.crossings(from, to));
+        let barred = steps.find(|&(left, tile)| {
+            let at_corner = left.x != tile.x && left.y != tile.y;
+            self.is_blocked(tile) || at_corner && !self.corner_has_gap(left, tile)
+        });
+        let before_wall = barred.map_or(pixels, |(left, tile)| {
+            let x = if left.x == tile.x { 0 } else { within(from.x, dx, left.x, width) };
+            let y = if left.y == tile.y { 0 } else { within(from.y, dy, left.y, height) };
+            x.max(y)
+        });
+        // At a corner, the last few pixels may be on a wall beside it.
+        let is_free = |tile: Tile| tile == first || !self.is_blocked(tile);
+        (1..=before_wall.min(on_map).min(pixels))
+            .rev()
+            .map(|travelled| point_on(from, to, travelled))
+            .find(|&pos| is_free(self.tile_of(pos)))
+            .unwrap_or(from)
+    }
+
+    /// A point along the line, before a wall or the map's edge, to which one can walk straight. That may
+    /// lead just past a corner which the line itself grazes.
     pub(crate) fn reach(&self, from: Pos, to: Pos, cut_corners: bool) -> Pos {
         if self.is_clear(from, to, cut_corners) {
             return to;
         }
         let (dx, dy) = span(from, to);
         let pixels = dx.abs().max(dy.abs());
-        let point = |travelled: i64| {
-            let axis = |start: i32, delta: i64| {
-                let moved = (2 * delta.abs() * travelled + pixels) / (2 * pixels).max(1);
-                (i64::from(start) + moved * delta.signum()) as i32
-            };
-            Pos::new(axis(from.x, dx), axis(from.y, dy))
-        };
+        let point = |travelled| point_on(from, to, travelled);
         // Rounding bends the line a little, so each candidate is checked as a line of its own.
         let (mut clear, mut stopped) = (0, pixels.min(self.width().max(self.height()).into()));
         while stopped - clear > 1 {

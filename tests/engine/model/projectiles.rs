@@ -156,12 +156,10 @@ impl Model {
             let wall = ends.first().copied().filter(|it| it.0 == ProjectileEnd::Wall);
             let mut flown =
                 wall.map_or(1.0, |it| f64::from(length(from, it.1)) / f64::from(length(from, to)));
-            // One that only grazes a corner may be stopped further on.
-            let mut behind = (0..=wall.map_or(0, |it| length(from, it.1))).rev();
-            let is_by_wall = |px| {
-                self.stops_near(shot, shot.along(f64::from(px) / f64::from(length(from, to))), true)
-            };
-            assert!(wall.is_none() || behind.any(is_by_wall), "nothing stops {shot:?} at {wall:?}");
+            assert!(
+                wall.is_none() || self.stops_near(shot, shot.along(flown), true),
+                "nothing stops {shot:?} at {wall:?}"
+            );
             let spent = (f64::from(shot.ticks) * TICK_MS >= shot.lasts_ms())
                 .then_some((ProjectileEnd::Range, to));
             shot.end = wall.or(spent);

@@ -143,7 +143,7 @@ impl Flights {
             } else {
                 1.0
             };
-            let stop = terrain.crossing(flight.given.crosses).reach(from, to, true);
+            let stop = terrain.crossing(flight.given.crosses).first_stop(from, to);
             let (mut end, mut free) =
                 (flight.is_spent().then_some((to, ProjectileEnd::Range)), 1.0);
             if stop != to {
