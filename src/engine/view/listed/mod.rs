@@ -2,6 +2,7 @@
 //! record of earlier ticks, and it is where caps, level of detail and budgets apply.
 
 mod band;
+mod belt;
 mod budget;
 mod cap;
 mod diff;
@@ -10,4 +11,4 @@ mod poses;
 mod seats;
 mod serve;
 
-pub(super) use serve::ListedFrames;
+pub(super) use belt::ListedFrames;

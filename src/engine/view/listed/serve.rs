@@ -1,38 +1,35 @@
-//! Makes the frames of the viewers that have lists, and moves viewers between the two ways.
+//! Makes the frame of one viewer that has a list, and settles which way it goes next.
 
 use super::cap::Field;
 use super::diff::Differ;
 use super::implied::{Gaze, Gazes, Implied};
 use crate::base::geom::Pos;
-use crate::base::prefetch::prefetch;
 use crate::base::wants::Wants;
-use crate::engine::cells::{Grid, Parts, Seen, Window};
+use crate::engine::cells::{Parts, Seen};
 use crate::engine::metrics::RowLoad;
 use crate::engine::sight::Lens;
-use crate::engine::view::burst::Burst;
 use crate::engine::view::crowd::Crowd;
 use crate::engine::view::mail::{Announced, Mailbag, Message};
 use crate::engine::view::nearby::{Nearby, NearbyMail};
 use crate::engine::view::own;
 use crate::engine::view::rides::{self, Link};
-use crate::engine::view::seat::{Key, Seat};
 use crate::engine::view::shared::SharedFrames;
 use crate::engine::view::stage::Stage;
 use crate::engine::view::told::{Pen, Told};
 use crate::engine::view::viewer::{Held, Limits, List, Viewer};
-use crate::sync::{Place, Spares};
+use crate::sync::Spares;
 use crate::wire::{Batch, Draft, Span};
 
 /// The messages that the viewers of one lens may get.
 #[derive(Default)]
-struct InReach {
+pub(super) struct InReach {
     letters: Vec<Message>,
     heard_by_all: Vec<Message>,
     partly_heard: Vec<Announced>,
 }
 
 impl InReach {
-    fn find(&mut self, stage: &Stage<'_>, mail: Option<&NearbyMail>, lens: Lens) {
+    pub(super) fn find(&mut self, stage: &Stage<'_>, mail: Option<&NearbyMail>, lens: Lens) {
         self.letters.clear();
         self.heard_by_all.clear();
         self.partly_heard.clear();
@@ -48,147 +45,27 @@ impl InReach {
     }
 }
 
+/// The working memory for one viewer's frame.
 #[derive(Default)]
-pub(crate) struct ListedFrames {
-    /// The belt's viewers that need a list.
-    pub(crate) keys: Vec<Key>,
-    order: Vec<(i32, Key)>,
-    crowd: Crowd,
-    /// What the lookout at hand sees, and that as a crowd.
-    team: (Vec<Place>, Crowd),
-    differ: Differ,
-    implied: Implied,
+pub(super) struct Framer {
+    pub(super) crowd: Crowd,
+    pub(super) differ: Differ,
+    pub(super) implied: Implied,
     /// Room for the identities of all that one client holds.
     held: Vec<(u32, u32)>,
-    in_reach: InReach,
+    pub(super) in_reach: InReach,
     draft: Draft,
     hazards: Vec<u64>,
     rides: Vec<Link>,
     projectiles: Vec<u32>,
-    spares: Spares<Box<List>, 256>,
-    work: u64,
+    pub(super) spares: Spares<Box<List>, 256>,
+    pub(super) work: u64,
 }
 
-impl ListedFrames {
-    pub(crate) fn take_work(&mut self) -> u64 {
-        std::mem::take(&mut self.work)
-    }
-
-    pub(crate) fn tidy(&mut self, tick: u64) {
-        self.spares.tidy(tick);
-    }
-
-    /// Serves and empties `keys`.
-    pub(crate) fn serve_belt(
-        &mut self,
-        (stage, nearby): (&Stage<'_>, &Nearby),
-        (seats, burst): (&mut [Seat], &mut Burst<'_>),
-        batch: &mut Batch,
-    ) {
-        if stage.now.walls.is_some() {
-            self.serve_implied((stage, nearby), seats, batch);
-        }
-        let (grid, mut order) = (stage.now.grid, std::mem::take(&mut self.order));
-        order.extend(self.keys.drain(..).map(|key| (key.lens(grid).window.left, key)));
-        order.sort_unstable();
-        self.crowd.forget();
-        let (mail, mut last_lens, mut gathered) = (&stage.progress.mail, None, 0);
-        for (at, &(_, key)) in order.iter().enumerate() {
-            order
-                .get(at + 1)
-                .into_iter()
-                .for_each(|next| prefetch_list(stage, &seats[next.1.index()]));
-            if at == gathered {
-                let (count, window) = neighbours(&order[at..], grid);
-                self.crowd.gather(stage, window);
-                (gathered, last_lens) = (at + count, None);
-            }
-            let (seat, lens) = (&mut seats[key.index()], key.lens(grid));
-            let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
-            if last_lens.replace(lens) != Some(lens) {
-                self.in_reach.find(stage, (!mail.is_empty()).then_some(&nearby.mail), lens);
-            }
-            let who = (stage.now.parts.at(seat.place), lens);
-            if viewer.is_lookout {
-                std::mem::swap(&mut self.crowd, &mut self.team.1);
-                stage.now.list_shared_sight(who.0, &mut self.team.0);
-                self.crowd.show_exactly(stage, &self.team.0);
-                last_lens = None;
-            } else if let Some(vantage) =
-                stage.now.vantage(who.0, own::eye_of(stage, seat.place, viewer))
-            {
-                self.crowd.look_past_walls((lens, &vantage), grid);
-            } else {
-                self.crowd.look_through(lens, grid);
-            }
-            let (is_whole, is_deferred) =
-                (viewer.may_need_whole_view(), burst.defers(seat.outlet, viewer));
-            let is_paused = viewer.limits.paused;
-            viewer.limits.paused |= is_deferred;
-            let served = if viewer.heard().is_some() {
-                last_lens = None;
-                self.serve_stranger((stage, nearby), who, viewer, batch)
-            } else {
-                self.serve((stage, nearby), (mail, &nearby.mail), (who, None), viewer, batch)
-            };
-            if viewer.is_lookout {
-                std::mem::swap(&mut self.crowd, &mut self.team.1);
-            }
-            viewer.was_paused = std::mem::replace(&mut viewer.limits.paused, is_paused);
-            viewer.owes |= is_deferred && !is_paused;
-            if let Some(span) = served {
-                burst.count(if is_whole { span.bytes() as u64 } else { 0 });
-                batch.address(seat.outlet, seat.address, span);
-            }
-        }
-        order.clear();
-        self.order = order;
-    }
-
-    /// Serves those of `keys` whose lists can stay implied, and leaves the rest.
-    fn serve_implied(
-        &mut self,
-        context @ (stage, nearby): (&Stage<'_>, &Nearby),
-        seats: &mut [Seat],
-        batch: &mut Batch,
-    ) {
-        let (mail, mut keys) = (&stage.progress.mail, std::mem::take(&mut self.keys));
-        let (mut last_lens, mut left) = (None, 0);
-        self.implied.begin_belt();
-        for at in 0..keys.len() {
-            keys.get(at + 2)
-                .into_iter()
-                .for_each(|next| prefetch_list(stage, &seats[next.index()]));
-            let (seat, lens) = (&mut seats[keys[at].index()], keys[at].lens(stage.now.grid));
-            let Some(viewer) = seat.viewer.as_deref_mut() else { continue };
-            let me = stage.now.parts.at(seat.place);
-            let is_usual =
-                !(viewer.is_resighted || viewer.is_limited || viewer.may_need_whole_view());
-            let list = viewer.list.as_deref().filter(|it| is_usual && it.heard.is_empty());
-            let gazes = list.and_then(|list| {
-                let looks = ((list.implied_from?, viewer.lens), (me.motion.pos, lens));
-                self.differ.has_same_pins(stage, me, list).then_some(())?;
-                self.implied.prepare((stage, nearby.reach), looks)
-            });
-            if gazes.is_none() {
-                (keys[left], left) = (keys[at], left + 1);
-                continue;
-            }
-            if last_lens.replace(lens) != Some(lens) {
-                self.in_reach.find(stage, (!mail.is_empty()).then_some(&nearby.mail), lens);
-            }
-            let who = ((me, lens), gazes.as_ref());
-            if let Some(span) = self.serve(context, (mail, &nearby.mail), who, viewer, batch) {
-                batch.address(seat.outlet, seat.address, span);
-            }
-        }
-        keys.truncate(left);
-        self.keys = keys;
-    }
-
+impl Framer {
     /// For one whose last frame came from a picture ahead of this shard's last one, or behind it.
     #[cold]
-    fn serve_stranger(
+    pub(super) fn serve_stranger(
         &mut self,
         (stage, nearby): (&Stage<'_>, &Nearby),
         (me, lens): (Seen<'_>, Lens),
@@ -204,7 +81,7 @@ impl ListedFrames {
     }
 
     /// With `gazes`, its list stays implied.
-    fn serve(
+    pub(super) fn serve(
         &mut self,
         (stage, nearby): (&Stage<'_>, &Nearby),
         (mail, near): (&Mailbag, &NearbyMail),
@@ -494,36 +371,5 @@ fn find_last_words_seen(
     let before = stage.facts.survey(stage.before);
     if let Some(me) = before.find(me.profile().entity()).filter(|_| !mail.far.is_empty()) {
         before.for_each_visible(me, |seen| mail.find_last_words(Told::of(seen).identity(), found));
-    }
-}
-
-/// How many of `order` have windows that touch each other from its start on, and the blocks of all those.
-fn neighbours(order: &[(i32, Key)], grid: &Grid) -> (usize, Window) {
-    let mut all = order[0].1.lens(grid).window;
-    let joins = |window: &Window| {
-        let joins = window.left <= all.right;
-        if joins {
-            all = Window {
-                left: all.left,
-                right: all.right.max(window.right),
-                top: all.top.min(window.top),
-                bottom: all.bottom.max(window.bottom),
-            };
-        }
-        joins
-    };
-    let count = order.iter().map(|it| it.1.lens(grid).window).take_while(joins).count();
-    (count, all)
-}
-
-#[inline]
-fn prefetch_list(stage: &Stage<'_>, seat: &Seat) {
-    let Some(viewer) = seat.viewer.as_deref() else { return };
-    let me = stage.now.parts.at(seat.place);
-    me.prefetch_profile();
-    prefetch(me.motion);
-    prefetch(&viewer.limits);
-    if let Some(list) = &viewer.list {
-        list.told.iter().step_by(4).take(48).chain(list.pinned.first()).for_each(prefetch);
     }
 }
