@@ -9,6 +9,7 @@ use crate::engine::view::nearby::Nearby;
 use crate::engine::view::own;
 use crate::engine::view::seat::{Key, Seat};
 use crate::engine::view::stage::Stage;
+use crate::engine::view::viewer::Limits;
 use crate::sync::Place;
 use crate::wire::Batch;
 
@@ -88,7 +89,10 @@ impl ListedFrames {
                 std::mem::swap(&mut self.framer.crowd, &mut self.team.1);
             }
             viewer.was_paused = std::mem::replace(&mut viewer.limits.paused, is_paused);
-            viewer.owes |= is_deferred && !is_paused;
+            if is_deferred && !is_paused {
+                // The pause counted as a limit, which would keep it off the quick ways for good.
+                (viewer.owes, viewer.is_limited) = (true, viewer.limits != Limits::default());
+            }
             if let Some(span) = served {
                 burst.count(if is_whole { span.bytes() as u64 } else { 0 });
                 batch.address(seat.outlet, seat.address, span);
