@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use nearcast::{
-    Dir, Entity, Event, Kind, Map, MapOptions, Portal, Pos, Rect, Region, Spawn, SpawnArea, Tile,
+    Dir, Entity, Event, Kind, Map, MapOptions, Portal, Pos, Rect, Region, Ride, Spawn, SpawnArea,
+    Tile,
 };
 
 use crate::game::{Game, SEAM, at, open_ground};
@@ -211,5 +212,22 @@ fn a_knock_back_ends_on_no_actor_and_passes_no_solid_one() {
         let (pushed, _) = (game.npc(1, START), game.npc(2, at(400, 336)));
         game.world.knock_back(pushed, Dir::Right, distance).unwrap();
         assert_eq!(game.pos(pushed), at(end, 336));
+    }
+}
+
+#[test]
+fn a_rider_that_gets_off_in_a_wall_leaves_it_by_the_nearer_side() {
+    // The wall covers 160 to 191 across, and 96 to 127 down.
+    for (seat, landing) in [
+        (at(170, 97), at(176, 80)),
+        (at(170, 126), at(176, 144)),
+        (at(161, 110), at(144, 112)),
+        (at(190, 110), at(208, 112)),
+    ] {
+        let mut game = Game::walled(&[(5, 3)], MapOptions::new());
+        let (cart, rider) = (game.npc(1, at(9, 9)), game.npc(2, at(9, 9)));
+        game.world.attach(rider, Ride::on(cart).offset(seat.x - 9, seat.y - 9)).unwrap();
+        game.world.detach(rider).unwrap();
+        assert_eq!(game.pos(rider), landing);
     }
 }

@@ -11,5 +11,5 @@ pub(crate) use check::{Approval, Grant, Mover, Pace, Rules, Speeds};
 pub(crate) use ground::{Door, Ground};
 pub use hazard::Hazard;
 pub(crate) use hazard::LiveHazard;
-pub(crate) use room::nearest_room;
+pub(crate) use room::{Sides, nearest_room, nearest_room_by};
 pub(crate) use zones::{Bounds, NamedRegion, Zone};

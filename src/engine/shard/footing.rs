@@ -6,7 +6,7 @@ use crate::base::entity::Mode;
 use crate::base::geom::{Pos, Tile};
 use crate::base::tile_class::Crosses;
 use crate::engine::cells::Profile;
-use crate::engine::movement::nearest_room;
+use crate::engine::movement::{Sides, nearest_room_by};
 use crate::map::Terrain;
 use crate::sync::Footprint;
 
@@ -33,6 +33,7 @@ pub(super) struct Seeker {
     crosses: Crosses,
     /// Where it stands now, if it is on the ground.
     own: Option<Pos>,
+    sides: Sides,
 }
 
 impl Shard {
@@ -48,7 +49,15 @@ impl Shard {
     }
 
     pub(super) fn seeker(&self, slot: u32, own: Option<Pos>) -> Seeker {
-        Seeker { print: self.footprint(slot), crosses: self.crosses(slot), own }
+        let (print, crosses) = (self.footprint(slot), self.crosses(slot));
+        Seeker { print, crosses, own, sides: Sides::DOWN_FIRST }
+    }
+
+    /// Room for one that stands in a wall. It leaves by the nearer side, and so not through the wall.
+    pub(super) fn reserve_way_out(&self, slot: u32) -> Option<Room> {
+        let pos = self.store.pos(slot);
+        let sides = Sides::nearest_to(&self.ground.terrain, pos);
+        self.reserve(pos, Seeker { sides, ..self.seeker(slot, None) }, |_| true)
     }
 
     /// None if it takes up no tile.
@@ -104,7 +113,7 @@ impl Shard {
     pub(super) fn reserve(
         &self,
         pos: Pos,
-        Seeker { print, crosses, own }: Seeker,
+        Seeker { print, crosses, own, sides }: Seeker,
         suits: impl Fn(Tile) -> bool,
     ) -> Option<Room> {
         let terrain = self.ground.terrain.crossing(crosses);
@@ -117,7 +126,7 @@ impl Shard {
             Some((occupancy, print)) => occupancy.enter_if_free(tile, print),
             None => true,
         };
-        let pos = nearest_room(terrain, pos, |tile| suits(tile) && enters(tile))?;
+        let pos = nearest_room_by(terrain, pos, sides, |tile| suits(tile) && enters(tile))?;
         Some(Room { pos, print })
     }
 
@@ -138,7 +147,8 @@ impl Shard {
         }
         migrant.body.set(flag::SEEKS_ROOM, false);
         let print = self.footprint_of(&migrant.body, || &migrant.profile);
-        let seeker = Seeker { print, crosses: migrant.body.crosses(), own: None };
+        let seeker =
+            Seeker { print, crosses: migrant.body.crosses(), own: None, sides: Sides::DOWN_FIRST };
         let room = self.reserve_landing(migrant.motion.pos, seeker);
         migrant.motion.pos = room.pos;
         room

@@ -192,8 +192,7 @@ impl Shard {
         self.tidy_ties(slot);
         let (terrain, print) = (self.terrain_for(slot), self.footprint(slot));
         let is_walled_in = leaves_wall && terrain.is_blocked(terrain.tile_of(from));
-        let room =
-            is_walled_in.then(|| self.reserve(from, self.seeker(slot, None), |_| true)).flatten();
+        let room = is_walled_in.then(|| self.reserve_way_out(slot)).flatten();
         self.enter_tile(from, print);
         self.emit(Event::Detached {
             entity,
