@@ -109,7 +109,7 @@ impl Differ {
         pen: &mut Pen<'_>,
     ) {
         if stage.tells_poses() {
-            poses::doubt_unseen(stage, list);
+            poses::doubt_unseen(stage, None, list);
         }
         let pins = self.pin_places.iter().map(|&place| stage.now.parts.at(place));
         for (held, seen) in list.pinned.iter_mut().zip([me].into_iter().chain(pins)) {
