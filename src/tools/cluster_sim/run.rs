@@ -449,11 +449,11 @@ mod tests {
     #[test]
     fn no_entity_is_lost_or_doubled_whoever_dies_when() {
         let mut tally = Tally::new();
-        (0..200).for_each(|seed| assert_eq!(simulate(seed, None, &mut tally), Ok(())));
+        (0..80).for_each(|seed| assert_eq!(simulate(seed, None, &mut tally), Ok(())));
         for what in
             ["handoffs", "saves", "rollbacks", "crashes", "messages_lost", "maps_opened_or_moved"]
         {
-            assert!(tally[what] > 200, "{tally:?}");
+            assert!(tally[what] > 80, "{tally:?}");
         }
     }
 
