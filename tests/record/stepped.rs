@@ -58,8 +58,8 @@ fn damage_before_the_end_is_an_error() {
 
 #[test]
 fn a_newer_recording_is_refused_for_its_version() {
-    let error = replay(r#"{"op":"recording","version":2,"zip":true}"#, 1).unwrap_err().to_string();
-    assert!(error.contains("version 2") && error.contains("newer release"), "{error}");
+    let error = replay(r#"{"op":"recording","version":3,"zip":true}"#, 1).unwrap_err().to_string();
+    assert!(error.contains("version 3") && error.contains("newer release"), "{error}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::base::pose::Posing;
 use crate::engine::shard::Instance;
 
 /// Raised whenever a recording may hold something that an older release cannot replay.
-pub(crate) const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 2;
 
 #[derive(Default)]
 pub(crate) struct Lines {
