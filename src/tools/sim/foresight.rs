@@ -46,6 +46,8 @@ pub(super) struct Role {
     pub(super) home_pose: (i16, Option<Yaw>),
     /// The map whose safe zone it entered last.
     bound_to: Option<usize>,
+    /// It entered that zone when it could not have stood in the middle.
+    is_bound_elsewhere: bool,
     pub(super) has_spectated: bool,
     pub(super) speeds: (u16, u16),
     pub(super) is_rooted: bool,
@@ -163,7 +165,7 @@ impl Foresight<'_> {
             EntityOp::ChangeMap(map, pos, _) => {
                 self.jump(&mut next, Spot { map: self.number_of(map)?, pos })?
             }
-            EntityOp::Recall if role.has_spectated => return None,
+            EntityOp::Recall if role.has_spectated || role.is_bound_elsewhere => return None,
             EntityOp::Recall => match role.bound_to {
                 Some(map) => self.jump(&mut next, Spot { map, pos: self.arenas[map].middle() })?,
                 None => next.outcomes.push(Outcome::Refused),
@@ -377,6 +379,7 @@ impl Foresight<'_> {
         (next.role.home, next.role.home_pose) = (at.pos, (landed.z, landed.yaw));
         if self.arenas[at.map].is_safe && self.is_player() {
             next.role.bound_to = Some(at.map);
+            next.role.is_bound_elsewhere = !next.role.crosses.contains(TileClass::Ground);
         }
         Some(())
     }
