@@ -18,6 +18,7 @@ mod listed;
 mod mail;
 mod nearby;
 mod own;
+mod pen;
 mod picture;
 mod private;
 mod progress;

@@ -1,8 +1,8 @@
 //! What a frame says to its player alone: the map, corrections and the inbox.
 
 use super::mail::Message;
+use super::pen::Pen;
 use super::stage::Stage;
-use super::told::Pen;
 use super::viewer::{Held, Limits, Viewer};
 use crate::base::geom::Pos;
 use crate::base::pose::{Heights, Pose};

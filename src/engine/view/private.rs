@@ -1,8 +1,8 @@
 //! The slots that only some may read. No draft that viewers share ever has them: each viewer adds its
 //! own, and this is the one place that decides which.
 
+use super::pen::Pen;
 use super::stage::Stage;
-use super::told::Pen;
 use crate::base::slot::Readers;
 use crate::engine::cells::{Parts, Seen, is_since};
 use crate::sync::Place;

@@ -9,6 +9,7 @@ mod islands;
 mod line;
 mod marks;
 mod sets;
+mod sight;
 mod sweep;
 mod vista;
 mod vistas;

@@ -5,7 +5,6 @@
 
 use triomphe::ThinArc;
 
-use super::Terrain;
 use super::sweep::{SIDE, Square, Sweep};
 use crate::base::geom::Tile;
 
@@ -85,13 +84,17 @@ impl Vista {
         rows.any(|(y, row)| (y - cell.y).abs() <= distance && row & columns != 0)
     }
 
-    /// For the terrain whose blocked tiles stop sight.
-    pub(super) fn from(cell: Cell, terrain: &Terrain, outlook: Outlook) -> Vista {
+    /// `word` gives 64 see-through tiles of a row or, if its flag says so, of a column.
+    pub(super) fn from(
+        cell: Cell,
+        outlook: Outlook,
+        (w, h): (u32, u32),
+        word: impl Fn(bool, i32, i32) -> u64,
+    ) -> Vista {
         let (first, last) = outlook.tiles_around(cell);
         let (width, height) = ((last.x - first.x + 1) as usize, (last.y - first.y + 1) as usize);
-        let rows = read(height, (first.x, width), |y, at| terrain.row_word(first.y + y, at));
-        let columns = read(width, (first.y, height), |x, at| terrain.column_word(first.x + x, at));
-        let (w, h) = terrain.tile_size();
+        let rows = read(height, (first.x, width), |y, at| word(false, first.y + y, at));
+        let columns = read(width, (first.y, height), |x, at| word(true, first.x + x, at));
         // No simple fraction, so that no line ever just grazes a wall, where rounding would decide.
         let slack = std::f64::consts::FRAC_PI_3 / f64::from(w.min(h));
         let mut seen = look(&rows[..height], width, outlook.look_ahead, slack);

@@ -4,8 +4,9 @@ use crate::base::geom::Pos;
 use crate::base::limits;
 use crate::engine::cells::Parts;
 use crate::engine::view::crowd::Crowd;
+use crate::engine::view::pen::Pen;
 use crate::engine::view::stage::Stage;
-use crate::engine::view::told::{Pen, Told};
+use crate::engine::view::told::Told;
 use crate::engine::view::viewer::Spending;
 use crate::wire::Draft;
 

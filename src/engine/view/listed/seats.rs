@@ -7,7 +7,8 @@ use super::cap::Field;
 use crate::base::ride::Ride;
 use crate::engine::cells::{Parts, Scene, Seen};
 use crate::engine::sight::Survey;
-use crate::engine::view::told::{Pen, Told};
+use crate::engine::view::pen::Pen;
+use crate::engine::view::told::Told;
 use crate::engine::view::viewer::List;
 use crate::sync::Place;
 

@@ -10,9 +10,9 @@ use crate::base::wants::Wants;
 use crate::engine::sight::Lens;
 use crate::engine::view::mail::Message;
 use crate::engine::view::nearby::Nearby;
+use crate::engine::view::pen::Pen;
 use crate::engine::view::rides::{self, Link};
 use crate::engine::view::stage::Stage;
-use crate::engine::view::told::Pen;
 use crate::wire::{self, Batch, Draft, Span};
 
 #[derive(Default)]

@@ -6,9 +6,10 @@ use crate::engine::cells::{Change, Parts, Scene, Seen, State};
 use crate::engine::sight::{Lens, shares_layer};
 use crate::engine::view::crowd::Crowd;
 use crate::engine::view::nearby::{Nearby, mask_of, ones};
+use crate::engine::view::pen::Pen;
 use crate::engine::view::progress::Advance;
 use crate::engine::view::stage::Stage;
-use crate::engine::view::told::{Pen, Told};
+use crate::engine::view::told::Told;
 use crate::sync::Place;
 
 /// What a class saw through in the last tick, and sees through in this one.
