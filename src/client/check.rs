@@ -6,7 +6,9 @@ use super::update::Seen;
 use super::view::View;
 use crate::base::entity::{Mode, Reason, Step};
 use crate::base::geom::{Pos, Tile};
-use crate::base::pose::{Heights, Pose, Posing};
+#[cfg(feature = "net")]
+use crate::base::pose::Posing;
+use crate::base::pose::{Heights, Pose};
 use crate::base::step_rules::{ALLOWANCE_MICROS, micros_for};
 use crate::base::tile_class::{Crosses, TileClass};
 use crate::base::wants::Wants;
@@ -75,6 +77,7 @@ impl View {
     }
 
     /// Where a step ends that is taken.
+    #[cfg(feature = "net")]
     pub(super) fn after(&self, from: Spot, step: Step) -> Spot {
         let has_poses = self.map.as_ref().is_some_and(|map| map.heights.is_some());
         let Posing { z, yaw } = step.posing;

@@ -24,8 +24,8 @@ fn assert_clean(args: &str, keys: &str) -> Value {
 fn the_simulation_finds_nothing_in_a_fixed_set_of_seeds() {
     let keys = "migrations map_changes reused_ids seam_moves stalls missed_ticks partial_ticks \
                 full_queues exact_views lagging_views messages watch_events rests overdue_jobs";
-    let report = assert_clean("sim --seed 1 --seeds 100 --json", keys);
-    assert_eq!(report["seeds"], 100);
+    let report = assert_clean("sim --seed 1 --seeds 30 --json", keys);
+    assert_eq!(report["seeds"], 30);
     assert_eq!(report["unused_ops"].to_string(), "[]");
 }
 

@@ -72,6 +72,7 @@ fn the_demos_seams_move_by_themselves() {
 }
 
 #[test]
+#[cfg(unix)]
 fn serve_hints_at_populate_only_where_spawn_areas_stay_empty() {
     for (flags, hints) in [(&[][..], true), (&["--populate"], false)] {
         let mut serve = Command::new(NEARCAST);
@@ -80,7 +81,8 @@ fn serve_hints_at_populate_only_where_spawn_areas_stay_empty() {
         let unspawned = get(server.live_map(), "/api/maps/cave").json()["unspawned"].clone();
         assert_eq!(unspawned, if hints { 16 } else { 0 });
         let log = server.child.stderr.take().unwrap();
-        drop(server);
+        // Its log is written on another thread, which a kill would cut short.
+        server.signal("TERM");
         assert_eq!(std::io::read_to_string(log).unwrap().contains("--populate"), hints);
     }
 }
