@@ -167,10 +167,6 @@ impl World {
 
     /// Whether every shard has got this far. [`World::now`] does not wait for a late one.
     pub(crate) fn has_reached(&self, tick: u64) -> bool {
-        self.with_atlas(|atlas| {
-            atlas.open_instances().all(|instance| {
-                instance.finished_tick() >= tick && instance.published_ticks().all(|it| it >= tick)
-            })
-        })
+        self.with_atlas(|atlas| atlas.open_instances().all(|instance| instance.shows(tick)))
     }
 }

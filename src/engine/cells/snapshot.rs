@@ -27,6 +27,9 @@ pub(crate) struct Adoption {
 pub(crate) struct Snapshot {
     /// Counts publishes. The moves and changes lead here from the snapshot with one less.
     pub(crate) serial: u64,
+    /// The tick in which it was published.
+    #[cfg(feature = "net")]
+    pub(crate) tick: u64,
     pub(crate) state: State,
     pub(crate) players: u32,
     /// By belt.

@@ -93,6 +93,10 @@ impl Shard {
         // Only in real time can a reader be late.
         let kept_ticks = if self.env.reports.is_some() { limits::POST_TICKS } else { 0 };
         let snapshot = self.publisher.snapshot((self.now.tick, kept_ticks), |snapshot| {
+            #[cfg(feature = "net")]
+            {
+                snapshot.tick = self.now.tick;
+            }
             self.store.write(snapshot);
             self.border.write(snapshot);
             match &mut self.flights {

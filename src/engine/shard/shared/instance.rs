@@ -218,6 +218,20 @@ impl Instance {
         (finished.max(scene.tick), scene)
     }
 
+    /// Whether queries show all that each shard had published by the end of `tick`. A late one publishes
+    /// after the others have made that tick's scene.
+    #[cfg(feature = "net")]
+    pub(crate) fn shows(&self, tick: u64) -> bool {
+        if self.finished_tick() < tick || self.published_ticks().any(|it| it < tick) {
+            return false;
+        }
+        let scene = self.timeline.latest();
+        self.snapshots().enumerate().all(|(strip, latest)| {
+            scene.sources.get(strip).is_some_and(|it| it.tick >= tick)
+                || scene.serial(strip) == latest.load().serial
+        })
+    }
+
     pub(crate) fn published_ticks(&self) -> impl Iterator<Item = u64> {
         (0..self.strips.len()).map(|strip| self.published_tick(strip))
     }
