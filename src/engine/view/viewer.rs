@@ -179,8 +179,8 @@ impl Inbox {
 pub(crate) struct Viewer {
     /// That of its last frame.
     pub(super) lens: Lens,
-    /// How many that showed, for a viewer with a cap or level of detail.
-    pub(super) shown: i32,
+    /// It changes only before an `enter`.
+    pub(crate) wants: Wants,
     pub(super) followed: Vec<Followed>,
     pub(super) list: Option<Box<List>>,
     pub(super) held: Held,
@@ -191,15 +191,15 @@ pub(crate) struct Viewer {
     pub(super) is_limited: bool,
     /// Something was left out of the last frame that a later one must bring.
     pub(super) owes: bool,
-    /// Whether the inbox, or any of the three fields after `limits`, has something to tell.
+    /// Whether the inbox, or `correction`, `tell_reset` or `tell_speeds`, has something to tell.
     pub(super) has_news: bool,
     /// Its last frame was made while it was paused.
     pub(super) was_paused: bool,
     /// It shares sight with its group.
     pub(super) is_lookout: bool,
-    /// It changes only before an `enter`.
-    pub(crate) wants: Wants,
     pub(super) limits: Limits,
+    /// How many its lens showed, for a viewer with a cap or level of detail.
+    pub(super) shown: i32,
     pub(crate) correction: Option<Reason>,
     pub(crate) tell_reset: bool,
     pub(crate) tell_speeds: bool,
