@@ -128,6 +128,10 @@ impl Host {
     pub(super) fn work(&mut self, around: &mut Surroundings<'_>) -> Result<(), String> {
         self.take_orders(around);
         for (_, input) in Vec::from_iter(self.term.inputs.extract_if(.., |it| it.0 <= around.now)) {
+            // The name is under way until the node has heard of the failure.
+            if let Input::Drafted { map, is_durable: false } = &input {
+                self.term.drafts.remove(map);
+            }
             self.tell(input);
         }
         self.node.advance(around.rng.u8(..8) > 0);
@@ -200,8 +204,6 @@ impl Host {
                             file,
                             ([(map.clone(), Beings::new())].into(), Ledger::default()),
                         );
-                    } else {
-                        self.term.drafts.remove(&map);
                     }
                     self.later(Input::Drafted { map, is_durable }, around);
                 }

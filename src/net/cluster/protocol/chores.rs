@@ -55,7 +55,12 @@ impl Term {
         let host = &mirror.hosts.get(&self.host)?.value;
         let mut unopened = u64::MAX;
         for owned in self.maps.values() {
-            if matches!(owned.stage, MapStage::Unopened(_) | MapStage::Loading) {
+            let is_shut = matches!(owned.stage, MapStage::Unopened(_) | MapStage::Loading);
+            // Claims are dropped with a map that is closed for a move, and their entities may have come
+            // from any other map.
+            if owned.stage == MapStage::Leaving || is_shut && owned.is_reopened {
+                return None;
+            } else if is_shut {
                 unopened = unopened.min(owned.epoch);
             }
         }

@@ -190,6 +190,11 @@ impl Registry {
             self.claims.remove(&id);
             return false;
         }
+        // A newer copy has come since the record was read, so this says nothing of it.
+        if (1..claim.number).contains(&modified) {
+            claim.stage = Stage::Due(claim.number);
+            return false;
+        }
         let is_orphan = mirror.is_over(term);
         // This copy was despawned after its save, and the id has been given out again. If that entity was
         // saved too, it has the first right.
