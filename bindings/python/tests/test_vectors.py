@@ -55,7 +55,8 @@ def entity_json(e: Entity) -> dict[str, Any]:
 def view_json(view: View) -> dict[str, Any] | None:
     if not view.entered:
         return None
-    map = {key: value for key, value in asdict(view.map).items() if value is not None}
+    fields = asdict(view.map).items()
+    map = {key: value for key, value in fields if value is not None and value is not False}
     rides = [
         vars(ride) | {"rider": str(id), "carrier": str(ride.carrier), "offset": list(ride.offset)}
         for id, ride in sorted(view.rides.items())
