@@ -361,9 +361,7 @@ impl Run<'_> {
     /// As the first host does, in its own time.
     fn sweep_ids(&mut self) -> Result<(), String> {
         let Some(census) = self.mirror().census() else { return Ok(()) };
-        let is_orphan =
-            |record: &Record| matches!(*record, Record::Id { term } if census.is_over(term));
-        let orphans = self.etcd.records.iter().filter(|it| is_orphan(&it.1.value));
+        let orphans = self.etcd.records.iter().filter(|it| census.is_vacant(it.1));
         let ops = orphans.map(|(key, it)| {
             Op::If(vec![Check::Modified(key.clone(), it.modified)], vec![Op::Delete(key.clone())])
         });
@@ -455,6 +453,30 @@ mod tests {
         {
             assert!(tally[what] > 80, "{tally:?}");
         }
+    }
+
+    fn assert_clean(seeds: &[u64]) {
+        seeds.iter().for_each(|&seed| assert_eq!(simulate(seed, None, &mut Tally::new()), Ok(())));
+    }
+
+    #[test]
+    fn an_id_stays_taken_while_its_map_moves_on_just_after_a_failover() {
+        assert_clean(&[5046, 6518]);
+    }
+
+    #[test]
+    fn an_entity_is_not_evicted_for_a_record_older_than_its_handoff() {
+        assert_clean(&[3840, 10376]);
+    }
+
+    #[test]
+    fn an_id_stays_taken_when_it_follows_a_map_to_a_term_that_is_over() {
+        assert_clean(&[62642]);
+    }
+
+    #[test]
+    fn a_map_is_created_after_its_first_draft_has_failed() {
+        assert_clean(&[5588, 16690]);
     }
 
     #[test]

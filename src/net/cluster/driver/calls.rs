@@ -228,10 +228,10 @@ impl Driver {
             let Some(search) = self.term.searches.get_mut(id) else { continue };
             search.due = now + READ_AGAIN;
             let Some(records) = &records else { continue };
-            let found = match records.get(&Key::Id(*id)).map(|it| &it.value) {
-                Some(&Record::Id { term }) if census.is_some_and(|it| it.is_over(term)) => {
-                    Some(Whereabouts::Nowhere)
-                }
+            let record = records.get(&Key::Id(*id));
+            let is_vacant = census.zip(record).is_some_and(|(census, it)| census.is_vacant(it));
+            let found = match record.map(|it| &it.value) {
+                _ if is_vacant => Some(Whereabouts::Nowhere),
                 // It is on its way here, or its map's next owner has yet to register it.
                 Some(&Record::Id { term }) if term == self.term.epoch || mirror.is_over(term) => {
                     None

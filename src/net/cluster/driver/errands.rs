@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::state::{Driver, Errand, Mail, Outcome};
 use crate::base::error::{Error, Result};
 use crate::net::cluster::etcd::{Etcd, Range, Trouble};
-use crate::net::cluster::protocol::{Census, Check, Input, Key, Ledger, Op, Record, Txn};
+use crate::net::cluster::protocol::{Census, Check, Input, Key, Ledger, Op, Txn};
 use crate::net::cluster::shelf::{Annex, Shelf};
 use crate::world::PendingSave;
 
@@ -202,7 +202,7 @@ async fn sweep(etcd: &Etcd, census: &Census) -> Result<(), Trouble> {
     let mut ops = Vec::new();
     etcd.scan((Range::Ids, false), |page| {
         for (key, stored) in page {
-            if matches!(stored.value, Record::Id { term } if census.is_over(term)) {
+            if census.is_vacant(&stored) {
                 ops.push(Op::If(
                     vec![Check::Modified(Key::clone(&key), stored.modified)],
                     vec![Op::Delete(key)],

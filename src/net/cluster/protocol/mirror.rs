@@ -39,8 +39,8 @@ pub(crate) struct Mirror {
     handoff_revisions: BTreeMap<(u64, u64), u64>,
 }
 
-/// The terms at a moment when every map ran and had registered who is on it. An id whose record, read
-/// later, names a term that was over by then, belongs to no entity.
+/// The terms at a moment when every map ran and had registered who is on it. An id whose record,
+/// though read later, had been written by then and names a term that was over, belongs to no entity.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Census {
     revision: u64,
@@ -50,8 +50,11 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    pub(crate) fn is_over(&self, term: u64) -> bool {
-        term <= self.revision && !self.terms.contains(&term)
+    /// Whether an id's record belongs to no entity. A later one may, whichever term it names: a map can
+    /// be given to a term that is over, and a handoff can follow it there.
+    pub(crate) fn is_vacant(&self, record: &Stored) -> bool {
+        record.modified <= self.revision
+            && matches!(record.value, Record::Id { term } if !self.terms.contains(&term))
     }
 }
 

@@ -199,10 +199,11 @@ impl Registry {
         // This copy was despawned after its save, and the id has been given out again. If that entity was
         // saved too, it has the first right.
         claim.is_restored &= found.is_none_or(|it| it.created <= claim.number) || !is_orphan;
+        let is_vacant = census.zip(found).is_some_and(|(census, it)| census.is_vacant(it));
         let patience = if is_orphan { FAILOVER_WAIT } else { RELEASE_WAIT };
         claim.stage = if modified == 0
             || modified == claim.number
-            || is_orphan && (claim.is_restored || census.is_some_and(|it| it.is_over(term)))
+            || is_orphan && (claim.is_restored || is_vacant)
         {
             Stage::Due(modified)
         } else if claim.waited < patience && !claim.is_restored {
