@@ -475,6 +475,11 @@ mod tests {
     }
 
     #[test]
+    fn an_entity_comes_back_from_a_map_that_was_closed_as_it_moved() {
+        assert_clean(&[31351]);
+    }
+
+    #[test]
     fn a_map_is_created_after_its_first_draft_has_failed() {
         assert_clean(&[5588, 16690]);
     }

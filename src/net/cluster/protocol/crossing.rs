@@ -183,6 +183,18 @@ impl Term {
         refused.into_iter().for_each(|ticket| self.refuse(ticket, Refusal::IdIsTaken));
     }
 
+    /// Sends a parcel that has come to a closed map back to where it came from.
+    pub(super) fn turn_back(&mut self, closed: &str, mut parcel: Parcel) {
+        for &id in &parcel.ids {
+            self.outdate(id);
+            self.orders.push_back(Order::Evict(id));
+        }
+        let to = std::mem::replace(&mut parcel.from, closed.into());
+        // The driver's tickets count up.
+        let (ticket, stage) = (u64::MAX - self.next_count(), CrossingStage::Frozen(parcel, None));
+        self.crossings.insert(ticket, Crossing { to, landing: Landing::Back, stage });
+    }
+
     /// Those for a map that is not open yet, or no longer, are in the next owner's replay. Those
     /// for one that the game has just closed go back.
     pub(super) fn receive_handoffs(&mut self, mirror: &Mirror) {
@@ -193,19 +205,8 @@ impl Term {
                     self.put(to.clone(), parcel.clone(), Some(landing.clone()));
                 }
                 Some(stage) if stage.is_closed() && *landing != Landing::Back => {
-                    for &id in &parcel.ids {
-                        self.registry.arrived(id, number);
-                        self.outdate(id);
-                        self.orders.push_back(Order::Evict(id));
-                    }
-                    let stage =
-                        CrossingStage::Frozen(Parcel { from: to.clone(), ..parcel.clone() }, None);
-                    // The driver's tickets count up.
-                    let ticket = u64::MAX - self.next_count();
-                    self.crossings.insert(
-                        ticket,
-                        Crossing { to: parcel.from.clone(), landing: Landing::Back, stage },
-                    );
+                    parcel.ids.iter().for_each(|&id| self.registry.arrived(id, number));
+                    self.turn_back(to, parcel.clone());
                 }
                 Some(stage) if stage.is_closed() => {
                     parcel.ids.iter().for_each(|&id| self.registry.release(id, number));

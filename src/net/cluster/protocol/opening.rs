@@ -97,9 +97,7 @@ impl Term {
         let (revision, is_rollback) = (owned.base.revision, !owned.base.is_final);
         let created = mirror.maps.get(&map).map_or(0, |it| it.created);
         if contents.is_none() && !is_too_late {
-            for (number, handoff) in mirror.handoffs_after(revision).filter(|it| it.1.to == map) {
-                handoff.parcel.ids.iter().for_each(|&id| self.registry.release(id, number));
-            }
+            self.turn_back_all((&map, created, revision), mirror);
         }
         let Some(contents) = contents.filter(|_| !is_too_late) else { return };
         let (mut newest, parcels) = replay((&map, created, revision), &contents, mirror);
@@ -122,6 +120,28 @@ impl Term {
             let ids = Vec::from_iter(parcel.ids.iter().copied().filter(|id| is_in(id, Some(at))));
             if !ids.is_empty() {
                 self.put(map.clone(), Parcel { ids, ..parcel.clone() }, landing.cloned());
+            }
+        }
+    }
+
+    /// The game closed this map just before its save, so those who were sent to it since go back.
+    fn turn_back_all(&mut self, map: (&str, u64, u64), mirror: &Mirror) {
+        let nobody = Contents::default();
+        let (newest, parcels) = replay(map, &nobody, mirror);
+        for (at, (parcel, landing)) in parcels.into_iter().enumerate() {
+            let mut ids = Vec::new();
+            for &id in &parcel.ids {
+                let copy = newest.get(&id).filter(|it| it.parcel == Some(at));
+                let Some(number) = copy.and_then(|it| it.number) else { continue };
+                if landing == Some(&Landing::Back) {
+                    self.registry.release(id, number);
+                } else if self.registry.number(id) < Some(number) {
+                    self.registry.restored(id, number);
+                    ids.push(id);
+                }
+            }
+            if !ids.is_empty() {
+                self.turn_back(map.0, Parcel { ids, ..parcel.clone() });
             }
         }
     }
