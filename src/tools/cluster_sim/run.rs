@@ -480,6 +480,11 @@ mod tests {
     }
 
     #[test]
+    fn a_restore_prefers_a_frozen_entity_to_one_spawned_with_its_id() {
+        assert_clean(&[95461]);
+    }
+
+    #[test]
     fn a_map_is_created_after_its_first_draft_has_failed() {
         assert_clean(&[5588, 16690]);
     }

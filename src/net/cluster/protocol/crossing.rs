@@ -116,10 +116,14 @@ impl Term {
         if let Some(parcel) = &mut parcel {
             parcel.ids.retain(|&id| !self.is_frozen(id));
         }
-        // What has outdated it came after the cut.
-        if let Some(saving) = self.saving.as_mut().filter(|it| it.awaited.contains(&ticket)) {
-            saving.awaited.retain(|&it| it != ticket);
-            saving.ledger.frozen.extend(parcel.clone());
+        // To the save, only what has outdated it before the cut counts.
+        if let Some(saving) = &mut self.saving
+            && let Some(mut stale) = saving.awaited.remove(&ticket)
+            && let Some(mut parcel) = parcel.clone()
+        {
+            stale.extend(saving.ledger.frozen.iter().flat_map(|it| &it.ids));
+            parcel.ids.retain(|id| !stale.contains(id));
+            saving.ledger.frozen.push(parcel);
         }
         let Some(mut parcel) = parcel else { return self.refuse(ticket, Refusal::Vanished) };
         parcel.ids.retain(|id| !outdated.contains(id));

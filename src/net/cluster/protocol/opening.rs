@@ -31,6 +31,8 @@ fn replay<'a>(
         (id, Newest { parcel: None, number: numbers.get(&id).copied().or(is_player.then_some(0)) })
     });
     let (mut newest, mut parcels) = (BTreeMap::from_iter(saved), Parcels::new());
+    // The game may have spawned another with a frozen id, on any map. The number is the frozen one's.
+    ledger.frozen.iter().flat_map(|it| &it.ids).for_each(|id| _ = newest.remove(id));
     for parcel in ledger.frozen.iter().filter(|it| it.from == map) {
         let at = Some(parcels.len());
         // It may be a player, and it was about to be registered anyway.

@@ -93,9 +93,11 @@ impl Term {
                 _ => {}
             }
         }
-        let taking =
-            self.crossings.iter().filter(|it| matches!(it.1.stage, CrossingStage::Taking(_)));
-        let awaited = taking.map(|it| *it.0).collect();
+        let taking = self.crossings.iter().filter_map(|(&ticket, it)| match &it.stage {
+            CrossingStage::Taking(outdated) => Some((ticket, outdated.clone())),
+            _ => None,
+        });
+        let awaited = taking.collect();
         let ledger = Ledger {
             numbers: self.registry.numbers(),
             releases: self.registry.releases(),

@@ -110,8 +110,8 @@ pub(super) struct Saving {
     pub(super) gifts: Vec<(String, u64)>,
     /// The maps that the game had closed.
     pub(super) closed: Vec<String>,
-    /// The tickets of those who were being taken at the cut.
-    pub(super) awaited: Vec<u64>,
+    /// The tickets of those who were being taken at the cut, with the ids that were outdated by then.
+    pub(super) awaited: BTreeMap<u64, Vec<u64>>,
     pub(super) stage: SaveStage,
 }
 
