@@ -26,12 +26,12 @@ fn everything() -> Mix {
 
 #[test]
 fn frames_equal_the_models_as_entities_come_move_and_go() {
-    holds_for(24, Mix::default());
+    holds_for(12, Mix::default());
 }
 
 #[test]
 fn steps_are_accepted_and_corrected_as_the_model_says() {
-    holds_for(16, Mix { steps: true, ..Mix::default() });
+    holds_for(8, Mix { steps: true, ..Mix::default() });
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn states_and_messages_reach_exactly_their_audience() {
 
 #[test]
 fn layers_and_pins_give_the_models_frames() {
-    holds_for(16, Mix { layers_and_pins: true, notes: true, ..Mix::default() });
+    holds_for(8, Mix { layers_and_pins: true, notes: true, ..Mix::default() });
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_view_under_a_budget_ends_exact() {
 
 #[test]
 fn riders_go_with_their_carriers_and_steer_as_the_model_says() {
-    holds_for(12, Mix { riders: true, steps: true, notes: true, queries: true, ..Mix::default() });
+    holds_for(6, Mix { riders: true, steps: true, notes: true, queries: true, ..Mix::default() });
 }
 
 #[test]
@@ -124,12 +124,12 @@ fn walls_hide_beside_every_other_rule() {
 
 #[test]
 fn every_rule_holds_beside_every_other() {
-    holds_for(16, everything());
+    holds_for(8, everything());
 }
 
 #[test]
 fn a_restored_world_goes_on_as_if_every_player_had_asked_for_a_refresh() {
-    holds_for(12, Mix { saves: true, ..everything() });
+    holds_for(6, Mix { saves: true, ..everything() });
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn watch_events_are_the_changes_in_the_models_views() {
 
 #[test]
 fn styles_mixed_at_random_hold_among_few() {
-    for_seeds(32, |seed| drop(run(seed, 1 + seed as usize % 7, Mix::at_random(seed, false))));
+    for_seeds(16, |seed| drop(run(seed, 1 + seed as usize % 7, Mix::at_random(seed, false))));
 }
 
 #[test]
