@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nearcast::{
-    Entity, Error, Kind, Kinds, MapOptions, Mode, Pose, Reason, Restore, Shape, Spawn, Step, Wants,
+    Entity, Error, Kind, Kinds, MapOptions, Mode, Pose, Reason, Restore, Ride, Shape, Spawn, Step, Wants,
     World,
 };
 
@@ -109,6 +109,32 @@ fn one_that_walks_by_itself_looks_where_it_goes_and_respawns_as_it_came() {
     game.world.kill(wolf).unwrap();
     game.ticks(3);
     assert_eq!(game.view(player).get(2).unwrap().pose, home);
+}
+
+#[test]
+fn riders_take_their_carriers_yaw_as_it_changes_map_and_keep_their_own_through_a_save() {
+    let (mut game, player) = hill(MapOptions::new());
+    let options = MapOptions::new().name("peak").pose(true);
+    let peak = game.world.open_map(&open_ground(), options).unwrap();
+    let (horse, flag) = (game.npc(2, at(500, 500)), game.npc(3, at(500, 500)));
+    game.world.attach(player, Ride::on(horse)).unwrap();
+    game.world.attach(flag, Ride::on(player)).unwrap();
+    let held = |game: &Game| [1, 2, 3].map(|id| game.view(player).get(id).unwrap().pose);
+
+    let pose = Pose::new(30, 90.0);
+    game.world.change_map_posed(horse, peak, at(100, 100), pose).unwrap();
+    game.tick();
+    assert_eq!(held(&game), [pose; 3]);
+    game.world.set_pose(player, None, Some(10.0)).unwrap();
+    game.world.change_map(horse, game.map, at(100, 100)).unwrap();
+    game.tick();
+    assert_eq!(held(&game), [pose; 3]);
+
+    game.world.set_pose(flag, None, Some(10.0)).unwrap();
+    game.tick();
+    let (save, mut world) = (game.world.save().unwrap(), World::builder().stepped().unwrap());
+    world.restore(&save, &Restore::new()).unwrap();
+    assert_eq!(world.find(world.entity(3).unwrap()).unwrap().pose(), Pose::new(30, 10.0));
 }
 
 #[test]

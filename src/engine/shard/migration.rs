@@ -81,7 +81,7 @@ impl Shard {
     }
 
     fn land(&mut self, mut migrant: Migrant) {
-        self.find_seat(&mut migrant);
+        self.find_seat(&mut migrant, true);
         let room = self.make_room_for(&mut migrant);
         let arrival =
             EntityOp::ChangeMap(self.instance.id, migrant.motion.pos, self.noted(migrant.pose));

@@ -60,7 +60,7 @@ impl Shard {
             Comeback::Jump { is_exact } => self.jump_in(migrant, is_exact),
             Comeback::AsItWas | Comeback::Displaced => {
                 migrant.body.set(flag::SEEKS_ROOM, comeback == Comeback::Displaced);
-                self.find_seat(&mut migrant);
+                self.find_seat(&mut migrant, false);
                 let room = self.make_room_for(&mut migrant);
                 migrant.motion.lag = lag_on(&self.instance.grid, &migrant.motion);
                 let slot = self.admit(migrant, true);
@@ -166,7 +166,7 @@ impl Shard {
 
     fn jump_in(&mut self, mut migrant: Migrant, is_exact: bool) -> u32 {
         migrant.leave_for(migrant.motion.pos, !is_exact);
-        self.find_seat(&mut migrant);
+        self.find_seat(&mut migrant, true);
         let mover = &mut migrant.body.extra().mover;
         mover.reset = mover.reset.wrapping_add(1);
         if let Some(life) = migrant.body.life_if_any() {

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
 use crate::base::geom::{Dir, Pos};
 use crate::base::limits;
-use crate::base::pose::Posing;
+use crate::base::pose::{Pose, Posing};
 use crate::base::ride::Ride;
 use crate::engine::cells::Gait;
 use crate::engine::op::EntityOp;
@@ -235,8 +235,9 @@ impl Shard {
     }
 
     /// For one that comes from another map or a save, after its carrier. Without that, it comes on foot.
+    /// If the carrier `has_moved` to get here, the rider takes its yaw as with any move.
     #[inline]
-    pub(super) fn find_seat(&mut self, migrant: &mut Migrant) {
+    pub(super) fn find_seat(&mut self, migrant: &mut Migrant, has_moved: bool) {
         let Some(ride) = migrant.profile.traits().ride else { return };
         let carrier = self.find(ride.carrier).filter(|&it| self.check_load(it, 1, 1).is_ok());
         let entity = migrant.profile.entity();
@@ -244,7 +245,8 @@ impl Shard {
         migrant.body.set(flag::SEEKS_ROOM, carrier.is_none());
         if let Some(carrier) = carrier {
             migrant.motion.pos = self.seat_on(carrier, &ride);
-            migrant.pose.z = self.store.pose(carrier).z;
+            let pose = self.store.pose(carrier);
+            migrant.pose = if has_moved { pose } else { Pose { z: pose.z, ..migrant.pose } };
             self.add_rider(carrier, entity);
         } else {
             migrant.profile.edit_traits(|traits| traits.ride = None);

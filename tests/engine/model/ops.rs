@@ -206,11 +206,9 @@ impl Model {
             | Op::ChangeMap(id, ..) => id,
             _ => return self.apply(op),
         };
-        let stay = self.bodies.get(&id).map(|it| it.stay);
         self.apply(op)?;
         self.strike(id, Some(pose.z()), Some(pose.yaw()));
-        // A change of map leaves its riders their yaws.
-        self.lift_riders(id, stay == Some(self.bodies[&id].stay));
+        self.lift_riders(id);
         Some(())
     }
 
@@ -275,7 +273,7 @@ impl Model {
         let lately = &self.bodies[&id].lately;
         let (mode, heading) = lately.moved?;
         let mode = if lately.teleported { Mode::Teleport } else { mode };
-        self.lift_riders(id, true);
+        self.lift_riders(id);
         self.carry(id, mode, heading)
     }
 
@@ -308,6 +306,7 @@ impl Model {
             return self.shift(id, pos, Mode::Teleport, None);
         }
         self.land(id, map, pos);
+        self.lift_riders(id);
         Some(())
     }
 

@@ -71,12 +71,12 @@ impl Model {
         })
     }
 
-    /// All who ride `id` take its height, and maybe its yaw.
-    pub(super) fn lift_riders(&mut self, id: Id, turns: bool) {
+    /// All who ride `id` take its height and its yaw.
+    pub(super) fn lift_riders(&mut self, id: Id) {
         let pose = self.bodies[&id].added.pose;
         for rider in self.riders_of(id) {
-            self.strike(rider, Some(pose.z()), turns.then(|| pose.yaw()));
-            self.lift_riders(rider, turns);
+            self.strike(rider, Some(pose.z()), Some(pose.yaw()));
+            self.lift_riders(rider);
         }
     }
 
