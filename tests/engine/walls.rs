@@ -187,6 +187,50 @@ fn a_projectile_is_told_from_where_it_comes_into_sight() {
 }
 
 #[test]
+fn when_a_projectile_is_gone_says_nothing_of_a_hidden_victim() {
+    let story = |victim: Option<Pos>| {
+        let mut game = Game::walled(&wall_to(16), hiding().look_ahead(0));
+        let player = game.player(1, centre(18, 4));
+        game.world.set_wants(player, Wants::PROJECTILES).unwrap();
+        if let Some(pos) = victim {
+            let victim = game.npc(2, pos);
+            game.world.set_body(victim, 16).unwrap();
+        }
+        game.tick();
+        game.world.launch(game.map, Projectile::new(centre(16, 20), (1000, 0), 900)).unwrap();
+        let (mut gones, mut hits) = (Vec::new(), 0);
+        for tick in 0..22 {
+            let events = game.tick();
+            hits += events.iter().filter(|it| matches!(it, Event::ProjectileHit { .. })).count();
+            gones.extend(game.told(player).projectiles_gone.iter().map(|it| (tick, it.end)));
+            assert!(game.sees(player).is_empty());
+        }
+        assert_eq!(hits, usize::from(victim.is_some()));
+        gones
+    };
+    let missed = story(None);
+    assert!(matches!(missed[..], [(_, None)]), "{missed:?}");
+    for column in [28, 31, 40] {
+        assert_eq!(story(Some(centre(column, 20))), missed, "a victim in column {column}");
+    }
+}
+
+#[test]
+fn a_projectile_that_passes_behind_a_wall_is_gone_and_then_told_again() {
+    let wall = Vec::from_iter((10..=16).map(|y| (20, y)));
+    let mut game = Game::walled(&wall, hiding().look_ahead(0));
+    let player = game.player(1, centre(14, 13));
+    game.world.set_wants(player, Wants::PROJECTILES).unwrap();
+    game.world.launch(game.map, Projectile::new(centre(23, 2), (0, 800), 800)).unwrap();
+    let mut held = Vec::from_iter((0..24).map(|_| {
+        game.tick();
+        game.view(player).projectiles().count()
+    }));
+    held.dedup();
+    assert_eq!(held, [1, 0, 1, 0]);
+}
+
+#[test]
 fn a_ward_shows_its_group_what_is_behind_a_wall_and_far_away() {
     let mut game = Game::walled(&wall_to(239), hiding());
     let (player, ward) =

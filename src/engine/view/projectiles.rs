@@ -1,6 +1,6 @@
 //! Projectiles, for the clients that ask. A client is told of one when the blocks of its leg first touch
 //! the window, and then nothing until it is gone. It is never told whose it is. Where walls hide,
-//! it is told only once the projectile comes out from behind them.
+//! it holds a projectile only while that is out from behind them, so its end gives away no hidden victim.
 
 use super::picture::Picture;
 use crate::base::geom::Pos;
@@ -141,8 +141,10 @@ impl Outlook<'_> {
                 tell_new(flight, held, draft);
             }
             match due.next_if(|it| it.id == id) {
-                Some(_) => held.push(id),
-                None => self.tell_gone(id, draft),
+                Some(flight) if self.vantage.is_none() || self.told_from(flight).is_some() => {
+                    held.push(id)
+                }
+                _ => self.tell_gone(id, draft),
             }
         }
         due.for_each(|flight| tell_new(flight, held, draft));

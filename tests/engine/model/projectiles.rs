@@ -242,14 +242,22 @@ impl Model {
         let flying =
             self.shots.iter().filter(|it| asks && !it.1.is_gone && it.1.arrow.map == body.map);
         let due = BTreeSet::from_iter(flying.filter(|it| is_shown(it.1)).map(|it| *it.0));
+        let starts_in_window = |shot: &Shot| {
+            let (col, row) = ground.block_of(shot.leg().0);
+            (col - block.0).abs() <= radius.0 && (row - block.1).abs() <= radius.1
+        };
         let may_be_hidden = |id: &u64| {
-            let from = self.shots[id].leg().0;
-            let (col, row) = ground.block_of(from);
-            let starts_in_window =
-                (col - block.0).abs() <= radius.0 && (row - block.1).abs() <= radius.1;
-            ground.partitions.is_some() && (ground.parts(eye, from) || !starts_in_window)
+            let shot = &self.shots[id];
+            ground.partitions.is_some()
+                && (ground.parts(eye, shot.leg().0) || !starts_in_window(shot))
         };
         let held = BTreeSet::from_iter(view.projectiles().map(|it| it.id));
+        for shot in held.intersection(&due).map(|id| &self.shots[id]) {
+            let pixels = length(shot.leg().0, shot.leg().1).max(1);
+            let mut way = (0..=pixels).map(|it| shot.along(f64::from(it) / f64::from(pixels)));
+            let is_hidden = way.all(|(x, y)| ground.parts(eye, Pos::new(x as i32, y as i32)));
+            assert!(!(is_hidden && starts_in_window(shot)), "{context}: walls hide {shot:?}");
+        }
         assert!(
             held.is_subset(&due)
                 && (body.budget.is_some() || due.difference(&held).all(may_be_hidden)),
