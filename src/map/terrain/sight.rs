@@ -1,7 +1,7 @@
 //! What may be seen from where, on a terrain whose blocked tiles are those that stop sight.
 
 use super::Terrain;
-use super::vista::{Cell, Outlook, Vista};
+use super::vista::{Cell, Outlook, Sector, Vista};
 use crate::base::geom::Tile;
 
 impl Terrain {
@@ -15,11 +15,16 @@ impl Terrain {
         if !self.has_walls_between(outlook.tiles_around(cell)) {
             return None;
         }
-        Some(self.vistas.get_or_make(outlook, cell, self.tiles, || self.look_from(outlook, cell)))
+        let make = || match self.vistas.recall(outlook, cell) {
+            Some((earlier, None)) => earlier.clone(),
+            Some((earlier, Some(sector))) => self.look_from(outlook, cell, Some((earlier, sector))),
+            None => self.look_from(outlook, cell, None),
+        };
+        Some(self.vistas.get_or_make(outlook, cell, self.tiles, make))
     }
 
-    fn look_from(&self, outlook: Outlook, cell: Cell) -> Vista {
-        Vista::from(cell, outlook, self.tile_size, |is_column, line, index| {
+    fn look_from(&self, outlook: Outlook, cell: Cell, earlier: Option<(&Vista, Sector)>) -> Vista {
+        Vista::from((cell, outlook), earlier, self.tile_size, |is_column, line, index| {
             if is_column { self.column_word(line, index) } else { self.row_word(line, index) }
         })
     }
@@ -129,7 +134,7 @@ mod tests {
                 for _ in 0..30 {
                     let tile = any_tile(rng);
                     for it in [&old, &terrain] {
-                        let new = it.look_from(outlook, Cell::of(tile));
+                        let new = it.look_from(outlook, Cell::of(tile), None);
                         assert!(
                             it.vista(outlook, Cell::of(tile)) == Some(&new),
                             "seed {seed}: {door:?} {tile:?}"
@@ -138,6 +143,38 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_set_that_is_kept_recalled_or_swept_in_part_equals_a_new_one() {
+        let seeds = std::env::var("NEARCAST_SEEDS").map_or(8, |it| it.parse().unwrap());
+        // How many were made from an earlier one, by the quadrants swept.
+        let mut recalled = [0; 5];
+        for seed in 0..seeds {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let look_ahead = [0, 1, 1, 2, 1, 3, 1, 6][seed as usize % 8];
+            let (mut terrain, outlook) =
+                (rubble(rng), Outlook::new((rng.i32(8..30), rng.i32(8..30)), look_ahead));
+            let cells = Vec::from_iter((0..30).map(|_| Cell::of(any_tile(rng))));
+            let doors = [(); 6].map(|()| (any_tile(rng), rng.i32(1..=3)));
+            for _ in 0..16 {
+                let (Tile { x, y }, width) = doors[rng.usize(..doors.len())];
+                for tile in (x..x + width).map(|x| Tile::new(x, y)) {
+                    terrain.set_blocked(tile, !terrain.is_blocked(tile));
+                }
+                // Some are next asked for several doors later.
+                for &cell in cells.iter().filter(|_| rng.u8(..4) > 0) {
+                    if terrain.vistas.known(outlook, cell).is_none()
+                        && let Some((_, sector)) = terrain.vistas.recall(outlook, cell)
+                    {
+                        recalled[sector.map_or(0, Sector::quadrants) as usize] += 1;
+                    }
+                    let new = terrain.look_from(outlook, cell, None);
+                    assert!(terrain.vista(outlook, cell) == Some(&new), "seed {seed}: {cell:?}");
+                }
+            }
+        }
+        assert!([0, 1, 2, 4].iter().all(|&it| recalled[it] > 10), "{recalled:?}");
     }
 
     #[test]

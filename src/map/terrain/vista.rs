@@ -52,6 +52,40 @@ impl Outlook {
         let (dx, dy) = (2 * self.reach.0 + self.look_ahead, 2 * self.reach.1 + self.look_ahead);
         (Tile::new(2 * x - dx, 2 * y - dy), Tile::new(2 * x + 1 + dx, 2 * y + 1 + dy))
     }
+
+    /// In cells: how far from a tile the nearest cell of a set can be, if the set depends on that tile.
+    pub(super) fn most_slack(self) -> i32 {
+        1 + (self.look_ahead + 1) / 2
+    }
+}
+
+/// The part of a set that a door may alter. On each axis it is 1 or -1 for the cells that are further than
+/// the look-ahead to that side, which only lines in that direction reach, or 0 for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Sector {
+    x: i32,
+    y: i32,
+}
+
+impl Sector {
+    pub(super) const WHOLE: Sector = Sector { x: 0, y: 0 };
+
+    /// A staircase never turns back, so a door alters nothing on its near side but by the look-ahead.
+    pub(super) fn behind(door: Tile, cell: Cell, Outlook { look_ahead, .. }: Outlook) -> Sector {
+        let side = |door: i32, own: i32| {
+            i32::from((door - look_ahead) >> 1 > own + look_ahead)
+                - i32::from((door + look_ahead) >> 1 < own - look_ahead)
+        };
+        Sector { x: side(door.x, cell.x), y: side(door.y, cell.y) }
+    }
+
+    pub(super) fn joined(self, other: Sector) -> Sector {
+        Sector { x: (self.x + other.x) / 2, y: (self.y + other.y) / 2 }
+    }
+
+    pub(super) fn quadrants(self) -> i32 {
+        (2 - self.x.abs()) * (2 - self.y.abs())
+    }
 }
 
 /// The rows of cells from the header's on, and then an empty one. A cell's bit is its column modulo 64.
@@ -62,9 +96,13 @@ impl Vista {
     /// For a cell that the outlook covers. It has no branch.
     #[inline(always)]
     pub(crate) fn has(&self, cell: Cell) -> bool {
+        self.row(cell.y) >> (cell.x & 63) & 1 != 0
+    }
+
+    #[inline(always)]
+    fn row(&self, y: i32) -> u64 {
         let rows = &self.0.slice;
-        let row = (cell.y.wrapping_sub(self.0.header.header) as u32 as usize).min(rows.len() - 1);
-        rows[row] >> (cell.x & 63) & 1 != 0
+        rows[(y.wrapping_sub(self.0.header.header) as u32 as usize).min(rows.len() - 1)]
     }
 
     /// Puts each row of cells at its number modulo 64, and returns the columns that any of them has.
@@ -77,17 +115,28 @@ impl Vista {
         })
     }
 
-    /// Whether it may have a cell within `distance` of `cell`.
-    pub(super) fn comes_near(&self, cell: Cell, distance: i32) -> bool {
-        let columns = ((2u64 << (2 * distance)) - 1).rotate_left((cell.x - distance) as u32 & 63);
-        let mut rows = (self.0.header.header..).zip(&self.0.slice);
-        rows.any(|(y, row)| (y - cell.y).abs() <= distance && row & columns != 0)
+    /// Whether a change of `tile` may alter it, as the set of `own`.
+    pub(super) fn depends_on(&self, tile: Tile, (own, outlook): (Cell, Outlook)) -> bool {
+        let ((first, last), door) = (outlook.tiles_around(own), Cell::of(tile));
+        let is_read = (first.x..=last.x).contains(&tile.x) && (first.y..=last.y).contains(&tile.y);
+        // At its edge, a set lacks the tiles beyond from which the look-ahead leads back in.
+        let is_inside =
+            (door.x - own.x).abs() < outlook.reach.0 && (door.y - own.y).abs() < outlook.reach.1;
+        let slack = if is_inside { 1 } else { outlook.most_slack() };
+        is_read && (door == own || self.comes_near(door, slack))
     }
 
-    /// `word` gives 64 see-through tiles of a row or, if its flag says so, of a column.
+    /// Whether it may have a cell within `distance` of `cell`.
+    fn comes_near(&self, cell: Cell, distance: i32) -> bool {
+        let columns = ((2u64 << (2 * distance)) - 1).rotate_left((cell.x - distance) as u32 & 63);
+        (cell.y - distance..=cell.y + distance).any(|y| self.row(y) & columns != 0)
+    }
+
+    /// `word` gives 64 see-through tiles of a row or, if its flag says so, of a column. An `earlier` set
+    /// is right but for its sector, so only that is swept.
     pub(super) fn from(
-        cell: Cell,
-        outlook: Outlook,
+        (cell, outlook): (Cell, Outlook),
+        earlier: Option<(&Vista, Sector)>,
         (w, h): (u32, u32),
         word: impl Fn(bool, i32, i32) -> u64,
     ) -> Vista {
@@ -97,8 +146,9 @@ impl Vista {
         let columns = read(width, (first.y, height), |x, at| word(true, first.x + x, at));
         // No simple fraction, so that no line ever just grazes a wall, where rounding would decide.
         let slack = std::f64::consts::FRAC_PI_3 / f64::from(w.min(h));
-        let mut seen = look(&rows[..height], width, outlook.look_ahead, slack);
-        let across = look(&columns[..width], height, outlook.look_ahead, slack);
+        let Sector { x, y } = earlier.map_or(Sector::WHOLE, |it| it.1);
+        let mut seen = look((&rows[..height], width), (y, x), outlook.look_ahead, slack);
+        let across = look((&columns[..width], height), (x, y), outlook.look_ahead, slack);
         seen.iter_mut().zip(transposed(across)).for_each(|(row, more)| *row |= more);
         spread(&mut seen[..height], &rows[..height], outlook.look_ahead);
 
@@ -107,6 +157,15 @@ impl Vista {
         for (row, pair) in cells.iter_mut().zip(seen[margin..height - margin].chunks(2)) {
             let within = halved((pair[0] | pair[1]) >> margin) & ((2 << (2 * dx)) - 1);
             *row = within.rotate_left((cell.x - dx) as u32 & 63);
+        }
+        if let Some((earlier, _)) = earlier {
+            let is_swept = |side: i32, offset: i32| side == 0 || side * offset > outlook.look_ahead;
+            let swept = (-dx..=dx).filter(|&it| is_swept(x, it));
+            let columns = swept.fold(0, |all, it| all | 1u64 << ((cell.x + it) & 63));
+            for (offset, row) in (-dy..=dy).zip(&mut cells) {
+                let swept = if is_swept(y, offset) { columns } else { 0 };
+                *row = *row & swept | earlier.row(cell.y + offset) & !swept;
+            }
         }
         let top = cells.iter().position(|&row| row != 0).unwrap_or(0);
         let end = cells.iter().rposition(|&row| row != 0).map_or(0, |last| last + 1);
@@ -126,8 +185,8 @@ fn read(count: usize, (start, len): (i32, usize), word: impl Fn(i32, i32) -> u64
 }
 
 /// What the four tiles in the middle of `free` see along lines that cross its words more often than
-/// its bits, of which each word has `len`.
-fn look(free: &[u128], len: usize, look_ahead: i32, slack: f64) -> Square {
+/// its bits, of which each word has `len`. `sides` are those of a [`Sector`], for words and for bits.
+fn look((free, len): (&[u128], usize), sides: (i32, i32), look_ahead: i32, slack: f64) -> Square {
     let (count, mut seen) = (free.len(), [0; SIDE]);
     for at in [count / 2 - 1, count / 2] {
         seen[at] = free[at] & 3 << (len / 2 - 1);
@@ -135,6 +194,10 @@ fn look(free: &[u128], len: usize, look_ahead: i32, slack: f64) -> Square {
     spread(&mut seen[..count], free, look_ahead);
     let sources = seen;
     for (backward, mirrored) in [(false, false), (false, true), (true, false), (true, true)] {
+        let leads_away = |side: i32, is_reversed: bool| side == if is_reversed { 1 } else { -1 };
+        if leads_away(sides.0, backward) || leads_away(sides.1, mirrored) {
+            continue;
+        }
         // Its own inverse.
         let turned = |words: &[u128]| {
             let mut turned = [0; SIDE];

@@ -155,7 +155,9 @@ impl Implied {
     fn scan(&mut self, census: &Census, gazes: &Gazes<'_>) {
         let (Gazes { old, new, .. }, band) = (gazes, &self.bands[gazes.band]);
         let address = |gaze: &Gaze<'_>| gaze.vista.map(std::ptr::from_ref);
-        let is_steady = old.lens == new.lens && address(old) == address(new);
+        // A door moves the sets around it, and leaves most of them as they were.
+        let is_steady = old.lens == new.lens
+            && (address(old) == address(new) || census.has_new_doors && old.vista == new.vista);
         self.span = new.aim(&mut self.filters[1]);
         let then = if is_steady { self.span.clone() } else { old.aim(&mut self.filters[0]) };
         let span = then.start.min(self.span.start)..then.end.max(self.span.end);
