@@ -1,6 +1,7 @@
 //! `cargo bench --bench table [-- SECTION...]` prints the tables of `docs/performance.md`, and draws
 //! its plots. `benches/README.md` lists the sections.
 
+mod additions;
 mod engine;
 mod features;
 mod headline;
@@ -31,10 +32,11 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 type Section = fn() -> Outcome<()>;
 
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("headline", headline::run),
     ("replicon", replicon::run),
     ("features", features::run),
+    ("additions", additions::run),
     ("throng", features::throng),
     ("entities", scaling::entities),
     ("shards", scaling::shards),
