@@ -28,7 +28,7 @@ const STYLES: [Style; 6] = [
 pub fn run() -> Outcome<()> {
     markdown::head(
         &["Workload", "Style"],
-        &["A tick", "Each client receives", "Bytes added for each move or appear"],
+        &["A tick", "Each client receives", "Added bytes, divided by moves and appears"],
     );
     for &workload in WORKLOADS {
         let mut runs = Vec::new();

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use nearcast::{
-    Entity, Error, Kind, Kinds, MapOptions, Mode, Pose, Reason, Restore, Ride, Shape, Spawn, Step, Wants,
-    World,
+    Entity, Error, Kind, Kinds, MapOptions, Mode, Pose, Reason, Restore, Ride, Shape, Spawn, Step,
+    Wants, World,
 };
 
 use crate::game::{Game, at, open_ground};

@@ -117,6 +117,7 @@ fn groups_share_sight_beside_every_other_rule() {
 fn walls_hide_beside_every_other_rule() {
     let plain = Mix { walls: true, styled: true, notes: true, riders: true, ..Mix::default() };
     holds_for(3, Mix { layers_and_pins: true, slots: true, poses: true, ..plain });
+    holds_for(4, Mix { projectiles: true, reach: true, spectators: true, ..plain });
     holds_for(3, Mix { walls: true, saves: true, ..everything() });
     holds_for(3, Mix { walls: true, queries: true, ..everything() });
     holds_for(2, Mix { walls: true, budgets: true, detail: true, crowded: true, ..everything() });

@@ -120,7 +120,12 @@ impl Vistas {
         make: impl FnOnce() -> Vista,
     ) -> &Vista {
         let patches = |tiles: u32| tiles.div_ceil(2 << SHIFT) as usize;
-        let new = || Table { outlook, rows: slots(patches(tiles.1)), past: Vec::new(), next: Vistas::default() };
+        let new = || Table {
+            outlook,
+            rows: slots(patches(tiles.1)),
+            past: Vec::new(),
+            next: Vistas::default(),
+        };
         let mut table = filled(&self.0, new);
         while table.outlook != outlook {
             table = filled(&table.next.0, new);
