@@ -90,6 +90,11 @@ pub fn run(seed: u64, shards: usize, mix: Mix) -> Vec<Told> {
         }
     }
     if mix.detail || mix.budgets {
+        // A patrol never comes to rest by itself.
+        let busy = trial.model.bodies.iter().filter(|it| it.1.task.is_some());
+        Vec::from_iter(busy.map(|it| Op::Task(*it.0, None)))
+            .into_iter()
+            .for_each(|op| trial.call(op));
         // Slots about double what waits for a budget.
         let ticks = if mix.budgets && mix.slots { 2 * SETTLING_TICKS } else { SETTLING_TICKS };
         (0..ticks).for_each(|_| transcript.extend(trial.tick()));
