@@ -193,6 +193,10 @@ impl Service {
 
     /// At most half of the strangers a turn, so that each is read before it can be pushed out.
     fn accept(&mut self) {
+        // A gateway may hear of a host's term before the host does, and would take it for another.
+        if self.desk.handler.member.is_some() && self.desk.incarnation == 0 {
+            return;
+        }
         for (connection, peer) in std::iter::from_fn(|| self.listener.accept()).take(STRANGERS / 2)
         {
             self.accepted += 1;

@@ -13,6 +13,7 @@ use super::descriptors::Reserve;
 use super::front::{Addresses, Front};
 use crate::base::error::Result;
 use crate::net::live::Live;
+use crate::net::member::Member;
 use crate::net::threads::{Bell, Reactor, Threads, cannot_start, sooner};
 use crate::net::transport::{Connection, Listener, Origins};
 
@@ -20,6 +21,8 @@ use crate::net::transport::{Connection, Listener, Origins};
 const ACCEPTS_PER_TURN: usize = 256;
 /// How soon to look again whether strangers have given way.
 const CROWDED: Duration = Duration::from_millis(1);
+/// Likewise whether a host has joined its cluster.
+const JOINING: Duration = Duration::from_millis(5);
 
 /// What the acceptor sends one thread. The permits bound the queue.
 pub(crate) type Arrivals = Receiver<Arrival>;
@@ -52,6 +55,9 @@ pub(crate) struct Acceptor {
     admission: Arc<Admission>,
     threads: Vec<(Sender<Arrival>, Arc<Bell>)>,
     dealt: usize,
+    /// Connections wait while this host has no term. A gateway may hear of one before the host does, and
+    /// would take it for another host.
+    pub(super) member: Option<Arc<Member>>,
 }
 
 impl Acceptor {
@@ -60,7 +66,7 @@ impl Acceptor {
         front: Live<Front>,
         admission: Arc<Admission>,
     ) -> Acceptor {
-        Acceptor { listeners, front, admission, threads: Vec::new(), dealt: 0 }
+        Acceptor { listeners, front, admission, threads: Vec::new(), dealt: 0, member: None }
     }
 
     /// For clients, who leave descriptors for this many gateway `links`.
@@ -125,6 +131,9 @@ impl Acceptor {
 
     /// Takes one turn's connections, and says how soon to come again without an event.
     fn admit(&mut self, listener: &mut Listener) -> Option<Duration> {
+        if self.member.as_ref().is_some_and(|member| member.incarnation() == 0) {
+            return Some(JOINING);
+        }
         let mut evicted = Vec::new();
         for _ in 0..ACCEPTS_PER_TURN {
             let has_room = self.admission.make_room(&mut evicted);

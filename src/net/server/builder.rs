@@ -239,6 +239,7 @@ impl ServerBuilder {
         server.gateway_secrets = Some(secrets.clone());
         let mut acceptor =
             Acceptor::new(vec![listener], front.clone(), Arc::clone(&server.sessions.gateways));
+        acceptor.member.clone_from(&self.logins.member);
         let terms = GatewayTerms {
             secrets,
             loopback_only: self.loopback_only(),

@@ -176,7 +176,7 @@ impl Uplink {
             self.heard = Instant::now();
             if let Some(welcome) = batch.welcome() {
                 if welcome.incarnation() != self.incarnation {
-                    // No refusal: a host may hear of its own term a moment after the gateway.
+                    // No refusal: the directory is about to say that its term is over.
                     return Err(LinkError {
                         code: None,
                         text: "it is not the host that etcd lists".into(),
