@@ -100,7 +100,11 @@ impl<'a> Stage<'a> {
                 Err(invalid(format!("`n` is {n}, over the limit of {TICKS_AT_ONCE}")))
             }
             Keys::Tick { n, late } => {
-                (0..n.unwrap_or(1)).try_for_each(|_| self.tick()).map_err(Trouble::Fatal)?;
+                // A cluster's host starts at the cluster's age, and a restored server at its save's.
+                let (n, now) = (n.unwrap_or(1), self.world.now());
+                if !(self.is_recording && self.world.skip_to(now + u64::from(n)).is_ok()) {
+                    (0..n).try_for_each(|_| self.tick()).map_err(Trouble::Fatal)?;
+                }
                 let warning = late.map(|it| Object::of("tick", self.world.now()).with("late", it));
                 self.print(warning).map_err(Trouble::Fatal)
             }
