@@ -122,3 +122,5 @@ pub const SAVE_GAME_BYTES: usize = 64 << 20;
 pub const WORLD_MS: u64 = 1 << 52;
 /// The entities in other worlds whose return pins and spectators wait for. The oldest is given up.
 pub const AWAY: usize = 1 << 18;
+/// The bytes of messages that wait for a client while it follows its player to another host.
+pub const MISSED_BYTES: usize = 64 << 10;

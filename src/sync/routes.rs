@@ -41,6 +41,7 @@ impl Place {
 // The word, from its low bits up: commands in flight, SEALED, GONE, OPEN, DEAD, strip, map, generation.
 const IN_FLIGHT: u64 = (1 << 12) - 1;
 /// The owner is in the middle of [`Routes::hand_over_together`], and a sender waits for its end.
+/// Without OPEN, where no sender waits: the entity goes on in another world.
 const SEALED: u64 = 1 << 12;
 /// The owner has published its removal.
 const GONE: u64 = 1 << 13;
@@ -226,6 +227,12 @@ impl Routes {
         evicted.is_err_and(|word| is_open_for(word, entity))
     }
 
+    /// The owner's word, before it buries the entity, that it goes on in another world.
+    pub(crate) fn send_abroad(&self, handle: u32) {
+        let mark = |word| Some(word & !OPEN | SEALED);
+        let _ = self.route(handle).word.fetch_update(Ordering::AcqRel, Ordering::Acquire, mark);
+    }
+
     /// The owner's word that the entity is no more.
     pub(crate) fn bury(&self, handle: u32) {
         let bury = |word| Some(word & !OPEN | DEAD);
@@ -247,6 +254,13 @@ impl Routes {
     /// Whether `entity` was removed or evicted.
     pub(crate) fn is_dead(&self, entity: Entity) -> bool {
         self.map_of(entity).is_none()
+    }
+
+    /// Like [`Routes::is_dead`], but false for one that has gone to another world, also before it is
+    /// parked. Pins, eyes and tasks go by this.
+    pub(crate) fn has_ended(&self, entity: Entity) -> bool {
+        let word = self.find(entity.handle).map(|route| route.word.load(Ordering::Acquire));
+        word.is_none_or(|it| it & (DEAD | SEALED) == DEAD || generation_in(it) != entity.generation)
     }
 
     /// The map that owns `entity`, until its owner has removed it.

@@ -18,6 +18,9 @@ pub(super) struct Away {
     /// Ids, oldest first. Some have come since.
     order: VecDeque<(u64, u64)>,
     count: u64,
+    /// In a cluster, by a rider's id: the carrier that it last came on, or was told to ride. It may have
+    /// got off since.
+    pub(super) carriers: FxHashMap<u64, u64>,
 }
 
 impl Away {
@@ -40,6 +43,7 @@ impl Away {
     /// Keeps an orphan's handle if it is going away, and says whether it is.
     pub(super) fn see_off(&mut self, routes: &Routes, orphan: Entity) -> bool {
         if self.going.get(&orphan.id) != Some(&orphan) {
+            self.carriers.remove(&orphan.id);
             return false;
         }
         self.going.remove(&orphan.id);
@@ -48,6 +52,7 @@ impl Away {
             && let Some((id, number)) = self.order.pop_front()
         {
             if self.kept.get(&id).is_some_and(|it| it.1 == number) {
+                self.carriers.remove(&id);
                 self.take(id).inspect(|&oldest| give_up(routes, oldest));
             }
         }

@@ -128,6 +128,33 @@ impl Directory {
         self.away.lock().going.remove(&entity.id);
     }
 
+    /// Does nothing outside a cluster.
+    pub(crate) fn note_carrier(&self, rider: u64, carrier: Option<u64>) {
+        if self.registrar.get().is_some() {
+            let carriers = &mut self.away.lock().carriers;
+            match carrier {
+                Some(carrier) => carriers.insert(rider, carrier),
+                None => carriers.remove(&rider),
+            };
+        }
+    }
+
+    /// All that may be under a rider, down to the one on foot.
+    #[cfg(feature = "net")]
+    pub(crate) fn carriers_of(&self, rider: u64) -> Vec<u64> {
+        let carriers = &self.away.lock().carriers;
+        let chain = std::iter::successors(carriers.get(&rider), |id| carriers.get(id));
+        chain.take(limits::RIDE_CHAIN).copied().collect()
+    }
+
+    /// The entity for which a handle is kept, or is about to be.
+    pub(crate) fn away(&self, routes: &Routes, id: u64) -> Option<Entity> {
+        self.get(routes, id).filter(|&it| !routes.has_ended(it)).or_else(|| {
+            let away = self.away.lock();
+            away.going.get(&id).copied().or(away.get(id))
+        })
+    }
+
     pub(crate) fn is_going_away(&self, id: u64) -> bool {
         self.away.lock().going.contains_key(&id)
     }
@@ -185,6 +212,7 @@ impl Directory {
             Entry::Occupied(held) if held.get() & !RESPAWNS == entity.handle => {
                 end()?;
                 held.remove();
+                self.note_carrier(entity.id, None);
                 Ok(())
             }
             // Another world's entity may have the handle of one of ours, whose id would dangle.

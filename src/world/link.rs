@@ -10,6 +10,7 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
 use crate::base::limits;
 use crate::base::wants::Wants;
+use crate::engine::op::EntityOp;
 use crate::engine::shard::OutletId;
 use crate::engine::shard::{Action, LinkAction, OutletQueue, Report};
 use crate::engine::view::Errand;
@@ -96,6 +97,28 @@ impl World {
     /// next whole view tells it.
     pub(crate) fn renew_reset(&mut self, player: Entity, last: u32) -> Result<()> {
         self.command(player, Action::Link(LinkAction::Reset(last.wrapping_add(1))))
+    }
+
+    /// For a host of a cluster: `rider` has been told to ride `carrier`.
+    pub(crate) fn note_carrier(&self, rider: u64, carrier: u64) {
+        self.core.directory.note_carrier(rider, Some(carrier));
+    }
+
+    /// For a host of a cluster: the ids of all that may be under `rider`. Only its shard knows for sure.
+    pub(crate) fn carriers_of(&self, rider: u64) -> Vec<u64> {
+        self.core.directory.carriers_of(rider)
+    }
+
+    /// What a pin calls the entity that has this id in another world, if any may.
+    pub(crate) fn entity_away(&self, id: u64) -> Option<Entity> {
+        self.core.directory.away(&self.core.env.routes, id)
+    }
+
+    /// Pins an entity of another world. That takes effect when it comes.
+    pub(crate) fn pin_away(&mut self, viewer: Entity, id: u64) -> Result<()> {
+        let expect = || self.core.directory.expect(&self.core.env.routes, id, self.next_tick());
+        let other = self.entity_away(id).map_or_else(expect, Ok)?;
+        self.command(viewer, Action::Op(EntityOp::Pin(other, true)))
     }
 
     /// Adds an event that comes from no shard to those of the next tick.

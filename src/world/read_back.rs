@@ -287,7 +287,7 @@ fn describe(HandedOut { map, saved, riders, .. }: HandedOut, routes: &Routes) ->
     } = profile.traits();
     let is_on_it =
         |it: &&SavedEntity| it.profile.traits().ride.is_some_and(|it| profile.is(it.carrier));
-    let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.is_dead(pin)));
+    let mut pins = Vec::from_iter(pins.iter().copied().filter(|&pin| !routes.has_ended(pin)));
     pins.sort_unstable();
     let [charge, teleport] = mover.grants.map(|grant| {
         let Grant { range, until_ms } = grant.filter(|it| it.until_ms > 0)?;

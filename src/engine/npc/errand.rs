@@ -61,7 +61,7 @@ impl Errand {
 
     fn attend_to(&mut self, me: &mut Mind<'_>, other: Entity) -> Result<(), TaskEnd> {
         // A save has an entity name itself in place of one that is gone.
-        if me.around.routes.is_dead(other) || other == me.me().entity() {
+        if me.around.routes.has_ended(other) || other == me.me().entity() {
             return Err(TaskEnd::Lost);
         }
         let Some(other) = me.around.find(other).map(Found::new) else {

@@ -54,15 +54,30 @@ impl Shard {
             #[cfg(feature = "admin")]
             (None, Action::Probe(_)) if self.env.routes.is_dead(entity) => Ok(()),
             (None, Action::HandOut(..)) if self.env.routes.is_dead(entity) => Ok(()),
-            (None, _) if self.env.routes.is_dead(entity) => {
-                Err(Error::UnknownEntity { id: entity.id })
-            }
+            (None, action) if self.env.routes.is_dead(entity) => self.too_late(entity, action),
             (None, action) => return self.border.hold(Command { entity, action }),
         };
         self.env.routes.delivered(entity.handle);
         if let Err(error) = result {
             self.emit(Event::Refused { entity, error, tag });
         }
+    }
+
+    /// For a command whose entity is no more. The server cannot know that a rider, or one on a closing
+    /// map, is about to go to another host, and what its client asks then is no fault of the game's.
+    #[cold]
+    fn too_late(&mut self, entity: Entity, action: Action) -> Result<()> {
+        let unknown = Err(Error::UnknownEntity { id: entity.id });
+        match action {
+            _ if self.env.routes.has_ended(entity) => return unknown,
+            Action::Link(LinkAction::Message(bytes, seen)) => {
+                let seen_tick = self.recent_tick(seen);
+                self.emit(Event::Message { entity, bytes: bytes.into(), seen_tick });
+            }
+            Action::Link(_) | Action::Op(EntityOp::Step(_) | EntityOp::Refresh) => {}
+            _ => return unknown,
+        }
+        Ok(())
     }
 
     pub(super) fn slot_of(&self, entity: Entity) -> Option<u32> {
@@ -229,7 +244,9 @@ impl Shard {
                 let body = self.store.body(slot);
                 (body.outlet, body.address) = (outlet.index(), address);
                 body.flags = body.flags & !flag::MUTED | flag::LINKED;
-                body.extra().mover.end_grants();
+                if !self.greet_client(slot) {
+                    self.store.body(slot).extra().mover.end_grants();
+                }
                 self.take_wants(slot, wants);
                 self.note(slot, |_| EntityOp::Refresh);
                 self.emit(Event::Joined { entity });
@@ -243,7 +260,10 @@ impl Shard {
                     self.emit(Event::Left { entity });
                 }
             }
-            LinkAction::Reset(reset) => self.store.body(slot).extra().mover.reset = reset,
+            LinkAction::Reset(reset) => {
+                self.store.body(slot).extra().mover.reset = reset;
+                self.missed_by(slot).into_iter().for_each(|missed| missed.is_client_back = true);
+            }
             LinkAction::Expire => {
                 let (map, pos) = (self.instance.id, self.store.pos(slot));
                 self.despawn(slot, false);

@@ -64,7 +64,8 @@ impl Shard {
     }
 
     fn copy_extra(&self, extra: &Extra, outlet: u16, now: Moment) -> SavedExtra {
-        let Extra { viewer, mover, life, wants } = extra;
+        // No save has messages.
+        let Extra { viewer, mover, life, wants, missed: _ } = extra;
         let wants = if outlet == OutletId::GAME.index() { *wants } else { Wants::NONE };
         SavedExtra {
             limits: viewer.as_deref().map(|it| copy_limits(it, wants)).unwrap_or_default(),

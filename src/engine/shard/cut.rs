@@ -89,6 +89,7 @@ impl Shard {
     fn send_away(&mut self, slot: u32) {
         let events = self.report.events.len();
         self.report.away.push(self.store.entity(slot));
+        self.env.routes.send_abroad(self.store.entity(slot).handle);
         self.despawn(slot, true);
         self.report.events.truncate(events);
     }
@@ -97,6 +98,7 @@ impl Shard {
     pub(super) fn hand_out(&mut self, slot: u32, answer: &Sender<HandedOut>, is_taken: bool) {
         let group = self.group_of(slot);
         if is_taken {
+            self.env.routes.send_abroad(self.store.entity(slot).handle);
             self.leave_carrier(slot);
             for &member in &group {
                 self.call_off_boarding(member);

@@ -36,6 +36,9 @@ impl Shard {
             // A buffer shrinks when it is used, and a world may fall still straight after a burst.
             self.output.batches.sweep(|batch| batch.begin(0));
         }
+        if !self.arrivals.is_empty() {
+            self.keep_news_for_arrivals(&before);
+        }
         self.sweep(&before);
     }
 

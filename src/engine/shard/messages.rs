@@ -26,12 +26,12 @@ impl Shard {
     pub(super) fn message_player(&mut self, slot: u32, order: u64, bytes: &[u8]) -> Result<()> {
         self.edit_player(slot, |_| {})?;
         let body = self.store.body(slot);
-        // With no client there is no one to keep it for.
         if body.is_served() {
-            body.edit_viewer(|it| it.inbox.post(order, 0, bytes))
-        } else {
-            Ok(())
+            return body.edit_viewer(|it| it.inbox.post(order, 0, bytes));
         }
+        // Unless a client is on its way, there is no one to keep it for.
+        self.missed_by(slot).into_iter().for_each(|missed| missed.keep(order, bytes));
+        Ok(())
     }
 
     /// For an entity that is about to leave the map. It takes along the messages about itself, and a

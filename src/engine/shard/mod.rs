@@ -15,6 +15,7 @@
 //! `state` has the value itself, made of `parts`. The other files here are what it does.
 
 mod apply;
+mod arrivals;
 mod boarding;
 mod capture;
 mod cut;

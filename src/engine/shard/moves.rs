@@ -71,6 +71,7 @@ impl Shard {
             self.store.set_carrier(slot, carrier);
         }
         self.join_schedule(slot);
+        self.go_on_expecting(slot);
         slot
     }
 

@@ -83,6 +83,7 @@ impl Shard {
         }
         self.note_settings(slot, limits);
         self.resume_ride(slot);
+        self.expect_client(slot);
         if self
             .store
             .body(slot)

@@ -86,7 +86,7 @@ impl Shard {
     pub(super) fn pin(&mut self, slot: u32, other: Entity, on: bool) -> Result<()> {
         let routes = &self.env.routes;
         let mut pins = self.store.state.profiles.at(slot).traits().pins.clone();
-        pins.retain(|&pin| pin != other && !routes.is_dead(pin));
+        pins.retain(|&pin| pin != other && !routes.has_ended(pin));
         if on && other != self.store.entity(slot) {
             pins.insert(pins.partition_point(|pin| pin.handle < other.handle), other);
             within_limit("the number of a viewer's pins", pins.len(), limits::PINS)?;

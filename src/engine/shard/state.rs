@@ -46,6 +46,8 @@ pub(crate) struct Shard {
     pub(super) output: Output,
     /// Despawned entities whose handles are not free yet, and whether the game never asked for that.
     pub(super) retiring: Vec<(Entity, bool)>,
+    /// Players whose clients have yet to follow them from another host. Some may have gone on since.
+    pub(super) arrivals: Vec<Entity>,
     pub(super) report: Report,
     pub(super) journal: Journal,
     pub(super) rest: Rest,
@@ -89,6 +91,7 @@ impl Shard {
             picture: Picture { scene: Shared::default(), ground: instance.ground.get(0), tick },
             publisher: Publisher::default(),
             retiring: Vec::new(),
+            arrivals: Vec::new(),
             report: Report::default(),
             rest: Rest::default(),
             journal: Journal::new(env.journals.get(), &instance, strip),

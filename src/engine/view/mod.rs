@@ -16,6 +16,7 @@ mod ground;
 mod holding;
 mod listed;
 mod mail;
+mod missed;
 mod nearby;
 mod own;
 mod pen;
@@ -37,6 +38,7 @@ pub(crate) use burst::{Burst, Pressure};
 pub(crate) use compose::{Composer, Leaver};
 #[cfg(feature = "admin")]
 pub(crate) use holding::{ClientState, Holding};
+pub(crate) use missed::{Broadcasts, Missed};
 pub(crate) use picture::Picture;
 pub(crate) use progress::Progress;
 pub(crate) use seat::Seat;

@@ -35,6 +35,10 @@ impl Library {
         self.offered = maps;
     }
 
+    pub(super) fn offers(&self, name: &str) -> bool {
+        self.offered.iter().any(|map| map.name() == name)
+    }
+
     pub(super) fn open(&mut self, world: &mut World, request: Request<'_>) -> Result<Outcome> {
         let (map, options) = self.prepare(world, request)?;
         let (id, outcome) = (world.open_map(&map, options)?, opened(&map, request));

@@ -263,8 +263,11 @@ fn pin(world: &World, request: Request<'_>) -> Result<Option<Op>> {
     let (viewer, given) = (entity_with(world, request.entity())?, body(request.body_as_pin())?);
     match entity_with(world, given.other()) {
         Ok(other) => Ok(Some(Op::Entity(viewer, EntityOp::Pin(other, given.on())))),
-        // A pin ends with its entity.
-        Err(_) if !given.on() => Ok(None),
+        // A pin ends with its entity, but outlasts its stay on another host.
+        Err(_) if !given.on() => {
+            let away = world.entity_away(given.other());
+            Ok(away.map(|other| Op::Entity(viewer, EntityOp::Pin(other, false))))
+        }
         Err(error) => Err(error),
     }
 }

@@ -13,7 +13,7 @@ use super::requests::{Handler, Progress};
 use super::routes::{Course, Route};
 use super::values::{body, entity_with, pos};
 use crate::base::error::{Error, Result};
-use crate::net::member::{Departure, Member, UNDECIDED};
+use crate::net::member::{Departure, Member, UNDECIDED, Whereabouts};
 use crate::wire::generated::backend::{Body, Detour, Request};
 use crate::wire::generated::frame::Kind;
 use crate::world::World;
@@ -102,8 +102,14 @@ impl Relayed<'_> {
         self.member.seat_of(self.world, entity).map(|(map, _)| map)
     }
 
+    /// Whether it may be about to leave, by a recall or on a carrier, with no departure to say so yet.
+    fn may_leave(&self, id: u64) -> bool {
+        let is_off = |id| self.recalled.contains_key(&id) || self.member.is_leaving(id);
+        self.recalled.contains_key(&id) || self.world.carriers_of(id).into_iter().any(is_off)
+    }
+
     fn location(&self, id: u64) -> Option<(u64, Arc<str>, u64)> {
-        if self.recalled.contains_key(&id) {
+        if self.may_leave(id) {
             return Some((id, "".into(), UNDECIDED));
         }
         if let Some(map) = self.map_here(id) {
@@ -113,9 +119,9 @@ impl Relayed<'_> {
     }
 
     fn obstacle(&self, course: Course<'_>) -> Option<Detour> {
-        let is_recalled = course.entity.is_some_and(|id| self.recalled.contains_key(&id));
+        let may_leave = course.entity.into_iter().chain(course.other).any(|id| self.may_leave(id));
         match course.route {
-            _ if is_recalled || course.other.is_some_and(|id| self.member.is_leaving(id)) => {
+            _ if may_leave || course.other.is_some_and(|id| self.member.is_leaving(id)) => {
                 Some(Detour::Later)
             }
             Route::Entity | Route::Teleport => {
@@ -175,17 +181,14 @@ impl Relayed<'_> {
                     }),
                 }
             }
-            (Route::OpenMap, _) => match self.handler.library.prepare(self.world, request) {
-                Err(Error::UnknownMap) => Ok(sending_back(Detour::NoSource)),
-                Err(error) => Err(error),
-                Ok((map, options)) => Ok(match member.open_map(&map, &options, true)? {
-                    Poll::Ready(()) => maps::opened(&map, request),
-                    Poll::Pending => sending_back(Detour::Later),
-                }),
-            },
+            (Route::OpenMap, Some(name)) => self.open(name, request),
             (Route::Everywhere, _) => self.share(request, progress),
+            _ if self.pins_a_stranger(request) => self.pin_stranger(id, request),
             _ => {
                 let mut outcome = self.handler.carry_out(self.world, request, progress)?;
+                if let Some(attach) = request.body_as_attach() {
+                    self.world.note_carrier(id, attach.carrier());
+                }
                 if request.body_type() == Body::Recall {
                     self.recalled.insert(id, self.world.settling_tick());
                     outcome.relay = Some(Relay {
@@ -195,6 +198,40 @@ impl Relayed<'_> {
                 }
                 Ok(outcome)
             }
+        }
+    }
+
+    fn open(&self, name: &str, request: Request<'_>) -> Result<Outcome> {
+        let (member, library) = (self.member, &self.handler.library);
+        let (map, options) = match library.prepare(self.world, request) {
+            Err(Error::UnknownMap) if self.world.map(name).is_some() => {
+                return Err(Error::DuplicateMap { name: name.into() });
+            }
+            Err(Error::UnknownMap) => return Ok(sending_back(Detour::NoSource)),
+            prepared => prepared?,
+        };
+        // The gateway has picked this host for its load, unless no other has the source.
+        let source = request.body_as_open_map().and_then(|it| it.source());
+        let is_picked = source.is_none_or(|source| library.offers(source));
+        // The gateway may know that the name is free before this host does, and then etcd must decide.
+        let is_for_here = is_picked || member.book.lock().sizes.contains_key(name);
+        Ok(match member.open_map(&map, &options, is_for_here)? {
+            Poll::Ready(()) => maps::opened(&map, request),
+            Poll::Pending => sending_back(Detour::Opening),
+        })
+    }
+
+    fn pins_a_stranger(&self, request: Request<'_>) -> bool {
+        request.body_as_pin().is_some_and(|it| it.on() && self.world.entity(it.other()).is_none())
+    }
+
+    /// Only of one that is registered can this host learn that another has it.
+    fn pin_stranger(&mut self, id: u64, request: Request<'_>) -> Result<Outcome> {
+        let (viewer, other) = (entity_with(self.world, id)?, body(request.body_as_pin())?.other());
+        match self.member.find(other) {
+            Whereabouts::Pending => Ok(sending_back(Detour::Later)),
+            Whereabouts::Nowhere => Err(Error::UnknownEntity { id: other }),
+            Whereabouts::On(_) => self.world.pin_away(viewer, other).map(|()| Outcome::default()),
         }
     }
 

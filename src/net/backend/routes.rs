@@ -1,11 +1,11 @@
 //! Which host of a cluster a request goes to, and which other requests it keeps its order with.
 //!
-//! The rule is: to the host of the map that it names, or else to that of its entity. Only a request that
-//! the rule does not fit, or that names a second entity, needs a line here.
+//! The rule is: to the host of the map that it names, or else to that of its entity. A request that has
+//! no use for a map goes to its entity, whatever it names.
 
 use super::values::required;
 use crate::base::error::{Error, Result};
-use crate::wire::generated::backend::{Body, Request};
+use crate::wire::generated::backend::{Audience, Body, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Route {
@@ -46,6 +46,7 @@ impl<'a> Course<'a> {
             Body::Spawn => (Route::Spawn, Some(id), Some(required("map", map)?)),
             _ if map.is_none() => (Route::Entity, Some(id), None),
             Body::Teleport => (Route::Teleport, Some(id), map),
+            _ if id != 0 && !is_about_a_map(request) => (Route::Entity, Some(id), None),
             _ => (Route::Map, Some(id).filter(|&id| id != 0), map),
         };
         let other = (request.body_as_pin().map(|it| it.other()))
@@ -58,5 +59,28 @@ impl<'a> Course<'a> {
     /// Whether the later requests for its map wait for it. A teleport is with another host than they.
     pub(super) fn holds_map(self) -> bool {
         self.route != Route::Teleport
+    }
+}
+
+fn is_about_a_map(request: Request<'_>) -> bool {
+    match request.body_as_tell() {
+        Some(tell) => matches!(tell.to(), Audience::Area | Audience::Map),
+        None => matches!(
+            request.body_type(),
+            Body::Query
+                | Body::ReadMap
+                | Body::CloseMap
+                | Body::SetTile
+                | Body::SetTileClass
+                | Body::AddRegion
+                | Body::RemoveRegion
+                | Body::AddPortal
+                | Body::RemovePortal
+                | Body::AddHazard
+                | Body::RemoveHazard
+                | Body::Launch
+                | Body::RemoveProjectile
+                | Body::SetSeams
+        ),
     }
 }

@@ -872,15 +872,16 @@ impl ::flatbuffers::SimpleToVerifyInSlice for RefusalCode {}
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 pub const ENUM_MIN_DETOUR: u8 = 0;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
-pub const ENUM_MAX_DETOUR: u8 = 4;
+pub const ENUM_MAX_DETOUR: u8 = 5;
 #[deprecated(since = "2.0.0", note = "Use associated constants instead. This will no longer be generated in 2021.")]
 #[allow(non_camel_case_types)]
-pub const ENUM_VALUES_DETOUR: [Detour; 5] = [
+pub const ENUM_VALUES_DETOUR: [Detour; 6] = [
   Detour::None,
   Detour::NotHere,
   Detour::Later,
   Detour::Registering,
   Detour::NoSource,
+  Detour::Opening,
 ];
 
 /// From a host to a gateway: why a request was not carried out, and must be sent again.
@@ -897,15 +898,18 @@ impl Detour {
   pub const Registering: Self = Self(3);
   /// The host lacks the map that `OpenMap.source` names.
   pub const NoSource: Self = Self(4);
+  /// This host has begun to open the map. Ask it again, whichever host gets the map.
+  pub const Opening: Self = Self(5);
 
   pub const ENUM_MIN: u8 = 0;
-  pub const ENUM_MAX: u8 = 4;
+  pub const ENUM_MAX: u8 = 5;
   pub const ENUM_VALUES: &'static [Self] = &[
     Self::None,
     Self::NotHere,
     Self::Later,
     Self::Registering,
     Self::NoSource,
+    Self::Opening,
   ];
   /// Returns the variant's name or "" if unknown.
   pub fn variant_name(self) -> Option<&'static str> {
@@ -915,6 +919,7 @@ impl Detour {
       Self::Later => Some("Later"),
       Self::Registering => Some("Registering"),
       Self::NoSource => Some("NoSource"),
+      Self::Opening => Some("Opening"),
       _ => None,
     }
   }

@@ -63,6 +63,8 @@ pub(super) struct Reader<'a> {
     pub(super) core: &'a Core,
     pub(super) options: &'a Restore,
     pub(super) tick: u64,
+    /// Whoever is going away just now gets its handle again, since it is not among these records.
+    pub(super) is_handoff: bool,
 }
 
 fn pos(point: &fb::Point) -> Pos {
@@ -139,6 +141,8 @@ impl Reader<'_> {
         if saved.body.is_dead && traits.ride.or(boarding).is_some() {
             return Err(damaged("a rider waits to respawn").into());
         }
+        let carrier = traits.ride.or(boarding).map(|it| it.carrier.id);
+        self.core.directory.note_carrier(plain.id(), carrier);
         let task = details.life().and_then(|life| life.task()).filter(|_| !saved.body.is_dead);
         let errand = task.map(|it| self.errand(it).map(Box::new)).transpose()?;
         if traits != *Traits::USUAL {
@@ -165,7 +169,9 @@ impl Reader<'_> {
     }
 
     fn entity(&self, id: u64) -> Result<Entity> {
-        self.core.directory.expect(&self.core.env.routes, id, self.tick)
+        let (directory, routes) = (&self.core.directory, &self.core.env.routes);
+        let away = self.is_handoff.then(|| directory.away(routes, id)).flatten();
+        away.map_or_else(|| directory.expect(routes, id, self.tick), Ok)
     }
 
     fn ride(&self, ride: Option<fb::Ride<'_>>) -> Result<Option<Ride>> {

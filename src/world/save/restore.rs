@@ -166,7 +166,8 @@ impl World {
         instance.ground.edit(true, |fresh| read_ground(*part, (fresh, map), (&core.env, tick)))?;
         let now = Moment { tick, ms: tick * u64::from(core.env.settings.tick_ms) };
         shards.iter_mut().for_each(|shard| shard.begin_restoring(now));
-        let (reader, ground) = (Reader { core, options, tick }, instance.ground.in_use());
+        let (reader, ground) =
+            (Reader { core, options, tick, is_handoff: false }, instance.ground.in_use());
         let strip_of_carrier = |rider: &Returner| {
             let (owner, _) = core.env.routes.locate(rider.carrier()?)?;
             (owner.map == instance.id.index).then_some(usize::from(owner.strip))

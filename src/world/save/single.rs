@@ -61,8 +61,7 @@ impl PendingEntity {
     }
 
     fn encode(&self, HandedOut { map_name, saved, riders, .. }: HandedOut) -> Vec<u8> {
-        let own = Vec::from_iter([&saved].into_iter().chain(&riders).map(|it| it.profile.entity()));
-        let has_entity = &|other| own.contains(&other) || !self.env.routes.is_dead(other);
+        let has_entity = &|other| !self.env.routes.has_ended(other);
         let (survivors, mut bytes) = (Survivors { has_entity, has_map: &|_| true }, Vec::new());
         blocks::write_preamble(&mut bytes, blocks::ENTITY, blocks::VERSION);
         write_entities(
@@ -156,8 +155,10 @@ impl World {
                 return Err(Error::DuplicateId { id });
             }
         }
-        let (id, reader) =
-            (group[0].0.id(), Reader { core: &self.core, options, tick: self.next_tick() });
+        let (id, reader) = (
+            group[0].0.id(),
+            Reader { core: &self.core, options, tick: self.next_tick(), is_handoff: true },
+        );
         let mut riders = group.into_iter().map(|it| reader.read(it)).collect::<Result<Vec<_>>>()?;
         let mut returner = riders.remove(0);
         if returner.carrier().is_some() {

@@ -261,7 +261,7 @@ fn sift(maps: &mut BTreeMap<u32, SavedMap>, routes: &Routes) -> FxHashSet<Entity
     let named = far_sighted.chain(latecomers()).flat_map(named_by);
     let (mut alive, mut dead): (FxHashSet<_>, FxHashSet<_>) = named
         .chain(extras.flat_map(|it| it.awaited_carrier().into_iter().chain(it.other_of_task())))
-        .partition(|&it| !routes.is_dead(it));
+        .partition(|&it| !routes.has_ended(it));
     let mut late = FxHashSet::from_iter(latecomers().map(Profile::entity));
     alive.extend(late.iter().filter_map(|it| dead.take(it)));
     if !dead.is_empty() || !late.is_empty() {

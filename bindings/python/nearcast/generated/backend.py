@@ -279,6 +279,8 @@ class Detour(object):
     Registering = 3
     # The host lacks the map that `OpenMap.source` names.
     NoSource = 4
+    # This host has begun to open the map. Ask it again, whichever host gets the map.
+    Opening = 5
 
 
 # Each names the fields of `Event` that it has besides `entity`.

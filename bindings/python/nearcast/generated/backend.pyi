@@ -118,6 +118,7 @@ class Detour(object):
   Later = cast(int, ...)
   Registering = cast(int, ...)
   NoSource = cast(int, ...)
+  Opening = cast(int, ...)
 class EventKind(object):
   Joined = cast(int, ...)
   Left = cast(int, ...)

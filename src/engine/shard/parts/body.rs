@@ -11,7 +11,7 @@ use crate::base::wants::Wants;
 use crate::engine::movement::{Mover, NamedRegion, Speeds};
 use crate::engine::npc::{Brain, Effort, Errand, Obstacle, Trip};
 use crate::engine::saved::SafeZone;
-use crate::engine::view::{Facts, Picture, Viewer, Watched};
+use crate::engine::view::{Facts, Missed, Picture, Viewer, Watched};
 
 /// The bits of [`Body::flags`], which spare the busy loops a look at anything else.
 pub(crate) mod flag {
@@ -68,6 +68,8 @@ pub(crate) struct Extra {
     pub(crate) life: Option<Box<Life>>,
     /// Its viewer has a copy, which a stand-in for that lacks.
     pub(crate) wants: Wants,
+    /// None unless its client has yet to follow it from another host.
+    pub(crate) missed: Option<Box<Missed>>,
 }
 
 /// What an entity does by itself, and what the ground has done to it.

@@ -29,6 +29,8 @@ pub(super) struct Job {
     pub(super) holds_map: bool,
     /// The map of which it opens an instance.
     pub(super) source: Option<Arc<str>>,
+    /// The host that has begun to open its map. Only that one has the outcome, whichever gets the map.
+    pub(super) opener: Option<u64>,
     /// Its share of its message's bytes.
     pub(super) weight: usize,
     /// What a `ReadEntities` has found in the rounds so far.
@@ -51,6 +53,7 @@ impl Job {
             map: course.map.map(Arc::from),
             holds_map: course.holds_map(),
             source: request.body_as_open_map().and_then(|open| open.source()).map(Arc::from),
+            opener: None,
             weight,
             read: FxHashMap::default(),
             sent_to: None,

@@ -296,12 +296,13 @@ impl Schedule {
         let known = job.entity.and_then(|id| self.search.host_of(id));
         let id = job.entity.unwrap_or_default();
         let host = match (job.route, host_of_map, of_entity, finding) {
-            (Route::OpenMap, owner, ..) => match owner.flatten().or_else(|| self.freest(fleet)) {
-                Some(host) => host,
-                None => {
+            (Route::OpenMap, owner, ..) => {
+                let Some(host) = job.opener.or(owner.flatten()).or_else(|| self.freest(fleet))
+                else {
                     return Verdict::Refuse(unavailable("no host can take a new map now".into()));
-                }
-            },
+                };
+                host
+            }
             (_, Some(None), ..) => return Verdict::Refuse(Error::UnknownMap.into()),
             (Route::Spawn, Some(Some(host)), None, finding)
                 if known.is_some_and(|it| it != host) =>
@@ -462,11 +463,14 @@ impl Schedule {
         match (detour, job.map.clone()) {
             (Detour::NotHere, _) => job.entity.into_iter().for_each(|id| self.search.forget(id)),
             (Detour::Registering, _) => job.holds_map = false,
+            (Detour::Opening, _) => job.opener = Some(host),
             (Detour::NoSource, Some(map)) => match source.filter(|&source| source != host) {
-                Some(source) if !fleet.directory.maps.contains_key(&map) => {
+                // If a map of this name was just closed, it is tried there until the name is free.
+                Some(source) => {
+                    job.opener = None;
                     self.opening.insert(map, (source, now));
                 }
-                _ => {
+                None => {
                     self.opening.remove(&map);
                     self.end(serial, Error::UnknownMap.into());
                 }
