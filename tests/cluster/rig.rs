@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::seaweed::Seaweed;
 use crate::{PATIENCE, SECRET};
 
 pub const NEARCAST: &str = env!("CARGO_BIN_EXE_nearcast");
@@ -104,6 +105,7 @@ impl Etcd {
 pub struct Gateway {
     pub process: Process,
     pub clients: SocketAddr,
+    pub websocket: SocketAddr,
     pub backend: SocketAddr,
     pub page: SocketAddr,
 }
@@ -115,11 +117,16 @@ pub struct Rig {
     pub binary: PathBuf,
     pub env: Vec<(&'static str, String)>,
     pub save_every: &'static str,
+    /// `HOST` in one stands for the host's name.
+    pub host_flags: Vec<String>,
+    pub gateway_flags: Vec<String>,
+    /// The store, in place of a folder.
+    pub s3: Option<Seaweed>,
     pub folder: TempDir,
 }
 
 /// 64 tiles square. Tile (8 + 8 n, 8) is a portal to the middle of map n.
-fn map_file(own: &str) -> Value {
+pub fn map_file(own: &str) -> Value {
     let portals = MAPS.iter().enumerate().filter(|it| *it.1 != own).map(|(n, map)| {
         let property = |name, kind, value: Value| json!({ "name": name, "type": kind, "value": value });
         let goal = |name| property(name, "int", json!(32));
@@ -146,8 +153,20 @@ impl Rig {
         }
         let secrets = ["NEARCAST_GATEWAY_SECRET", "NEARCAST_LOGIN_SECRET"];
         let (env, etcd) = (secrets.map(|it| (it, SECRET.to_owned())).into(), etcd(folder.path()));
-        let (gateways, hosts) = Default::default();
-        Rig { gateways, hosts, etcd, binary: NEARCAST.into(), env, save_every: "1s", folder }
+        let (gateways, hosts, host_flags, gateway_flags, s3) = Default::default();
+        let (binary, save_every) = (NEARCAST.into(), "1s");
+        Rig {
+            gateways,
+            hosts,
+            etcd,
+            binary,
+            env,
+            save_every,
+            host_flags,
+            gateway_flags,
+            s3,
+            folder,
+        }
     }
 
     /// Three hosts and two gateways. Map n is on host n mod 3.
@@ -169,6 +188,10 @@ impl Rig {
         self.folder.path().join(name)
     }
 
+    pub fn log(&self, name: &str) -> String {
+        fs::read_to_string(self.path(&format!("{name}.log"))).unwrap_or_default()
+    }
+
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(words).args(["--cluster", &self.etcd.url]).envs(self.env.iter().cloned());
@@ -187,8 +210,10 @@ impl Rig {
         ]);
         command.args(["--set", "login.guests=true", "--set", "world.threads=1", "--set"]);
         command.arg(format!("world.save_every={}", self.save_every));
-        command.arg("--data").arg(self.path("data")).arg("--map").arg(self.path("maps"));
-        command
+        let data = self.s3.as_ref().map_or(self.path("data"), |_| "s3://saves/world".into());
+        command.arg("--data").arg(data).arg("--map").arg(self.path("maps"));
+        command.args(self.host_flags.iter().map(|flag| flag.replace("HOST", name)));
+        self.s3.iter().fold(command, |command, s3| s3.reached_by(command))
     }
 
     pub fn start_host(&mut self, name: &'static str) {
@@ -205,10 +230,12 @@ impl Rig {
         command.args(
             ["--listen", "--backend", "--admin"].iter().flat_map(|flag| [flag, "127.0.0.1:0"]),
         );
+        command.args(["--websocket", "127.0.0.1:0"]).args(&self.gateway_flags);
         let mut process = Process::start(&mut command, &self.path("gateways.log"));
-        let [clients, backend, page] = ["listening on ", "backend on ", "cluster on http://"]
-            .map(|start| process.says(start).trim_end_matches('/').parse().unwrap());
-        self.gateways.push(Gateway { process, clients, backend, page });
+        let [clients, websocket, backend, page] =
+            ["listening on ", "websocket on ", "backend on ", "cluster on http://"]
+                .map(|start| process.says(start).trim_end_matches('/').parse().unwrap());
+        self.gateways.push(Gateway { process, clients, websocket, backend, page });
     }
 
     pub fn attempt(&self, words: &[&str]) -> Output {
@@ -260,7 +287,7 @@ impl Drop for Rig {
     fn drop(&mut self) {
         let logs = HOSTS.iter().chain(&["gateways", "bots"]).filter(|_| std::thread::panicking());
         for name in logs {
-            let log = fs::read_to_string(self.path(&format!("{name}.log"))).unwrap_or_default();
+            let log = self.log(name);
             let last =
                 Vec::from_iter(log.lines().rev().filter(|it| !it.contains("walls")).take(12));
             last.iter().rev().for_each(|line| eprintln!("{name}: {line}"));

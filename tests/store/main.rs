@@ -17,6 +17,7 @@ mod embedded;
 mod folder;
 mod link;
 mod s3;
+mod seaweed;
 mod served;
 
 use std::process::ExitCode;
@@ -64,7 +65,7 @@ fn main() -> ExitCode {
         s3::every_kill_restores_a_whole_save_from_a_bucket,
     ];
     let on_linux = on_linux.map(|it| it.with_ignored_flag(!cfg!(target_os = "linux")));
-    let is_missing = !s3::is_installed();
+    let is_missing = !seaweed::is_installed();
     let on_s3 = on_s3.map(|it| it.with_ignored_flag(is_missing));
     let trials = anywhere.into_iter().chain(on_linux).chain(on_s3).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
