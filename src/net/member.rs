@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::base::entity::Entity;
 use crate::base::error::{Error, Result};
 use crate::base::geom::Pos;
+use crate::base::pose::Posing;
 use crate::engine::shard::{Exit, Goal};
 use crate::map::Map;
 use crate::net::session::Secret;
@@ -229,7 +230,7 @@ impl Member {
     pub(crate) fn teleport_away(
         &self,
         entity: Entity,
-        (map, to): (&str, Pos),
+        (map, to, posing): (&str, Pos, Posing),
         tag: u64,
     ) -> Result<()> {
         let book = &mut *self.book.lock();
@@ -241,7 +242,8 @@ impl Member {
         let departure =
             Departure { map: Arc::clone(&map), revision: UNDECIDED, at: Instant::now() };
         book.departures.insert(entity.id(), departure);
-        self.call(Call::Exit(Exit { entity, riders: Vec::new(), map, goal: Goal::Exact(to), tag }));
+        let goal = Goal::Exact(to, posing);
+        self.call(Call::Exit(Exit { entity, riders: Vec::new(), map, goal, tag }));
         Ok(())
     }
 

@@ -21,7 +21,7 @@ impl World {
 
     /// Refuses what can be refused without the entity's shard, and passes the rest on to it.
     #[inline]
-    pub(super) fn apply_to(&mut self, entity: Entity, op: EntityOp) -> Result<()> {
+    pub(crate) fn apply_to(&mut self, entity: Entity, op: EntityOp) -> Result<()> {
         op.check()?;
         match op {
             EntityOp::Kill if self.core.directory.respawns(entity) => {}

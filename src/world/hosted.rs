@@ -5,11 +5,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::directory::Registrar;
-use super::handle::World;
+use super::handle::{Driver, World};
+use super::save::Spot;
 use crate::base::entity::MapId;
 use crate::base::error::{Error, Result};
-use crate::base::geom::{Pos, Tile};
+use crate::base::geom::Tile;
 use crate::base::limits;
+use crate::base::pose::Posing;
 use crate::engine::shard::{Abroad, Exit, Goal};
 use crate::map::Map;
 use crate::sync::{Shared, SnapshotCell};
@@ -25,6 +27,17 @@ impl World {
         let is_new = self.core.env.abroad.set(abroad).is_ok()
             && self.core.directory.registrar.set(registrar).is_ok();
         is_new.then_some(()).ok_or_else(|| Error::Invalid("this world has a host already".into()))
+    }
+
+    /// Makes the world this old, unless it is older, so that its ticks begin when the other hosts' do.
+    pub(crate) fn set_age(&mut self, ms: u64) -> Result<()> {
+        // A tick short, so that the rest is a skip forward.
+        let tick = ms / u64::from(self.core.env.settings.tick_ms);
+        self.skip_to(tick.saturating_sub(1))?;
+        if let Driver::RealTime(driver) = &self.driver {
+            driver.skip_to_ms(ms);
+        }
+        Ok(())
     }
 
     /// Portals lead to these maps, wherever they run.
@@ -45,19 +58,23 @@ impl World {
         self.core.directory.is_going_away(id)
     }
 
-    /// The spot, and whether it must be that very one. The host that the entity has left could not check
-    /// the goal, so one that the map lacks is any free tile.
-    pub(crate) fn landing(&self, map: MapId, goal: &Goal) -> Result<(Pos, bool)> {
+    /// The host that the entity has left could not check the goal, so one that the map lacks is any
+    /// free tile.
+    pub(crate) fn landing(&self, map: MapId, goal: &Goal) -> Result<Spot> {
         let instance = self.instance(map)?;
         let ground = instance.ground.in_use();
         let centre =
             |tile: Tile| ground.terrain.has_tile(tile).then(|| ground.terrain.centre(tile));
         let pos = match goal {
-            Goal::Exact(pos) | Goal::Near(pos) => Some(*pos),
+            Goal::Exact(pos, _) | Goal::Near(pos) => Some(*pos),
             Goal::Tile(tile) => centre(*tile),
             Goal::Entry(name) => ground.entries.get(name.as_str()).copied().and_then(centre),
         };
         let pos = pos.or_else(|| ground.terrain.free_spot(&mut fastrand::Rng::new(), None));
-        Ok((instance.grid.nearest(pos.unwrap_or_default()), matches!(goal, Goal::Exact(_))))
+        let (is_exact, posing) = match *goal {
+            Goal::Exact(_, posing) if instance.rules.pose => (true, posing),
+            _ => (matches!(goal, Goal::Exact(..)), Posing::KEEP),
+        };
+        Ok(Spot { map, pos: instance.grid.nearest(pos.unwrap_or_default()), is_exact, posing })
     }
 }

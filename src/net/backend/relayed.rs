@@ -11,7 +11,7 @@ use super::maps;
 use super::outcome::{EntityRow, Outcome, Relay};
 use super::requests::{Handler, Progress};
 use super::routes::{Course, Route};
-use super::values::{body, entity_with, pos};
+use super::values::{body, entity_with, pos, posing};
 use crate::base::error::{Error, Result};
 use crate::net::member::{Departure, Member, UNDECIDED, Whereabouts};
 use crate::wire::generated::backend::{Body, Detour, Request};
@@ -167,9 +167,10 @@ impl Relayed<'_> {
                 outcome
             }
             (Route::Teleport, Some(map)) if member.epoch(map).is_none() => {
-                let (entity, to) =
-                    (entity_with(self.world, id)?, pos(body(request.body_as_teleport())?.to()));
-                match member.teleport_away(entity, (map, to), self.world.tag()) {
+                let (entity, given) =
+                    (entity_with(self.world, id)?, body(request.body_as_teleport())?);
+                let goal = (map, pos(given.to()), posing(given.z(), given.yaw())?);
+                match member.teleport_away(entity, goal, self.world.tag()) {
                     // The gateway has heard of the map, and this host has yet to.
                     Err(Error::UnknownMap) => Ok(sending_back(Detour::Later)),
                     // The gateway must know that it is on its way.

@@ -20,6 +20,8 @@ use crate::base::error::{Error, Result, within_limit};
 use crate::base::event::Event;
 use crate::base::geom::Pos;
 use crate::base::limits;
+use crate::base::pose::{Pose, Posing};
+use crate::engine::op::EntityOp;
 use crate::map::Map;
 use crate::net::backend::{Backend, BackendBuilder};
 use crate::net::member::{Call, Member};
@@ -29,6 +31,8 @@ use crate::world::{MapOptions, Restore, World};
 /// How long a call waits for an etcd that is away.
 const PATIENCE: Duration = Duration::from_secs(15);
 const GLANCE: Duration = Duration::from_millis(2);
+/// A world's clock only skips forward, so a cluster must be older than the worlds that found it.
+const AGE_AT_FOUNDING_MS: u64 = 60_000;
 
 /// A host's settings.
 #[derive(Clone, Debug)]
@@ -121,7 +125,7 @@ impl HostBuilder {
         let shelf = Shelf::new(&self.place, charter.id, world)?;
         let ((caller, calls), run) = (crossbeam_channel::unbounded(), random()?);
         let member = Arc::new(Member::new(shelf.guest_key()?, self.guest_map, caller.clone()));
-        world.skip_to(unix_ms().saturating_sub(charter.origin_ms) / tick_ms)?;
+        world.set_age(unix_ms().saturating_sub(charter.origin_ms))?;
         world.join_cluster(Arc::<Member>::clone(&member), move |exit| {
             _ = caller.send(Call::Exit(exit))
         })?;
@@ -158,7 +162,8 @@ impl HostBuilder {
         let mut founded = None;
         if found.is_empty() {
             let tick_ms = world.tick_length().as_millis() as u64;
-            let charter = Charter { id: random()?, origin_ms: unix_ms(), tick_ms };
+            let origin_ms = unix_ms().saturating_sub(AGE_AT_FOUNDING_MS);
+            let charter = Charter { id: random()?, origin_ms, tick_ms };
             let shelf = Shelf::new(&self.place, charter.id, world)?;
             shelf.make_guest_key()?;
             let then = vec![Op::Put(Key::Charter, Record::Charter(charter))];
@@ -287,11 +292,27 @@ impl Host {
     /// Teleports an entity of this host's `world` to any map of the cluster. If the map is another host's
     /// and the handoff fails, the entity stays, and there is an [`Event::Refused`].
     pub fn change_map(&self, world: &mut World, entity: Entity, map: &str, to: Pos) -> Result<()> {
-        let _gate = self.member.gate.read();
+        self.send(world, entity, (map, to, Posing::KEEP))
+    }
+
+    /// Likewise, with a height and a yaw if the new map has poses.
+    pub fn change_map_posed(
+        &self,
+        world: &mut World,
+        entity: Entity,
+        map: &str,
+        to: Pos,
+        pose: Pose,
+    ) -> Result<()> {
+        self.send(world, entity, (map, to, pose.into()))
+    }
+
+    fn send(&self, world: &mut World, entity: Entity, goal: (&str, Pos, Posing)) -> Result<()> {
+        let (_gate, (map, to, posing)) = (self.member.gate.read(), goal);
         world.map_of(entity).ok_or(Error::UnknownEntity { id: entity.id() })?;
         match self.member.epoch(map).and_then(|_| world.map(map)) {
-            Some(map) => world.change_map(entity, map, to),
-            None => self.member.teleport_away(entity, (map, to), world.tag()),
+            Some(map) => world.apply_to(entity, EntityOp::ChangeMap(map, to, posing)),
+            None => self.member.teleport_away(entity, goal, world.tag()),
         }
     }
 

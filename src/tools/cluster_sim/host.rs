@@ -122,7 +122,7 @@ impl Host {
     pub(super) fn cross(&mut self, ids: Vec<u64>, to: String) {
         self.term.tickets += 1;
         self.term.journeys.insert(self.term.tickets, (ids, to.clone()));
-        self.tell(Input::Cross { ticket: self.term.tickets, to, landing: Landing::Exact(0, 0) });
+        self.tell(Input::Cross { ticket: self.term.tickets, to, landing: Landing::Near(0, 0) });
     }
 
     pub(super) fn work(&mut self, around: &mut Surroundings<'_>) -> Result<(), String> {

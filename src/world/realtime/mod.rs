@@ -132,6 +132,11 @@ impl RealTime {
         self.workers.clock.skip_to(tick);
     }
 
+    #[cfg(feature = "cluster")]
+    pub(super) fn skip_to_ms(&self, ms: u64) {
+        self.workers.clock.skip_to_ms(ms);
+    }
+
     pub(super) fn begun_tick(&self) -> u64 {
         self.workers.clock.now().tick
     }

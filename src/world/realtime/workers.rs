@@ -24,30 +24,39 @@ pub(super) struct Clock {
     pub(super) tick_ms: u64,
     /// The tick, if it is set by hand.
     pub(super) set: Option<Gauge>,
-    /// The ticks that it has jumped over.
-    skipped: Gauge,
+    /// The time that it has jumped over.
+    skipped_ms: Gauge,
 }
 
 impl Clock {
     pub(super) fn new(tick_ms: u64, set: Option<Gauge>) -> Clock {
-        Clock { start: Instant::now(), tick_ms, set, skipped: Gauge::default() }
+        Clock { start: Instant::now(), tick_ms, set, skipped_ms: Gauge::default() }
     }
 
     /// For a world that has had no map yet.
     pub(super) fn skip_to(&self, tick: u64) {
         let ticks = tick.saturating_sub(self.now().tick);
-        self.set.as_ref().unwrap_or(&self.skipped).add(ticks);
+        match &self.set {
+            Some(set) => set.add(ticks),
+            None => self.skipped_ms.add(ticks * self.tick_ms),
+        }
+    }
+
+    /// Likewise, to a moment within a tick.
+    #[cfg(feature = "cluster")]
+    pub(super) fn skip_to_ms(&self, ms: u64) {
+        self.skipped_ms.add(ms.saturating_sub(self.now().ms));
     }
 
     pub(super) fn now(&self) -> Moment {
-        let elapsed =
-            || self.start.elapsed().as_millis() as u64 + self.skipped.get() * self.tick_ms;
+        let elapsed = || self.start.elapsed().as_millis() as u64 + self.skipped_ms.get();
         let ms = self.set.as_ref().map_or_else(elapsed, |tick| tick.get() * self.tick_ms);
         Moment { tick: ms / self.tick_ms, ms }
     }
 
     pub(super) fn start_of(&self, tick: u64) -> Instant {
-        self.start + Duration::from_millis(tick.saturating_sub(self.skipped.get()) * self.tick_ms)
+        self.start
+            + Duration::from_millis((tick * self.tick_ms).saturating_sub(self.skipped_ms.get()))
     }
 
     pub(super) fn tick_length(&self) -> Duration {

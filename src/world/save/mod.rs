@@ -20,7 +20,7 @@ pub use options::{Restore, SaveOptions};
 pub use restore::Restored;
 pub(crate) use single::PendingEntity;
 #[cfg(feature = "cluster")]
-pub(crate) use single::{check_alive, ids_in};
+pub(crate) use single::{Spot, check_alive, ids_in};
 pub use take::PendingSave;
 #[cfg(fuzzing)]
 pub use trial::restore_and_run;

@@ -14,6 +14,7 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result, within_limit};
 use crate::base::geom::Pos;
 use crate::base::limits;
+use crate::base::pose::Posing;
 use crate::engine::saved::{Comeback, HandedOut};
 use crate::engine::shard::{Action, Env};
 use crate::wire::generated::save as fb;
@@ -21,6 +22,16 @@ use crate::world::handle::World;
 
 /// How often a wait for a shard checks that the world still runs.
 const POLL: Duration = Duration::from_millis(50);
+
+/// Where an entity comes onto a map.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot {
+    pub(crate) map: MapId,
+    pub(crate) pos: Pos,
+    /// If not, it takes a free tile near there.
+    pub(crate) is_exact: bool,
+    pub(crate) posing: Posing,
+}
 
 /// An entity that its shard copies in the next tick, after the commands given before.
 pub(crate) struct PendingEntity {
@@ -123,13 +134,13 @@ impl World {
         (sender, PendingEntity { env, id: entity.id, answer, world: self.try_clone().ok() })
     }
 
-    /// Puts an entity back where it was, or `to` a spot of a map: exactly there, or else on a free tile.
-    /// Its riders come with it. One that this world gave away is [`Error::Busy`] until [`World::tick`] has seen it go.
+    /// Puts an entity back where it was, or `to` a spot. Its riders come with it. One that this world gave
+    /// away is [`Error::Busy`] until [`World::tick`] has seen it go.
     #[cfg(all(test, not(loom)))]
     pub(crate) fn put_entity(
         &mut self,
         bytes: &[u8],
-        to: Option<(MapId, Pos, bool)>,
+        to: Option<Spot>,
         options: &Restore,
     ) -> Result<Entity> {
         self.put_some((bytes, &ids_in(bytes)?.1), to, options)
@@ -139,7 +150,7 @@ impl World {
     pub(crate) fn put_some(
         &mut self,
         (bytes, ids): (&[u8], &[u64]),
-        to: Option<(MapId, Pos, bool)>,
+        to: Option<Spot>,
         options: &Restore,
     ) -> Result<Entity> {
         let (map_name, mut group) = read_group(bytes)?;
@@ -166,7 +177,10 @@ impl World {
         }
         let (map, pos, comeback) = match to {
             Some(_) if returner.saved.body.is_dead => return Err(killed(id)),
-            Some((map, pos, is_exact)) => (map, pos, Comeback::Jump { is_exact }),
+            Some(Spot { map, pos, is_exact, posing }) => {
+                returner.saved.pose = posing.applied_to(returner.saved.pose);
+                (map, pos, Comeback::Jump { is_exact })
+            }
             None => {
                 let map = map_name.and_then(|name| self.map(name)).ok_or(Error::UnknownMap)?;
                 (
@@ -203,6 +217,10 @@ mod tests {
         (world, map)
     }
 
+    fn landing(map: MapId) -> Option<Spot> {
+        Some(Spot { map, pos: Pos::new(70, 80), is_exact: true, posing: Posing::KEEP })
+    }
+
     #[test]
     fn pins_and_eyes_take_effect_again_when_an_entity_returns() {
         let ((mut home, yard), (mut abroad, field)) = (world_with("yard"), world_with("field"));
@@ -213,7 +231,6 @@ mod tests {
         let bytes = home.take_entity(bob).unwrap().wait().unwrap();
         assert_eq!(home.entity(2), None);
 
-        let landing = |map| Some((map, Pos::new(70, 80), true));
         let guest = abroad.put_entity(&bytes, landing(field), &Restore::new()).unwrap();
         let bytes = abroad.take_entity(guest).unwrap().wait().unwrap();
         while home.put_entity(&bytes, landing(yard), &Restore::new()) == Err(Error::Busy) {
@@ -234,10 +251,9 @@ mod tests {
         let [horse, ann] = [1, 2].map(|id| home.spawn(npc(id)).unwrap());
         home.attach(ann, Ride::on(horse).offset(0, 4)).unwrap();
         let bytes = home.take_entity(horse).unwrap().wait().unwrap();
-        let landing = Some((yard, Pos::new(70, 80), true));
         loop {
             home.tick().unwrap();
-            if home.put_entity(&bytes, landing, &Restore::new()).is_ok() {
+            if home.put_entity(&bytes, landing(yard), &Restore::new()).is_ok() {
                 break;
             }
         }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::entity::Entity;
 use crate::base::geom::{Pos, Tile};
+use crate::base::pose::Posing;
 use crate::sync::SnapshotCell;
 
 pub(crate) struct Abroad {
@@ -30,7 +31,7 @@ pub(crate) struct Exit {
 /// Where on that map.
 #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
 pub(crate) enum Goal {
-    Exact(Pos),
+    Exact(Pos, Posing),
     /// On a free tile, as are the next two.
     Near(Pos),
     Tile(Tile),

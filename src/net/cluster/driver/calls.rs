@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::state::{Driver, Journey, Outcome, Search};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
+use crate::base::pose::{Posing, Yaw};
 use crate::engine::shard::{Exit, Goal};
 use crate::map::Map;
 use crate::net::cluster::protocol::{Census, Input, Key, Landing, Record, Stored};
@@ -57,7 +58,7 @@ impl Driver {
 
     fn set_out(&mut self, Exit { entity, mut riders, map, goal, tag }: Exit) {
         if self.term.journeys.values().any(|it| it.entity == entity) {
-            if let Goal::Exact(_) = goal {
+            if let Goal::Exact(..) = goal {
                 let error =
                     Error::Invalid(format!("entity {} is on its way to another host", entity.id()));
                 self.own.world.announce(Event::Refused { entity, error, tag });
@@ -65,7 +66,9 @@ impl Driver {
             return;
         }
         let landing = match goal {
-            Goal::Exact(pos) => Landing::Exact(pos.x, pos.y),
+            Goal::Exact(pos, Posing { z, yaw }) => {
+                Landing::Exact(pos.x, pos.y, z, yaw.map(Yaw::hundredths))
+            }
             Goal::Near(pos) => Landing::Near(pos.x, pos.y),
             Goal::Tile(tile) => Landing::Tile(tile.x, tile.y),
             Goal::Entry(name) => Landing::Entry(name),

@@ -10,6 +10,7 @@ use crate::base::entity::{Entity, MapId};
 use crate::base::error::{Error, Result};
 use crate::base::event::Event;
 use crate::base::geom::{Pos, Tile};
+use crate::base::pose::{Posing, Yaw};
 use crate::engine::shard::Goal;
 use crate::net::cluster::protocol::{
     Blob, Input, Landing, Order, PARCEL_BYTES, PARCEL_IDS, Parcel, Refusal,
@@ -242,13 +243,14 @@ impl Driver {
     fn land(&mut self, map: MapId, parcel: &Parcel, landing: Option<&Landing>) -> Result<Entity> {
         let goal = match landing {
             None | Some(Landing::Back) => None,
-            Some(&Landing::Exact(x, y)) => Some(Goal::Exact(Pos::new(x, y))),
+            Some(&Landing::Exact(x, y, z, yaw)) => {
+                Some(Goal::Exact(Pos::new(x, y), Posing { z, yaw: yaw.map(Yaw::from_hundredths) }))
+            }
             Some(&Landing::Near(x, y)) => Some(Goal::Near(Pos::new(x, y))),
             Some(&Landing::Tile(x, y)) => Some(Goal::Tile(Tile::new(x, y))),
             Some(Landing::Entry(name)) => Some(Goal::Entry(name.clone())),
         };
-        let spot = goal.map(|goal| self.own.world.landing(map, &goal)).transpose()?;
-        let to = spot.map(|(pos, is_exact)| (map, pos, is_exact));
+        let to = goal.map(|goal| self.own.world.landing(map, &goal)).transpose()?;
         self.own.world.put_some((&parcel.bytes.0, &parcel.ids), to, &self.own.restore)
     }
 

@@ -139,8 +139,8 @@ pub(crate) struct Parcel {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Landing {
-    /// A teleport's very spot.
-    Exact(i32, i32),
+    /// A teleport's very spot, with any height, and any yaw in hundredths of a degree.
+    Exact(i32, i32, Option<i16>, Option<u16>),
     /// A free tile near a spot.
     Near(i32, i32),
     /// These two are a portal's.
