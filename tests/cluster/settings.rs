@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use nearcast::{Cluster, Event, Host, Kind, Map, MapOptions, Pos, Server, Spawn, TokenKey, World};
+use nearcast::{
+    Cluster, Event, Host, Kind, Map, MapOptions, Pos, Pose, Server, Spawn, TokenKey, World,
+};
 use rcgen::{CertificateParams, DistinguishedName, Issuer, KeyPair};
 
 use crate::SECRET;
@@ -37,7 +39,9 @@ pub fn a_game_in_rust_is_told_what_came_and_went() {
     let came = |map: &'static str| move |event: &Event| matches!(event, Event::MapCame { name, rolled_back_to: None, .. } if &**name == map);
     let mut one = Game::start(&rig, "one");
     for name in ["town", "cave"] {
-        one.host.open_map(&Map::new(name, 1024, 1024).unwrap(), MapOptions::new()).unwrap();
+        one.host
+            .open_map(&Map::new(name, 1024, 1024).unwrap(), MapOptions::new().pose(true))
+            .unwrap();
         one.hears(came(name));
     }
     assert!(one.world.open_map(&Map::demo(), MapOptions::new()).is_err());
@@ -48,9 +52,12 @@ pub fn a_game_in_rust_is_told_what_came_and_went() {
 
     let town = one.world.map("town").unwrap();
     let npc = one.world.spawn(Spawn::new(7, Kind::Npc, town, Pos::new(64, 64))).unwrap();
-    one.host.change_map(&mut one.world, npc, "cave", Pos::new(96, 96)).unwrap();
+    let (to, pose) = (Pos::new(96, 96), Pose::new(-12, 33.5));
+    one.host.change_map_posed(&mut one.world, npc, "cave", to, pose).unwrap();
     two.hears(|it| matches!(it, Event::Crossed { entity, from, .. } if entity.id() == 7 && &**from == "town"));
     assert_eq!(one.world.entity(7), None);
+    let crossed = two.world.read_entity(two.world.entity(7).unwrap()).unwrap();
+    assert_eq!((crossed.pos, crossed.pose), (to, pose));
 
     two.host.shutdown(&mut two.world, |_, _| {}).unwrap();
     one.hears(came("cave"));

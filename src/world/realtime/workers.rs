@@ -146,3 +146,21 @@ impl Workers {
         }
     }
 }
+
+#[cfg(all(test, feature = "cluster", not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_skip_to_the_middle_of_a_tick_moves_the_start_of_every_tick() {
+        const HOUR: u64 = 3_600_000;
+        let clock = Clock::new(HOUR, None);
+        clock.skip_to(6);
+        clock.skip_to_ms(7 * HOUR + HOUR / 4);
+        assert_eq!(clock.now().tick, 7);
+        let left = clock.start_of(8).duration_since(Instant::now()).as_secs();
+        assert!((40 * 60..=45 * 60).contains(&left), "{left} s");
+        clock.skip_to_ms(HOUR);
+        assert_eq!(clock.now().tick, 7);
+    }
+}

@@ -67,7 +67,7 @@ impl Driver {
         }
         let landing = match goal {
             Goal::Exact(pos, Posing { z, yaw }) => {
-                Landing::Exact(pos.x, pos.y, z, yaw.map(Yaw::hundredths))
+                Landing::Exact { x: pos.x, y: pos.y, z, yaw: yaw.map(Yaw::hundredths) }
             }
             Goal::Near(pos) => Landing::Near(pos.x, pos.y),
             Goal::Tile(tile) => Landing::Tile(tile.x, tile.y),

@@ -243,7 +243,7 @@ impl Driver {
     fn land(&mut self, map: MapId, parcel: &Parcel, landing: Option<&Landing>) -> Result<Entity> {
         let goal = match landing {
             None | Some(Landing::Back) => None,
-            Some(&Landing::Exact(x, y, z, yaw)) => {
+            Some(&Landing::Exact { x, y, z, yaw }) => {
                 Some(Goal::Exact(Pos::new(x, y), Posing { z, yaw: yaw.map(Yaw::from_hundredths) }))
             }
             Some(&Landing::Near(x, y)) => Some(Goal::Near(Pos::new(x, y))),

@@ -140,7 +140,12 @@ pub(crate) struct Parcel {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Landing {
     /// A teleport's very spot, with any height, and any yaw in hundredths of a degree.
-    Exact(i32, i32, Option<i16>, Option<u16>),
+    Exact {
+        x: i32,
+        y: i32,
+        z: Option<i16>,
+        yaw: Option<u16>,
+    },
     /// A free tile near a spot.
     Near(i32, i32),
     /// These two are a portal's.
