@@ -35,6 +35,11 @@ fn a_version_1_recording_replays_as_it_always_did() {
 }
 
 #[test]
+fn a_version_2_recording_replays_as_it_always_did() {
+    assert_eq!(replay(include_str!("version-2.jsonl"), 2).unwrap(), include_str!("version-2.out"));
+}
+
+#[test]
 fn a_recording_cut_anywhere_replays_to_its_last_whole_tick() {
     let header = FIXTURE.find('\n').unwrap();
     let ends = FIXTURE.match_indices("{\"op\":\"tick\"}").map(|(at, op)| at + op.len());
