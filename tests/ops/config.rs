@@ -53,6 +53,26 @@ fn the_manuals_example_passes_however_it_is_saved() {
     }
 }
 
+#[cfg(feature = "tls")]
+#[test]
+fn every_key_of_the_first_release_is_still_read() {
+    let (mut command, folder) = with_config("check", include_str!("version-1.toml"));
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    write("cert.pem", &made.cert.pem());
+    write("key.pem", &made.signing_key.serialize_pem());
+    let level = r#"{"identifier":"Hall","pxWid":64,"pxHei":32,"layerInstances":[]}"#;
+    write(
+        "keep.ldtk",
+        &format!(r#"{{"jsonVersion":"1.5.3","defs":{{"layers":[]}},"levels":[{level}]}}"#),
+    );
+    let (status, said) = outcome(&mut command);
+    assert_eq!(status, 0, "{said}");
+    for part in ["map \"green\"", "shards 3", "map \"Hall\"", "7401, with TLS", "tick: 40 ms"] {
+        assert!(said.contains(part), "{part}: {said}");
+    }
+}
+
 #[test]
 fn each_mistake_is_refused_with_its_line_and_the_nearest_spelling() {
     let secret = format!("[login]\nsecret = \"{SECRET}\"");
