@@ -53,3 +53,12 @@ fn a_missing_or_oversized_file_is_refused_by_name() {
     let message = Map::load(&path).unwrap_err().to_string();
     assert!(message.contains("vast.map: the file's size in bytes is over the limit"), "{message}");
 }
+
+/// Games ship such files with their clients, which find them by the hash in them.
+#[test]
+fn exported_terrain_is_as_the_first_release_wrote_it() {
+    let pond = b"type octile\nheight 3\nwidth 4\nclass water W\nmap\n..W@\n..W@\n.@..\n";
+    let kept = include_bytes!("version-1.terrain");
+    assert_eq!(Map::from_bytes("pond", pond).unwrap().export_terrain(), kept);
+    assert_eq!(nearcast::client::Terrain::from_bytes(kept).unwrap().to_bytes(), kept);
+}
