@@ -1,5 +1,5 @@
 //! Saves in a folder and on S3. Those on S3 start seaweedfs; without `weed` in `PATH` they show as
-//! ignored, which the usual harness cannot decide at run time.
+//! ignored, which the usual harness cannot decide at run time. So does a cluster's without `etcd`.
 //!
 //! To add one, write a `pub fn`, and list it in `main`.
 
@@ -10,11 +10,15 @@ mod peer;
 #[allow(dead_code, reason = "the operator's tests use the rest")]
 #[path = "../ops/http.rs"]
 mod http;
+#[allow(dead_code, reason = "the cluster's tests use the rest")]
+#[path = "../cluster/rig.rs"]
+mod rig;
 #[path = "../../src/wire/generated/mod.rs"]
 mod schema;
 
 mod embedded;
 mod folder;
+mod kept;
 mod link;
 mod s3;
 mod seaweed;
@@ -47,6 +51,7 @@ fn main() -> ExitCode {
         folder::a_save_under_any_name_starts_a_new_folder,
         folder::info_says_so_if_there_is_no_save,
         folder::every_kill_restores_a_whole_save,
+        kept::a_folder_of_version_1_opens_whole,
         link::a_game_is_told_when_its_save_is_durable_and_what_was_restored,
         link::each_named_link_learns_how_far_a_save_holds_its_own_requests,
         link::a_save_is_refused_without_a_store_and_with_too_many_bytes,
@@ -67,7 +72,10 @@ fn main() -> ExitCode {
     let on_linux = on_linux.map(|it| it.with_ignored_flag(!cfg!(target_os = "linux")));
     let is_missing = !seaweed::is_installed();
     let on_s3 = on_s3.map(|it| it.with_ignored_flag(is_missing));
-    let trials = anywhere.into_iter().chain(on_linux).chain(on_s3).collect();
+    let lacks_etcd = !cfg!(unix) || !rig::Etcd::is_installed();
+    let on_etcd = trials![kept::a_cluster_of_version_1_goes_on,];
+    let on_etcd = on_etcd.map(|it| it.with_ignored_flag(lacks_etcd));
+    let trials = anywhere.into_iter().chain(on_linux).chain(on_s3).chain(on_etcd).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
