@@ -159,6 +159,15 @@ fn a_later_layer_turns_off_or_adds_to_what_the_file_turned_on() {
 }
 
 #[test]
+fn a_hosts_name_needs_a_cluster_unless_that_is_turned_off() {
+    let (mut command, _folder) = with_config("check", "cluster.host = \"a\"");
+    let (status, said) = outcome(&mut command);
+    assert!(status == 2 && said.contains("give --cluster"), "{said}");
+    let (status, said) = outcome(command.args(["--cluster", "off"]));
+    assert_eq!(status, 0, "{said}");
+}
+
+#[test]
 fn serve_runs_what_the_file_says() {
     let config = r#"
         world.tick = "20ms"

@@ -94,10 +94,11 @@ impl Plan {
         let (config, cluster) = (&self.config, &self.config.cluster);
         let needs = |what: &str| Failure::new(format_args!("a host of a cluster needs {what}"));
         let Some(url) = &cluster.etcd else {
-            return cluster
-                .host
-                .as_ref()
-                .map_or(Ok(None), |_| Err(needs("etcd's URL: give --cluster")));
+            let is_off = config.given.contains_key("cluster.etcd");
+            if cluster.host.is_some() && !is_off {
+                return Err(needs("etcd's URL: give --cluster"));
+            }
+            return Ok(None);
         };
         let name = cluster.host.as_ref().ok_or_else(|| needs("a name: give --host"))?;
         let place =
