@@ -27,11 +27,6 @@ coded! {
 }
 
 impl TileClass {
-    /// Whether a line of sight ends on it.
-    pub const fn stops_sight(self) -> bool {
-        !Crosses::SEE_THROUGH.contains(self)
-    }
-
     /// None for plain ground and plain walls, which a tile's bit tells apart.
     pub(crate) fn if_special(self) -> Option<TileClass> {
         (!matches!(self, TileClass::Ground | TileClass::Wall)).then_some(self)
