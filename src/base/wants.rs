@@ -19,7 +19,7 @@ impl Wants {
     /// Projectiles in flight.
     pub const PROJECTILES: Wants = Wants(1 << 3);
     /// All of the above, which tell more of the view. A later release may have more.
-    pub const ALL: Wants = Wants(0b1111);
+    pub const VIEW: Wants = Wants(0b1111);
     /// Answers to numbered steps, and the rules by which steps are checked.
     pub const PREDICTION: Wants = Wants(1 << 4);
     /// The map's terrain, on request. A server may keep it back.

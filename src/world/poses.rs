@@ -55,7 +55,7 @@ mod tests {
                 world.set_slot(it, Slot::group(0), b"old").unwrap();
                 it
             });
-            world.set_wants(me, Wants::ALL).unwrap();
+            world.set_wants(me, Wants::VIEW).unwrap();
             world.pin(me, far, true).unwrap();
             let mut tick = |world: &mut World| {
                 world.tick().unwrap();

@@ -137,7 +137,7 @@ impl Game {
                 self.open(index)
             }
             23 => world.set_seams(map, &[spot.x, spot.y]),
-            40 | 41 => world.set_wants(me, Wants::ALL),
+            40 | 41 => world.set_wants(me, Wants::VIEW),
             42..=44 => {
                 let readers = Readers::from_code(rng.u8(..3)).unwrap();
                 world.set_slot(me, Slot::new(readers, rng.u8(..2)), bytes)

@@ -20,7 +20,7 @@ fn wants_last_through_a_change_of_map_and_end_with_their_connection(way: Way) {
     assert_eq!(client.view().wants(), wants);
     assert_eq!(stage.join(8, MIDDLE).view().wants(), Wants::NONE);
 
-    patiently(|| stage.world.set_wants(player, Wants::ALL));
+    patiently(|| stage.world.set_wants(player, Wants::VIEW));
     let refused = |event: &Event| matches!(event, Event::Refused { .. }).then_some(());
     eventually(|| stage.events(refused).len() == 1);
     let cave = Map::new("cave", 4096, 4096).unwrap();
@@ -43,7 +43,7 @@ fn a_client_gets_its_own_slots_its_groups_and_poses(way: Way) {
             patiently(|| stage.world.set_slot(player, slot, &[id as u8; 200]));
         }
         patiently(|| stage.world.change_map(player, hill, MIDDLE));
-        join_wanting(&stage, id, Wants::ALL)
+        join_wanting(&stage, id, Wants::VIEW)
     });
     until_view(&mut ann, |view| view.map().unwrap().heights.is_some());
     ann.step(Step::new(Mode::Turn, MIDDLE).z(-8).yaw(12.5)).unwrap();

@@ -71,7 +71,7 @@ mod tests {
                 World::builder().shards(4).threads(1).checksum_every(1).stepped().unwrap();
             let map = world.open_map(map, options).unwrap();
             let me = world.spawn(Spawn::new(1, Kind::Player, map, START)).unwrap();
-            let wants = Wants::ALL | Wants::PREDICTION | Wants::TERRAIN | Wants::CLOCK;
+            let wants = Wants::VIEW | Wants::PREDICTION | Wants::TERRAIN | Wants::CLOCK;
             world.set_wants(me, wants).unwrap();
             Game {
                 world,

@@ -125,7 +125,7 @@ impl<'a> Stage<'a> {
             // A recording says what each client asked for.
             Op::Spawn(spawn) if spawn.kind == Kind::Player && !self.is_recording => {
                 let player = self.world.spawn(*spawn)?;
-                self.world.set_wants(player, Wants::ALL)?;
+                self.world.set_wants(player, Wants::VIEW)?;
             }
             Op::Entity(entity, EntityOp::Leave) => self.limbo.take(&mut self.world, entity)?,
             Op::Entity(entity, EntityOp::Despawn) => {

@@ -158,7 +158,7 @@ impl Game {
                 _ => Eye::Own,
             })),
             OpKind::Refresh => about(EntityOp::Refresh),
-            OpKind::Wants if on => about(EntityOp::Wants(Wants::ALL)),
+            OpKind::Wants if on => about(EntityOp::Wants(Wants::VIEW)),
             OpKind::Wants => about(EntityOp::Wants(Wants::from_bits(self.rng.u32(..)))),
             OpKind::Attach => {
                 let ride = Ride::on(other?).offset(self.rng.i32(-40..=40), self.rng.i32(-70..=70));

@@ -116,7 +116,7 @@ fn set_up_player(world: &mut World, rules: Rules, id: u32, entities: &[Entity]) 
         world.spectate(player, Eye::Through(entities[followed as usize]))?;
     }
     if rules.style.has(Part::Asking) {
-        world.set_wants(player, Wants::ALL)?;
+        world.set_wants(player, Wants::VIEW)?;
     }
     if rules.cap().is_some() {
         world.set_cap(player, rules.cap())?;

@@ -260,9 +260,9 @@ impl Script {
         Op::Wants(
             id,
             self.pick(&[
-                Wants::ALL,
-                Wants::ALL,
-                Wants::ALL,
+                Wants::VIEW,
+                Wants::VIEW,
+                Wants::VIEW,
                 Wants::SLOTS,
                 Wants::POSE,
                 Wants::NONE,
