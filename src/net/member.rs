@@ -4,7 +4,7 @@
 //! that thread writes the answer into the [`Book`], where the next such call finds it.
 #![cfg_attr(not(feature = "cluster"), allow(dead_code))]
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -121,7 +121,8 @@ pub(crate) struct Member {
     pub(crate) guest_key: Secret,
     pub(crate) guest_map: Option<String>,
     /// Players whose clients have followed them here. To the game that is no login, so it is not told.
-    pub(crate) followed: DashSet<u64>,
+    /// Unset without a backend link, which alone takes them out again.
+    pub(crate) followed: OnceLock<DashSet<u64>>,
     /// Shared from the check that a map runs here until the request for it is with the world.
     pub(crate) gate: RwLock<()>,
     pub(crate) book: Mutex<Book>,

@@ -77,7 +77,10 @@ pub fn players_play_on_without_etcd() {
     let mut rig = Rig::bare().filled();
     let mut game = rig.game();
     game.make(1, "m0", Kind::Player);
-    game.make(2, "m1", Kind::Player);
+    game.add_inn("m0");
+    game.make(2, "m0", Kind::Player);
+    game.event(EventKind::RegionEnter, 2);
+    game.teleport(2, "m1");
     let players = [1, 2].map(|id| Player::join(rig.gateways[0].clients, id));
     players[1].plays_on("m1");
 
@@ -87,6 +90,8 @@ pub fn players_play_on_without_etcd() {
     players[0].plays_on("m3");
     // For longer than a lease.
     (0..20).for_each(|_| players[1].plays_on("m1"));
+    let recall = put!(game, 2, Recall(RecallArgs {}));
+    assert_eq!(game.event(EventKind::Refused, 2).request(), recall);
     rig.etcd.start();
     until("a handoff works again", || {
         let request = game.send_to(2, "m2");

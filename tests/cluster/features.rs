@@ -50,7 +50,7 @@ impl Peer {
         put!(self, map, AddPortal(AddPortalArgs { way: way }));
     }
 
-    fn add_inn(&mut self, map: &'static str) {
+    pub fn add_inn(&mut self, map: &'static str) {
         let (name, rect) = (self.text("inn"), Rect::new(1024, 1600, 32, 32));
         let area = RegionArgs { name, rect: Some(&rect), safe: true, polygon: None };
         let area = Some(Region::create(&mut self.out, &area));

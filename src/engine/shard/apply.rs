@@ -144,7 +144,10 @@ impl Shard {
             Action::Probe(answer) => drop(answer.set(self.store.body(slot).holding())),
             Action::Tagged(tag, action) => {
                 let is_attach = matches!(*action, Action::Op(EntityOp::Attach(_)));
-                self.apply(slot, *action)?;
+                self.tag = tag;
+                let applied = self.apply(slot, *action);
+                self.tag = 0;
+                applied?;
                 if is_attach {
                     self.tag_boarding(slot, tag);
                 }

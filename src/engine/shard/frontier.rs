@@ -31,7 +31,7 @@ impl Shard {
             riders,
             map: map.into(),
             goal,
-            tag: 0,
+            tag: self.tag,
         });
     }
 }

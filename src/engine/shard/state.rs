@@ -48,6 +48,8 @@ pub(crate) struct Shard {
     pub(super) retiring: Vec<(Entity, bool)>,
     /// Players whose clients have yet to follow them from another host. Some may have gone on since.
     pub(super) arrivals: Vec<Entity>,
+    /// That of the game's command which is being applied, for a refusal that comes later.
+    pub(super) tag: u64,
     pub(super) report: Report,
     pub(super) journal: Journal,
     pub(super) rest: Rest,
@@ -92,6 +94,7 @@ impl Shard {
             publisher: Publisher::default(),
             retiring: Vec::new(),
             arrivals: Vec::new(),
+            tag: 0,
             report: Report::default(),
             rest: Rest::default(),
             journal: Journal::new(env.journals.get(), &instance, strip),

@@ -261,7 +261,8 @@ impl Service {
             let joined = posted.events.iter().filter_map(|it| {
                 if let Event::Joined { entity } = it { Some(entity.id()) } else { None }
             });
-            desk.followed = joined.filter_map(|id| member.followed.remove(&id)).collect();
+            let followed = member.followed.get_or_init(Default::default);
+            desk.followed = joined.filter_map(|id| followed.remove(&id)).collect();
             desk.recalled.retain(|_, tick| !desk.world.has_reached(*tick));
         }
         for (map, event) in posted.iter().filter(|(_, event)| is_owed(event)) {

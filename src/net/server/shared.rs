@@ -50,9 +50,9 @@ impl Keeper for Shared {
 impl Shared {
     /// A client takes its player, by logging in or by following it from another host.
     pub(super) fn note_login(&self, id: u64, has_followed: bool) {
-        match self.logins.member() {
-            Some(member) if has_followed => _ = member.followed.insert(id),
-            Some(member) => _ = member.followed.remove(&id),
+        match self.logins.member().and_then(|member| member.followed.get()) {
+            Some(followed) if has_followed => _ = followed.insert(id),
+            Some(followed) => _ = followed.remove(&id),
             None => {}
         }
     }
