@@ -233,6 +233,16 @@ pub fn strip_of(world: &World, entity: Entity) -> Option<u8> {
     Some(world.owner_of(entity)?.strip)
 }
 
+/// Takes an entity and its riders out for another world, as a handoff does.
+pub fn take_entity(world: &mut World, entity: Entity) -> Result<()> {
+    world.take_entity(entity).map(drop)
+}
+
+/// Whether pins, eyes and tasks let go of the entity.
+pub fn has_ended(world: &World, entity: Entity) -> bool {
+    world.has_ended(entity)
+}
+
 pub struct ManualDriver(world::ManualDriver);
 
 impl ManualDriver {

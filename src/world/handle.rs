@@ -240,6 +240,11 @@ impl World {
         Some(self.core.env.routes.locate(entity)?.0)
     }
 
+    #[cfg(loom)]
+    pub(crate) fn has_ended(&self, entity: Entity) -> bool {
+        self.core.env.routes.has_ended(entity)
+    }
+
     #[inline]
     pub(super) fn share_bytes(&mut self, bytes: &[u8]) -> Bytes {
         self.bytes.refill(bytes);

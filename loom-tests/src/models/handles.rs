@@ -1,10 +1,10 @@
-//! Handles that are freed, and given to new entities.
+//! Handles that are freed and given to new entities, or kept for those in other worlds.
 
 use std::sync::Arc;
 
 use nearcast::Kind::{Npc, Player};
-use nearcast::probe::{Routes, handle_of};
-use nearcast::{Error, Spawn};
+use nearcast::probe::{Routes, handle_of, has_ended, take_entity};
+use nearcast::{Error, Ride, Spawn};
 
 use super::outcomes::Outcomes;
 use super::plain::Plain;
@@ -78,4 +78,31 @@ fn a_late_command_never_reaches_its_handles_next_holder() {
         assert!(matches!(table.next_handles(), [1 | 2]), "a handle was never freed");
     });
     COMMAND.assert_are(["applied", "refused at once", "refused by the shard"]);
+}
+
+/// The sender is the thread that would park the handle, so it would wait for ever on the mark.
+#[test]
+fn a_rider_that_goes_abroad_holds_up_no_sender_and_never_seems_ended() {
+    static COMMAND: Outcomes = Outcomes::new();
+    model(1, 2, |table| {
+        let [horse, rider] = table.seat([(Npc, 100), (Npc, 100)]);
+        table.world.attach(rider, Ride::on(horse)).unwrap();
+        table.step();
+        take_entity(&mut table.world, horse).unwrap();
+        let mut sent = Ok(());
+        table.race([1, 0], |world| {
+            sent = world.set_state(rider, &[1]);
+            assert!(!has_ended(world, rider) && !has_ended(world, horse));
+        });
+        COMMAND.note(match (sent, &table.take_refusals()[..]) {
+            (Ok(()), [(2, Error::UnknownEntity { .. })]) => "refused by the shard",
+            (Err(Error::UnknownEntity { .. }), []) => "refused at once",
+            other => panic!("{other:?}"),
+        });
+        assert_eq!(table.census(), []);
+        assert!(matches!(table.world.set_state(rider, &[2]), Err(Error::UnknownEntity { .. })));
+        assert!(!has_ended(&table.world, rider) && !has_ended(&table.world, horse));
+        assert_eq!(table.next_handles(), [3], "a kept handle was given out");
+    });
+    COMMAND.assert_are(["refused at once", "refused by the shard"]);
 }
