@@ -189,3 +189,25 @@ impl Shelf {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::net::cluster::protocol::Parcel;
+
+    /// The kept saves in `tests/store` have no one frozen. Never edit the text.
+    #[test]
+    fn an_annex_of_version_1_is_read_with_its_frozen_parcels() {
+        let text = r#"{"ledger":{"numbers":[[2,31]],"releases":[[9,12]],"frozen":[{"ids":[2,3],
+            "from":"yard","bytes":"AQID","sessions":[[3,"BAU="]]}]},"sessions":[[1,"Bg=="]]}"#;
+        let Annex { ledger, sessions } = serde_json::from_str(text).unwrap();
+        let frozen = vec![Parcel {
+            ids: vec![2, 3],
+            from: "yard".into(),
+            bytes: Blob(vec![1, 2, 3]),
+            sessions: vec![(3, Blob(vec![4, 5]))],
+        }];
+        assert_eq!(ledger, Ledger { numbers: vec![(2, 31)], releases: vec![(9, 12)], frozen });
+        assert_eq!(sessions, [(1, Blob(vec![6]))]);
+    }
+}

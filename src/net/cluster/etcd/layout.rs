@@ -96,6 +96,7 @@ pub(super) fn record(key: &Key, value: &[u8]) -> Result<Record, Trouble> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::net::cluster::protocol::Landing;
 
     #[test]
     fn every_key_is_read_back_whatever_its_name() {
@@ -109,6 +110,39 @@ mod tests {
             assert_eq!(key("/p", path("/p", &it).as_bytes()), Some(it));
         }
         assert_eq!(key("/p", b"/p/live/directory/novelties/x"), None);
+    }
+
+    /// Those that the kept cluster in `tests/store` lacks by the time it is opened. Never edit the texts.
+    #[test]
+    fn the_short_lived_records_of_version_1_are_read() {
+        let read = |path: &str, text: &str| {
+            let key = key("/p", path.as_bytes()).unwrap();
+            (record(&key, text.as_bytes()).map_err(|it| it.to_string()), key)
+        };
+        assert_eq!(
+            read(
+                "/p/live/directory/leases/a",
+                r#"{"v":1,"record":{"lease":{"run":11378937439057308485}}}"#
+            ),
+            (Ok(Record::Lease { run: 11_378_937_439_057_308_485 }), Key::Lease("a".into()))
+        );
+        assert_eq!(
+            read(
+                "/p/live/directory/moves/yard",
+                r#"{"v":1,"record":{"move":{"epoch":14,"to":"a"}}}"#
+            ),
+            (Ok(Record::Move { epoch: 14, to: "a".into() }), Key::Move("yard".into()))
+        );
+        let landings = r#"[{"exact":{"x":1,"y":2,"z":-3,"yaw":9000}},{"near":[4,5]},{"tile":[6,7]},
+            {"entry":"gate"},"back"]"#;
+        let expected = [
+            Landing::Exact { x: 1, y: 2, z: Some(-3), yaw: Some(9000) },
+            Landing::Near(4, 5),
+            Landing::Tile(6, 7),
+            Landing::Entry("gate".into()),
+            Landing::Back,
+        ];
+        assert_eq!(serde_json::from_str::<Vec<Landing>>(landings).unwrap(), expected);
     }
 
     #[test]
