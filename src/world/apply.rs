@@ -64,6 +64,8 @@ impl World {
 
     fn reseat(&mut self, rider: Entity, op: EntityOp, carrier: Option<Entity>) -> Result<()> {
         self.command(rider, Action::Op(op))?;
+        // One that is told to get off may yet go along, so it stays noted.
+        carrier.inspect(|it| self.core.directory.note_carrier(rider.id, Some(it.id)));
         if let Some(when) = self.departure(rider, None) {
             self.core.departures.note_seat(rider, carrier, when);
         }

@@ -99,11 +99,6 @@ impl World {
         self.command(player, Action::Link(LinkAction::Reset(last.wrapping_add(1))))
     }
 
-    /// For a host of a cluster: `rider` has been told to ride `carrier`.
-    pub(crate) fn note_carrier(&self, rider: u64, carrier: u64) {
-        self.core.directory.note_carrier(rider, Some(carrier));
-    }
-
     /// For a host of a cluster: the ids of all that may be under `rider`. Only its shard knows for sure.
     pub(crate) fn carriers_of(&self, rider: u64) -> Vec<u64> {
         self.core.directory.carriers_of(rider)

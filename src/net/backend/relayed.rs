@@ -187,9 +187,6 @@ impl Relayed<'_> {
             _ if self.pins_a_stranger(request) => self.pin_stranger(id, request),
             _ => {
                 let mut outcome = self.handler.carry_out(self.world, request, progress)?;
-                if let Some(attach) = request.body_as_attach() {
-                    self.world.note_carrier(id, attach.carrier());
-                }
                 if request.body_type() == Body::Recall {
                     self.recalled.insert(id, self.world.settling_tick());
                     outcome.relay = Some(Relay {

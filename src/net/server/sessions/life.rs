@@ -205,7 +205,7 @@ impl<R: Route> Sessions<R> {
         code: CloseCode,
         text: &str,
     ) {
-        if code == CloseCode::Despawned && self.depart(key, clients) {
+        if code == CloseCode::Despawned && (self.awaits_packing(key) || self.depart(key, clients)) {
             return;
         }
         let Some(session) = self.slots.remove(key) else { return };
@@ -215,6 +215,15 @@ impl<R: Route> Sessions<R> {
             self.expect_no_view(key, route);
             clients.close(route, code, text);
         }
+    }
+
+    /// Whether it has no client, and its player's handoff is undecided. It must last until it is packed,
+    /// or the player would reach the next host with no session, and never expire.
+    pub(super) fn awaits_packing(&mut self, key: Key) -> bool {
+        let member = self.shared.logins.member().filter(|_| !self.winding_down);
+        let session = self.slots.get_mut(key).filter(|it| it.route.is_none());
+        let Some((member, id)) = member.zip(session.map(|it| it.entity.id())) else { return false };
+        std::iter::once(id).chain(self.world.carriers_of(id)).any(|id| member.is_leaving(id))
     }
 
     /// Sends a client after its player, which may be on its way to another host. The session stays for

@@ -35,6 +35,7 @@ impl<R: Route> Sessions<R> {
                 }
                 Task::Check if !self.is_forsaken(key) => Ok(()),
                 Task::Dismiss | Task::Check => Err(Refusal::close(CloseCode::Despawned, DESPAWNED)),
+                Task::Expire if self.awaits_packing(key) => Err(Refusal::Busy),
                 _ => {
                     let outcome = self.perform(task, key);
                     self.unless_gone(key, outcome)
@@ -42,8 +43,12 @@ impl<R: Route> Sessions<R> {
             };
             match outcome {
                 Ok(()) | Err(Refusal::Elsewhere(_)) => {}
-                Err(Refusal::Busy) => self.tasks.push(Reverse((now + RETRY, task, key))),
-                Err(Refusal::Close(code, text)) => self.end(key, clients, code, &text),
+                Err(Refusal::Close(code, text)) if !self.awaits_packing(key) => {
+                    self.end(key, clients, code, &text)
+                }
+                Err(Refusal::Busy | Refusal::Close(..)) => {
+                    self.tasks.push(Reverse((now + RETRY, task, key)))
+                }
             }
         }
         self.outlet.set_backlog(clients.is_backed_up(self.shared.view_queues::<R>()));
