@@ -205,6 +205,10 @@ impl Relayed<'_> {
             Err(Error::UnknownMap) if self.world.map(name).is_some() => {
                 return Err(Error::DuplicateMap { name: name.into() });
             }
+            // The source may be on its way to or from this host.
+            Err(Error::UnknownMap) if member.horizon().is_loading => {
+                return Ok(sending_back(Detour::Later));
+            }
             Err(Error::UnknownMap) => return Ok(sending_back(Detour::NoSource)),
             prepared => prepared?,
         };

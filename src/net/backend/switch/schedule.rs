@@ -116,6 +116,9 @@ struct Pass<'a> {
     findings: (u64, Findings),
     entities: FxHashMap<u64, Claim>,
     maps: FxHashMap<Arc<str>, Claim>,
+    /// The maps that earlier jobs open or close, and those of which they open instances.
+    unsettled: FxHashSet<Arc<str>>,
+    sources: FxHashSet<Arc<str>>,
     sought: Vec<u64>,
     /// One for each host that can take one.
     waves: BTreeMap<u64, Wave>,
@@ -170,13 +173,15 @@ impl Schedule {
             .retain(|id, (serial, ..)| *serial >= findings.0 || !findings.1.contains_key(id));
         let is_free = |&(host, &is_up): &(&u64, &bool)| is_up && !self.in_flight.contains_key(host);
         let waves = fleet.present.iter().filter(is_free).map(|(&host, _)| (host, Wave::default()));
-        let (entities, maps, sought) = Default::default();
+        let (entities, maps, unsettled, sources, sought) = Default::default();
         let mut pass = Pass {
             fleet,
             now,
             findings,
             entities,
             maps,
+            unsettled,
+            sources,
             sought,
             waves: waves.collect(),
             is_first: true,
@@ -244,6 +249,10 @@ impl Schedule {
         if matches!(job.body, Body::Teleport | Body::Recall) && !is_stranded {
             pass.oldest_journey = pass.oldest_journey.min(serial);
         }
+        if matches!(job.body, Body::OpenMap | Body::CloseMap) && !is_stranded {
+            pass.unsettled.extend(job.map.clone());
+            pass.sources.extend(job.source.clone());
+        }
         let add = |earlier: &mut Claim| {
             if *earlier != claim {
                 *earlier = Claim::Waiting;
@@ -283,6 +292,13 @@ impl Schedule {
         }
         // A journey does not name the map that it leaves, and a close would despawn whoever is still there.
         if job.body == Body::CloseMap && pass.oldest_journey < serial {
+            return Verdict::Wait;
+        }
+        // An instance keeps its order with its source's opening and closing, and holds up nothing else there.
+        let closed = job.map.as_ref().filter(|_| job.body == Body::CloseMap);
+        if job.source.as_ref().is_some_and(|source| pass.unsettled.contains(source))
+            || closed.is_some_and(|map| pass.sources.contains(map))
+        {
             return Verdict::Wait;
         }
         // A teleport to another host is answered before its entity is there.
