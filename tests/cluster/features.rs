@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use nearcast::client::Client;
 use nearcast::{Kind, Mode, Pos, Slot, Step, Tile, TileClass};
 
 use crate::peer::Peer;
 use crate::rig::{Rig, until};
 use crate::schema::backend::*;
 use crate::schema::frame;
-use crate::screen::{Screen, Shown};
+use crate::screen::{GUEST, Screen, Shown};
 
 const HOUR_MS: u32 = 3_600_000;
 
@@ -19,7 +20,7 @@ impl Rig {
 }
 
 impl Peer {
-    /// With poses, two shards, and a wall that hides, some tiles below where `make` spawns.
+    /// With poses, occupancy, two shards, and a wall that hides, some tiles below where `make` spawns.
     fn open_keep(&mut self, name: &'static str) {
         let walls = Vec::from_iter((0..64).map(|x| Point::new(x, 54)));
         let (walls, size) = (Some(self.out.create_vector(&walls)), Size::new(2048, 2048));
@@ -30,6 +31,7 @@ impl Peer {
                 size: Some(&size),
                 walls: walls,
                 pose: true,
+                occupancy: true,
                 walls_hide: true,
                 shards: Some(2),
                 history: 4,
@@ -37,13 +39,14 @@ impl Peer {
         );
     }
 
-    fn add_portal(&mut self, map: &'static str, area: Rect, to: &str) {
+    fn add_portal(&mut self, map: &'static str, area: Rect, to: &str, gated: bool) {
         let (name, to, tile) = (self.text("way"), self.text(to), Point::new(32, 50));
         let way = PortalArgs {
             area: Some(&area),
             map: to,
             tile: Some(&tile),
             name,
+            gated,
             ..Default::default()
         };
         let way = Some(Portal::create(&mut self.out, &way));
@@ -148,7 +151,7 @@ pub fn entities_and_maps_keep_all_that_was_set_on_them() {
         })
     );
     game.add_inn("west");
-    game.add_portal("west", Rect::new(1056, 1600, 32, 32), "east");
+    game.add_portal("west", Rect::new(1056, 1600, 32, 32), "east", false);
     game.settle();
     let screen = rig.screen(1);
     screen.plays_on("east");
@@ -204,28 +207,50 @@ pub fn entities_and_maps_keep_all_that_was_set_on_them() {
     screen.enters("west", || screen.cut_off());
     rig.start_host("c");
     rig.operate(&["move", "east", "c"]);
-    screen.enters("east", || {
-        let step = Step::new(Mode::Walk, Pos::new(1060, 1604));
-        screen.until("it steps into the portal", |it| it.player.step(step).is_ok());
-    });
+    let step_to = |x, y| {
+        let step = Step::new(Mode::Walk, Pos::new(x, y));
+        screen.until("it steps", |it| it.player.step(step).is_ok());
+    };
+
+    // A gated portal takes no one, and the other lands them beside whoever stands on its goal.
+    game.add_portal("west", Rect::new(1024, 1568, 32, 32), "east", true);
+    game.make(6, "east", Kind::Npc);
+    game.settle();
+    step_to(1040, 1603);
+    let knock = game.event(EventKind::AtPortal, 2);
+    assert_eq!((knock.map(), knock.other()), (Some("west"), Some(1)));
+    step_to(1040, 1604);
+    screen.enters("east", || step_to(1060, 1604));
     assert_eq!(game.event(EventKind::Portal, 3).to_map(), Some("east"));
+    let (x, y) = game.pos(2);
+    assert_eq!((x / 32 - 32).abs().max((y / 32 - 50).abs()), 1, "it landed at {x}, {y}");
     screen.enters("west", || assert_eq!(ask!(game, 1, Recall(RecallArgs {})).refusal(), None));
     assert_eq!(game.event(EventKind::Detached, 1).other(), Some(2));
     let maps = Vec::from_iter(game.settings(&[1, 2, 3]).iter().map(Settings::map));
     assert_eq!(maps, ["west", "east", "west"].map(Some));
     assert_eq!(screen.connections(), 2);
+
+    let to = Point::new(900, 900);
+    put!(game, (1, "east"), Teleport(TeleportArgs { to: Some(&to), z: Some(7), yaw: Some(45.0) }));
+    game.settle();
+    let poses =
+        Vec::from_iter(game.settings(&[1, 3]).iter().map(|it| (it.map(), it.z(), it.yaw())));
+    assert_eq!(poses, [(Some("east"), 7, 45.0); 2]);
 }
 
 pub fn instances_of_the_games_own_map_spread_and_open_again() {
     const NAMES: [&str; 5] = ["i0", "i1", "i2", "i3", "i4"];
-    let rig = Rig::bare().filled();
+    let mut rig = Rig::bare();
+    rig.env.push(("NEARCAST_LOGIN_GRACE", "10s".into()));
+    let rig = rig.filled();
     let mut game = rig.game();
     let open = |game: &mut Peer, name: &'static str| {
         let source = game.text("keep");
         put!(game, name, OpenMap(OpenMapArgs { source: source }))
     };
-    game.open_keep("keep");
     game.make(1, "m0", Kind::Player);
+    // In one batch with its instances.
+    game.open_keep("keep");
     for (id, name) in (10..).zip(NAMES) {
         open(&mut game, name);
         game.spawn((id, name), Kind::Npc, 64, 64);
@@ -250,6 +275,10 @@ pub fn instances_of_the_games_own_map_spread_and_open_again() {
     game.settle();
     assert_eq!(ask!(game, 0, ListMaps(ListMapsArgs {})).maps().unwrap().len(), 12);
     assert_eq!((game.list(9).len(), game.missed), (0, 0));
+    open(&mut game, "last");
+    put!(game, "keep", CloseMap(CloseMapArgs {}));
+    game.settle();
+    guests_keep_their_tickets_and_expire(&rig, &mut game);
 }
 
 pub fn a_party_stays_together() {
@@ -303,6 +332,43 @@ pub fn a_party_stays_together() {
     game.settle();
     let view = ask!(game, 1, Query(QueryArgs { question: Question::View, kinds: 1 }));
     assert_eq!((crate::peer::ids(view), game.pins(1)), (vec![4], vec![4]));
+
+    // A spectator crosses ahead of the one through whom it looks. Its own spot is out of sight.
+    let view_of = |game: &mut Peer, id: u64| {
+        game.settle();
+        crate::peer::ids(ask!(game, id, Query(QueryArgs { question: Question::View, kinds: 1 })))
+    };
+    put!(game, 2, Spectate(SpectateArgs { through: Some(4) }));
+    game.send_to(2, "m2");
+    put!(game, (4, "m2"), Teleport(TeleportArgs { to: Some(&Point::new(2000, 9)) }));
+    assert_eq!(view_of(&mut game, 2), [4]);
+    game.send_to(4, "m2");
+    assert!(view_of(&mut game, 4).is_empty());
+}
+
+/// It shares the cluster of another test, since one takes seconds to start.
+fn guests_keep_their_tickets_and_expire(rig: &Rig, game: &mut Peer) {
+    let screen = rig.screen(GUEST);
+    screen.plays_on("m0");
+    let id = || screen.lock().player.view().me().unwrap().id;
+    let guest = id();
+    screen.enters("m1", || game.teleport(guest, "m1"));
+    screen.enters("m1", || screen.cut_off());
+    assert_eq!((id(), screen.connections()), (guest, 2));
+
+    // Each hangs up just after its handoff has begun: one on foot, and one that rides.
+    game.make(20, "m0", Kind::Npc);
+    for carrier in [None, Some(20)] {
+        let client = Client::connect(rig.gateways[0].clients, None).unwrap();
+        let guest = client.view().me().unwrap().id;
+        if let Some(carrier) = carrier {
+            put!(game, guest, Attach(AttachArgs { carrier: carrier }));
+        }
+        game.settle();
+        game.teleport(carrier.unwrap_or(guest), "m1");
+        drop(client);
+        game.event(EventKind::Expired, guest);
+    }
 }
 
 pub fn no_message_or_ending_is_lost_or_doubled() {

@@ -12,6 +12,9 @@ use nearcast::{Mode, Pos, Step, TokenKey, Wants};
 use crate::rig::until;
 use crate::{PATIENCE, SECRET};
 
+/// In place of a player's id.
+pub const GUEST: u64 = 0;
+
 pub struct Shown {
     pub player: Player,
     pub heard: Vec<String>,
@@ -37,7 +40,8 @@ impl Screen {
         id: u64,
         wrap: impl Fn(TcpStream) -> S + Send + Sync + 'static,
     ) -> Screen {
-        let token = Mutex::new(Some(TokenKey::new(SECRET).unwrap().issue(id, PATIENCE * 1000)));
+        let token = TokenKey::new(SECRET).unwrap().issue(id, PATIENCE * 1000);
+        let token = Mutex::new(Some(if id == GUEST { String::new() } else { token }));
         let tokens = move || token.lock().unwrap().take().ok_or_else(|| io::Error::other("spent"));
         let sockets = Arc::new(Mutex::new(Vec::new()));
         let dialled = Arc::clone(&sockets);
