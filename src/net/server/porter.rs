@@ -4,6 +4,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::RwLockReadGuard;
+
 use super::saved::{Standing, standing};
 use super::shared::Shared;
 use crate::net::session::Ticket;
@@ -14,6 +16,7 @@ const HAS_LEFT: u8 = 2;
 /// A player's id, and its session: a byte of flags, its login, and the ms left of its grace period.
 pub(crate) type PackedSession = (u64, Vec<u8>);
 
+#[derive(Clone)]
 pub(crate) struct Porter(pub(super) Arc<Shared>);
 
 impl Porter {
@@ -22,7 +25,7 @@ impl Porter {
         let _joining = self.0.joining.write();
         let held = ids.iter().filter_map(|&id| self.0.holders.tenure(id));
         let mut sessions = Vec::from_iter(held.map(|it| standing(it, Instant::now())));
-        sessions.extend(self.arrived().into_iter().filter(|it| ids.contains(&it.0.id)));
+        sessions.extend(self.0.arrived().into_iter().filter(|it| ids.contains(&it.0.id)));
         sessions.into_iter().map(encode).collect()
     }
 
@@ -30,7 +33,13 @@ impl Porter {
     pub(crate) fn pack_all<T>(&self, cut: impl FnOnce() -> T) -> (Vec<PackedSession>, T) {
         let (_joining, now) = (self.0.joining.write(), Instant::now());
         let held = self.0.holders.tenures().into_iter().map(|it| standing(it, now));
-        (held.chain(self.arrived()).map(encode).collect(), cut())
+        (held.chain(self.0.arrived()).map(encode).collect(), cut())
+    }
+
+    /// Hold it from a player's landing to the unpacking of its session, so that its ticket is not refused
+    /// in between.
+    pub(crate) fn landing(&self) -> RwLockReadGuard<'_, ()> {
+        self.0.joining.read()
     }
 
     /// Starts their grace periods here. Call it once their players are in the world.
@@ -39,10 +48,6 @@ impl Porter {
             mailbox.arrived.lock().extend(sessions.filter_map(decode));
             mailbox.bell.ring();
         }
-    }
-
-    fn arrived(&self) -> Vec<Standing> {
-        self.0.first_mailbox.get().map(|it| it.arrived.lock().clone()).unwrap_or_default()
     }
 }
 

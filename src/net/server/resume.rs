@@ -40,6 +40,13 @@ pub(super) fn redeem(
     let bytes = URL_SAFE_NO_PAD.decode(text).map_err(|_| over())?;
     let ticket = shared.tickets.check(&shared.logins.newest(), &bytes).ok_or_else(over)?;
     let player = find_player(world, shared.logins.member(), ticket.id)?.ok_or_else(over)?;
+    if shared.logins.member().is_some() && shared.holders.ticket_of(ticket.id).is_none() {
+        // Its session may be just behind the player.
+        let _joining = shared.joining.write();
+        if shared.arrived().iter().any(|it| it.0.id == ticket.id) {
+            return Err(Refusal::Busy);
+        }
+    }
     match shared.holders.ticket_of(ticket.id) {
         Some(held) if held == ticket => Ok(Some((player, ticket))),
         // After a rollback, another guest may have the id.

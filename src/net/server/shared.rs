@@ -57,6 +57,11 @@ impl Shared {
         }
     }
 
+    /// The sessions that have come from another host, and that no thread has taken up yet.
+    pub(super) fn arrived(&self) -> Vec<Standing> {
+        self.first_mailbox.get().map(|it| it.arrived.lock().clone()).unwrap_or_default()
+    }
+
     /// How many queues for whole views share the server's room: one a thread, or one a gateway link.
     pub(super) fn view_queues<R: Route>(&self) -> usize {
         if R::IS_REMOTE { self.gateways.seated().max(1) } else { self.io_threads }

@@ -202,6 +202,8 @@ impl Driver {
             return Err(Error::Busy);
         }
         parcel.ids.iter().try_for_each(|&id| self.make_way(id).map(drop))?;
+        let porter = self.porter.clone();
+        let _landing = porter.landing();
         let map = self.maps.get(name).copied().ok_or(Error::UnknownMap);
         let (map, lead) = match map.and_then(|map| Ok((map, self.land(map, parcel, landing)?))) {
             Ok(landed) => landed,
