@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::game::Player;
 use crate::http;
 use crate::peer::Peer;
-use crate::rig::{Bots, HOSTS, MAPS, NEARCAST, Rig, until};
+use crate::rig::{Bots, Etcd, HOSTS, MAPS, NEARCAST, Rig, until};
 use crate::schema::backend::*;
 
 #[derive(Parser)]
@@ -34,7 +34,9 @@ struct Args {
 
 pub fn run() -> ExitCode {
     let args = Args::parse_from(std::env::args_os().skip(1));
-    let mut rig = Rig::bare();
+    // An etcd that keeps all its history takes ever longer to restart.
+    let compaction = ["--auto-compaction-retention=1m".to_owned()];
+    let mut rig = Rig::around(|folder| Etcd::new(folder, "http", &compaction));
     (rig.binary, rig.save_every) = (args.binary.clone(), "10s");
     let mut rig = rig.filled();
     let is_sound = match args.soak {
@@ -147,6 +149,7 @@ fn etcds_cost(rig: &Rig, count: u64, at_once: u64) {
 fn soak(rig: &mut Rig, bots: u32, seconds: u64) -> bool {
     let (bots, began) = (crowd(rig, bots, seconds), Instant::now());
     let (mut saved, mut next, mut faults) = (BTreeSet::new(), 1, [0; 3]);
+    let mut longest = [Duration::ZERO; 3];
     let any_map = || MAPS[fastrand::usize(..MAPS.len())];
     while began.elapsed().as_secs() + 15 < seconds {
         let mut game = rig.game();
@@ -166,6 +169,7 @@ fn soak(rig: &mut Rig, bots: u32, seconds: u64) -> bool {
         let (fault, host) = (fastrand::usize(..3), HOSTS[fastrand::usize(..3)]);
         faults[fault] += 1;
         stir(some(2000));
+        let struck = Instant::now();
         match fault {
             0 => drop(rig.hosts.remove(host)),
             1 => rig.hosts[host].signal("STOP"),
@@ -188,7 +192,7 @@ fn soak(rig: &mut Rig, bots: u32, seconds: u64) -> bool {
             assert!(!is_steady || ids.len() == census.len(), "doubled: {census:?}");
             (is_steady && ids.is_superset(&saved)).then_some(ids)
         });
-        saved = census;
+        (saved, longest[fault]) = (census, longest[fault].max(struck.elapsed()));
         rig.attempt(&["balance"]);
         assert!(rig.hosts.values_mut().all(|it| it.is_running()), "a host has ended by itself");
     }
@@ -196,5 +200,6 @@ fn soak(rig: &mut Rig, bots: u32, seconds: u64) -> bool {
         "kills, stops and restarts of etcd: {faults:?}; {} saved, none lost or doubled",
         saved.len()
     );
+    println!("the longest from each kind of fault to a whole census: {longest:.1?}");
     hear("soak", bots)
 }
