@@ -21,7 +21,7 @@ impl Rig {
 
 impl Peer {
     /// With poses, occupancy, two shards, and a wall that hides, some tiles below where `make` spawns.
-    fn open_keep(&mut self, name: &'static str) {
+    pub fn open_keep(&mut self, name: &'static str) {
         let walls = Vec::from_iter((0..64).map(|x| Point::new(x, 54)));
         let (walls, size) = (Some(self.out.create_vector(&walls)), Size::new(2048, 2048));
         put!(

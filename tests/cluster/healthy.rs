@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::game::Player;
 use crate::http;
 use crate::peer::Peer;
-use crate::rig::{MAPS, Rig, until};
+use crate::rig::{HOSTS, MAPS, Rig, until};
 use crate::schema::backend::*;
 
 pub fn guests_go_through_portals_while_maps_move() {
@@ -85,6 +85,25 @@ pub fn a_game_sees_one_world() {
     assert!(game.save());
     until("the instance is forgotten", || rig.host_of("instance").is_none().then_some(()));
     assert_eq!(game.missed, 0);
+}
+
+pub fn an_instance_opens_while_its_source_moves() {
+    let rig = Rig::bare().filled();
+    let mut game = rig.game();
+    game.open_keep("keep");
+    game.settle();
+    std::thread::scope(|scope| {
+        let moves = scope.spawn(|| {
+            HOSTS.repeat(2).iter().for_each(|host| drop(rig.operate(&["move", "keep", host])))
+        });
+        while !moves.is_finished() {
+            let source = game.text("keep");
+            put!(game, "instance", OpenMap(OpenMapArgs { source: source }));
+            put!(game, "instance", CloseMap(CloseMapArgs {}));
+            game.settle();
+        }
+    });
+    assert_eq!((rig.host_of("keep").unwrap().as_str(), game.missed), ("c", 0));
 }
 
 pub fn a_host_keeps_its_prefix_when_projectiles_come_with_a_map() {

@@ -49,6 +49,7 @@ fn main() -> ExitCode {
         healthy::guests_go_through_portals_while_maps_move,
         healthy::a_game_sees_one_world,
         healthy::a_host_keeps_its_prefix_when_projectiles_come_with_a_map,
+        healthy::an_instance_opens_while_its_source_moves,
         healthy::requests_wait_for_those_who_are_between_two_hosts,
         healthy::what_cannot_be_done_is_refused_by_name,
         features::entities_and_maps_keep_all_that_was_set_on_them,

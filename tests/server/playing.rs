@@ -1,9 +1,10 @@
 //! A `Player` on real sockets: prediction, the clock, terrain, and coming back after a loss.
 
-use std::net::SocketAddr;
+use std::io::ErrorKind;
+use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nearcast::__private::lag::Proxy;
 use nearcast::client::{ClientError, CloseCode, Player, Terrain};
@@ -159,6 +160,26 @@ fn past_the_grace_period_the_game_is_asked_for_a_fresh_token() {
     stage.spawn(7, Kind::Player, Pos::new(9, 9));
     play_until(&mut player, |player| player.pos() == Pos::new(9, 9));
     assert_eq!(asked.load(Relaxed), 2);
+}
+
+#[test]
+fn a_player_dials_again_only_for_as_long_as_it_was_told_to() {
+    let stage = Stage::new(Way::Direct);
+    for patience in [Duration::ZERO, Duration::from_secs(2)] {
+        let (proxy, dials) = (proxy(stage.address, 0), Arc::new(AtomicU32::new(0)));
+        let (address, count) = (proxy.address(), Arc::clone(&dials));
+        let only_once = move || match count.fetch_add(1, Relaxed) {
+            0 => TcpStream::connect(address).inspect(|it| it.set_nonblocking(true).unwrap()),
+            _ => Err(ErrorKind::ConnectionRefused.into()),
+        };
+        let mut player = Player::builder().reconnect_for(patience).over(only_once).unwrap();
+        assert_eq!(player.view().wants().contains(Wants::RESUME), !patience.is_zero());
+        let lost = Instant::now();
+        proxy.cut();
+        eventually(|| player.poll().is_err());
+        assert!(lost.elapsed() >= patience && !player.is_connected());
+        assert_eq!(dials.load(Relaxed) > 1, !patience.is_zero());
+    }
 }
 
 fn a_guest_is_kept_for_its_ticket_unless_it_says_farewell(way: Way) {
