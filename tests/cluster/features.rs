@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use nearcast::client::Client;
 use nearcast::{Kind, Mode, Pos, Slot, Step, Tile, TileClass};
 
+use crate::game::log_in;
 use crate::peer::Peer;
 use crate::rig::{Rig, until};
 use crate::schema::backend::*;
@@ -356,6 +357,21 @@ fn guests_keep_their_tickets_and_expire(rig: &Rig, game: &mut Peer) {
     screen.enters("m1", || screen.cut_off());
     assert_eq!((id(), screen.connections()), (guest, 2));
 
+    // It comes back with no session, to a host where the one that it left behind has yet to expire.
+    game.make(21, "m0", Kind::Player);
+    let mut traveller = log_in(rig.gateways[0].clients, 21);
+    game.teleport(21, "m1");
+    until("it has followed", || {
+        traveller.poll().unwrap()?.1.map().filter(|it| it.name == "m1").map(drop)
+    });
+    put!(game, 21, Despawn(DespawnArgs {}));
+    game.settle();
+    until("it is closed", || traveller.poll().err());
+    game.make(21, "m1", Kind::Player);
+    game.teleport(21, "m0");
+    game.make(22, "m0", Kind::Player);
+    drop(log_in(rig.gateways[0].clients, 22));
+
     // Each hangs up just after its handoff has begun: one on foot, and one that rides.
     game.make(20, "m0", Kind::Npc);
     for carrier in [None, Some(20)] {
@@ -369,6 +385,9 @@ fn guests_keep_their_tickets_and_expire(rig: &Rig, game: &mut Peer) {
         drop(client);
         game.event(EventKind::Expired, guest);
     }
+    // Its client left later, so the other's grace period is over too.
+    game.event(EventKind::Expired, 22);
+    assert_eq!(game.census().unwrap(), [(20, "m1"), (21, "m0")]);
 }
 
 pub fn no_message_or_ending_is_lost_or_doubled() {

@@ -75,6 +75,11 @@ impl Peer {
     }
 }
 
+pub fn log_in(gateway: SocketAddr, id: u64) -> Client {
+    let token = TokenKey::new(SECRET).unwrap().issue(id, PATIENCE * 1000);
+    Client::connect(gateway, Some(&token)).unwrap()
+}
+
 #[derive(Default)]
 pub struct Seen {
     pub map: String,
@@ -91,8 +96,7 @@ pub struct Player {
 
 impl Player {
     pub fn join(gateway: SocketAddr, id: u64) -> Player {
-        let token = TokenKey::new(SECRET).unwrap().issue(id, PATIENCE * 1000);
-        let mut client = Client::connect(gateway, Some(&token)).unwrap();
+        let mut client = log_in(gateway, id);
         let seen = Arc::new(Mutex::new(Seen::default()));
         let shared = Arc::clone(&seen);
         let thread = thread::spawn(move || {

@@ -36,6 +36,12 @@ impl Porter {
         (held.chain(self.0.arrived()).map(encode).collect(), cut())
     }
 
+    /// Call it before an entity with this id lands. One that returns has its old handle, so the session
+    /// that it left here could make it expire.
+    pub(crate) fn make_way(&self, id: u64) {
+        self.0.holders.release_if_left(id);
+    }
+
     /// Hold it from a player's landing to the unpacking of its session, so that its ticket is not refused
     /// in between.
     pub(crate) fn landing(&self) -> RwLockReadGuard<'_, ()> {

@@ -75,6 +75,12 @@ impl<H: PartialEq> Holders<H> {
         self.by_player.get(&id).map(|held| held.1)
     }
 
+    /// Takes the player from a session whose client has left. That session can then no longer act.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn release_if_left(&self, id: u64) {
+        self.by_player.remove_if(&id, |_, held| held.1.left.is_some());
+    }
+
     pub(crate) fn note_leaving(&self, id: u64, holder: &H, left: (Instant, Duration)) {
         if let Some(mut held) = self.by_player.get_mut(&id).filter(|held| held.0 == *holder) {
             held.1.left = Some(left);

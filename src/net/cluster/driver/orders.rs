@@ -121,6 +121,7 @@ impl Driver {
 
     /// Despawns whoever has the id, and gives whether there was one.
     fn make_way(&mut self, id: u64) -> Result<bool> {
+        self.porter.make_way(id);
         match self.own.world.entity(id).map(|entity| self.own.world.despawn(entity)) {
             None | Some(Err(Error::UnknownEntity { .. } | Error::UnknownMap)) => Ok(false),
             Some(outcome) => outcome.map(|()| true),
