@@ -19,6 +19,10 @@ impl Shard {
         self.instance.era() > self.border.era.number
     }
 
+    pub(super) fn is_saving(&self) -> bool {
+        self.awaits_cut() || self.border.era.is_saving()
+    }
+
     pub(super) fn cut(&mut self, next: Arc<Era>) {
         let era = std::mem::replace(&mut self.border.era, next);
         let copy = |entity| Command { entity, action: Action::Copy(Arc::clone(&era)) };
@@ -62,7 +66,21 @@ impl Shard {
         let in_line = self.border.early.iter().filter(|it| matches!(it.action, Action::Copy(_)));
         let in_line = FxHashSet::from_iter(in_line.map(|it| it.entity));
         for entity in latecomers.into_iter().filter(|it| !in_line.contains(it)) {
-            self.copy_when_here(entity, Arc::clone(era));
+            // A command for a carrier or a rider can change the other, so they are copied together.
+            let slot = self.slot_of(entity).filter(|_| !in_line.is_empty());
+            let lead = slot.and_then(|it| self.chain_from(it).last());
+            let group = lead.map(|it| self.group_of(it)).unwrap_or_default();
+            let is_groups_copy = |it: &Command| {
+                matches!(it.action, Action::Copy(_))
+                    && group.iter().any(|&member| self.store.entity(member) == it.entity)
+            };
+            match self.border.early.iter().position(is_groups_copy) {
+                Some(at) => {
+                    let action = Action::Copy(Arc::clone(era));
+                    self.border.early.insert(at, Command { entity, action });
+                }
+                None => self.copy_when_here(entity, Arc::clone(era)),
+            }
         }
     }
 

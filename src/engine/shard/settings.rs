@@ -86,7 +86,12 @@ impl Shard {
     pub(super) fn pin(&mut self, slot: u32, other: Entity, on: bool) -> Result<()> {
         let routes = &self.env.routes;
         let mut pins = self.store.state.profiles.at(slot).traits().pins.clone();
-        pins.retain(|&pin| pin != other && !routes.has_ended(pin));
+        let is_full = on && pins.len() >= limits::PINS;
+        // One that has ended since a save's cut is in that save, which may not have the viewer yet.
+        let is_spent = |pin: Entity| {
+            routes.has_ended(pin) && (is_full || pin.handle == other.handle || !self.is_saving())
+        };
+        pins.retain(|&pin| pin != other && !is_spent(pin));
         if on && other != self.store.entity(slot) {
             pins.insert(pins.partition_point(|pin| pin.handle < other.handle), other);
             within_limit("the number of a viewer's pins", pins.len(), limits::PINS)?;

@@ -22,6 +22,7 @@ pub(super) struct Cut {
     tasks: Vec<Option<(Goal, Option<u64>)>>,
     /// By map.
     portals: Vec<Vec<Portal>>,
+    has_closed: bool,
 }
 
 impl Cut {
@@ -46,15 +47,28 @@ impl Cut {
         });
         let tasks = tasks.collect();
         let portals = game.props.iter().map(|props| props.portals.clone()).collect();
-        Ok(Some(Cut { pending, facts: facts.collect(), map_names, builds, tasks, portals }))
+        Ok(Some(Cut {
+            pending,
+            facts: facts.collect(),
+            map_names,
+            builds,
+            tasks,
+            portals,
+            has_closed: false,
+        }))
     }
 
     pub(super) fn is_ready(&self) -> bool {
         self.pending.is_ready()
     }
 
+    /// A change of map or an attach from before the cut is refused if the map closes before it is applied.
+    pub(super) fn note_closing(&mut self) {
+        self.has_closed = true;
+    }
+
     pub(super) fn check(self) -> Result<(), Fault> {
-        let Cut { pending, facts, map_names, builds, tasks, portals } = self;
+        let Cut { pending, facts, map_names, builds, tasks, portals, has_closed } = self;
         let save = Save::from_bytes(pending.wait()?.into_bytes())?;
         let spawned = facts.iter().flatten().count() as u64;
         ensure!(save.entities() == spawned, "a save has {} of {spawned} entities", save.entities());
@@ -71,6 +85,7 @@ impl Cut {
             let info = world.read_entity(world.entity(id).ok_or(format!("a save lacks {id}"))?)?;
             let spot = fact.spot.map(|spot| (map_names[spot.map].clone(), spot.pos));
             let is_there = !is_placed
+                || has_closed
                 || spot == Some((world.map_name(info.map), info.pos)) && fact.has_pose(info.pose);
             let seat = fact
                 .looks
@@ -78,7 +93,7 @@ impl Cut {
                 .map(|it| (it.carrier.0.into(), it.offset.map(i32::from).into(), it.steers));
             let ride =
                 info.boarding.or(info.ride).map(|it| (it.carrier.id(), it.offset, it.steers));
-            ensure!(ride == seat, "a save has {id} riding {ride:?}, for {seat:?}");
+            ensure!(has_closed || ride == seat, "a save has {id} riding {ride:?}, for {seat:?}");
             ensure!(
                 is_there
                     && is_task(info.task.as_ref(), tasks[id as usize])

@@ -368,6 +368,7 @@ impl Simulation {
 
     /// Whatever was under way, closed maps must leave no entity, id or shard behind.
     fn close(&mut self) -> Result<(), Fault> {
+        self.cut.iter_mut().for_each(Cut::note_closing);
         for number in 0..self.game.maps.len() {
             self.game.close_map(number)?;
             let index = (number + self.now.tick as usize) % self.runners.len();

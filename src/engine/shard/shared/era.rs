@@ -16,6 +16,7 @@ use crate::engine::saved::{SavedEntity, SavedShard};
 #[derive(Default)]
 pub(crate) struct Era {
     pub(crate) number: u64,
+    previous: Weak<Era>,
     /// Set before any shard is told that the era is over.
     end: OnceLock<(Scope, Sender<Copied>)>,
 }
@@ -49,6 +50,11 @@ pub(crate) enum Entities {
 }
 
 impl Era {
+    /// Whether the save with which it began is not whole yet.
+    pub(crate) fn is_saving(&self) -> bool {
+        self.previous.strong_count() > 0
+    }
+
     /// That of the save which ends it, if the save has this map.
     pub(crate) fn scope_with(&self, map: MapId) -> Option<&Scope> {
         self.end.get().map(|end| &end.0).filter(|scope| scope.has(map))
@@ -63,20 +69,19 @@ impl Era {
 #[derive(Default)]
 pub(crate) struct Eras {
     pub(crate) current: Arc<Era>,
-    previous: Weak<Era>,
 }
 
 impl Eras {
     /// Begins the next era. The queue gets the copies, and hangs up after the last.
     pub(crate) fn advance(&mut self, scope: Scope) -> Result<(Receiver<Copied>, Weak<Era>)> {
-        if self.previous.strong_count() > 0 {
+        if self.current.is_saving() {
             return Err(Error::Busy);
         }
-        let next = Arc::new(Era { number: self.current.number + 1, end: OnceLock::new() });
+        let (number, previous) = (self.current.number + 1, Arc::downgrade(&self.current));
+        let next = Arc::new(Era { number, previous, end: OnceLock::new() });
         let (ended, (sender, copies)) =
             (std::mem::replace(&mut self.current, next), mpsc::channel());
         ended.end.get_or_init(|| (scope, sender));
-        self.previous = Arc::downgrade(&ended);
-        Ok((copies, Weak::clone(&self.previous)))
+        Ok((copies, Arc::downgrade(&ended)))
     }
 }
