@@ -252,6 +252,13 @@ impl Member {
         self.book.lock().openings.get(map).is_some_and(|ask| ask.answer.is_none())
     }
 
+    /// How an opening that this host has begun has ended, if it has.
+    pub(crate) fn take_opened(&self, map: &str) -> Option<Result<()>> {
+        let openings = &mut self.book.lock().openings;
+        let answer = openings.get_mut(map)?.answer.take();
+        answer.inspect(|_| _ = openings.remove(map))
+    }
+
     /// One that `is_for_here` is ready once it runs; any other once etcd has it.
     pub(crate) fn open_map(
         &self,

@@ -104,6 +104,11 @@ pub fn an_instance_opens_while_its_source_moves() {
         }
     });
     assert_eq!((rig.host_of("keep").unwrap().as_str(), game.missed), ("c", 0));
+
+    put!(game, "keep", CloseMap(CloseMapArgs {}));
+    let source = game.text("keep");
+    let late = put!(game, "instance", OpenMap(OpenMapArgs { source: source }));
+    assert_eq!(game.answer(late).refusal().unwrap().code(), RefusalCode::UnknownMap);
 }
 
 pub fn a_host_keeps_its_prefix_when_projectiles_come_with_a_map() {

@@ -202,6 +202,10 @@ impl Relayed<'_> {
     fn open(&self, name: &str, request: Request<'_>) -> Result<Outcome> {
         let (member, library) = (self.member, &self.handler.library);
         let (map, options) = match library.prepare(self.world, request) {
+            // The source has moved away since this host began to open the instance.
+            Err(Error::UnknownMap) if let Some(opened) = member.take_opened(name) => {
+                return opened.map(|()| Outcome::default());
+            }
             Err(Error::UnknownMap) if self.world.map(name).is_some() => {
                 return Err(Error::DuplicateMap { name: name.into() });
             }

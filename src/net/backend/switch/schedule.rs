@@ -480,7 +480,8 @@ impl Schedule {
             (Detour::NotHere, _) => job.entity.into_iter().for_each(|id| self.search.forget(id)),
             (Detour::Registering, _) => job.holds_map = false,
             (Detour::Opening, _) => job.opener = Some(host),
-            (Detour::NoSource, Some(map)) => match source.filter(|&source| source != host) {
+            (Detour::NoSource, Some(map)) => match source {
+                // Even at the same host: if the source is moving, that or the directory is behind.
                 // If a map of this name was just closed, it is tried there until the name is free.
                 Some(source) => {
                     job.opener = None;
